@@ -1,0 +1,1 @@
+"""What every question shares: results, certificates, errors, the driver and the catalogue."""

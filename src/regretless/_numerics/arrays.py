@@ -1,0 +1,31 @@
+"""Array types and the facts of double precision."""
+
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Floats32 = NDArray[np.float32]
+Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Objects = NDArray[Any]
+"""Python integers or Fractions, held with dtype object."""
+
+A = TypeVar("A", bound=NDArray[Any])
+
+ROUNDOFF = 2.0**-53
+"""The largest relative error of one rounded operation."""
+
+
+def frozen(array: A) -> A:
+    """Make an array read-only, in place."""
+    array.flags.writeable = False
+    return array
+
+
+def row_blocks(rows: int, row_size: int, cells: int = 1 << 16) -> Iterator[slice]:
+    """Cut rows into blocks of about `cells` entries, to bound temporaries and pauses."""
+    step = max(1, cells // max(1, row_size))
+    return (slice(first, min(first + step, rows)) for first in range(0, rows, step))

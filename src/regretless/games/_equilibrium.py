@@ -1,0 +1,76 @@
+"""The answer to `nash`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from regretless._core.labels import distinct
+from regretless._core.result import Row
+from regretless._numerics.arrays import Floats
+from regretless._numerics.exact import fraction_text
+
+
+@dataclass(frozen=True)
+class ExactEquilibrium:
+    """An equilibrium in fractions, at which every player's regret is exactly 0."""
+
+    strategies: tuple[tuple[Fraction, ...], ...]
+    payoffs: tuple[Fraction, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fractions as strings such as "1/3"."""
+        return {
+            "strategies": [list(map(fraction_text, strategy)) for strategy in self.strategies],
+            "payoffs": list(map(fraction_text, self.payoffs)),
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equilibrium:
+    """A mixed strategy for every player. The certificate says how near equilibrium it is.
+
+    Attributes
+    ----------
+    players, actions
+        The game's labels.
+    strategies
+        One read-only vector of probabilities per player, in the order of `actions`.
+    payoffs
+        Each player's expected payoff.
+    exact
+        The same in fractions, if they were asked for and found; otherwise None.
+    """
+
+    players: tuple[str, ...]
+    actions: tuple[tuple[str, ...], ...]
+    strategies: tuple[Floats, ...]
+    payoffs: tuple[float, ...]
+    exact: ExactEquilibrium | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the equilibrium as JSON-ready data."""
+        data: dict[str, Any] = {
+            "players": list(self.players),
+            "actions": [list(labels) for labels in self.actions],
+            "strategies": [strategy.tolist() for strategy in self.strategies],
+            "payoffs": list(self.payoffs),
+        }
+        if self.exact is not None:
+            data["exact"] = self.exact.to_dict()
+        return data
+
+    def _rows(self) -> Iterator[Row]:
+        yield ("player", "action", "probability", *(["exact"] if self.exact else []))
+        for i, player in enumerate(distinct(self.players, "Player ")):
+            for a, action in enumerate(distinct(self.actions[i])):
+                exact = [fraction_text(self.exact.strategies[i][a])] if self.exact else []
+                yield (player, action, float(self.strategies[i][a]), *exact)
+
+    def __repr__(self) -> str:
+        with np.printoptions(precision=4, threshold=12, suppress=True):
+            strategies = ", ".join(map(str, self.strategies))
+        payoffs = ", ".join(f"{payoff:.6g}" for payoff in self.payoffs)
+        return f"Equilibrium(strategies=({strategies}), payoffs=({payoffs}))"

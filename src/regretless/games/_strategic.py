@@ -1,0 +1,211 @@
+"""A game given by its payoff tables."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._core.labels import distinct
+from regretless._numerics.arrays import Floats, frozen
+from regretless._numerics.convert import Labels, as_numbers, split_frame
+from regretless._numerics.exact import Numbers
+from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre
+
+
+class StrategicGame:
+    """A game in which every player picks one action, all at the same time. It is immutable.
+
+    Parameters
+    ----------
+    payoffs
+        One array per player, each with one axis per player: `payoffs[i][a, b]` is what player
+        `i` gets when the first plays `a` and the second `b`. Arrays, nested lists and DataFrames
+        are copied. Integers, Fractions, Decimals and text such as "0.1" or "1/3" keep their
+        exact values; a float stands for its exact binary value.
+    players
+        The players' names.
+    actions
+        A list of action names per player. DataFrames supply their own.
+    title
+        A name for the game.
+
+    Examples
+    --------
+    >>> game = StrategicGame([[[3, 0], [5, 1]], [[3, 5], [0, 1]]], players=["Ann", "Bo"])
+    >>> game
+    <StrategicGame: Ann (2 actions), Bo (2 actions)>
+    """
+
+    _tables: tuple[Payoffs, ...]
+    _notes: tuple[str, ...] = ()
+    """Sentences on how a file was read, set by its reader."""
+
+    def __init__(
+        self,
+        payoffs: Iterable[Any],
+        *,
+        players: Iterable[str] | None = None,
+        actions: Iterable[Iterable[str]] | None = None,
+        title: str = "",
+    ) -> None:
+        if hasattr(payoffs, "columns") or isinstance(payoffs, str) or not np.iterable(payoffs):
+            raise InputError(f"payoffs must be a list with one array per player. {_ONE_TABLE}")
+        arrays = list(payoffs)
+        self._build(arrays, len(arrays), players, actions, title)
+
+    @classmethod
+    def zero_sum(
+        cls,
+        payoffs: Any,
+        *,
+        players: Iterable[str] | None = None,
+        actions: Iterable[Iterable[str]] | None = None,
+        title: str = "",
+    ) -> "StrategicGame":
+        """Make the two-player game in which the column player pays `payoffs` to the row player.
+
+        Examples
+        --------
+        >>> StrategicGame.zero_sum([[1, -1], [-1, 1]]).payoffs[1].tolist()
+        [[-1.0, 1.0], [1.0, -1.0]]
+        """
+        game = cls.__new__(cls)
+        game._build([payoffs], 2, players, actions, title)
+        game._tables = (game._tables[0], game._tables[0].negated())
+        return game
+
+    def _build(self, arrays: list[Any], count: int, players: Any, actions: Any, title: str) -> None:
+        if count == 0:
+            raise InputError("payoffs is empty. Give one array per player.")
+        self._title = str(title)
+        default = ("Row", "Column") if count == 2 else [f"Player {i + 1}" for i in range(count)]
+        self._players = _labels(default if players is None else players, count, "players")
+        names = [f'The payoffs of "{player}"' for player in self._player_names]
+        arrays, found = _align_frames(arrays)
+        numbers = [as_numbers(array, name) for array, name in zip(arrays, names, strict=False)]
+        shape = _common_shape(numbers, names, count)
+        if actions is None:
+            actions = [found.get(i) or range(1, size + 1) for i, size in enumerate(shape)]
+        if not np.iterable(actions) or len(actions := list(actions)) != count:
+            raise InputError(f"actions needs one list of names for each of the {count} players.")
+        self._actions = tuple(
+            _labels(labels, size, f'actions of "{player}"')
+            for labels, size, player in zip(actions, shape, self._player_names, strict=True)
+        )
+        self._tables = tuple(map(self._table, numbers, names))
+
+    def _table(self, numbers: Numbers, name: str) -> Payoffs:
+        numbers = Numbers(np.ascontiguousarray(numbers.floats), numbers.source)
+        low, high = float(numbers.floats.min()), float(numbers.floats.max())
+        if not -LARGEST_PAYOFF <= low <= high <= LARGEST_PAYOFF:
+            bad = np.unravel_index(np.argmin(np.abs(numbers.floats) <= LARGEST_PAYOFF), self.shape)
+            cell = ", ".join(f'"{own[a]}"' for own, a in zip(self._action_names, bad, strict=True))
+            raise InputError(
+                f"{name}, at actions {cell}: found {numbers.floats[bad]}. "
+                f"Every payoff must be a number between -1e290 and 1e290."
+            )
+        return centre(numbers, low, high, name)
+
+    @property
+    def players(self) -> tuple[str, ...]:
+        """The players' names, in order."""
+        return self._players
+
+    @property
+    def actions(self) -> tuple[tuple[str, ...], ...]:
+        """Each player's action names, in order."""
+        return self._actions
+
+    @property
+    def title(self) -> str:
+        """The game's name, or an empty string."""
+        return self._title
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of actions of each player."""
+        return tuple(map(len, self._actions))
+
+    @property
+    def payoffs(self) -> tuple[Floats, ...]:
+        """One read-only array per player, holding the nearest float to each payoff."""
+        return self._float_payoffs
+
+    @cached_property
+    def _float_payoffs(self) -> tuple[Floats, ...]:
+        return tuple(frozen(table.floats()) for table in self._tables)
+
+    @cached_property
+    def _player_names(self) -> Labels:
+        return distinct(self._players, "Player ")
+
+    @cached_property
+    def _action_names(self) -> tuple[Labels, ...]:
+        return tuple(map(distinct, self._actions))
+
+    @property
+    def _cells(self) -> int:
+        return math.prod(self.shape)
+
+    def __repr__(self) -> str:
+        sizes = (
+            f"{name} ({size} action{'s' * (size != 1)})"
+            for name, size in zip(self._player_names, self.shape, strict=True)
+        )
+        return f"<StrategicGame: {', '.join(sizes)}>"
+
+
+_ONE_TABLE = "For a zero-sum game given by one table, use StrategicGame.zero_sum(table)."
+
+
+def _labels(given: Any, count: int, what: str) -> Labels:
+    if isinstance(given, str) or not np.iterable(given):
+        raise InputError(f"The {what} must be a list of {count} names, not {given!r}.")
+    labels = tuple(map(str, given))
+    if len(labels) != count:
+        raise InputError(f"The {what} need {count} names, but {len(labels)} were given.")
+    return labels
+
+
+def _common_shape(numbers: Sequence[Numbers], names: Sequence[str], count: int) -> tuple[int, ...]:
+    shape = numbers[0].floats.shape
+    for own, name in zip(numbers, names, strict=False):
+        found = own.floats.shape
+        if 0 in found:
+            raise InputError(f"{name} are empty (shape {found}). Every player needs an action.")
+        if len(found) != count:
+            hint = f" {_ONE_TABLE}" if len(found) == 1 and len(numbers) == count else ""
+            raise InputError(
+                f"{name} have shape {found}, but {count} players need {count} axes, "
+                f"one for each player's actions.{hint}"
+            )
+        if found != shape:
+            raise InputError(
+                f"{name} have shape {found}, but the first player's have {shape}. In every "
+                "array the first axis is the first player's action, the second the second's."
+            )
+    return shape
+
+
+def _align_frames(arrays: list[Any]) -> tuple[list[Any], dict[int, Labels]]:
+    """Replace DataFrames by their cells, matched by label to the order of the first."""
+    found: dict[int, Labels] = {}
+    aligned = []
+    for array in arrays:
+        if (parts := split_frame(array)) is not None:
+            array = parts[0]
+            for axis, labels in enumerate(parts[1:]):
+                if labels is None or found.setdefault(axis, labels) == labels:
+                    continue
+                if sorted(labels) != sorted(set(found[axis])):
+                    raise InputError(
+                        f"The DataFrames have different {('row', 'column')[axis]} labels: "
+                        f"{list(found[axis][:8])} and {list(labels[:8])}. In each of them the "
+                        "rows are the first player's actions and the columns the second's."
+                    )
+                array = array.take([labels.index(label) for label in found[axis]], axis=axis)
+        aligned.append(array)
+    return aligned, found

@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data with known answers."""
+    folder = os.environ.get("REGRETLESS_DATA")
+    if not folder:
+        pytest.skip("set REGRETLESS_DATA to the folder of public data")
+    return Path(folder)
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("REGRETLESS_NO_SKIPS") and reporter.stats.get("skipped"):
+        reporter.write_line("Tests were skipped although REGRETLESS_NO_SKIPS is set.")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
