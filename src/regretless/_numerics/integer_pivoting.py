@@ -1,0 +1,113 @@
+"""Exact simplex pivots without fractions (Edmonds 1967), with the lexicographic ratio test."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+
+from regretless._core.clock import checkpoint
+from regretless._numerics.arrays import Objects, row_blocks
+
+_WORK_BETWEEN_CHECKPOINTS = 1 << 15
+_BITS_PER_UNIT_OF_WORK = 256
+
+
+class IntegerTableau:
+    """A basis of `matrix @ z + w = rhs` with `z, w >= 0`, starting from `z = 0`.
+
+    `matrix` (m by n) and `rhs` hold Python integers. Variables 0 to n - 1 are `z`, and n to
+    n + m - 1 are the slacks `w`. Only the columns of non-basic variables are stored. Every entry
+    is a minor of the input, so it grows no longer than a determinant.
+
+    Attributes
+    ----------
+    basis
+        The basic variable of each row.
+
+    Examples
+    --------
+    >>> tableau = IntegerTableau(np.array([[2], [3]], dtype=object), np.array([1, 1], dtype=object))
+    >>> tableau.pivot(tableau.leaving_row(0), 0)
+    2
+    >>> tableau.values()
+    ([1], 3)
+    """
+
+    def __init__(self, matrix: Objects, rhs: Objects) -> None:
+        rows, columns = matrix.shape
+        self.basis = list(range(columns, columns + rows))
+        self._column_of = {variable: variable for variable in range(columns)}
+        self._table: Objects = np.column_stack([matrix.astype(object), np.array(rhs, dtype=object)])
+        self._denominator = 1
+
+    def copy(self) -> "IntegerTableau":
+        """Return a tableau that pivots independently of this one."""
+        twin = copy.copy(self)  # The table can be shared, as a pivot replaces it.
+        twin.basis, twin._column_of = self.basis.copy(), self._column_of.copy()
+        return twin
+
+    def leaving_row(self, variable: int) -> int | None:
+        """Return the row that blocks a non-basic variable as it grows, or None on a ray.
+
+        Ties are broken as if `rhs` were raised by (e, e**2, ...) for a tiny e > 0. That problem
+        has no ties, so a path of such pivots is reversible and cannot cycle.
+        """
+        entering = self._table[:, self._column_of[variable]].tolist()
+        rows = [row for row, entry in enumerate(entering) if entry > 0]
+        if not rows:
+            return None
+        rows = _least_ratios(self._table[:, -1].tolist(), entering, rows)
+        slack = len(self._column_of)
+        while len(rows) > 1:
+            if slack in self._column_of:
+                inverse = self._table[:, self._column_of[slack]].tolist()
+                rows = _least_ratios(inverse, entering, rows)
+            else:
+                # A basic slack's column is positive in its own row and 0 in all others.
+                rows = [row for row in rows if self.basis[row] != slack]
+            slack += 1
+        return rows[0]
+
+    def pivot(self, row: int, variable: int) -> int:
+        """Make `variable` basic in `row`, and return the variable that left.
+
+        The entry may be negative, as in the first step of Lemke's method, but not 0. A pivot
+        that a time limit cuts short changes nothing.
+        """
+        old, column = self._table, self._column_of[variable]
+        sign = 1 if old[row, column] > 0 else -1
+        pivot_row = sign * old[row]
+        entry = pivot_row[column]
+        new = np.empty_like(old)
+        work = (1 + entry.bit_length() // _BITS_PER_UNIT_OF_WORK) ** 2
+        for block in row_blocks(len(old), work * old.shape[1], _WORK_BETWEEN_CHECKPOINTS):
+            checkpoint()
+            cross = old[block] * entry - old[block, column, None] * pivot_row
+            new[block] = cross // self._denominator
+        new[row] = pivot_row
+        new[:, column] = -sign * old[:, column]
+        new[row, column] = sign * self._denominator
+        left, self.basis[row] = self.basis[row], variable
+        self._column_of[left] = self._column_of.pop(variable)
+        self._table, self._denominator = new, entry
+        return left
+
+    def values(self) -> tuple[list[int], int]:
+        """Return the numerators of `z`, and their one positive denominator."""
+        numerators = [0] * len(self._column_of)
+        for variable, value in zip(self.basis, self._table[:, -1].tolist(), strict=True):
+            if variable < len(numerators):
+                numerators[variable] = value
+        return numerators, self._denominator
+
+
+def _least_ratios(above: Sequence[int], below: Sequence[int], rows: Sequence[int]) -> list[int]:
+    """Return the rows that tie for the least `above / below`, where `below` is positive."""
+    least = [rows[0]]
+    for row in rows[1:]:
+        excess = above[row] * below[least[0]] - above[least[0]] * below[row]
+        if excess < 0:
+            least = [row]
+        elif excess == 0:
+            least.append(row)
+    return least
