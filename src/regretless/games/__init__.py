@@ -1,6 +1,8 @@
 """Games: the best way to play against others who also play their best."""
 
+from regretless.games._all_nash import all_nash
+from regretless.games._equilibria import Equilibria
 from regretless.games._equilibrium import Equilibrium, ExactEquilibrium
 from regretless.games._strategic import StrategicGame
 
-__all__ = ["Equilibrium", "ExactEquilibrium", "StrategicGame"]
+__all__ = ["Equilibria", "Equilibrium", "ExactEquilibrium", "StrategicGame", "all_nash"]
