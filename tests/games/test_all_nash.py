@@ -220,7 +220,15 @@ def test_the_search_stops_before_memory_runs_out(monkeypatch, part):
     monkeypatch.setattr(part, "MEMORY_BYTES", 200_000)
     result = all_nash(StrategicGame([np.eye(40)] * 2))
     assert_partial(result)
-    assert len(result.solution) >= 40
+    assert len(result.solution) > 0
+
+
+def test_pure_equilibria_are_listed_before_any_search(monkeypatch):
+    monkeypatch.setattr(walk, "MEMORY_BYTES", 0)
+    a, b = np.random.default_rng(0).integers(0, 2, (2, 40, 40))
+    result = all_nash(StrategicGame([a, b]))
+    assert_partial(result)
+    assert len(result.solution) == np.sum(a & b)
 
 
 def test_a_game_too_large_to_hold_exactly_is_not_started(monkeypatch):

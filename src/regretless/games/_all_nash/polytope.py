@@ -8,9 +8,14 @@ import numpy as np
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Flags, Indices, Objects, row_blocks
 from regretless.games._all_nash import rounded
-from regretless.games._all_nash.tableaux import LARGEST_FLOAT_ENTRY, Tableaux, python_integers
+from regretless.games._all_nash.tableaux import (
+    LARGEST_FLOAT_ENTRY,
+    Tableaux,
+    python_integers,
+    work_per_entry,
+)
 
-_BATCH_CELLS = 1 << 16
+_BATCH_WORK = 1 << 16
 _LARGEST_ENTRY_WITH_COMMON_TIES = 4
 
 
@@ -47,6 +52,7 @@ class Polytope:
             self._rounded[:, block] = matrix[:, block] / scales  # Only changes the units of z.
             largest = max(largest, scales.max())
         self._exact = matrix.astype(np.float64) if largest <= LARGEST_FLOAT_ENTRY else matrix
+        self._work = matrix.size * work_per_entry(largest.bit_length() * min(matrix.shape) // 4)
         self._ties_are_common = largest <= _LARGEST_ENTRY_WITH_COMMON_TIES
 
     def whole(self) -> Faces:
@@ -88,7 +94,7 @@ class Polytope:
         numbers = np.flatnonzero(possible)
         found = [
             faces
-            for block in row_blocks(len(numbers), self._exact.size, 2 * _BATCH_CELLS)
+            for block in row_blocks(len(numbers), self._work, 2 * _BATCH_WORK)
             for faces in self._reach(numbers[block], free[numbers[block]])
         ]
         return Faces(*map(np.concatenate, zip(*found, strict=True))) if found else None
@@ -101,7 +107,7 @@ class Polytope:
         while True:
             usable = np.take_along_axis(free, exact.cobasis, axis=1)
             gains = np.where(usable, exact.table[:, -1, :-1], -1)
-            going = (gains > 0).any(axis=1)
+            going = gains.max(axis=1) > 0
             reached = ~going & (exact.table[:, -1, -1] == 0)
             if reached.any():
                 # Binding slacks may still be basic. Variables that would raise them are barred.
@@ -122,6 +128,6 @@ class Polytope:
         sizes = basic[:, : self.dimension].sum(axis=1)
         for size in np.flatnonzero(np.bincount(sizes[among])):
             group = np.flatnonzero(among & (sizes == size))
-            for block in row_blocks(len(group), self._exact.size, _BATCH_CELLS):
+            for block in row_blocks(len(group), self._work, _BATCH_WORK):
                 checkpoint()
                 yield group[block]

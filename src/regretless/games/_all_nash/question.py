@@ -39,7 +39,8 @@ def all_nash(
     every other equilibrium is a mixture of corners from one component.
 
     The work grows exponentially with the smaller player's number of actions. Random games take
-    under a second at 15 by 15, and about twice as long for each further row and column.
+    under a second at 15 by 15, and two to three times as long for each further row and column.
+    A game with over a million payoffs per player, once dominated actions are gone, is not started.
 
     Parameters
     ----------

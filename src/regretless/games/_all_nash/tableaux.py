@@ -23,7 +23,7 @@ Integers = NDArray[Any]
 _FLOAT_ROOM = 2.0**48
 LARGEST_FLOAT_ENTRY = 2**24
 
-_OBJECTS_BETWEEN_CHECKPOINTS = 1 << 14
+_WORK_BETWEEN_CHECKPOINTS = 1 << 13
 
 
 @dataclass
@@ -83,7 +83,8 @@ class Tableaux:
         table, each = self.table, np.arange(len(rows))
         row, column, entry = table[each, rows], table[each, :, columns], table[each, rows, columns]
         if table.dtype == object:
-            for block in row_blocks(table.shape[1], row.size, _OBJECTS_BETWEEN_CHECKPOINTS):
+            work = row.size * work_per_entry(np.abs(entry).max().bit_length())
+            for block in row_blocks(table.shape[1], work, _WORK_BETWEEN_CHECKPOINTS):
                 checkpoint()
                 cross = table[:, block] * entry[:, None, None]
                 cross -= column[:, block, None] * row[:, None]
@@ -116,24 +117,37 @@ class Tableaux:
         Ties are broken as if the right-hand side were raised by (e, e**2, ...) for a tiny e > 0,
         which makes the polytope simple and loses none of its vertices.
         """
-        body = self.table[:, : self.basis.shape[1]]
-        entering = body[tables, :, columns]
-        tied = _least_ratios(body[tables, :, -1], entering, entering > 0)
-        last = np.iinfo(np.int64).max
-        turns = np.where(self.basis < self.first_slack, last, self.basis)[tables]
+        # Rows come first below, as NumPy reduces far faster along a short axis when it leads.
+        rows, width = self.basis.shape[1], self.table.shape[2]
+        body = self.table[:, :rows].transpose(1, 0, 2).reshape(rows, -1)
+        entering = body.take(tables * width + columns, axis=1)
+        tied = _least_ratios(body.take(tables * width + width - 1, axis=1), entering, entering > 0)
+        # Each slack's power of e has its turn. If the slack is basic, its row then leaves the tie.
+        # So `turns` holds the turn of every row still tied, and 0 for all other rows.
+        last = self.first_slack + rows
+        all_turns = (self.basis + last * (self.basis < self.first_slack)).astype(np.int32)
+        all_turns = all_turns.T.take(tables, axis=1)
         slacks = np.where(self.cobasis < self.first_slack, last, self.cobasis)
-        undecided = np.arange(len(tables))
-        for column in np.argsort(slacks, axis=1).T[: (slacks < last).sum(axis=1).max()]:
-            undecided = undecided[tied[undecided].sum(axis=1) > 1]
-            if not undecided.size:
+        turns, undecided = all_turns * tied, np.arange(len(tables))
+        latest = turns.max(axis=0)
+        for column in np.argsort(slacks, axis=1).T:
+            own = tables[undecided]
+            tied = turns >= slacks[own, column[own]].astype(np.int32)
+            going = np.flatnonzero(tied.sum(axis=0, dtype=np.int32) > 1)
+            if not going.size:
                 break
-            own, rows, turn = tables[undecided], tied[undecided], turns[undecided]
-            # A basic slack's power of e raises its own row alone, which drops out at that turn.
-            now = np.minimum(slacks[own, column[own]], (turn * rows).max(axis=1))
-            rows &= turn >= now[:, None]
-            tied[undecided] = _least_ratios(body[own, :, column[own]], entering[undecided], rows)
-        leaving: Indices = (turns * tied).argmax(axis=1)
+            own, undecided, entering = own[going], undecided[going], entering.take(going, axis=1)
+            inverse = body.take(own * width + column[own], axis=1)
+            tied = _least_ratios(inverse, entering, tied.take(going, axis=1))
+            turns = turns.take(going, axis=1) * tied
+            latest[undecided] = turns.max(axis=0)
+        leaving: Indices = (all_turns == latest).argmax(axis=0)
         return leaving
+
+
+def work_per_entry(bits: int) -> int:
+    """Estimate how much longer arithmetic takes on integers this long than on short ones."""
+    return 1 + (bits // 1024) ** 2
 
 
 def python_integers(values: Integers) -> Integers:
@@ -142,18 +156,19 @@ def python_integers(values: Integers) -> Integers:
 
 
 def _least_ratios(above: Integers, below: Integers, among: Flags) -> Flags:
-    """Mark, in each row, the entries of `among` that tie for the least `above / below`."""
+    """Mark, in each column, the entries of `among` that tie for the least `above / below`."""
     checkpoint()
-    ratios = np.full(above.shape, np.inf, above.dtype)
     if above.dtype == object:
+        ratios = np.full(above.shape, np.inf, dtype=object)
         above, below = above[among], below[among]
         # Unequal ratios differ by at least 1 / below.max()**2, so these quotients differ too.
         shift, quotients = 2 * below.max(initial=0).bit_length(), np.empty_like(above)
-        for block in row_blocks(above.size, 1 + shift // 256, _OBJECTS_BETWEEN_CHECKPOINTS):
+        for block in row_blocks(above.size, work_per_entry(shift), _WORK_BETWEEN_CHECKPOINTS):
             checkpoint()
             quotients[block] = (above[block] << shift) // below[block]
         ratios[among] = quotients
     else:
-        np.divide(above, below, out=ratios, where=among)
-    least: Flags = ratios == ratios.min(axis=1, keepdims=True)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratios = above / below * (among / among)  # 0 / 0 masks the rest without a branch.
+    least: Flags = ratios == np.fmin.reduce(ratios, axis=0)
     return least

@@ -8,10 +8,11 @@ second polytope. The extreme equilibria are the pairs of `x` and a vertex of its
 
 import math
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
+from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Objects
 from regretless.games._all_nash.polytope import Polytope
 from regretless.games._all_nash.reduction import sides, undominated
@@ -30,8 +31,9 @@ def vertex_enumeration(game: StrategicGame, rng: np.random.Generator) -> Iterato
     if math.prod(map(len, kept)) > MOST_CELLS:
         return
     row, column = sides(game, kept)
+    tables = row.payoffs, column.payoffs
     try:
-        for found in _extreme_pairs(row.payoffs, column.payoffs):
+        for found in chain(_pure_pairs(*tables), _mixed_pairs(*tables)):
             pairs = (
                 (first, second)
                 for x, y in found
@@ -45,9 +47,18 @@ def vertex_enumeration(game: StrategicGame, rng: np.random.Generator) -> Iterato
     yield Batch([], "complete")
 
 
-def _extreme_pairs(own: Objects, opposing: Objects) -> Iterator[list[Pair]]:
+def _pure_pairs(own: Objects, opposing: Objects) -> Iterator[list[Pair]]:
+    """These cost no search, so they come first and a time limit does not lose them."""
+    best = own.max(axis=0)
+    for action, payoffs in enumerate(opposing.T):
+        checkpoint()
+        replies = np.flatnonzero((payoffs == payoffs.max()) & (own[action] == best))
+        yield [(((action, 1),), ((reply, 1),)) for reply in replies.tolist()]
+
+
+def _mixed_pairs(own: Objects, opposing: Objects) -> Iterator[list[Pair]]:
     if len(own) > len(opposing):  # The polytope of lower dimension has far fewer vertices.
-        for found in _extreme_pairs(opposing, own):
+        for found in _mixed_pairs(opposing, own):
             yield [(x, y) for y, x in found]
         return
     first, second = Polytope(opposing), Polytope(own)
@@ -61,7 +72,8 @@ def _extreme_pairs(own: Objects, opposing: Objects) -> Iterator[list[Pair]]:
         strategies = dict(zip(faces.number.tolist(), matched, strict=True))
         for ys in vertices(second, faces):
             partners = zip(ys.number.tolist(), _mixes(second.points(ys.basic)), strict=True)
-            yield [(strategies[number], y) for number, y in partners]
+            pairs = ((strategies[number], y) for number, y in partners)
+            yield [(x, y) for x, y in pairs if len(x) > 1 or len(y) > 1]
 
 
 def _mixes(points: Objects) -> Iterator[Mix]:

@@ -67,23 +67,27 @@ class Ledger:
         self._found: dict[tuple[int, int], Equilibrium] = {}
         self._parents: list[int] = []
         self._bytes = 0
-        self._trusted = True
+        self._all_kept = True
 
     def judge(self, batch: Batch) -> Verdict[Equilibria]:
         """Keep the pairs that are equilibria. Only a batch with an ending gets the list back.
 
-        A method that has proposed anything else is not believed when it claims to be complete.
+        Once a pair has been dropped, for being wrong or for lack of memory, the list can no
+        longer be called complete.
         """
         for x, y in batch.pairs:
-            self._trusted &= self._add(self._strategy(0, x), self._strategy(1, y))
-        complete = batch.ending == "complete" and self._trusted and bool(self._found)
+            if self._bytes > MEMORY_BYTES:
+                self._all_kept = False
+                break
+            self._all_kept &= self._add(self._strategy(0, x), self._strategy(1, y))
+        complete = batch.ending == "complete" and self._all_kept and bool(self._found)
         equilibria, components = self._grouped() if batch.ending else ((), ())
         return Verdict(
             Equilibria(self._game.players, self._game.actions, equilibria, components, complete),
             Certificate(MEASURE, 0.0, "exact", assumes=_COMPLETE if complete else _PARTIAL),
             passed=complete,
             shortfall=-len(equilibria),
-            at_precision=self._bytes > MEMORY_BYTES,
+            at_precision=self._bytes > MEMORY_BYTES,  # Nothing more can be kept.
         )
 
     def _add(self, x: _Strategy | None, y: _Strategy | None) -> bool:
