@@ -31,6 +31,11 @@ class Method(Generic[P, C]):
     applies: Callable[[P], bool] = always
     auto: Callable[[P], bool] = always
 
+    @property
+    def credit(self) -> str:
+        """The source, marked "after" where the method was not written from the paper's text."""
+        return f"after {self.source}" if self.follows == "after" else self.source
+
     def to_dict(self) -> dict[str, Any]:
         """Return the descriptive part of the row."""
         keys = ("name", "question", "accepts", "certifies", "source", "follows")

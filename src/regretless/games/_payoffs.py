@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import ROUNDOFF, Floats, Objects, frozen
+from regretless._numerics.arrays import ROUNDOFF, Floats, Objects, frozen, row_blocks
 from regretless._numerics.exact import Numbers
 
 LARGEST_PAYOFF = 1e290
 SMALLEST_RANGE = Fraction(1, 10**290)
 
+_SINGLE_PRECISION = 1e-6
 _HARMLESS_OFFSET = 16.0
 _OFFSET_FLOATS_CAN_CARRY = 2.0**14
 
@@ -64,6 +66,19 @@ class Payoffs:
     def negated(self) -> "Payoffs":
         """Return the opponent's payoffs in a zero-sum game, without copying."""
         return replace(self, sign=-self.sign)
+
+
+def opposed(first: Payoffs, second: Payoffs) -> bool:
+    """Whether one player's gain is the other's loss, up to scale, shift and rounding."""
+    if first.centred is second.centred:
+        return first.sign != second.sign
+    if not (first.spread and second.spread):
+        return False
+    sizes = (abs(float(table.offset)) / table.spread for table in (first, second))
+    slack = min(_SINGLE_PRECISION + 4 * ROUNDOFF * sum(sizes), 1e-3)
+    rows, width = first.centred.shape
+    blocks = chain([slice(1)], row_blocks(rows, width))
+    return all(np.abs(first.unit(b) + second.unit(b) - 1).max() <= slack for b in blocks)
 
 
 def centre(numbers: Numbers, low: float, high: float, name: str) -> Payoffs:

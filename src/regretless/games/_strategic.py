@@ -12,7 +12,7 @@ from regretless._core.labels import distinct
 from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.convert import Labels, as_numbers, split_frame
 from regretless._numerics.exact import Numbers
-from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre
+from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre, opposed
 
 
 class StrategicGame:
@@ -146,6 +146,10 @@ class StrategicGame:
     def _action_names(self) -> tuple[Labels, ...]:
         return tuple(map(distinct, self._actions))
 
+    @cached_property
+    def _is_zero_sum(self) -> bool:
+        return len(self._tables) == 2 and opposed(*self._tables)
+
     @property
     def _cells(self) -> int:
         return math.prod(self.shape)
@@ -159,6 +163,15 @@ class StrategicGame:
 
 
 _ONE_TABLE = "For a zero-sum game given by one table, use StrategicGame.zero_sum(table)."
+
+
+def require_game(game: object) -> None:
+    """Refuse a bare array or path where a game is expected."""
+    if not isinstance(game, StrategicGame):
+        raise InputError(
+            f"Expected a game, but found {type(game).__name__}. Make one with "
+            "StrategicGame(payoffs), StrategicGame.zero_sum(table) or games.read(path)."
+        )
 
 
 def _labels(given: Any, count: int, what: str) -> Labels:

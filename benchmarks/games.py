@@ -1,0 +1,215 @@
+"""Strategic games beside their peers: python benchmarks/games.py [SECTION ...]
+
+One thread, warm, wall-clock medians. Our times include the checker; nobody's include building
+the game object, unless a column says so. A peer's answer counts only if it is an equilibrium.
+"""
+
+from timing import duration, heading, ratio, row, timed  # isort: skip
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from statistics import mean, median
+
+import numpy as np
+import workloads
+
+from regretless import games
+from regretless.games import StrategicGame
+
+PEER_TOLERANCE = 1e-5
+PEER_SECONDS = 120.0
+
+
+def ours(game, question=games.nash):
+    question(game)
+    seconds, result = timed(lambda: question(game))
+    assert result.status == "solved", result
+    return seconds, result
+
+
+def counted(game, seconds, strategies):
+    """A wrong answer counts as never finishing."""
+    mixes = [np.maximum(mix, 0) / np.maximum(mix, 0).sum() for mix in map(np.array, strategies)]
+    tol = PEER_TOLERANCE * np.ptp(game.payoffs[0])
+    return seconds if games.check(game, mixes, tol=tol).passed else np.inf
+
+
+def highs_minimax(table, solver):
+    import highspy
+    from scipy.sparse import csc_array
+
+    m, n = table.shape
+    matrix = csc_array(np.block([[table, -np.ones((m, 1))], [np.ones((1, n)), 0]]))
+    highs = highspy.Highs()
+    options = {"output_flag": False, "presolve": "off", "threads": 1, "time_limit": PEER_SECONDS}
+    for name, value in {**options, "solver": solver}.items():
+        highs.setOptionValue(name, value)
+    highs.passModel(
+        *(n + 1, m + 1, matrix.nnz, 1, 1, 0.0, np.append(np.zeros(n), 1)),
+        *(np.append(np.zeros(n), -np.inf), np.full(n + 1, np.inf)),
+        *(np.append(np.full(m, -np.inf), 1), np.append(np.zeros(m), 1)),
+        *(matrix.indptr, matrix.indices, matrix.data, np.zeros(n + 1, np.int32)),
+    )
+
+    def run():
+        highs.clearSolver()
+        highs.run()
+        solution = highs.getSolution()
+        return -np.array(solution.row_dual[:m]), solution.col_value[:n]
+
+    return run
+
+
+def zero_sum_row(name, table, target):
+    from quantecon.optimize import minmax
+
+    minmax(np.eye(2))
+    game = StrategicGame.zero_sum(table)
+    peers = {"HiGHS interior point": highs_minimax(table, "ipm")}
+    if len(table) <= 1000:  # Beyond this both simplex methods take minutes, and lose.
+        peers["HiGHS simplex"] = highs_minimax(table, "simplex")
+        peers["QuantEcon"] = lambda: minmax(table, max_iter=40 * len(table))[1:]
+    times = {peer: counted(game, *timed(call)) for peer, call in peers.items()}
+    best = min(times, key=times.get)
+    seconds, result = ours(game)
+    peer = f"{duration(times[best])}, {best}"
+    row(name, duration(seconds), result.method, peer, ratio(times[best], seconds, target))
+
+
+def zero_sum():
+    heading("Random zero-sum", "regretless", "Method", "Fastest peer", "Speed-up (target)")
+    for n, target in ((500, 10), (1000, 25), (2000, 40)):
+        zero_sum_row(f"{n} x {n}", workloads.uniform((n, n))[0], target)
+
+
+def structured():
+    heading(
+        "Zero-sum, about 500 actions", "regretless", "Method", "Fastest peer", "Speed-up (target)"
+    )
+    for name, table in workloads.structured().items():
+        zero_sum_row(name, table, 0.8)
+
+
+def bimatrix():
+    from quantecon import game_theory
+
+    heading("Random bimatrix, 20 games", "regretless", "QuantEcon", "Speed-up (target)")
+    for n, target in ((200, 5), (500, 10)):
+        mine, theirs = [], []
+        for seed in range(20):
+            a, b = workloads.uniform((n, n), 2, seed)
+            game = StrategicGame([a, b])
+            peer = game_theory.NormalFormGame([game_theory.Player(a), game_theory.Player(b.T)])
+            call = partial(game_theory.lemke_howson, peer, capping=10)
+            call()
+            theirs.append(counted(game, *timed(call, 0.3)))
+            mine.append(ours(game)[0])
+        us, them = median(mine), median(theirs)
+        row(f"{n} x {n}", duration(us), duration(them), ratio(them, us, target))
+
+
+def lrsnash(tables, folder):
+    path = Path(folder, "game")
+    blocks = ("\n".join(" ".join(map(str, line)) for line in table) for table in tables)
+    path.write_text("{} {}\n\n".format(*tables[0].shape) + "\n\n".join(blocks) + "\n")
+    run = partial(subprocess.run, ["lrsnash", path], capture_output=True, text=True, check=True)
+    seconds, done = timed(run)
+    return seconds, int(done.stdout.split("equilibria found:")[1].split()[0])
+
+
+def enumeration():
+    if not shutil.which("lrsnash"):
+        sys.exit("The enumeration section needs lrsnash, from the lrslib package.")
+    heading("All equilibria, 3 games", "regretless", "lrsnash", "Speed-up (target)")
+    for n, levels, target in ((12, 10**6, 1), (15, 10**6, 1), (12, 4, None)):
+        mine, theirs = [], []
+        for seed in range(3):
+            tables = [(t * levels).astype(int) for t in workloads.uniform((n, n), 2, seed)]
+            seconds, result = ours(StrategicGame(tables), games.all_nash)
+            with tempfile.TemporaryDirectory() as folder:
+                peer, count = lrsnash(tables, folder)
+            assert count == len(result.solution), (count, result)
+            mine.append(seconds), theirs.append(peer)
+        us, them = median(mine), median(theirs)
+        name = f"{n} x {n}, payoffs 0 to {levels - 1:,}"
+        row(name, duration(us), duration(them), ratio(them, us, target))
+
+
+def gambit_ipa(game):
+    import pygambit
+
+    peer = pygambit.Game.from_arrays(*game.payoffs)
+    seconds, found = timed(lambda: pygambit.nash.ipa_solve(peer), 0.3)
+    if not found.equilibria:
+        return np.inf
+    profile = found.equilibria[0]
+    return counted(game, seconds, [[p for _, p in profile[player]] for player in peer.players])
+
+
+def many_players():
+    heading("Random games", "regretless", "Gambit ipa", "Speed-up (target)", "Our mean")
+    for players, actions, target in ((3, 10, 1), (5, 5, 4)):
+        shape = (actions,) * players
+        drawn = [StrategicGame(workloads.uniform(shape, players, seed)) for seed in range(100)]
+        assert all(games.nash(game).status == "solved" for game in drawn)
+        mixed = [game for game in drawn if not len(games.pure_nash(game).solution)]
+        for name, chosen in (("first 20", drawn), ("first 20 with no pure equilibrium", mixed)):
+            mine = [ours(game)[0] for game in chosen[:20]]
+            us, them = median(mine), median(map(gambit_ipa, chosen[:20]))
+            cells = duration(us), duration(them), ratio(them, us, target), duration(mean(mine))
+            row(f"{players} players x {actions}, {name}", *cells)
+
+
+def start_up():
+    heading("Whole process, empty compile cache", "regretless", "import numpy", "Ratio (at most 5)")
+    examples = Path(__file__).parent.parent / "examples"
+    command = [Path(sys.executable).with_name("regretless"), "solve"]
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(subprocess.run, capture_output=True, check=True, cwd=folder)
+        run = partial(run, env={**os.environ, "NUMBA_CACHE_DIR": folder})
+        np.savetxt(f"{folder}/100x100.csv", workloads.uniform((100, 100))[0], "%.4f", ",")
+        for shape in ((50, 50), (10, 10, 10)):
+            tables = [t.round(4).astype(str) for t in workloads.uniform(shape, len(shape), 1)]
+            games.write(StrategicGame(tables), f"{folder}/{'x'.join(map(str, shape))}.nfg")
+        kicks = examples / "penalty_kicks.csv"
+        for arguments in (
+            [kicks],
+            [kicks, "--all"],
+            ["100x100.csv"],
+            ["50x50.nfg"],
+            ["10x10x10.nfg"],
+        ):
+            base, _ = timed(partial(run, [sys.executable, "-c", "import numpy"]))
+            seconds, _ = timed(partial(run, command + arguments), 2.0)
+            name = " ".join(Path(word).name for word in arguments)
+            row(name, duration(seconds), duration(base), f"{seconds / base:.1f}")
+        assert not list(Path(folder).rglob("*.nbi")), "a small input waited for the compiler"
+
+
+MEMORY = """
+import resource, numpy as np
+from regretless import games
+table = np.random.default_rng(0).random((5000, 5000))
+result = games.nash(games.StrategicGame.zero_sum(table))
+assert result.status == "solved"
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+print(f"{result.seconds:.2g} s | {peak / 1e6:.0f} MB | {peak / table.nbytes:.1f}")
+"""
+
+
+def memory():
+    heading("Random zero-sum", "Time", "Peak of the whole process", "Payoff arrays (under 5)")
+    row("5000 x 5000", subprocess.check_output([sys.executable, "-c", MEMORY], text=True).strip())
+
+
+SECTIONS = (memory, start_up, zero_sum, structured, bimatrix, enumeration, many_players)
+
+if __name__ == "__main__":
+    for section in SECTIONS:
+        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            section()

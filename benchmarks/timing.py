@@ -1,0 +1,37 @@
+"""Measure, and print rows of a Markdown table. Import this before NumPy: it sets one thread."""
+
+import os
+import statistics
+import time
+
+for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ[variable] = "1"
+
+
+def timed(call, budget=1.0, most=15):
+    """Return the median seconds of as many calls as fit the budget, and the last value."""
+    times = []
+    while not times or (sum(times) < budget and len(times) < most):
+        started = time.perf_counter()
+        value = call()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times), value
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
+
+
+def heading(*columns):
+    print("\n| " + " | ".join(columns) + " |\n|" + "---|" * len(columns), flush=True)
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def ratio(peer, ours, target=None):
+    """Say how many times faster we are, and whether that misses the target."""
+    times = peer / ours
+    text = f"{times:,.0f}x" if times >= 10 else f"{times:.2g}x"
+    return text if target is None else f"{text} ({'' if times >= target else 'MISSES '}{target}x)"

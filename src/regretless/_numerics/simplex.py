@@ -1,0 +1,157 @@
+"""A dense simplex method: steepest edge (Goldfarb and Reid 1977) on a condensed tableau.
+
+Row i of the tableau reads `basic[i] = last column - row @ nonbasic`, and the last row is the
+objective in the same form. The negated transpose is the tableau of the dual problem, so one
+primal kernel serves for both. Each pass prices with the true costs and takes ratios with a
+positive, randomly perturbed stand-in for the right-hand side. That breaks ties, which would
+otherwise stall the method, and needs no feasible start; the pass on the dual then restores the
+true right-hand side.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.jit import interpreted_as, kernel, subroutine
+
+SMALL_CELLS = 50_000
+
+_OPTIMAL, _UNBOUNDED, _PAUSED = 0, 1, 2
+_FEASIBLE = 1e-12
+_PIVOT = 1e-9
+_PERTURBATIONS = (1e-7, 1e-7, 1e-9, 1e-9, 1e-11, 1e-11, 1e-13, 1e-13)
+_PIVOTS_PER_VARIABLE = 20
+
+
+@dataclass(frozen=True)
+class Vertex:
+    """An optimal basic solution: the basic `columns` and the tight `rows` are equally many."""
+
+    primal: Floats
+    dual: Floats
+    rows: Indices
+    columns: Indices
+
+
+def maximise(tableau: Floats, rng: np.random.Generator) -> Vertex | None:
+    """Maximise `c @ z` subject to `A @ z <= b` and `z >= 0`, given as `[[A, b], [-c, 0]]`.
+
+    The tableau is overwritten. None means infeasible, unbounded or lost to rounding.
+    """
+    m, n = tableau.shape[0] - 1, tableau.shape[1] - 1
+    basic, nonbasic = np.arange(n, n + m), np.arange(n)
+    flipped = False
+    for size in _PERTURBATIONS:
+        if not _optimise(tableau, basic, nonbasic, size, rng):
+            return None
+        if tableau[:-1, -1].min(initial=0) >= -_FEASIBLE:
+            break
+        tableau = np.ascontiguousarray(tableau.T)
+        tableau[:-1, :-1] *= -1
+        basic, nonbasic, flipped = nonbasic, basic, not flipped
+    if flipped:
+        tableau, basic, nonbasic = tableau.T, nonbasic, basic
+    values, prices = np.zeros(n + m), np.zeros(n + m)
+    values[basic], prices[nonbasic] = tableau[:-1, -1], tableau[-1, :-1]
+    return Vertex(values[:n], prices[n:], nonbasic[nonbasic >= n] - n, basic[basic < n])
+
+
+def _optimise(
+    tableau: Floats, basic: Indices, nonbasic: Indices, size: float, rng: np.random.Generator
+) -> bool:
+    stand_in = np.abs(tableau[:-1, -1]) + size * (1 + rng.random(basic.size))
+    norms = np.einsum("ij,ij->j", tableau[:-1], tableau[:-1])
+    pivot_row = np.empty(tableau.shape[1])
+    allowed = _PIVOTS_PER_VARIABLE * sum(tableau.shape)
+    status = _PAUSED
+    while status == _PAUSED and allowed > 0:
+        status, made = _pivot(tableau, stand_in, norms, pivot_row, basic, nonbasic)
+        allowed -= made
+    return status == _OPTIMAL
+
+
+def _eliminate_with_numpy(
+    tableau: Floats, row: int, column: int, new: Floats, norms: Floats
+) -> None:
+    factors = tableau[:, column].copy()
+    factors[row] = -1.0
+    tableau[row] = tableau[:, column] = 0.0
+    tableau -= np.outer(factors, new)
+    np.square(tableau[:-1]).sum(axis=0, out=norms)
+
+
+@interpreted_as(_eliminate_with_numpy)
+def _eliminate(tableau: Floats, row: int, column: int, new: Floats, norms: Floats) -> None:
+    """Exchange two variables, and measure the new edges in the same pass over memory."""
+    rows, width = tableau.shape
+    for j in range(width):
+        tableau[row, j] = norms[j] = 0.0
+    tableau[row, column] = -1.0
+    for i in range(rows):
+        line = tableau[i]
+        factor = line[column]
+        line[column] = 0.0
+        weight = 1.0 if i < rows - 1 else 0.0
+        for j in range(width):
+            entry = line[j] - factor * new[j]
+            line[j] = entry
+            norms[j] += weight * (entry * entry)
+
+
+@subroutine
+def _entering_column(costs: Floats, norms: Floats) -> int:
+    chosen, steepest = -1, 0.0
+    for j in range(costs.size - 1):
+        if costs[j] < -_FEASIBLE and costs[j] * costs[j] > steepest * (1.0 + norms[j]):
+            chosen, steepest = j, costs[j] * costs[j] / (1.0 + norms[j])
+    return chosen
+
+
+@subroutine
+def _leaving_row(tableau: Floats, column: int, stand_in: Floats) -> int:
+    """Among the rows that block almost first, take the largest pivot (Harris 1973)."""
+    step = np.inf
+    for i in range(stand_in.size):
+        entry = tableau[i, column]
+        if entry > _PIVOT and stand_in[i] + _FEASIBLE < step * entry:
+            step = (stand_in[i] + _FEASIBLE) / entry
+    chosen, largest = -1, _PIVOT
+    for i in range(stand_in.size):
+        entry = tableau[i, column]
+        if entry > largest and stand_in[i] <= step * entry:
+            chosen, largest = i, entry
+    return chosen
+
+
+@kernel(small=SMALL_CELLS)
+def _pivot(
+    work: int,
+    tableau: Floats,
+    stand_in: Floats,
+    norms: Floats,
+    pivot_row: Floats,
+    basic: Indices,
+    nonbasic: Indices,
+) -> tuple[int, int]:
+    """Take primal steps; return the status and their number."""
+    steps = work // tableau.size + 1
+    for made in range(steps):
+        column = _entering_column(tableau[-1], norms)
+        if column < 0:
+            return _OPTIMAL, made
+        row = _leaving_row(tableau, column, stand_in)
+        if row < 0:
+            return _UNBOUNDED, made
+        inverse = 1.0 / tableau[row, column]
+        step = stand_in[row] * inverse
+        for i in range(stand_in.size):
+            rest = stand_in[i] - step * tableau[i, column]
+            stand_in[i] = rest if rest > 0.0 else 0.0
+        stand_in[row] = step
+        for j in range(pivot_row.size):
+            pivot_row[j] = tableau[row, j] * inverse
+        pivot_row[column] = inverse
+        _eliminate(tableau, row, column, pivot_row, norms)
+        basic[row], nonbasic[column] = nonbasic[column], basic[row]
+    return _PAUSED, steps

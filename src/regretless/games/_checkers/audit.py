@@ -1,0 +1,80 @@
+"""Judge a profile from anywhere, and say who could gain how much by which deviation."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from regretless._core.certificate import Audit, Certificate, Finding
+from regretless._numerics.exact import Numbers
+from regretless.games._checkers.regret import (
+    MEASURE,
+    RELATIVE_TOLERANCE,
+    Regret,
+    certificate,
+    regrets,
+    within,
+)
+from regretless.games._strategic import StrategicGame
+
+NO_BOUND = Certificate(MEASURE, None, "none")
+
+# Single-precision tools miss a total of 1 by this much, and LP solvers dip this far below 0.
+_SUM_SLACK = 1e-6
+_SIGN_SLACK = 1e-9
+
+
+def malformed(name: str, weights: Numbers, actions: Sequence[str], radius: float) -> Finding | None:
+    """Say why the weights are not probabilities. Each may have been rounded by `radius`."""
+    floats = weights.floats
+    bad = np.flatnonzero(~((floats >= -_SIGN_SLACK) & (floats <= 1 + _SUM_SLACK)))
+    if bad.size:
+        found = f'gives "{actions[bad[0]]}" the probability {floats[bad[0]]:.6g}'
+        return Finding(f"{name} {found}; it must lie between 0 and 1.", name)
+    total = math.fsum(floats.tolist())
+    if total <= 0 or abs(total - 1) > _SUM_SLACK + min(radius * floats.size, 0.1):
+        return Finding(f"The probabilities of {name} add up to {total:.9g}, not 1.", name)
+    return None
+
+
+def without_negatives(weights: Numbers) -> Numbers:
+    """Count probabilities that are negative by rounding as 0."""
+    negative = np.signbit(weights.floats)
+    if not negative.any():
+        return weights
+    source = None if weights.source is None else np.where(negative, 0, weights.fractions())
+    return Numbers(np.where(negative, 0.0, weights.floats), source)
+
+
+def audit(
+    game: StrategicGame, profile: Sequence[Numbers], tol: float | None, radius: float = 0.0
+) -> Audit:
+    """Check that the strategies are probabilities, then bound their regret."""
+    described = zip(game._player_names, profile, game._action_names, strict=True)
+    if faults := tuple(filter(None, (malformed(*each, radius) for each in described))):
+        return Audit(NO_BOUND, False, faults)
+    found = regrets(game, list(map(without_negatives, profile)), tol)
+    passed = within(game, [regret.most for regret in found], tol)
+    findings = (
+        _deviation(game, player, regret)
+        for player, (regret, table) in enumerate(zip(found, game._tables, strict=True))
+        if regret.most > (RELATIVE_TOLERANCE * table.spread if passed or tol is None else 0)
+    )
+    return Audit(certificate(found), passed, tuple(findings))
+
+
+def _deviation(game: StrategicGame, player: int, regret: Regret) -> Finding:
+    who, action = game._player_names[player], game._action_names[player][regret.best_reply]
+    gain = (regret.least + regret.most) / 2 if regret.least else regret.most
+    amount = f"{gain:.6g}" if regret.least else f"up to {gain:.3g}"
+    return Finding(f'{who} could gain {amount} by switching to "{action}".', who, action, gain)
+
+
+def mixing(game: StrategicGame, profile: Sequence[Numbers]) -> tuple[Finding, ...]:
+    """Name the players whose strategies are not pure."""
+    used = (int(np.count_nonzero(strategy.floats > 0)) for strategy in profile)
+    return tuple(
+        Finding(f"{who} mixes {count} actions, so the profile is not pure.", who)
+        for who, count in zip(game._player_names, used, strict=True)
+        if count > 1
+    )

@@ -1,0 +1,76 @@
+"""The answer to `pure_nash`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regretless._core.labels import distinct
+from regretless._core.result import Row
+from regretless._numerics.arrays import Floats, Indices, frozen
+from regretless.games._equilibrium import Equilibrium
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PureEquilibria:
+    """The equilibria in which nobody mixes. It is a sequence of `Equilibrium`.
+
+    Attributes
+    ----------
+    players, actions
+        The game's labels.
+    profiles
+        One row per equilibrium, holding the index of each player's action.
+    payoffs
+        One row per equilibrium, holding each player's payoff.
+    complete
+        Whether every cell was examined.
+    """
+
+    players: tuple[str, ...]
+    actions: tuple[tuple[str, ...], ...]
+    profiles: Indices
+    payoffs: Floats
+    complete: bool
+
+    @cached_property
+    def equilibria(self) -> tuple[Equilibrium, ...]:
+        """Every equilibrium with its strategies as vectors."""
+        return tuple(self)
+
+    def __len__(self) -> int:
+        return len(self.profiles)
+
+    def __getitem__(self, position: int) -> Equilibrium:
+        chosen = zip(self.actions, self.profiles[position], strict=True)
+        strategies = tuple(frozen(np.eye(1, len(labels), a)[0]) for labels, a in chosen)
+        payoffs = tuple(self.payoffs[position].tolist())
+        return Equilibrium(self.players, self.actions, strategies, payoffs)
+
+    def __iter__(self) -> Iterator[Equilibrium]:
+        return map(self.__getitem__, range(len(self)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the equilibria as JSON-ready data."""
+        return {
+            "players": list(self.players),
+            "actions": [list(labels) for labels in self.actions],
+            "profiles": self.profiles.tolist(),
+            "payoffs": self.payoffs.tolist(),
+            "equilibria": [equilibrium.to_dict() for equilibrium in self],
+            "complete": self.complete,
+        }
+
+    def _rows(self) -> Iterator[Row]:
+        yield ("equilibrium", "player", "action", "probability")
+        players, actions = distinct(self.players, "Player "), list(map(distinct, self.actions))
+        for number, profile in enumerate(self.profiles, start=1):
+            for player, names, action in zip(players, actions, profile, strict=True):
+                yield (number, player, names[action], 1.0)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(str(tuple(profile)) for profile in self.profiles[:5].tolist())
+        more = f", ... {len(self)} in all" if len(self) > 5 else ""
+        return f"PureEquilibria(profiles=[{shown}{more}], complete={self.complete})"
