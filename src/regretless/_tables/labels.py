@@ -1,0 +1,65 @@
+"""Names as people type them: matching them, and quoting them in messages."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+_LONGEST_QUOTE = 40
+_SPACING = re.compile(r"[\s_]+|(?<=[^\W\d])[-.](?=[^\W\d]|$)")
+_DECIMAL = re.compile(r"[+-]?\d{1,30}(?:[.,]\d{1,30})?", re.ASCII)
+FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+"""The start of text that a spreadsheet would run, or would once its apostrophes are gone."""
+
+
+def unescaped(label: str) -> str:
+    """Remove the apostrophe that keeps a label from being run as a formula."""
+    return label[1:] if label.startswith("'") and FORMULA.match(label) else label
+
+
+def key(label: str) -> str:
+    """Reduce a name to what remains whatever its case, spacing and typography.
+
+    >>> key(" Next_State"), key("next state"), key("10.0")
+    ('nextstate', 'nextstate', '10')
+    """
+    text = _SPACING.sub("", unicodedata.normalize("NFKC", unescaped(label)).casefold())
+    if not _DECIMAL.fullmatch(text):
+        return text
+    number = f"{Decimal(text.replace(',', '.')):f}"
+    return number.rstrip("0").rstrip(".") if "." in number else number
+
+
+class Names:
+    """Finds labels in a list: as written if possible, else by `key` where that is unambiguous."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._exact = {name: position for position, name in enumerate(names)}
+        self._loose: dict[str, int | None] = {}
+        for position, loose in enumerate(map(key, names)):
+            self._loose[loose] = None if loose in self._loose else position
+
+    def find(self, label: str) -> int | None:
+        """Return the position of a label, or None."""
+        for spelling in (label, unescaped(label)):
+            if spelling in self._exact:
+                return self._exact[spelling]
+        return self._loose.get(key(label))
+
+
+def quoted(text: str) -> str:
+    """Quote a user's text for a message: short, on one line, harmless to a terminal."""
+    if len(text) > _LONGEST_QUOTE:
+        text = f"{text[: _LONGEST_QUOTE - 3]}..."
+    return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text) + '"'
+
+
+def listed(labels: Iterable[str], most: int = 8) -> str:
+    """Quote the first few labels."""
+    labels = list(labels)
+    return ", ".join(map(quoted, labels[:most])) + (", ..." if len(labels) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 row" or "2 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,126 @@
+"""The numbers of a table, read with one decimal mark for the whole file."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._numerics.exact import Numbers
+from regretless._tables.bulk import BadItem, NumberBuffer
+from regretless._tables.labels import quoted
+from regretless._tables.options import flag, require_choice
+from regretless._tables.spelling import MARKS, fitting_marks, plain
+from regretless._tables.table import Table
+
+_SEPARATOR = re.compile("[.,\uff0c\uff0e]")
+_NOTES = {
+    "comma": "Commas in numbers are decimal commas: 3,5 is 3.5.",
+    "thousands": "Thousands separators were ignored.",
+    "percent": "Percentages were divided by 100: 58.3% is 0.583.",
+    "currency": "Currency signs were ignored.",
+    "brackets": "Numbers in brackets are negative: (5) is -5.",
+    "fraction": "A slash makes a fraction: 1/2 is one half.",
+    "assumed": "Points are decimal points: 1.234 is not 1234.",
+}
+
+
+@dataclass(frozen=True)
+class _Mark:
+    name: str
+    reason: str = ""
+    assumed: bool = False
+
+
+def read_numbers(
+    parts: Sequence[Table], decimal: str | None = None
+) -> tuple[list[Numbers], tuple[str, ...]]:
+    """Parse the parts of a file that hold numbers, and say what had to be interpreted.
+
+    Pass all parts at once, so that they share a decimal mark. Each part is one quantity, so it
+    must be written in percent throughout or not at all.
+    """
+    require_choice("decimal", decimal, MARKS)
+    mark = _Mark(decimal, f"--decimal {decimal} was given") if decimal else _decide(parts)
+    habits = {"assumed"} if mark.assumed else set()
+    numbers = [_parse(part, mark, habits) for part in parts]
+    return numbers, tuple(note for habit, note in _NOTES.items() if habit in habits)
+
+
+def _with_separators(parts: Sequence[Table]) -> Iterator[tuple[Table, int, int, str]]:
+    """Yield the typed cells that hold a point or a comma."""
+    for part in parts:
+        if part.stored is not None and part.stored.all():
+            continue
+        for first, texts in part.blocks():
+            joined = "".join(texts)
+            if "." in joined or "," in joined or not joined.isascii():
+                for position, text in enumerate(texts, start=first):
+                    cell = divmod(position, part.width)
+                    if _SEPARATOR.search(text) and (part.stored is None or not part.stored[cell]):
+                        yield part, *cell, text
+
+
+def _decide(parts: Sequence[Table]) -> _Mark:
+    """Follow the first number that fits one mark only; parsing then finds any that disagree."""
+    doubts: dict[bool, tuple[Table, int, int, str]] = {}
+    for part, row, column, text in _with_separators(parts):
+        marks = fitting_marks(text)
+        if len(marks) == 1:
+            return _Mark(marks[0], f"{part.where(row, column)} has {quoted(text)}")
+        if marks:
+            doubts.setdefault("," in plain(text), (part, row, column, text))
+    for comma, (part, row, column, text) in doubts.items():
+        # Semicolons suggest a country where points separate thousands.
+        if comma or part.delimiter == ";":
+            raise part.error(
+                row,
+                column,
+                f"the {'comma' if comma else 'point'} in {quoted(text)} could mark decimals or "
+                "thousands, and no other number settles it. Name the decimal mark with "
+                f"{flag('decimal', *MARKS)}.",
+            )
+    return _Mark("point", assumed=any(doubt[0].delimiter != "," for doubt in doubts.values()))
+
+
+def _parse(part: Table, mark: _Mark, habits: set[str]) -> Numbers:
+    buffer = NumberBuffer()
+    stored = part.stored.ravel() if part.stored is not None and mark.name == "comma" else None
+    for first, texts in part.blocks():
+        if stored is not None:
+            for position in np.flatnonzero(stored[first : first + len(texts)]):
+                texts[position] = texts[position].replace(".", ",")
+        try:
+            buffer.extend(texts, mark.name)
+        except BadItem as bad:
+            row, column = divmod(first + bad.position, part.width)
+            raise _cell_error(part, row, column, mark, bad.problem) from None
+    numbers = buffer.numbers().rearranged(lambda array: array.reshape(part.cells.shape))
+    if "percent" in buffer.habits:
+        _require_all_percent(part, numbers)
+    habits |= buffer.habits
+    return numbers
+
+
+def _cell_error(part: Table, row: int, column: int, mark: _Mark, problem: str) -> InputError:
+    text = part.cells[row, column]
+    marks = fitting_marks(text)
+    if marks and mark.name not in marks:
+        problem = (
+            f"{quoted(text)} needs a decimal {marks[0]}, but {mark.reason}. "
+            "Write all numbers with the same decimal mark."
+        )
+    return part.error(row, column, problem)
+
+
+def _require_all_percent(part: Table, numbers: Numbers) -> None:
+    signed = (np.strings.find(part.cells, "%") >= 0) | (np.strings.find(part.cells, "\uff05") >= 0)
+    bare = ~signed & (numbers.floats != 0)
+    if bare.any():
+        cell, other = (divmod(int(flags.argmax()), part.width) for flags in (bare, signed))
+        raise part.error(
+            *cell,
+            f"{quoted(part.cells[cell])} has no percent sign, but {part.where(*other)} has "
+            f"{quoted(part.cells[other])}. Put the sign on all of these numbers or on none.",
+        )

@@ -1,0 +1,122 @@
+"""A file or standard input: its bytes, what kind of file it is, and its text."""
+
+import codecs
+import io
+import os
+import re
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO
+
+from regretless._core.errors import InputError
+from regretless._tables.options import MAX_CELLS, max_bytes, too_large
+
+PathName = str | os.PathLike[str]
+
+_HEAD_BYTES = 4096
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
+_OPENING_FENCE = re.compile(r"\s*(?:```|~~~)[^\r\n]*")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The content of an input, with the name that messages call it by."""
+
+    name: str
+    data: bytes
+    max_cells: int = MAX_CELLS
+
+    @property
+    def suffix(self) -> str:
+        """The extension in lower case, with its dot."""
+        return Path(self.name).suffix.lower()
+
+    @cached_property
+    def encoding(self) -> str:
+        """The encoding that the byte-order mark gives, else UTF-16, UTF-8 or cp1252."""
+        for mark, encoding in _BYTE_ORDER_MARKS:
+            if self.data.startswith(mark):
+                return encoding
+        head = self.data[:_HEAD_BYTES]
+        even, odd = head[::2].count(0), head[1::2].count(0)
+        # Digits and separators have a zero byte in UTF-16, always on the same side.
+        if max(even, odd) > len(head) // 8 + 2 * min(even, odd):
+            return "utf-16-be" if even > odd else "utf-16-le"
+        try:
+            if not self.data.isascii():
+                self.data.decode()
+        except UnicodeDecodeError:
+            return "cp1252"
+        return "utf-8"
+
+    @cached_property
+    def opening(self) -> str:
+        """The first words of the text, by which a format can be recognised."""
+        head = self.data[:_HEAD_BYTES].decode(self.encoding, "replace")
+        return _unfenced(head).lstrip()
+
+    def lines(self) -> io.TextIOWrapper:
+        """Return the text as a stream, with its line endings as they are."""
+        if len(_CONTROL.findall(self.opening)) > 1 + len(self.opening) // 100:
+            raise InputError(
+                f"{self.name} is not text, a workbook or another known format. "
+                "If it is compressed, unpack it; otherwise save it as CSV."
+            )
+        return io.TextIOWrapper(io.BytesIO(self.data), self.encoding, "replace", newline="")
+
+    def text(self) -> str:
+        """Return the whole text, less a Markdown code fence around it. No line moves."""
+        return _unfenced(self.lines().read())
+
+
+def _unfenced(text: str) -> str:
+    fence = _OPENING_FENCE.match(text)
+    if fence is None:
+        return text
+    breaks = re.sub(r"[^\r\n]", "", fence[0])
+    return breaks + text[fence.end() :].rstrip().removesuffix("```").removesuffix("~~~")
+
+
+def open_source(path: PathName, max_cells: int = MAX_CELLS) -> Source:
+    """Read a file, or standard input if `path` is "-"."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the name of a file, not a {type(path).__name__}.")
+    name = "standard input" if path == "-" else os.fspath(path)
+    try:
+        if path == "-":
+            data = _read(sys.stdin.buffer, name, max_cells) if sys.stdin else b""
+        else:
+            with Path(path).open("rb") as stream:
+                data = _read(stream, name, max_cells, os.fstat(stream.fileno()).st_size)
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{name}: there is no such file. Check the name and folder.") from None
+    except (OSError, ValueError) as error:
+        if isinstance(error, OSError) and os.path.isdir(path):  # noqa: PTH112 (never raises)
+            raise InputError(f"{name} is a folder. Name a file in it.") from None
+        raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', error)}.") from None
+    if not data or data.isspace():
+        raise InputError(f"{name} is empty. If it came from an export, export it again.")
+    return Source(name, data, max_cells)
+
+
+def _read(stream: BinaryIO, name: str, max_cells: int, size: int = 0) -> bytes:
+    """Read to the end. Pipes state no size, so they are counted as they come."""
+    limit, taken = max_bytes(max_cells), 0
+    pieces: list[bytes] = []
+    while max(size, taken) <= limit:
+        if not (piece := stream.read(max(size - taken, 1 << 20))):
+            return b"".join(pieces)
+        pieces.append(piece)
+        taken += len(piece)
+    raise too_large(name, f"it holds at least {max(size, taken):,} bytes", max_cells)

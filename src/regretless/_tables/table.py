@@ -1,0 +1,178 @@
+"""A grid of text in which every cell remembers where it came from."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretless._core.errors import InputError
+from regretless._numerics.arrays import Flags, Indices, row_blocks
+from regretless._tables.labels import counted, key, quoted
+from regretless._tables.options import require_cells
+from regretless._tables.source import Source
+
+Texts = NDArray[Any]
+"""Strings of any length, held with dtype `TEXT`."""
+TEXT = np.dtypes.StringDType()
+
+Place = tuple[int | None, int | None]
+"""A row and a column, either of which may be left open."""
+
+Selection = slice | Sequence[int] | Indices
+
+_BLOCK_CELLS = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells without surrounding space. Short rows are filled up with empty cells.
+
+    Attributes
+    ----------
+    rows, columns
+        The number in the file, from 1, of each row and column.
+    delimiter
+        What separated the cells; None if the file was not text.
+    stored
+        Which cells the file held as numbers. These have a decimal point in every locale.
+    named
+        Whether the format itself says that the first row holds the columns' names.
+    header
+        The columns' names, once `below_header` has taken them off.
+    notes
+        Sentences on what was skipped or interpreted.
+    """
+
+    name: str
+    cells: Texts
+    rows: Indices
+    columns: Indices
+    delimiter: str | None = None
+    stored: Flags | None = None
+    named: bool = False
+    header: Texts | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def height(self) -> int:
+        """The number of rows."""
+        return len(self.rows)
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return len(self.columns)
+
+    def __getitem__(self, index: tuple[Selection, Selection]) -> "Table":
+        rows, columns = index
+        return replace(
+            self,
+            cells=self.cells[rows][:, columns],
+            rows=self.rows[rows],
+            columns=self.columns[columns],
+            stored=None if self.stored is None else self.stored[rows][:, columns],
+            header=None if self.header is None else self.header[columns],
+        )
+
+    def noting(self, *notes: str) -> "Table":
+        """Return the table with more notes."""
+        return replace(self, notes=(*self.notes, *notes))
+
+    def row(self, row: int) -> list[str]:
+        """Return the cells of one row."""
+        return list(self.cells[row].tolist())
+
+    def column(self, column: int) -> list[str]:
+        """Return the cells of one column."""
+        return list(self.cells[:, column].tolist())
+
+    def blocks(self) -> Iterator[tuple[int, list[str]]]:
+        """Yield all cells in reading order, some rows at a time, each with its first position."""
+        for block in row_blocks(self.height, self.width, _BLOCK_CELLS):
+            yield block.start * self.width, self.cells[block].ravel().tolist()
+
+    def extents(self) -> Indices:
+        """Return the length of each row up to its last filled cell."""
+        filled = self.cells != ""
+        return np.where(filled.any(axis=1), self.width - filled[:, ::-1].argmax(axis=1), 0)
+
+    def below_header(self) -> "Table":
+        """Take the first row as the columns' names."""
+        if self.height < 2:
+            raise self.error(0, None, "there is a header but no data below it. Add the rows.")
+        return replace(self[1:, :], header=self.cells[0])
+
+    def find(self, *names: str) -> int | None:
+        """Return the column with the first of these names that occurs, in any case or spacing."""
+        header = list(map(key, (self.cells[0] if self.header is None else self.header).tolist()))
+        for name in names:
+            found = [column for column, title in enumerate(header) if title == key(name)]
+            if len(found) > 1:
+                first, second = self.columns[found[:2]]
+                raise InputError(
+                    f"{self.name}: columns {first} and {second} are both named {quoted(name)}. "
+                    "Rename or remove one."
+                )
+            if found:
+                return found[0]
+        return None
+
+    def where(self, row: int | None, column: int | None) -> str:
+        """Describe a row, a column or a cell as the file numbers it."""
+        parts = [] if row is None else [f"row {self.rows[row]}"]
+        if column is not None:
+            title = "" if self.header is None else self.header[column]
+            parts.append(f"column {self.columns[column]}" + f" ({quoted(title)})" * bool(title))
+        return ", ".join(parts)
+
+    def error(self, row: int | None, column: int | None, problem: str) -> InputError:
+        """Return an error about a row, a column or a cell."""
+        return InputError(f"{self.name}, {self.where(row, column)}: {problem}")
+
+    def ragged(self, row: int, other: int) -> InputError:
+        """Return the error for a row that is not as long as another."""
+        found, expected = self[[row, other], :].extents().tolist()
+        advice = "Fill in what is missing; the file may have been cut short."
+        if found > expected:
+            advice = "Remove what is extra, or add what the other rows lack."
+            if self.delimiter == ",":
+                advice += ' A cell that holds a comma needs quotes, as in "3,5".'
+        return self.error(
+            row,
+            min(found, expected),
+            f"the row has {counted(found, 'cell')}, but row {self.rows[other]} has {expected}. "
+            f"{advice}",
+        )
+
+
+def assemble(source: Source, rows: Iterable[tuple[int, list[str]]]) -> Table:
+    """Gather numbered rows into a table, stopping as soon as they pass the size limit."""
+    blocks: list[Texts] = []
+    pending: list[list[str]] = []
+    numbers: list[int] = []
+    width = 1
+    for number, row in rows:
+        numbers.append(number)
+        pending.append(row)
+        width = max(width, len(row))
+        if len(numbers) * width > source.max_cells:
+            require_cells(f"{source.name}, row {number}", len(numbers) * width, source.max_cells)
+        if len(pending) * width >= _BLOCK_CELLS:
+            blocks.append(_block(pending, width))
+            pending = []
+    blocks.append(_block(pending, width))
+    cells = np.zeros((len(numbers), width), dtype=TEXT)
+    first = 0
+    blocks.reverse()
+    while blocks:  # Each block is freed once copied, so the table is never held twice.
+        block = blocks.pop()
+        cells[first : first + len(block), : block.shape[1]] = block
+        first += len(block)
+    return Table(source.name, cells, np.array(numbers, dtype=np.int64), np.arange(1, width + 1))
+
+
+def _block(rows: list[list[str]], width: int) -> Texts:
+    padded = [row if len(row) == width else row + [""] * (width - len(row)) for row in rows]
+    return np.strings.strip(np.array(padded, dtype=TEXT).reshape(len(rows), width))

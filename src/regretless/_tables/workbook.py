@@ -1,0 +1,97 @@
+"""Spreadsheets (xlsx, xls, ods), read by calamine."""
+
+import io
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from regretless._core.errors import InputError
+from regretless._tables.foreign import parsing
+from regretless._tables.labels import Names, listed, quoted
+from regretless._tables.options import flag, require_cells
+from regretless._tables.source import Source
+from regretless._tables.spelling import looks_numeric
+from regretless._tables.table import Table, assemble
+from regretless._tables.xlsx import Faults, inspect_archive
+
+_SAMPLE_ROWS = 200
+
+
+def read_workbook(source: Source, sheet: str | None) -> Table:
+    """Read the sheet with this name or number, or else the only one that holds a table."""
+    with parsing(source, "a workbook"):
+        faults = inspect_archive(source) if source.data.startswith(b"PK") else {}
+        with CalamineWorkbook.from_filelike(io.BytesIO(source.data)) as book:
+            name = _only_table(source, book) if sheet is None else _named(source, book, str(sheet))
+            table = _cells(source, book.get_sheet_by_name(name), faults.get(name, {}))
+            if len(book.sheet_names) == 1:
+                return table
+    table = replace(table, name=f"{source.name}, sheet {quoted(name)}")
+    return table.noting(f"Read the sheet {quoted(name)} and no other.")
+
+
+def _named(source: Source, book: CalamineWorkbook, sheet: str) -> str:
+    names = book.sheet_names
+    position = Names(names).find(sheet)
+    if position is None:
+        position = Names([str(i + 1) for i in range(len(names))]).find(sheet)
+    if position is None:
+        raise InputError(
+            f"{source.name} has no sheet {quoted(sheet)}. "
+            f"Give {flag('sheet')} one of {listed(names)}."
+        )
+    return names[position]
+
+
+def _only_table(source: Source, book: CalamineWorkbook) -> str:
+    names = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    if len(names) > 1:
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.start]
+        names = [sheet.name for sheet in list(filter(_holds_table, sheets)) or sheets]
+    if not names:
+        raise InputError(f"{source.name} has no visible sheet with anything on it.")
+    if len(names) > 1:
+        raise InputError(
+            f"{source.name} has data on several sheets: {listed(names)}. "
+            f"Choose one with {flag('sheet', 'NAME')}."
+        )
+    return names[0]
+
+
+def _holds_table(sheet: CalamineSheet) -> bool:
+    """Tell data from a sheet of notes, which has one column, or two and hardly a number."""
+    values = (value for row in islice(sheet.iter_rows(), _SAMPLE_ROWS) for value in row)
+    numbers = sum(isinstance(v, float | int | str) and looks_numeric(str(v)) for v in values)
+    return numbers > 1 or (sheet.width > 1 and sheet.height > 3)
+
+
+def _cells(source: Source, sheet: CalamineSheet, faults: Faults) -> Table:
+    if sheet.end is not None:
+        require_cells(source.name, (sheet.end[0] + 1) * (sheet.end[1] + 1), source.max_cells)
+    stored: list[list[bool]] = []
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        for number, row in enumerate(sheet.to_python(skip_empty_area=False), start=1):
+            stored.append([type(value) in (int, float) for value in row])
+            yield number, list(map(_text, row))
+
+    table = assemble(source, rows())
+    for (row, column), text in faults.items():
+        if 0 < row <= table.height and column <= table.width:
+            table.cells[row - 1, column - 1] = text
+    return replace(table, stored=np.array(stored, dtype=bool).reshape(table.cells.shape))
+
+
+def _text(value: object) -> str:
+    # The shortest decimal that gives the stored float is the one that was typed.
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return unicodedata.normalize("NFC", str(value))

@@ -1,0 +1,96 @@
+"""Output files that are whole or absent, and CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from regretless._core.errors import InputError
+from regretless._tables.labels import FORMULA
+from regretless._tables.source import PathName
+
+_SIGNED_NUMBER = re.compile(r"[+-](?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?(?:/\d+|%)?", re.ASCII)
+
+
+def write_whole(path: PathName, text: str | Iterable[str]) -> None:
+    """Write UTF-8 text. If anything fails on the way, an existing file is left as it was."""
+    pieces = [text] if isinstance(text, str) else text
+    with _reporting(path):
+        if _is_stream(path):
+            with Path(path).open("w", encoding="utf-8", newline="") as stream:
+                stream.writelines(pieces)
+            return
+        with _draft_for(path) as (draft, target):
+            with draft.open("w", encoding="utf-8", newline="") as stream:
+                stream.writelines(pieces)
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(target)
+
+
+def require_writable(path: PathName) -> None:
+    """Raise now the error that `write_whole` would raise after a long computation."""
+    with _reporting(path):
+        if not _is_stream(path):
+            with _draft_for(path):
+                pass
+
+
+def _is_stream(path: PathName) -> bool:
+    """Whether this is a pipe or a device, which must be written to and never replaced."""
+    return Path(path).is_fifo() or Path(path).is_char_device()
+
+
+@contextmanager
+def _draft_for(path: PathName) -> Iterator[tuple[Path, Path]]:
+    """Create an empty file beside the target, with the permissions the target should have."""
+    target = Path(os.path.realpath(path))
+    if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+        raise InputError(f"{os.fspath(path)} is a folder. Name a file to write.")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError(f"{os.fspath(path)} is read-only. Choose another name.")
+    draft = target.with_name(f".regretless-{os.urandom(8).hex()}.tmp")
+    draft.touch(exist_ok=False)
+    try:
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft, target
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _reporting(path: PathName) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path} cannot be written: its folder does not exist.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from None
+    except UnicodeEncodeError:
+        raise InputError(f"{path} cannot be written: a label is not valid Unicode.") from None
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Return CSV in which an apostrophe precedes any text that a spreadsheet would run.
+
+    >>> print(csv_text([("=1+1", "-1/3", -0.5, None)]), end="")
+    '=1+1,-1/3,-0.5,
+    """
+    lines = []
+    for row in rows:
+        line = io.StringIO()
+        # Only with its default line ending does the writer quote both kinds of line break.
+        csv.writer(line).writerow(map(_defused, row))
+        lines.append(line.getvalue().removesuffix("\r\n") + "\n")
+    return "".join(lines)
+
+
+def _defused(cell: object) -> object:
+    if isinstance(cell, str) and FORMULA.match(cell) and not _SIGNED_NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell

@@ -1,0 +1,131 @@
+"""Reading and writing games, whatever the format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from regretless._core.errors import InputError
+from regretless._tables.options import MAX_CELLS
+from regretless._tables.source import PathName, Source, open_source
+from regretless._tables.writing import write_whole
+from regretless.games._formats.building import Options
+from regretless.games._formats.nfg import nfg_text, read_nfg
+from regretless.games._formats.npy import read_npy
+from regretless.games._formats.tables import read_game_table
+from regretless.games._strategic import StrategicGame
+
+
+@dataclass(frozen=True)
+class _Format:
+    """A format other than a table, known by how it begins or else by its extension."""
+
+    suffixes: tuple[str, ...]
+    begins: Callable[[Source], bool]
+    read: Callable[[Source], StrategicGame]
+
+
+def _opens_with(*words: str) -> Callable[[Source], bool]:
+    return lambda source: " ".join(source.opening.split()).upper().startswith(words)
+
+
+def _unsupported(kind: str) -> Callable[[Source], StrategicGame]:
+    def refuse(source: Source) -> StrategicGame:
+        raise InputError(
+            f"{source.name}: {kind} are not supported. Convert the game to a payoff table or "
+            "an .nfg file, which Gambit can export."
+        )
+
+    return refuse
+
+
+_FORMATS = (
+    _Format((".npy",), lambda source: source.data.startswith(b"\x93NUMPY"), read_npy),
+    _Format((".nfg",), _opens_with("NFG 1 "), read_nfg),
+    _Format((".efg",), _opens_with("EFG 2 "), _unsupported("game trees (.efg)")),
+    _Format((".agg", ".bagg"), _opens_with("#AGG", "#BAGG"), _unsupported("action-graph games")),
+    _Format((".json",), _opens_with('{"', '{ "'), _unsupported("games in JSON")),
+)
+
+
+def read(
+    path: PathName,
+    *,
+    cells: str | None = None,
+    layout: str | None = None,
+    labels: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    max_cells: int = MAX_CELLS,
+) -> StrategicGame:
+    """Read a game from a table (CSV, TSV, xlsx, xls, ods, Parquet), an .nfg or an .npy file.
+
+    Decimals and fractions keep their exact values. The options are needed only where a table
+    can be read in two ways; the error then names the one that settles it.
+
+    Parameters
+    ----------
+    path
+        The file, or "-" for standard input.
+    cells
+        "single" if each cell of a matrix is the row player's payoff in a zero-sum game,
+        "pair" if it holds both players' payoffs, as in "3, 1".
+    layout
+        "matrix" for a row per action of the first player and a column per action of the
+        second; "long" for a row per combination of actions, with an action column and a
+        payoff column for each player.
+    labels
+        What a matrix names: "rows" (in its first column), "columns" (in its first row),
+        "both" or "none".
+    decimal
+        The decimal mark, "point" or "comma".
+    sheet
+        The name of a workbook's sheet, or its number from 1.
+    max_cells
+        The most cells, or payoffs, to read.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, malformed, ambiguous or too large. The message names the place.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "kicks.csv")
+    ...     _ = path.write_text("Kicker/Keeper;left;right\\nleft;58,3;95\\nright;92,9;69,9")
+    ...     game = read(path)
+    >>> game
+    <StrategicGame: Kicker (2 actions), Keeper (2 actions)>
+    >>> game.payoffs[0].tolist()
+    [[58.3, 95.0], [92.9, 69.9]]
+    """
+    options = Options(cells, layout, labels, decimal, sheet)
+    source = open_source(path, max_cells)
+    by_content = [known for known in _FORMATS if known.begins(source)]
+    by_name = [known for known in _FORMATS if source.suffix in known.suffixes]
+    if found := by_content or by_name:
+        return found[0].read(source)
+    return read_game_table(source, options)
+
+
+def write(game: StrategicGame, path: PathName) -> None:
+    """Write a game as a Gambit .nfg file, whole or not at all.
+
+    Reading the file gives back the same labels and exactly the same payoffs. A float is
+    written with all the decimals of its binary value.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "game.nfg")
+    ...     write(StrategicGame.zero_sum([["1/3", "0.1"]]), path)
+    ...     print(path.read_text().splitlines()[-2:])
+    ['1/3 -1/3', '0.1 -0.1']
+    """
+    if not isinstance(game, StrategicGame):
+        raise InputError(f"write needs a game and then a path, not a {type(game).__name__} first.")
+    if Path(path).suffix.lower() not in (".nfg", ""):
+        raise InputError(f"{path}: games are written in Gambit's format. End the name in .nfg.")
+    write_whole(path, nfg_text(game))

@@ -1,0 +1,159 @@
+"""A two-player game as a matrix: a row and a column per action."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from regretless._core.labels import distinct
+from regretless._numerics.arrays import Floats
+from regretless._tables.labels import quoted, unescaped
+from regretless._tables.numbers import read_numbers
+from regretless._tables.options import flag
+from regretless._tables.spelling import is_placeholder
+from regretless._tables.table import Table
+from regretless._tables.totals import without_totals
+from regretless.games._formats.building import Options, build
+from regretless.games._formats.matrix_labels import counts_up, find_labels, is_word, player_names
+from regretless.games._formats.pairs import holds_pairs, split_pairs
+from regretless.games._strategic import StrategicGame
+
+_LABELLED = {
+    "both": "labels in its first row and first column",
+    "rows": "labels in its first column only",
+    "columns": "labels in its first row only",
+    "none": "no labels",
+}
+
+
+def read_matrix(table: Table, options: Options) -> StrategicGame:
+    """Read single payoffs as a zero-sum game, and pairs as a general one."""
+    if options.labels in (None, "both"):
+        table = _with_corner(_without_outer_name(table), options.labels)
+    if options.labels is None:
+        table = _without_remarks(table)
+    labels = options.labels or find_labels(table)
+    players = player_names(table.cells[0, 0]) if labels == "both" else None
+    body, actions = _take_labels(table, labels)
+    pairs = options.cells == "pair" if options.cells else holds_pairs(body, options.decimal)
+    payoffs, habits = read_numbers(split_pairs(body) if pairs else [body], options.decimal)
+    row, column = map(quoted, distinct(players)) if players else ("the row player", "the other")
+    game = build(table.name, payoffs, (), zero_sum=not pairs, players=players, actions=actions)
+    game._notes = (
+        f"Read a {body.height} x {body.width} matrix with {_LABELLED[labels]}.",
+        f"Each cell holds the payoff of {row} and then that of {column}."
+        if pairs
+        else f"Each cell is what {row} gains and {column} loses (zero-sum).",
+        *body.notes,
+        *habits,
+        *_cautions(body, payoffs[0].floats, labels),
+    )
+    return game
+
+
+def _without_outer_name(table: Table) -> Table:
+    """Drop a first column that holds just the row player's name, as textbooks print it."""
+    if table.width > 2 and table.height > 2 and not any(table.row(0)[:2]):
+        names = list(filter(None, table.column(0)))
+        if len(names) == 1 and is_word(names[0]):
+            return table[:, 1:].noting(f"Skipped {table.where(None, 0)} ({quoted(names[0])}).")
+    return table
+
+
+def _with_corner(table: Table, labels: str | None) -> Table:
+    """Shift a header that has no cell above the row labels, as R writes it."""
+    if table.height < 2 or table.named or table.cells[0, -1] or not all(table.row(0)[:-1]):
+        return table
+    top, left = table.row(0)[:-1], table.column(0)[1:]
+    if all(map(is_word, top)):
+        short = all(map(is_word, left)) or counts_up(left, 1)
+    else:
+        short = all(map(is_word, left)) and not any(map(is_word, top))
+    last = table.column(-1)[1:]
+    if not (short or labels) or not all(last) or any(map(is_word, last)):
+        return table
+    cells = table.cells.copy()
+    cells[0] = ["", *top]
+    return replace(table, cells=cells).noting(
+        "The header is one cell short; its labels go with the last columns."
+    )
+
+
+def _without_remarks(table: Table) -> Table:
+    """Set aside closing columns of prose, or use one as the row labels if there are no others."""
+    indexed = table.cells[0, 0] in ("", "Unnamed: 0") and counts_up(table.column(0)[1:], 0)
+    if indexed and min(table.cells.shape) > 2 and all(map(is_word, table.column(1)[1:])):
+        table = table[:, 1:].noting(f"Skipped {table.where(None, 0)}, which numbers the rows.")
+    while table.height > 2 and table.width > 2 and _is_prose(table.column(-1)):
+        title, *texts = table.column(-1)
+        left = table.column(0)
+        if not all(map(is_word, table.row(0)[1:])) and not player_names(title):
+            break
+        if left[0] and not any(map(is_word, left[1:])) and len(set(texts) - {""}) == len(texts):
+            note = f"The row labels come from {table.where(None, -1)}."
+            return table[:, np.roll(np.arange(table.width), 1)].noting(note)
+        note = f"Skipped {table.where(None, -1)} ({quoted(title)}), which holds only text."
+        table = table[:, :-1].noting(note)
+    return table
+
+
+def _is_prose(column: list[str]) -> bool:
+    texts = list(filter(None, column[1:]))
+    return bool(texts) and not any(is_placeholder(t) or any(map(str.isdigit, t)) for t in texts)
+
+
+def _take_labels(table: Table, labels: str) -> tuple[Table, list[list[str]]]:
+    """Return the payoff cells and each player's actions."""
+    has_header, has_index = labels in ("both", "columns"), labels in ("both", "rows")
+    body = table.below_header() if has_header else table[int(table.named) :, :]
+    body = without_totals(body) if has_index else body
+    body = without_totals(body, columns=True)
+    if table.delimiter is not None:  # In a spreadsheet a short row is just an empty cell.
+        _require_rectangle(table[: has_header + body.height, : body.width], has_header)
+    if has_index and body.width == 1:
+        raise body.error(
+            0,
+            0,
+            f"found {quoted(body.cells[0, 0])} and no payoffs beside it. A payoff table has "
+            "numbers, separated by commas, semicolons or tabs.",
+        )
+    rows = body.column(0) if has_index else [str(i + 1) for i in range(body.height)]
+    body = body[:, int(has_index) :]
+    columns = [str(i + 1) for i in range(body.width)] if body.header is None else body.header
+    if body.height > 1 and all(map(_is_unit, body.row(0))):
+        raise body.error(
+            0,
+            None,
+            f"found {quoted(body.cells[0, 0])} and no payoffs. If the row holds units or a second "
+            f"header, delete it; if it holds the labels, pass {flag('labels', 'both')}.",
+        )
+    return body, [list(map(unescaped, rows)), list(map(unescaped, columns))]
+
+
+def _is_unit(text: str) -> bool:
+    return text == "-" or (is_word(text) and not any(map(str.isdigit, text)))
+
+
+def _require_rectangle(table: Table, has_header: bool) -> None:
+    """Blame the first row whose length is not that of most."""
+    extents = table.extents().tolist()
+    usual = Counter(extents).most_common(1)[0][0]
+    if has_header and extents[0] < usual and usual in (2 * extents[0] - 1, 2 * extents[0]):
+        raise table.ragged(extents.index(usual), 0)  # Every cell was split at a comma.
+    for row, extent in enumerate(extents):
+        if extent != usual:
+            raise table.ragged(row, extents.index(usual))
+
+
+def _cautions(body: Table, payoffs: Floats, labels: str) -> list[str]:
+    """Point out what was read as payoffs but may have been meant otherwise."""
+    notes = []
+    gaps = np.flatnonzero(np.diff(body.rows) > 1)
+    if labels == "none" and 0 < len(gaps) < body.height - 1:
+        notes.append(f"The rows above and below row {body.rows[gaps[0]] + 1} form one matrix.")
+    for lines, place in ((payoffs, (-1, None)), (payoffs.T, (None, -1))):
+        telling = len(lines) > 2 and lines.shape[1] > 1 and lines[-1].all()
+        if telling and np.allclose(lines[:-1].sum(axis=0), lines[-1], rtol=1e-9, atol=0):
+            where = body.where(*place)
+            notes.append(f"Took {where} as an action, though it is the sum of the others.")
+    return notes

@@ -1,0 +1,44 @@
+"""Payoff tables: choosing between the two layouts."""
+
+import re
+
+from regretless._core.errors import InputError
+from regretless._tables.options import flag
+from regretless._tables.reading import read_table
+from regretless._tables.source import Source
+from regretless._tables.table import Table
+from regretless.games._formats.building import CELLS, Options
+from regretless.games._formats.long import read_long
+from regretless.games._formats.long_columns import find_columns, require_columns
+from regretless.games._formats.matrix import read_matrix
+from regretless.games._strategic import StrategicGame
+
+_SEMICOLON_PAIRS = re.compile(r"[-+\d.]+;[-+\d.]+(?:,\d[\d.]*;[-+\d.]+)+")
+
+
+def read_game_table(source: Source, options: Options) -> StrategicGame:
+    """Read a matrix or a long table."""
+    table = read_table(source, sheet=options.sheet)
+    if _may_be_split_at_commas(table):
+        if options.cells == "pair":
+            table = read_table(source, delimiter=",")
+        elif options.cells is None and options.decimal != "comma":
+            raise InputError(
+                f"{table.name}, {table.where(0, None)}: this could be numbers with decimal commas "
+                f"between semicolons, or pairs such as 3;1 between commas. "
+                f"Pass {flag('cells', *CELLS)}."
+            )
+    if options.layout == "long":
+        return read_long(require_columns(table), options)
+    if options.layout is None and options.labels is None and options.cells != "pair":
+        columns = find_columns(table)
+        if columns is not None:
+            return read_long(columns, options)
+    return read_matrix(table, options)
+
+
+def _may_be_split_at_commas(table: Table) -> bool:
+    """Whether every line is like 3;1,0;5, which is both three numbers and two pairs."""
+    return table.delimiter == ";" and all(
+        _SEMICOLON_PAIRS.fullmatch(";".join(table.row(row))) for row in range(table.height)
+    )
