@@ -20,7 +20,8 @@ _SAMPLE_CHARACTERS = 1 << 20
 _DECLARATION = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 _DECORATION = re.compile(r"\s*(?:(?:```|~~~)[\w ]*|\|[ :]*---[-|: ]*)\s*")
 _INVISIBLE = re.compile("[\x00\x1a\ufeff\u200b\u200e\u200f]")
-_OPEN_BRACKET = re.compile(r"[(\[][^()\[\]A-Za-z]*\d[^()\[\]]*")
+_SPACED_BRACKETS = re.compile(r"\d\) +\([-\d]")
+_OPEN_BRACKET = re.compile(r"[(\[][^()\[\]A-Za-z\d]*\d[^()\[\]]*")
 
 
 def read_delimited(source: Source, delimiter: str | None = None) -> Table:
@@ -45,15 +46,20 @@ def read_delimited(source: Source, delimiter: str | None = None) -> Table:
 
 def _cleaned(line: str) -> str:
     if not line.isascii() or "\x00" in line or "\x1a" in line:
-        line = unicodedata.normalize("NFC", _INVISIBLE.sub("", line))
+        line = unicodedata.normalize("NFC", _INVISIBLE.sub("", line)).replace("\xa0", " ")
     return "" if _DECORATION.fullmatch(line) else line
 
 
 def _detect(sample: list[str]) -> str:
-    """Choose the delimiter that splits the most lines into equally many cells."""
+    """Take a tab or semicolon that is on every line, else what splits the most lines alike."""
     lines = [line for line in sample if line.strip()]
     lines = [line for line in lines if not line.startswith("# ")] or lines
     widths = {delimiter: _widths(lines, delimiter) for delimiter in _DELIMITERS}
+    if lines and _SPACED_BRACKETS.search(lines[-1]):
+        return " "
+    for delimiter in "\t;":
+        if min(widths[delimiter], default=0) > 1:
+            return delimiter
     if all(found[-1:] < [2] for found in widths.values()):
         widths[" "] = _widths(lines, " ")
     agreeing = {

@@ -113,6 +113,14 @@ def parse_number(text: str, mark: str = "point") -> Number:
     return Number(canonical, value, frozenset(habits))
 
 
+def approximate(text: str, mark: str) -> float:
+    """Return the nearest float to a number, or NaN for any other text."""
+    try:
+        return parse_number(text, mark).value
+    except BadNumber:
+        return math.nan
+
+
 def _split(text: str) -> tuple[re.Match[str], bool] | None:
     """Part the digits from signs and symbols, and say whether brackets enclose them all."""
     text = plain(text)

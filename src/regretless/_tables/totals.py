@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless._numerics.arrays import Floats
 from regretless._tables.labels import key, quoted
-from regretless._tables.spelling import MARKS, BadNumber, parse_number
+from regretless._tables.spelling import MARKS, approximate
 from regretless._tables.table import Place, Table, Texts
 
 _TOTAL = re.compile(r"(?:grand|row|col|column)?(?:totals?|totale|sums?|summe|somme|gesamt):?|合计")
@@ -33,13 +33,15 @@ def without_totals(table: Table, *, columns: bool = False) -> Table:
         certain = bool(_TOTAL.fullmatch(key(label)))
         if not certain and (len(cells) < 3 or not _SUMMARY.fullmatch(key(label))):
             return table
+        if not columns and label in cells[:-1, 0]:
+            return table
         if _summarises(cells[:, :_SAMPLE], _STATISTICS if label else _STATISTICS[:1]):
             note = f"Skipped {table.where(*place)}, which sums up the others."
             table = (table[:, :-1] if columns else table[:-1, :]).noting(note)
         elif certain:
             raise table.error(
                 *place,
-                f"{quoted(label)} looks like a total, but is not the sum of the others. "
+                f"{quoted(label)} looks like a total, but could not be confirmed as a sum. "
                 "Delete it if it is a total; give it another name if it is data.",
             )
         else:
@@ -49,20 +51,13 @@ def without_totals(table: Table, *, columns: bool = False) -> Table:
 def _summarises(cells: Texts, statistics: tuple[Callable[..., Floats], ...]) -> bool:
     """Whether the last row is one statistic of the rows above, to within printed rounding."""
     for mark in MARKS:
-        values = np.array([[_value(text, mark) for text in row] for row in cells.tolist()])
+        values = np.array([[approximate(text, mark) for text in row] for row in cells.tolist()])
         values = values[:, np.isfinite(values).all(axis=0)]
-        slack = 0.005 * np.abs(values).max(axis=0)
         for statistic in statistics if values.size else ():
-            with np.errstate(over="ignore"):
+            with np.errstate(all="ignore"):
+                slack = 0.005 * np.ptp(values, axis=0) + 1e-12 * np.abs(values[-1])
                 agree = np.abs(statistic(values[:-1], axis=0) - values[-1]) <= slack
             # One cell may differ where a row of summaries crosses a column of them.
             if agree.all() or (len(agree) > 2 and agree[:-1].all()):
                 return True
     return False
-
-
-def _value(text: str, mark: str) -> float:
-    try:
-        return parse_number(text, mark).value
-    except BadNumber:
-        return np.nan

@@ -2,7 +2,6 @@
 
 import io
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -74,24 +73,22 @@ def _holds_table(sheet: CalamineSheet) -> bool:
 
 
 def _cells(source: Source, sheet: CalamineSheet, faults: Faults) -> Table:
-    if sheet.end is not None:
-        require_cells(source.name, (sheet.end[0] + 1) * (sheet.end[1] + 1), source.max_cells)
-    stored: list[list[bool]] = []
-
-    def rows() -> Iterator[tuple[int, list[str]]]:
-        for number, row in enumerate(sheet.to_python(skip_empty_area=False), start=1):
-            stored.append([type(value) in (int, float) for value in row])
-            yield number, list(map(_text, row))
-
-    table = assemble(source, rows())
-    for (row, column), text in faults.items():
-        if 0 < row <= table.height and column <= table.width:
-            table.cells[row - 1, column - 1] = text
-    return replace(table, stored=np.array(stored, dtype=bool).reshape(table.cells.shape))
+    last = sheet.end or (0, 0)
+    height, width = map(max, zip((last[0] + 1, last[1] + 1), *faults, strict=True))
+    require_cells(source.name, height * width, source.max_cells)
+    values = sheet.to_python(skip_empty_area=False)
+    values += [[] for _ in range(height - len(values))]
+    for row in values:
+        row += [""] * (width - len(row))
+    for (row_number, column), text in faults.items():
+        values[row_number - 1][column - 1] = text
+    table = assemble(source, enumerate((list(map(_text, row)) for row in values), start=1))
+    stored = [[type(value) in (int, float) for value in row] for row in values]
+    return replace(table, stored=np.array(stored))
 
 
 def _text(value: object) -> str:
     # The shortest decimal that gives the stored float is the one that was typed.
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
-    return unicodedata.normalize("NFC", str(value))
+    return unicodedata.normalize("NFC", str(value)).replace("\xa0", " ")

@@ -19,12 +19,12 @@ _CHUNK_CHARACTERS = 1 << 19
 
 def quote(label: str) -> str:
     """Write a string. As in Gambit, backslashes are literal except before a quotation mark."""
-    escaped = re.sub(r'(\\*+)("|\Z)', lambda m: m[1] * 2 + '\\"' * len(m[2]), label)
+    escaped = re.sub(r'(?<!\\)(\\*+)("|\Z)', lambda m: m[1] * 2 + '\\"' * len(m[2]), label)
     return f'"{escaped}"'
 
 
 def _unquote(token: str) -> str:
-    return re.sub(r'(\\++)("|\Z)', lambda m: m[1][: len(m[1]) // 2] + m[2], token[1:-1])
+    return re.sub(r'(?<!\\)(\\++)("|\Z)', lambda m: m[1][: len(m[1]) // 2] + m[2], token[1:-1])
 
 
 def words(text: str) -> list[str]:

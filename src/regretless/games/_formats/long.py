@@ -14,6 +14,7 @@ from regretless._tables.table import Table
 from regretless._tables.values import categories
 from regretless.games._formats.building import Options, build, require_players
 from regretless.games._formats.long_columns import Columns
+from regretless.games._formats.pairs import holds_pairs, split_pairs
 from regretless.games._strategic import StrategicGame
 
 
@@ -25,6 +26,8 @@ def read_long(columns: Columns, options: Options) -> StrategicGame:
     found = [_actions(body, column) for column in columns.actions]
     labels, codes = [own for own, _ in found], np.array([own for _, own in found])
     parts = [body[:, column : column + 1] for column in columns.payoffs]
+    if len(parts) < len(labels) and holds_pairs(parts[0], options):
+        parts = split_pairs(parts[0])
     payoffs, habits = read_numbers(parts, options.decimal)
     order = np.lexsort(codes[::-1])
     _require_no_repeats(body, labels, codes, order)
@@ -34,20 +37,22 @@ def read_long(columns: Columns, options: Options) -> StrategicGame:
     return build(
         body.name,
         [own.rearranged(lambda array: array[order].reshape(shape)) for own in payoffs],
-        [*_description(columns), *body.notes, *habits],
+        [*_description(columns, len(parts)), *body.notes, *habits],
         zero_sum=len(payoffs) < len(labels),
         players=columns.players,
         actions=[list(map(unescaped, own)) for own in labels],
     )
 
 
-def _description(columns: Columns) -> list[str]:
+def _description(columns: Columns, payoffs: int) -> list[str]:
     body = columns.body
     notes = [f"Read a long table of {counted(body.height, 'combination')} of actions."]
     for action, payoff in zip(columns.actions, columns.payoffs, strict=False):
         acts, gets = body.where(None, action), body.where(None, payoff)
         notes.append(f"The player who chooses in {acts} gets {gets}.")
-    if len(columns.payoffs) < len(columns.actions):
+    if payoffs > len(columns.payoffs):
+        notes.append("Each cell there is a pair, whose second number goes to the other player.")
+    elif payoffs < len(columns.actions):
         notes.append("The other player loses as much (zero-sum).")
     return notes
 

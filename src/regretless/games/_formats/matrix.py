@@ -35,9 +35,12 @@ def read_matrix(table: Table, options: Options) -> StrategicGame:
     labels = options.labels or find_labels(table)
     players = player_names(table.cells[0, 0]) if labels == "both" else None
     body, actions = _take_labels(table, labels)
-    pairs = options.cells == "pair" if options.cells else holds_pairs(body, options.decimal)
+    if options.layout is None and options.labels is None:
+        _require_distinct_rows(body, actions[0])
+    pairs = holds_pairs(body, options)
     payoffs, habits = read_numbers(split_pairs(body) if pairs else [body], options.decimal)
-    row, column = map(quoted, distinct(players)) if players else ("the row player", "the other")
+    names = map(quoted, distinct(players)) if players else ("the row player", "the column player")
+    row, column = names
     game = build(table.name, payoffs, (), zero_sum=not pairs, players=players, actions=actions)
     game._notes = (
         f"Read a {body.height} x {body.width} matrix with {_LABELLED[labels]}.",
@@ -107,9 +110,8 @@ def _take_labels(table: Table, labels: str) -> tuple[Table, list[list[str]]]:
     has_header, has_index = labels in ("both", "columns"), labels in ("both", "rows")
     body = table.below_header() if has_header else table[int(table.named) :, :]
     body = without_totals(body) if has_index else body
-    body = without_totals(body, columns=True)
     if table.delimiter is not None:  # In a spreadsheet a short row is just an empty cell.
-        _require_rectangle(table[: has_header + body.height, : body.width], has_header)
+        _require_rectangle(table[: has_header + body.height, :], has_header)
     if has_index and body.width == 1:
         raise body.error(
             0,
@@ -118,7 +120,7 @@ def _take_labels(table: Table, labels: str) -> tuple[Table, list[list[str]]]:
             "numbers, separated by commas, semicolons or tabs.",
         )
     rows = body.column(0) if has_index else [str(i + 1) for i in range(body.height)]
-    body = body[:, int(has_index) :]
+    body = without_totals(body[:, int(has_index) :], columns=True)
     columns = [str(i + 1) for i in range(body.width)] if body.header is None else body.header
     if body.height > 1 and all(map(_is_unit, body.row(0))):
         raise body.error(
@@ -128,6 +130,19 @@ def _take_labels(table: Table, labels: str) -> tuple[Table, list[list[str]]]:
             f"header, delete it; if it holds the labels, pass {flag('labels', 'both')}.",
         )
     return body, [list(map(unescaped, rows)), list(map(unescaped, columns))]
+
+
+def _require_distinct_rows(body: Table, labels: list[str]) -> None:
+    """Stop at what may be a long table that lacks a column, or one matrix under another."""
+    if any(labels) and 2 * len(set(labels)) <= len(labels) > 2:
+        row = next(i for i, label in enumerate(labels) if labels.index(label) < i)
+        raise body.error(
+            row,
+            None,
+            f"the row labels repeat, as {quoted(labels[row])} does here. A long table needs an "
+            "action column and a payoff column per player. If every row is an action of its "
+            f"own, pass {flag('layout', 'matrix')}.",
+        )
 
 
 def _is_unit(text: str) -> bool:

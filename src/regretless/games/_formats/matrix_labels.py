@@ -1,12 +1,13 @@
 """Whether the first row and the first column of a matrix are labels or payoffs."""
 
+import math
 import re
 from itertools import pairwise
 
 from regretless._core.errors import InputError
 from regretless._tables.labels import key, quoted
 from regretless._tables.options import flag
-from regretless._tables.spelling import BadNumber, fitting_marks, is_placeholder, parse_number
+from regretless._tables.spelling import approximate, fitting_marks, is_placeholder
 from regretless._tables.table import Place, Table
 from regretless.games._formats.pairs import is_pair
 
@@ -44,7 +45,7 @@ def find_labels(table: Table) -> str:
         return "both"
     above, beside = _kind(top), _kind(left)
     if not top or not left:
-        return "columns" if "numbers" not in (above, beside) or left else "rows"
+        return "rows" if top and above != "words" else "columns"
     if not corner or _is_heading(corner):
         if "words" in (above, beside) or "mixed" in (above, beside) or corner:
             return _with_heading(table, above, beside)
@@ -98,8 +99,7 @@ def _is_integer(text: str) -> bool:
 
 def _one_sided(table: Table, numbers: list[str], in_row: bool) -> str:
     """One edge has words; decide whether the numbers along the other are labels too."""
-    inner = table.cells[-1, -1]
-    if is_pair(inner) and not fitting_marks(inner) and not any(map(is_pair, numbers)):
+    if _has_pairs_only_inside(table, numbers):
         return "both"
     if (table.height if in_row else table.width) > 2 and _is_scale(numbers):
         raise _doubt(table, in_row, "holds numbers in order")
@@ -108,7 +108,11 @@ def _one_sided(table: Table, numbers: list[str], in_row: bool) -> str:
 
 def _all_numeric(table: Table, top: list[str], left: list[str]) -> str:
     corner = table.cells[0, 0]
-    if _is_scale(top) and _is_scale(left) and len(top + left) > 2 and not re.search(r"\d", corner):
+    scales = _is_scale(top) and _is_scale(left) and len(top + left) > 2
+    alike = top == left or (_is_uniform(top) and _is_uniform(left))
+    if _has_pairs_only_inside(table, top + left) or (
+        scales and (not re.search(r"\d", corner) if corner else alike)
+    ):
         return "both"
     found = f"found {quoted(corner)}" if corner else "the cell is empty"
     raise table.error(
@@ -119,14 +123,29 @@ def _all_numeric(table: Table, top: list[str], left: list[str]) -> str:
     )
 
 
+def _has_pairs_only_inside(table: Table, edge: list[str]) -> bool:
+    inner = table.cells[-1, -1]
+    return is_pair(inner) and not fitting_marks(inner) and not any(map(is_pair, edge))
+
+
+def _steps(texts: list[str]) -> list[float]:
+    values = (approximate(text, (*fitting_marks(text), "point")[0]) for text in texts)
+    return [b - a for a, b in pairwise(values)]
+
+
 def _is_scale(texts: list[str]) -> bool:
     """Whether numbers rise or fall strictly, as prices or quantities that name actions do."""
-    try:
-        values = [parse_number(text, (*fitting_marks(text), "point")[0]).value for text in texts]
-    except BadNumber:
-        return False
-    steps = list(pairwise(values))
-    return all(a < b for a, b in steps) or all(a > b for a, b in steps)
+    steps = _steps(texts)
+    return all(step > 0 for step in steps) or all(step < 0 for step in steps)
+
+
+def _is_uniform(texts: list[str]) -> bool:
+    """Whether numbers are evenly spaced, or else all positive and written to the same place."""
+    steps = _steps(texts)
+    if len(steps) > 1 and all(math.isclose(step, steps[0]) for step in steps):
+        return True
+    places = {len(re.sub(r"^[^.,]*", "", text)) for text in texts}
+    return len(places) == 1 and not any("-" in text for text in texts)
 
 
 def _doubt(table: Table, in_row: bool, reason: str) -> InputError:

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from regretless._core.errors import InputError
 from regretless._tables.labels import quoted
 from regretless._tables.options import flag
 from regretless._tables.spelling import MARKS, fitting_marks, is_placeholder, plain
 from regretless._tables.table import TEXT, Table
-from regretless.games._formats.building import CELLS
+from regretless.games._formats.building import CELLS, Options
 
 _BRACKETS = ("()", "[]", "{}")
 _THOUSANDS = re.compile(r"\(\D*[1-9]\d{0,2},\d{3}(?:\.\d+)?\D*\)")
@@ -41,37 +42,41 @@ def is_pair(text: str) -> bool:
     return all(fitting_marks(part) or is_placeholder(part) for part in parts)
 
 
-def holds_pairs(body: Table, decimal: str | None) -> bool:
+def holds_pairs(body: Table, options: Options) -> bool:
     """Decide whether the cells are pairs, or raise an error where they could be either."""
+    if options.cells is not None:
+        return options.cells == "pair"
     witnesses: dict[str, tuple[int, int]] = {}
     decisive = 0
     for position, text in _cells(body):
-        kind = _kind(text, body.delimiter, decimal)
+        kind = _kind(text, body.delimiter, options.decimal)
         witnesses.setdefault(kind, divmod(position, body.width))
         decisive += kind in CELLS
         if decisive == _ENOUGH_EVIDENCE:
             break
     if "single" in witnesses and "pair" in witnesses:
-        single, pair = witnesses["single"], witnesses["pair"]
-        advice = "Give every cell the same number of payoffs."
-        if fitting_marks(body.cells[pair]):
-            advice += f" If brackets mean a negative number, pass {flag('cells', 'single')}."
-        elif is_pair(body.cells[single]):
-            advice += f" If all are pairs, pass {flag('cells', 'pair')}."
-        raise body.error(
-            *single,
-            f"{quoted(body.cells[single])} is one payoff, but {quoted(body.cells[pair])} in "
-            f"{body.where(*pair)} is two. {advice}",
-        )
-    if not decisive and "either" in witnesses:
+        raise _mixture(body, witnesses["single"], witnesses["pair"])
+    if not decisive and "either" in witnesses and body.delimiter != ";":
         cell = witnesses["either"]
-        if body.delimiter != ";":
-            raise body.error(
-                *cell,
-                f"{quoted(body.cells[cell])} could be one number or both players' payoffs. "
-                f"Pass {flag('cells', *CELLS)}.",
-            )
+        raise body.error(
+            *cell,
+            f"{quoted(body.cells[cell])} could be one number or both players' payoffs. "
+            f"Pass {flag('cells', *CELLS)}.",
+        )
     return "pair" in witnesses
+
+
+def _mixture(body: Table, single: tuple[int, int], pair: tuple[int, int]) -> InputError:
+    advice = "Give every cell the same number of payoffs."
+    if fitting_marks(body.cells[pair]):
+        advice += f" If brackets mean a negative number, pass {flag('cells', 'single')}."
+    elif is_pair(body.cells[single]):
+        advice += f" If all are pairs, pass {flag('cells', 'pair')}."
+    return body.error(
+        *single,
+        f"{quoted(body.cells[single])} is one payoff, but {quoted(body.cells[pair])} in "
+        f"{body.where(*pair)} is two. {advice}",
+    )
 
 
 def _cells(body: Table) -> Iterator[tuple[int, str]]:

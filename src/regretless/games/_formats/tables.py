@@ -13,7 +13,7 @@ from regretless.games._formats.long_columns import find_columns, require_columns
 from regretless.games._formats.matrix import read_matrix
 from regretless.games._strategic import StrategicGame
 
-_SEMICOLON_PAIRS = re.compile(r"[-+\d.]+;[-+\d.]+(?:,\d[\d.]*;[-+\d.]+)+")
+_SEMICOLON_PAIRS = re.compile(r"(?:[^,;\d][^,;]*,)?[-+\d.]+;[-+\d.]+(?:,\d[\d.]*;[-+\d.]+)+")
 
 
 def read_game_table(source: Source, options: Options) -> StrategicGame:
@@ -30,7 +30,7 @@ def read_game_table(source: Source, options: Options) -> StrategicGame:
             )
     if options.layout == "long":
         return read_long(require_columns(table), options)
-    if options.layout is None and options.labels is None and options.cells != "pair":
+    if options.layout is None and options.labels is None:
         columns = find_columns(table)
         if columns is not None:
             return read_long(columns, options)
