@@ -143,11 +143,10 @@ def enumeration():
 def gambit_ipa(game):
     import pygambit
 
-    peer = pygambit.Game.from_arrays(*game.payoffs)
+    peer = pygambit.StrategicGame.from_arrays(*game.payoffs)
     seconds, found = timed(lambda: pygambit.nash.ipa_solve(peer), 0.3)
-    if not found.equilibria:
+    if (profile := found.equilibrium) is None:
         return np.inf
-    profile = found.equilibria[0]
     return counted(game, seconds, [[p for _, p in profile[player]] for player in peer.players])
 
 

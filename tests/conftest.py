@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from regretless._cli import run
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -29,3 +31,15 @@ def pytest_sessionfinish(session):
     if os.environ.get("REGRETLESS_NO_SKIPS") and reporter.stats.get("skipped"):
         reporter.write_line("Tests were skipped although REGRETLESS_NO_SKIPS is set.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run a command from the repository's root; give its exit code, output and errors."""
+    monkeypatch.chdir(Path(__file__).parent.parent)
+
+    def call(*arguments):
+        code = run(list(map(str, arguments)))
+        return code, *capsys.readouterr()
+
+    return call

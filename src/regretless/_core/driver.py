@@ -59,8 +59,8 @@ class Verdict(Generic[S]):
     passed: bool
     shortfall: float
     """Orders proposals that did not pass; lower is better."""
-    at_precision: bool = False
-    """Only rounding keeps the proposal from passing, so further search is pointless."""
+    final: bool = False
+    """Further search is pointless: only rounding is left, or no more would fit in memory."""
 
 
 class _Search(Generic[S]):
@@ -113,7 +113,7 @@ def drive(
             for proposal in method.propose(problem, generator):
                 verdict = judge(proposal)
                 search.offer(verdict, method.name)
-                if verdict.passed or verdict.at_precision:
+                if verdict.passed or verdict.final:
                     return
                 checkpoint()
 

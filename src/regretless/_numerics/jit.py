@@ -62,6 +62,11 @@ class Kernel(Generic[P, R]):
         self._patience = _PATIENCE_SECONDS
         self._compiled: Callable[Concatenate[int, P], R] | None = None
 
+    def expect(self, size: int) -> None:
+        """Say that the coming calls, however small, are parts of a problem of this size."""
+        if size > self._small:
+            self._patience = 0.0
+
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         checkpoint()
         if self._compiled is not None:

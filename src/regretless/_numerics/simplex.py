@@ -9,38 +9,50 @@ true right-hand side.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.jit import interpreted_as, kernel, subroutine
+from regretless._numerics.linear import cubic, solve
 
 SMALL_CELLS = 50_000
 
 _OPTIMAL, _UNBOUNDED, _PAUSED = 0, 1, 2
 _FEASIBLE = 1e-12
 _PIVOT = 1e-9
+_ILL_CONDITIONED = 1e4
 _PERTURBATIONS = (1e-7, 1e-7, 1e-9, 1e-9, 1e-11, 1e-11, 1e-13, 1e-13)
 _PIVOTS_PER_VARIABLE = 20
 
 
+Basis = tuple[Indices, Indices]
+"""The tight rows and the basic columns, which are equally many."""
+
+
 @dataclass(frozen=True)
 class Vertex:
-    """An optimal basic solution: the basic `columns` and the tight `rows` are equally many."""
+    """An optimal basic solution."""
 
     primal: Floats
     dual: Floats
-    rows: Indices
-    columns: Indices
+    basis: Basis
 
 
-def maximise(tableau: Floats, rng: np.random.Generator) -> Vertex | None:
+def maximise(
+    tableau: Floats, rng: np.random.Generator, *, start: Basis | None = None, part_of: int = 0
+) -> Vertex | None:
     """Maximise `c @ z` subject to `A @ z <= b` and `z >= 0`, given as `[[A, b], [-c, 0]]`.
 
     The tableau is overwritten. None means infeasible, unbounded or lost to rounding.
+    `part_of` is the size of a larger problem, if this program is one of many solved for it.
     """
+    _pivot.expect(part_of)
     m, n = tableau.shape[0] - 1, tableau.shape[1] - 1
     basic, nonbasic = np.arange(n, n + m), np.arange(n)
+    if start is not None and cubic(start[0].size, partial(_exchange, tableau, *start)):
+        basic[start[0]], nonbasic[start[1]] = start[1], n + start[0]
     flipped = False
     for size in _PERTURBATIONS:
         if not _optimise(tableau, basic, nonbasic, size, rng):
@@ -54,7 +66,20 @@ def maximise(tableau: Floats, rng: np.random.Generator) -> Vertex | None:
         tableau, basic, nonbasic = tableau.T, nonbasic, basic
     values, prices = np.zeros(n + m), np.zeros(n + m)
     values[basic], prices[nonbasic] = tableau[:-1, -1], tableau[-1, :-1]
-    return Vertex(values[:n], prices[n:], nonbasic[nonbasic >= n] - n, basic[basic < n])
+    return Vertex(values[:n], prices[n:], (nonbasic[nonbasic >= n] - n, basic[basic < n]))
+
+
+def _exchange(tableau: Floats, rows: Indices, columns: Indices) -> bool:
+    """Make many pivots at once, unless their block is nearly singular."""
+    identity = np.eye(rows.size)
+    inverse = solve(tableau[np.ix_(rows, columns)], identity)
+    if inverse is None or np.abs(inverse).max(initial=0) > _ILL_CONDITIONED:
+        return False
+    new, factors = inverse @ tableau[rows], tableau[:, columns]
+    new[:, columns], factors[rows] = inverse, -identity
+    tableau[rows] = tableau[:, columns] = 0.0
+    tableau -= factors @ new
+    return True
 
 
 def _optimise(

@@ -4,6 +4,7 @@ from regretless.games._all_nash import all_nash
 from regretless.games._check import check
 from regretless.games._equilibria import Equilibria
 from regretless.games._equilibrium import Equilibrium, ExactEquilibrium
+from regretless.games._formats import read, write
 from regretless.games._nash import nash
 from regretless.games._pure_equilibria import PureEquilibria
 from regretless.games._pure_nash import pure_nash
@@ -19,4 +20,6 @@ __all__ = [
     "check",
     "nash",
     "pure_nash",
+    "read",
+    "write",
 ]

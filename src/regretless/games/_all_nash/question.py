@@ -17,10 +17,10 @@ METHODS: tuple[Method[StrategicGame, Batch], ...] = (
         name="vertex_enumeration",
         question="all_nash",
         propose=vertex_enumeration,
-        source="Avis, Rosenberg, Savani and von Stengel (2010)",
+        source="Avis, Rosenberg, Savani and von Stengel 2010",
         follows="after",
-        accepts="two-player games",
-        certifies="regret exactly 0 for every listed equilibrium",
+        accepts="two-player tables",
+        certifies="regret exactly 0",
         applies=lambda game: len(game.players) == 2,
     ),
 )

@@ -87,7 +87,7 @@ class Ledger:
             Certificate(MEASURE, 0.0, "exact", assumes=_COMPLETE if complete else _PARTIAL),
             passed=complete,
             shortfall=-len(equilibria),
-            at_precision=self._bytes > MEMORY_BYTES,  # Nothing more can be kept.
+            final=self._bytes > MEMORY_BYTES,  # Nothing more can be kept.
         )
 
     def _add(self, x: _Strategy | None, y: _Strategy | None) -> bool:

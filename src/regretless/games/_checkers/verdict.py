@@ -32,7 +32,7 @@ def judge(
         proof,
         passed=within(game, [regret.most for regret in found], tol),
         shortfall=sum(regret.most for regret in found),
-        at_precision=all(regret.least <= regret.noise for regret in found),
+        final=all(regret.least <= regret.noise for regret in found),
     )
 
 

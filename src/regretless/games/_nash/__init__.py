@@ -101,4 +101,4 @@ def _in_fractions(
     if not fractions and rough.passed:
         fractions = resolve_exactly(game, rough.solution.strategies)
     verdict = judge_exactly(game, fractions) if fractions else None
-    return verdict or replace(rough, passed=False, at_precision=False)
+    return verdict or replace(rough, passed=False, final=False)

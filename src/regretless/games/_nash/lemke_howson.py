@@ -26,7 +26,7 @@ _ROUNDS = 22
 _FAILED_ENDS = 20
 _PIVOT = 1e-9
 _TIE = 1e-12
-_SMALL_CELLS = 50_000
+_SMALL_CELLS = 30_000
 
 _ENDED, _EXHAUSTED, _PAUSED = 0, 1, 2
 # Entries of the walk's state.

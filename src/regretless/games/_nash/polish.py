@@ -82,7 +82,7 @@ def _solve_band(
     below[-1, :-1], below[-1, -1] = 0.0, 1.0
     tableau = cubic(rows[0].size, lambda: -(below @ solved))
     tableau[:-1, :-1] += table.unit(np.ix_(rows[1], columns[1]))
-    if (vertex := maximise(tableau, rng)) is None:
+    if (vertex := maximise(tableau, rng, part_of=table.centred.size)) is None:
         return None
     x, y = map(np.zeros, table.centred.shape)
     x[rows[1]], y[columns[1]] = vertex.dual, vertex.primal

@@ -1,0 +1,79 @@
+"""The `regretless` command: one module per subcommand, and no mathematics."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from regretless import __version__
+from regretless._core.clock import has_abandoned_work
+from regretless._core.errors import InputError
+
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+
+_HELP = """Find the optimal strategy, with a certificate of how far from optimal it can be.
+
+For example:
+
+    regretless solve game.csv                one equilibrium of a payoff table
+    regretless solve game.nfg --all          every equilibrium, in fractions
+    regretless verify game.csv answer.csv    audit an answer from anywhere
+
+Exit codes: 0 answered, 1 verify found the answer wanting, 2 bad input,
+3 a limit was reached and the best answer so far was printed.
+"""
+
+
+def main() -> NoReturn:
+    """Run the command line and exit."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        code = run(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.stderr.write("Interrupted before there was an answer.\n")
+        code = _INTERRUPTED
+    except BrokenPipeError:
+        os._exit(_BROKEN_PIPE)
+    if has_abandoned_work():  # A normal exit would wait for it, and so overrun the time limit.
+        sys.stderr.flush()
+        os._exit(code)
+    sys.exit(code)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit code."""
+    from cyclopts import App, CycloptsError, Parameter
+
+    from regretless._cli.methods import methods
+    from regretless._cli.solve import solve
+    from regretless._cli.terminal import complain
+    from regretless._cli.verify import verify
+
+    app = App(
+        name="regretless",
+        help=_HELP,
+        help_format="markdown",
+        version=f"regretless {__version__}",
+        default_parameter=Parameter(negative=(), show_default=False),
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    commands: tuple[Callable[..., int], ...] = (solve, verify, methods)
+    for order, command in enumerate(commands):
+        app.command(command, sort_key=order)
+    try:
+        return int(app(list(arguments), exit_on_error=False, print_error=False) or 0)
+    except CycloptsError as error:
+        named = [word for word in arguments[:1] if word in app]
+        complain(f"{error}\nSee: {' '.join(['regretless', *named, '--help'])}")
+    except InputError as error:
+        complain(str(error))
+    except MemoryError:
+        complain("There is not enough memory for this problem.")
+    return _BAD_INPUT

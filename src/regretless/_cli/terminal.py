@@ -1,0 +1,89 @@
+"""Text for people: tables, sentences and the progress bar. Users' labels are never markup."""
+
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+from regretless._core.certificate import format_bound
+from regretless._core.driver import Progress
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_QUIET_SECONDS = 0.5
+_UNLIMITED_WIDTH = 1_000_000
+
+
+def harmless(text: str) -> str:
+    """Spell out the characters that a terminal would act on."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Write "1 action" or "2 actions"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def say(text: str = "") -> None:
+    """Print a paragraph, wrapped if it goes to a terminal."""
+    text = harmless(text)
+    if sys.stdout.isatty():
+        text = textwrap.fill(text, shutil.get_terminal_size().columns, break_on_hyphens=False)
+    sys.stdout.write(text + "\n")
+
+
+def complain(text: str, label: str = "error") -> None:
+    """Print an error or a warning."""
+    sys.stderr.write(f"{label}: " + "\n".join(map(harmless, text.split("\n"))) + "\n")
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int) -> None:
+    """Print a table whose first `labels` columns are text and whose others are numbers."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for position, name in enumerate(header):
+        title = Text(harmless(name))
+        table.add_column(title, justify="left" if position < labels else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(harmless(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    with console.capture() as captured:
+        console.print(table)
+    sys.stdout.writelines(line.rstrip() + "\n" for line in captured.get().splitlines())
+
+
+@contextmanager
+def progress_bar(
+    measure: str | None, time_limit: float | None
+) -> Iterator[Callable[[Progress], None] | None]:
+    """Give a progress callback that draws a bar, on a terminal only and once a solve is slow."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    bar = bars.Progress(
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(20),
+        bars.TextColumn("{task.completed:.0f} s  {task.fields[bound]}"),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    task = bar.add_task("", total=time_limit, bound="")
+
+    def update(progress: Progress) -> None:
+        bound = ""
+        if measure and progress.bound is not None:
+            bound = f"{measure} at most {format_bound(progress.bound)}"
+        bar.update(task, description=progress.method, completed=progress.seconds, bound=bound)
+        if progress.seconds >= _QUIET_SECONDS and not bar.live.is_started:
+            shown.enter_context(bar)
+
+    with ExitStack() as shown:
+        yield update

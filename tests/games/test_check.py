@@ -1,0 +1,131 @@
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracles import exactly, true_regrets, uniform
+
+from regretless import InputError, games
+from regretless.games import StrategicGame
+
+KICKS = StrategicGame.zero_sum(
+    [["58.30", "94.97"], ["92.91", "69.92"]],
+    players=["Kicker", "Keeper"],
+    actions=[["left", "right"]] * 2,
+)
+BATTLE = StrategicGame([[[3, 0], [0, 2]], [[2, 0], [0, 3]]])
+
+
+def test_names_who_gains_how_much_by_what():
+    audit = games.check(KICKS, [[1, 0], [1, 0]])
+    (finding,) = audit.findings
+    assert (audit.passed, finding.who, finding.alternative) == (False, "Kicker", "right")
+    assert finding.gain == pytest.approx(92.91 - 58.30)
+    assert Fraction("34.61") <= audit.certificate.bound < 34.61 + 1e-12
+
+
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([(3, 3), (9, 20), (40, 2), (4, 5, 4), (3, 3, 3, 3)]),
+    st.sampled_from([-280, -30, 0, 30, 250]),
+    st.sampled_from([0, 1, 3, 8, 14, 30]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_bound_is_true_and_tight(seed, shape, scale, shift, as_floats, solved):
+    rng = np.random.default_rng(seed)
+    tables = exactly(rng.integers(-1000, 1000, (len(shape), *shape))) / 997
+    tables = (tables + 10**shift) * Fraction(10) ** scale
+    tables = tables.astype(float) if as_floats else tables
+    game = StrategicGame(tables)
+    answer = [rng.dirichlet(np.full(n, 0.05)) for n in shape]
+    answer = games.nash(game).solution.strategies if solved else answer
+    truth = sum(true_regrets(tables, answer))
+    spread = sum(table.max() - table.min() for table in exactly(tables))
+    assert truth <= games.check(game, answer).certificate.bound <= truth + spread / 10**10
+
+
+def test_each_player_is_held_to_their_own_range():
+    game = StrategicGame([np.array([[1, -1], [-1, 1]]) * 1e-20, [[-1e9, 1e9], [1e9, -1e9]]])
+    answer = [[0.5, 0.5], [1, 0]]
+    assert not games.check(game, answer).passed
+    assert games.check(game, answer, tol=1e-19).passed
+
+
+def test_exact_arithmetic_decides_what_floats_cannot():
+    game = StrategicGame.zero_sum(np.eye(9))
+    assert games.check(game, [[Fraction(1, 9)] * 9] * 2, tol=0).certificate.kind == "exact"
+    nudged = [Fraction(1, 9) + Fraction(k - 4, 10**30) for k in range(9)]
+    assert not games.check(game, [nudged] * 2, tol=0).passed
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"Keeper": {"left": "2505/5966", "right": "3461/5966"}, "Kicker": ["121/314", "193/314"]},
+        [pd.Series({"right": 193 / 314, "left": 121 / 314}), pd.Series([2505, 3461]) / 5966],
+        games.nash(KICKS),
+        games.nash(KICKS, exact=True).solution,
+        games.all_nash(KICKS),
+    ],
+)
+def test_forms_of_an_answer(answer):
+    audit = games.check(KICKS, answer)
+    assert (audit.passed, audit.findings) == (True, ())
+
+
+@pytest.mark.parametrize("first", [[0.6, 0.6], [1.5, -0.5], [np.nan, 1], [0, 0], [np.inf, 0]])
+def test_non_probabilities_fail_with_no_bound(first):
+    audit = games.check(KICKS, [first, [0.5, 0.5]])
+    assert (audit.passed, audit.certificate.kind, audit.certificate.bound) == (False, "none", None)
+    assert audit.findings[0].who == "Kicker"
+
+
+def test_a_solvers_negative_zero_is_forgiven():
+    assert games.check(BATTLE, [[1, -1e-17], [1, 0]]).passed
+
+
+@pytest.mark.parametrize(
+    "answer", [[[1, 0]], [[1, 0, 0], [1, 0]], ["left", "up"], {"Kicker": "left"}, 3, [1, 0]]
+)
+def test_an_answer_to_another_game_is_an_error(answer):
+    with pytest.raises(InputError):
+        games.check(KICKS, answer)
+
+
+@pytest.mark.parametrize(
+    ("kicker", "decimals", "passed"),
+    [(0.3854, 4, True), (0.3854, None, False), (0.3855, 4, False), (0.4, 1, False)],
+)
+def test_only_a_true_rounding_is_allowed_for(kicker, decimals, passed):
+    answer = [[kicker, 1 - kicker], np.round([0.4199, 0.5801], decimals or 4)]
+    audit = games.check(KICKS, answer, decimals=decimals)
+    assert audit.passed == passed
+    assert audit.certificate.bound > 1e-4
+
+
+@given(st.integers(0, 2**32), st.sampled_from([(4, 4), (12, 9), (3, 3, 3)]), st.booleans())
+def test_rounded_equilibria_pass(seed, shape, ties):
+    tables = [np.round(3 * table) if ties else table for table in uniform(shape, seed)]
+    game = StrategicGame(tables)
+    printed = [mix.round(4) for mix in games.nash(game).solution.strategies]
+    assert games.check(game, printed, decimals=4).passed
+
+
+def test_pure_question():
+    assert games.check(BATTLE, ["1", "1"], question="pure_nash").passed
+    assert not games.check(BATTLE, [[0.6, 0.4], [0.4, 0.6]], question="pure_nash").passed
+    none = games.pure_nash(KICKS)
+    assert games.check(KICKS, none).passed
+    assert not games.check(BATTLE, none).passed
+
+
+def test_a_list_must_be_complete_for_the_all_question():
+    listed = [["1", "1"], ["2", "2"], [[0.6, 0.4], [0.4, 0.6]]]
+    assert games.check(BATTLE, listed, question="all_nash").passed
+    audit = games.check(BATTLE, listed[:2], question="all_nash")
+    assert not audit.passed
+    assert 'Row: "1" 0.6, "2" 0.4' in audit.findings[0].message
+    assert not games.check(BATTLE, [*listed, ["1", "2"]], question="all_nash").passed
