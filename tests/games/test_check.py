@@ -118,8 +118,8 @@ def test_pure_question():
     assert games.check(BATTLE, ["1", "1"], question="pure_nash").passed
     assert not games.check(BATTLE, [[0.6, 0.4], [0.4, 0.6]], question="pure_nash").passed
     none = games.pure_nash(KICKS)
-    assert games.check(KICKS, none).passed
-    assert not games.check(BATTLE, none).passed
+    assert games.check(KICKS, none, question="pure_nash").passed
+    assert not games.check(BATTLE, none, question="pure_nash").passed
 
 
 def test_a_list_must_be_complete_for_the_all_question():

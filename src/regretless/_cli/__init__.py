@@ -7,12 +7,10 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from regretless import __version__
+from regretless._cli import stopwatch
+from regretless._cli.exits import Exit
 from regretless._core.clock import has_abandoned_work
 from regretless._core.errors import InputError
-
-_BAD_INPUT = 2
-_INTERRUPTED = 130
-_BROKEN_PIPE = 141
 
 _HELP = """Find the optimal strategy, with a certificate of how far from optimal it can be.
 
@@ -37,10 +35,11 @@ def main() -> NoReturn:
         sys.stdout.flush()
     except KeyboardInterrupt:
         sys.stderr.write("Interrupted before there was an answer.\n")
-        code = _INTERRUPTED
+        code = Exit.INTERRUPTED
     except BrokenPipeError:
-        os._exit(_BROKEN_PIPE)
-    if has_abandoned_work():  # A normal exit would wait for it, and so overrun the time limit.
+        os._exit(Exit.BROKEN_PIPE)
+    # A normal exit would wait for abandoned work and unload the compiler, overrunning the limit.
+    if code == Exit.LIMIT or has_abandoned_work():
         sys.stderr.flush()
         os._exit(code)
     sys.exit(code)
@@ -48,6 +47,7 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit code."""
+    stopwatch.start()
     from cyclopts import App, CycloptsError, Parameter
 
     from regretless._cli.methods import methods
@@ -76,4 +76,4 @@ def run(arguments: Sequence[str]) -> int:
         complain(str(error))
     except MemoryError:
         complain("There is not enough memory for this problem.")
-    return _BAD_INPUT
+    return Exit.BAD_INPUT

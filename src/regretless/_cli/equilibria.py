@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from regretless._cli.terminal import counted, say, show_table
+from regretless._cli.terminal import say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
 from regretless._numerics.exact import fraction_text
+from regretless._tables.labels import counted
 from regretless.games import Equilibria, Equilibrium, PureEquilibria, StrategicGame
 
 _MOST_ACTIONS = 25

@@ -1,6 +1,5 @@
 """`regretless solve`."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
@@ -8,15 +7,14 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from regretless import games
-from regretless._cli import options
+from regretless._cli import options, stopwatch
 from regretless._cli.equilibria import guarantee, show_solution
+from regretless._cli.exits import Exit
 from regretless._cli.options import Concept, File, Flag, Output, Reading, Tolerance
 from regretless._cli.terminal import progress_bar, say
 from regretless._core.driver import Interrupted
 from regretless._core.errors import InputError
 from regretless._core.result import Result
-
-_LIMIT_REACHED = 3
 
 _Search = Parameter(group=options.SEARCH)
 
@@ -73,13 +71,11 @@ def solve(
     seed
         Seed for restarts and tie-breaking; 0 by default.
     """
-    started = time.perf_counter()
     options.require_amounts(tol=tol, time_limit=time_limit, seed=seed)
     output.prepare(game)
     ask = _question(concept, all, exact, tol, seed)
     problem = reading.game(game)
-    if time_limit is not None:
-        time_limit = max(0.0, time_limit - (time.perf_counter() - started))
+    time_limit = stopwatch.remaining(time_limit)
     stopped_by = None
     try:
         with progress_bar(None if all or concept == "pure" else "total regret", time_limit) as bar:
@@ -97,7 +93,7 @@ def solve(
     output.deliver(
         lambda: {**result.to_dict(), "read_as": list(problem._notes)}, result.solution._rows, show
     )
-    return _LIMIT_REACHED if result.status == "limit" else 0
+    return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
 
 
 def _question(

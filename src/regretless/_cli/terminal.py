@@ -20,11 +20,6 @@ def harmless(text: str) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """Write "1 action" or "2 actions"."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def say(text: str = "") -> None:
     """Print a paragraph, wrapped if it goes to a terminal."""
     text = harmless(text)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from regretless._cli import options
+from regretless._cli.exits import Exit
 from regretless._cli.options import Concept, File, Flag, Output, Reading, Tolerance
 from regretless._cli.terminal import say
 from regretless._core.certificate import Audit, format_bound
@@ -10,8 +11,6 @@ from regretless._core.errors import InputError
 from regretless._core.result import SCHEMA, Row
 from regretless.games._check import check_profiles
 from regretless.games._formats import read_answer
-
-_FOUND_WANTING = 1
 
 
 def verify(
@@ -86,7 +85,7 @@ def verify(
 
     data = {"schema": SCHEMA, "question": question, **audit.to_dict(), "read_as": problem._notes}
     output.deliver(lambda: data, lambda: _rows(audit), show)
-    return 0 if audit.passed else _FOUND_WANTING
+    return Exit.ANSWERED if audit.passed else Exit.FOUND_WANTING
 
 
 def _rows(audit: Audit) -> Iterator[Row]:

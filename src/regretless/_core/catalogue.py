@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from regretless._core.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 P = TypeVar("P")
 C = TypeVar("C")
@@ -23,7 +24,7 @@ class Method(Generic[P, C]):
 
     name: str
     question: str
-    propose: Callable[[P, np.random.Generator], Iterator[C]]
+    propose: Callable[[P, "Generator"], Iterator[C]]
     source: str
     follows: Literal["text", "after"]
     accepts: str

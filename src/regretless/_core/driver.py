@@ -4,9 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING, Generic, TypeVar, Union
 
 from regretless._core.catalogue import Method
 from regretless._core.certificate import Certificate
@@ -14,11 +12,14 @@ from regretless._core.clock import Clock, OutOfTime, checkpoint, running
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result, Solution
 
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
 P = TypeVar("P")
 C = TypeVar("C")
 S = TypeVar("S", bound=Solution)
 
-Seed = int | np.random.Generator | None
+Seed = Union[int, "Generator", None]
 
 _REPORT_SECONDS = 0.1
 
@@ -138,9 +139,11 @@ def drive(
     return finish()
 
 
-def _generator(rng: Seed) -> np.random.Generator:
+def _generator(rng: Seed) -> "Generator":
+    from numpy.random import default_rng
+
     try:
-        return np.random.default_rng(rng)
+        return default_rng(rng)
     except (TypeError, ValueError):
         raise InputError(
             f"The seed must be a whole number that is 0 or more, or a Generator, not {rng!r}."

@@ -60,6 +60,6 @@ def listed(labels: Iterable[str], most: int = 8) -> str:
     return ", ".join(map(quoted, labels[:most])) + (", ..." if len(labels) > most else "")
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str, plural: str | None = None) -> str:
     """Write "1 row" or "2 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -80,8 +80,13 @@ def check_profiles(
     tol = non_negative("tol", tol)
     if non_negative("decimals", decimals) is not None:
         decimals = max(decimals or 0, _FEWEST_DECIMALS)
-    if not profiles and question != "all_nash":
+    if not profiles and question == "pure_nash":
         return _check_none_is_pure(game)
+    if not profiles and question != "all_nash":
+        raise InputError(
+            "The answer lists no equilibria. To check that none is pure, use --concept pure "
+            '(question="pure_nash").'
+        )
     audits = [_allowing_rounding(game, profile, tol, decimals) for profile in profiles]
     if question == "pure_nash":
         audits = [_failed_by(a, mixing(game, p)) for a, p in zip(audits, profiles, strict=True)]
@@ -98,7 +103,7 @@ def _failed_by(found: Audit, faults: tuple[Finding, ...]) -> Audit:
 
 
 def _check_none_is_pure(game: StrategicGame) -> Audit:
-    """An empty list can only be the claim that no equilibrium is pure."""
+    """Check the claim that no equilibrium is pure."""
     result = pure_nash(game)
     return _failed_by(Audit(result.certificate, True), unlisted(game, result.solution))
 

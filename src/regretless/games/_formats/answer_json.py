@@ -21,8 +21,8 @@ def json_answers(source: Source, roster: Roster) -> list[Answer]:
         data, place = outer["equilibria"], f"{place}, equilibria"
     elif not _is_list_of_profiles(data):
         return [_Profile(roster).read(place, data, outer)]
-    if not isinstance(data, list) or not data:
-        raise InputError(f"{place}: the list holds no equilibrium, so there is nothing to check.")
+    if not isinstance(data, list):
+        raise InputError(f"{place}: expected a list of equilibria.")
     return [_Profile(roster).read(f"{place}[{i}]", item, outer) for i, item in enumerate(data)]
 
 

@@ -19,6 +19,8 @@ def table_answers(table: Table, roster: Roster, decimal: str | None) -> list[Ans
     """Read every profile in a table."""
     player, action = table.find("player"), table.find("action", "strategy")
     if player is not None and action is not None:
+        if table.height == 1 and table.header is None and table.find("equilibrium") is not None:
+            return []
         return _by_action(table.below_header(), player, action, roster, decimal)
     if all(text.upper() == "NE" for text in table.column(0)):
         return _by_profile(table[:, 1:], roster, decimal)

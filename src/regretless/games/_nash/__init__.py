@@ -1,11 +1,12 @@
 """One Nash equilibrium."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from regretless._core.catalogue import choose
+from regretless._core.catalogue import Method, choose
 from regretless._core.driver import Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
@@ -74,18 +75,12 @@ def nash(
             f"Exact answers need two players, and this game has {len(game.shape)}. With more, "
             "the probabilities can be irrational. Ask for a small tolerance instead."
         )
-
-    def assess(proposal: Proposal) -> Verdict[Equilibrium]:
-        floats = [own.floats if isinstance(own, Numbers) else own for own in proposal]
-        if not exact:
-            return judge(game, floats, tol)
-        return _in_fractions(game, proposal, judge(game, floats, None))
-
+    methods = choose(METHODS, method, game)
     return drive(
         "nash",
         game,
-        choose(METHODS, method, game),
-        assess,
+        map(_then_fractions, methods) if exact else methods,
+        partial(_judge_fractions, game) if exact else partial(_judge_floats, game, tol=tol),
         start=lambda: tuple(map(np.ones, game.shape)),
         time_limit=time_limit,
         progress=progress,
@@ -93,12 +88,27 @@ def nash(
     )
 
 
-def _in_fractions(
-    game: StrategicGame, proposal: Proposal, rough: Verdict[Equilibrium]
+def _judge_floats(
+    game: StrategicGame, proposal: Proposal, tol: float | None = None
 ) -> Verdict[Equilibrium]:
-    """Pass only fractions with no regret. Floats remain the best answer should a limit come."""
-    fractions: tuple[Numbers, ...] | None = tuple(p for p in proposal if isinstance(p, Numbers))
-    if not fractions and rough.passed:
-        fractions = resolve_exactly(game, rough.solution.strategies)
+    return judge(game, [own.floats if isinstance(own, Numbers) else own for own in proposal], tol)
+
+
+def _judge_fractions(game: StrategicGame, proposal: Proposal) -> Verdict[Equilibrium]:
+    """Pass only fractions with no regret. Floats still count as the best answer so far."""
+    fractions = [own for own in proposal if isinstance(own, Numbers)]
     verdict = judge_exactly(game, fractions) if fractions else None
-    return verdict or replace(rough, passed=False, final=False)
+    return verdict or replace(_judge_floats(game, proposal), passed=False, final=False)
+
+
+def _then_fractions(row: Method[StrategicGame, Proposal]) -> Method[StrategicGame, Proposal]:
+    """Follow each good proposal with the fractions that it seems to stand for."""
+
+    def propose(game: StrategicGame, rng: np.random.Generator) -> Iterator[Proposal]:
+        for proposal in row.propose(game, rng):
+            yield proposal
+            rough = _judge_floats(game, proposal)
+            if rough.passed and (fractions := resolve_exactly(game, rough.solution.strategies)):
+                yield fractions
+
+    return replace(row, propose=propose)

@@ -52,7 +52,7 @@ def first_order(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profi
         while not _iterate(matrix, transpose, x, y, xa, ay, state, scratch, used, target):
             if state[_ITERATIONS] >= last:
                 break
-            if state[_ITERATIONS] >= reported + 100:
+            if state[_ITERATIONS] >= reported + min(10 + reported, 100):
                 reported = state[_ITERATIONS]
                 yield x[_LATEST].astype(np.float64), y[_LATEST].astype(np.float64)
         yield x[_LATEST].astype(np.float64), y[_LATEST].astype(np.float64)

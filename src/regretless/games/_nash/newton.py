@@ -25,7 +25,9 @@ def newton(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
     """Yield the best point of each batch of starts."""
     derivatives = Derivatives(game)
     even = derivatives.normalised(np.ones(derivatives.size))
-    for restart in range(_RESTARTS):
+    # With many actions a start seldom converges, and tracing a path is the better use of time.
+    restarts = int(np.clip(_RESTARTS * (10 / max(game.shape)) ** 2, 1, _RESTARTS))
+    for restart in range(restarts):
         starts = derivatives.normalised(rng.exponential(size=(_STARTS, derivatives.size)))
         # No one scale suits every game, so later restarts vary it more.
         variety = np.exp(rng.normal(size=(2, _STARTS, 1)) * min(0.2 + restart / 4, 1.0))
