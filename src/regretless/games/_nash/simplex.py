@@ -38,6 +38,8 @@ def double_oracle(game: StrategicGame, rng: np.random.Generator) -> Iterator[Pro
     columns = _best(-(np.ones(m) @ matrix), _FIRST_BATCH)
     largest = max(m * n // 36, 80**2)
     largest_if_promising = max(m * n // 9, 400**2)
+    # Random tables use half of each side. Many ties make the other methods slow, so hold on longer.
+    sparse_share = 0.3 if np.unique(matrix[rows[0]]).size < n / 4 else 0.15
     basis = None
     while (found := _solve_restricted(table, rows, columns, basis, rng)) is not None:
         (x, y), basis = found
@@ -50,7 +52,7 @@ def double_oracle(game: StrategicGame, rng: np.random.Generator) -> Iterator[Pro
         size = rows.size * columns.size
         rows = np.append(rows, _best(row_values - value, batch, above=_NO_GAIN))
         columns = np.append(columns, _best(value - column_values, batch, above=_NO_GAIN))
-        promising = 3.5 * used_rows.size * used_columns.size < size
+        promising = used_rows.size * used_columns.size < sparse_share * size
         if not size < rows.size * columns.size <= (largest_if_promising if promising else largest):
             yield x, y
             return
