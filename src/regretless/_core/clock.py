@@ -7,7 +7,7 @@ at least every few hundredths of a second, and hands calls that cannot do so to 
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypeVar
@@ -41,6 +41,12 @@ def running(clock: Clock | None) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+def without_reports() -> AbstractContextManager[None]:
+    """Keep the deadline but not the progress callback, which belongs to the calling thread."""
+    clock = _current.get()
+    return running(clock and Clock(clock.deadline, lambda: None))
 
 
 def checkpoint() -> None:

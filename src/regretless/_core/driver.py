@@ -10,7 +10,7 @@ from regretless._core.catalogue import Method
 from regretless._core.certificate import Certificate
 from regretless._core.clock import Clock, OutOfTime, checkpoint, running
 from regretless._core.errors import InputError, non_negative
-from regretless._core.result import Result, Solution
+from regretless._core.result import Result, Solution, Status
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -70,12 +70,15 @@ class _Search(Generic[S]):
     def __init__(self, progress: Callable[[Progress], None] | None) -> None:
         self.best: tuple[Verdict[S], str] | None = None
         self.method = "start"
+        self.history: list[tuple[float, float, str]] = []
         self.started = self._reported = time.perf_counter()
         self._progress = progress
 
     def offer(self, verdict: Verdict[S], method: str) -> tuple[Verdict[S], str]:
         if self.best is None or verdict.passed or verdict.shortfall < self.best[0].shortfall:
             self.best = verdict, method
+            if (bound := verdict.certificate.bound) is not None:
+                self.history.append((time.perf_counter() - self.started, bound, method))
         return self.best
 
     def tick(self) -> None:
@@ -124,10 +127,11 @@ def drive(
             best = search.offer(judge(start()), "start")
         verdict, method = best
         seconds = time.perf_counter() - search.started
-        solution, certificate = verdict.solution, verdict.certificate
-        if verdict.passed:
-            return Result(question, solution, certificate, "solved", method, seconds)
-        return Result(question, solution, certificate, "limit", method, seconds)
+        status: Status = "solved" if verdict.passed else "limit"
+        history = tuple(search.history)
+        return Result(
+            question, verdict.solution, verdict.certificate, status, method, seconds, history
+        )
 
     try:
         with running(Clock(deadline, search.tick)):

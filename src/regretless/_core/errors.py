@@ -1,11 +1,18 @@
 """The error that users are meant to read."""
 
 import math
+from importlib.util import find_spec
 from numbers import Real
 
 
 class InputError(ValueError):
     """A file, array or option cannot be used. The message says where, why and what to do."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Say in one line which optional part of the package must be installed."""
+    if not all(map(find_spec, modules)):
+        raise InputError(f'This needs the "{extra}" extra. In a clone: pip install ".[{extra}]"')
 
 
 def non_negative(name: str, value: object) -> float | None:

@@ -1,7 +1,7 @@
 """The one type that every question returns."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from itertools import islice
 from typing import Any, Generic, Literal, Protocol, TypeVar
@@ -56,6 +56,8 @@ class Result(Generic[S_co]):
     status: Status
     method: str
     seconds: float
+    _history: tuple[tuple[float, float, str], ...] = field(default=(), compare=False)
+    """Each improvement of the checked bound: seconds, bound and method."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as the JSON-ready data that `--json` prints."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Floats32 = NDArray[np.float32]
 Indices = NDArray[np.int64]
+Indices32 = NDArray[np.int32]
 Flags = NDArray[np.bool_]
 Objects = NDArray[Any]
 """Python integers or Fractions, held with dtype object."""

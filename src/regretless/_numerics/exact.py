@@ -68,6 +68,11 @@ def _ratio(item: Any) -> tuple[int, int]:
     return ratio
 
 
+def to_fraction(item: Any) -> Fraction:
+    """Convert anything that `Numbers.source` may hold, however many digits it has."""
+    return Fraction(*_ratio(item))
+
+
 def from_fractions(values: Any) -> Numbers:
     """Wrap an array or nested list of Fractions or Python integers."""
     source = np.array(values, dtype=object)

@@ -67,6 +67,11 @@ class Kernel(Generic[P, R]):
         if size > self._small:
             self._patience = 0.0
 
+    def in_python(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run without compiling, as arrays of Fractions require."""
+        checkpoint()
+        return self._function(_INTERPRETED_WORK, *args, **kwargs)
+
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         checkpoint()
         if self._compiled is not None:

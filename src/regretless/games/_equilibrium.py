@@ -1,7 +1,7 @@
 """The answer to `nash`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -28,6 +28,26 @@ class ExactEquilibrium:
         }
 
 
+@dataclass(frozen=True)
+class Regularisation:
+    """How near a profile is to the equilibrium of the game in which entropy also pays.
+
+    Attributes
+    ----------
+    temperature
+        What one nat of entropy pays, in the units of the payoffs.
+    regret
+        The checker's bound on total regret in that game.
+    """
+
+    temperature: float
+    regret: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return both as JSON-ready data."""
+        return asdict(self)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Equilibrium:
     """A mixed strategy for every player. The certificate says how near equilibrium it is.
@@ -42,6 +62,8 @@ class Equilibrium:
         Each player's expected payoff.
     exact
         The same in fractions, if they were asked for and found; otherwise None.
+    regularised
+        The temperature and the regret at that temperature, if one was given; otherwise None.
     """
 
     players: tuple[str, ...]
@@ -49,6 +71,7 @@ class Equilibrium:
     strategies: tuple[Floats, ...]
     payoffs: tuple[float, ...]
     exact: ExactEquilibrium | None = None
+    regularised: Regularisation | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the equilibrium as JSON-ready data."""
@@ -60,6 +83,8 @@ class Equilibrium:
         }
         if self.exact is not None:
             data["exact"] = self.exact.to_dict()
+        if self.regularised is not None:
+            data["regularised"] = self.regularised.to_dict()
         return data
 
     def _rows(self) -> Iterator[Row]:

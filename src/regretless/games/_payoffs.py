@@ -76,8 +76,8 @@ def opposed(first: Payoffs, second: Payoffs) -> bool:
         return False
     sizes = (abs(float(table.offset)) / table.spread for table in (first, second))
     slack = min(_SINGLE_PRECISION + 4 * ROUNDOFF * sum(sizes), 1e-3)
-    rows, width = first.centred.shape
-    blocks = chain([slice(1)], row_blocks(rows, width))
+    rows = len(first.centred)
+    blocks = chain([slice(1)], row_blocks(rows, first.centred.size // rows))
     return all(np.abs(first.unit(b) + second.unit(b) - 1).max() <= slack for b in blocks)
 
 

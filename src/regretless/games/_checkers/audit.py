@@ -9,11 +9,10 @@ from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._numerics.exact import Numbers
 from regretless.games._checkers.regret import (
     MEASURE,
-    RELATIVE_TOLERANCE,
     Regret,
     certificate,
     regrets,
-    within,
+    tolerance,
 )
 from regretless.games._strategic import StrategicGame
 
@@ -53,12 +52,13 @@ def audit(
     described = zip(game._player_names, profile, game._action_names, strict=True)
     if faults := tuple(filter(None, (malformed(*each, radius) for each in described))):
         return Audit(NO_BOUND, False, faults)
-    found = regrets(game, list(map(without_negatives, profile)), tol)
-    passed = within(game, [regret.most for regret in found], tol)
+    allowed = tolerance(game, tol)
+    found = regrets(game, list(map(without_negatives, profile)), allowed)
+    passed = allowed.admits([regret.most for regret in found])
     findings = (
         _deviation(game, player, regret)
-        for player, (regret, table) in enumerate(zip(found, game._tables, strict=True))
-        if regret.most > (RELATIVE_TOLERANCE * table.spread if passed or tol is None else 0)
+        for player, (regret, usual) in enumerate(zip(found, allowed.each, strict=True))
+        if regret.most > (usual if passed or tol is None else 0)
     )
     return Audit(certificate(found), passed, tuple(findings))
 

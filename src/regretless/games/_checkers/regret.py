@@ -8,16 +8,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from regretless._core.certificate import Certificate
 from regretless._core.clock import checkpoint
+from regretless._core.driver import Verdict
+from regretless._core.result import Solution
 from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, Objects, row_blocks
 from regretless._numerics.exact import Numbers, round_up
 from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame
+
+S = TypeVar("S", bound=Solution)
 
 MEASURE = "total regret"
 RELATIVE_TOLERANCE = 1e-9
@@ -46,22 +50,41 @@ def certificate(regrets: Sequence[Regret]) -> Certificate:
     return Certificate(MEASURE, total, "numerical" if total else "exact")
 
 
-def within(game: StrategicGame, amounts: Sequence[float], tol: float | None) -> bool:
-    """Apply the tolerance: `tol` to the total, or by default a share of each player's range."""
-    if tol is not None:
-        return sum(map(Fraction, amounts)) <= tol
-    limits = (RELATIVE_TOLERANCE * table.spread for table in game._tables)
-    return all(amount <= limit for amount, limit in zip(amounts, limits, strict=True))
+@dataclass(frozen=True)
+class Tolerance:
+    """A limit on total regret if the user gave one, and otherwise on each player's."""
+
+    total: float | None
+    each: tuple[float, ...]
+
+    def admits(self, amounts: Sequence[float]) -> bool:
+        """Whether these regrets, one per player, are small enough."""
+        if self.total is not None:
+            return sum(map(Fraction, amounts)) <= self.total
+        return all(amount <= limit for amount, limit in zip(amounts, self.each, strict=True))
+
+    def verdict(self, solution: S, found: Sequence[Regret]) -> Verdict[S]:
+        """Judge a solution by its players' regrets."""
+        return Verdict(
+            solution,
+            certificate(found),
+            passed=self.admits([regret.most for regret in found]),
+            shortfall=sum(regret.most for regret in found),
+            final=all(regret.least <= regret.noise for regret in found),
+        )
 
 
-def regrets(game: StrategicGame, profile: Sequence[Numbers], tol: float | None) -> list[Regret]:
+def tolerance(game: StrategicGame, tol: float | None) -> Tolerance:
+    """Return `tol` on total regret, or by default a share of each player's range."""
+    return Tolerance(tol, tuple(RELATIVE_TOLERANCE * table.spread for table in game._tables))
+
+
+def regrets(game: StrategicGame, profile: Sequence[Numbers], allowed: Tolerance) -> list[Regret]:
     """Bound every player's regret, exactly where that is cheap or floats cannot decide."""
     if game._cells <= _ALWAYS_EXACT_CELLS:
         return exact_regrets(game, profile)
     found = float_regrets(game, [strategy.floats for strategy in profile])
-    if within(game, [r.most for r in found], tol) or not within(
-        game, [r.least for r in found], tol
-    ):
+    if allowed.admits([r.most for r in found]) or not allowed.admits([r.least for r in found]):
         return found
     used = [np.count_nonzero(strategy.floats) for strategy in profile]
     cells = math.prod(map(int, used)) * max(n / k for n, k in zip(game.shape, used, strict=True))

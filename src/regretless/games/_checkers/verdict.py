@@ -7,7 +7,7 @@ import numpy as np
 from regretless._core.driver import Verdict
 from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.exact import Numbers
-from regretless.games._checkers.regret import certificate, exact_regrets, regrets, within
+from regretless.games._checkers.regret import certificate, exact_regrets, regrets, tolerance
 from regretless.games._equilibrium import Equilibrium, ExactEquilibrium
 from regretless.games._strategic import StrategicGame
 
@@ -24,16 +24,10 @@ def judge(
 ) -> Verdict[Equilibrium]:
     """Judge a profile of floats against the tolerance."""
     strategies = tuple(map(as_mix, profile))
-    found = regrets(game, [Numbers(strategy) for strategy in strategies], tol)
+    allowed = tolerance(game, tol)
+    found = regrets(game, [Numbers(strategy) for strategy in strategies], allowed)
     payoffs = tuple(regret.payoff for regret in found)
-    proof = certificate(found)
-    return Verdict(
-        Equilibrium(game.players, game.actions, strategies, payoffs),
-        proof,
-        passed=within(game, [regret.most for regret in found], tol),
-        shortfall=sum(regret.most for regret in found),
-        final=all(regret.least <= regret.noise for regret in found),
-    )
+    return allowed.verdict(Equilibrium(game.players, game.actions, strategies, payoffs), found)
 
 
 def judge_exactly(game: StrategicGame, profile: Sequence[Numbers]) -> Verdict[Equilibrium] | None:

@@ -1,0 +1,24 @@
+"""What a method for trees is given, and what it hands back."""
+
+from dataclasses import dataclass
+
+from regretless._numerics.arrays import Floats
+from regretless._numerics.exact import Numbers
+from regretless.games._trees.tree import Tree
+
+Proposal = Floats | Numbers
+"""A weight per move of the players. Floats need not be normalised; fractions must be."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A tree with perfect recall, and hints that spare the checker needless work."""
+
+    tree: Tree
+    goal: float = 0.0
+    """A total regret that would pass, with each player's payoff range counted as 1."""
+    exact: bool = False
+    """Only fractions will pass."""
+    temperature: float = 0.0
+    watched: bool = False
+    """Somebody follows the progress, so proposals on the way are welcome."""
