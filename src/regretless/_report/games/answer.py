@@ -1,0 +1,81 @@
+"""What the reports on tables and trees have in common: mixes and payoffs, in bars and words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.exact import fraction_text
+from regretless._report.figures import Bar, Fact
+from regretless._report.page import Section
+from regretless._report.text import Sentence
+from regretless._tables.display import amount, percent
+from regretless._tables.labels import counted
+
+MOST_PLAYERS = 12
+_LONGEST_FRACTION = 24
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The parts of a page that depend on the question."""
+
+    headline: str
+    sentences: Sequence[Sentence]
+    sections: Sequence[Section]
+    facts: Sequence[Fact] = ()
+
+
+def greatest(weights: Floats, most: int) -> Indices:
+    """Return the positions of the greatest weights, in their own order. Ties go to the first."""
+    return np.sort(np.argsort(-weights, kind="stable")[:most])
+
+
+def short_fraction(value: Fraction | None) -> str:
+    """Write a fraction, unless it is whole and so adds nothing, or is too long to read."""
+    if value is None or value.denominator == 1:
+        return ""
+    text = fraction_text(value)
+    return text if len(text) <= _LONGEST_FRACTION else ""
+
+
+def payoff_text(payoff: float, spread: float, exact: Fraction | None) -> str:
+    """Write a payoff, with its fraction if it has one."""
+    fraction, decimal = short_fraction(exact), amount(payoff, spread)
+    return f"{fraction} ({decimal})" if fraction else decimal
+
+
+def mix_bars(
+    actions: Sequence[str],
+    mix: Floats,
+    exact: Sequence[Fraction] | None,
+    *,
+    most: int,
+    unused: bool = True,
+) -> tuple[list[Bar], str]:
+    """Return bars for the most played actions, and a sentence on the rest.
+
+    With `unused`, actions that are never played get a bar if all fit, or else a mention.
+    """
+    used = int(np.count_nonzero(mix))
+    shown = greatest(mix, most if unused and mix.size <= most else min(most, used))
+    if used > most:
+        shown = shown[np.argsort(-mix[shown], kind="stable")]
+    bars = [
+        Bar(actions[a], float(mix[a]), percent(mix[a]), short_fraction(exact[a] if exact else None))
+        for a in shown
+    ]
+    rest = []
+    if used > most:
+        share = percent(float(np.delete(mix, shown).sum()))
+        rest.append(f"{counted(used - most, 'more action')} with {share} in all")
+    if unused and mix.size > max(most, used):
+        rest.append(f"{counted(mix.size - used, 'action')} never played")
+    return bars, f"Not shown: {'; '.join(rest)}." if rest else ""
+
+
+def players_left_out(players: int, most: int = MOST_PLAYERS) -> str:
+    """Say how many players did not fit."""
+    return f"{counted(players - most, 'more player')}." if players > most else ""

@@ -1,0 +1,100 @@
+"""The sections that any question has: its certificate, its search, its findings and its input."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from regretless._core.certificate import Audit, Certificate, format_bound
+from regretless._core.result import Result
+from regretless._report.figures import Fact, Facts, Remarks
+from regretless._report.page import Section
+from regretless._report.plots import convergence_curve
+from regretless._report.text import duration
+from regretless._tables.labels import counted
+
+_MOST_REMARKS = 50
+_KINDS = {
+    "exact": "Shown in rational arithmetic, with no rounding.",
+    "numerical": "The true value is at most the bound. All rounding is counted in.",
+    "statistical": "The bound holds with the stated confidence, not with certainty.",
+    "none": "No honest bound exists, so nothing is promised.",
+}
+_STATUSES = {
+    "solved": "The answer meets what was asked.",
+    "limit": "Time, precision or methods ran out before the answer met what was asked. "
+    "The bound is still true.",
+    "infeasible": "No answer meets the constraints.",
+    "unbounded": "Every answer can be bettered.",
+    "undecided": "The evidence does not settle the question.",
+}
+
+
+def certificate_section(result: Result[Any], meaning: str, more: Sequence[Fact] = ()) -> Section:
+    """Show a result's certificate. `meaning` explains its measure to a newcomer."""
+    facts = [
+        *_certificate_facts(result.certificate, meaning),
+        *more,
+        Fact("Status", result.status, _STATUSES[result.status]),
+        Fact("Method", result.method, "It only proposed the answer; a separate checker judged it."),
+        Fact("Time", duration(result.seconds)),
+    ]
+    return Section("Certificate", [Facts(facts)], half=True)
+
+
+def audit_sections(audit: Audit, meaning: str) -> list[Section]:
+    """Show what the checker found, and the certificate of the answer as it was given."""
+    messages = [finding.message for finding in audit.findings]
+    facts = Facts(list(_certificate_facts(audit.certificate, meaning)))
+    return [
+        _remarks_section("Findings", messages, "The checker found nothing to report.", half=True),
+        Section("Certificate", [facts], half=True),
+    ]
+
+
+def reading_section(notes: Sequence[str]) -> list[Section]:
+    """Show how a file was read, if its reader had anything to say."""
+    return [_remarks_section("How the file was read", notes)] if notes else []
+
+
+def convergence_section(result: Result[Any]) -> Section:
+    """Draw the checked bound over time, or say why there is no curve."""
+    history = result._history
+    if len(history) > 1:
+        intro = (
+            f"The checked bound on {result.certificate.measure} each time a better answer was "
+            "found, on a logarithmic scale. Lower is better."
+        )
+        curve = convergence_curve(history, result.seconds)
+        return Section("Convergence", [curve], [intro], curve.left_out, half=True)
+    if history:
+        seconds, bound, method = history[0]
+        intro = (
+            f"There is no curve to draw: the record holds one answer, from {method}, "
+            f"checked after {duration(seconds)} with a bound of {format_bound(bound)}."
+        )
+    else:
+        intro = "There is no curve to draw: this search recorded no bounds along the way."
+    return Section("Convergence", intro=[intro], half=True)
+
+
+def _remarks_section(
+    title: str, remarks: Sequence[str], if_none: str = "", half: bool = False
+) -> Section:
+    if not remarks:
+        return Section(title, intro=[if_none], half=half)
+    hidden = len(remarks) - _MOST_REMARKS
+    left_out = f"{counted(hidden, 'more line')}." if hidden > 0 else ""
+    return Section(title, [Remarks(remarks[:_MOST_REMARKS])], left_out=left_out, half=half)
+
+
+def _certificate_facts(certificate: Certificate, meaning: str) -> Iterator[Fact]:
+    yield Fact("Measure", certificate.measure, meaning)
+    if certificate.bound is None:
+        yield Fact("Bound", "none")
+    else:
+        bound = format_bound(certificate.bound)
+        yield Fact("Bound", f"at most {bound}" if certificate.bound else bound)
+    yield Fact("Kind", certificate.kind, _KINDS[certificate.kind])
+    if certificate.confidence is not None:
+        yield Fact("Confidence", f"{100 * certificate.confidence:.10g}%")
+    if certificate.assumes:
+        yield Fact("Assumes", certificate.assumes, "The checker did not verify this part.")
