@@ -23,6 +23,8 @@ class Derivatives:
         self.starts = np.array(edges[:-1])
         self.parts = [slice(*pair) for pair in pairwise(edges)]
         self.owner = np.repeat(np.arange(len(game.shape)), game.shape)
+        self.constraints = np.eye(len(game.shape))[:, self.owner]
+        self.bounds = np.ones(len(game.shape))
         self._tables = []
         for player, table in enumerate(game._tables):
             checkpoint()
@@ -39,6 +41,10 @@ class Derivatives:
     def normalised(self, weights: Floats) -> Floats:
         """Scale each player's positive weights to add up to 1."""
         return weights / self.totals(weights)[..., self.owner]
+
+    def levels(self, profiles: Floats, values: Floats) -> Floats:
+        """Return each player's expected payoff."""
+        return self.totals(profiles * values)
 
     def at(self, profiles: Floats) -> tuple[Floats, Floats]:
         """Return the actions' values, and `slopes[k, a, b]`: the change in a's with b's weight."""

@@ -1,0 +1,101 @@
+"""Newton's method on smoothed complementarity, for weights that should maximise their values.
+
+At a solution each weight, or else its shortfall from the best value, is zero. The smoothing of
+Chen and Harker (1993) asks instead that their product be `smoothing ** 2`, and is driven to zero
+as the steps settle. Several starts advance together, in the same array operations.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from regretless._numerics.arrays import Floats
+from regretless._numerics.linear import solve
+
+_CONVERGED = 1e-13
+_RIDGE = 1e-12
+
+
+class Problem(Protocol):
+    """Weights `x >= 0` with `constraints @ x = bounds`. Points are rows."""
+
+    constraints: Floats
+    bounds: Floats
+
+    def at(self, points: Floats, /) -> tuple[Floats, Floats]:
+        """Return the weights' values, and their slopes, which are 0 on the diagonal."""
+
+    def levels(self, points: Floats, values: Floats, /) -> Floats:
+        """Guess each constraint's multiplier."""
+
+
+def descend(
+    problem: Problem,
+    x: Floats,
+    smoothing: Floats,
+    reach: Floats | float,
+    weight: Floats | float,
+    steps: int,
+) -> Floats:
+    """Step from every row of `x`, moving no weight by more than `reach`; return the best point.
+
+    `weight` is the exchange rate between shortfall in value and weight.
+    """
+    size, (values, slopes) = x.shape[1], problem.at(x)
+    level = problem.levels(x, values) + smoothing.mean(axis=1, keepdims=True)
+    best: Floats = x[0]
+    least = np.inf
+    for _ in range(steps):
+        shortfall = weight * (level @ problem.constraints - values)
+        errors = np.abs(np.minimum(x, shortfall)).max(axis=1)
+        if errors.min() < least:
+            leader = errors.argmin()
+            best, least = _rounded_off(x[leader], shortfall[leader]), errors[leader]
+        if least < _CONVERGED:
+            break
+        if (move := _direction(problem, x, shortfall, slopes, smoothing, weight)) is None:
+            break
+        length = (np.abs(move[:, :size]) / reach).max(axis=1, keepdims=True)
+        move /= np.maximum(length, 1.0)
+        x, level = x + move[:, :size], level + move[:, size:]
+        smoothing = smoothing * np.where(length < 1, np.clip(length, 0.01, 0.6), 0.93) + 1e-17
+        values, slopes = problem.at(x)
+    return best
+
+
+def refine(problem: Problem, x: Floats, distance: float) -> Floats:
+    """Converge to a solution that is expected within about `distance` of a point."""
+    return descend(problem, x[None], np.full((1, 1), distance / 10), 0.2, 1.0, steps=25)
+
+
+def random_scales(rng: np.random.Generator, starts: int, restart: int) -> Floats:
+    """Draw factors for `smoothing` and `weight`. No one scale suits all, so restarts vary more."""
+    return np.exp(rng.normal(size=(2, starts, 1)) * min(0.2 + restart / 4, 1.0))
+
+
+def _rounded_off(x: Floats, shortfall: Floats) -> Floats:
+    """Make exactly zero the weights that smoothing alone keeps in play."""
+    return np.where((x < 1e-11) & (shortfall > x), 0.0, x)
+
+
+def _direction(
+    problem: Problem,
+    x: Floats,
+    shortfall: Floats,
+    slopes: Floats,
+    smoothing: Floats,
+    weight: Floats | float,
+) -> Floats | None:
+    constraints, (count, size) = problem.constraints, x.shape
+    root = np.hypot(x - shortfall, 2 * smoothing)
+    by_weight = (1 - (x - shortfall) / root) / 2
+    by_shortfall = ((1 - by_weight) * weight)[:, :, None]
+    order, diagonal = size + len(constraints), np.arange(size)
+    jacobian = np.zeros((count, order, order))
+    np.multiply(slopes, -by_shortfall, out=jacobian[:, :size, :size])
+    jacobian[:, diagonal, diagonal] = by_weight + _RIDGE
+    jacobian[:, :size, size:] = by_shortfall * constraints.T
+    jacobian[:, size:, :size] = constraints
+    excess = problem.bounds - x @ constraints.T
+    move = solve(jacobian, np.concatenate([(root - x - shortfall) / 2, excess], axis=1)[:, :, None])
+    return None if move is None else move[:, :, 0]
