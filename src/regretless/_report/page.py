@@ -31,8 +31,8 @@ class Section:
     figures: Sequence[Figure] = ()
     intro: Sentence = ()
     left_out: str = ""
-    half: bool = False
-    """On a wide screen, share a row with the neighbouring section."""
+    place: Literal["full", "half", "tall"] = "full"
+    """On a wide screen, two halves share a row, and a tall section stands beside two halves."""
 
 
 @dataclass(frozen=True)

@@ -69,11 +69,11 @@ def _draw_steps(axes: "Axes", points: History, methods: Sequence[str], seconds: 
     times = scale * np.array([*(point[0] for point in points), end])
     heights = _set_decades(axes, [bound for _, bound, _ in points])
     axes.step(times, [*heights, heights[-1]], where="post", linewidth=1.4, gid="steps")
-    size = 5 if len(points) <= _MOST_DOTS else 2.5
+    size = 7 if len(points) <= _MOST_DOTS else 4
     for position, method in enumerate(methods):
         own = [i for i, point in enumerate(points) if point[2] == method]
         name = f"dots-{colour(position)}-{position}"
-        axes.plot(times[own], heights[own], "o", markersize=size, gid=name, clip_on=False)
+        axes.plot(times[own], heights[own], "o", ms=size, mew=0, gid=name, clip_on=False)
     axes.set_xlim(left=0)
     axes.set_xlabel(unit)
     axes.locator_params(axis="x", nbins=5)

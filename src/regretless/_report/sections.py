@@ -14,7 +14,7 @@ from regretless._tables.labels import counted
 _MOST_REMARKS = 50
 _KINDS = {
     "exact": "Shown in rational arithmetic, with no rounding.",
-    "numerical": "The true value is at most the bound. All rounding is counted in.",
+    "numerical": "The bound is true with all rounding counted in.",
     "statistical": "The bound holds with the stated confidence, not with certainty.",
     "none": "No honest bound exists, so nothing is promised.",
 }
@@ -37,7 +37,7 @@ def certificate_section(result: Result[Any], meaning: str, more: Sequence[Fact] 
         Fact("Method", result.method, "It only proposed the answer; a separate checker judged it."),
         Fact("Time", duration(result.seconds)),
     ]
-    return Section("Certificate", [Facts(facts)], half=True)
+    return Section("Certificate", [Facts(facts)], place="tall")
 
 
 def audit_sections(audit: Audit, meaning: str) -> list[Section]:
@@ -45,8 +45,8 @@ def audit_sections(audit: Audit, meaning: str) -> list[Section]:
     messages = [finding.message for finding in audit.findings]
     facts = Facts(list(_certificate_facts(audit.certificate, meaning)))
     return [
-        _remarks_section("Findings", messages, "The checker found nothing to report.", half=True),
-        Section("Certificate", [facts], half=True),
+        _remarks_section("Findings", messages, "The checker found nothing to report."),
+        Section("Certificate", [facts], place="half"),
     ]
 
 
@@ -58,14 +58,16 @@ def reading_section(notes: Sequence[str]) -> list[Section]:
 def convergence_section(result: Result[Any]) -> Section:
     """Draw the checked bound over time, or say why there is no curve."""
     history = result._history
-    if len(history) > 1:
+    if len(history) > 1 and any(bound for _, bound, _ in history):
         intro = (
             f"The checked bound on {result.certificate.measure} each time a better answer was "
             "found, on a logarithmic scale. Lower is better."
         )
         curve = convergence_curve(history, result.seconds)
-        return Section("Convergence", [curve], [intro], curve.left_out, half=True)
-    if history:
+        return Section("Convergence", [curve], [intro], curve.left_out, place="half")
+    if len(history) > 1:
+        intro = "There is no curve to draw: every answer on the way already had a bound of 0."
+    elif history:
         seconds, bound, method = history[0]
         intro = (
             f"There is no curve to draw: the record holds one answer, from {method}, "
@@ -73,17 +75,15 @@ def convergence_section(result: Result[Any]) -> Section:
         )
     else:
         intro = "There is no curve to draw: this search recorded no bounds along the way."
-    return Section("Convergence", intro=[intro], half=True)
+    return Section("Convergence", intro=[intro], place="half")
 
 
-def _remarks_section(
-    title: str, remarks: Sequence[str], if_none: str = "", half: bool = False
-) -> Section:
+def _remarks_section(title: str, remarks: Sequence[str], if_none: str = "") -> Section:
     if not remarks:
-        return Section(title, intro=[if_none], half=half)
+        return Section(title, intro=[if_none], place="half")
     hidden = len(remarks) - _MOST_REMARKS
     left_out = f"{counted(hidden, 'more line')}." if hidden > 0 else ""
-    return Section(title, [Remarks(remarks[:_MOST_REMARKS])], left_out=left_out, half=half)
+    return Section(title, [Remarks(remarks[:_MOST_REMARKS])], left_out=left_out, place="half")
 
 
 def _certificate_facts(certificate: Certificate, meaning: str) -> Iterator[Fact]:

@@ -16,6 +16,7 @@ from regretless._tables.labels import counted
 
 MOST_PLAYERS = 12
 _LONGEST_FRACTION = 24
+_SHORTEST_TOP_BAR = 0.2
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def short_fraction(value: Fraction | None) -> str:
 def payoff_text(payoff: float, spread: float, exact: Fraction | None) -> str:
     """Write a payoff, with its fraction if it has one."""
     fraction, decimal = short_fraction(exact), amount(payoff, spread)
-    return f"{fraction} ({decimal})" if fraction else decimal
+    return f"{decimal} (exactly {fraction})" if fraction else decimal
 
 
 def mix_bars(
@@ -61,10 +62,12 @@ def mix_bars(
     """
     used = int(np.count_nonzero(mix))
     shown = greatest(mix, most if unused and mix.size <= most else min(most, used))
+    full = 1.0
     if used > most:
         shown = shown[np.argsort(-mix[shown], kind="stable")]
+        full = float(mix.max()) if mix.max() < _SHORTEST_TOP_BAR else 1.0
     bars = [
-        Bar(actions[a], float(mix[a]), percent(mix[a]), short_fraction(exact[a] if exact else None))
+        Bar(actions[a], mix[a] / full, percent(mix[a]), short_fraction(exact[a] if exact else None))
         for a in shown
     ]
     rest = []
@@ -73,7 +76,8 @@ def mix_bars(
         rest.append(f"{counted(used - most, 'more action')} with {share} in all")
     if unused and mix.size > max(most, used):
         rest.append(f"{counted(mix.size - used, 'action')} never played")
-    return bars, f"Not shown: {'; '.join(rest)}." if rest else ""
+    scale = f"A full bar is {percent(full)}. " if full < 1 else ""
+    return bars, f"{scale}Not shown: {'; '.join(rest)}." if rest else ""
 
 
 def players_left_out(players: int, most: int = MOST_PLAYERS) -> str:

@@ -22,8 +22,9 @@ MOST_PAYOFFS = 6
 
 _FONT, _SMALL_FONT = 12.0, 10.5
 _ROW, _BOX_ROW, _HEADER = 26.0, 36.0, 22.0
-_FORK, _LANE, _GAP, _CHANCE_BOX = 22.0, 9.0, 6.0, 48.0
-_ACTION_EMS, _NAME_EMS = 11.0, 9.0
+_FORK, _LANE, _GAP = 22.0, 9.0, 6.0
+_CHANCE_BOX, _TRIANGLE = 48.0, 20.0
+_ACTION_EMS, _NAME_EMS = 12.0, 12.0
 _LONGEST_FRACTION = 7
 
 
@@ -163,7 +164,7 @@ def _box_width(node: Node, texts: Sequence[Text]) -> float:
     if node.kind == "decision":
         return max(_SMALL_FONT * width(texts[0].shown), _FONT * width(texts[1].shown)) + 2 * _GAP
     if node.kind == "cut":
-        return 14 + _SMALL_FONT * width(texts[0].shown)
+        return _TRIANGLE + _SMALL_FONT * width(texts[0].shown)
     return _CHANCE_BOX if node.kind == "chance" else _GAP
 
 

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from regretless._report.text import Label
 from regretless._tables.display import amount, percent
 from regretless.games import Equilibrium, StrategicGame
 
-_MOST_ROWS = 12
-_MOST_COLUMNS = 10
+_MOST_IF_WHOLE = 12
+_MOST_IF_CUT = 7
 _MOST_MAPS = 4
 _MOST_PIXELS = 160
 
@@ -49,7 +49,7 @@ def payoff_section(
     if game._is_zero_sum:
         other = Label(game._player_names[1])
         intro += [" Interests are opposed, so ", other, " does best where it is weakest."]
-    if equilibria:
+    if any(cell.marked for one in maps for row in one.cells for cell in row):
         when = "these strategies can lead to" if odds else "occur in an equilibrium listed above"
         intro.append(f" Outlined cells are those that {when}.")
     left_out = players_left_out(len(game.shape), _MOST_MAPS)
@@ -65,9 +65,14 @@ def _heat_map(play: _Play, player: int) -> HeatMap:
     game, table = play.game, play.game._tables[player]
     down = 0 if len(game.shape) == 2 else player
     across = [other for other in range(len(game.shape)) if other != down]
-    rows = [(int(action),) for action in greatest(play.weights[down], _MOST_ROWS)]
-    columns = _likeliest([play.weights[other] for other in across])
+    most = _MOST_IF_WHOLE
+    if max(game.shape[down], game._cells // game.shape[down]) > most:
+        most = _MOST_IF_CUT
+    rows = [(int(action),) for action in greatest(play.weights[down], most)]
+    columns = _likeliest([play.weights[other] for other in across], most)
     cells = [[_cell(play, player, c[:down] + r + c[down:]) for c in columns] for r in rows]
+    if play.odds and all(cell.marked for row in cells for cell in row):
+        cells = [[replace(cell, marked=False) for cell in row] for row in cells]  # None stands out.
     ends = (table.sign * (end + float(table.offset)) for end in (table.low, table.high))
     low, high = (amount(end, table.spread) for end in sorted(ends))
     partial = len(game.shape) == 2 and len(rows) * len(columns) < game._cells
@@ -84,13 +89,13 @@ def _heat_map(play: _Play, player: int) -> HeatMap:
     )
 
 
-def _likeliest(weights: Sequence[Floats]) -> list[Choice]:
+def _likeliest(weights: Sequence[Floats], most: int) -> list[Choice]:
     """Return the likeliest combinations of some players' actions, without listing them all."""
     best: list[tuple[float, Choice]] = [(1.0, ())]
     for own in weights:
-        actions = greatest(own, _MOST_COLUMNS).tolist()
+        actions = greatest(own, most).tolist()
         longer = [(weight * own[a], (*choice, a)) for weight, choice in best for a in actions]
-        best = heapq.nlargest(_MOST_COLUMNS, longer, key=lambda pair: pair[0])
+        best = heapq.nlargest(most, longer, key=lambda pair: pair[0])
     return sorted(choice for _, choice in best)
 
 

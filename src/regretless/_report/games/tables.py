@@ -1,6 +1,7 @@
 """Answers about a table: one equilibrium, all extreme ones, or all pure ones."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from regretless._tables.labels import counted
 from regretless.games import Equilibria, Equilibrium, PureEquilibria, StrategicGame
 
 _MOST_BARS = 12
+_MOST_COLUMNS_IN_A_HALF = 4
 _MOST_BARS_IN_A_LIST = 6
 _MOST_ACTIONS_IN_WORDS = 3
 _MOST_EQUILIBRIA = 30
@@ -33,11 +35,13 @@ def one_equilibrium(game: StrategicGame, solution: Equilibrium, headline: str) -
     players = range(min(len(game.shape), MOST_PLAYERS))
     charts = [_chart(game, solution, player, listed=False) for player in players]
     intro = "How often each player should pick each action, at random and unseen by the others."
-    strategies = Section(
-        "Strategies", [BarCharts(charts)], [intro], players_left_out(len(game.shape))
-    )
+    payoffs = payoff_section(game, [solution], odds=True)
+    left_out = players_left_out(len(game.shape))
+    strategies = Section("Strategies", [BarCharts(charts)], [intro], left_out)
+    if game._is_zero_sum and game.shape[1] <= _MOST_COLUMNS_IN_A_HALF:
+        strategies, payoffs = replace(strategies, place="half"), replace(payoffs, place="half")
     sentences = [_in_words(game, solution, player) for player in players]
-    return Answer(headline, sentences, [strategies, payoff_section(game, [solution], odds=True)])
+    return Answer(headline, sentences, [strategies, payoffs])
 
 
 def all_equilibria(game: StrategicGame, solution: Equilibria) -> Answer:
@@ -121,7 +125,7 @@ def _in_words(game: StrategicGame, solution: Equilibrium, player: int) -> Senten
         joints = [" mixes ", *[", "] * (len(used) - 2), " and "]
         play = [p for joint, a in zip(joints, used, strict=True) for p in (joint, *share(a))]
     else:
-        play = [f" mixes {len(used):,} actions, none more than ", *share(int(mix.argmax()))]
+        play = [f" mixes {len(used):,} actions, none more than {percent(mix.max())} of the time"]
     name = Label(game._player_names[player])
     return [name, *play, f", and expects a payoff of {_payoff(game, solution, player)}."]
 

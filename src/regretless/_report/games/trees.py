@@ -37,11 +37,11 @@ def tree_equilibrium(game: ExtensiveGame, solution: ExtensiveEquilibrium, headli
     if game._tree.subgames > 1:
         meaning = _PERFECT if perfect else _NOT_PERFECT
         sentences.append(
-            [f"This answer is {'' if perfect else 'not shown to be '}subgame perfect."]
+            [f"This answer is {'' if perfect else 'not established as '}subgame perfect."]
         )
     else:
         meaning = "The game has no subgame but itself, so this says no more than the bound."
-    fact = Fact("Subgame perfect", "yes" if perfect else "not shown", meaning)
+    fact = Fact("Subgame perfect", "yes" if perfect else "not established", meaning)
     sections = [tree_section(game, solution), _strategy_section(game, solution)]
     return Answer(headline, sentences, sections, [fact])
 
@@ -83,7 +83,7 @@ def _in_words(game: ExtensiveGame, solution: ExtensiveEquilibrium, player: int) 
     elif end - first == 1:
         play = [" has one decision, makes it at random"]
     else:
-        where = f"{mixed:,} of" if mixed else "none of"
+        where = "all" if mixed == end - first else f"{mixed:,} of" if mixed else "none of"
         play = [f" mixes actions at {where} {end - first:,} information sets"]
     return [Label(decisions.player_names[player]), *play, f", and expects a payoff of {payoff}."]
 

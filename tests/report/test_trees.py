@@ -1,0 +1,89 @@
+"""What the page about a tree draws and says."""
+
+import pytest
+from report.cases import centipede, entry_game, page, played, tree, words
+
+from regretless import games
+from regretless._core.certificate import Audit, Certificate
+from regretless._report.games import audit_page
+from regretless._report.games.drawing import draw
+from regretless._report.games.excerpt import excerpt
+
+
+def drawn(game, weights=None):
+    return draw(game._tree, excerpt(game._tree, played(game, weights).solution))
+
+
+def test_an_empty_threat_is_not_called_subgame_perfect():
+    game = entry_game()
+    threat, credible = (words(page(game, played(game, w))) for w in ([1, 0, 1, 0], [0, 1, 0, 1]))
+    assert "Entrant chooses out, and expects a payoff of 0." in threat
+    assert "entered never reached" in threat
+    assert "Subgame perfect not established" in threat
+    assert "Subgame perfect yes" in credible
+
+
+def test_branches_carry_probabilities_and_leaves_payoffs():
+    nodes = drawn(entry_game(), [1, 3, 0, 1]).nodes
+    branches = [(node.branch.action.shown, node.branch.odds, node.off) for node in nodes[1:]]
+    assert branches == [
+        ("out", "25%", False),
+        ("in", "75%", False),
+        ("fight", "0%", True),
+        ("share", "100%", False),
+    ]
+    leaves = [[text.shown for text in node.texts] for node in nodes if node.kind == "leaf"]
+    assert leaves == [["0", "2", "25%"], ["-1", "-1", "0%"], ["1", "1", "75%"]]
+
+
+def test_each_information_set_of_kuhn_poker_joins_two_nodes():
+    links = drawn(games.kuhn_poker()).links
+    assert [len(link.ys) for link in links] == [2] * 12
+    for one in links:
+        sharing = [other for other in links if other is not one and other.x == one.x]
+        assert all(other.ys[-1] < one.ys[0] or one.ys[-1] < other.ys[0] for other in sharing)
+
+
+def test_an_information_set_across_depths_is_drawn_in_one_column():
+    first, second, third = ((player, "", ("down", "across")) for player in range(3))
+    end = [0, 0, 0]
+    horse = tree(list("ABC"), [first, third, end, end, second, third, end, end, end])
+    assert [len(link.ys) for link in drawn(horse).links] == [2]
+
+
+def test_information_sets_that_no_order_of_columns_suits_are_still_drawn():
+    a, b, end = (0, "a", ("l", "r")), (1, "b", ("l", "r")), [0, 0]
+    game = tree(["A", "B"], [(None, "", ("h", "t")), a, b, end, end, end, b, a, end, end, end])
+    assert len(drawn(game).nodes) == game.node_count
+
+
+@pytest.mark.parametrize("make", [games.leduc_poker, lambda: centipede(1500)])
+def test_a_large_tree_accounts_for_every_node(make):
+    game = make()
+    result = played(game)
+    nodes = excerpt(game._tree, result.solution)
+    hidden = game.node_count - sum(node.kind != "cut" for node in nodes)
+    assert sum(node.reach for node in nodes if not node.children) == pytest.approx(1)
+    text = page(game, result)
+    assert f"Left out: {hidden:,} of the {game.node_count:,} nodes" in words(text)
+    assert "information sets; the most reached are shown" in words(text)
+    assert len(text) < 100_000
+
+
+def test_the_most_played_of_many_actions_is_drawn():
+    actions = tuple(f"bid {i}" for i in range(100))
+    game = tree(["Solo"], [(0, "", actions), *([i] for i in range(100))])
+    labels = [node.branch.action.shown for node in drawn(game, [0] * 99 + [1]).nodes[1:]]
+    assert labels[-2:] == ["bid 99", "96 others"]
+
+
+def test_a_game_without_moves_has_a_page():
+    game = tree(["A", "B"], [[1, 2]])
+    assert "B never moves, and expects a payoff of 2." in words(page(game, played(game)))
+
+
+def test_an_audit_draws_the_tree_with_the_odds_of_chance_alone():
+    audit = Audit(Certificate("total regret", 1.0, "numerical"), False)
+    shown = words(audit_page(games.kuhn_poker(), audit, source="kuhn.efg", conclusion="Failed."))
+    assert "1/3" in shown
+    assert "%" not in shown
