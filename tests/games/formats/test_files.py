@@ -69,7 +69,7 @@ in C:\games" {"" ""} {{"x" "x"} {" y"}} {{"}" 1, 2} {"" 3 4}} 2 0"""
         (f'{HEADER} {{ 1 1 }} {{\n{{ "" 1, 1/0 }} }} 1', "line 2, column 9.*zero"),
         (f'{HEADER} {{ 1 1 }} {{ {{ "" 1 2 }} }}\n2', "line 2, column 1: there is no outcome 2"),
         (f'{HEADER} {{ 1 1 }} {{ {{ "" 1', "whole outcome"),
-        ('EFG 2 R "t"', "game trees.*not supported"),
+        ('EFG 2 R "t"', "players' names"),
         ("#AGG\n2", "not supported"),
     ],
 )

@@ -3,16 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
 from regretless._core.errors import InputError
 from regretless._tables.options import MAX_CELLS
 from regretless._tables.source import PathName, Source, open_source
 from regretless._tables.writing import write_whole
 from regretless.games._formats.building import Options
+from regretless.games._formats.efg import read_efg
+from regretless.games._formats.efg_writing import efg_text
+from regretless.games._formats.named import named_game
 from regretless.games._formats.nfg import nfg_text, read_nfg
 from regretless.games._formats.npy import read_npy
 from regretless.games._formats.tables import read_game_table
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.game import ExtensiveGame
+from regretless.games._trees.limits import MAX_NODES, node_limit
 
 
 @dataclass(frozen=True)
@@ -21,27 +27,28 @@ class _Format:
 
     suffixes: tuple[str, ...]
     begins: Callable[[Source], bool]
-    read: Callable[[Source], StrategicGame]
+    read: Callable[[Source, int], StrategicGame | ExtensiveGame]
+    """Takes the file and the most nodes that a tree may have."""
 
 
 def _opens_with(*words: str) -> Callable[[Source], bool]:
     return lambda source: " ".join(source.opening.split()).upper().startswith(words)
 
 
-def _unsupported(kind: str) -> Callable[[Source], StrategicGame]:
-    def refuse(source: Source) -> StrategicGame:
+def _unsupported(kind: str) -> Callable[[Source, int], NoReturn]:
+    def refuse(source: Source, _: int) -> NoReturn:
         raise InputError(
             f"{source.name}: {kind} are not supported. Convert the game to a payoff table or "
-            "an .nfg file, which Gambit can export."
+            "an .nfg or .efg file, which Gambit can export."
         )
 
     return refuse
 
 
 _FORMATS = (
-    _Format((".npy",), lambda source: source.data.startswith(b"\x93NUMPY"), read_npy),
-    _Format((".nfg",), _opens_with("NFG 1 "), read_nfg),
-    _Format((".efg",), _opens_with("EFG 2 "), _unsupported("game trees (.efg)")),
+    _Format((".npy",), lambda s: s.data.startswith(b"\x93NUMPY"), lambda s, _: read_npy(s)),
+    _Format((".nfg",), _opens_with("NFG 1 "), lambda s, _: read_nfg(s)),
+    _Format((".efg",), _opens_with("EFG 2 "), read_efg),
     _Format((".agg", ".bagg"), _opens_with("#AGG", "#BAGG"), _unsupported("action-graph games")),
     _Format((".json",), _opens_with('{"', '{ "'), _unsupported("games in JSON")),
 )
@@ -56,8 +63,9 @@ def read(
     decimal: str | None = None,
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
-) -> StrategicGame:
-    """Read a game from a table (CSV, TSV, xlsx, xls, ods, Parquet), an .nfg or an .npy file.
+    max_nodes: int | None = None,
+) -> StrategicGame | ExtensiveGame:
+    """Read a game from a table (CSV, TSV, xlsx, xls, ods, Parquet), .nfg, .efg or .npy file.
 
     Decimals and fractions keep their exact values. The options are needed only where a table
     can be read in two ways; the error then names the one that settles it.
@@ -65,7 +73,8 @@ def read(
     Parameters
     ----------
     path
-        The file, or "-" for standard input.
+        The file, or "-" for standard input. A tree can also be named, as in
+        "openspiel:leduc_poker" or "builtin:leduc_poker(ranks=5,raises=2)".
     cells
         "single" if each cell of a matrix is the row player's payoff in a zero-sum game,
         "pair" if it holds both players' payoffs, as in "3, 1".
@@ -82,6 +91,8 @@ def read(
         The name of a workbook's sheet, or its number from 1.
     max_cells
         The most cells, or payoffs, to read.
+    max_nodes
+        The most nodes of a tree: by default 50 million, or 5 million from OpenSpiel.
 
     Raises
     ------
@@ -101,16 +112,19 @@ def read(
     [[58.3, 95.0], [92.9, 69.9]]
     """
     options = Options(cells, layout, labels, decimal, sheet)
+    limit = MAX_NODES if max_nodes is None else node_limit(max_nodes)
+    if isinstance(path, str) and (named := named_game(path, max_nodes)) is not None:
+        return named
     source = open_source(path, max_cells)
     by_content = [known for known in _FORMATS if known.begins(source)]
     by_name = [known for known in _FORMATS if source.suffix in known.suffixes]
     if found := by_content or by_name:
-        return found[0].read(source)
+        return found[0].read(source, limit)
     return read_game_table(source, options)
 
 
-def write(game: StrategicGame, path: PathName) -> None:
-    """Write a game as a Gambit .nfg file, whole or not at all.
+def write(game: StrategicGame | ExtensiveGame, path: PathName) -> None:
+    """Write a table as a Gambit .nfg file or a tree as an .efg file, whole or not at all.
 
     Reading the file gives back the same labels and exactly the same payoffs. A float is
     written with all the decimals of its binary value.
@@ -124,8 +138,14 @@ def write(game: StrategicGame, path: PathName) -> None:
     ...     print(path.read_text().splitlines()[-2:])
     ['1/3 -1/3', '0.1 -0.1']
     """
-    if not isinstance(game, StrategicGame):
+    if not isinstance(game, StrategicGame | ExtensiveGame):
         raise InputError(f"write needs a game and then a path, not a {type(game).__name__} first.")
-    if Path(path).suffix.lower() not in (".nfg", ""):
-        raise InputError(f"{path}: games are written in Gambit's format. End the name in .nfg.")
-    write_whole(path, nfg_text(game))
+    if isinstance(game, StrategicGame):
+        kind, suffix, text = "tables", ".nfg", nfg_text(game)
+    else:
+        kind, suffix, text = "trees", ".efg", efg_text(game._tree)
+    if Path(path).suffix.lower() not in (suffix, ""):
+        raise InputError(
+            f"{path}: {kind} are written in Gambit's format. End the name in {suffix}."
+        )
+    write_whole(path, text)

@@ -1,14 +1,18 @@
 """The tokens of Gambit's file formats: strings, numbers, words and braces."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from fractions import Fraction
 from itertools import islice
+from typing import Any
 
 from regretless._core.errors import InputError
-from regretless._numerics.exact import Numbers
+from regretless._numerics.exact import Numbers, fraction_text, to_fraction
 from regretless._tables.bulk import BadItem, NumberBuffer
 from regretless._tables.labels import quoted
 from regretless._tables.source import Source
+from regretless._tables.spelling import BadNumber, parse_number
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(rf'[\s,]*+({STRING}|[{{}}"]|[^\s,{{}}"]+|)', re.DOTALL)
@@ -19,11 +23,39 @@ _CHUNK_CHARACTERS = 1 << 19
 
 def quote(label: str) -> str:
     """Write a string. As in Gambit, backslashes are literal except before a quotation mark."""
+    if '"' not in label and "\\" not in label:
+        return f'"{label}"'
     escaped = re.sub(r'(?<!\\)(\\*+)("|\Z)', lambda m: m[1] * 2 + '\\"' * len(m[2]), label)
     return f'"{escaped}"'
 
 
-def _unquote(token: str) -> str:
+def braced(labels: Iterable[str]) -> str:
+    """Write a list of strings."""
+    return f"{{ {' '.join(map(quote, labels))} }}"
+
+
+def exact_text(item: Any) -> str:
+    """Write an item of `Numbers` as a decimal if that is exact, and else as a fraction."""
+    if isinstance(item, bytes):
+        item = item.decode()
+    if isinstance(item, str) and "/" in item:
+        above, below = (Fraction(Decimal(term)) for term in item.split("/"))
+        item = above / below
+    if isinstance(item, Fraction):
+        places = item.denominator.bit_length()
+        scaled, remainder = divmod(item.numerator * 10**places, item.denominator)
+        if remainder:
+            return fraction_text(item)
+        item = f"{Decimal(scaled):f}e-{places}"
+    text = f"{Decimal(item):f}"
+    text = text.rstrip("0").rstrip(".") if "." in text else text
+    return "0" if text == "-0" else text
+
+
+def unquote(token: str) -> str:
+    """Undo `quote`."""
+    if "\\" not in token:
+        return token[1:-1]
     return re.sub(r'(?<!\\)(\\++)("|\Z)', lambda m: m[1][: len(m[1]) // 2] + m[2], token[1:-1])
 
 
@@ -94,7 +126,7 @@ class Scanner:
             raise self.unexpected(f"{what} in quotation marks")
         match = self._token()
         self.position = match.end()
-        return _unquote(match[1])
+        return unquote(match[1])
 
     def strings(self, what: str) -> list[str]:
         """Read strings between braces."""
@@ -111,6 +143,18 @@ class Scanner:
             raise self.unexpected(what)
         self.position = match.end()
         return int(match[1])
+
+    def fraction(self, what: str) -> Fraction:
+        """Read a number exactly."""
+        match = self._token()
+        if match[1][:1] in '{}"':
+            raise self.unexpected(what)
+        try:
+            value = to_fraction(parse_number(match[1]).text)
+        except BadNumber as bad:
+            raise self.error(str(bad)) from None
+        self.position = match.end()
+        return value
 
     def remaining_numbers(self, count: int, what: str) -> Numbers:
         """Read the rest of the file, which must be `count` numbers."""

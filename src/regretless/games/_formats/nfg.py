@@ -3,21 +3,18 @@
 import math
 import re
 from collections.abc import Iterator
-from decimal import Decimal
-from fractions import Fraction
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from regretless._numerics.arrays import Indices, row_blocks
-from regretless._numerics.exact import Numbers, fraction_text
+from regretless._numerics.exact import Numbers
 from regretless._tables.bulk import BadItem, NumberBuffer
 from regretless._tables.labels import counted
 from regretless._tables.options import require_cells
 from regretless._tables.source import Source
 from regretless.games._formats.building import build, require_players
-from regretless.games._formats.gambit import STRING, Scanner, quote, words
+from regretless.games._formats.gambit import STRING, Scanner, braced, exact_text, quote, words
 from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame
 
@@ -117,39 +114,18 @@ def _outcome_numbers(scanner: Scanner, cells: int, outcomes: int) -> Indices:
 
 def nfg_text(game: StrategicGame) -> Iterator[str]:
     """Yield the file piece by piece, with a line of payoffs per combination of actions."""
-    yield f"NFG 1 R {quote(game.title)} {_braced(game.players)}\n\n{{\n"
-    yield "".join(f"{_braced(actions)}\n" for actions in game.actions)
+    yield f"NFG 1 R {quote(game.title)} {braced(game.players)}\n\n{{\n"
+    yield "".join(f"{braced(actions)}\n" for actions in game.actions)
     yield '}\n""\n\n'
     for block in row_blocks(game.shape[-1], math.prod(game.shape[:-1])):
         columns = [_payoff_texts(table, block) for table in game._tables]
         yield "".join(f"{' '.join(line)}\n" for line in zip(*columns, strict=True))
 
 
-def _braced(labels: tuple[str, ...]) -> str:
-    return f"{{ {' '.join(map(quote, labels))} }}"
-
-
 def _payoff_texts(table: Payoffs, block: slice) -> list[str]:
     numbers = table.numbers[..., block]
     items = (numbers.floats if numbers.source is None else numbers.source).T.ravel().tolist()
-    texts = list(map(_exact_text, items))
+    texts = list(map(exact_text, items))
     if table.sign > 0:
         return texts
     return [text[1:] if text[0] == "-" else "-" * (text != "0") + text for text in texts]
-
-
-def _exact_text(item: Any) -> str:
-    if isinstance(item, bytes):
-        item = item.decode()
-    if isinstance(item, str) and "/" in item:
-        above, below = (Fraction(Decimal(term)) for term in item.split("/"))
-        item = above / below
-    if isinstance(item, Fraction):
-        places = item.denominator.bit_length()
-        scaled, remainder = divmod(item.numerator * 10**places, item.denominator)
-        if remainder:
-            return fraction_text(item)
-        item = f"{Decimal(scaled):f}e-{places}"
-    text = f"{Decimal(item):f}"
-    text = text.rstrip("0").rstrip(".") if "." in text else text
-    return "0" if text == "-0" else text
