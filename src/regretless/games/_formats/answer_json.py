@@ -1,29 +1,31 @@
 """Answers in JSON: our own results, lists of probabilities, or probabilities by name."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
+from regretless._numerics.exact import Numbers
 from regretless._tables.bulk import BadItem, NumberBuffer
 from regretless._tables.labels import counted, quoted
 from regretless._tables.source import Source
 from regretless.games._formats.placing import Answer, Draft, Roster
 
 
-def json_answers(source: Source, roster: Roster) -> list[Answer]:
-    """Read every profile in a JSON file."""
+def json_answers(source: Source, reader: "Callable[[], Profile]") -> list[Answer]:
+    """Read every profile in a JSON file, each with a new reader."""
     data, place = _load(source), source.name
     if isinstance(data, dict) and "solution" in data:
         data, place = data["solution"], f"{place}, solution"
     outer = data if isinstance(data, dict) else {}
     if "equilibria" in outer:
         data, place = outer["equilibria"], f"{place}, equilibria"
-    elif not _is_list_of_profiles(data):
-        return [_Profile(roster).read(place, data, outer)]
+    elif not isinstance(data, list) or not reader().are_several(data):
+        return [reader().read(place, data, outer)]
     if not isinstance(data, list):
         raise InputError(f"{place}: expected a list of equilibria.")
-    return [_Profile(roster).read(f"{place}[{i}]", item, outer) for i, item in enumerate(data)]
+    return [reader().read(f"{place}[{i}]", item, outer) for i, item in enumerate(data)]
 
 
 def _load(source: Source) -> Any:
@@ -51,20 +53,21 @@ def _load(source: Source) -> Any:
         raise InputError(f"{source.name}: the JSON is nested too deeply for an answer.") from None
 
 
-def _is_list_of_profiles(data: Any) -> bool:
-    if not isinstance(data, list) or not data or not isinstance(data[0], list | dict):
-        return False
-    inner = data[0].values() if isinstance(data[0], dict) else data[0]
-    return any(isinstance(item, list | dict) for item in inner)
-
-
-class _Profile:
-    """Reads one profile."""
+class Profile:
+    """Reads one profile of a strategic game."""
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
         self._draft = Draft(roster)
-        self._buffer = NumberBuffer()
+        self._texts: list[str] = []
+        self._origins: list[tuple[int, str, Any]] = []
+
+    def are_several(self, data: list[Any]) -> bool:
+        """Whether a list holds profiles, rather than being one."""
+        if not data or not isinstance(data[0], list | dict):
+            return False
+        inner = data[0].values() if isinstance(data[0], dict) else data[0]
+        return any(isinstance(item, list | dict) for item in inner)
 
     def read(self, place: str, data: Any, outer: dict[str, Any]) -> Answer:
         """Read `data`. Labels that it lacks may stand in `outer`, the object around it."""
@@ -75,58 +78,74 @@ class _Profile:
                 data, place = data["exact"], f"{place}, exact"
             data, place = data["strategies"], f"{place}, strategies"
         if isinstance(data, dict):
-            for name, strategy in data.items():
-                player = self._roster.player(place, name)
-                self._strategy(f"{place}[{quoted(name)}]", player, strategy, None)
+            self._by_name(place, data)
         elif not isinstance(data, list) or not data:
             raise InputError(f"{place}: found no strategies. Give a list of probabilities each.")
         elif isinstance(data[0], list | dict):
-            self._strategies(place, data, labels.get("players"), labels.get("actions"))
+            self._in_order(place, data, labels)
         else:
-            self._draft.put_profile(place, self._numbers(place, dict(enumerate(data))))
-        return self._draft.answer(place, self._buffer.numbers())
+            self._draft.put_profile(place, self._note(place, data))
+        return self._draft.answer(place, self._numbers())
 
-    def _strategies(self, place: str, data: list[Any], players: Any, actions: Any) -> None:
-        count = len(self._roster.game.shape)
+    def _by_name(self, place: str, data: dict[str, Any]) -> None:
+        for name, strategy in data.items():
+            player = self._roster.player(place, name)
+            self._strategy(f"{place}[{quoted(name)}]", player, strategy, {})
+
+    def _in_order(self, place: str, data: list[Any], labels: dict[str, Any]) -> None:
+        count = len(self._roster.players)
         if len(data) != count:
             raise InputError(
                 f"{place}: found strategies for {counted(len(data), 'player')}, but the game "
                 f"has {count}. Check that the answer is for this game."
             )
         order = list(range(count))
-        if players is not None:
-            names = distinct(_labels(place, "players", players, count), "Player ")
+        if labels.get("players") is not None:
+            names = distinct(name_list(place, "players", labels["players"], count), "Player ")
             order = [self._roster.player(place, name) for name in names]
-        if actions is not None and (not isinstance(actions, list) or len(actions) != count):
-            raise InputError(f'{place}: "actions" needs a list of names for each player.')
+        given = {key: labels[key] for key in ("infosets", "actions") if labels.get(key) is not None}
+        for key, lists in given.items():
+            if not isinstance(lists, list) or len(lists) != count:
+                raise InputError(f'{place}: "{key}" needs a list of names for each player.')
         for i, player in enumerate(order):
-            self._strategy(f"{place}[{i}]", player, data[i], actions and actions[i])
+            own = {key: lists[i] for key, lists in given.items()}
+            self._strategy(f"{place}[{i}]", player, data[i], own)
 
-    def _strategy(self, place: str, player: int, data: Any, actions: Any) -> None:
-        if isinstance(data, list) and actions is None:
-            self._draft.put_all(place, player, self._numbers(place, dict(enumerate(data))))
+    def _strategy(self, place: str, player: int, data: Any, labels: dict[str, Any]) -> None:
+        self._mix(place, player, data, labels.get("actions"))
+
+    def _mix(self, place: str, chooser: int, data: Any, actions: Any) -> None:
+        if isinstance(data, list) and actions in (None, list(self._roster.actions[chooser])):
+            self._draft.put_all(place, chooser, self._note(place, data))
             return
         if isinstance(data, list):
-            data = dict(
-                zip(distinct(_labels(place, "actions", actions, len(data))), data, strict=True)
-            )
-            if len(data) != self._roster.game.shape[player]:
-                self._draft.put_all(place, player, range(len(data)))
+            names = distinct(name_list(place, "actions", actions, len(data)))
+            data = dict(zip(names, data, strict=True))
+            if len(data) != self._roster.shape[chooser]:
+                self._draft.put_all(place, chooser, range(len(data)))
         if not isinstance(data, dict):
             raise InputError(f"{place}: expected a list of probabilities, or one per action name.")
-        for name, item in zip(data, self._numbers(place, data), strict=True):
-            self._draft.put(place, player, self._roster.action(place, player, name), item)
+        for name, item in zip(data, self._note(place, data), strict=True):
+            self._draft.put(place, chooser, self._roster.action(place, chooser, name), item)
 
-    def _numbers(self, place: str, items: dict[Any, Any]) -> range:
-        first = self._buffer.size
-        texts = [item if isinstance(item, str) else _shown(item) for item in items.values()]
+    def _note(self, place: str, data: list[Any] | dict[str, Any]) -> range:
+        """Set numbers aside to be parsed together, and return their positions."""
+        first = len(self._texts)
+        self._origins.append((first, place, data))
+        items = data.values() if isinstance(data, dict) else data
+        self._texts += [item if isinstance(item, str) else _shown(item) for item in items]
+        return range(first, len(self._texts))
+
+    def _numbers(self) -> Numbers:
+        buffer = NumberBuffer()
         try:
-            self._buffer.extend(texts)
+            buffer.extend(self._texts)
         except BadItem as bad:
-            name = list(items)[bad.position]
-            index = quoted(name) if isinstance(name, str) else name
+            first, place, data = next(o for o in reversed(self._origins) if o[0] <= bad.position)
+            offset = bad.position - first
+            index = quoted(list(data)[offset]) if isinstance(data, dict) else offset
             raise InputError(f"{place}[{index}]: {bad.problem}") from None
-        return range(first, self._buffer.size)
+        return buffer.numbers()
 
 
 def _shown(item: Any) -> str:
@@ -135,7 +154,8 @@ def _shown(item: Any) -> str:
     return json.dumps(item)
 
 
-def _labels(place: str, what: str, labels: Any, count: int) -> list[str]:
+def name_list(place: str, what: str, labels: Any, count: int) -> list[str]:
+    """Return `labels`, which must be a list of so many strings."""
     if not isinstance(labels, list) or [type(label) for label in labels] != [str] * count:
         raise InputError(f'{place}: "{what}" must be a list of {counted(count, "name")}.')
     return labels

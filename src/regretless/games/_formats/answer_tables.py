@@ -1,5 +1,6 @@
 """Answers in tables: a row per action, a row per player, or a line per profile as in Gambit."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,22 +12,68 @@ from regretless._tables.labels import counted, listed
 from regretless._tables.numbers import read_numbers
 from regretless._tables.table import TEXT, Table
 from regretless._tables.totals import without_totals
+from regretless._tables.values import categories
 from regretless.games._formats.matrix_labels import is_word
 from regretless.games._formats.placing import Answer, Draft, Roster
+from regretless.games._formats.tree_roster import TreeRoster
+
+_INFOSET_TITLES = ("infoset", "information set", "information state", "info state")
 
 
 def table_answers(table: Table, roster: Roster, decimal: str | None) -> list[Answer]:
-    """Read every profile in a table."""
+    """Read every profile of a strategic game in a table."""
     player, action = table.find("player"), table.find("action", "strategy")
     if player is not None and action is not None:
-        if table.height == 1 and table.header is None and table.find("equilibrium") is not None:
+        if _lists_none(table):
             return []
-        return _by_action(table.below_header(), player, action, roster, decimal)
+        body = table.below_header()
+        if roster.find_player(body.cells[-1, player]) is None:
+            body = without_totals(body)
+        return _by_action(body, _resolved(body, player, roster.player), action, roster, decimal)
+    return _in_lines(table, roster, decimal) or [_by_player(table, roster, decimal)]
+
+
+def tree_table_answers(table: Table, roster: TreeRoster, decimal: str | None) -> list[Answer]:
+    """Read every profile of a tree in a table."""
+    infoset, action = table.find(*_INFOSET_TITLES), table.find("action", "move")
+    if infoset is None or action is None:
+        if answers := _in_lines(table, roster, decimal):
+            return answers
+        raise InputError(
+            f"{table.name}: an answer for a tree needs the columns player, infoset, action and "
+            "probability, or lines such as NE,1/3,2/3,1,0 as Gambit prints them."
+        )
+    if _lists_none(table):
+        return []
+    body, player = table.below_header(), table.find("player")
+    players = [None] * body.height if player is None else _resolved(body, player, roster.player)
+    pairs = list(zip(players, body.column(infoset), strict=True))
+    found: dict[tuple[int | None, str], int] = {}
+    for row, pair in enumerate(pairs):
+        if pair not in found:
+            found[pair] = roster.infoset(_place(body, row, infoset), *pair)
+    return _by_action(body, [found[pair] for pair in pairs], action, roster, decimal)
+
+
+def _lists_none(table: Table) -> bool:
+    return table.height == 1 and table.header is None and table.find("equilibrium") is not None
+
+
+def _resolved(body: Table, column: int, find: Callable[[str, str], int]) -> list[int]:
+    texts, codes = categories(body, column)
+    rows = np.unique(codes, return_index=True)[1].tolist()
+    found = [find(_place(body, row, column), text) for row, text in zip(rows, texts, strict=True)]
+    return [found[code] for code in codes.tolist()]
+
+
+def _in_lines(table: Table, roster: Roster, decimal: str | None) -> list[Answer]:
+    """Read a table that has a whole profile on each line; find none in any other."""
     if all(text.upper() == "NE" for text in table.column(0)):
         return _by_profile(table[:, 1:], roster, decimal)
-    if table.height == 1 < len(roster.game.shape) and not any(map(is_word, table.row(0))):
+    alone = len(roster.shape) > 1 or isinstance(roster, TreeRoster)
+    if table.height == 1 and alone and not any(map(is_word, table.row(0))):
         return _by_profile(table, roster, decimal)
-    return [_by_player(table, roster, decimal)]
+    return []
 
 
 def _place(table: Table, row: int, column: int | None = None) -> str:
@@ -47,7 +94,7 @@ def _beyond_ends(table: Table) -> Flags:
 
 
 def _by_action(
-    body: Table, player: int, action: int, roster: Roster, decimal: str | None
+    body: Table, choosers: list[int], action: int, roster: Roster, decimal: str | None
 ) -> list[Answer]:
     column = body.find("exact")
     if column is None or not all(body.column(column)):
@@ -60,17 +107,16 @@ def _by_action(
             -1,
             'the row has more cells than the header. A decimal comma needs quotes, as in "0,5".',
         )
-    if roster.find_player(body.cells[-1, player]) is None:
-        body = without_totals(body)
     numbers = _numbers(body[:, column : column + 1], decimal)
     group = body.find("equilibrium")
+    names = [""] * body.height if group is None else body.column(group)
     drafts: dict[str, Draft] = {}
-    for row, cells in enumerate(body.cells.tolist()):
-        name = "" if group is None else cells[group]
+    for row, (name, who, label) in enumerate(
+        zip(names, choosers, body.column(action), strict=True)
+    ):
         if name not in drafts:
             drafts[name] = Draft(roster)
-        who = roster.player(_place(body, row, player), cells[player])
-        what = roster.action(_place(body, row, action), who, cells[action])
+        what = roster.action(_place(body, row, action), who, label)
         drafts[name].put(_place(body, row), who, what, row)
     return [
         draft.answer(body.name + f", equilibrium {listed([name])}" * bool(name), numbers)
@@ -91,7 +137,7 @@ def _by_profile(table: Table, roster: Roster, decimal: str | None) -> list[Answe
 
 
 def _by_player(table: Table, roster: Roster, decimal: str | None) -> Answer:
-    count = len(roster.game.shape)
+    count = len(roster.shape)
     top = list(filter(None, table.row(0)[1:]))
     if table.named or table.height == count + 1 or (top and all(map(is_word, top))):
         table = table.below_header()
@@ -129,6 +175,6 @@ def _is_led_by_names(table: Table, roster: Roster) -> bool:
         return True
     players = [roster.find_player(name) for name in names]
     return set(players) == set(range(len(players))) and all(
-        player is not None and extent == roster.game.shape[player] + 1
+        player is not None and extent == roster.shape[player] + 1
         for player, extent in zip(players, table.extents().tolist(), strict=True)
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from regretless._core.errors import InputError
 from regretless._numerics.exact import Numbers
 from regretless._tables.labels import Names, counted, key, listed, quoted
 from regretless._tables.table import TEXT
-from regretless.games._strategic import StrategicGame
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,8 @@ class Answer:
     Attributes
     ----------
     strategies
-        One vector per player, in the game's order of players and actions.
+        One vector per player, in the game's order of players and actions. For a tree, a
+        single vector with a weight per move.
     decimals
         The most decimal places with which a probability was printed (four for 38.54%),
         or None if all are fractions or integers.
@@ -31,19 +32,24 @@ class Answer:
 
 
 class Roster:
-    """A game's names. Each `place` says where in the answer a name stands, for errors."""
+    """A game's names. Each `place` says where in the answer a name stands, for errors.
 
-    def __init__(self, game: StrategicGame) -> None:
-        self.game = game
-        self._players = Names(game._player_names)
-        self._actions = [Names(names) for names in game._action_names]
+    A chooser is whatever has one list of probabilities: in a table, a player.
+    """
+
+    def __init__(self, players: Sequence[str], actions: Sequence[tuple[str, ...]]) -> None:
+        self.players, self.actions = players, actions
+        self.shape = tuple(map(len, actions))
+        self._players = Names(players)
+        self._finders: dict[int, Names] = {}
 
     def find_player(self, label: str) -> int | None:
         """Return the player with this name or number, or None."""
-        found = self._players.find(label)
-        numbers = [str(i + 1) for i in range(len(self._actions))]
+        if (found := self._players.find(label)) is not None:
+            return found
+        numbers = [str(i + 1) for i in range(len(self.players))]
         number = key(label).removeprefix("player")
-        return numbers.index(number) if found is None and number in numbers else found
+        return numbers.index(number) if number in numbers else None
 
     def player(self, place: str, label: str) -> int:
         """Return the player with this name or number."""
@@ -51,24 +57,34 @@ class Roster:
         if found is None:
             raise InputError(
                 f"{place}: the game has no player {quoted(label)}, only "
-                f"{listed(self.game._player_names)}. Check that the answer is for this game."
+                f"{listed(self.players)}. Check that the answer is for this game."
             )
         return found
 
-    def action(self, place: str, player: int, label: str) -> int:
-        """Return the position of a player's action."""
-        found = self._actions[player].find(label)
-        if found is None:
+    def action(self, place: str, chooser: int, label: str) -> int:
+        """Return the position of a chooser's action."""
+        names = self.actions[chooser]
+        # A tree's information sets share their tuples of names, and so can share finders.
+        if (finder := self._finders.get(id(names))) is None:
+            finder = self._finders[id(names)] = Names(names)
+        if (found := finder.find(label)) is None:
             raise InputError(
-                f"{place}: {self.name(player)} has no action {quoted(label)}, only "
-                f"{listed(self.game._action_names[player])}. Check that the answer is for "
-                "this game."
+                f"{place}: {self.name(chooser)} has no action {quoted(label)}, only "
+                f"{listed(names)}. Check that the answer is for this game."
             )
         return found
 
-    def name(self, player: int) -> str:
-        """Return a player's name, quoted."""
-        return quoted(self.game._player_names[player])
+    def name(self, chooser: int) -> str:
+        """Name a chooser, for a message."""
+        return quoted(self.players[chooser])
+
+    def action_count(self) -> str:
+        """Say how many actions there are in all, for a message."""
+        return " + ".join(map(str, self.shape))
+
+    def vectors(self, profile: Numbers) -> tuple[Numbers, ...]:
+        """Cut all the probabilities into the vectors of an `Answer`."""
+        return tuple(profile[a:b] for a, b in pairwise(accumulate(self.shape, initial=0)))
 
 
 class Draft:
@@ -76,51 +92,51 @@ class Draft:
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
-        self._items: list[dict[int, int]] = [{} for _ in roster.game.shape]
+        self._first = list(accumulate(roster.shape, initial=0))
+        self._items: dict[int, int] = {}
+        self._unseen = set(range(len(roster.shape)))
 
-    def put(self, place: str, player: int, action: int, item: int) -> None:
+    def put(self, place: str, chooser: int, action: int, item: int) -> None:
         """Record which number is the probability of an action."""
-        if self._items[player].setdefault(action, item) != item:
-            name = quoted(self._roster.game._action_names[player][action])
+        self._unseen.discard(chooser)
+        if self._items.setdefault(self._first[chooser] + action, item) != item:
+            name = quoted(self._roster.actions[chooser][action])
             raise InputError(
-                f"{place}: {self._roster.name(player)} already has a probability for {name}. "
+                f"{place}: {self._roster.name(chooser)} already has a probability for {name}. "
                 "Give it once."
             )
 
-    def put_all(self, place: str, player: int, items: Sequence[int]) -> None:
-        """Record a probability for each of a player's actions, in order."""
-        size = self._roster.game.shape[player]
+    def put_all(self, place: str, chooser: int, items: Sequence[int]) -> None:
+        """Record a probability for each of a chooser's actions, in order."""
+        size = self._roster.shape[chooser]
         if len(items) != size:
             raise InputError(
-                f"{place}: found {counted(len(items), 'number')}, but {self._roster.name(player)} "
+                f"{place}: found {counted(len(items), 'number')}, but {self._roster.name(chooser)} "
                 f"has {counted(size, 'action')}. Give a probability for each."
             )
         for action, item in enumerate(items):
-            self.put(place, player, action, item)
+            self.put(place, chooser, action, item)
 
     def put_profile(self, place: str, items: Sequence[int]) -> None:
-        """Record all players' probabilities from one list, as Gambit prints them."""
-        shape = self._roster.game.shape
-        if len(items) != sum(shape):
+        """Record all probabilities from one list, as Gambit prints them."""
+        if len(items) != self._first[-1]:
             raise InputError(
                 f"{place}: found {counted(len(items), 'number')}, but the players have "
-                f"{' + '.join(map(str, shape))} actions. Give a probability for each."
+                f"{self._roster.action_count()} actions. Give a probability for each."
             )
-        for player, size in enumerate(shape):
-            first = sum(shape[:player])
-            self.put_all(place, player, items[first : first + size])
+        for chooser, (first, end) in enumerate(pairwise(self._first)):
+            self.put_all(place, chooser, items[first:end])
 
     def answer(self, place: str, numbers: Numbers) -> Answer:
         """Return the answer. Actions that were not mentioned have probability 0."""
-        strategies = []
-        for player, items in enumerate(self._items):
-            if not items:
-                raise InputError(
-                    f"{place}: there is no strategy for {self._roster.name(player)}. "
-                    "Give one for every player."
-                )
-            strategies.append(_spread(numbers, items, self._roster.game.shape[player]))
-        return Answer(tuple(strategies), max(map(_decimals, strategies)) or None)
+        if self._unseen:
+            others = len(self._unseen) - 1
+            raise InputError(
+                f"{place}: there is no strategy for {self._roster.name(min(self._unseen))}"
+                f"{f' and {others:,} more' if others else ''}. Give one for each."
+            )
+        profile = _spread(numbers, self._items, self._first[-1])
+        return Answer(self._roster.vectors(profile), _decimals(profile) or None)
 
 
 def _spread(numbers: Numbers, items: dict[int, int], size: int) -> Numbers:

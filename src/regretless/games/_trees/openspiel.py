@@ -39,7 +39,8 @@ def from_openspiel(game: object, *, max_nodes: int = MAX_WALKED_NODES) -> Extens
 
     Examples
     --------
-    >>> _ = __import__("pytest").importorskip("pyspiel")
+    >>> import pytest
+    >>> _ = pytest.importorskip("pyspiel")  # Only for running this example as a test.
     >>> from_openspiel("kuhn_poker").infosets[0]
     ('0', '0pb', '1', '1pb', '2', '2pb')
     """

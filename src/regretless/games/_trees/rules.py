@@ -3,10 +3,12 @@
 import copy
 from collections.abc import Callable, Hashable, Iterable, Mapping, Set
 from contextlib import suppress
+from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 from regretless._core.errors import InputError
 from regretless.games._trees.draft import Draft
+from regretless.games._trees.limits import RAISE_THE_LIMIT
 from regretless.games._trees.walk import Fault, Moves, walk
 
 State = TypeVar("State")
@@ -70,7 +72,7 @@ def draft_from_rules(
         raise InputError(f"players must be a list of names, not {players!r}.")
     moves = Moves(
         player=rules.player,
-        actions=lambda state: _actions(rules.actions(state)),
+        actions=lambda state: _actions(rules.actions(state), max_nodes),
         information=rules.information,
         chances=getattr(rules, "chances", _no_chances),
         after=_watched(rules.after),
@@ -104,13 +106,16 @@ def _no_chances(_: object) -> Any:
     )
 
 
-def _actions(found: Any) -> tuple[Any, ...]:
+def _actions(found: Any, max_nodes: int) -> tuple[Any, ...]:
     if type(found) in (list, tuple):
         return tuple(found)
     if not isinstance(found, Iterable):
         raise Fault(f"actions() returned {found!r:.60}. Return a list.")
-    # The order of a set of strings differs from run to run.
-    return tuple(sorted(found, key=str) if isinstance(found, set | frozenset) else found)
+    if isinstance(found, set | frozenset):
+        return tuple(sorted(found, key=str))  # A set's own order differs from run to run.
+    if len(actions := tuple(islice(found, max_nodes))) == max_nodes:
+        raise Fault(f"the actions alone pass the limit of {max_nodes:,} nodes. {RAISE_THE_LIMIT}")
+    return actions
 
 
 def _payoffs(found: Any) -> tuple[Any, ...]:
