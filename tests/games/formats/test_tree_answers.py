@@ -49,6 +49,7 @@ def profiles(saved, content, game=GAME):
         SHUFFLED,
         {"schema": 1, "solution": SHUFFLED},
         ROWS,
+        ROWS + "Total,,,4",
         ROWS.replace("infoset", "Information Set").replace(",", ";").replace(".", ","),
         "\n".join(line.partition(",")[2] for line in ROWS.splitlines()),
         "NE,1,0,1/4,3/4,0,1,1/2,1/2",

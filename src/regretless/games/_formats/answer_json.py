@@ -83,6 +83,9 @@ class Profile:
             raise InputError(f"{place}: found no strategies. Give a list of probabilities each.")
         elif isinstance(data[0], list | dict):
             self._in_order(place, data, labels)
+        elif "profiles" in outer:  # Pure equilibria name one action per player.
+            pure = [{name: "1"} for name in name_list(place, "equilibria", data, len(data))]
+            self._in_order(place, pure, outer)
         else:
             self._draft.put_profile(place, self._note(place, data))
         return self._draft.answer(place, self._numbers())

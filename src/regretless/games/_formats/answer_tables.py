@@ -26,9 +26,7 @@ def table_answers(table: Table, roster: Roster, decimal: str | None) -> list[Ans
     if player is not None and action is not None:
         if _lists_none(table):
             return []
-        body = table.below_header()
-        if roster.find_player(body.cells[-1, player]) is None:
-            body = without_totals(body)
+        body = _body(table, player, roster)
         return _by_action(body, _resolved(body, player, roster.player), action, roster, decimal)
     return _in_lines(table, roster, decimal) or [_by_player(table, roster, decimal)]
 
@@ -45,7 +43,8 @@ def tree_table_answers(table: Table, roster: TreeRoster, decimal: str | None) ->
         )
     if _lists_none(table):
         return []
-    body, player = table.below_header(), table.find("player")
+    player = table.find("player")
+    body = _body(table, player, roster)
     players = [None] * body.height if player is None else _resolved(body, player, roster.player)
     pairs = list(zip(players, body.column(infoset), strict=True))
     found: dict[tuple[int | None, str], int] = {}
@@ -57,6 +56,13 @@ def tree_table_answers(table: Table, roster: TreeRoster, decimal: str | None) ->
 
 def _lists_none(table: Table) -> bool:
     return table.height == 1 and table.header is None and table.find("equilibrium") is not None
+
+
+def _body(table: Table, player: int | None, roster: Roster) -> Table:
+    body = table.below_header()
+    if player is not None and roster.find_player(body.cells[-1, player]) is None:
+        return without_totals(body)
+    return body
 
 
 def _resolved(body: Table, column: int, find: Callable[[str, str], int]) -> list[int]:

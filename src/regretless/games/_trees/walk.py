@@ -273,7 +273,8 @@ def _is_number(value: Any) -> bool:
         return value.is_finite() and value.copy_abs() <= Decimal(LARGEST_PAYOFF)
     if isinstance(value, np.generic):
         value = value.item()
-    return isinstance(value, Real) and bool(value <= LARGEST_PAYOFF and -value <= LARGEST_PAYOFF)
+    is_real = isinstance(value, Real)
+    return is_real and bool(abs(value) <= LARGEST_PAYOFF)
 
 
 def _probability(value: Any) -> Fraction:
