@@ -170,3 +170,11 @@ def test_a_missing_extra_is_named(monkeypatch):
 def test_the_extra_is_imported_only_on_use():
     code = "import sys, regretless._report.games; print({'jinja2', 'matplotlib'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_commands_write_pages(cli, tmp_path):
+    game, answer, report = "examples/penalty_kicks.csv", tmp_path / "a.json", tmp_path / "r.html"
+    assert cli("solve", game, "--output", answer, "--report", report)[0] == 0
+    assert "Kicker mixes left (38.54%)" in words(report.read_text("utf-8"))
+    assert cli("verify", game, answer, "--report", report)[0] == 0
+    assert "The answer passes the check" in words(report.read_text("utf-8"))

@@ -1,13 +1,18 @@
 """What the page about a tree draws and says."""
 
+from dataclasses import replace
+from fractions import Fraction
+
 import pytest
 from report.cases import centipede, entry_game, page, played, tree, words
 
 from regretless import games
 from regretless._core.certificate import Audit, Certificate
+from regretless._numerics.exact import from_fractions
 from regretless._report.games import audit_page
 from regretless._report.games.drawing import draw
 from regretless._report.games.excerpt import excerpt
+from regretless.games._checkers.tree_regret import judge_exactly
 
 
 def drawn(game, weights=None):
@@ -17,7 +22,7 @@ def drawn(game, weights=None):
 def test_an_empty_threat_is_not_called_subgame_perfect():
     game = entry_game()
     threat, credible = (words(page(game, played(game, w))) for w in ([1, 0, 1, 0], [0, 1, 0, 1]))
-    assert "Entrant chooses out, and expects a payoff of 0." in threat
+    assert "Entrant plays out, and expects a payoff of 0." in threat
     assert "entered never reached" in threat
     assert "Subgame perfect not established" in threat
     assert "Subgame perfect yes" in credible
@@ -87,3 +92,23 @@ def test_an_audit_draws_the_tree_with_the_odds_of_chance_alone():
     shown = words(audit_page(games.kuhn_poker(), audit, source="kuhn.efg", conclusion="Failed."))
     assert "1/3" in shown
     assert "%" not in shown
+
+
+def test_a_solvers_traces_are_neither_hidden_nor_spelled_out():
+    game = entry_game()
+    nodes = drawn(game, [1, 1e-12, 1, 0]).nodes[1:3]
+    assert [(node.branch.odds, node.off) for node in nodes] == [
+        (">99.99%", False),
+        ("<0.01%", True),
+    ]
+
+
+def test_an_exact_answer_is_drawn_in_fractions():
+    hide, seek = (0, "hide", ("a", "b")), (1, "seek", ("c", "d"))
+    game = tree(["A", "B"], [hide, seek, [3, -3], [0, 0], seek, [0, 0], [1, -1]])
+    mixes = from_fractions([Fraction(1, 4), Fraction(3, 4)] * 2)  # By hand: 3p = 1 - p.
+    solution = judge_exactly(game._tree, mixes).solution
+    shown = words(page(game, replace(played(game), solution=solution)))
+    assert "-0.75 (exactly -3/4)" in shown
+    assert "a 1/4 c 1/4 d 3/4 b 3/4" in shown
+    assert "c 1/4 25.00% d 3/4 75.00%" in shown

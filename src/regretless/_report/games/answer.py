@@ -10,12 +10,15 @@ from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.exact import fraction_text
 from regretless._report.figures import Bar, Fact
 from regretless._report.page import Section
-from regretless._report.text import Sentence
+from regretless._report.text import Label, Sentence
 from regretless._tables.display import amount, percent
 from regretless._tables.labels import counted
 
 MOST_PLAYERS = 12
+TRACE = 5e-5
+"""Probabilities below this round to 0.00%. Iterative methods leave many of them."""
 _LONGEST_FRACTION = 24
+_MOST_ACTIONS_IN_WORDS = 3
 _SHORTEST_TOP_BAR = 0.2
 
 
@@ -34,6 +37,17 @@ def greatest(weights: Floats, most: int) -> Indices:
     return np.sort(np.argsort(-weights, kind="stable")[:most])
 
 
+def brief_percent(probability: float) -> str:
+    """Write a probability in few characters, yet never a mixed action as 0% or 100%.
+
+    >>> brief_percent(1e-12), brief_percent(0.25), brief_percent(1 - 1e-12)
+    ('<0.01%', '25.00%', '>99.99%')
+    """
+    if 0 < probability < TRACE:
+        return "<0.01%"
+    return ">99.99%" if 0 < 1 - probability < TRACE else percent(probability)
+
+
 def short_fraction(value: Fraction | None) -> str:
     """Write a fraction, unless it is whole and so adds nothing, or is too long to read."""
     if value is None or value.denominator == 1:
@@ -46,6 +60,23 @@ def payoff_text(payoff: float, spread: float, exact: Fraction | None) -> str:
     """Write a payoff, with its fraction if it has one."""
     fraction, decimal = short_fraction(exact), amount(payoff, spread)
     return f"{decimal} (exactly {fraction})" if fraction else decimal
+
+
+def mix_in_words(actions: Sequence[str], mix: Floats) -> Sentence:
+    """Say "plays left" or "mixes left (40.00%) and right (60.00%)"."""
+    used = np.flatnonzero(mix).tolist()
+    if len(used) == 1:
+        return ["plays ", Label(actions[used[0]])]
+    if len(used) > _MOST_ACTIONS_IN_WORDS:
+        return [
+            f"mixes {len(used):,} actions, none more than {brief_percent(mix.max())} of the time"
+        ]
+    joints = ["mixes ", *[", "] * (len(used) - 2), " and "]
+    return [
+        piece
+        for joint, action in zip(joints, used, strict=True)
+        for piece in (joint, Label(actions[action]), f" ({brief_percent(mix[action])})")
+    ]
 
 
 def mix_bars(
@@ -67,12 +98,17 @@ def mix_bars(
         shown = shown[np.argsort(-mix[shown], kind="stable")]
         full = float(mix.max()) if mix.max() < _SHORTEST_TOP_BAR else 1.0
     bars = [
-        Bar(actions[a], mix[a] / full, percent(mix[a]), short_fraction(exact[a] if exact else None))
+        Bar(
+            actions[a],
+            mix[a] / full,
+            brief_percent(mix[a]),
+            short_fraction(exact[a] if exact else None),
+        )
         for a in shown
     ]
     rest = []
     if used > most:
-        share = percent(float(np.delete(mix, shown).sum()))
+        share = brief_percent(float(np.delete(mix, shown).sum()))
         rest.append(f"{counted(used - most, 'more action')} with {share} in all")
     if unused and mix.size > max(most, used):
         rest.append(f"{counted(mix.size - used, 'action')} never played")

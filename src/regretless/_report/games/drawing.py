@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from regretless._report.games.answer import short_fraction
+from regretless._report.games.answer import brief_percent, short_fraction
 from regretless._report.games.excerpt import Kind, Node
 from regretless._report.page import colour
 from regretless._report.text import fitted, width
-from regretless._tables.display import amount, percent
+from regretless._tables.display import amount
 from regretless._tables.labels import counted
 from regretless.games._trees.tree import Tree
 
@@ -111,9 +111,7 @@ def draw(tree: Tree, nodes: Sequence[Node]) -> Drawing:
             start, own = x[above] + boxes[above], _colour(tree, above)
             branch = Branch(start, y[above], own, _thickness(node), *_branch_label(node))
         place = x[node], y[node], boxes[node]
-        shapes.append(
-            Shape(node.kind, *place, _colour(tree, node), node.reach == 0, texts[node], branch)
-        )
+        shapes.append(Shape(node.kind, *place, _colour(tree, node), node.off, texts[node], branch))
     links = [
         Link(x[group[0]] - _LANE * (lane + 1), [y[node] for node in group], _colour(tree, group[0]))
         for group, lane in lanes
@@ -129,7 +127,7 @@ def _text(label: str, ems: float = math.inf) -> Text:
 
 def _share(probability: float) -> str:
     """Drop the zeros of 50.00%, since width is scarce."""
-    return percent(probability).replace(".00%", "%")
+    return brief_percent(probability).replace(".00%", "%")
 
 
 def _texts(tree: Tree, node: Node) -> list[Text]:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from regretless._numerics.arrays import Floats
-from regretless._report.games.answer import greatest
+from regretless._report.games.answer import TRACE, greatest
 from regretless._tables.labels import counted
 from regretless.games import ExtensiveEquilibrium
 from regretless.games._trees.draft import CHANCE
@@ -27,7 +27,7 @@ class _Room:
 
 
 _WHOLE = _Room(rows=64, depth=12, actions=64, chances=64)
-_PART = _Room(rows=32, depth=6, actions=4, chances=2)
+_PART = _Room(rows=32, depth=5, actions=4, chances=2)
 
 
 @dataclass(eq=False)
@@ -44,6 +44,14 @@ class Node:
     probability: float | None = None
     exact: Fraction | None = None
     children: list["Node"] = field(default_factory=list)
+
+    @property
+    def off(self) -> bool:
+        """Whether play never gets here, or only by an action that is played as a trace."""
+        if self.parent is None or self.probability is None:
+            return False
+        trace = self.parent.kind == "decision" and self.probability < TRACE
+        return trace or self.reach == 0 or self.parent.off
 
     @property
     def hidden(self) -> int:

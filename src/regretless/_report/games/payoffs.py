@@ -9,11 +9,11 @@ import numpy as np
 
 from regretless._numerics.arrays import Floats
 from regretless._report.figures import Axis, Cell, Heading, HeatMap, HeatMaps
-from regretless._report.games.answer import greatest, players_left_out
+from regretless._report.games.answer import brief_percent, greatest, players_left_out
 from regretless._report.page import Section, colour
 from regretless._report.plots import heat_picture
 from regretless._report.text import Label
-from regretless._tables.display import amount, percent
+from regretless._tables.display import amount
 from regretless.games import Equilibrium, StrategicGame
 
 _MOST_IF_WHOLE = 12
@@ -54,8 +54,8 @@ def payoff_section(
         intro.append(f" Outlined cells are those that {when}.")
     left_out = players_left_out(len(game.shape), _MOST_MAPS)
     if (cells := min(len(one.cells) * len(one.cells[0]) for one in maps)) < game._cells:
-        which = "most played" if equilibria else "first"
-        cut = f"all but {cells:,} of the {game._cells:,} cells; the {which} actions are shown."
+        which = "most played actions, and then the first," if equilibria else "first actions"
+        cut = f"all but {cells:,} of the {game._cells:,} cells. The {which} are shown."
         left_out = f"{cut} Also {left_out}" if left_out else cut
     return Section("Payoffs", [HeatMaps(maps)], intro, left_out)
 
@@ -114,7 +114,7 @@ def _axis(play: _Play, players: Sequence[int], choices: Sequence[Choice]) -> Axi
         pairs = list(zip(players, choice, strict=True))
         odds = math.prod(play.weights[player][action] for player, action in pairs)
         labels = [play.game._action_names[player][action] for player, action in pairs]
-        headings.append(Heading(labels, percent(odds) if play.odds and pairs else ""))
+        headings.append(Heading(labels, brief_percent(odds) if play.odds and pairs else ""))
     return Axis([play.game._player_names[player] for player in players], headings)
 
 

@@ -1,29 +1,26 @@
 """Answers about a table: one equilibrium, all extreme ones, or all pure ones."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from regretless._report.figures import BarCharts, Bars, Table
 from regretless._report.games.answer import (
     MOST_PLAYERS,
     Answer,
     mix_bars,
+    mix_in_words,
     payoff_text,
     players_left_out,
 )
 from regretless._report.games.payoffs import payoff_section
 from regretless._report.page import Section, colour
 from regretless._report.text import Label, Sentence
-from regretless._tables.display import amount, percent
+from regretless._tables.display import amount
 from regretless._tables.labels import counted
 from regretless.games import Equilibria, Equilibrium, PureEquilibria, StrategicGame
 
 _MOST_BARS = 12
 _MOST_COLUMNS_IN_A_HALF = 4
 _MOST_BARS_IN_A_LIST = 6
-_MOST_ACTIONS_IN_WORDS = 3
 _MOST_EQUILIBRIA = 30
 _MOST_CORNERS = 8
 _MOST_PURE = 50
@@ -113,21 +110,9 @@ def _chart(game: StrategicGame, solution: Equilibrium, player: int, listed: bool
 
 
 def _in_words(game: StrategicGame, solution: Equilibrium, player: int) -> Sentence:
-    mix, actions = solution.strategies[player], game._action_names[player]
-    used = np.flatnonzero(mix).tolist()
-
-    def share(action: int) -> Sequence[str]:
-        return Label(actions[action]), f" ({percent(mix[action])})"
-
-    if len(used) == 1:
-        play = [" always plays ", Label(actions[used[0]])]
-    elif len(used) <= _MOST_ACTIONS_IN_WORDS:
-        joints = [" mixes ", *[", "] * (len(used) - 2), " and "]
-        play = [p for joint, a in zip(joints, used, strict=True) for p in (joint, *share(a))]
-    else:
-        play = [f" mixes {len(used):,} actions, none more than {percent(mix.max())} of the time"]
+    play = mix_in_words(game._action_names[player], solution.strategies[player])
     name = Label(game._player_names[player])
-    return [name, *play, f", and expects a payoff of {_payoff(game, solution, player)}."]
+    return [name, " ", *play, f", and expects a payoff of {_payoff(game, solution, player)}."]
 
 
 def _count(count: int, kind: str, complete: bool) -> str:

@@ -6,9 +6,12 @@ from regretless._numerics.arrays import Floats
 from regretless._report.figures import BarCharts, Bars, Fact
 from regretless._report.games.answer import (
     MOST_PLAYERS,
+    TRACE,
     Answer,
+    brief_percent,
     greatest,
     mix_bars,
+    mix_in_words,
     payoff_text,
     players_left_out,
 )
@@ -16,12 +19,13 @@ from regretless._report.games.drawing import MOST_PAYOFFS, draw
 from regretless._report.games.excerpt import excerpt
 from regretless._report.page import Section, colour
 from regretless._report.text import Label, Sentence
-from regretless._tables.display import percent
 from regretless._tables.labels import counted
 from regretless.games import ExtensiveEquilibrium, ExtensiveGame
+from regretless.games._trees.decisions import Decisions
 from regretless.games._trees.reach import infoset_reach
 
 _MOST_INFOSETS = 12
+_MOST_INFOSETS_IN_WORDS = 3
 _MOST_BARS = 6
 _PERFECT = (
     "The strategies also meet the tolerance in every subgame, whether or not play gets there."
@@ -37,7 +41,7 @@ def tree_equilibrium(game: ExtensiveGame, solution: ExtensiveEquilibrium, headli
     if game._tree.subgames > 1:
         meaning = _PERFECT if perfect else _NOT_PERFECT
         sentences.append(
-            [f"This answer is {'' if perfect else 'not established as '}subgame perfect."]
+            [f"The answer {'is' if perfect else 'was not shown to be'} subgame perfect."]
         )
     else:
         meaning = "The game has no subgame but itself, so this says no more than the bound."
@@ -55,7 +59,9 @@ def tree_section(game: ExtensiveGame, solution: ExtensiveEquilibrium | None = No
     if drawing.links:
         intro += " A dashed line joins situations that the player cannot tell apart."
     if solution:
-        intro += " The thicker a branch, the more often play takes it; pale ones are never taken."
+        intro += " The thicker a branch, the more often play takes it."
+        if any(node.off for node in nodes):
+            intro += " Pale ones are never taken, or hardly ever."
     left_out = []
     if hidden := sum(node.hidden for node in nodes):
         part = "most played lines are" if solution else "top is"
@@ -70,22 +76,35 @@ def tree_section(game: ExtensiveGame, solution: ExtensiveEquilibrium | None = No
 
 
 def _in_words(game: ExtensiveGame, solution: ExtensiveEquilibrium, player: int) -> Sentence:
-    decisions = game._tree.decisions
-    first, end = decisions.first_infoset[player : player + 2]
     exact = solution.exact.payoffs[player] if solution.exact else None
     payoff = payoff_text(solution.payoffs[player], game._tree.payoffs[player].spread, exact)
-    mixed = np.count_nonzero(decisions.totals(np.sign(solution._profile))[first:end] > 1)
+    name = Label(game._tree.decisions.player_names[player])
+    return [name, " ", *_play_in_words(solution, player), f" expects a payoff of {payoff}."]
+
+
+def _play_in_words(solution: ExtensiveEquilibrium, player: int) -> Sentence:
+    decisions, profile = solution._decisions, solution._profile
+    first, end = decisions.first_infoset[player : player + 2]
     if first == end:
-        play = [" never moves"]
-    elif end - first == 1 and not mixed:
-        action = int(solution._profile[decisions.span(first)].argmax())
-        play = [" chooses ", Label(decisions.action_names[first][action])]
-    elif end - first == 1:
-        play = [" has one decision, makes it at random"]
-    else:
+        return ["never moves, and"]
+    if end - first > _MOST_INFOSETS_IN_WORDS:
+        used = decisions.totals((profile >= TRACE).astype(np.float64))[first:end]
+        mixed = np.count_nonzero(used > 1)
         where = "all" if mixed == end - first else f"{mixed:,} of" if mixed else "none of"
-        play = [f" mixes actions at {where} {end - first:,} information sets"]
-    return [Label(decisions.player_names[player]), *play, f", and expects a payoff of {payoff}."]
+        return [f"mixes actions at {where} {end - first:,} information sets, and"]
+    pieces: list[str] = []
+    for infoset in range(first, end):
+        pieces += mix_in_words(decisions.action_names[infoset], profile[decisions.span(infoset)])
+        if end - first > 1:
+            pieces += [" at ", Label(_name(decisions, infoset))]
+        pieces.append(", ")
+    return [*pieces, "and"]
+
+
+def _name(decisions: Decisions, infoset: int) -> str:
+    """An unnamed set is known by its position, which alone would read as a quantity."""
+    name = decisions.names[infoset]
+    return name if decisions.labels[infoset].strip() else f"set {name}"
 
 
 def _strategy_section(game: ExtensiveGame, solution: ExtensiveEquilibrium) -> Section:
@@ -116,7 +135,6 @@ def _chart(solution: ExtensiveEquilibrium, infoset: int, reach: Floats) -> Bars:
         solution.exact.strategies[player][position] if solution.exact else None,
         most=_MOST_BARS,
     )
-    aside = f"reached {percent(reach[infoset])}" if reach[infoset] else "never reached"
-    title = decisions.names[infoset]
-    title = f"Set {title}" if title.isdecimal() and not decisions.labels[infoset].strip() else title
+    aside = f"reached {brief_percent(reach[infoset])}" if reach[infoset] else "never reached"
+    title = _name(decisions, infoset)
     return Bars(title, aside, colour(player), bars, rest, faint=not reach[infoset])
