@@ -19,6 +19,7 @@ lint: .venv/installed-lint
 benchmark: .venv/installed
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
 	$(BIN)/python benchmarks/games.py
+	$(BIN)/python benchmarks/trees.py
 
 clean:
 	rm -rf .venv dist

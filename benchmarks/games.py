@@ -4,7 +4,7 @@ One thread, warm, wall-clock medians. Our times include the checker; nobody's in
 the game object, unless a column says so. A peer's answer counts only if it is an equilibrium.
 """
 
-from timing import duration, heading, ratio, row, timed  # isort: skip
+from timing import duration, heading, ratio, row, run_sections, timed  # isort: skip
 
 import os
 import shutil
@@ -206,9 +206,5 @@ def memory():
     row("5000 x 5000", subprocess.check_output([sys.executable, "-c", MEMORY], text=True).strip())
 
 
-SECTIONS = (memory, start_up, zero_sum, structured, bimatrix, enumeration, many_players)
-
 if __name__ == "__main__":
-    for section in SECTIONS:
-        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            section()
+    run_sections(memory, start_up, zero_sum, structured, bimatrix, enumeration, many_players)

@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import sys
 import time
 
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -35,3 +36,13 @@ def ratio(peer, ours, target=None):
     times = peer / ours
     text = f"{times:,.0f}x" if times >= 10 else f"{times:.2g}x"
     return text if target is None else f"{text} ({'' if times >= target else 'MISSES '}{target}x)"
+
+
+def run_sections(*sections):
+    """Run those named on the command line, or all."""
+    names = [section.__name__ for section in sections]
+    if not set(sys.argv[1:]) <= set(names):
+        sys.exit(f"The sections are: {', '.join(names)}")
+    for section in sections:
+        if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            section()

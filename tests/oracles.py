@@ -43,3 +43,34 @@ def zero_sum_gap(table, result):
 def uniform(shape, seed=0):
     rng = np.random.default_rng(seed)
     return [rng.random(shape) for _ in shape]
+
+
+def _expected(game, strategies, node=0):
+    """Walk the nodes as drafted, adding up outcomes. Return the payoffs and the next node."""
+    tree = game._tree
+    draft, total = tree.draft, 0
+    if draft.outcome[node] >= 0:
+        total = draft.outcomes[draft.outcome[node]].fractions()
+    following, infoset = node + 1, tree.infoset[node]
+    if infoset < 0:
+        return total + np.zeros(len(game.players), dtype=object), following
+    weights = draft.chances.get(draft.infoset[node]) or strategies[infoset]
+    for weight in weights:
+        below, following = _expected(game, strategies, following)
+        total = total + below * (weight / sum(weights))
+    return total, following
+
+
+def true_tree_regrets(game, strategies, node=0):
+    """Each player's regret from a node on, in fractions, by trying every pure strategy."""
+    mixes = [list(map(Fraction, mix)) for own in strategies for mix in own]
+    played = _expected(game, mixes, node)[0]
+    found, first = [], 0
+    for player, own in enumerate(strategies):
+        pure = product(*(exactly(np.eye(len(mix), dtype=int)).tolist() for mix in own))
+        trials = ([*mixes[:first], *choice, *mixes[first + len(own) :]] for choice in pure)
+        found.append(
+            max(_expected(game, trial, node)[0][player] for trial in trials) - played[player]
+        )
+        first += len(own)
+    return found

@@ -129,3 +129,24 @@ def test_a_list_must_be_complete_for_the_all_question():
     assert not audit.passed
     assert 'Row: "1" 0.6, "2" 0.4' in audit.findings[0].message
     assert not games.check(BATTLE, [*listed, ["1", "2"]], question="all_nash").passed
+
+
+def test_a_needed_probability_may_round_to_zero():
+    game = StrategicGame(
+        [[[2, 2, 1], [9, 7, -(10**6)], [6, 1, 9]], [[8, 7, 7], [3, 4, 4], [0, 8, 3]]]
+    )
+    assert games.check(game, [[0.5, 0.5, 0], [0.2, 0.8, 0]], decimals=4).passed
+
+
+def test_a_real_gain_is_mentioned_even_when_an_extreme_payoff_lets_it_pass():
+    game = StrategicGame([[[3, 0], [5, 1], [-1e10, -1e10]], [[3, 5], [0, 1], [-1e10, -1e10]]])
+    audit = games.check(game, ["1", "1"])
+    assert (audit.passed, [finding.gain for finding in audit.findings]) == (True, [2, 2])
+
+
+def test_an_equilibrium_is_matched_by_its_labels():
+    table = pd.DataFrame([[58, 95], [93, 70]], index=["left", "right"], columns=["l", "r"])
+    result = games.nash(StrategicGame.zero_sum(table), exact=True)
+    assert games.check(StrategicGame.zero_sum(table.iloc[::-1]), result).passed
+    assert games.check(StrategicGame.zero_sum(table), result.solution.exact).passed
+    assert games.check(BATTLE, games.pure_nash(BATTLE).solution[:1]).passed

@@ -71,3 +71,19 @@ def test_bad_payoffs_name_the_place(payoffs, words):
 def test_labels_must_fit(labels):
     with pytest.raises(InputError, match="names"):
         StrategicGame.zero_sum(np.eye(2), **labels)
+
+
+def test_a_textbook_table_of_pairs_is_not_taken_for_two_arrays():
+    with pytest.raises(InputError, match="pair in each cell"):
+        StrategicGame([[(3, 3), (0, 5)], [(5, 0), (1, 1)]])
+
+
+def test_a_saved_index_is_not_a_column_of_payoffs():
+    frame = pd.DataFrame({"Unnamed: 0": [0, 1], "a": [1, 2], "b": [3, 4]})
+    assert StrategicGame.zero_sum(frame).payoffs[0].tolist() == [[1, 3], [2, 4]]
+
+
+def test_a_default_index_is_matched_with_a_shuffled_one():
+    frame = pd.DataFrame([[1, 2], [3, 4]])
+    game = StrategicGame({"Ann": frame, "Bo": frame.iloc[::-1]})
+    assert (game.players, game.payoffs[1].tolist()) == (("Ann", "Bo"), [[1, 2], [3, 4]])

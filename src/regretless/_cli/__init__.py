@@ -18,6 +18,7 @@ For example:
 
     regretless solve game.csv                one equilibrium of a payoff table
     regretless solve game.nfg --all          every equilibrium, in fractions
+    regretless solve tree.efg                a game tree
     regretless verify game.csv answer.csv    audit an answer from anywhere
 
 Exit codes: 0 answered, 1 verify found the answer wanting, 2 bad input,
@@ -27,6 +28,8 @@ Exit codes: 0 answered, 1 verify found the answer wanting, 2 bad input,
 
 def main() -> NoReturn:
     """Run the command line and exit."""
+    if sys.stdout is None:  # It is closed, but --output and the exit code still serve.
+        sys.stdout = io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -38,6 +41,9 @@ def main() -> NoReturn:
         code = Exit.INTERRUPTED
     except BrokenPipeError:
         os._exit(Exit.BROKEN_PIPE)
+    except OSError as error:
+        sys.stderr.write(f"error: {error}\n")
+        os._exit(Exit.BAD_INPUT)
     # A normal exit would wait for abandoned work and unload the compiler, overrunning the limit.
     if code == Exit.LIMIT or has_abandoned_work():
         sys.stderr.flush()

@@ -5,18 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from regretless._cli.terminal import say, show_table
+from regretless._cli.terminal import SEE_ALL, say, short_fraction, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
-from regretless._numerics.exact import fraction_text
 from regretless._tables.display import amount, percent
 from regretless._tables.labels import counted
 from regretless.games import Equilibria, Equilibrium, PureEquilibria, StrategicGame
 
 _MOST_ACTIONS = 25
 _MOST_EQUILIBRIA = 100
-_LONGEST_FRACTION = 60
-_SEE_ALL = "--json or --output FILE gives everything."
 
 
 def show_solution(game: StrategicGame, solution: object) -> None:
@@ -40,6 +37,11 @@ def guarantee(result: Result[Any], stopped_by: str | None, wanted_exact: bool = 
     if not solved:
         goal = "an exact answer" if wanted_exact else "the tolerance"
         return f"{stopped}, short of {goal}: for this best answer so far, {promise}."
+    if (soft := solution.regularised) is not None:
+        return (
+            f"Guaranteed: total regret is at most {format_bound(soft.regret)} at temperature "
+            f"{soft.temperature:g}; in the game itself, {promise}."
+        )
     if result.certificate.bound == 0:
         return "Guaranteed: no player can gain anything by deviating alone (checked exactly)."
     return f"Guaranteed: {promise}."
@@ -69,17 +71,13 @@ def _player_rows(
     name = game._player_names[player]
     payoff = amount(equilibrium.payoffs[player], game._tables[player].spread)
     if exact and exact.payoffs[player].denominator > 1:
-        payoff = f"{_short(fraction_text(exact.payoffs[player]))} = {payoff}"
+        payoff = f"{short_fraction(exact.payoffs[player])} = {payoff}"
     for action in shown:
-        fraction = [_short(fraction_text(exact.strategies[player][action]))] if exact else []
+        fraction = [short_fraction(exact.strategies[player][action])] if exact else []
         yield [name, game._action_names[player][action], percent(mix[action]), *fraction, payoff]
         name = payoff = ""
     if hidden > 0:
         yield ["", f"({hidden:,} more)", percent(1 - mix[shown].sum())]
-
-
-def _short(fraction: str) -> str:
-    return fraction if len(fraction) <= _LONGEST_FRACTION else "(too long to show)"
 
 
 def _header(equilibrium: Equilibrium) -> list[str]:
@@ -94,7 +92,7 @@ def _show_one(game: StrategicGame, equilibrium: Equilibrium) -> None:
     show_table(_header(equilibrium), rows, labels=2)
     say()
     if not small:
-        say(f"Unused actions are left out. {_SEE_ALL}")
+        say(f"Unused actions are left out. {SEE_ALL}")
 
 
 def _show_all(game: StrategicGame, solution: Equilibria) -> None:
@@ -126,4 +124,4 @@ def _show_pure(game: StrategicGame, solution: PureEquilibria) -> None:
 def _close_list(count: int) -> None:
     say()
     if count > _MOST_EQUILIBRIA:
-        say(f"Only the first {_MOST_EQUILIBRIA} are shown. {_SEE_ALL}")
+        say(f"Only the first {_MOST_EQUILIBRIA} are shown. {SEE_ALL}")

@@ -14,6 +14,7 @@ from regretless._cli.terminal import say
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Row
 from regretless._tables.writing import csv_text, require_writable, write_whole
+from regretless.games._either import Game
 
 QUESTION = Group("Question", sort_key=1)
 SEARCH = Group("Search", sort_key=2)
@@ -23,7 +24,7 @@ _READING = Group("Reading the file (needed only if it is ambiguous)", sort_key=4
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Concept = Annotated[Literal["nash", "pure"], Parameter(group=QUESTION)]
 Flag = Annotated[bool, Parameter(group=QUESTION)]
-Tolerance = Annotated[float | None, Parameter(group=QUESTION)]
+Amount = Annotated[float | None, Parameter(group=QUESTION)]
 
 
 def require_amounts(**flags: float | None) -> None:
@@ -50,7 +51,9 @@ class Reading:
     sheet
         The worksheet that holds the game.
     max_cells
-        Raise the limit on the size of the file.
+        Raise the limit on the size of a table.
+    max_nodes
+        Raise the limit on the size of a tree.
     """
 
     cells: Literal["single", "pair"] | None = None
@@ -59,11 +62,15 @@ class Reading:
     decimal: Literal["point", "comma"] | None = None
     sheet: str | None = None
     max_cells: int | None = None
+    max_nodes: int | None = None
 
-    def game(self, path: str) -> games.StrategicGame:
-        """Read the game."""
+    def game(self, path: str, as_table: bool = False) -> Game:
+        """Read the game. If a table is needed, a tree is converted to its reduced one."""
         given = {name: value for name, value in vars(self).items() if value is not None}
-        return games.read(path, **given)
+        game = games.read(path, **given)
+        if not (as_table and isinstance(game, games.ExtensiveGame)):
+            return game
+        return games.to_strategic(game, **({"max_cells": self.max_cells} if self.max_cells else {}))
 
 
 @Parameter(name="*", group=_OUTPUT)
@@ -77,28 +84,31 @@ class Output:
         Print JSON instead of a table.
     output
         Also write the whole answer to this .json or .csv file.
+    report
+        Also write a page with pictures to this .html file.
     """
 
     json: bool = False
     output: Path | None = None
+    report: Path | None = None
 
     def prepare(self, *inputs: str) -> None:
-        """Fail now, not after a long solve, if the file cannot or must not be written."""
-        if (path := self.output) is None:
-            return
-        if path.suffix.lower() not in (".json", ".csv"):
-            raise InputError(f"--output {path}: the name must end in .json or .csv.")
-        require_writable(path)
-        if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
-            raise InputError(f"--output {path} would overwrite the input. Choose another name.")
+        """Fail now, not after a long solve, if a file cannot or must not be written."""
+        _require_target("--output", self.output, (".json", ".csv"), inputs)
+        _require_target("--report", self.report, (".html", ".htm"), inputs)
+        if self.report is not None:
+            from regretless import _report
+
+            _report.require()
 
     def deliver(
         self,
         data: Callable[[], dict[str, Any]],
         rows: Callable[[], Iterable[Row]],
         show: Callable[[], None],
+        page: Callable[[], str],
     ) -> None:
-        """Print the answer and write the file. Each form is built only if it is wanted."""
+        """Print the answer and write the files. Each form is built only if it is wanted."""
         path = self.output
         wants_csv = path is not None and path.suffix.lower() == ".csv"
         text = ""
@@ -112,9 +122,23 @@ class Output:
                 sys.stdout.write(text)
             else:
                 show()
+        if self.report is not None:
+            write_whole(self.report, page())
 
 
-def introduce(path: str, game: games.StrategicGame) -> None:
+def _require_target(
+    flag: str, path: Path | None, suffixes: tuple[str, ...], inputs: tuple[str, ...]
+) -> None:
+    if path is None:
+        return
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{flag} {path}: the name must end in {' or '.join(suffixes)}.")
+    require_writable(path)
+    if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
+        raise InputError(f"{flag} {path} would overwrite the input. Choose another name.")
+
+
+def introduce(path: str, game: Game) -> None:
     """Say how the file was read."""
     title = f' ("{game.title}")' if game.title else ""
     say(" ".join([f"{'Standard input' if path == '-' else path}{title}:", *game._notes]))

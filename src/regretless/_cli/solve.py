@@ -10,11 +10,13 @@ from regretless import games
 from regretless._cli import options, stopwatch
 from regretless._cli.equilibria import guarantee, show_solution
 from regretless._cli.exits import Exit
-from regretless._cli.options import Concept, File, Flag, Output, Reading, Tolerance
+from regretless._cli.options import Amount, Concept, File, Flag, Output, Reading
 from regretless._cli.terminal import progress_bar, say
+from regretless._cli.trees import show_tree
 from regretless._core.driver import Interrupted
 from regretless._core.errors import InputError
 from regretless._core.result import Result
+from regretless.games._either import Game
 
 _Search = Parameter(group=options.SEARCH)
 
@@ -26,7 +28,8 @@ def solve(
     concept: Concept = "nash",
     all: Flag = False,
     exact: Flag = False,
-    tol: Tolerance = None,
+    tol: Amount = None,
+    temperature: Amount = None,
     method: Annotated[str, _Search] = "auto",
     time_limit: Annotated[float | None, _Search] = None,
     seed: Annotated[int, _Search] = 0,
@@ -49,12 +52,15 @@ def solve(
         regretless solve game.xlsx --exact           in fractions
         regretless solve game.nfg --all              all of them (two players)
         regretless solve game.csv --concept pure     those without mixing
+        regretless solve tree.efg --report out.html  a game tree, with pictures
+        regretless solve builtin:leduc_poker --tol 0.001
         regretless solve big.npy --time-limit 10 --output answer.json
 
     Parameters
     ----------
     game
-        A .csv, .tsv, .xlsx, .parquet, .npy or Gambit .nfg file, or - for standard input.
+        A .csv, .tsv, .xlsx, .parquet, .npy or Gambit .nfg or .efg file, - for standard input,
+        openspiel:NAME or builtin:NAME.
     concept
         With pure, list every equilibrium in which nobody mixes.
     all
@@ -63,7 +69,9 @@ def solve(
         Give fractions whose regret is exactly 0 (two players).
     tol
         Largest acceptable total regret, in payoff units. By default each player's regret is at
-        most 1e-9 of that player's payoff range.
+        most 1e-9 of that player's payoff range, or 1e-6 in a tree.
+    temperature
+        Also pay each player this many times the entropy of their play (zero-sum games).
     method
         A name from `regretless methods`. By default suitable ones are tried in turn.
     time_limit
@@ -71,36 +79,56 @@ def solve(
     seed
         Seed for restarts and tie-breaking; 0 by default.
     """
-    options.require_amounts(tol=tol, time_limit=time_limit, seed=seed)
+    options.require_amounts(tol=tol, time_limit=time_limit, seed=seed, temperature=temperature)
     output.prepare(game)
-    ask = _question(concept, all, exact, tol, seed)
-    problem = reading.game(game)
-    time_limit = stopwatch.remaining(time_limit)
-    stopped_by = None
-    try:
-        with progress_bar(None if all or concept == "pure" else "total regret", time_limit) as bar:
-            result = ask(problem, method=method, time_limit=time_limit, progress=bar)
-        if time_limit is not None and result.seconds >= time_limit:
-            stopped_by = "the time limit"
-    except Interrupted as interrupt:
-        result, stopped_by = interrupt.result, "Ctrl-C"
-
-    def show() -> None:
-        options.introduce(game, problem)
-        show_solution(problem, result.solution)
-        say(guarantee(result, stopped_by, exact))
-
-    output.deliver(
-        lambda: {**result.to_dict(), "read_as": list(problem._notes)}, result.solution._rows, show
+    listing = all or concept == "pure"
+    if (tol is not None or temperature is not None) and (listing or exact):
+        flag = "--temperature" if tol is None else "--tol"
+        raise InputError(f"{flag} does not apply, because this answer is exact. Leave it out.")
+    ask: Callable[..., Result[Any]] = games.pure_nash if concept == "pure" else games.all_nash
+    if not listing:
+        ask = partial(games.nash, tol=tol, exact=exact, temperature=temperature, rng=seed)
+    problem = reading.game(game, as_table=listing)
+    result, stopped_by = _run(
+        partial(ask, problem, method=method),
+        stopwatch.remaining(time_limit),
+        measure=None if listing else "total regret",
+        watched=output.report is not None,
     )
+    _deliver(output, game, problem, result, guarantee(result, stopped_by, exact))
     return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
 
 
-def _question(
-    concept: str, every: bool, exact: bool, tol: float | None, seed: int
-) -> Callable[..., Result[Any]]:
-    if tol is not None and (every or exact or concept == "pure"):
-        raise InputError("--tol does not apply, because this answer is exact. Leave it out.")
-    if concept == "pure":
-        return games.pure_nash
-    return games.all_nash if every else partial(games.nash, tol=tol, exact=exact, rng=seed)
+def _run(
+    ask: Callable[..., Result[Any]], time_limit: float | None, measure: str | None, watched: bool
+) -> tuple[Result[Any], str | None]:
+    """Return the result, and what stopped the search if anything did."""
+    try:
+        with progress_bar(measure, time_limit) as bar:
+            # A watched method has more of its answers checked, which draws the report's curve.
+            progress = bar or ((lambda _: None) if watched else None)
+            result = ask(time_limit=time_limit, progress=progress)
+    except Interrupted as interrupt:
+        return interrupt.result, "Ctrl-C"
+    late = time_limit is not None and result.seconds >= time_limit
+    return result, "the time limit" if late else None
+
+
+def _deliver(output: Output, source: str, game: Game, result: Result[Any], promise: str) -> None:
+    def show() -> None:
+        options.introduce(source, game)
+        if isinstance(game, games.ExtensiveGame):
+            show_tree(game, result.solution)
+        else:
+            show_solution(game, result.solution)
+        say(promise)
+
+    def page() -> str:
+        from regretless._report.games import solution_page
+
+        return solution_page(game, result, source=source, guarantee=promise)
+
+    def data() -> dict[str, Any]:
+        return {**result.to_dict(), "read_as": list(game._notes)}
+
+    output.deliver(data, result.solution._rows, show, page)

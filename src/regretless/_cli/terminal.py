@@ -6,10 +6,15 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from fractions import Fraction
 
 from regretless._core.certificate import format_bound
 from regretless._core.driver import Progress
+from regretless._numerics.exact import fraction_text
 
+SEE_ALL = "--json or --output FILE gives everything."
+
+_LONGEST_FRACTION = 60
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _QUIET_SECONDS = 0.5
 _UNLIMITED_WIDTH = 1_000_000
@@ -18,6 +23,12 @@ _UNLIMITED_WIDTH = 1_000_000
 def harmless(text: str) -> str:
     """Spell out the characters that a terminal would act on."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def short_fraction(value: Fraction) -> str:
+    """Write a fraction if it fits in a table."""
+    text = fraction_text(value)
+    return text if len(text) <= _LONGEST_FRACTION else "(too long to show)"
 
 
 def say(text: str = "") -> None:

@@ -1,16 +1,24 @@
 """`regretless verify`."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
-from regretless._cli import options
+from cyclopts import Parameter
+
+from regretless._cli import options, stopwatch
 from regretless._cli.exits import Exit
-from regretless._cli.options import Concept, File, Flag, Output, Reading, Tolerance
+from regretless._cli.options import Amount, Concept, File, Flag, Output, Reading
 from regretless._cli.terminal import say
 from regretless._core.certificate import Audit, format_bound
 from regretless._core.errors import InputError
 from regretless._core.result import SCHEMA, Row
-from regretless.games._check import check_profiles
+from regretless.games._check.audits import Claim, check_profiles
+from regretless.games._check.completeness import UNDECIDED
+from regretless.games._either import Game
 from regretless.games._formats import read_answer
+
+# These flags of `solve` cannot change an audit. They are accepted so that one list serves both.
+_Unused = Parameter(show=False)
 
 
 def verify(
@@ -21,7 +29,10 @@ def verify(
     concept: Concept = "nash",
     all: Flag = False,
     exact: Flag = False,
-    tol: Tolerance = None,
+    tol: Amount = None,
+    time_limit: Annotated[float | None, Parameter(group=options.SEARCH)] = None,
+    method: Annotated[str, _Unused] = "auto",
+    seed: Annotated[int, _Unused] = 0,
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
@@ -51,41 +62,63 @@ def verify(
     answer
         The answer, or - for standard input.
     concept
-        With pure, also require that nobody mixes.
+        With pure, also require that nobody mixes, and compare payoffs exactly.
     all
-        Also require that the answer lists every extreme equilibrium.
+        Also require that the answer lists every extreme (or pure) equilibrium.
     exact
         Require regret of exactly 0.
     tol
         Largest acceptable total regret, in payoff units, with no allowance for rounding. By
-        default each player's regret may be 1e-9 of that player's payoff range.
+        default each player's regret may be 1e-9 of that player's payoff range, or 1e-6 in a tree.
+    time_limit
+        With --all, seconds to spend on finding what the list lacks.
     """
-    options.require_amounts(tol=tol)
+    options.require_amounts(tol=tol, time_limit=time_limit)
     if game == answer == "-":
         raise InputError("Only one of the game and the answer can come from standard input.")
+    if exact and tol:
+        raise InputError("--exact allows no regret, so --tol does not apply. Leave one out.")
     output.prepare(game, answer)
-    problem = reading.game(game)
+    pure = concept == "pure"
+    problem = reading.game(game, as_table=pure or all)
     answers = read_answer(answer, problem, decimal=reading.decimal)
-    question = "pure_nash" if concept == "pure" else "all_nash" if all else "nash"
-    audit = check_profiles(
+    decimals = max((one.decimals for one in answers if one.decimals is not None), default=None)
+    claim = Claim(pure, all, 0.0 if exact else tol, decimals, as_written=True)
+    profiles = [one.strategies for one in answers]
+    audit = check_profiles(problem, profiles, claim, stopwatch.remaining(time_limit))
+    undecided = audit.findings == (UNDECIDED,)
+    conclusion = _conclusion(audit, len(answers), "Undecided" if undecided else None)
+    if not (audit.passed or pure or all or exact) and tol is None and audit.certificate.bound:
+        conclusion += " To accept an approximate answer, give --tol."
+    _deliver(
+        output,
+        game,
         problem,
-        [one.strategies for one in answers],
-        question=question,
-        tol=0.0 if exact else tol,
-        decimals=max((one.decimals for one in answers if one.decimals is not None), default=None),
+        "pure_nash" if pure else "all_nash" if all else "nash",
+        audit,
+        conclusion,
     )
+    return Exit.ANSWERED if audit.passed else Exit.LIMIT if undecided else Exit.FOUND_WANTING
 
+
+def _deliver(
+    output: Output, source: str, game: Game, question: str, audit: Audit, conclusion: str
+) -> None:
     def show() -> None:
-        options.introduce(game, problem)
+        options.introduce(source, game)
         for finding in audit.findings:
             say(finding.message)
         if audit.findings:
             say()
-        say(_conclusion(audit, len(answers)))
+        say(conclusion)
 
-    data = {"schema": SCHEMA, "question": question, **audit.to_dict(), "read_as": problem._notes}
-    output.deliver(lambda: data, lambda: _rows(audit), show)
-    return Exit.ANSWERED if audit.passed else Exit.FOUND_WANTING
+    def page() -> str:
+        from regretless._report.games import audit_page
+
+        return audit_page(game, audit, source=source, conclusion=conclusion)
+
+    data = {"schema": SCHEMA, "question": question, **audit.to_dict(), "read_as": game._notes}
+    output.deliver(lambda: data, lambda: _rows(audit), show, page)
 
 
 def _rows(audit: Audit) -> Iterator[Row]:
@@ -95,10 +128,10 @@ def _rows(audit: Audit) -> Iterator[Row]:
         yield (finding.who or "", finding.alternative or "", gain, finding.message)
 
 
-def _conclusion(audit: Audit, count: int) -> str:
-    verdict, bound = "Passed" if audit.passed else "Failed", audit.certificate.bound
+def _conclusion(audit: Audit, count: int, verdict: str | None) -> str:
+    verdict, bound = verdict or ("Passed" if audit.passed else "Failed"), audit.certificate.bound
     if count == 0:
-        return f"{verdict}: the answer lists none, and the game has {'none' if audit else 'some'}."
+        return f"{verdict}: the answer lists none{', and there are none' if audit else ''}."
     if bound is None:
         return f"{verdict}: these are not probabilities, so there is no regret to bound."
     subject = "as written" if count == 1 else f"in each of the {count:,} listed profiles"

@@ -1,6 +1,6 @@
 """The error that users are meant to read."""
 
-import math
+import sys
 from importlib.util import find_spec
 from numbers import Real
 
@@ -19,6 +19,6 @@ def non_negative(name: str, value: object) -> float | None:
     """Validate an optional tolerance or time limit."""
     if value is None:
         return None
-    if isinstance(value, bool) or not isinstance(value, Real) or math.isnan(value) or value < 0:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < 0 or value != value:
         raise InputError(f"{name} must be a number that is 0 or more, not {value!r}.")
-    return float(value)
+    return float(value) if value <= sys.float_info.max else float("inf")

@@ -95,7 +95,7 @@ def _exact(item: Any) -> Fraction | float:
 def split_frame(values: Any) -> tuple[NDArray[Any], Labels | None, Labels | None] | None:
     """Return a DataFrame's cells, row labels and column labels; None for anything else.
 
-    Row labels come from a pandas index, or else from a first column that holds text.
+    Row labels come from a pandas index, or else from a first column of text or a saved index.
     """
     if not hasattr(values, "columns"):
         return None
@@ -110,7 +110,8 @@ def split_frame(values: Any) -> tuple[NDArray[Any], Labels | None, Labels | None
     rows = _given_labels(nw.maybe_get_index(frame))
     columns = [frame.get_column(name) for name in frame.columns]
     names = _given_labels(values.columns)
-    if rows is None and len(columns) > 1 and _holds_labels(columns[0].to_list()):
+    saved_index = names is not None and names[:1] in (("",), ("Unnamed: 0",))
+    if rows is None and len(columns) > 1 and (saved_index or _holds_labels(columns[0].to_list())):
         rows = tuple(str(label) for label in columns.pop(0).to_list())
         names = names and names[1:]
     arrays = [column.to_numpy() for column in columns]

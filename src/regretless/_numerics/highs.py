@@ -11,6 +11,8 @@ from regretless._numerics.arrays import Floats
 
 Bounds = tuple[Floats, Floats]
 
+_BRIEF_ENTRIES = 250_000
+
 
 @dataclass(frozen=True)
 class Optimum:
@@ -44,8 +46,9 @@ def minimise(
         for name, value in options.items():
             solver.setOptionValue(name, value)
         _load(solver, cost, matrix, rows, variables)
-        for callback in (solver.cbSimplexInterrupt, solver.cbIpmInterrupt):
-            callback.subscribe(lambda event: event.interrupt(abandoned.is_set()))
+        if solver.getNumNz() > _BRIEF_ENTRIES:  # The callback costs a small program a fifth more.
+            for callback in (solver.cbSimplexInterrupt, solver.cbIpmInterrupt):
+                callback.subscribe(lambda event: event.interrupt(abandoned.is_set()))
         solver.run()
         if solver.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             return None

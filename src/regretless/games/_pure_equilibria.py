@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -43,23 +43,30 @@ class PureEquilibria:
     def __len__(self) -> int:
         return len(self.profiles)
 
-    def __getitem__(self, position: int) -> Equilibrium:
+    @overload
+    def __getitem__(self, position: int) -> Equilibrium: ...
+    @overload
+    def __getitem__(self, position: slice) -> tuple[Equilibrium, ...]: ...
+    def __getitem__(self, position: int | slice) -> Equilibrium | tuple[Equilibrium, ...]:
+        if isinstance(position, slice):
+            return tuple(self[i] for i in range(len(self))[position])
         chosen = zip(self.actions, self.profiles[position], strict=True)
         strategies = tuple(frozen(np.eye(1, len(labels), a)[0]) for labels, a in chosen)
         payoffs = tuple(self.payoffs[position].tolist())
         return Equilibrium(self.players, self.actions, strategies, payoffs)
 
     def __iter__(self) -> Iterator[Equilibrium]:
-        return map(self.__getitem__, range(len(self)))
+        return (self[i] for i in range(len(self)))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the equilibria as JSON-ready data."""
+        names, profiles = list(map(distinct, self.actions)), self.profiles.tolist()
         return {
             "players": list(self.players),
             "actions": [list(labels) for labels in self.actions],
-            "profiles": self.profiles.tolist(),
+            "profiles": profiles,
             "payoffs": self.payoffs.tolist(),
-            "equilibria": [equilibrium.to_dict() for equilibrium in self],
+            "equilibria": [list(map(tuple.__getitem__, names, cell)) for cell in profiles],
             "complete": self.complete,
         }
 

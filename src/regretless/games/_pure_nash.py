@@ -11,9 +11,10 @@ from regretless._core.result import Result
 from regretless._numerics.arrays import Indices, frozen
 from regretless.games._checkers.pure import are_equilibria
 from regretless.games._checkers.regret import MEASURE
+from regretless.games._either import Game, as_table
 from regretless.games._nash.pure import stable_cells
 from regretless.games._pure_equilibria import PureEquilibria
-from regretless.games._strategic import StrategicGame, require_game
+from regretless.games._strategic import StrategicGame
 
 Candidates = tuple[Indices, bool]
 """Flat indices of cells, and whether they include every equilibrium."""
@@ -43,7 +44,7 @@ METHODS = (
 
 
 def pure_nash(
-    game: StrategicGame,
+    game: Game,
     *,
     method: str = "auto",
     time_limit: float | None = None,
@@ -57,7 +58,7 @@ def pure_nash(
     Parameters
     ----------
     game
-        A game with any number of players.
+        A game with any number of players. A tree is converted with `to_strategic`.
     method, time_limit, progress
         As for `nash`. At a limit the list is partial and `solution.complete` is False.
 
@@ -67,12 +68,12 @@ def pure_nash(
     >>> pure_nash(game).solution.profiles.tolist()
     [[0, 0], [1, 1]]
     """
-    require_game(game)
+    table = as_table(game)
     return drive(
         "pure_nash",
-        game,
-        choose(METHODS, method, game),
-        lambda candidates: _judge(game, *candidates),
+        table,
+        choose(METHODS, method, table),
+        lambda candidates: _judge(table, *candidates),
         start=lambda: (np.empty(0, np.int64), False),
         time_limit=time_limit,
         progress=progress,

@@ -1,7 +1,7 @@
 """A game given by its payoff tables."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,8 @@ from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.convert import Labels, as_numbers, split_frame
 from regretless._numerics.exact import Numbers
 from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre, opposed
+
+MOST_PLAYERS = 32
 
 
 class StrategicGame:
@@ -26,7 +28,7 @@ class StrategicGame:
         are copied. Integers, Fractions, Decimals and text such as "0.1" or "1/3" keep their
         exact values; a float stands for its exact binary value.
     players
-        The players' names.
+        The players' names. A mapping of payoffs supplies its keys.
     actions
         A list of action names per player. DataFrames supply their own.
     title
@@ -53,7 +55,10 @@ class StrategicGame:
     ) -> None:
         if hasattr(payoffs, "columns") or isinstance(payoffs, str) or not np.iterable(payoffs):
             raise InputError(f"payoffs must be a list with one array per player. {_ONE_TABLE}")
+        if isinstance(payoffs, Mapping):
+            players, payoffs = payoffs.keys() if players is None else players, payoffs.values()
         arrays = list(payoffs)
+        _refuse_cell_pairs(arrays)
         self._build(arrays, len(arrays), players, actions, title)
 
     @classmethod
@@ -80,6 +85,8 @@ class StrategicGame:
     def _build(self, arrays: list[Any], count: int, players: Any, actions: Any, title: str) -> None:
         if count == 0:
             raise InputError("payoffs is empty. Give one array per player.")
+        if count > MOST_PLAYERS:
+            raise InputError(f"Found {count} arrays; at most {MOST_PLAYERS} can play. {_ONE_TABLE}")
         self._title = str(title)
         default = ("Row", "Column") if count == 2 else [f"Player {i + 1}" for i in range(count)]
         self._players = _labels(default if players is None else players, count, "players")
@@ -165,12 +172,14 @@ class StrategicGame:
 _ONE_TABLE = "For a zero-sum game given by one table, use StrategicGame.zero_sum(table)."
 
 
-def require_game(game: object) -> None:
-    """Refuse a bare array or path where a game is expected."""
-    if not isinstance(game, StrategicGame):
+def _refuse_cell_pairs(arrays: list[Any]) -> None:
+    """A textbook's table of pairs has the shape of two arrays, and would be misread as them."""
+    rows = [row for array in arrays if isinstance(array, list) for row in array]
+    if rows and all(isinstance(row, tuple) and len(row) == 2 for row in rows):
         raise InputError(
-            f"Expected a game, but found {type(game).__name__}. Make one with "
-            "StrategicGame(payoffs), StrategicGame.zero_sum(table) or games.read(path)."
+            "The payoffs look like a table with a pair in each cell, but one array per player is "
+            "needed. Convert them with numpy.moveaxis(table, -1, 0). If they are such arrays "
+            "already, write their rows as lists, not tuples."
         )
 
 
@@ -206,11 +215,13 @@ def _common_shape(numbers: Sequence[Numbers], names: Sequence[str], count: int) 
 def _align_frames(arrays: list[Any]) -> tuple[list[Any], dict[int, Labels]]:
     """Replace DataFrames by their cells, matched by label to the order of the first."""
     found: dict[int, Labels] = {}
-    aligned = []
-    for array in arrays:
-        if (parts := split_frame(array)) is not None:
+    aligned, frames = [], list(map(split_frame, arrays))
+    for array, parts in zip(arrays, frames, strict=True):
+        if parts is not None:
             array = parts[0]
-            for axis, labels in enumerate(parts[1:]):
+            for axis in (0, 1):
+                given = [frame[1:][axis] for frame in frames if frame is not None]
+                labels = parts[1:][axis] or _implied_labels(array.shape[axis], given)
                 if labels is None or found.setdefault(axis, labels) == labels:
                     continue
                 if sorted(labels) != sorted(set(found[axis])):
@@ -222,3 +233,9 @@ def _align_frames(arrays: list[Any]) -> tuple[list[Any], dict[int, Labels]]:
                 array = array.take([labels.index(label) for label in found[axis]], axis=axis)
         aligned.append(array)
     return aligned, found
+
+
+def _implied_labels(size: int, given: list[Labels | None]) -> Labels | None:
+    """A default index counts as labels beside another frame that has it shuffled."""
+    default = tuple(map(str, range(size)))
+    return default if any(set(labels or ()) == set(default) for labels in given) else None

@@ -9,6 +9,7 @@ from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless.games._all_nash.vertex_enumeration import vertex_enumeration
 from regretless.games._checkers.enumeration import Batch, Ledger
+from regretless.games._either import Game, as_table, require_game
 from regretless.games._equilibria import Equilibria
 from regretless.games._strategic import StrategicGame
 
@@ -27,7 +28,7 @@ METHODS: tuple[Method[StrategicGame, Batch], ...] = (
 
 
 def all_nash(
-    game: StrategicGame,
+    game: Game,
     *,
     method: str = "auto",
     time_limit: float | None = None,
@@ -45,7 +46,7 @@ def all_nash(
     Parameters
     ----------
     game
-        A game with two players.
+        A game with two players. A tree is converted with `to_strategic`.
     method
         "auto" or "vertex_enumeration".
     time_limit
@@ -75,6 +76,7 @@ def all_nash(
     ['3/5', '2/5']
     """
     _require_two_players(game)
+    game = as_table(game)
     chosen = next(choose(METHODS, method, game))
     # The driver credits a partial list to `start`, which only closes what the method found.
     try:
@@ -93,12 +95,8 @@ def all_nash(
     return replace(result, method=chosen.name)
 
 
-def _require_two_players(game: object) -> None:
-    if not isinstance(game, StrategicGame):
-        raise InputError(
-            f"all_nash needs a StrategicGame, as nash and pure_nash do, not {type(game).__name__}. "
-            "Make one with StrategicGame([A, B]), StrategicGame.zero_sum(A) or read(path)."
-        )
+def _require_two_players(game: Game) -> None:
+    require_game(game)
     if len(game.players) != 2:
         raise InputError(
             f"Listing all equilibria needs two players, and this game has {len(game.players)}. "

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
+from regretless._core.labels import distinct
 from regretless._core.result import Result
 from regretless._numerics.convert import as_numbers
 from regretless._numerics.exact import Numbers
 from regretless.games._equilibria import Equilibria
-from regretless.games._equilibrium import Equilibrium
+from regretless.games._equilibrium import Equilibrium, ExactEquilibrium
 from regretless.games._pure_equilibria import PureEquilibria
 from regretless.games._strategic import StrategicGame
 
@@ -19,40 +20,74 @@ def profiles_of(game: StrategicGame, answer: Any, several: bool) -> list[tuple[N
     """Return each profile in the answer, having checked that it fits the game's shape."""
     if isinstance(answer, Result):
         answer = answer.solution
-    several = isinstance(answer, Equilibria | PureEquilibria) or (
-        several and isinstance(answer, list | tuple)
-    )
+    if isinstance(answer, list | tuple):
+        several = several or all(isinstance(one, Equilibrium) for one in answer)
+    else:
+        several = isinstance(answer, Equilibria | PureEquilibria)
     return [_profile(game, one) for one in (answer if several else [answer])]
 
 
+def claims_all_pure(answer: Any) -> bool:
+    """Whether the answer presents itself as the complete list of pure equilibria."""
+    solution = answer.solution if isinstance(answer, Result) else answer
+    return isinstance(solution, PureEquilibria) and solution.complete
+
+
+def _by_label(game: StrategicGame, answer: Equilibrium) -> Any:
+    """Return the strategies, matched by name where the answer has the game's names reordered."""
+    strategies: list[Any] = list(answer.exact.strategies if answer.exact else answer.strategies)
+    if (answer.players, answer.actions) == (game.players, game.actions):
+        return strategies
+    theirs = distinct(answer.players, "Player ")
+    named = dict(
+        zip(theirs, zip(map(distinct, answer.actions), strategies, strict=True), strict=True)
+    )
+    order = game._player_names if set(theirs) == set(game._player_names) else theirs
+    return [
+        dict(zip(*named[player], strict=True))
+        if any(set(named[player][0]) == set(own) for own in game._action_names[i : i + 1])
+        else named[player][1]
+        for i, player in enumerate(order)
+    ]
+
+
 def _profile(game: StrategicGame, answer: Any) -> tuple[Numbers, ...]:
-    players = game._player_names
     if isinstance(answer, Equilibrium):
-        answer = answer.exact.strategies if answer.exact else answer.strategies
+        answer = _by_label(game, answer)
+    elif isinstance(answer, ExactEquilibrium):
+        answer = answer.strategies
+    players = game._player_names
+    named = [f'"{player}"' for player in players]
+    return tuple(map(strategy_of, per_player(answer, players), named, game._action_names))
+
+
+def per_player(answer: Any, players: Sequence[str]) -> list[Any]:
+    """Split an answer, a list or a mapping by name, into its players' strategies."""
     if isinstance(answer, Mapping):
-        answer = _in_order(answer, players, "player", missing=None)
+        answer = in_order(answer, players, "player", missing=None)
     if isinstance(answer, str) or not np.iterable(answer):
         raise InputError(f"The answer must hold one strategy per player, not {answer!r}.")
     strategies = list(answer)
     if len(strategies) != len(players):
         raise InputError(
             f"The answer has {len(strategies)} strategies, but the game has {len(players)} "
-            "players. Give one list of probabilities per player."
+            "players. Give one for each player."
         )
-    return tuple(map(_strategy, strategies, players, game._action_names))
+    return strategies
 
 
-def _strategy(given: Any, player: str, actions: Sequence[str]) -> Numbers:
+def strategy_of(given: Any, whose: str, actions: Sequence[str]) -> Numbers:
+    """Read a vector of probabilities, a mapping from action names, or one action's name."""
     if given is None:
-        raise InputError(f'The answer has no strategy for "{player}". Add one.')
+        raise InputError(f"The answer has no strategy for {whose}. Add one.")
     if isinstance(given, str):
         given = {given: 1}
     if hasattr(given, "items") and _is_labelled(given):
-        given = _in_order(given, actions, f'action of "{player}"', missing=0)
-    numbers = as_numbers(given, f'The strategy of "{player}"')
+        given = in_order(given, actions, f"action of {whose}", missing=0)
+    numbers = as_numbers(given, f"The strategy of {whose}")
     if numbers.floats.shape != (len(actions),):
         raise InputError(
-            f'The strategy of "{player}" has shape {numbers.floats.shape}, but that player has '
+            f"The strategy of {whose} has shape {numbers.floats.shape}, but there are "
             f"{len(actions)} actions. Give one probability for each."
         )
     return numbers
@@ -63,7 +98,8 @@ def _is_labelled(given: Any) -> bool:
     return isinstance(given, Mapping) or list(given.keys()) != list(range(len(given)))
 
 
-def _in_order(given: Any, names: Sequence[str], what: str, missing: Any) -> list[Any]:
+def in_order(given: Any, names: Sequence[str], what: str, missing: Any) -> list[Any]:
+    """List a mapping's values in the order of `names`, which must include all its keys."""
     values = {str(key): value for key, value in given.items()}
     if unknown := sorted(set(values) - set(names)):
         raise InputError(

@@ -1,40 +1,53 @@
 """Search for an equilibrium of which a printed answer could be the rounding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import Flags, Floats
 from regretless._numerics.highs import minimise
 from regretless.games._nash.derivatives import MOST_ACTIONS, Derivatives
 from regretless.games._nash.newton import finish
 from regretless.games._nash.proposal import Profile
 from regretless.games._strategic import StrategicGame
 
-_LINEARISATIONS = 4
+_LINEARISATIONS = 3
+_HIDDEN_ACTIONS = 6
 
 
-def nearby_equilibria(
-    game: StrategicGame, printed: Sequence[Floats], radius: float
-) -> Iterator[Profile]:
+def nearby_equilibria(game: StrategicGame, printed: Floats, radius: Floats) -> Iterator[Profile]:
     """Yield candidate witnesses. The caller verifies both their regret and their distance."""
-    if sum(game.shape) > MOST_ACTIONS:
+    if printed.size > MOST_ACTIONS:
         return
-    derivatives = Derivatives(game)
-    centre = point = np.concatenate(printed)
-    yield finish(derivatives, derivatives.normalised(centre), radius / 100)
+    derivatives, distance = Derivatives(game), radius.max() / 100
+    yield finish(derivatives, derivatives.normalised(printed), distance)
     # Newton's method can slide along a continuum and out of reach; a linear program cannot.
-    for _ in range(1 if len(game.shape) <= 2 else _LINEARISATIONS):
-        if (moved := _best_within(derivatives, centre, point, radius)) is None:
-            return
-        yield derivatives.split(point := moved)
-    yield finish(derivatives, point, radius / 100)
+    least, used = np.maximum(printed - radius, 0), printed > 0
+    for most in (np.where(used, printed + radius, 0), printed + radius):
+        point = printed
+        for _ in range(_LINEARISATIONS):
+            if (moved := _best_within(derivatives, point, used | (point > 0), least, most)) is None:
+                break
+            yield derivatives.split(point := moved)
+        yield finish(derivatives, point, 1e-9)
+    # A weight that was printed as 0 may be all that keeps another player indifferent.
+    (values,), _ = derivatives.at(printed[None])
+    shortfall = np.maximum.reduceat(values, derivatives.starts)[derivatives.owner] - values
+    for action in np.flatnonzero(~used)[np.argsort(shortfall[~used])][:_HIDDEN_ACTIONS]:
+        wider = used | (np.arange(used.size) == action)
+        moved = _best_within(
+            derivatives, printed, wider, least, np.where(wider, printed + radius, 0)
+        )
+        if moved is not None:
+            yield finish(derivatives, moved, 1e-12)
 
 
-def _best_within(game: Derivatives, centre: Floats, point: Floats, radius: float) -> Floats | None:
+def _best_within(
+    game: Derivatives, point: Floats, used: Flags, least: Floats, most: Floats
+) -> Floats | None:
     """Minimise the largest shortfall of a used action, with values linearised at `point`."""
     (values,), (slopes,) = game.at(point[None])
-    used, players = centre > 0, len(game.shape)
+    players = len(game.shape)
     owns = np.eye(players)[game.owner]
     constant = values - slopes @ point
     # The unknowns are the weights, each player's best value, and the shortfall.
@@ -44,7 +57,6 @@ def _best_within(game: Derivatives, centre: Floats, point: Floats, radius: float
     upper = np.concatenate([-constant, constant[used], np.ones(players)])
     lower = np.append(np.full(upper.size - players, -np.inf), np.ones(players))
     free = np.full(players + 1, np.inf)
-    least, most = np.maximum(centre - radius, 0), np.where(used, centre + radius, 0)
     optimum = minimise(
         np.append(np.zeros(game.size + players), 1.0),
         np.vstack([above_best, near_best, sums]),

@@ -1,7 +1,8 @@
 """Judge a profile from anywhere, and say who could gain how much by which deviation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from regretless._numerics.exact import Numbers
 from regretless.games._checkers.regret import (
     MEASURE,
     Regret,
+    Tolerance,
     certificate,
     regrets,
     tolerance,
@@ -23,16 +25,18 @@ _SUM_SLACK = 1e-6
 _SIGN_SLACK = 1e-9
 
 
-def malformed(name: str, weights: Numbers, actions: Sequence[str], radius: float) -> Finding | None:
+def malformed(
+    name: str, weights: Numbers, actions: Sequence[str], radius: float, where: str = ""
+) -> Finding | None:
     """Say why the weights are not probabilities. Each may have been rounded by `radius`."""
     floats = weights.floats
     bad = np.flatnonzero(~((floats >= -_SIGN_SLACK) & (floats <= 1 + _SUM_SLACK)))
     if bad.size:
         found = f'gives "{actions[bad[0]]}" the probability {floats[bad[0]]:.6g}'
-        return Finding(f"{name} {found}; it must lie between 0 and 1.", name)
+        return Finding(f"{name} {found}{where}; it must lie between 0 and 1.", name)
     total = math.fsum(floats.tolist())
     if total <= 0 or abs(total - 1) > _SUM_SLACK + min(radius * floats.size, 0.1):
-        return Finding(f"The probabilities of {name} add up to {total:.9g}, not 1.", name)
+        return Finding(f"The probabilities of {name}{where} add up to {total:.9g}, not 1.", name)
     return None
 
 
@@ -54,19 +58,33 @@ def audit(
         return Audit(NO_BOUND, False, faults)
     allowed = tolerance(game, tol)
     found = regrets(game, list(map(without_negatives, profile)), allowed)
+    return audit_of(found, allowed, partial(_deviation, game))
+
+
+def audit_of(
+    found: Sequence[Regret], allowed: Tolerance, deviation: Callable[[int, Regret], Finding]
+) -> Audit:
+    """Apply the tolerance, and describe each regret that is worth a mention."""
     passed = allowed.admits([regret.most for regret in found])
     findings = (
-        _deviation(game, player, regret)
+        deviation(player, regret)
         for player, (regret, usual) in enumerate(zip(found, allowed.each, strict=True))
-        if regret.most > (usual if passed or tol is None else 0)
+        if regret.most > (usual if passed or allowed.total is None else 0)
+        # One extreme payoff can make the tolerance larger than all that is at stake.
+        or regret.least > max(usual / 100, abs(regret.payoff) / 1000)
     )
     return Audit(certificate(found), passed, tuple(findings))
 
 
+def gain_of(regret: Regret) -> tuple[float, str]:
+    """Return a regret as one number and in words, which admit it if rounding leaves it in doubt."""
+    gain = (regret.least + regret.most) / 2 if regret.least else regret.most
+    return gain, f"{gain:.6g}" if regret.least else f"up to {gain:.3g}"
+
+
 def _deviation(game: StrategicGame, player: int, regret: Regret) -> Finding:
     who, action = game._player_names[player], game._action_names[player][regret.best_reply]
-    gain = (regret.least + regret.most) / 2 if regret.least else regret.most
-    amount = f"{gain:.6g}" if regret.least else f"up to {gain:.3g}"
+    gain, amount = gain_of(regret)
     return Finding(f'{who} could gain {amount} by switching to "{action}".', who, action, gain)
 
 

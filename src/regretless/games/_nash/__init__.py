@@ -1,4 +1,4 @@
-"""One Nash equilibrium."""
+"""One Nash equilibrium of a table."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from regretless._core.catalogue import Method, choose
 from regretless._core.driver import Progress, Seed, Verdict, drive
-from regretless._core.errors import InputError, non_negative
+from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._numerics.exact import Numbers
 from regretless.games._checkers.verdict import judge, judge_exactly
@@ -16,7 +16,7 @@ from regretless.games._equilibrium import Equilibrium
 from regretless.games._nash.catalogue import METHODS
 from regretless.games._nash.indifference import resolve_exactly
 from regretless.games._nash.proposal import Proposal
-from regretless.games._strategic import StrategicGame, require_game
+from regretless.games._strategic import StrategicGame
 
 __all__ = ["METHODS", "nash"]
 
@@ -31,45 +31,7 @@ def nash(
     rng: Seed = 0,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result[Equilibrium]:
-    """Find strategies from which no player can gain more than a tolerance by deviating alone.
-
-    Parameters
-    ----------
-    game
-        A game with any number of players.
-    method
-        "auto" tries the methods that suit the game in turn. `regretless methods` lists them.
-    tol
-        Largest acceptable total regret, in the units of the payoffs. By default each player's
-        regret is at most 1e-9 of that player's own payoff range.
-    time_limit
-        Seconds after which the best answer so far is returned, with its larger bound and the
-        status "limit".
-    exact
-        For two players: also give fractions, in `solution.exact`, whose regret is exactly 0.
-        The certificate is then about the fractions.
-    rng
-        A seed or a NumPy Generator, for restarts and tie-breaking.
-    progress
-        Called with a `Progress` about ten times a second.
-
-    Raises
-    ------
-    Interrupted
-        On Ctrl-C. Its `result` holds the best answer so far.
-
-    Examples
-    --------
-    >>> result = nash(StrategicGame.zero_sum([[2, -1], [-1, 1]]), exact=True)
-    >>> result.solution.strategies[0].tolist()
-    [0.4, 0.6]
-    >>> result.solution.exact.payoffs
-    (Fraction(1, 5), Fraction(-1, 5))
-    >>> result.certificate.bound
-    0.0
-    """
-    require_game(game)
-    tol = non_negative("tol", tol)
+    """Do the work of `games.nash` on a table."""
     if exact and len(game.shape) != 2:
         raise InputError(
             f"Exact answers need two players, and this game has {len(game.shape)}. With more, "

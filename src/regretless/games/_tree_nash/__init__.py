@@ -1,0 +1,1 @@
+"""Methods that propose one Nash equilibrium of a tree."""

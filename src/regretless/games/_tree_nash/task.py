@@ -1,5 +1,6 @@
 """What a method for trees is given, and what it hands back."""
 
+import math
 from dataclasses import dataclass
 
 from regretless._numerics.arrays import Floats
@@ -20,5 +21,10 @@ class Task:
     exact: bool = False
     """Only fractions will pass."""
     temperature: float = 0.0
-    watched: bool = False
-    """Somebody follows the progress, so proposals on the way are welcome."""
+    watch_above: float = math.inf
+    """Somebody follows the progress, and welcomes proposals whose regret is above this.
+
+    Such proposals cannot pass, so being watched never changes the answer.
+    """
+    patience: int | None = None
+    """The number of iterations beyond which a later method would be quicker."""

@@ -1,0 +1,183 @@
+"""Game trees beside their peers: python benchmarks/trees.py [SECTION ...]
+
+One thread, warm, from the loaded game to an answer. Our times include folding the tree and the
+checker. The peers' leave out set-up and all checks, and the linear program is handed over ready.
+"""
+
+from timing import duration, heading, ratio, row, run_sections, timed  # isort: skip
+
+import os
+import subprocess
+import sys
+import time
+from functools import cache
+
+import numpy as np
+import pyspiel
+
+from regretless import games
+from regretless.games._tree_nash.cfr import DCFR
+from regretless.games._tree_nash.iteration import Iteration
+from regretless.games._tree_nash.linear_program import minimax_program
+from regretless.games._tree_nash.sequence_form import sequence_form
+
+NAMES = {
+    "Leduc": "leduc_poker",
+    "Goofspiel 5": "goofspiel(num_cards=5,imp_info=True,points_order=descending)",
+    "Liar's dice": "liars_dice",
+}
+ROUGH = 1e-3
+PEER_SECONDS = 150
+
+
+def peer_game(name):
+    game = pyspiel.load_game(NAMES[name])
+    simultaneous = game.get_type().dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS
+    return pyspiel.convert_to_turn_based(game) if simultaneous else game
+
+
+@cache
+def loaded(name):
+    return games.from_openspiel(NAMES[name])
+
+
+def ours(name, tol):
+    games.nash(loaded(name), tol=tol)
+    seconds, result = timed(lambda: games.nash(loaded(name), tol=tol))
+    assert result.status == "solved", result
+    return seconds, result.method
+
+
+def highs_seconds(name):
+    """The dual simplex method with HiGHS's default options."""
+    from scipy.optimize import linprog
+
+    cost, matrix, (lower, upper), bounds = minimax_program(sequence_form(loaded(name)._tree))
+    matrix, open_ = matrix.tocsr(), np.isinf(upper)
+    parts = -matrix[open_], -lower[open_], matrix[~open_], lower[~open_], np.column_stack(bounds)
+    seconds, found = timed(lambda: linprog(cost, *parts, method="highs-ds"))
+    assert found.success
+    return seconds
+
+
+def iterate_until_rough(step, regret):
+    """Time the steps alone, up to the last check that failed, which flatters the peer."""
+    spent = before = 0.0
+    count = 0
+    while spent < PEER_SECONDS:
+        started, batch = time.perf_counter(), 5 + count // 10
+        for _ in range(batch):
+            step()
+        before, spent, count = spent, spent + time.perf_counter() - started, count + batch
+        if regret() <= ROUGH:
+            return before, ""
+    return spent, "over "
+
+
+def openspiel():
+    heading(
+        "To total regret 1e-3",
+        "regretless",
+        "Method",
+        "OpenSpiel CFR+",
+        "Speed-up (target)",
+        "HiGHS",
+        "Speed-up (target)",
+    )
+    for name in NAMES:
+        game = peer_game(name)
+        solver = pyspiel.CFRPlusSolver(game)
+        peer, over = iterate_until_rough(
+            solver.evaluate_and_update_policy,
+            lambda game=game, solver=solver: pyspiel.nash_conv(game, solver.average_policy(), True),
+        )
+        (seconds, method), program = ours(name, ROUGH), highs_seconds(name)
+        cells = over + duration(peer), over + ratio(peer, seconds, 300)
+        row(name, duration(seconds), method, *cells, duration(program), ratio(program, seconds, 3))
+
+
+def tolerances():
+    tols = [10.0**-k for k in range(4, 10)]
+    heading("Speed-up over HiGHS (target 0.7x)", *(f"{tol:.0e}" for tol in tols))
+    for name in NAMES:
+        row(name, *(ratio(highs_seconds(name), ours(name, tol)[0]) for tol in tols))
+
+
+def liteefg():
+    try:
+        import LiteEFG
+        from LiteEFG.baselines import DCFR, PCFR, CFRplus
+    except ImportError:
+        print("\nLiteEFG is not installed.")
+        return
+    heading("To total regret 1e-3", "regretless", "LiteEFG", "Its rule", "Speed-up")
+    for name, rule in zip(NAMES, (CFRplus, PCFR, DCFR), strict=True):
+        env, graph = LiteEFG.OpenSpielEnv(peer_game(name), traverse_type="Enumerate"), rule.graph()
+        env.set_graph(graph)
+        average = "last-iterate" if rule is DCFR else "linear-avg-iterate"
+
+        def step(env=env, graph=graph):
+            graph.update_graph(env)
+            env.update_strategy(graph.current_strategy(), update_best=False)
+
+        def regret(env=env, graph=graph, rule=rule, average=average):
+            strategy = (
+                graph.current_strategy("average-iterate")
+                if rule is DCFR
+                else graph.current_strategy()
+            )
+            return sum(env.exploitability(strategy, average))
+
+        peer, over = iterate_until_rough(step, regret)
+        seconds, label = ours(name, ROUGH)[0], rule.__name__.rpartition(".")[2]
+        row(name, duration(seconds), over + duration(peer), label, over + ratio(peer, seconds))
+
+
+def scaling():
+    heading("Leduc ranks", "Nodes", "One iteration", "Per node")
+    for ranks in (3, 6, 12, 18, 27):
+        game = games.leduc_poker(ranks=ranks)
+        run = Iteration(game._tree)
+        run.advance(DCFR, 20)
+        seconds = timed(lambda run=run: run.advance(DCFR, 20))[0] / 21
+        row(
+            ranks,
+            f"{game.node_count:,}",
+            duration(seconds),
+            f"{1e9 * seconds / game.node_count:.2f} ns",
+        )
+
+
+LARGE = """
+import resource, time, numpy as np
+from regretless import games
+games.nash(games.leduc_poker(ranks=13), tol=1.0)
+started = time.perf_counter()
+game = games.leduc_poker(ranks=27)
+built, before = time.perf_counter(), time.process_time()
+result = games.nash(game, tol=1e-3 * game._tree.payoffs[0].spread)
+assert result.status == "solved"
+busy = (time.process_time() - before) / result.seconds
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+times = f"{built - started:.2g} s | {result.seconds:.2g} s"
+print(f"{game.node_count:,} | {times} | {busy:.1f} | {peak:.2g} GB")
+"""
+
+
+def large():
+    heading(
+        "Leduc, 27 ranks, to 1e-3 of the range",
+        "Nodes",
+        "Build",
+        "Solve",
+        "Cores busy",
+        "Peak (under 3 GB)",
+    )
+    for threads in "12":
+        environment = {**os.environ, "OMP_NUM_THREADS": threads}
+        cells = subprocess.check_output([sys.executable, "-c", LARGE], env=environment, text=True)
+        row(f"{threads} thread{'s' * (threads != '1')}", cells.strip())
+
+
+if __name__ == "__main__":
+    run_sections(large, scaling, tolerances, openspiel, liteefg)

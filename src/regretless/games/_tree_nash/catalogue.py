@@ -1,0 +1,135 @@
+"""The methods for one equilibrium of a tree, in the order in which `auto` tries them."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from regretless._core.catalogue import Method, always
+from regretless.games._tree_nash import cfr, general
+from regretless.games._tree_nash.linear_program import sequence_lp
+from regretless.games._tree_nash.mirror_descent import mmd
+from regretless.games._tree_nash.task import Proposal, Task
+
+Test = Callable[[Task], bool]
+
+# Up to here Lemke's method needs neither compiler nor HiGHS, and is subgame perfect as well.
+_TINY_NODES = 300
+_TINY_MOVES = 100
+_SLOW_PROGRAM_NODES = 100_000
+_HOPELESS_PROGRAM_NODES = 4_000_000
+
+
+def patience(task: Task) -> int | None:
+    """Return about how many iterations cost as much as the linear program, if that is an option."""
+    if not _zero_sum(task) or task.tree.infoset.size > _HOPELESS_PROGRAM_NODES:
+        return None
+    return 1200 + task.tree.infoset.size // 100
+
+
+def _iterate_first(task: Task) -> bool:
+    """Poker takes over `1.5 / sqrt(goal)` iterations. A few also give a slow program a back-up."""
+    if task.patience is None or task.tree.infoset.size > _SLOW_PROGRAM_NODES:
+        return True
+    return task.goal * task.patience**2 > 1.5**2
+
+
+def _in_floats(task: Task) -> bool:
+    return not (task.exact or task.temperature)
+
+
+def _zero_sum(task: Task) -> bool:
+    return task.tree.is_zero_sum and _in_floats(task)
+
+
+def _opposed_or_constant(task: Task) -> bool:
+    tree = task.tree
+    return not task.exact and (tree.is_zero_sum or not any(own.spread for own in tree.payoffs))
+
+
+def _has_chance(task: Task) -> bool:
+    return task.tree.chance.floats.size > 0
+
+
+def _not_for_zero_sum_methods(task: Task) -> bool:
+    tree = task.tree
+    tiny = tree.infoset.size <= _TINY_NODES or tree.decisions.moves <= _TINY_MOVES
+    return tiny or not _zero_sum(task)
+
+
+def _row(
+    name: str,
+    propose: Callable[[Task, np.random.Generator], Iterator[Proposal]],
+    accepts: str,
+    source: str,
+    applies: Test,
+    auto: Test = always,
+) -> Method[Task, Proposal]:
+    return Method(
+        name=name,
+        question="nash",
+        propose=propose,
+        source=source,
+        follows="after",
+        accepts=accepts,
+        certifies="total regret",
+        applies=applies,
+        auto=auto,
+    )
+
+
+def _by_subgames(name: str, accepts: str, source: str, auto: Test) -> Method[Task, Proposal]:
+    suits = getattr(general, f"{name}_suits")
+    return _row(
+        name,
+        getattr(general, name),
+        accepts,
+        source,
+        lambda task: not task.temperature and suits(task),
+        auto,
+    )
+
+
+_SMALL = "small trees with any number of players"
+_ANY = "trees with any number of players"
+_ZERO_SUM = "two-player zero-sum or constant-sum trees"
+
+METHODS = (
+    _by_subgames("backward_induction", "trees with perfect information", "Kuhn 1953", always),
+    _by_subgames(
+        "lemke",
+        "two-player trees of moderate size",
+        "Koller, Megiddo and von Stengel 1996",
+        _not_for_zero_sum_methods,
+    ),
+    _by_subgames("logit", _SMALL, "Turocy 2010", lambda task: not _zero_sum(task)),
+    _by_subgames("newton", _SMALL, "Chen and Harker 1993", lambda task: not _zero_sum(task)),
+    _by_subgames("reduced_table", _SMALL, "Kuhn 1953", lambda task: not _zero_sum(task)),
+    _row(
+        "dcfr",
+        cfr.with_rule(cfr.DCFR),
+        _ANY,
+        "Brown and Sandholm 2019",
+        _in_floats,
+        lambda task: _iterate_first(task) and _has_chance(task),
+    ),
+    _row(
+        "pcfr_plus",
+        cfr.with_rule(cfr.PCFR_PLUS),
+        _ANY,
+        "Farina, Kroer and Sandholm 2021",
+        _in_floats,
+        lambda task: _iterate_first(task) and not _has_chance(task),
+    ),
+    _row("sequence_lp", sequence_lp, _ZERO_SUM, "Koller, Megiddo and von Stengel 1996", _zero_sum),
+    _row(
+        "cfr_plus", cfr.with_rule(cfr.CFR_PLUS, last_resort=True), _ANY, "Tammelin 2014", _in_floats
+    ),
+    _row(
+        "mmd",
+        mmd,
+        "two-player zero-sum trees and tables",
+        "Sokota et al. 2023",
+        _opposed_or_constant,
+        lambda task: task.temperature > 0,
+    ),
+)
