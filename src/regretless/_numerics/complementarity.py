@@ -14,6 +14,7 @@ from regretless._numerics.linear import solve
 
 _CONVERGED = 1e-13
 _RIDGE = 1e-12
+_POLISHING_STEPS = 30
 
 
 class Problem(Protocol):
@@ -63,9 +64,35 @@ def descend(
     return best
 
 
-def refine(problem: Problem, x: Floats, distance: float) -> Floats:
-    """Converge to a solution that is expected within about `distance` of a point."""
-    return descend(problem, x[None], np.full((1, 1), distance / 10), 0.2, 1.0, steps=25)
+def polish(problem: Problem, x: Floats) -> Floats:
+    """Converge from near a solution, even where solutions are not isolated, as is usual in trees.
+
+    These are Levenberg-Marquardt steps on the Fischer-Burmeister function, damped by the squared
+    residual (after Yamashita and Fukushima 2001).
+    """
+    constraints, size = problem.constraints, x.size
+    (values,), (slopes,) = problem.at(x[None])
+    (level,) = problem.levels(x[None], values[None])
+    best, least = x, np.inf
+    jacobian = np.zeros((size + level.size,) * 2)
+    jacobian[size:, :size] = constraints
+    for _ in range(_POLISHING_STEPS):
+        shortfall = level @ constraints - values
+        root = np.hypot(x, shortfall) + 1e-300
+        residual = np.concatenate([x + shortfall - root, constraints @ x - problem.bounds])
+        if (error := float(np.linalg.norm(residual))) < least:
+            best, least = _rounded_off(x, shortfall), error
+        if not _CONVERGED / 10 < error < 1e3:
+            break
+        by_shortfall = (1 - shortfall / root)[:, None]
+        jacobian[:size, :size] = np.diag(1 - x / root) - by_shortfall * slopes
+        jacobian[:size, size:] = by_shortfall * constraints.T
+        damping = (0.01 * error**2 + 1e-14) * np.eye(len(jacobian))
+        if (move := solve(jacobian.T @ jacobian + damping, residual @ jacobian)) is None:
+            break
+        x, level = x - move[:size], level - move[size:]
+        (values,), (slopes,) = problem.at(x[None])
+    return best
 
 
 def random_scales(rng: np.random.Generator, starts: int, restart: int) -> Floats:

@@ -4,6 +4,7 @@ import sys
 import time
 from dataclasses import replace
 from fractions import Fraction as F
+from functools import cache
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from regretless.games._tree_nash.general import (
     logit,
     newton,
     reduced_table,
+    sparse_lemke,
 )
 from regretless.games._tree_nash.task import Task
 from regretless.games._trees.draft import CHANCE, NONE
@@ -61,6 +63,7 @@ def build(players, shape, payoffs, owners, chances=None):
     return tree_from(players, nodes, payoffs, owners, [2] * len(owners), chances)
 
 
+@cache
 def centipede(moves):
     """Taking the pile pays 1 more than passing it to an opponent who takes."""
     nodes = [node for k in range(moves) for node in [(k, NONE), (NONE, k)]] + [(NONE, moves)]
@@ -118,6 +121,22 @@ def test_a_subgame_behind_an_impossible_move_is_solved(method):
     payoffs = [[5, 5], [2, 0], [0, 3], [0, 1], [1, 0]]
     game = build(2, "0.12..2..", payoffs, [CHANCE, 0, 1], {0: [F(1), F(0)]})
     assert solved(method, game)._profile == pytest.approx([1 / 4, 3 / 4, 1 / 3, 2 / 3])
+
+
+def test_nested_games_in_which_both_mix():
+    # Matching pennies for a stake of 1 that is replayed if both show tails. By hand, the value
+    # 1 / k with k - 1 rounds to go becomes 1 / (k + 1) with one more.
+    rounds, nodes = 1500, []
+    for k in range(0, 2 * rounds, 2):
+        nodes += [(k, NONE), (k + 1, NONE), (NONE, 0), (NONE, 1), (k + 1, NONE), (NONE, 1)]
+    game = tree_from(2, [*nodes, (NONE, 0)], [[1, -1], [0, 0]], [0, 1] * rounds, [2] * 2 * rounds)
+    assert solved(lemke, game, share=1e-9).payoffs[0] == pytest.approx(1 / (rounds + 1))
+    assert solved_exactly(lemke, game).payoffs[0] == F(1, rounds + 1)
+
+
+def test_lemke_goes_on_from_paths_that_are_cut_off(monkeypatch):
+    monkeypatch.setattr(sparse_lemke, "_FIRST_PIVOTS_PER_MOVE", 0.3)
+    solved(lemke, raked(games.leduc_poker(ranks=2)))
 
 
 def test_kuhn_poker_is_worth_minus_one_eighteenth():
@@ -178,6 +197,14 @@ def test_three_players_whose_only_equilibrium_is_irrational(method):
 @given(seeds, st.integers(1, 4), st.booleans(), st.sampled_from([1, 10**30, F(1, 10**30)]))
 def test_any_number_of_players(method, seed, players, ties, scale):
     solved(method, random_tree(seed, players, ties=ties, scale=scale, offset=7), share=1e-6)
+
+
+@pytest.mark.parametrize("method", [logit, newton])
+def test_kuhn_poker_for_three(method):
+    pytest.importorskip("pyspiel")
+    # Szafron, Gibson and Sturtevant 2013: in their equilibria the second player loses 1/48.
+    found = solved(method, games.from_openspiel("kuhn_poker(players=3)")).payoffs
+    assert found[1] == pytest.approx(-1 / 48)
 
 
 def test_methods_decline_what_they_cannot_do():

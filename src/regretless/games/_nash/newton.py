@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from regretless._numerics.arrays import Floats
-from regretless._numerics.complementarity import descend, random_scales, refine
+from regretless._numerics.complementarity import descend, random_scales
 from regretless.games._nash.derivatives import Derivatives
 from regretless.games._nash.proposal import Profile
 from regretless.games._strategic import StrategicGame
@@ -31,4 +31,5 @@ def newton(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
 
 def finish(derivatives: Derivatives, profile: Floats, distance: float) -> Profile:
     """Converge to an equilibrium that is expected within about `distance` of a profile."""
-    return derivatives.split(refine(derivatives, profile, distance))
+    smoothing = np.full((1, profile.size), distance / 10)
+    return derivatives.split(descend(derivatives, profile[None], smoothing, 0.2, 1.0, steps=25))

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Indices, Objects
+from regretless._numerics.arrays import Indices
+from regretless._numerics.exact import Numbers, from_fractions
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.draft import NONE
 from regretless.games._trees.game import ExtensiveGame
@@ -43,6 +44,12 @@ def to_strategic(game: ExtensiveGame, *, max_cells: int = MAX_CELLS) -> Strategi
         A tree with perfect recall.
     max_cells
         The most combinations of strategies allowed. They are counted before the table is made.
+
+    Examples
+    --------
+    >>> from regretless import games
+    >>> games.to_strategic(games.kuhn_poker()).shape
+    (27, 64)
     """
     if not isinstance(game, ExtensiveGame):
         raise InputError(f"Expected an ExtensiveGame, but found {type(game).__name__}.")
@@ -62,7 +69,7 @@ def to_strategic(game: ExtensiveGame, *, max_cells: int = MAX_CELLS) -> Strategi
     ]
     for player, own in zip(part.movers, strategies, strict=True):
         labels[player] = [", ".join([texts[move] for move in sorted(moves)]) for moves in own]
-    tables = [table.reshape(*map(len, labels)) for table in _exact_tables(part, strategies)]
+    tables = _exact_tables(part, strategies, list(map(len, labels)))
     table = StrategicGame(tables, players=game.players, actions=labels, title=game.title)
     table._notes = (*game._notes, _NOTE)
     return table
@@ -157,15 +164,16 @@ def _playing(strategies: Sequence[Strategy], wanted: Iterable[int]) -> dict[int,
     return {sequence: np.array(positions) for sequence, positions in found.items()}
 
 
-def _exact_tables(part: Part, strategies: Sequence[Sequence[Strategy]]) -> Iterator[Objects]:
+def _exact_tables(
+    part: Part, strategies: Sequence[Sequence[Strategy]], shape: Sequence[int]
+) -> Iterator[Numbers]:
     amounts = [[chance * payoff for payoff in row] for _, chance, row in part.leaves()]
     common = math.lcm(*{amount.denominator for row in amounts for amount in row})
     integers = np.array([[int(amount * common) for amount in row] for row in amounts], object)
     if np.abs(integers).sum() < 2**63:
         integers = integers.astype(np.int64)
-    for table in tabulate(part, strategies, integers).reshape(integers.shape[1], -1):
-        if common == 1:
-            yield table
-        else:
-            values, positions = np.unique(table, return_inverse=True)
-            yield np.array([Fraction(value, common) for value in values.tolist()])[positions]
+    for table in tabulate(part, strategies, integers):
+        # Cells repeat few values, and making a Fraction is the slow step.
+        values, positions = np.unique(table.ravel(), return_inverse=True)
+        distinct = from_fractions([Fraction(value, common) for value in values.tolist()])
+        yield distinct[positions.reshape(shape)]

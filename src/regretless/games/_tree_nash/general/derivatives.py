@@ -6,8 +6,19 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats
-from regretless.games._tree_nash.general.subgames import weighted_payoffs
+from regretless.games._tree_nash.general.subgames import fits, weighted_payoffs
 from regretless.games._trees.parts import Part
+from regretless.games._trees.tree import Tree
+
+MOST_MOVES = 600
+"""Each step of a method that uses slopes solves a dense system of about this order."""
+
+_MOST_TERMS = 30_000_000
+
+
+def affordable(tree: Tree) -> bool:
+    """Whether the parts are small enough. Slopes take a term per leaf and triple of movers."""
+    return fits(tree, MOST_MOVES, movers=int((_MOST_TERMS / tree.infoset.size) ** (1 / 3)) or 1)
 
 
 class Derivatives:

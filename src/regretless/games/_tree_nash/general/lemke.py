@@ -19,6 +19,7 @@ MOST_MOVES = 10_000
 
 _SMALL_MOVES = 80
 _EXACT_FALLBACK_MOVES = 400
+_MOST_EXACT_MOVES = 3000
 _TINY_NODES = 300
 
 
@@ -32,16 +33,16 @@ def lemke(task: Task, rng: np.random.Generator) -> Iterator[Proposal]:
     if not lemke_suits(task):
         return
     if task.exact or (task.tree.infoset.size <= _TINY_NODES and fits(task.tree, _SMALL_MOVES)):
-        yield solve_by_parts(task, partial(_in_fractions, rng=rng), exact=True)
+        yield from solve_by_parts(task, partial(_in_fractions, rng=rng), exact=True)
     else:
-        yield solve_by_parts(task, partial(_in_floats, rng=rng))
+        yield from solve_by_parts(task, partial(_in_floats, rng=rng))
 
 
 def solve_with(
     search: Callable[[Part, np.random.Generator], Iterator[Vector]],
     task: Task,
     rng: np.random.Generator,
-) -> Proposal:
+) -> Iterator[Proposal]:
     """Solve a tree with another search. Among more players, parts with two movers still pivot."""
 
     def either(part: Part) -> Iterator[Vector]:
@@ -62,4 +63,5 @@ def _in_floats(part: Part, rng: np.random.Generator) -> Iterator[Vector]:
 def _in_fractions(part: Part, rng: np.random.Generator) -> Iterator[Vector]:
     if part.size > _SMALL_MOVES:
         yield from filter(None, (solve_support(part, basis) for _, basis in path_ends(part, rng)))
-    yield pivot_exactly(part)
+    if part.size <= _MOST_EXACT_MOVES:
+        yield pivot_exactly(part)

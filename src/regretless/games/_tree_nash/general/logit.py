@@ -11,12 +11,11 @@ from functools import partial
 import numpy as np
 
 from regretless._numerics.arrays import Floats
-from regretless._numerics.complementarity import refine
+from regretless._numerics.complementarity import polish
 from regretless._numerics.continuation import follow
-from regretless.games._tree_nash.general.derivatives import Derivatives
+from regretless.games._tree_nash.general.derivatives import Derivatives, affordable
 from regretless.games._tree_nash.general.lemke import solve_with
-from regretless.games._tree_nash.general.newton import MOST_MOVES
-from regretless.games._tree_nash.general.subgames import at_random, even, fits, from_weights
+from regretless.games._tree_nash.general.subgames import at_random, even, from_weights
 from regretless.games._tree_nash.task import Proposal, Task
 from regretless.games._trees.parts import Part, Vector
 
@@ -28,13 +27,13 @@ _LAST_RATIONALITY = 1e12
 
 def logit_suits(task: Task) -> bool:
     """Whether floats will do and the parts are small."""
-    return not task.exact and fits(task.tree, MOST_MOVES)
+    return not task.exact and affordable(task.tree)
 
 
 def logit(task: Task, rng: np.random.Generator) -> Iterator[Proposal]:
     """Yield a profile made of the best point found in each part."""
-    if fits(task.tree, MOST_MOVES):
-        yield solve_with(_trace, task, rng)
+    if affordable(task.tree):
+        yield from solve_with(_trace, task, rng)
 
 
 def _trace(part: Part, rng: np.random.Generator) -> Iterator[Vector]:
@@ -49,8 +48,8 @@ def _trace(part: Part, rng: np.random.Generator) -> Iterator[Vector]:
                 break
             if rationality >= due:
                 due, logs = 2 * rationality, point[: part.size]
-                refined = refine(derivatives, np.exp(derivatives.paths @ logs), 1 / rationality)
-                yield from_weights(part, refined.tolist())
+                polished = polish(derivatives, np.exp(derivatives.paths @ logs))
+                yield from_weights(part, polished.tolist())
                 yield from_weights(part, np.exp(logs).tolist())
 
 

@@ -4,15 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regretless._numerics.complementarity import descend, random_scales
-from regretless.games._tree_nash.general.derivatives import Derivatives
+from regretless._numerics.complementarity import descend, polish, random_scales
+from regretless.games._tree_nash.general.derivatives import Derivatives, affordable
 from regretless.games._tree_nash.general.lemke import solve_with
-from regretless.games._tree_nash.general.subgames import at_random, fits, from_weights
+from regretless.games._tree_nash.general.subgames import at_random, from_weights
 from regretless.games._tree_nash.task import Proposal, Task
 from regretless.games._trees.parts import Part, Vector
-
-MOST_MOVES = 600
-"""Each step solves a dense system of about this order."""
 
 _STARTS = 3
 _RESTARTS = 40
@@ -21,13 +18,13 @@ _STEPS = 60
 
 def newton_suits(task: Task) -> bool:
     """Whether floats will do and the parts are small."""
-    return not task.exact and fits(task.tree, MOST_MOVES)
+    return not task.exact and affordable(task.tree)
 
 
 def newton(task: Task, rng: np.random.Generator) -> Iterator[Proposal]:
     """Yield a profile made of the best point found in each part."""
-    if fits(task.tree, MOST_MOVES):
-        yield solve_with(_restarts, task, rng)
+    if affordable(task.tree):
+        yield from solve_with(_restarts, task, rng)
 
 
 def _restarts(part: Part, rng: np.random.Generator) -> Iterator[Vector]:
@@ -36,4 +33,4 @@ def _restarts(part: Part, rng: np.random.Generator) -> Iterator[Vector]:
         starts = np.array([part.plan(at_random(part, rng))[:-1] for _ in range(_STARTS)])
         scales = random_scales(rng, _STARTS, restart)
         weights = descend(derivatives, starts, 0.1 * scales[0], 0.15, 1.5 * scales[1], _STEPS)
-        yield from_weights(part, weights.tolist())
+        yield from_weights(part, polish(derivatives, weights).tolist())

@@ -9,9 +9,9 @@ from regretless._core.catalogue import choose
 from regretless._numerics.exact import Numbers
 from regretless.games._nash.catalogue import METHODS
 from regretless.games._strategic import StrategicGame
+from regretless.games._tree_nash.general.derivatives import affordable
 from regretless.games._tree_nash.general.lemke import solve_with
-from regretless.games._tree_nash.general.newton import MOST_MOVES
-from regretless.games._tree_nash.general.subgames import fits, from_weights, weighted_payoffs
+from regretless.games._tree_nash.general.subgames import from_weights, weighted_payoffs
 from regretless.games._tree_nash.task import Proposal, Task
 from regretless.games._trees.parts import Part, Vector
 from regretless.games._trees.reduced import (
@@ -26,13 +26,13 @@ _MOST_STRATEGIES = 1000
 
 def reduced_table_suits(task: Task) -> bool:
     """Whether floats will do and the parts are small. Their tables are counted when needed."""
-    return not task.exact and fits(task.tree, MOST_MOVES)
+    return not task.exact and affordable(task.tree)
 
 
 def reduced_table(task: Task, rng: np.random.Generator) -> Iterator[Proposal]:
-    """Yield a profile made of the best point found in each part whose table is small."""
-    if fits(task.tree, MOST_MOVES):
-        yield solve_with(_through_table, task, rng)
+    """Yield a profile made of the best point found in each part, if all their tables are small."""
+    if affordable(task.tree):
+        yield from solve_with(_through_table, task, rng)
 
 
 def _through_table(part: Part, rng: np.random.Generator) -> Iterator[Vector]:

@@ -7,7 +7,6 @@ basis is solved once more without them.
 """
 
 from collections.abc import Iterator
-from itertools import cycle, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,33 +19,52 @@ from regretless.games._trees.parts import Part, Vector
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
 
-_ATTEMPTS = 12
-_PERTURBATIONS = (1e-9, 1e-10, 1e-8, 1e-11)
-_FIRST_PIVOTS_PER_MOVE = 20
-_CAP_GROWTH = 1.5
+_PERTURBATIONS = (1e-9, 1e-11, 1e-8, 1e-10, 1e-12, 1e-7)
+_RESTARTS = 20
+_FIRST_PIVOTS_PER_MOVE = 3
+_CAP_GROWTH = 1.15
+_FRESH_SHARE = 0.1
 _NOISE = 1e-14
 
 
 def path_ends(part: Part, rng: np.random.Generator) -> Iterator[tuple[Vector, set[int]]]:
     """Follow paths from random priors. Yield the end of each, and the moves in its basis."""
-    payoffs, cap = weighted_payoffs(part), _FIRST_PIVOTS_PER_MOVE * part.size
-    for perturbation in islice(cycle(_PERTURBATIONS), _ATTEMPTS):
-        prior = at_random(part, rng, floor=1.0)
-        matrix, rhs = _equations(part, payoffs, np.array(part.plan(prior)))
-        basis = _first_basis(part, part.best_replies(prior)[0])
-        noise = perturbation * _noise(part, matrix, basis, rng)
+    for perturbation in _PERTURBATIONS:
         try:
-            state = SparseBasis(matrix, rhs + noise, basis, part.size + 1)
-            if not _follow(state, part.size, cap):
-                cap = int(cap * _CAP_GROWTH)
-                continue
-            state.refactor()
+            values = _reach_end(part, perturbation, rng)
         except Breakdown:
             continue
+        if values is None:
+            return
+        weights = [values.get(move, 0.0) for move in range(part.size)]
+        behaviour = from_weights(part, [weight if weight > _NOISE else 0 for weight in weights])
+        yield behaviour, {variable for variable in values if variable < part.size}
+
+
+def _reach_end(
+    part: Part, perturbation: float, rng: np.random.Generator
+) -> dict[int, float] | None:
+    """Return the values of the basic variables at the end of a path, or None if all are too long.
+
+    A long path is cut off, and the play that it has reached is most of the next prior. Being
+    nearer an equilibrium, that tends to give a far shorter path than a fresh start.
+    """
+    payoffs, size, prior = weighted_payoffs(part), part.size, at_random(part, rng, floor=1.0)
+    for restart in range(_RESTARTS):
+        plan = np.array(part.plan(prior))
+        matrix, rhs = _equations(part, payoffs, plan)
+        basis = _first_basis(part, part.best_replies(prior)[0])
+        noise = perturbation * _noise(part, matrix, basis, rng)
+        state = SparseBasis(matrix, rhs + noise, basis, size + 1)
+        if _follow(state, size, int(_FIRST_PIVOTS_PER_MOVE * size * _CAP_GROWTH**restart)):
+            state.refactor()
+            return dict(zip(state.basis.tolist(), state.solve(rhs).tolist(), strict=True))
         values = np.zeros(matrix.shape[1])
-        values[state.basis] = state.solve(rhs)
-        weights = np.where(values > _NOISE, values, 0.0)[: part.size]
-        yield from_weights(part, weights.tolist()), set(basis[basis < part.size].tolist())
+        values[state.basis] = state.values
+        reached = from_weights(part, (values[:size] + (1 - values[size]) * plan[:size]).tolist())
+        fresh = at_random(part, rng, floor=1.0)
+        prior = [a + _FRESH_SHARE * (b - a) for a, b in zip(reached, fresh, strict=True)]
+    return None
 
 
 def _follow(state: SparseBasis, size: int, cap: int) -> bool:

@@ -1,13 +1,13 @@
 """Solve a tree part by part, innermost subgames first, each then replaced by its payoffs."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless._numerics.exact import from_fractions
 from regretless.games._tree_nash.task import Proposal, Task
 from regretless.games._trees.parts import Cutter, Part, Vector
@@ -40,10 +40,11 @@ def fits(tree: Tree, moves: int, movers: int | None = None) -> bool:
     return bool(largest <= moves and moving.max(initial=0) <= (movers or players))
 
 
-def solve_by_parts(task: Task, search: Search, *, exact: bool = False) -> Proposal:
-    """Return a profile that is an equilibrium in every subgame, as nearly as the search allows.
+def solve_by_parts(task: Task, search: Search, *, exact: bool = False) -> Iterator[Proposal]:
+    """Yield a profile that is an equilibrium in every subgame, as nearly as the search allows.
 
     With `exact` the parts hold exact numbers, and the search's first answer is taken as true.
+    Nothing is yielded if the search has no answer for some part.
     """
     tree = task.tree
     if exact:
@@ -58,30 +59,33 @@ def solve_by_parts(task: Task, search: Search, *, exact: bool = False) -> Propos
     solved: dict[int, tuple[int, Vector]] = {}
     for root in np.flatnonzero(tree.links.subgame >= 0)[::-1].tolist():
         part, end = cutter.cut(root, solved)
+        behaviour: Vector | None
         if len(part.movers) <= 1:
             behaviour = pure(part, part.best_replies([0] * part.size)[0]) if part.movers else []
         elif exact:
-            behaviour = next(iter(search(part)))
+            behaviour = next(iter(search(part)), None)
         else:
             behaviour = _least_regret(part, search(part), enough)
+        if behaviour is None:
+            return
         solved[root] = end, part.value(behaviour)
         for infoset, span in zip(part.infosets, part.spans, strict=True):
             moves = cutter.moves(infoset)
             profile[moves.start : moves.stop] = behaviour[span.start : span.stop]
-    return from_fractions(profile) if exact else np.array(profile, np.float64)
+    yield from_fractions(profile) if exact else np.array(profile, np.float64)
 
 
-def _least_regret(part: Part, candidates: Iterable[Vector], enough: float) -> Vector:
+def _least_regret(part: Part, candidates: Iterable[Vector], enough: float) -> Vector | None:
     """Stop near the precision of floats, or a few tries after the regret is small enough."""
     best, least, tries = None, math.inf, _TRIES_TO_IMPROVE
     for candidate in candidates:
         behaviour = list(map(float, candidate))
         if (regret := part.regret(behaviour)) < least:
             best, least = behaviour, regret
-        if least <= min(_AIM, max(enough, 1e-15)) or (least <= max(enough, _AIM) and tries == 0):
-            break
         tries -= least <= max(enough, _AIM)
-    return best or list(map(float, even(part)))
+        if least <= min(_AIM, max(enough, 10 * ROUNDOFF)) or tries == 0:
+            break
+    return best
 
 
 def pure(part: Part, moves: Iterable[int]) -> Vector:
