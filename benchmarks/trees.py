@@ -6,10 +6,12 @@ checker. The peers' leave out set-up and all checks, and the linear program is h
 
 from timing import duration, heading, ratio, row, run_sections, timed  # isort: skip
 
+import io
 import os
 import subprocess
 import sys
 import time
+from contextlib import redirect_stdout
 from functools import cache
 
 import numpy as np
@@ -112,7 +114,9 @@ def liteefg():
         return
     heading("To total regret 1e-3", "regretless", "LiteEFG", "Its rule", "Speed-up")
     for name, rule in zip(NAMES, (CFRplus, PCFR, DCFR), strict=True):
-        env, graph = LiteEFG.OpenSpielEnv(peer_game(name), traverse_type="Enumerate"), rule.graph()
+        with redirect_stdout(io.StringIO()):
+            env = LiteEFG.OpenSpielEnv(peer_game(name), traverse_type="Enumerate")
+            graph = rule.graph()
         env.set_graph(graph)
         average = "last-iterate" if rule is DCFR else "linear-avg-iterate"
 

@@ -1,6 +1,5 @@
 """Text for people: tables, sentences and the progress bar. Users' labels are never markup."""
 
-import re
 import shutil
 import sys
 import textwrap
@@ -11,18 +10,13 @@ from fractions import Fraction
 from regretless._core.certificate import format_bound
 from regretless._core.driver import Progress
 from regretless._numerics.exact import fraction_text
+from regretless._tables.display import visible
 
 SEE_ALL = "--json or --output FILE gives everything."
 
 _LONGEST_FRACTION = 60
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _QUIET_SECONDS = 0.5
 _UNLIMITED_WIDTH = 1_000_000
-
-
-def harmless(text: str) -> str:
-    """Spell out the characters that a terminal would act on."""
-    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def short_fraction(value: Fraction) -> str:
@@ -33,7 +27,7 @@ def short_fraction(value: Fraction) -> str:
 
 def say(text: str = "") -> None:
     """Print a paragraph, wrapped if it goes to a terminal."""
-    text = harmless(text)
+    text = visible(text)
     if sys.stdout.isatty():
         text = textwrap.fill(text, shutil.get_terminal_size().columns, break_on_hyphens=False)
     sys.stdout.write(text + "\n")
@@ -41,7 +35,7 @@ def say(text: str = "") -> None:
 
 def complain(text: str, label: str = "error") -> None:
     """Print an error or a warning."""
-    sys.stderr.write(f"{label}: " + "\n".join(map(harmless, text.split("\n"))) + "\n")
+    sys.stderr.write(f"{label}: " + "\n".join(map(visible, text.split("\n"))) + "\n")
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int) -> None:
@@ -52,10 +46,10 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int
 
     table = Table(box=None, pad_edge=False, header_style="bold")
     for position, name in enumerate(header):
-        title = Text(harmless(name))
+        title = Text(visible(name))
         table.add_column(title, justify="left" if position < labels else "right", overflow="fold")
     for row in rows:
-        table.add_row(*(Text(harmless(cell)) for cell in row))
+        table.add_row(*(Text(visible(cell)) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
     with console.capture() as captured:
         console.print(table)

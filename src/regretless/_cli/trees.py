@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless._cli.terminal import SEE_ALL, say, short_fraction, show_table
 from regretless._numerics.arrays import Floats
-from regretless._tables.display import amount, percent
+from regretless._tables.display import amount, brief_percent
 from regretless.games import ExtensiveEquilibrium, ExtensiveGame
 from regretless.games._trees.reach import infoset_reach
 
@@ -54,12 +54,17 @@ def _strategy_rows(solution: ExtensiveEquilibrium, reach: Floats) -> Iterator[li
             used = np.flatnonzero(mix >= (0 if fractions else 5e-7) + 1e-300)
             top = np.sort(used[np.argsort(-mix[used], kind="stable")[:_MOST_ACTIONS]])
             shares = (
-                short_fraction(fractions[span.start + a]) if fractions else percent(mix[a])
+                short_fraction(fractions[span.start + a]) if fractions else brief_percent(mix[a])
                 for a in top
             )
             play = [f"{names[a]} {share}" for a, share in zip(top, shares, strict=True)]
             if mix.max() >= 1 - 5e-7 and len(play) == 1:
                 play = [names[top[0]]]
             more = [f"{used.size - top.size} more"] * (used.size > top.size)
-            yield [name, decisions.names[infoset], ", ".join(play + more), percent(reach[infoset])]
+            yield [
+                name,
+                decisions.names[infoset],
+                ", ".join(play + more),
+                brief_percent(reach[infoset]),
+            ]
             name = ""

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
 from regretless import __version__
 from regretless._core.certificate import Audit
 from regretless._core.result import Status
-from regretless._report.text import Label, Sentence, shortened, visible
+from regretless._report.text import Label, Sentence, shortened
+from regretless._tables.display import visible
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -74,7 +74,8 @@ def _draw_steps(axes: "Axes", points: History, methods: Sequence[str], seconds: 
         own = [i for i, point in enumerate(points) if point[2] == method]
         name = f"dots-{colour(position)}-{position}"
         axes.plot(times[own], heights[own], "o", ms=size, mew=0, gid=name, clip_on=False)
-    axes.set_xlim(left=0)
+    if times[0] < times[-1] / 4:  # Otherwise loading compiled code would squeeze the curve.
+        axes.set_xlim(left=0)
     axes.set_xlabel(unit)
     axes.locator_params(axis="x", nbins=5)
     axes.grid(axis="y", linewidth=0.6)

@@ -1,11 +1,11 @@
 """Users' labels on a page: always text, and never too long for their place."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 
+from regretless._tables.display import visible
+
 _LONGEST_LABEL = 120
-_UNSHOWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
 class Label(str):
@@ -16,15 +16,6 @@ class Label(str):
 
 Sentence = Sequence[str]
 """Pieces to be run together, some of them `Label`s."""
-
-
-def visible(text: str) -> str:
-    r"""Spell out the characters that a browser would drop or act on.
-
-    >>> print(visible("a\x00b\n"))
-    a\x00b\n
-    """
-    return _UNSHOWABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def shortened(text: str, most: int = _LONGEST_LABEL) -> str:

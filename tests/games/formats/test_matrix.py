@@ -162,3 +162,26 @@ def test_a_small_file_imports_nothing_heavy(saved):
         "assert not {'polars', 'python_calamine', 'pandas', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, saved("1,2\n3,4")], check=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",L,L,R,R\nT,3,1,0,0\nB,0,0,1,3\n",
+        ",L,R\nT,3,0\n,1,0\nB,0,1\n,0,3\n",
+        "3 0\n0 1\n\n1 0\n0 3\n",
+    ],
+)
+def test_payoffs_in_cells_of_their_own_do_not_pass_for_zero_sum(tmp_path, text):
+    (path := tmp_path / "game.csv").write_text(text)
+    with pytest.raises(InputError, match="both payoffs in one cell"):
+        read(path)
+    assert sorted(read(path, layout="matrix").shape) == [2, 4]
+
+
+def test_a_square_that_may_begin_with_a_pandas_header(tmp_path):
+    (path := tmp_path / "game.csv").write_text("0,1,2\n3,-1,2\n-2,4,0\n")
+    assert "--labels columns" in read(path)._notes[-1]
+    path.write_text("0,1,2,3\n3,-1,2,0\n-2,4,0,1\n1,1,1,5\n")
+    with pytest.raises(InputError, match="pandas header"):
+        read(path)

@@ -11,12 +11,10 @@ from regretless._numerics.exact import fraction_text
 from regretless._report.figures import Bar, Fact
 from regretless._report.page import Section
 from regretless._report.text import Label, Sentence
-from regretless._tables.display import amount, percent
+from regretless._tables.display import amount, brief_percent, percent
 from regretless._tables.labels import counted
 
 MOST_PLAYERS = 12
-TRACE = 5e-5
-"""Probabilities below this round to 0.00%. Iterative methods leave many of them."""
 _LONGEST_FRACTION = 24
 _MOST_ACTIONS_IN_WORDS = 3
 _SHORTEST_TOP_BAR = 0.2
@@ -35,17 +33,6 @@ class Answer:
 def greatest(weights: Floats, most: int) -> Indices:
     """Return the positions of the greatest weights, in their own order. Ties go to the first."""
     return np.sort(np.argsort(-weights, kind="stable")[:most])
-
-
-def brief_percent(probability: float) -> str:
-    """Write a probability in few characters, yet never a mixed action as 0% or 100%.
-
-    >>> brief_percent(1e-12), brief_percent(0.25), brief_percent(1 - 1e-12)
-    ('<0.01%', '25.00%', '>99.99%')
-    """
-    if 0 < probability < TRACE:
-        return "<0.01%"
-    return ">99.99%" if 0 < 1 - probability < TRACE else percent(probability)
 
 
 def short_fraction(value: Fraction | None) -> str:

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from regretless._report.games.answer import brief_percent, short_fraction
+from regretless._report.games.answer import short_fraction
 from regretless._report.games.excerpt import Kind, Node
 from regretless._report.page import colour
 from regretless._report.text import fitted, width
-from regretless._tables.display import amount
+from regretless._tables.display import amount, brief_percent
 from regretless._tables.labels import counted
 from regretless.games._trees.tree import Tree
 

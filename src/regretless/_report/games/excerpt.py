@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from regretless._numerics.arrays import Floats
-from regretless._report.games.answer import TRACE, greatest
+from regretless._report.games.answer import greatest
+from regretless._tables.display import TRACE
 from regretless._tables.labels import counted
 from regretless.games import ExtensiveEquilibrium
 from regretless.games._trees.draft import CHANCE

@@ -9,11 +9,11 @@ import numpy as np
 
 from regretless._numerics.arrays import Floats
 from regretless._report.figures import Axis, Cell, Heading, HeatMap, HeatMaps
-from regretless._report.games.answer import brief_percent, greatest, players_left_out
+from regretless._report.games.answer import greatest, players_left_out
 from regretless._report.page import Section, colour
 from regretless._report.plots import heat_picture
 from regretless._report.text import Label
-from regretless._tables.display import amount
+from regretless._tables.display import amount, brief_percent
 from regretless.games import Equilibrium, StrategicGame
 
 _MOST_IF_WHOLE = 12

@@ -6,9 +6,7 @@ from regretless._numerics.arrays import Floats
 from regretless._report.figures import BarCharts, Bars, Fact
 from regretless._report.games.answer import (
     MOST_PLAYERS,
-    TRACE,
     Answer,
-    brief_percent,
     greatest,
     mix_bars,
     mix_in_words,
@@ -19,6 +17,7 @@ from regretless._report.games.drawing import MOST_PAYOFFS, draw
 from regretless._report.games.excerpt import excerpt
 from regretless._report.page import Section, colour
 from regretless._report.text import Label, Sentence
+from regretless._tables.display import TRACE, brief_percent
 from regretless._tables.labels import counted
 from regretless.games import ExtensiveEquilibrium, ExtensiveGame
 from regretless.games._trees.decisions import Decisions

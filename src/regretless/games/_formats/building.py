@@ -7,12 +7,11 @@ from typing import Any
 from regretless._core.errors import InputError
 from regretless._tables.options import require_choice
 from regretless._tables.spelling import MARKS
-from regretless.games._strategic import StrategicGame
+from regretless.games._strategic import MOST_PLAYERS, StrategicGame
 
 CELLS = ("single", "pair")
 LAYOUTS = ("matrix", "long")
 LABELS = ("both", "rows", "columns", "none")
-MOST_PLAYERS = 32
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A game as a long table: a row for each combination of actions."""
 
 import math
+import re
 from itertools import product
 
 import numpy as np
@@ -50,6 +51,9 @@ def _description(columns: Columns, payoffs: int) -> list[str]:
     for action, payoff in zip(columns.actions, columns.payoffs, strict=False):
         acts, gets = body.where(None, action), body.where(None, payoff)
         notes.append(f"The player who chooses in {acts} gets {gets}.")
+    titles = [] if body.header is None else body.header[columns.payoffs].tolist()
+    if any(re.search(r"cost|loss|penalt", title, re.IGNORECASE) for title in titles):
+        notes.append("Players maximise these numbers, so costs must be negative.")
     if payoffs > len(columns.payoffs):
         notes.append("Each cell there is a pair, whose second number goes to the other player.")
     elif payoffs < len(columns.actions):

@@ -9,8 +9,8 @@ from regretless._tables.labels import key, listed
 from regretless._tables.options import flag
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
-from regretless.games._formats.building import LAYOUTS, MOST_PLAYERS
 from regretless.games._formats.matrix_labels import counts_up, is_word
+from regretless.games._strategic import MOST_PLAYERS
 
 _SAMPLE_ROWS = 50
 _PAYOFF = re.compile(r"pay(?:off|out)?s?|utility|utilities|u|profits?|rewards?|scores?|value|gain")

@@ -38,6 +38,8 @@ def read_matrix(table: Table, options: Options) -> StrategicGame:
     if options.layout is None and options.labels is None:
         _require_distinct_rows(body, actions[0])
     pairs = holds_pairs(body, options)
+    if not pairs and options.layout is None:
+        _require_one_matrix(body, actions, labels)
     payoffs, habits = read_numbers(split_pairs(body) if pairs else [body], options.decimal)
     names = map(quoted, distinct(players)) if players else ("the row player", "the column player")
     row, column = names
@@ -145,6 +147,25 @@ def _require_distinct_rows(body: Table, labels: list[str]) -> None:
         )
 
 
+def _require_one_matrix(body: Table, actions: list[list[str]], labels: str) -> None:
+    """Stop at both players' payoffs in cells of their own, which would pass for a zero-sum game."""
+    gaps = np.flatnonzero(np.diff(body.rows) > 1).tolist()
+    found = None
+    if labels == "none" and body.height > 2 and [2 * (gap + 1) for gap in gaps] == [body.height]:
+        found = "two blocks of the same shape"
+    for names, lines in zip(actions, ("rows", "columns"), strict=True):
+        first, second = names[::2], names[1::2]
+        if len(names) > 2 and all(first) and second in (first, [""] * len(first)):
+            found = f"two {lines} under each label"
+    if found:
+        raise body.error(
+            0,
+            None,
+            f"found {found}, as if for two players' payoffs. Put both payoffs in one cell, as in "
+            f'"3, 1". If this is one zero-sum matrix, pass {flag("layout", "matrix")}.',
+        )
+
+
 def _is_unit(text: str) -> bool:
     return text == "-" or (is_word(text) and not any(map(str.isdigit, text)))
 
@@ -166,6 +187,10 @@ def _cautions(body: Table, payoffs: Floats, labels: str) -> list[str]:
     gaps = np.flatnonzero(np.diff(body.rows) > 1)
     if labels == "none" and 0 < len(gaps) < body.height - 1:
         notes.append(f"The rows above and below row {body.rows[gaps[0]] + 1} form one matrix.")
+    if labels == "none" and body.height > 2 and counts_up(body.row(0), 0) and body.width > 1:
+        notes.append(
+            f"Took {body.where(0, None)} as payoffs; if it is a header, pass --labels columns."
+        )
     for lines, place in ((payoffs, (-1, None)), (payoffs.T, (None, -1))):
         telling = len(lines) > 2 and lines.shape[1] > 1 and lines[-1].all()
         if telling and np.allclose(lines[:-1].sum(axis=0), lines[-1], rtol=1e-9, atol=0):

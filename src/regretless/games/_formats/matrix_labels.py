@@ -85,7 +85,8 @@ def _without_corner(table: Table) -> str:
     top, left = table.row(0), table.column(0)
     if is_placeholder(top[0]) and "words" in (kinds := (_kind(top[1:]), _kind(left[1:]))):
         return {("words", "words"): "both", ("words", "numbers"): "columns"}.get(kinds, "rows")
-    if table.height != table.width or not all(map(_is_integer, top + left)):
+    # A small square of whole numbers may well begin 0, 1, 2.
+    if not table.height == table.width <= 3 or not all(map(_is_integer, top + left)):
         if table.width > 1 and table.height > 2 and counts_up(top, 0):
             raise _doubt(table, True, "counts 0, 1, ... as a pandas header does")
         if table.height > 2 and table.width > 2 and counts_up(left, 0):
