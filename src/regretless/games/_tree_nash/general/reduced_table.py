@@ -21,7 +21,8 @@ from regretless.games._trees.reduced import (
     tabulate,
 )
 
-_MOST_STRATEGIES = 1000
+_MOST_STRATEGIES = 300
+"""In all. With more, the table methods can spend half a minute on the ties of one part."""
 
 
 def reduced_table_suits(task: Task) -> bool:
