@@ -9,6 +9,7 @@ from regretless._tables.labels import key, listed
 from regretless._tables.options import flag
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
+from regretless.games._formats.building import LAYOUTS
 from regretless.games._formats.matrix_labels import counts_up, is_word
 from regretless.games._strategic import MOST_PLAYERS
 

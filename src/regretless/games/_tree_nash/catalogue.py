@@ -23,7 +23,8 @@ def patience(task: Task) -> int | None:
     """Return about how many iterations cost as much as the linear program, if that is an option."""
     if not _zero_sum(task) or task.tree.infoset.size > _HOPELESS_PROGRAM_NODES:
         return None
-    return 1200 + task.tree.infoset.size // 100
+    # Measured on Leduc, liar's dice and Goofspiel, where presolve removes much of the program.
+    return (2500 if _has_chance(task) else 1200) + task.tree.infoset.size // 200
 
 
 def _iterate_first(task: Task) -> bool:
