@@ -79,6 +79,7 @@ def _row(
 
 
 def _by_subgames(name: str, accepts: str, source: str, auto: Test) -> Method[Task, Proposal]:
+    """Make the row for a method in `general`, which has a test `NAME_suits` beside it."""
     suits = getattr(general, f"{name}_suits")
     return _row(
         name,
