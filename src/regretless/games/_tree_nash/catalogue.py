@@ -1,13 +1,15 @@
 """The methods for one equilibrium of a tree, in the order in which `auto` tries them."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from regretless._core.catalogue import Method, always
+from regretless._core.catalogue import Method, always, choose
 from regretless.games._tree_nash import cfr, general
 from regretless.games._tree_nash.linear_program import sequence_lp
 from regretless.games._tree_nash.mirror_descent import mmd
+from regretless.games._tree_nash.opening import needs_opening, opening
 from regretless.games._tree_nash.task import Proposal, Task
 
 Test = Callable[[Task], bool]
@@ -135,3 +137,20 @@ METHODS = (
         lambda task: task.temperature > 0,
     ),
 )
+
+
+def methods_for(task: Task, name: str) -> Iterator[Method[Task, Proposal]]:
+    """Return the methods to try. `auto` prepares for a limit before it starts on a long path."""
+    rows = choose(METHODS, name, task)
+    return _with_opening(rows, task) if name == "auto" else rows
+
+
+def _with_opening(
+    rows: Iterator[Method[Task, Proposal]], task: Task
+) -> Iterator[Method[Task, Proposal]]:
+    for row in rows:
+        if needs_opening(task, row.name):
+            yield from (replace(row, name="dcfr", propose=opening), row)
+            yield from rows
+            return
+        yield row

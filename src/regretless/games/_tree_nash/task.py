@@ -7,7 +7,15 @@ from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless.games._trees.tree import Tree
 
-Proposal = Floats | Numbers
+
+@dataclass(frozen=True)
+class Interim:
+    """Weights to fall back on. They end the search only if they pass in every subgame."""
+
+    weights: Floats
+
+
+Proposal = Floats | Numbers | Interim
 """A weight per move of the players. Floats need not be normalised; fractions must be."""
 
 

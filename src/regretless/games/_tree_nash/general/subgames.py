@@ -3,13 +3,15 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from regretless._core.clock import OutOfTime
 from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless._numerics.exact import from_fractions
-from regretless.games._tree_nash.task import Proposal, Task
+from regretless.games._tree_nash.task import Interim, Proposal, Task
 from regretless.games._trees.parts import Cutter, Part, Vector
 from regretless.games._trees.tree import Tree
 
@@ -44,8 +46,21 @@ def solve_by_parts(task: Task, search: Search, *, exact: bool = False) -> Iterat
     """Yield a profile that is an equilibrium in every subgame, as nearly as the search allows.
 
     With `exact` the parts hold exact numbers, and the search's first answer is taken as true.
-    Nothing is yielded if the search has no answer for some part.
+    Nothing is yielded if the search has no answer for some part. At a limit, the best play
+    found so far is yielded, with even play in the parts that were not reached.
     """
+    profile: Vector = [1] * task.tree.decisions.moves
+    try:
+        complete = _fill(profile, task, search, exact)
+    except (OutOfTime, KeyboardInterrupt):
+        yield Interim(np.array(profile, np.float64))
+        raise
+    if complete:
+        yield from_fractions(profile) if exact else np.array(profile, np.float64)
+
+
+def _fill(profile: Vector, task: Task, search: Search, exact: bool) -> bool:
+    """Write each improvement into the profile at once. Return whether every part has an answer."""
     tree = task.tree
     if exact:
         columns = [table.integers()[0] for table in tree.payoffs]
@@ -55,37 +70,38 @@ def solve_by_parts(task: Task, search: Search, *, exact: bool = False) -> Iterat
     cutter = Cutter(tree, chances.tolist(), np.column_stack(columns))
     # The regrets of nested parts add up, so each gets a share of the goal.
     enough = task.goal / (2 * max(1, min(tree.subgames, tree.depth)))
-    profile: Vector = [1] * tree.decisions.moves
     solved: dict[int, tuple[int, Vector]] = {}
     for root in np.flatnonzero(tree.links.subgame >= 0)[::-1].tolist():
         part, end = cutter.cut(root, solved)
-        behaviour: Vector | None
+        answers: Iterable[Vector]
         if len(part.movers) <= 1:
-            behaviour = pure(part, part.best_replies([0] * part.size)[0]) if part.movers else []
+            answers = [pure(part, part.best_replies([0] * part.size)[0]) if part.movers else []]
         elif exact:
-            behaviour = next(iter(search(part)), None)
+            answers = islice(search(part), 1)
         else:
-            behaviour = _least_regret(part, search(part), enough)
+            answers = _improvements(part, search(part), enough)
+        behaviour = None
+        for behaviour in answers:
+            for infoset, span in zip(part.infosets, part.spans, strict=True):
+                moves = cutter.moves(infoset)
+                profile[moves.start : moves.stop] = behaviour[span.start : span.stop]
         if behaviour is None:
-            return
+            return False
         solved[root] = end, part.value(behaviour)
-        for infoset, span in zip(part.infosets, part.spans, strict=True):
-            moves = cutter.moves(infoset)
-            profile[moves.start : moves.stop] = behaviour[span.start : span.stop]
-    yield from_fractions(profile) if exact else np.array(profile, np.float64)
+    return True
 
 
-def _least_regret(part: Part, candidates: Iterable[Vector], enough: float) -> Vector | None:
+def _improvements(part: Part, candidates: Iterable[Vector], enough: float) -> Iterator[Vector]:
     """Stop near the precision of floats, or a few tries after the regret is small enough."""
-    best, least, tries = None, math.inf, _TRIES_TO_IMPROVE
+    least, tries = math.inf, _TRIES_TO_IMPROVE
     for candidate in candidates:
         behaviour = list(map(float, candidate))
         if (regret := part.regret(behaviour)) < least:
-            best, least = behaviour, regret
+            least = regret
+            yield behaviour
         tries -= least <= max(enough, _AIM)
         if least <= min(_AIM, max(enough, 10 * ROUNDOFF)) or tries == 0:
             break
-    return best
 
 
 def pure(part: Part, moves: Iterable[int]) -> Vector:
