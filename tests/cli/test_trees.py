@@ -46,3 +46,21 @@ def test_report(cli, tmp_path):
     assert cli("verify", BEER, answer, "--report", page)[0] == 0
     assert "Passed" in page.read_text("utf-8")
     assert cli("solve", BEER, "--report", tmp_path / "page.txt")[0] == 2
+
+
+@pytest.mark.parametrize("game", [KUHN, "examples/penalty_kicks.csv"])
+def test_verify_at_a_temperature(cli, tmp_path, game):
+    soft, plain = tmp_path / "soft.csv", tmp_path / "plain.json"
+    assert cli("solve", game, "--temperature", 0.5, "--output", soft)[0] == 0
+    assert cli("solve", game, "--output", plain)[0] == 0
+    code, out, _ = cli("verify", game, soft, "--temperature", 0.5)
+    assert (code, "Passed at temperature 0.5" in out) == (0, True)
+    assert cli("verify", game, soft, "--temperature", 0.25)[0] == 1
+    assert cli("verify", game, plain, "--temperature", 0.5)[0] == 1
+    for flag in ("--exact", "--all"):
+        assert cli("verify", game, plain, "--temperature", 0.5, flag)[0] == 2
+
+
+def test_a_limit_at_a_temperature_gives_the_regret_that_fell_short(cli):
+    code, out, _ = cli("solve", KUHN, "--temperature", 0.1, "--time-limit", 0)
+    assert (code, "at temperature 0.1; in the game itself" in out) == (3, True)

@@ -150,3 +150,15 @@ def test_an_equilibrium_is_matched_by_its_labels():
     assert games.check(StrategicGame.zero_sum(table.iloc[::-1]), result).passed
     assert games.check(StrategicGame.zero_sum(table), result.solution.exact).passed
     assert games.check(BATTLE, games.pure_nash(BATTLE).solution[:1]).passed
+
+
+def test_regret_at_a_temperature():
+    pennies = games.StrategicGame.zero_sum([[1, -1], [-1, 1]])
+    audit = games.check(pennies, [[1, 0], [0.5, 0.5]], temperature=2)
+    # By hand: the row player forgoes the entropy of a coin, and the column player's best is
+    # 2 log(exp(1/2) + exp(-1/2)) where even play earns 2 log 2.
+    gains = [finding.gain for finding in audit.findings[1:]]
+    assert gains == pytest.approx([2 * np.log(2), 2 * np.log(np.cosh(0.5))])
+    assert (audit.passed, audit.certificate.bound) == (False, pytest.approx(1))
+    assert games.check(pennies, [[0.5, 0.5]] * 2, temperature=2).passed
+    assert games.check(pennies, [[0.5, 0.7]] * 2, temperature=2).certificate.bound is None

@@ -34,15 +34,15 @@ def guarantee(result: Result[Any], stopped_by: str | None, wanted_exact: bool = 
         return _about_list(solution, stopped)
     bound = format_bound(result.certificate.bound or 0.0)
     promise = f"the players' gains from deviating alone add up to at most {bound}"
+    if (soft := solution.regularised) is not None:
+        promise = (
+            f"total regret is at most {format_bound(soft.regret)} at temperature "
+            f"{soft.temperature:g}; in the game itself, {promise}"
+        )
     if not solved:
         goal = "an exact answer" if wanted_exact else "the tolerance"
         return f"{stopped}, short of {goal}: for this best answer so far, {promise}."
-    if (soft := solution.regularised) is not None:
-        return (
-            f"Guaranteed: total regret is at most {format_bound(soft.regret)} at temperature "
-            f"{soft.temperature:g}; in the game itself, {promise}."
-        )
-    if result.certificate.bound == 0:
+    if result.certificate.bound == 0 and soft is None:
         return "Guaranteed: no player can gain anything by deviating alone (checked exactly)."
     return f"Guaranteed: {promise}."
 

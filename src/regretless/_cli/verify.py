@@ -30,6 +30,7 @@ def verify(
     all: Flag = False,
     exact: Flag = False,
     tol: Amount = None,
+    temperature: Amount = None,
     time_limit: Annotated[float | None, Parameter(group=options.SEARCH)] = None,
     method: Annotated[str, _Unused] = "auto",
     seed: Annotated[int, _Unused] = 0,
@@ -70,24 +71,28 @@ def verify(
     tol
         Largest acceptable total regret, in payoff units, with no allowance for rounding. By
         default each player's regret may be 1e-9 of that player's payoff range, or 1e-6 in a tree.
+    temperature
+        Apply the tolerance in the game that also pays this many times the entropy of play.
     time_limit
         With --all, seconds to spend on finding what the list lacks.
     """
-    options.require_amounts(tol=tol, time_limit=time_limit)
+    options.require_amounts(tol=tol, time_limit=time_limit, temperature=temperature)
     if game == answer == "-":
         raise InputError("Only one of the game and the answer can come from standard input.")
-    if exact and tol:
-        raise InputError("--exact allows no regret, so --tol does not apply. Leave one out.")
+    if exact and (tol or temperature):
+        flag = "--tol" if tol else "--temperature"
+        raise InputError(f"--exact allows no regret, so {flag} does not apply. Leave one out.")
     output.prepare(game, answer)
     pure = concept == "pure"
     problem = reading.game(game, as_table=pure or all)
     answers = read_answer(answer, problem, decimal=reading.decimal)
     decimals = max((one.decimals for one in answers if one.decimals is not None), default=None)
-    claim = Claim(pure, all, 0.0 if exact else tol, decimals, as_written=True)
+    heat = temperature or 0.0
+    claim = Claim(pure, all, 0.0 if exact else tol, decimals, as_written=True, temperature=heat)
     profiles = [one.strategies for one in answers]
     audit = check_profiles(problem, profiles, claim, stopwatch.remaining(time_limit))
     undecided = audit.findings == (UNDECIDED,)
-    conclusion = _conclusion(audit, len(answers), "Undecided" if undecided else None)
+    conclusion = _conclusion(audit, len(answers), "Undecided" if undecided else None, heat)
     if not (audit.passed or pure or all or exact) and tol is None and audit.certificate.bound:
         conclusion += " To accept an approximate answer, give --tol."
     _deliver(
@@ -128,7 +133,7 @@ def _rows(audit: Audit) -> Iterator[Row]:
         yield (finding.who or "", finding.alternative or "", gain, finding.message)
 
 
-def _conclusion(audit: Audit, count: int, verdict: str | None) -> str:
+def _conclusion(audit: Audit, count: int, verdict: str | None, temperature: float) -> str:
     verdict, bound = verdict or ("Passed" if audit.passed else "Failed"), audit.certificate.bound
     if count == 0:
         return f"{verdict}: the answer lists none{', and there are none' if audit else ''}."
@@ -136,4 +141,7 @@ def _conclusion(audit: Audit, count: int, verdict: str | None) -> str:
         return f"{verdict}: these are not probabilities, so there is no regret to bound."
     subject = "as written" if count == 1 else f"in each of the {count:,} listed profiles"
     gains = f"add up to at most {format_bound(bound)}" if bound else "are exactly 0"
-    return f"{verdict}: {subject}, the players' gains from deviating alone {gains}."
+    lead = f"{verdict}: {subject}"
+    if temperature:
+        lead = f"{verdict} at temperature {temperature:g}. With no temperature"
+    return f"{lead}, the players' gains from deviating alone {gains}."

@@ -19,6 +19,7 @@ def check(
     *,
     question: str | None = None,
     tol: float | None = None,
+    temperature: float | None = None,
     decimals: int | None = None,
     time_limit: float | None = None,
 ) -> Audit:
@@ -39,6 +40,9 @@ def check(
         On a tree, those two are about its reduced table.
     tol
         Largest acceptable total regret, in the units of the payoffs. The default is as in `nash`.
+    temperature
+        Apply the tolerance to regret at this temperature, as `nash` does. The findings give that
+        regret, and the certificate still bounds the regret in the game itself.
     decimals
         The number of decimal places, two or more, if the probabilities were rounded for
         printing. Unless `tol` is given, the answer then also passes if an equilibrium is found
@@ -62,7 +66,11 @@ def check(
     non_negative("decimals", decimals)
     pure, complete = question == "pure_nash", question == "all_nash"
     claim = Claim(
-        pure, complete or (pure and claims_all_pure(answer)), non_negative("tol", tol), decimals
+        pure,
+        complete or (pure and claims_all_pure(answer)),
+        non_negative("tol", tol),
+        decimals,
+        temperature=non_negative("temperature", temperature) or 0.0,
     )
     if isinstance(game, ExtensiveGame) and not (pure or complete):
         return check_profiles(game, [(tree_profile(game._tree.decisions, answer),)], claim)

@@ -1,5 +1,6 @@
 """Audit profiles that have the game's shape, allowing for rounding, and merge the findings."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,9 +14,10 @@ from regretless.games._check import rounding, tree_rounding
 from regretless.games._check.completeness import missing_equilibria, missing_pure
 from regretless.games._check.digits import radii
 from regretless.games._checkers import audit, tree_audit, tree_regret, verdict
-from regretless.games._checkers.regret import certificate
+from regretless.games._checkers.regret import certificate, tolerance
 from regretless.games._either import Game
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.simultaneous import as_tree
 
 Profile = Sequence[Numbers]
 """A vector per player of a table; for a tree, one vector over all moves."""
@@ -34,6 +36,7 @@ class Claim:
     decimals: int | None
     as_written: bool = False
     """The probabilities were read from a file, and still show their digits."""
+    temperature: float = 0.0
 
 
 def check_profiles(
@@ -45,6 +48,8 @@ def check_profiles(
             "The answer lists no equilibria. To check that none is pure, use --concept pure "
             '(question="pure_nash").'
         )
+    if claim.temperature:
+        return _combined(_at_a_temperature(game, profiles, claim))
     tol = 0.0 if claim.pure and claim.tol is None else claim.tol
     slack = [radii(profile, claim.decimals, claim.as_written) for profile in profiles]
     audits = [_allowing_rounding(game, *pair, tol) for pair in zip(profiles, slack, strict=True)]
@@ -63,6 +68,26 @@ def check_profiles(
         missing = missing_equilibria(game, profiles, slack, time_limit)
     found = replace(found, certificate=replace(found.certificate, assumes=_ENUMERATED))
     return _failed_by(found, missing)
+
+
+def _at_a_temperature(game: Game, profiles: Sequence[Profile], claim: Claim) -> list[Audit]:
+    if claim.pure or claim.complete:
+        raise InputError("A temperature applies only to one mixed equilibrium. Leave it out.")
+    if math.isinf(claim.temperature):
+        raise InputError("The temperature must be finite.")
+    if isinstance(game, StrategicGame):
+        tree, allowed = as_tree(game), tolerance(game, claim.tol)
+    else:
+        game._require_recall()
+        tree, allowed = game._tree, tree_regret.tolerance(game._tree, claim.tol)
+    audits = []
+    for profile in profiles:
+        radius = np.concatenate(radii(profile, claim.decimals, claim.as_written)).max(initial=0)
+        weights = Numbers(np.concatenate([strategy.floats for strategy in profile]))
+        audits.append(
+            tree_audit.audit_regularised(tree, weights, allowed, claim.temperature, float(radius))
+        )
+    return audits
 
 
 def _failed_by(found: Audit, faults: tuple[Finding, ...]) -> Audit:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regretless._core.certificate import Audit, Finding
+from regretless._core.certificate import Audit, Finding, format_bound
 from regretless._numerics.exact import Numbers
 from regretless._tables.labels import quoted
 from regretless.games._checkers.audit import (
@@ -12,8 +12,8 @@ from regretless.games._checkers.audit import (
     malformed,
     without_negatives,
 )
-from regretless.games._checkers.regret import Regret
-from regretless.games._checkers.tree_regret import standing, tolerance
+from regretless.games._checkers.regret import Regret, Tolerance, certificate
+from regretless.games._checkers.tree_regret import float_standing, standing, tolerance
 from regretless.games._trees.tree import Tree
 
 _MOST_FAULTS = 20
@@ -30,6 +30,26 @@ def audit(tree: Tree, profile: Numbers, tol: float | None, radius: float = 0.0) 
         note = Finding("It is not subgame perfect: a player could gain in a part seldom reached.")
         return Audit(result.certificate, True, (*result.findings, note))
     return result
+
+
+def audit_regularised(
+    tree: Tree, profile: Numbers, allowed: Tolerance, temperature: float, radius: float
+) -> Audit:
+    """Apply the tolerance at the temperature. The certificate stays that of the game itself."""
+    if faults := _faults(tree, profile, radius):
+        return Audit(NO_BOUND, False, faults)
+    weights = without_negatives(profile).floats
+    soft = float_standing(tree, weights, temperature).regrets
+    passed = allowed.admits([regret.most for regret in soft])
+    where = f"At temperature {temperature:g}"
+    findings = [
+        Finding(f"{where}, total regret is at most {format_bound(certificate(soft).bound or 0)}.")
+    ]
+    for who, regret in zip(tree.decisions.player_names, soft, strict=True):
+        if regret.least and not passed:
+            gain, amount = gain_of(regret)
+            findings.append(Finding(f"{where}, {who} could gain {amount}.", who, None, gain))
+    return Audit(certificate(float_standing(tree, weights).regrets), passed, tuple(findings))
 
 
 def _faults(tree: Tree, profile: Numbers, radius: float) -> tuple[Finding, ...]:
