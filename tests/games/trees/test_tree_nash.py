@@ -11,7 +11,7 @@ from oracles import true_tree_regrets
 from random_trees import random_tree
 
 from regretless import InputError, games
-from regretless.games._tree_nash import iteration
+from regretless.games._tree_nash import iteration, mirror_descent
 from regretless.games._tree_nash.catalogue import METHODS
 from regretless.games._tree_nash.task import Task
 
@@ -98,6 +98,11 @@ def test_cfr_that_falls_short_reports_a_limit_with_the_regret_reached():
     assert result.status == "limit"
     truth = sum(true_tree_regrets(game, result.solution.strategies))
     assert 1e-3 < truth <= result.certificate.bound < truth + 1e-9
+
+
+def test_annealing_reaches_the_default_tolerance_on_leduc(monkeypatch):
+    monkeypatch.setattr(mirror_descent, "_MOST_ITERATIONS", 60_000)
+    assert games.nash(LEDUC, method="mmd").status == "solved"
 
 
 def test_temperature_on_a_table():

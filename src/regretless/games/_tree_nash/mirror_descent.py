@@ -17,6 +17,8 @@ from regretless.games._tree_nash.task import Task
 # Payoffs have range 1, which makes this step stable in every game.
 _SAFE_STEP = 1.0
 _LONGEST_STEP = 1e6
+_MARGIN = 0.5
+_CREEP = 1.001
 _STAGE = 20
 _FIRST_HEAT = 0.1
 _COOLING = 0.7
@@ -32,7 +34,7 @@ def mmd(task: Task, rng: np.random.Generator) -> Iterator[Floats]:
     run = Iteration(task.tree)
     state, step = run.state, _SAFE_STEP
     wanted = task.temperature / np.array([table.spread or 1.0 for table in task.tree.payoffs])
-    heat, settled = _FIRST_HEAT, 0.0
+    heat, settled, ceiling = _FIRST_HEAT, 0.0, _LONGEST_STEP
     while run.count < _MOST_ITERATIONS:
         np.maximum(wanted, heat, out=state.temperatures)
         gap, movement, turn = _stage(run, Rule(step=step))
@@ -50,7 +52,11 @@ def mmd(task: Task, rng: np.random.Generator) -> Iterator[Floats]:
                 np.maximum(state.memory, _LOWEST_MAGNET, out=state.magnet)
                 heat = max(heat, _LEAST_PULL / step)
         # Successive moves turn further as the step nears the limit of stability.
-        step *= 0.6 if turn < 0.2 else 1.1 if turn > 0.7 else 1.0
+        # Passing that limit undoes much annealing, so the step returns to it only slowly.
+        if turn < 0.2:
+            step, ceiling = 0.6 * step, _MARGIN * step
+        elif turn > 0.7:
+            step *= 1.1 if task.temperature or step < ceiling else _CREEP
         step = min(max(step, _SAFE_STEP), _LONGEST_STEP)
     yield run.by_move(state.strategy)
 
