@@ -64,3 +64,13 @@ def test_verify_at_a_temperature(cli, tmp_path, game):
 def test_a_limit_at_a_temperature_gives_the_regret_that_fell_short(cli):
     code, out, _ = cli("solve", KUHN, "--temperature", 0.1, "--time-limit", 0)
     assert (code, "at temperature 0.1; in the game itself" in out) == (3, True)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".csv"])
+def test_the_answer_to_a_tree_without_decisions_passes(cli, tmp_path, suffix):
+    game, answer = tmp_path / "coin.efg", tmp_path / f"a{suffix}"
+    game.write_text(
+        'EFG 2 R "" { "A" }\nc "" 1 "" { "h" 1/2 "t" 1/2 } 0\nt "" 1 "" { 1 }\nt "" 0\n'
+    )
+    assert cli("solve", game, "--output", answer)[0] == 0
+    assert cli("verify", game, answer)[0] == 0

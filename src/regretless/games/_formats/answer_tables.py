@@ -43,6 +43,8 @@ def tree_table_answers(table: Table, roster: TreeRoster, decimal: str | None) ->
         )
     if _lists_none(table):
         return []
+    if table.height == 1 and table.header is None and not roster.shape:
+        return [Answer((Numbers(np.empty(0)),), None)]  # Only chance moves, so no row is due.
     player = table.find("player")
     body = _body(table, player, roster)
     players = [None] * body.height if player is None else _resolved(body, player, roster.player)
