@@ -89,7 +89,9 @@ def _play_in_words(solution: ExtensiveEquilibrium, player: int) -> Sentence:
     if end - first > _MOST_INFOSETS_IN_WORDS:
         used = decisions.totals((profile >= TRACE).astype(np.float64))[first:end]
         mixed = np.count_nonzero(used > 1)
-        where = "all" if mixed == end - first else f"{mixed:,} of" if mixed else "none of"
+        if not mixed:
+            return [f"plays one action at each of {end - first:,} information sets, and"]
+        where = "all" if mixed == end - first else f"{mixed:,} of"
         return [f"mixes actions at {where} {end - first:,} information sets, and"]
     pieces: list[str] = []
     for infoset in range(first, end):
