@@ -119,17 +119,13 @@ def liteefg():
             graph = rule.graph()
         env.set_graph(graph)
         average = "last-iterate" if rule is DCFR else "linear-avg-iterate"
+        strategy = graph.current_strategy(*["average-iterate"] * (rule is DCFR))
 
-        def step(env=env, graph=graph):
+        def step(env=env, graph=graph, strategy=strategy):
             graph.update_graph(env)
-            env.update_strategy(graph.current_strategy(), update_best=False)
+            env.update_strategy(strategy, update_best=False)
 
-        def regret(env=env, graph=graph, rule=rule, average=average):
-            strategy = (
-                graph.current_strategy("average-iterate")
-                if rule is DCFR
-                else graph.current_strategy()
-            )
+        def regret(env=env, strategy=strategy, average=average):
             return sum(env.exploitability(strategy, average))
 
         peer, over = iterate_until_rough(step, regret)

@@ -52,7 +52,9 @@ def _hopeless(task: Task, gaps: list[float], count: int) -> bool:
         return False
     if task.patience is not None:
         # The gap falls as a power of the iterations, so the recent rate foretells the rest.
-        power = np.clip(np.log2(max(gaps[-3], _NIL) / max(gaps[-1], _NIL)) / 2, 1.0, 3.0)
+        # Without chance moves the fall steepens later on.
+        rate = np.log2(max(gaps[-3], _NIL) / max(gaps[-1], _NIL)) / 2
+        power = np.clip(rate, 1.0 if task.tree.chance.floats.size else 2.5, 3.0)
         return bool(gaps[-1] * (count / (count + task.patience)) ** power > task.goal)
     # Without zero-sum payoffs nothing promises convergence. With them, rounding sets a floor.
     return len(gaps) > 6 and gaps[-1] >= 0.7 * gaps[-6 if task.tree.is_zero_sum else -3]

@@ -14,6 +14,8 @@ from regretless.games._trees.tree import Tree
 # Fixed, so that sums are taken in the same order whatever the number of cores.
 _PARTS = 4
 _WORK_BETWEEN_OFFERS = 1e8
+# A check costs about 25 units of work a node, and should take the smaller part of the time.
+_WORK_PER_NODE_BETWEEN_OFFERS = 100
 
 
 class Iteration:
@@ -41,6 +43,7 @@ class Iteration:
             sums=np.zeros(2),
         )
         self._offered = self._shown = 0
+        self._spacing = max(_WORK_BETWEEN_OFFERS, _WORK_PER_NODE_BETWEEN_OFFERS * tree.infoset.size)
 
     @property
     def count(self) -> int:
@@ -73,7 +76,7 @@ class Iteration:
     def worth_offering(self, watched: bool) -> bool:
         """Whether enough has happened since the last time to have the answer checked."""
         work = (self.count - self._offered) * (self.arrays.value.size + 10 * self.state.plan.size)
-        if self.count > 1.25 * self._offered and work > _WORK_BETWEEN_OFFERS:
+        if self.count > 1.25 * self._offered and work > self._spacing:
             self._offered = self.count
         elif not watched or self.count <= 1.25 * self._shown:
             return False
