@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from regretless.games._methods import METHODS
+from regretless._cli.methods import catalogue
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -54,7 +54,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_methods_page_lists_the_catalogue():
-    text = (ROOT / "docs" / "methods.md").read_text("utf-8")
-    for row in METHODS:
+def test_the_manual_lists_the_catalogue():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    for row in catalogue():
         assert f"| `{row.name}` | {row.accepts} | {row.credit} |" in text

@@ -2,10 +2,17 @@
 
 import json as json_format
 import sys
+from importlib import import_module
 
+from regretless import _AREAS
 from regretless._cli.terminal import say, show_table
+from regretless._core.catalogue import Listing
 from regretless._core.result import SCHEMA
-from regretless.games._methods import METHODS
+
+
+def catalogue() -> list[Listing]:
+    """Gather the rows of every area."""
+    return [row for area in _AREAS for row in import_module(f"regretless.{area}._methods").METHODS]
 
 
 def methods(*, json: bool = False) -> int:
@@ -16,11 +23,12 @@ def methods(*, json: bool = False) -> int:
     json
         Print JSON instead of a table.
     """
+    listed = catalogue()
     if json:
-        data = {"schema": SCHEMA, "methods": [row.to_dict() for row in METHODS]}
+        data = {"schema": SCHEMA, "methods": [row.to_dict() for row in listed]}
         sys.stdout.write(json_format.dumps(data) + "\n")
         return 0
-    rows = ((row.question, row.name, row.accepts, row.certifies, row.credit) for row in METHODS)
+    rows = ((row.question, row.name, row.accepts, row.certifies, row.credit) for row in listed)
     show_table(("Question", "Method", "Accepts", "Certifies", "Source"), rows, labels=5)
     say()
     say("By default, the methods that suit a problem are tried in this order.")

@@ -19,18 +19,15 @@ def always(problem: object) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Method(Generic[P, C]):
-    """One way to answer one question. Rows are listed in the order in which `auto` tries them."""
+class Listing:
+    """What `regretless methods` and the manual say about a method."""
 
     name: str
     question: str
-    propose: Callable[[P, "Generator"], Iterator[C]]
     source: str
     follows: Literal["text", "after"]
     accepts: str
     certifies: str
-    applies: Callable[[P], bool] = always
-    auto: Callable[[P], bool] = always
 
     @property
     def credit(self) -> str:
@@ -41,6 +38,15 @@ class Method(Generic[P, C]):
         """Return the descriptive part of the row."""
         keys = ("name", "question", "accepts", "certifies", "source", "follows")
         return {key: getattr(self, key) for key in keys}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method(Listing, Generic[P, C]):
+    """One way to answer one question. Rows are listed in the order in which `auto` tries them."""
+
+    propose: Callable[[P, "Generator"], Iterator[C]]
+    applies: Callable[[P], bool] = always
+    auto: Callable[[P], bool] = always
 
 
 def choose(rows: Sequence[Method[P, C]], name: str, problem: P) -> Iterator[Method[P, C]]:

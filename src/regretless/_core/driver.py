@@ -106,7 +106,7 @@ def drive(
     so that a limit always has an answer to return.
     """
     limit = non_negative("time_limit", time_limit)
-    generator = _generator(rng)
+    generator = seeded(rng)
     search: _Search[S] = _Search(progress)
     deadline = math.inf if limit is None else search.started + limit
 
@@ -143,7 +143,8 @@ def drive(
     return finish()
 
 
-def _generator(rng: Seed) -> "Generator":
+def seeded(rng: Seed) -> "Generator":
+    """Turn a user's `rng` argument into a generator."""
     from numpy.random import default_rng
 
     try:

@@ -1,8 +1,10 @@
 """The error that users are meant to read."""
 
+import math
 import sys
 from importlib.util import find_spec
-from numbers import Real
+from numbers import Integral, Real
+from typing import cast
 
 
 class InputError(ValueError):
@@ -22,3 +24,35 @@ def non_negative(name: str, value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, Real) or value < 0 or value != value:
         raise InputError(f"{name} must be a number that is 0 or more, not {value!r}.")
     return float(value) if value <= sys.float_info.max else float("inf")
+
+
+def number(
+    name: str,
+    value: object,
+    low: float = -math.inf,
+    high: float = math.inf,
+    *,
+    above: bool = False,
+    below: bool = False,
+) -> float:
+    """Validate a finite setting. `above` and `below` exclude the ends of its range."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        found = float(value) if abs(cast(float, value)) <= sys.float_info.max else math.nan
+        if (found > low if above else found >= low) and (found < high if below else found <= high):
+            return found
+    limits = [f" {'above' if above else 'at least'} {low:g}"] * (low > -math.inf)
+    limits += [f" {'below' if below else 'at most'} {high:g}"] * (high < math.inf)
+    wanted = f"a number that is{' and'.join(limits)}" if limits else "a finite number"
+    raise InputError(f"{name} must be {wanted}, not {value!r:.60}.")
+
+
+def whole(name: str, value: object, low: int = 0, high: int | None = None) -> int:
+    """Validate a count. A float such as 1e6 counts if it is whole."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        found = int(value)
+        if found >= low and (high is None or found <= high):
+            return found
+    limits = f"that is at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+    raise InputError(f"{name} must be a whole number {limits}, not {value!r:.60}.")

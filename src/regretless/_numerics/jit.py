@@ -6,19 +6,16 @@ Python until that has cost about as much as loading the compiler. Such a kernel 
 `fastmath`, so both forms give the same bits.
 """
 
-import hashlib
 import threading
 import time
-import types
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import update_wrapper
-from pathlib import Path
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
 
 from regretless._core.clock import checkpoint, wait_for
+from regretless._numerics.compiler import Compiler
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -31,10 +28,12 @@ _REORDERING = frozenset({"reassoc", "contract", "nsz", "arcp"})
 
 _subroutines: dict[Callable[..., Any], Callable[..., Any]] = {}
 _compiling = threading.Lock()
+_kept: list[object] = []
+"""The owners of machine code that is called directly."""
 
 
 def subroutine(function: F) -> F:
-    """Mark a function that kernels in the same file call."""
+    """Mark a function that compiled code calls by its bare name."""
     _subroutines[function] = function
     return function
 
@@ -88,7 +87,9 @@ class Kernel(Generic[P, R]):
     def _compile(self, args: tuple[Any, ...]) -> Callable[Concatenate[int, P], R]:
         with _compiling:
             if self._compiled is None:
-                self._compiled = _load_or_compile(self._function, args, self._fastmath)
+                fastmath = self._fastmath and set(_REORDERING)
+                compiler = Compiler(_subroutines, nogil=True, fastmath=fastmath)
+                self._compiled = compiler.load_or_compile(self._function, args)
             return self._compiled
 
 
@@ -101,54 +102,22 @@ def kernel(
     return lambda function: Kernel(function, small, fastmath)
 
 
+def specialised(
+    template: F, args: tuple[Any, ...], *, nogil: bool = False, **parts: Callable[..., Any]
+) -> F:
+    """Compile a template with `parts` in place of the subroutines of those names.
+
+    This is for steps that take under a microsecond. So nothing is counted or checked: the code
+    cannot allocate arrays, and it must always be called with the exact types of `args`.
+    """
+    with _compiling:
+        compiler = Compiler(_subroutines, nogil=nogil, forceinline=True, _nrt=False)
+        compiled = compiler.load_or_compile(template, args, parts)
+    _kept.append(compiled)
+    overloads = getattr(compiled, "overloads", None)
+    return cast(F, next(iter(overloads.values())).entry_point if overloads else compiled)
+
+
 def _largest_array(args: Iterable[Any]) -> int:
     sizes = (_largest_array(arg) if isinstance(arg, tuple) else np.size(arg) for arg in args)
     return max(sizes, default=0)
-
-
-def _load_or_compile(function: Any, args: tuple[Any, ...], fastmath: bool) -> Any:
-    import numba
-
-    if numba.config.DISABLE_JIT:
-        return function
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath and set(_REORDERING)}
-    # Numba resolves calls through globals, so the compiled forms get globals of their own.
-    scope = dict(function.__globals__)
-
-    def jit(source: Any, **more: bool) -> Any:
-        copy = types.FunctionType(source.__code__, scope, source.__name__)
-        return numba.njit(copy, **options, **more)
-
-    for name, value in function.__globals__.items():
-        if isinstance(value, types.FunctionType) and value in _subroutines:
-            scope[name] = jit(_subroutines[value], no_cpython_wrapper=True, no_cfunc_wrapper=True)
-    signature = tuple(map(numba.typeof, args))
-    try:
-        dispatcher = jit(function, cache=True)
-        _compile_through_cache(dispatcher, signature)
-    except Exception:  # An unwritable or damaged cache fails in many ways; a real fault recurs.
-        dispatcher = jit(function)
-        dispatcher.compile(signature)
-    return dispatcher
-
-
-def _compile_through_cache(dispatcher: Any, signature: tuple[Any, ...]) -> None:
-    """Use Numba's disk cache, behind a checksum: it would run damaged machine code unchecked."""
-    code = dispatcher.py_func.__code__
-    stem = f"{Path(code.co_filename).stem}.{code.co_name}-"
-    folder = Path(dispatcher.stats.cache_path)
-    seal = folder / f"{stem}sha256"
-
-    def files() -> list[Path]:
-        return sorted(folder.glob(f"{stem}*.nb[ic]"))
-
-    def digest() -> bytes:
-        return hashlib.sha256(b"".join(path.read_bytes() for path in files())).digest()
-
-    if not seal.is_file() or seal.read_bytes() != digest():
-        for path in files():
-            path.unlink(missing_ok=True)
-    dispatcher.compile(signature)
-    if dispatcher.stats.cache_misses:
-        with suppress(OSError):
-            seal.write_bytes(digest())

@@ -1,0 +1,58 @@
+"""The JSON files in which learners keep their state."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._numerics.arrays import Floats
+from regretless._tables.source import PathName, open_source
+from regretless._tables.writing import write_whole
+
+T = TypeVar("T")
+State = dict[str, Any]
+
+
+def save_state(path: PathName, state: State) -> None:
+    """Write a state whole or not at all."""
+    write_whole(path, json.dumps(state, allow_nan=False) + "\n")
+
+
+def load_state(path: PathName, restore: Callable[[State], T]) -> T:
+    """Read a state and rebuild its learner. Errors name the file."""
+    source = open_source(path)
+    try:
+        return restore(json.loads(source.text()))
+    except (json.JSONDecodeError, RecursionError) as error:
+        problem = f"this is not JSON, or it was cut short ({error}). Use an earlier copy."
+    except InputError as error:
+        problem = str(error)
+    raise InputError(f"{source.name}: {problem}")
+
+
+def restored(state: object, kind: str, newest: int, restore: Callable[[State], T]) -> T:
+    """Check a state's format and version, and report whatever else is wrong with it as damage."""
+    if not isinstance(state, Mapping) or state.get("format") != kind:
+        raise InputError(f'This is not a saved state with "format": "{kind}".')
+    if state.get("version") not in range(1, newest + 1):
+        raise InputError(
+            f"The state has format version {state.get('version')!r:.20}, and this release reads "
+            f"versions up to {newest}. Upgrade regretless."
+        )
+    try:
+        return restore(dict(state))
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        what = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise InputError(f"The saved state is damaged: {what}. Use an earlier copy.") from None
+
+
+def saved_array(values: object, shape: tuple[int, ...]) -> Floats:
+    """Rebuild an array of a known shape, which compiled code will not check again."""
+    array = np.array(values, dtype=float)
+    if array.size == 0 and 0 in shape:
+        return array.reshape(shape)
+    if array.shape != shape or not np.isfinite(array).all():
+        raise ValueError(f"expected finite numbers in the shape {shape}")
+    return array

@@ -1,0 +1,153 @@
+"""Policies whose steps are compiled."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from regretless._numerics.arrays import Flags, Floats, Indices
+from regretless._numerics.jit import specialised
+from regretless._tables.saved import State, saved_array
+from regretless.bandits import _steps
+from regretless.bandits._decision import Chances
+from regretless.bandits._draws import new_stream
+from regretless.bandits._policy import NO_CONTEXT, NO_MEMO, Context, Draw, Policy
+from regretless.bandits._steps import WEIGHT
+
+Step = Callable[..., Any]
+
+_STATE = np.zeros((2, 2)), np.zeros(2), np.zeros(1, np.uint64)
+_MASK = np.ones(2, dtype=bool)
+_PLACES = np.zeros(2, np.int64)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The subroutines that make a policy (see `_steps`). Each template compiles on first use."""
+
+    weigh: Step
+    learn: Step
+    remember: Step = _steps.remember
+
+    @cached_property
+    def weigh_only(self) -> Step:
+        return specialised(_steps.weigh_only, (*_STATE, NO_CONTEXT, _MASK), weigh=self.weigh)
+
+    @cached_property
+    def choose(self) -> Step:
+        args = (*_STATE, NO_CONTEXT, _MASK, NO_MEMO)
+        return specialised(_steps.choose, args, weigh=self.weigh, remember=self.remember)
+
+    @cached_property
+    def update(self) -> Step:
+        return specialised(_steps.update, (*_STATE, 0, 0.0, NO_MEMO), learn=self.learn)
+
+    @cached_property
+    def play(self) -> Step:
+        rounds = np.zeros((2, 2, 2)), np.zeros((2, 2)), NO_MEMO, _PLACES, 0
+        args = _STATE, _MASK, NO_MEMO, rounds, (0.0, 0.0), _PLACES, NO_MEMO
+        parts = {"weigh": self.weigh, "learn": self.learn, "remember": self.remember}
+        return specialised(_steps.play, args, nogil=True, **parts)
+
+
+class CompiledPolicy(Policy):
+    """Runs a `Rule`. A subclass calls `_start` once its settings are checked."""
+
+    _rule: ClassVar[Rule]
+    _memos = 0
+    """The length of a memo."""
+    _reads_context: ClassVar[bool] = False
+    """Whether `_features` must be called."""
+    _samples: ClassVar[bool] = False
+    """Whether `weigh` leaves one random draw rather than probabilities. See `_posterior`."""
+
+    def _start(self, row: Sequence[float] | Floats, common: Sequence[float] | Floats) -> None:
+        """Give every arm the starting `row`, whose first entry is the column WEIGHT."""
+        self._first_row = np.array(row, dtype=float)
+        self._table = np.tile(self._first_row, (len(self._arms), 1))
+        self._common = np.array(common, dtype=float)
+
+    def _features(self, context: Context) -> Floats:
+        """Check a context and return it with one row, or with one row per arm."""
+        return NO_CONTEXT
+
+    def _posterior(self, context: Floats, available: Flags) -> Chances:
+        """Copy from the state, just after `weigh`, what the probabilities depend on."""
+        raise NotImplementedError
+
+    def _draw(self, context: Context, available: Flags) -> Draw:
+        features = self._features(context) if self._reads_context else NO_CONTEXT
+        memo = np.empty(self._memos) if self._memos else NO_MEMO
+        state = self._table, self._common, self._stream
+        place, weight = self._rule.choose(*state, features, available, memo)
+        return place, self._posterior(features, available) if self._samples else weight, memo
+
+    def _chances(self, context: Context, available: Flags) -> Floats | Chances:
+        features = self._features(context)
+        self._rule.weigh_only(self._table, self._common, self._stream.copy(), features, available)
+        if self._samples:
+            return self._posterior(features, available)
+        return self._table[:, WEIGHT].copy()
+
+    def _learn(self, place: int, reward: float, memo: Floats) -> None:
+        if place >= 0:
+            self._rule.update(self._table, self._common, self._stream, place, reward, memo)
+
+    def _observe(
+        self, place: int, reward: float, context: Context, probability: float | None
+    ) -> None:
+        features = self._features(context)
+        memo = np.empty(self._memos)
+        self._rule.remember(features, place, probability or np.nan, memo)
+        self._learn(place, reward, memo)
+
+    def _play(self, rounds: tuple[Floats, Floats, Floats, Indices, int]) -> tuple[Indices, Floats]:
+        """Play simulated rounds, given as contiguous arrays of the types that `play` names."""
+        steps = rounds[2].size
+        chosen, earned = np.empty(steps, np.int64), np.empty(steps)
+        state, memo = (self._table, self._common, self._stream), np.empty(self._memos)
+        bounds = self._rewards.low, self._rewards.high
+        done = self._rule.play(state, self._arms.every, memo, rounds, bounds, chosen, earned)
+        if done < steps:
+            self._rewards.checked(earned[done])
+        self._count += steps
+        return chosen, earned
+
+    def _memo_size(self) -> int:
+        return self._memos
+
+    def _added(self) -> None:
+        self._table = np.vstack([self._table, self._first_row])
+
+    def _retired(self, place: int) -> None:
+        self._table = np.delete(self._table, place, axis=0)
+
+    def _saved_columns(self) -> slice:
+        """The columns of the table that are more than working space."""
+        return slice(WEIGHT + 1, None)
+
+    def _saved_entries(self) -> slice:
+        """Likewise for the common vector."""
+        return slice(None)
+
+    def _saved(self) -> dict[str, Floats]:
+        rows, entries = self._table[:, self._saved_columns()], self._common[self._saved_entries()]
+        return {"arms": rows, "common": entries}
+
+    def _learned(self) -> State:
+        return {key: part.tolist() for key, part in self._saved().items()}
+
+    def _relearn(self, learned: State) -> None:
+        for key, part in self._saved().items():
+            part[:] = saved_array(learned[key], part.shape)
+
+    def _reseed(self, rng: np.random.Generator) -> None:
+        self._stream = new_stream(rng)
+
+    def _random_state(self) -> str:
+        return f"{self._stream[0]:x}"
+
+    def _set_random_state(self, text: str) -> None:
+        self._stream[0] = int(text, 16)

@@ -1,0 +1,62 @@
+"""Ridge regression that takes one row at a time, held as a QR factorisation.
+
+A model is a flat vector: the upper triangle R of `ridge I + X'X = R'R`, row by row, each row
+followed by its entry of `c = R theta`. Rotations keep it accurate where updating an inverse would
+not: over millions of rows, and with collinear or badly scaled features.
+"""
+
+import math
+
+import numpy as np
+
+from regretless._numerics.arrays import Floats
+from regretless._numerics.jit import subroutine
+
+_ONE = np.uint64(1)
+
+
+def first_model(features: int, ridge: float) -> Floats:
+    """Return the model that has seen nothing."""
+    rows, columns = np.triu_indices(features, m=features + 1)
+    return np.where(rows == columns, math.sqrt(ridge), 0.0)
+
+
+def unpacked(model: Floats, features: int) -> tuple[Floats, Floats]:
+    """Return R and c."""
+    both = np.zeros((features, features + 1))
+    both[np.triu_indices(features, m=features + 1)] = model
+    return both[:, :-1], both[:, -1]
+
+
+@subroutine
+def predict(model: Floats, x: Floats, work: Floats) -> tuple[float, float]:
+    """Return `theta . x` and `|z|`, where `R'z = x`. `work`, longer than x, gets z."""
+    size = np.uint64(x.size)
+    for j in range(size):
+        work[j] = x[j]
+    work[size], squares, row = 0.0, 0.0, np.uint64(0)
+    for i in range(size):
+        z = work[i] = work[i] * (1 / model[row + i])
+        squares += z * z
+        for j in range(i + _ONE, size + _ONE):
+            work[j] -= z * model[row + j]
+        row += size - i
+    return -work[size], math.sqrt(squares)
+
+
+@subroutine
+def add_row(model: Floats, x: Floats, y: float, work: Floats) -> None:
+    """Rotate one observation into the model (Givens 1958)."""
+    size = np.uint64(x.size)
+    for j in range(size):
+        work[j] = x[j]
+    work[size], row = y, np.uint64(0)
+    for i in range(size):
+        old, new = model[row + i], work[i]
+        if new != 0:
+            length = model[row + i] = math.sqrt(old * old + new * new)
+            cos, sin = old / length, new / length
+            for j in range(i + _ONE, size + _ONE):
+                above, below = model[row + j], work[j]
+                model[row + j], work[j] = cos * above + sin * below, cos * below - sin * above
+        row += size - i

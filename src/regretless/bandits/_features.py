@@ -1,0 +1,114 @@
+"""Contexts as users give them, turned into checked arrays."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from regretless._core.errors import InputError, whole
+from regretless._numerics.arrays import Floats
+from regretless._tables.labels import counted
+from regretless.bandits._arms import Arms, shown
+from regretless.bandits._rewards import LARGEST
+
+FeatureNames = int | Iterable[str]
+"""The names of the features, or only their number."""
+
+MAX_FEATURES = 10_000
+
+
+def _is_keyed(context: object) -> bool:
+    """A mapping, or a pandas Series with names in its index, whose order must not matter."""
+    if isinstance(context, Mapping):
+        return True
+    keys = getattr(context, "keys", None)
+    return keys is not None and all(isinstance(key, str) for key in keys())
+
+
+class Features:
+    """The features that a policy expects. Contexts are vectors, or mappings if there are names."""
+
+    def __init__(self, features: FeatureNames) -> None:
+        self.names: tuple[str, ...] | None = None
+        if isinstance(features, Iterable) and not isinstance(features, Integral):
+            self.names = () if isinstance(features, str) else tuple(features)
+            texts = {name for name in self.names if isinstance(name, str)}
+            if not 0 < len(texts) == len(self.names):
+                raise InputError(
+                    f"features must be a count or a list of distinct names, not {features!r:.60}."
+                )
+            features = len(self.names)
+        self.count = whole("The number of features", features, 1, MAX_FEATURES)
+
+    @classmethod
+    def like(cls, context: Any, per_arm: bool) -> "Features":
+        """Take the features from a first context."""
+        try:
+            if per_arm:
+                rows = context.values() if isinstance(context, Mapping) else np.asarray(context)
+                context = next(iter(rows))
+            if _is_keyed(context):
+                return cls(list(context.keys()))
+            count = np.size(context) if np.ndim(context) else len(context)
+        except InputError:
+            raise
+        except (TypeError, ValueError, StopIteration):
+            wanted = "a row of numbers for each arm" if per_arm else "a list of numbers"
+            raise InputError(f"The context must be {wanted}, not {context!r:.60}.") from None
+        return cls(count)
+
+    @property
+    def declared(self) -> int | list[str]:
+        """The features as JSON-ready data."""
+        return self.count if self.names is None else list(self.names)
+
+    def one(self, context: Any) -> Floats:
+        """Read a context that all arms share, as one row."""
+        if type(context) is not np.ndarray and _is_keyed(context):
+            context = self._in_order(context)
+        return self._checked(context, 1)
+
+    def per_arm(self, context: Any, arms: Arms) -> Floats:
+        """Read a row per arm, in the order of the arms or keyed by them."""
+        if isinstance(context, Mapping):
+            keyed = {arms.place(arm): row for arm, row in context.items()}
+            if len(keyed) < len(arms):
+                missing = next(arm for place, arm in enumerate(arms.names) if place not in keyed)
+                raise InputError(f"The context has no features for arm {shown(missing)}.")
+            context = [keyed[place] for place in range(len(arms))]
+        if isinstance(context, list | tuple):
+            context = [self._in_order(row) if _is_keyed(row) else row for row in context]
+        return self._checked(context, len(arms))
+
+    def _in_order(self, context: Any) -> list[Any]:
+        if self.names is None:
+            raise InputError("The context has names, but the features were given none.")
+        if differing := set(context.keys()).symmetric_difference(self.names):
+            name = min(differing, key=str)
+            fault = "lacks the feature" if name in self.names else "has an unknown feature"
+            raise InputError(f"The context {fault} {shown(name)}.")
+        return [context[name] for name in self.names]
+
+    def _checked(self, context: Any, rows: int) -> Floats:
+        shape = (rows, self.count)
+        try:
+            given = np.asarray(context)
+            if given.dtype.kind == "O" and not any(isinstance(x, str) for x in given.flat):
+                given = given.astype(float)
+        except (TypeError, ValueError, OverflowError):
+            given = np.array("")
+        fits = given.shape == shape or (rows == 1 and given.shape == shape[1:])
+        if not fits or given.dtype.kind not in "fiub":
+            wanted = counted(self.count, "number") + f" for each of {rows:,} arms" * (rows > 1)
+            found = f"shape {given.shape}" if given.ndim and not fits else f"{context!r:.60}"
+            raise InputError(f"The context must be {wanted}, not {found}.")
+        array = np.array(given, dtype=float, order="C", ndmin=2)
+        if not np.vdot(array, array) <= LARGEST**2 and not (abs(array) <= LARGEST).all():
+            row, column = np.argwhere(~(abs(array) <= LARGEST))[0]
+            name = column if self.names is None else shown(self.names[column])
+            raise InputError(
+                f"Feature {name} of the context is {array[row, column]}. "
+                f"Features must be finite numbers up to {LARGEST:g}."
+            )
+        return array

@@ -1,0 +1,1 @@
+"""Run policies against environments whose truth is known, on common random numbers."""

@@ -1,0 +1,127 @@
+"""The outcome of a simulation: mean curves with intervals."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._core.result import Row
+from regretless._numerics.arrays import Floats, Indices, frozen
+from regretless._tables.labels import counted
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve:
+    """One measure of one policy in one environment, averaged over the seeds.
+
+    Attributes
+    ----------
+    measure
+        "regret" is the expected reward lost so far against the best arm of each round. For policies
+        that name a best arm, "error" is how often it is wrong and "shortfall" by how much. Where
+        the means are unknown, "reward" is the mean reward of the rounds that are "counted".
+    steps
+        The numbers of rounds after which it was measured.
+    mean, low, high
+        Per step: the mean and its 95% interval. The interval is NaN if there is only one seed.
+    finals
+        The last value of each seed's run. Policies meet the same luck under the same seed, so
+        differences between their `finals` are paired.
+    """
+
+    environment: str
+    policy: str
+    measure: str
+    steps: Indices
+    mean: Floats
+    low: Floats
+    high: Floats
+    finals: Floats
+
+    def __repr__(self) -> str:
+        ending = f"{self.mean[-1]:.4g} ({self.low[-1]:.4g} to {self.high[-1]:.4g})"
+        return f"{self.policy} in {self.environment}: {self.measure} {ending}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the curve as JSON-ready data, with null for NaN."""
+        return {
+            key: value
+            if isinstance(value, str)
+            else [None if x != x else x for x in value.tolist()]
+            for key, value in vars(self).items()
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curves:
+    """All curves of a simulation. `seeds` counts the runs behind each."""
+
+    curves: tuple[Curve, ...]
+    seeds: int
+    confidence: float = field(default=CONFIDENCE, init=False)
+
+    def curve(
+        self, policy: str, environment: str | None = None, measure: str | None = None
+    ) -> Curve:
+        """Find a curve. The default measure is the first: regret, where it is known."""
+        found = [
+            curve
+            for curve in self.curves
+            if curve.policy == policy
+            and environment in (None, curve.environment)
+            and measure in (None, curve.measure)
+        ]
+        if len({curve.environment for curve in found}) != 1:
+            names = (f"{curve.policy, curve.environment, curve.measure}" for curve in self.curves)
+            fault = "Name the environment" if found else "There is no such curve"
+            raise InputError(f"{fault}. The curves are: {', '.join(names):.500}")
+        return found[0]
+
+    def __repr__(self) -> str:
+        return "\n ".join([f"Curves over {counted(self.seeds, 'seed')}:", *map(repr, self.curves)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the curves as JSON-ready data."""
+        curves = [curve.to_dict() for curve in self.curves]
+        return {"seeds": self.seeds, "confidence": self.confidence, "curves": curves}
+
+    def _rows(self) -> Iterator[Row]:
+        yield "environment", "policy", "measure", "step", "mean", "low", "high"
+        for curve in self.curves:
+            columns = (array.tolist() for array in (curve.steps, curve.mean, curve.low, curve.high))
+            for point in zip(*columns, strict=True):
+                numbers = ("" if number != number else number for number in point)
+                yield curve.environment, curve.policy, curve.measure, *numbers
+
+
+def summarised(names: tuple[str, str, str], steps: Indices, runs: Sequence[Floats]) -> Curve:
+    """Average the runs of one environment, policy and measure."""
+    values = np.array(runs)
+    mean, low, high = _wilson(values) if names[2] == "error" else student(values)
+    return Curve(*names, frozen(steps), *map(frozen, (mean, low, high, values[:, -1].copy())))
+
+
+def student(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return each column's mean and Student's interval, leaving out NaN."""
+    from scipy.special import stdtrit
+
+    count = (~np.isnan(values)).sum(axis=0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = np.nansum(values, axis=0) / count
+        variance = np.nansum((values - mean) ** 2, axis=0) / (count - 1)
+        radius = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * np.sqrt(variance / count)
+    return mean, mean - radius, mean + radius
+
+
+def _wilson(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Wilson's interval, which does not collapse when no run errs."""
+    from scipy.special import ndtri
+
+    mean, weight = values.mean(axis=0), ndtri((1 + CONFIDENCE) / 2) ** 2 / len(values)
+    centre = (mean + weight / 2) / (1 + weight)
+    radius = np.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
+    return mean, np.clip(centre - radius, 0, mean), np.clip(centre + radius, mean, 1)

@@ -1,0 +1,178 @@
+"""`simulate`: policies by environments by seeds."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from regretless._core.catalogue import Listing, Method
+from regretless._core.certificate import Certificate
+from regretless._core.driver import Progress, Seed, Verdict, drive
+from regretless._core.errors import InputError, whole
+from regretless._core.labels import distinct
+from regretless._core.result import Result
+from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.parallel import ordered_map
+from regretless._tables.labels import quoted
+from regretless.bandits._simulation import entrants
+from regretless.bandits._simulation.curves import Curves, summarised
+from regretless.bandits._simulation.custom import Custom
+from regretless.bandits._simulation.rounds import Environment, Measures
+
+_MOST_SEEDS = 1_000_000
+_MOST_ROUNDS = 10**15
+_ROUNDS_PER_JOB = 200_000
+_LEAST_JOBS = 64
+_NO_BOUND = Certificate("how the policies will do beyond these simulated runs", None, "none")
+
+SIMULATION = Listing(
+    name="common_random_numbers",
+    question="simulate",
+    source="Kahn and Marshall 1953",
+    follows="after",
+    accepts="any policies and environments",
+    certifies="nothing; the curves have intervals",
+)
+
+
+@dataclass(frozen=True)
+class _Match:
+    """One policy in one environment."""
+
+    names: tuple[str, str]
+    environment: Environment
+    make: entrants.Maker
+    marks: Indices
+
+
+def simulate(
+    policies: Any,
+    environments: Any,
+    *,
+    horizon: int | None = None,
+    seeds: int = 100,
+    points: int = 50,
+    rng: Seed = 0,
+    executor: Executor | None = None,
+    time_limit: float | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result[Curves]:
+    """Run every policy in every environment, and average over seeds with 95% intervals.
+
+    Under one seed all policies meet the same contexts and the same luck. A curve does not depend
+    on what else is simulated, or on how the work is split.
+
+    Parameters
+    ----------
+    policies
+        One, a list, or a mapping from labels. Each is a name such as "ucb1"; a class or function
+        that takes the arms (and `rng` if it has that parameter); or a policy to copy for each run.
+        Our classes, also in a `functools.partial`, get the settings that the environment knows,
+        such as its noise. Your own policy needs `choose(context, available)`, which returns an arm
+        or something with an `.arm`, and `update(that, reward)`.
+    environments
+        One, a list, or a mapping from labels. See `Round` for writing your own.
+    horizon
+        Rounds in a run. The default is 10,000, or all of a replayed log.
+    points
+        At how many evenly spaced rounds the curves are measured.
+    executor
+        Shares out the seeds. With processes, policies and environments must be picklable.
+    time_limit
+        Seconds. At the limit, the result holds the seeds that were finished.
+
+    Examples
+    --------
+    >>> from regretless import bandits
+    >>> clicks = bandits.Bernoulli({"old": 0.10, "new": 0.15})
+    >>> curves = bandits.simulate(["uniform", "thompson"], clicks, horizon=5000).solution
+    >>> round(curves.curve("uniform").mean[-1])  # Half of 5,000 rounds lose 0.05.
+    125
+    >>> bool(curves.curve("thompson").high[-1] < 25)
+    True
+    """
+    seeds = whole("seeds", seeds, 1, _MOST_SEEDS)
+    horizon = None if horizon is None else whole("horizon", horizon, 1, _MOST_ROUNDS)
+    matches = _matches(policies, environments, horizon, whole("points", points, 1, 100_000))
+    finished: list[list[Measures]] = []
+
+    def run_all(matches: list[_Match], rng: np.random.Generator) -> Iterator[None]:
+        size = _seeds_per_job(matches, seeds) if executor else 1
+        jobs = (range(first, min(first + size, seeds)) for first in range(0, seeds, size))
+        run = partial(_run_seeds, matches, int(rng.integers(1 << 63)))
+        with closing(ordered_map(run, jobs, executor)) as outcomes:
+            for outcome in outcomes:
+                finished.extend(outcome)
+        yield
+
+    def judge(_: None) -> Verdict[Curves]:
+        return Verdict(_curves(matches, finished), _NO_BOUND, len(finished) == seeds, 0.0)
+
+    method = Method(propose=run_all, **vars(SIMULATION))
+    limits: dict[str, Any] = {"time_limit": time_limit, "progress": progress, "rng": rng}
+    result = drive("simulate", matches, [method], judge, start=lambda: None, **limits)
+    return replace(result, method=method.name)
+
+
+def _labelled(what: str, given: Any, label: Callable[[Any], str]) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        names, things = [str(name) for name in given], list(given.values())
+    else:
+        things = list(given) if isinstance(given, list | tuple) else [given]
+        names = [label(thing) for thing in things]
+    if not things:
+        raise InputError(f"There are no {what}. Name at least one.")
+    return dict(zip(distinct(names), things, strict=True))
+
+
+def _environment_label(environment: Any) -> str:
+    return environment._name if isinstance(environment, Environment) else type(environment).__name__
+
+
+def _matches(policies: Any, environments: Any, horizon: int | None, points: int) -> list[_Match]:
+    matches = []
+    for where, given in _labelled("environments", environments, _environment_label).items():
+        environment = given if isinstance(given, Environment) else Custom(given)
+        rounds = environment._horizon(horizon)
+        marks = np.unique([-(-rounds * point // points) for point in range(1, points + 1)])
+        for who, entrant in _labelled("policies", policies, entrants.label).items():
+            with _blaming((where, who)):
+                make = entrants.maker(entrant, environment.arms, environment._hints(rounds))
+            matches.append(_Match((where, who), environment, make, marks))
+    return matches
+
+
+@contextmanager
+def _blaming(names: tuple[str, str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Policy {quoted(names[1])} in {quoted(names[0])}: {error}") from None
+
+
+def _seeds_per_job(matches: Sequence[_Match], seeds: int) -> int:
+    rounds = sum(int(match.marks[-1]) for match in matches)
+    return max(1, min(_ROUNDS_PER_JOB // rounds, seeds // _LEAST_JOBS))
+
+
+def _run_seeds(matches: Sequence[_Match], root: int, seeds: range) -> list[list[Measures]]:
+    return [[_run(match, root, seed) for match in matches] for seed in seeds]
+
+
+def _run(match: _Match, root: int, seed: int) -> Measures:
+    luck, own = (np.random.default_rng(root + (2 * seed + side << 63)) for side in range(2))
+    with _blaming(match.names):
+        return match.environment._run(match.make(own), match.marks, luck)
+
+
+def _curves(matches: Sequence[_Match], finished: Sequence[Sequence[Measures]]) -> Curves:
+    curves = []
+    for position, match in enumerate(matches if finished else ()):
+        for measure in finished[0][position]:
+            runs: list[Floats] = [outcome[position][measure] for outcome in finished]
+            curves.append(summarised((*match.names, measure), match.marks, runs))
+    return Curves(tuple(curves), len(finished))
