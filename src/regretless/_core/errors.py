@@ -1,10 +1,8 @@
 """The error that users are meant to read."""
 
 import math
-import sys
 from importlib.util import find_spec
 from numbers import Integral, Real
-from typing import cast
 
 
 class InputError(ValueError):
@@ -23,7 +21,14 @@ def non_negative(name: str, value: object) -> float | None:
         return None
     if isinstance(value, bool) or not isinstance(value, Real) or value < 0 or value != value:
         raise InputError(f"{name} must be a number that is 0 or more, not {value!r}.")
-    return float(value) if value <= sys.float_info.max else float("inf")
+    return _as_float(value)
+
+
+def _as_float(value: Real) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return -math.inf if value < 0 else math.inf
 
 
 def number(
@@ -37,8 +42,11 @@ def number(
 ) -> float:
     """Validate a finite setting. `above` and `below` exclude the ends of its range."""
     if isinstance(value, Real) and not isinstance(value, bool):
-        found = float(value) if abs(cast(float, value)) <= sys.float_info.max else math.nan
-        if (found > low if above else found >= low) and (found < high if below else found <= high):
+        found = _as_float(value)
+        inside = (found > low if above else found >= low) and (
+            found < high if below else found <= high
+        )
+        if inside and math.isfinite(found):
             return found
     limits = [f" {'above' if above else 'at least'} {low:g}"] * (low > -math.inf)
     limits += [f" {'below' if below else 'at most'} {high:g}"] * (high < math.inf)
