@@ -128,20 +128,18 @@ class CompiledPolicy(Policy):
         """The columns of the table that are more than working space."""
         return slice(WEIGHT + 1, None)
 
-    def _saved_entries(self) -> slice:
-        """Likewise for the common vector."""
-        return slice(None)
-
-    def _saved(self) -> dict[str, Floats]:
-        rows, entries = self._table[:, self._saved_columns()], self._common[self._saved_entries()]
-        return {"arms": rows, "common": entries}
+    def _saved_entries(self) -> slice | list[int]:
+        """The entries of the common vector that are learned: usually the first, a count."""
+        return slice(1)
 
     def _learned(self) -> State:
-        return {key: part.tolist() for key, part in self._saved().items()}
+        rows, entries = self._table[:, self._saved_columns()], self._common[self._saved_entries()]
+        return {"arms": rows.tolist(), "common": entries.tolist()}
 
     def _relearn(self, learned: State) -> None:
-        for key, part in self._saved().items():
-            part[:] = saved_array(learned[key], part.shape)
+        rows, entries = self._table[:, self._saved_columns()], self._saved_entries()
+        rows[:] = saved_array(learned["arms"], rows.shape)
+        self._common[entries] = saved_array(learned["common"], self._common[entries].shape)
 
     def _reseed(self, rng: np.random.Generator) -> None:
         self._stream = new_stream(rng)

@@ -26,6 +26,16 @@ def _is_keyed(context: object) -> bool:
     return keys is not None and all(isinstance(key, str) for key in keys())
 
 
+def _from_frame(context: Any) -> Any:
+    """Turn a DataFrame with named columns into rows, keyed by its index if that is no range."""
+    columns = list(getattr(context, "columns", ()))
+    if not columns or not all(isinstance(column, str) for column in columns):
+        return context
+    rows = [dict(zip(columns, row, strict=True)) for row in np.asarray(context).tolist()]
+    index = list(getattr(context, "index", range(len(rows))))
+    return rows if index == list(range(len(rows))) else dict(zip(index, rows, strict=True))
+
+
 class Features:
     """The features that a policy expects. Contexts are vectors, or mappings if there are names."""
 
@@ -46,8 +56,8 @@ class Features:
         """Take the features from a first context."""
         try:
             if per_arm:
-                rows = context.values() if isinstance(context, Mapping) else np.asarray(context)
-                context = next(iter(rows))
+                rows = _from_frame(context)
+                context = next(iter(rows.values() if isinstance(rows, Mapping) else rows))
             if _is_keyed(context):
                 return cls(list(context.keys()))
             count = np.size(context) if np.ndim(context) else len(context)
@@ -65,12 +75,13 @@ class Features:
 
     def one(self, context: Any) -> Floats:
         """Read a context that all arms share, as one row."""
-        if type(context) is not np.ndarray and _is_keyed(context):
+        if type(context) is not np.ndarray and type(context) is not list and _is_keyed(context):
             context = self._in_order(context)
         return self._checked(context, 1)
 
     def per_arm(self, context: Any, arms: Arms) -> Floats:
         """Read a row per arm, in the order of the arms or keyed by them."""
+        context = _from_frame(context)
         if isinstance(context, Mapping):
             keyed = {arms.place(arm): row for arm, row in context.items()}
             if len(keyed) < len(arms):

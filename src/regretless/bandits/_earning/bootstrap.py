@@ -89,3 +89,6 @@ class MultiplierBootstrap(CompiledPolicy):
         rewards = Rewards.required(reward_range, "MultiplierBootstrap")
         super().__init__(arms, rewards, rng, replicas=replicas, scale=scale, pseudo_weight=pseudo)
         self._start(np.zeros(1 + 2 * replicas), [rewards.low, rewards.span, scale, pseudo])
+
+    def _saved_entries(self) -> slice:
+        return slice(0)

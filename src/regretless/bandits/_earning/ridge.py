@@ -12,7 +12,8 @@ import numpy as np
 from regretless._numerics.arrays import Floats
 from regretless._numerics.jit import subroutine
 
-_ONE = np.uint64(1)
+# Unsigned, so that compiled code need not test for negative indices.
+_ONE, _FOUR = np.uint64(1), np.uint64(4)
 
 
 def first_model(features: int, ridge: float) -> Floats:
@@ -35,7 +36,24 @@ def predict(model: Floats, x: Floats, work: Floats) -> tuple[float, float]:
     for j in range(size):
         work[j] = x[j]
     work[size], squares, row = 0.0, 0.0, np.uint64(0)
-    for i in range(size):
+    fours = size - size % _FOUR
+    for i in range(np.uint64(0), fours, _FOUR):  # Short loops are costly, so take four rows a pass.
+        j, k, m = i + _ONE, i + _ONE + _ONE, i + _FOUR - _ONE
+        row_j = row + size - i
+        row_k = row_j + size - j
+        row_m = row_k + size - k
+        a = work[i] * (1 / model[row + i])
+        b = (work[j] - a * model[row + j]) * (1 / model[row_j + j])
+        c = (work[k] - a * model[row + k] - b * model[row_j + k]) * (1 / model[row_k + k])
+        d = work[m] - a * model[row + m] - b * model[row_j + m] - c * model[row_k + m]
+        d *= 1 / model[row_m + m]
+        work[i], work[j], work[k], work[m] = a, b, c, d
+        squares += (a * a + b * b) + (c * c + d * d)
+        for n in range(i + _FOUR, size + _ONE):
+            first = a * model[row + n] + b * model[row_j + n]
+            work[n] -= first + (c * model[row_k + n] + d * model[row_m + n])
+        row = row_m + size - m
+    for i in range(fours, size):
         z = work[i] = work[i] * (1 / model[row + i])
         squares += z * z
         for j in range(i + _ONE, size + _ONE):

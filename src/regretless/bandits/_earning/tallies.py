@@ -43,6 +43,6 @@ def tally(
             arms[other, SPREAD] *= growth * kept
     common[TOTAL] = common[TOTAL] * discount + 1
     count = arms[arm, COUNT] = arms[arm, COUNT] + 1
-    arms[arm, SUM] += (reward - common[LOW]) / common[SPAN]
+    arms[arm, SUM] += (reward - common[LOW]) * (1 / common[SPAN])
     arms[arm, MEAN] = arms[arm, SUM] / count
-    arms[arm, SPREAD] = 1 / math.sqrt(count)
+    arms[arm, SPREAD] = math.sqrt(count) * (1 / count)  # The two slow steps then overlap.

@@ -152,5 +152,8 @@ class GaussianThompson(_Sampling):
         super().__init__(arms, Rewards(reward_range), rng, noise=noise, discount=discount)
         self._start(_ROW, tallies.first_common(discount, None, noise or 0.0, 0.0, 0.0))
 
+    def _saved_entries(self) -> list[int]:
+        return [TOTAL, _GRAND_MEAN, _SQUARES]
+
     def _posterior(self, context: Floats, available: Flags) -> Chances:
         return NormalBeliefs(self._table[:, _FIRST:].copy(), available)

@@ -12,10 +12,12 @@ from regretless.bandits._arms import ArmNames
 from regretless.bandits._compiled import CompiledPolicy, Rule
 from regretless.bandits._draws import Stream
 from regretless.bandits._earning import tallies
-from regretless.bandits._earning.tallies import COUNT, MEAN, OWN, SPREAD, TOTAL
+from regretless.bandits._earning.tallies import COUNT, DISCOUNT, MEAN, OWN, SPREAD, TOTAL, tally
 from regretless.bandits._rewards import LARGEST, RewardRange, Rewards
 from regretless.bandits._steps import WEIGHT, favour_top
 
+# UCB1's working entries of `common`. With a leader of -1 the others mean nothing.
+_LEADER, _BONUS, _RIVAL, _RISE = range(OWN + 1, OWN + 5)
 _NEWTON_STEPS = 50
 
 
@@ -23,11 +25,34 @@ _NEWTON_STEPS = 50
 def _weigh_ucb1(
     arms: Floats, common: Floats, stream: Stream, context: Floats, available: Flags
 ) -> int:
-    bonus = common[OWN] * math.sqrt(2 * math.log(max(common[TOTAL], 1.0)))
+    """Most steps only confirm that the last leader's index still beats a bound on the others'."""
+    leader, total = int(common[_LEADER]), common[TOTAL]
+    if leader >= 0 and available[leader]:
+        least = arms[leader, MEAN] + common[_BONUS] * arms[leader, SPREAD]
+        if least > common[_RIVAL] + common[_RISE] * total:
+            return leader
+    root = math.sqrt(2 * math.log(max(total, 1.0)))
+    bonus, top, second = common[OWN] * root, -np.inf, -np.inf
     for arm in range(len(arms)):
         index = arms[arm, MEAN] + bonus * arms[arm, SPREAD]
-        arms[arm, WEIGHT] = index if arms[arm, COUNT] > 0 else np.inf
-    return favour_top(arms, available)
+        index = arms[arm, WEIGHT] = index if arms[arm, COUNT] > 0 else np.inf
+        top, second = max(top, index), max(second, min(top, index))
+    leader = favour_top(arms, available)
+    # The bonus is concave in time and no spread exceeds 1, so a tangent bounds the others' rise.
+    common[_LEADER] = leader if total > 1 and top < np.inf else -1
+    common[_BONUS], common[_RISE] = bonus, common[OWN] / max(total * root, 1.0)
+    rival = second if arms[leader, WEIGHT] == top else top
+    common[_RIVAL] = rival - common[_RISE] * (total - 1)
+    return leader
+
+
+@subroutine
+def _learn_ucb1(
+    arms: Floats, common: Floats, stream: Stream, arm: int, reward: float, memo: Floats
+) -> None:
+    if arm != common[_LEADER] or common[DISCOUNT] < 1:
+        common[_LEADER] = -1
+    tally(arms, common, stream, arm, reward, memo)
 
 
 @subroutine
@@ -78,7 +103,7 @@ class UCB1(CompiledPolicy):
     """
 
     _name = "ucb1"
-    _rule = Rule(_weigh_ucb1, tallies.tally)
+    _rule = Rule(_weigh_ucb1, _learn_ucb1)
 
     def __init__(
         self,
@@ -93,7 +118,15 @@ class UCB1(CompiledPolicy):
             width = Rewards.required(reward_range, "UCB1 without a width").span
         width, discount = number("width", width, 0, 2 * LARGEST), tallies.checked_discount(discount)
         super().__init__(arms, Rewards(reward_range), rng, width=width, discount=discount)
-        self._start(tallies.FIRST_ROW, tallies.first_common(discount, None, width))
+        self._start(tallies.FIRST_ROW, tallies.first_common(discount, None, width, -1, 0, 0, 0))
+
+    def _added(self) -> None:
+        super()._added()
+        self._common[_LEADER] = -1
+
+    def _retired(self, place: int) -> None:
+        super()._retired(place)
+        self._common[_LEADER] = -1
 
 
 class KLUCB(CompiledPolicy):
@@ -108,7 +141,7 @@ class KLUCB(CompiledPolicy):
     """
 
     _name = "kl_ucb"
-    _rule = Rule(_weigh_kl, tallies.tally)
+    _rule = Rule(_weigh_kl, tally)
 
     def __init__(
         self,
