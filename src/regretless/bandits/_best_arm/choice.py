@@ -1,0 +1,72 @@
+"""The answer to `best_arm`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from regretless._core.result import Row
+from regretless._numerics.arrays import Floats, Indices
+from regretless._tables.labels import counted
+from regretless.bandits._arms import arm_name, shown
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Choice:
+    """The chosen arm, and what the pulls showed.
+
+    Attributes
+    ----------
+    arm
+        The choice. None if no pull was finished.
+    arms, counts, means, deviations
+        The arms that were pulled, in the order given: how often, and the mean and standard
+        deviation of their rewards. Being chosen for it, the winner's mean tends to be too high.
+    untried
+        How many arms were never pulled.
+    covers_untried
+        Whether the bound holds against all arms, and not only against those pulled.
+    """
+
+    arm: Any
+    arms: tuple[Any, ...]
+    counts: Indices
+    means: Floats
+    deviations: Floats
+    untried: int
+    covers_untried: bool
+
+    @property
+    def pulls(self) -> int:
+        """The number of rewards seen."""
+        return int(self.counts.sum())
+
+    def __repr__(self) -> str:
+        rest = f", {self.untried:,} never pulled" if self.untried else ""
+        tried = f"{counted(self.pulls, 'pull')} of {counted(len(self.arms), 'arm')}"
+        return f"Choice({shown(self.arm)} after {tried}{rest})"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return JSON-ready data. Arms other than strings and whole numbers become text."""
+        return {
+            "arm": _written(self.arm) if self.arms else None,
+            "pulls": self.pulls,
+            "untried": self.untried,
+            "covers_untried": self.covers_untried,
+            "arms": list(map(_written, self.arms)),
+            "counts": self.counts.tolist(),
+            "means": self.means.tolist(),
+            "deviations": self.deviations.tolist(),
+        }
+
+    def _rows(self) -> Iterator[Row]:
+        yield "arm", "pulls", "mean", "chosen"
+        for k in (-self.counts).argsort(kind="stable").tolist():
+            chosen = "yes" if self.arms[k] is self.arm else "no"
+            yield _written(self.arms[k]), int(self.counts[k]), float(self.means[k]), chosen
+
+
+def _written(arm: object) -> str | int:
+    try:
+        return arm_name(arm)
+    except ValueError:
+        return str(getattr(arm, "__name__", arm))

@@ -1,0 +1,1 @@
+"""Judges of answers. They read tallies of pulls, and import no method."""
