@@ -3,7 +3,8 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 from regretless import __version__
@@ -11,6 +12,14 @@ from regretless._cli import stopwatch
 from regretless._cli.exits import Exit
 from regretless._core.clock import has_abandoned_work
 from regretless._core.errors import InputError
+
+COMMANDS = {
+    "solve": "Find how each player of a game should play.",
+    "verify": "Audit an answer from anywhere: who could gain how much by which deviation.",
+    "simulate": "Compare bandit policies on made-up arms or on a log.",
+    "methods": "List the methods that --method can name. You need none of them to get an answer.",
+}
+"""Each is a function in the module of its name, which is imported only when the command runs."""
 
 _HELP = """Find the optimal strategy, with a certificate of how far from optimal it can be.
 
@@ -20,6 +29,7 @@ For example:
     regretless solve game.nfg --all          every equilibrium, in fractions
     regretless solve tree.efg                a game tree
     regretless verify game.csv answer.csv    audit an answer from anywhere
+    regretless simulate --arms 0.1,0.15      compare bandit policies
 
 Exit codes: 0 answered, 1 verify found the answer wanting, 2 bad input,
 3 a limit was reached and the best answer so far was printed.
@@ -56,10 +66,7 @@ def run(arguments: Sequence[str]) -> int:
     stopwatch.start()
     from cyclopts import App, CycloptsError, Parameter
 
-    from regretless._cli.methods import methods
-    from regretless._cli.solve import solve
     from regretless._cli.terminal import complain
-    from regretless._cli.verify import verify
 
     app = App(
         name="regretless",
@@ -70,9 +77,12 @@ def run(arguments: Sequence[str]) -> int:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    commands: tuple[Callable[..., int], ...] = (solve, verify, methods)
-    for order, command in enumerate(commands):
-        app.command(command, sort_key=order)
+    for order, (name, summary) in enumerate(COMMANDS.items()):
+        module = f"{__name__}.{name}"
+        if name in arguments[:1]:
+            app.command(getattr(import_module(module), name), sort_key=order)
+        else:
+            app.command(f"{module}:{name}", name=name, help=summary, sort_key=order)
     try:
         return int(app(list(arguments), exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:

@@ -1,4 +1,4 @@
-"""Flags that several commands share."""
+"""Flags that several commands share. Nothing here may import an area."""
 
 import json
 import sys
@@ -9,22 +9,22 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
-from regretless import games
-from regretless._cli.terminal import say
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Row
 from regretless._tables.writing import csv_text, require_writable, write_whole
-from regretless.games._either import Game
 
 QUESTION = Group("Question", sort_key=1)
 SEARCH = Group("Search", sort_key=2)
 _OUTPUT = Group("Output", sort_key=3)
-_READING = Group("Reading the file (needed only if it is ambiguous)", sort_key=4)
+READING = Group("Reading the file (needed only if it is ambiguous)", sort_key=4)
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
-Concept = Annotated[Literal["nash", "pure"], Parameter(group=QUESTION)]
 Flag = Annotated[bool, Parameter(group=QUESTION)]
 Amount = Annotated[float | None, Parameter(group=QUESTION)]
+DecimalMark = Annotated[
+    Literal["point", "comma"] | None, Parameter(help="The decimal mark, as in 1.5 or 1,5.")
+]
+MaxCells = Annotated[int | None, Parameter(help="Raise the limit on the size of a table.")]
 
 
 def require_amounts(**flags: float | None) -> None:
@@ -33,44 +33,25 @@ def require_amounts(**flags: float | None) -> None:
         non_negative("--" + name.replace("_", "-"), value)
 
 
-@Parameter(name="*", group=_READING)
+def given(flags: object) -> dict[str, Any]:
+    """Return the flags of a group that were set, as keyword arguments."""
+    return {name: value for name, value in vars(flags).items() if value is not None}
+
+
+@Parameter(name="*", group=READING)
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How to read a game.
+    """How to read a table of any kind.
 
     Parameters
     ----------
-    cells
-        Whether a cell such as 3,1 is a single number or a pair of payoffs.
-    layout
-        A matrix has a row per action of the first player; a long table has a row per outcome.
-    labels
-        Which edges of a matrix hold action names.
-    decimal
-        The decimal mark, as in 1.5 or 1,5.
     sheet
-        The worksheet that holds the game.
-    max_cells
-        Raise the limit on the size of a table.
-    max_nodes
-        Raise the limit on the size of a tree.
+        The worksheet that holds the table.
     """
 
-    cells: Literal["single", "pair"] | None = None
-    layout: Literal["matrix", "long"] | None = None
-    labels: Literal["both", "rows", "columns", "none"] | None = None
-    decimal: Literal["point", "comma"] | None = None
+    decimal: DecimalMark = None
     sheet: str | None = None
-    max_cells: int | None = None
-    max_nodes: int | None = None
-
-    def game(self, path: str, as_table: bool = False) -> Game:
-        """Read the game. If a table is needed, a tree is converted to its reduced one."""
-        given = {name: value for name, value in vars(self).items() if value is not None}
-        game = games.read(path, **given)
-        if not (as_table and isinstance(game, games.ExtensiveGame)):
-            return game
-        return games.to_strategic(game, **({"max_cells": self.max_cells} if self.max_cells else {}))
+    max_cells: MaxCells = None
 
 
 @Parameter(name="*", group=_OUTPUT)
@@ -136,10 +117,3 @@ def _require_target(
     require_writable(path)
     if path.exists() and any(Path(name).exists() and path.samefile(name) for name in inputs):
         raise InputError(f"{flag} {path} would overwrite the input. Choose another name.")
-
-
-def introduce(path: str, game: Game) -> None:
-    """Say how the file was read."""
-    title = f' ("{game.title}")' if game.title else ""
-    say(" ".join([f"{'Standard input' if path == '-' else path}{title}:", *game._notes]))
-    say()

@@ -8,11 +8,12 @@ from cyclopts import Parameter
 
 from regretless import games
 from regretless._cli import options, stopwatch
-from regretless._cli.equilibria import guarantee, show_solution
 from regretless._cli.exits import Exit
-from regretless._cli.options import Amount, Concept, File, Flag, Output, Reading
+from regretless._cli.games.equilibria import guarantee, show_solution
+from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading, introduce
+from regretless._cli.games.trees import show_tree
+from regretless._cli.options import Amount, File, Flag, Output
 from regretless._cli.terminal import progress_bar, say
-from regretless._cli.trees import show_tree
 from regretless._core.driver import Interrupted
 from regretless._core.errors import InputError
 from regretless._core.result import Result
@@ -34,7 +35,7 @@ def solve(
     time_limit: Annotated[float | None, _Search] = None,
     seed: Annotated[int, _Search] = 0,
     output: Output = Output(),
-    reading: Reading = Reading(),
+    reading: GameReading = AS_DETECTED,
 ) -> int:
     """Find how each player of a game should play.
 
@@ -116,7 +117,7 @@ def _run(
 
 def _deliver(output: Output, source: str, game: Game, result: Result[Any], promise: str) -> None:
     def show() -> None:
-        options.introduce(source, game)
+        introduce(source, game)
         if isinstance(game, games.ExtensiveGame):
             show_tree(game, result.solution)
         else:

@@ -6,11 +6,14 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
+from typing import TypeVar
 
 from regretless._core.certificate import format_bound
 from regretless._core.driver import Progress
 from regretless._numerics.exact import fraction_text
 from regretless._tables.display import visible
+
+P = TypeVar("P", bound=Progress)
 
 SEE_ALL = "--json or --output FILE gives everything."
 
@@ -61,6 +64,22 @@ def progress_bar(
     measure: str | None, time_limit: float | None
 ) -> Iterator[Callable[[Progress], None] | None]:
     """Give a progress callback that draws a bar, on a terminal only and once a solve is slow."""
+
+    def describe(progress: Progress) -> tuple[str, float, str]:
+        bound = ""
+        if measure and progress.bound is not None:
+            bound = f"{measure} at most {format_bound(progress.bound)}"
+        return progress.method, progress.seconds, bound
+
+    with bar_towards(time_limit, describe) as update:
+        yield update
+
+
+@contextmanager
+def bar_towards(
+    total: float | None, describe: Callable[[P], tuple[str, float, str]]
+) -> Iterator[Callable[[P], None] | None]:
+    """Likewise for any goal. `describe` gives a title, the part of `total` done, and a remark."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -70,18 +89,17 @@ def progress_bar(
     bar = bars.Progress(
         bars.TextColumn("{task.description}"),
         bars.BarColumn(20),
-        bars.TextColumn("{task.completed:.0f} s  {task.fields[bound]}"),
+        bars.TextColumn("{task.fields[remark]}"),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
     )
-    task = bar.add_task("", total=time_limit, bound="")
+    task = bar.add_task("", total=total, remark="")
 
-    def update(progress: Progress) -> None:
-        bound = ""
-        if measure and progress.bound is not None:
-            bound = f"{measure} at most {format_bound(progress.bound)}"
-        bar.update(task, description=progress.method, completed=progress.seconds, bound=bound)
+    def update(progress: P) -> None:
+        title, done, remark = describe(progress)
+        remark = f"{progress.seconds:.0f} s  {remark}"
+        bar.update(task, description=title, completed=done, remark=remark)
         if progress.seconds >= _QUIET_SECONDS and not bar.live.is_started:
             shown.enter_context(bar)
 

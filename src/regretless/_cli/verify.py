@@ -7,7 +7,8 @@ from cyclopts import Parameter
 
 from regretless._cli import options, stopwatch
 from regretless._cli.exits import Exit
-from regretless._cli.options import Amount, Concept, File, Flag, Output, Reading
+from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading, introduce
+from regretless._cli.options import Amount, File, Flag, Output
 from regretless._cli.terminal import say
 from regretless._core.certificate import Audit, format_bound
 from regretless._core.errors import InputError
@@ -35,7 +36,7 @@ def verify(
     method: Annotated[str, _Unused] = "auto",
     seed: Annotated[int, _Unused] = 0,
     output: Output = Output(),
-    reading: Reading = Reading(),
+    reading: GameReading = AS_DETECTED,
 ) -> int:
     """Audit an answer from anywhere: who could gain how much by which deviation.
 
@@ -110,7 +111,7 @@ def _deliver(
     output: Output, source: str, game: Game, question: str, audit: Audit, conclusion: str
 ) -> None:
     def show() -> None:
-        options.introduce(source, game)
+        introduce(source, game)
         for finding in audit.findings:
             say(finding.message)
         if audit.findings:

@@ -3,7 +3,8 @@
 import base64
 import io
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
@@ -19,6 +20,8 @@ History = Sequence[tuple[float, float, str]]
 
 _MOST_POINTS = 200
 _MOST_DOTS = 40
+_MOST_LINE_POINTS = 500
+_DASHES = ("solid", "dashed", "dotted")
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "regretless",
@@ -40,27 +43,136 @@ class Curve:
     left_out: str
 
 
+@dataclass(frozen=True)
+class Series:
+    """A line, or only its points, with an optional band from a lower to an upper edge."""
+
+    name: str
+    x: Floats
+    y: Floats
+    band: tuple[Floats, Floats] | None = None
+    points_only: bool = False
+    look: int | None = None
+    """Picks the colour and dashes, to keep them across charts. The default is the position."""
+
+
+@dataclass(frozen=True)
+class LineChart:
+    """An SVG drawing, its axes' titles, and its legend as pairs of CSS classes and a name."""
+
+    template: ClassVar[str] = "lines.html"
+    svg: str
+    x_title: str
+    y_title: str
+    legend: Sequence[tuple[str, str]]
+
+
+def line_chart(
+    series: Sequence[Series],
+    x_title: str,
+    y_title: str,
+    *,
+    log_x: bool = False,
+    log_y: bool = False,
+) -> LineChart:
+    """Draw lines with bands. What an axis cannot show, such as NaN or log 0, leaves a gap.
+
+    The browser sets the names and titles, so they may be users' labels.
+    """
+    looks = [_look(place if one.look is None else one.look) for place, one in enumerate(series)]
+
+    def draw(axes: "Axes") -> None:
+        for one, look in zip(series, looks, strict=True):
+            _draw_series(axes, one, look, log_x, log_y)
+        _set_scales(axes, log_x, log_y)
+
+    svg = re.sub(r'id="series (\w+ \w+ \w+)"', r'class="\1"', _drawn(draw))
+    legend = [
+        (f"{look} points" if one.points_only else look, one.name)
+        for one, look in zip(series, looks, strict=True)
+    ]
+    return LineChart(svg, x_title, y_title, legend)
+
+
+def _look(position: int) -> str:
+    """Once the colours are used up, they come round again with other dashes."""
+    turn = sum(colour(earlier) == colour(position) for earlier in range(position))
+    return f"{colour(position)} {_DASHES[turn % len(_DASHES)]}"
+
+
+def _draw_series(axes: "Axes", series: Series, look: str, log_x: bool, log_y: bool) -> None:
+    count = len(series.x)
+    most = count if series.points_only else min(count, _MOST_LINE_POINTS)
+    kept = np.linspace(0, count - 1, most).round().astype(int)
+
+    def shown(values: Floats, log: bool) -> Floats:
+        values = np.asarray(values, dtype=float)[kept]
+        return np.where(np.isfinite(values) & ((values > 0) | (not log)), values, np.nan)
+
+    x, y = shown(series.x, log_x), shown(series.y, log_y)
+    dots = series.points_only or np.isfinite(x + y).sum() < 2
+    if series.band is not None:
+        low, high = (shown(edge, False) for edge in series.band)
+        if dots:
+            axes.vlines(x, low, high, linewidth=1, gid=f"series line {look}")
+        else:
+            axes.fill_between(x, low, high, linewidth=0, gid=f"series band {look}")
+    if dots:
+        axes.plot(x, y, "o", ms=5, mew=0, gid=f"series marks {look}")
+    else:
+        axes.plot(x, y, linewidth=1.6, gid=f"series line {look}")
+
+
+def _set_scales(axes: "Axes", log_x: bool, log_y: bool) -> None:
+    from matplotlib import ticker
+
+    sides = (axes.xaxis, axes.set_xscale, log_x), (axes.yaxis, axes.set_yscale, log_y)
+    for axis, set_scale, log in sides:
+        if log and np.isfinite(axis.get_minpos()):
+            set_scale("log")
+            low, high = axis.get_view_interval()
+            steps = (1.0,) if high > 100 * low else (1.0, 2.0, 5.0)
+            axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=6))
+            axis.set_minor_locator(ticker.NullLocator())
+        else:
+            axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _tick(value)))
+    axes.grid(axis="y", linewidth=0.6)
+
+
+def _tick(value: float) -> str:
+    for size, suffix in (1e9, "G"), (1e6, "M"):
+        if size <= abs(value) < 1000 * size:
+            return f"{value / size:.10g}{suffix}"
+    return f"{value:z,.10g}"
+
+
 def convergence_curve(history: History, seconds: float) -> Curve:
     """Draw bounds against time as steps, since each holds until the next is found."""
-    from matplotlib import style
-    from matplotlib.figure import Figure
-
     kept = np.unique(np.linspace(0, len(history) - 1, _MOST_POINTS).round().astype(int))
     points = [history[position] for position in kept]
     methods = list(dict.fromkeys(method for *_, method in points))
-    drawing = io.StringIO()
-    with style.context(["default", _STYLE]):  # Whatever the user's own matplotlibrc says.
-        figure = Figure(figsize=(4.6, 3.1), layout="constrained")
-        _draw_steps(figure.add_subplot(), points, methods, seconds)
-        unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(drawing, format="svg", transparent=True, metadata=unsigned)
-    svg = drawing.getvalue()
+    svg = _drawn(lambda axes: _draw_steps(axes, points, methods, seconds))
     hidden = len(history) - len(points)
     return Curve(
-        svg[svg.index("<svg") :],
+        svg,
         [(colour(position), method) for position, method in enumerate(methods)],
         f"{hidden:,} of the {len(history):,} points, evenly along the curve." if hidden else "",
     )
+
+
+def _drawn(draw: Callable[["Axes"], None]) -> str:
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    drawing = io.StringIO()
+    with style.context(["default", _STYLE]):  # Whatever the user's own matplotlibrc says.
+        figure = Figure(figsize=(4.6, 3.1), layout="constrained")
+        draw(figure.add_subplot())
+        unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(drawing, format="svg", transparent=True, metadata=unsigned)
+    svg = drawing.getvalue()
+    return svg[svg.index("<svg") :]
 
 
 def _draw_steps(axes: "Axes", points: History, methods: Sequence[str], seconds: float) -> None:

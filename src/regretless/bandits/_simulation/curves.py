@@ -1,5 +1,6 @@
 """The outcome of a simulation: mean curves with intervals."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,7 +31,8 @@ class Curve:
         Per step: the mean and its 95% interval. The interval is NaN if there is only one seed.
     finals
         The last value of each seed's run. Policies meet the same luck under the same seed, so
-        differences between their `finals` are paired.
+        differences between their `finals` are paired. In a replay, their spread omits the log's
+        own sampling error, which `low` and `high` include.
     """
 
     environment: str
@@ -41,6 +43,8 @@ class Curve:
     low: Floats
     high: Floats
     finals: Floats
+    _unaveraged: float = 0.0
+    """See `Environment._unaveraged`. This is its value at the last step."""
 
     def __repr__(self) -> str:
         ending = f"{self.mean[-1]:.4g} ({self.low[-1]:.4g} to {self.high[-1]:.4g})"
@@ -51,8 +55,9 @@ class Curve:
         return {
             key: value
             if isinstance(value, str)
-            else [None if x != x else x for x in value.tolist()]
+            else [x if math.isfinite(x) else None for x in value.tolist()]
             for key, value in vars(self).items()
+            if not key.startswith("_")
         }
 
 
@@ -98,14 +103,22 @@ class Curves:
                 yield curve.environment, curve.policy, curve.measure, *numbers
 
 
-def summarised(names: tuple[str, str, str], steps: Indices, runs: Sequence[Floats]) -> Curve:
+def summarised(
+    names: tuple[str, str, str], steps: Indices, runs: Sequence[Floats], unaveraged: Floats
+) -> Curve:
     """Average the runs of one environment, policy and measure."""
-    values = np.array(runs)
-    mean, low, high = _wilson(values) if names[2] == "error" else student(values)
-    return Curve(*names, frozen(steps), *map(frozen, (mean, low, high, values[:, -1].copy())))
+    values = np.array(runs, dtype=float)
+    if names[2] == "error" and ((values == 0) | (values == 1)).all():
+        mean, low, high = _wilson(values)
+    else:
+        mean, low, high = student(values, unaveraged)
+    mean, low, high, finals = map(frozen, (mean, low, high, values[:, -1].copy()))
+    return Curve(*names, frozen(steps), mean, low, high, finals, float(unaveraged[-1]))
 
 
-def student(values: Floats) -> tuple[Floats, Floats, Floats]:
+def student(
+    values: Floats, unaveraged: Floats | float = 0.0, confidence: float = CONFIDENCE
+) -> tuple[Floats, Floats, Floats]:
     """Return each column's mean and Student's interval, leaving out NaN."""
     from scipy.special import stdtrit
 
@@ -113,7 +126,10 @@ def student(values: Floats) -> tuple[Floats, Floats, Floats]:
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = np.nansum(values, axis=0) / count
         variance = np.nansum((values - mean) ** 2, axis=0) / (count - 1)
-        radius = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * np.sqrt(variance / count)
+        error = np.sqrt(variance * (1 / count + unaveraged))
+        radius = stdtrit(count - 1, (1 + confidence) / 2) * error
+    # A log in which no run met a click does not show that there are none.
+    radius[(variance == 0) & (unaveraged > 0)] = np.nan
     return mean, mean - radius, mean + radius
 
 

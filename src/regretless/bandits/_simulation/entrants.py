@@ -46,7 +46,10 @@ def maker(entrant: Any, arms: tuple[Arm, ...], hints: Mapping[str, Any]) -> Make
         return partial(_copy, entrant)
     if not callable(entrant):
         raise InputError("A policy must be a name, a class, a policy or a function that makes one.")
-    takes = inspect.signature(entrant).parameters
+    try:
+        takes = inspect.signature(entrant).parameters
+    except ValueError:
+        raise InputError("It was given a setting that it does not have.") from None
     kind, given = (
         (entrant.func, entrant.keywords) if isinstance(entrant, partial) else (entrant, {})
     )

@@ -66,10 +66,10 @@ class _Phased(Dealer):
     def _means(self, horizon: int) -> Iterator[tuple[int, Floats]]:
         done = 0
         for size in block_sizes(horizon, len(self._arms)):
-            phases = np.zeros(1, np.int64)
-            if self._period and len(self._phases) > 1:
-                phases = (done + np.arange(size)) // self._period % len(self._phases)
-            yield size, self._phases[phases]
+            means = self._phases
+            if self._period and len(means) > 1:
+                means = means[(done + np.arange(size)) // self._period % len(means)]
+            yield size, means
             done += size
 
 

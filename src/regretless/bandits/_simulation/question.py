@@ -1,16 +1,19 @@
 """`simulate`: policies by environments by seeds."""
 
+import pickle
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
-from contextlib import closing, contextmanager
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from regretless._core.catalogue import Listing, Method
 from regretless._core.certificate import Certificate
+from regretless._core.clock import Clock, running
 from regretless._core.driver import Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError, whole
 from regretless._core.labels import distinct
@@ -22,6 +25,10 @@ from regretless.bandits._simulation import entrants
 from regretless.bandits._simulation.curves import Curves, summarised
 from regretless.bandits._simulation.custom import Custom
 from regretless.bandits._simulation.rounds import Environment, Measures
+
+T = TypeVar("T")
+
+SEEDS = 100
 
 _MOST_SEEDS = 1_000_000
 _MOST_ROUNDS = 10**15
@@ -40,6 +47,13 @@ SIMULATION = Listing(
 
 
 @dataclass(frozen=True)
+class SeedProgress(Progress):
+    """Progress that also says how many seeds are finished."""
+
+    seeds: int
+
+
+@dataclass(frozen=True)
 class _Match:
     """One policy in one environment."""
 
@@ -54,7 +68,7 @@ def simulate(
     environments: Any,
     *,
     horizon: int | None = None,
-    seeds: int = 100,
+    seeds: int = SEEDS,
     points: int = 50,
     rng: Seed = 0,
     executor: Executor | None = None,
@@ -77,7 +91,7 @@ def simulate(
     environments
         One, a list, or a mapping from labels. See `Round` for writing your own.
     horizon
-        Rounds in a run. The default is 10,000, or all of a replayed log.
+        Rounds in a run. The default is 10,000, or half of a replayed log.
     points
         At how many evenly spaced rounds the curves are measured.
     executor
@@ -98,12 +112,16 @@ def simulate(
     seeds = whole("seeds", seeds, 1, _MOST_SEEDS)
     horizon = None if horizon is None else whole("horizon", horizon, 1, _MOST_ROUNDS)
     matches = _matches(policies, environments, horizon, whole("points", points, 1, 100_000))
+    if isinstance(executor, ProcessPoolExecutor):
+        _require_picklable(matches)
     finished: list[list[Measures]] = []
 
     def run_all(matches: list[_Match], rng: np.random.Generator) -> Iterator[None]:
         size = _seeds_per_job(matches, seeds) if executor else 1
         jobs = (range(first, min(first + size, seeds)) for first in range(0, seeds, size))
         run = partial(_run_seeds, matches, int(rng.integers(1 << 63)))
+        if executor and time_limit is not None:
+            run = partial(_run_within, time_limit, run)
         with closing(ordered_map(run, jobs, executor)) as outcomes:
             for outcome in outcomes:
                 finished.extend(outcome)
@@ -112,8 +130,12 @@ def simulate(
     def judge(_: None) -> Verdict[Curves]:
         return Verdict(_curves(matches, finished), _NO_BOUND, len(finished) == seeds, 0.0)
 
+    def report(now: Progress) -> None:
+        if progress is not None:
+            progress(SeedProgress(now.method, now.seconds, now.bound, len(finished)))
+
     method = Method(propose=run_all, **vars(SIMULATION))
-    limits: dict[str, Any] = {"time_limit": time_limit, "progress": progress, "rng": rng}
+    limits: dict[str, Any] = {"time_limit": time_limit, "progress": report, "rng": rng}
     result = drive("simulate", matches, [method], judge, start=lambda: None, **limits)
     return replace(result, method=method.name)
 
@@ -140,18 +162,26 @@ def _matches(policies: Any, environments: Any, horizon: int | None, points: int)
         rounds = environment._horizon(horizon)
         marks = np.unique([-(-rounds * point // points) for point in range(1, points + 1)])
         for who, entrant in _labelled("policies", policies, entrants.label).items():
-            with _blaming((where, who)):
+            try:
                 make = entrants.maker(entrant, environment.arms, environment._hints(rounds))
+            except InputError as error:
+                raise _blamed((where, who), error) from None
             matches.append(_Match((where, who), environment, make, marks))
     return matches
 
 
-@contextmanager
-def _blaming(names: tuple[str, str]) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Policy {quoted(names[1])} in {quoted(names[0])}: {error}") from None
+def _blamed(names: tuple[str, str], error: object) -> InputError:
+    return InputError(f"Policy {quoted(names[1])} in {quoted(names[0])}: {error}")
+
+
+def _require_picklable(matches: Sequence[_Match]) -> None:
+    for match in matches:
+        try:
+            pickle.dumps(match)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            problem = f"It cannot be sent to another process ({error})."
+            advice = "Define it at the top of a module, or use threads."
+            raise _blamed(match.names, f"{problem} {advice}") from None
 
 
 def _seeds_per_job(matches: Sequence[_Match], seeds: int) -> int:
@@ -163,16 +193,25 @@ def _run_seeds(matches: Sequence[_Match], root: int, seeds: range) -> list[list[
     return [[_run(match, root, seed) for match in matches] for seed in seeds]
 
 
+def _run_within(seconds: float, run: Callable[[range], T], seeds: range) -> T:
+    """A job under way cannot be cancelled, so it has to stop by itself."""
+    with running(Clock(time.perf_counter() + seconds, lambda: None)):
+        return run(seeds)
+
+
 def _run(match: _Match, root: int, seed: int) -> Measures:
     luck, own = (np.random.default_rng(root + (2 * seed + side << 63)) for side in range(2))
-    with _blaming(match.names):
+    try:
         return match.environment._run(match.make(own), match.marks, luck)
+    except InputError as error:
+        raise _blamed(match.names, error) from None
 
 
 def _curves(matches: Sequence[_Match], finished: Sequence[Sequence[Measures]]) -> Curves:
     curves = []
     for position, match in enumerate(matches if finished else ()):
+        unaveraged = match.environment._unaveraged(match.marks)
         for measure in finished[0][position]:
             runs: list[Floats] = [outcome[position][measure] for outcome in finished]
-            curves.append(summarised((*match.names, measure), match.marks, runs))
+            curves.append(summarised((*match.names, measure), match.marks, runs, unaveraged))
     return Curves(tuple(curves), len(finished))

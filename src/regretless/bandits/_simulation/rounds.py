@@ -42,6 +42,10 @@ class Environment(ABC):
         """Return settings that suit this world, for any policy that takes them and lacks them."""
         return {"budget": horizon}
 
+    def _unaveraged(self, marks: Indices) -> Floats:
+        """Bound the error that more seeds cannot remove, in units of the variance between seeds."""
+        return np.zeros(marks.size)
+
     @abstractmethod
     def _run(self, policy: Any, marks: Indices, rng: np.random.Generator) -> Measures:
         """Play `marks[-1]` rounds. What is drawn from `rng` must not depend on the policy."""

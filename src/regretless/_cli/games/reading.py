@@ -1,0 +1,58 @@
+"""The flags that say which game is meant, and what is asked of it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from regretless import games
+from regretless._cli.options import QUESTION, READING, DecimalMark, MaxCells, given
+from regretless._cli.terminal import say
+from regretless.games._either import Game
+
+Concept = Annotated[Literal["nash", "pure"], Parameter(group=QUESTION)]
+
+
+@Parameter(name="*", group=READING)
+@dataclass(frozen=True, kw_only=True)
+class GameReading:
+    """How to read a game.
+
+    Parameters
+    ----------
+    cells
+        Whether a cell such as 3,1 is a single number or a pair of payoffs.
+    layout
+        A matrix has a row per action of the first player; a long table has a row per outcome.
+    labels
+        Which edges of a matrix hold action names.
+    sheet
+        The worksheet that holds the game.
+    max_nodes
+        Raise the limit on the size of a tree.
+    """
+
+    cells: Literal["single", "pair"] | None = None
+    layout: Literal["matrix", "long"] | None = None
+    labels: Literal["both", "rows", "columns", "none"] | None = None
+    decimal: DecimalMark = None
+    sheet: str | None = None
+    max_cells: MaxCells = None
+    max_nodes: int | None = None
+
+    def game(self, path: str, as_table: bool = False) -> Game:
+        """Read the game. If a table is needed, a tree is converted to its reduced one."""
+        game = games.read(path, **given(self))
+        if not (as_table and isinstance(game, games.ExtensiveGame)):
+            return game
+        return games.to_strategic(game, **({"max_cells": self.max_cells} if self.max_cells else {}))
+
+
+AS_DETECTED = GameReading()
+
+
+def introduce(path: str, game: Game) -> None:
+    """Say how the file was read."""
+    title = f' ("{game.title}")' if game.title else ""
+    say(" ".join([f"{'Standard input' if path == '-' else path}{title}:", *game._notes]))
+    say()

@@ -1,0 +1,1 @@
+"""Simulations of bandits, in words and as a page."""

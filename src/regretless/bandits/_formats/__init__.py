@@ -1,0 +1,1 @@
+"""Arms, logs and specs, as people write them."""

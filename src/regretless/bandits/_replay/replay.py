@@ -1,0 +1,163 @@
+"""The replay method, after Li, Chu, Langford and Wang (2011), on random parts of a log."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._numerics.arrays import Floats, Indices
+from regretless._tables.labels import counted
+from regretless._tables.options import MAX_CELLS, flag
+from regretless.bandits._arms import shown
+from regretless.bandits._formats.logs import Log, read_log
+from regretless.bandits._formats.tables import open_table
+from regretless.bandits._rewards import LARGEST
+from regretless.bandits._simulation.environments import block_sizes
+from regretless.bandits._simulation.rounds import Dealer, Rounds
+
+_LEAST_COUNTED = 5
+_PLAINLY = 1e-6
+"""The chance below which a log is taken to contradict what is assumed of it."""
+_STANDARD_ERRORS = 5
+
+
+class Replay(Dealer):
+    """A log of past decisions. A row counts when the policy chooses the arm that was logged.
+
+    Each seed draws `horizon` rows without replacement, half of the log by default, of which about
+    one in the number of arms counts. The rows left out make the seeds differ as other logs would,
+    so the intervals include the log's own sampling error. Rows are taken to be independent.
+
+    Parameters
+    ----------
+    log
+        A table file, or a DataFrame.
+    arm, reward
+        The columns' names. Usual ones, such as "variant" and "click", are found unasked.
+    context
+        Columns that the policy sees, as one vector: a constant 1, then each column of numbers as
+        it is, and for each column of text a 0 or 1 per value, in sorted order.
+    probability
+        The column with the chance that the logged arm had. Rows are then dropped at random until
+        all arms are equally likely. Without one, the log must have chosen arms uniformly.
+    decimal, sheet, max_cells
+        How to read the file, if it is ambiguous or very large.
+
+    Attributes
+    ----------
+    notes
+        Sentences on how the log was read and what is assumed of it.
+    """
+
+    _name = "replay"
+
+    def __init__(
+        self,
+        log: Any,
+        *,
+        arm: str | None = None,
+        reward: str | None = None,
+        context: str | Sequence[str] = (),
+        probability: str | None = None,
+        decimal: Literal["point", "comma"] | None = None,
+        sheet: str | None = None,
+        max_cells: int = MAX_CELLS,
+    ) -> None:
+        table = open_table(log, sheet, max_cells)
+        self._log = read = read_log(table, arm, reward, context, probability, decimal, max_cells)
+        self._arms, self._rows = read.arms, read.chosen.size
+        if read.chances is None:
+            self._kept, assumed = np.ones(self._rows), _assume_uniform(read)
+        else:
+            self._kept, assumed = read.chances.min() / read.chances, _weigh(read, read.chances)
+        expected = self._kept.sum() / len(self._arms) / 2
+        if expected < _LEAST_COUNTED:
+            raise InputError(
+                f"{read.name} cannot tell policies apart: of {counted(self._rows, 'row')} on "
+                f"{counted(len(self._arms), 'arm')}, about {expected:.2g} would count in a run. "
+                f"{assumed} Use a longer or more evenly randomised log."
+            )
+        self.notes: tuple[str, ...] = (*read.notes, assumed)
+
+    def _horizon(self, asked: int | None) -> int:
+        if asked is not None and asked >= self._rows:
+            raise InputError(
+                f"{self._log.name} has {self._rows:,} rows, and a run must leave some out to show "
+                f"the log's sampling error. Lower {flag('horizon')}; the default, "
+                f"{self._rows // 2:,}, leaves out half."
+            )
+        return asked or self._rows // 2
+
+    def _hints(self, horizon: int) -> dict[str, Any]:
+        rewards = self._log.rewards
+        low, high = float(rewards.min()), float(rewards.max())
+        if low >= 0 and high <= 1:
+            low, high = 0.0, 1.0
+        elif low == high:
+            low, high = min(low, 0.0), max(high, 0.0)
+        return {
+            "budget": math.ceil(horizon * self._kept.mean() / len(self._arms)),
+            "reward_range": (low, high),
+            "noise": max(float(rewards.std()), 1 / LARGEST),
+            "width": high - low,
+        }
+
+    def _unaveraged(self, marks: Indices) -> Floats:
+        """The mean over all choices of m rows in n is a U-statistic.
+
+        Its variance is at most m / n of one run's (Hoeffding 1948), and the rest of a run's
+        variance shows between seeds. So it is at most m / (n - m) of what shows.
+        """
+        return marks / (self._rows - marks)
+
+    def _deal(self, horizon: int, rng: np.random.Generator) -> Iterator[Rounds]:
+        log, done = self._log, 0
+        order = rng.choice(self._rows, horizon, replace=False)
+        for size in block_sizes(horizon, 1 if log.contexts is None else log.contexts.shape[1]):
+            rows, done = order[done : done + size], done + size
+            # A dropped row asks for an arm that does not exist, so no choice matches it.
+            kept = rng.random(size) < self._kept[rows]
+            yield Rounds(
+                noise=np.zeros(size),
+                levels=log.rewards[rows, None],
+                means=None,
+                contexts=None if log.contexts is None else log.contexts[rows],
+                logged=np.where(kept, log.chosen[rows], len(self._arms)),
+            )
+
+
+def _assume_uniform(log: Log) -> str:
+    from scipy.special import chdtrc
+
+    counts = np.bincount(log.chosen)
+    if chdtrc(counts.size - 1, counts.size * counts.var() / counts.mean()) < _PLAINLY:
+        most, fewest = (shown(log.arms.names[arm]) for arm in (counts.argmax(), counts.argmin()))
+        raise InputError(
+            f"{log.name}: the arms were not chosen uniformly: arm {most} has {counts.max():,} rows "
+            f"and arm {fewest} has {counts.min():,}. A replay would be biased. Name the column of "
+            f"each choice's probability with {flag('probability')}; add one if the split was fixed."
+        )
+    return "No probabilities are given, so the arms are assumed to have been chosen uniformly."
+
+
+def _weigh(log: Log, chances: Floats) -> str:
+    """Each arm's inverse probabilities add up to about the number of rows, if they are true."""
+    least, rows = chances.min(), chances.size
+    shares = np.bincount(log.chosen, least / chances) / (least * rows)
+    # One row's term has a variance below 1 / least. The second part allows for rounding.
+    slack = _STANDARD_ERRORS / math.sqrt(least * rows) + 0.05
+    worst = int(abs(shares - 1).argmax())
+    if abs(shares[worst] - 1) > slack:
+        raise InputError(
+            f"{log.name}: arm {shown(log.arms.names[worst])} occurs {shares[worst]:.2g} times as "
+            "often as its probabilities imply, so a replay would be biased. Each row must hold the "
+            "chance of the arm that was chosen, and every arm must have had a chance in every row."
+        )
+    if least == chances.max():
+        return "Every row has the same probability, so none is dropped."
+    return (
+        f"The least probability is {least:.3g}, so rejection sampling keeps about "
+        f"{(least / chances).sum():,.0f} of the rows."
+    )

@@ -1,0 +1,116 @@
+"""Replays of logs whose truth is known, and of real ones."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from regretless import InputError, bandits
+
+
+def log(seed, rows, chances=None):
+    """Arm 0 pays 0.8 on phones and 0.2 elsewhere, so 0.5 in all. Arm 1 pays 0.3."""
+    rng = np.random.default_rng(seed)
+    phone = rng.random(rows) < 0.5
+    first = np.where(phone, *(chances or (0.5, 0.5)))
+    arm = 1 * (rng.random(rows) >= first)
+    reward = rng.random(rows) < np.where(arm, 0.3, np.where(phone, 0.8, 0.2))
+    columns = {"device": np.where(phone, "phone", "desk"), "arm": arm, "reward": reward}
+    return columns | ({"propensity": np.where(arm, 1 - first, first)} if chances else {})
+
+
+class First:
+    def __init__(self, arms):
+        pass
+
+    def choose(self, context, available):
+        return 0
+
+    def update(self, decision, reward):
+        pass
+
+
+def reward(policy, columns, seeds=20, **options):
+    replay = bandits.Replay(pl.DataFrame(columns), **options)
+    return bandits.simulate({"it": policy}, replay, seeds=seeds, points=1).solution.curve("it")
+
+
+def test_rejection_sampling_undoes_a_logger_that_knew_the_context():
+    columns = log(0, 20_000, (0.8, 0.2))
+    assert columns["reward"][columns["arm"] == 0].mean() > 0.65
+    curve = reward(First, columns)
+    assert 0.45 < curve.low[-1] < 0.5 < curve.high[-1] < 0.55
+
+
+def test_a_contextual_policy_finds_the_better_arm_for_each_device():
+    assert reward("linucb", log(0, 8000), context="device").mean[-1] == pytest.approx(
+        0.55, abs=0.03
+    )
+
+
+def test_intervals_cover_the_truth_across_logs_where_seeds_alone_do_not():
+    greedy = partial(bandits.EpsilonGreedy, epsilon=0.05)
+    found = [reward(greedy, log(seed, 400), seeds=40) for seed in range(120)]
+    truth = np.mean([curve.mean[-1] for curve in found])
+    assert np.mean([curve.low[-1] <= truth <= curve.high[-1] for curve in found]) >= 0.92
+    naive = [abs(c.mean[-1] - truth) <= 2.03 * c.finals.std(ddof=1) / 40**0.5 for c in found]
+    assert np.mean(naive) < 0.6
+
+
+def test_a_learner_gains_nothing_from_a_log_of_pure_noise():
+    def noise(seed):
+        rng = np.random.default_rng(seed)
+        return {"arm": rng.integers(5, size=200), "reward": rng.integers(2, size=200)}
+
+    means = [reward("thompson", noise(seed), seeds=10).mean[-1] for seed in range(150)]
+    assert np.mean(means) == pytest.approx(0.5, abs=0.015)
+
+
+def test_a_log_without_clicks_has_no_interval():
+    assert np.isnan(reward("ucb1", {"arm": [0, 1] * 20, "click": [0] * 40}).high[-1])
+
+
+def test_files_and_frames_agree(tmp_path):
+    columns = log(1, 200, (0.6, 0.4))
+    pd.DataFrame(columns).to_csv(tmp_path / "log.csv", sep=";", decimal=",", index=False)
+    sources = tmp_path / "log.csv", pd.DataFrame(columns), pl.DataFrame(columns)
+    worlds = [bandits.Replay(source, context=["Device"]) for source in sources]
+    found = bandits.simulate("linucb", worlds, seeds=3).solution.curves[::2]
+    assert len({tuple(curve.finals) for curve in found}) == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "words"),
+    [
+        ({"arm": [0] * 90 + [1] * 10}, {}, "not chosen uniformly: arm 0 has 90"),
+        ({"arm": [0] * 98 + [1] * 2, "prob": [0.5] * 100}, {}, "as often as its probabilities"),
+        ({"prob": [0.5] * 99 + [0]}, {}, "row 100.*above 0"),
+        ({"reward": [1.0] * 99 + [np.nan]}, {}, "row 100"),
+        ({"arm": ["a", "b"] * 49 + ["a", None]}, {}, "row 100.*missing"),
+        ({"arm": ["a", "b"] * 49 + ["a", "B"]}, {}, "Spell each arm one way"),
+        ({"arm": [1] * 100}, {}, "same arm"),
+        ({"arm": range(100)}, {}, "cannot tell policies apart"),
+        ({}, {"reward": "revenue"}, 'no column is named "revenue"'),
+        ({}, {"context": "reward"}, "named twice"),
+    ],
+)
+def test_bad_logs(change, options, words):
+    with pytest.raises(InputError, match=words):
+        bandits.Replay(
+            pd.DataFrame({"arm": [0, 1] * 50, "reward": [1, 0] * 50} | change), **options
+        )
+
+
+def test_a_run_must_leave_rows_out():
+    with pytest.raises(InputError, match="leave some out"):
+        bandits.simulate("ucb1", bandits.Replay(pl.DataFrame(log(0, 100))), horizon=100)
+
+
+def test_open_bandit(data):
+    replay = bandits.Replay(data / "open_bandit/random_men.csv")
+    curve = bandits.simulate("uniform", replay, seeds=400).solution.curve("uniform")
+    assert curve.mean[-1] == pytest.approx(46 / 10_000, abs=0.001)  # The log has 46 clicks.
+    with pytest.raises(InputError, match="cannot tell policies apart"):
+        bandits.Replay(data / "open_bandit/bts_women.csv")
