@@ -1,0 +1,195 @@
+"""What the policies here share: explore evenly, estimate the weights, then act on the estimate."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable
+
+import numpy as np
+
+from regretless._core.driver import Seed
+from regretless._core.errors import InputError, number, whole
+from regretless._numerics.arrays import Flags, Floats, frozen
+from regretless._tables.saved import State, saved_array
+from regretless.bandits._arms import Arm, ArmNames
+from regretless.bandits._decision import Decision
+from regretless.bandits._features import FeatureNames, Features
+from regretless.bandits._policy import Context, Draw, Policy
+from regretless.bandits._rewards import LARGEST, RewardRange, Rewards
+from regretless.bandits._symmetry.factor import with_rows
+from regretless.bandits._symmetry.fitting import MOST_FEATURES
+from regretless.bandits._symmetry.geometry import even_design
+
+BALL = "ball"
+_MOST_ROUNDS = 10**15
+# A memo is 1 if the round explored, else 0, and then the vector that was played.
+_EXPLORED, _VECTOR = 0, slice(1, None)
+
+
+class VectorDecision(Decision):
+    """A decision that also says which features were played.
+
+    On the ball, `arm` is always "ball" and `probability` 1: they say nothing of the point.
+    """
+
+    __slots__ = ()
+
+    @property
+    def vector(self) -> Floats:
+        """The point of the ball, or the chosen arm's features."""
+        return self._memo[_VECTOR].copy()
+
+
+class Explorer(Policy):
+    """Exploring lasts until enough rewards have come back, however many decisions that takes."""
+
+    _keeps_learning = False
+
+    def __init__(
+        self,
+        arms: ArmNames,
+        features: FeatureNames,
+        horizon: int,
+        blocks: int | None,
+        exploration: int | None,
+        radius: float | None,
+        reward_range: RewardRange | None,
+        rng: Seed,
+    ) -> None:
+        self._expected = Features(features)
+        size = self._size = whole("The number of features", self._expected.count, 1, MOST_FEATURES)
+        if isinstance(arms, str) and arms == BALL:
+            arms, radius = [BALL], math.sqrt(size) if radius is None else radius
+        super().__init__(arms, Rewards(reward_range), rng, features=self._expected.declared)
+        if radius is not None:
+            radius = number("radius", radius, 1 / LARGEST, LARGEST)
+            if self.arms != (BALL,):
+                raise InputError('A radius is for the ball. Give "ball" in place of the arms.')
+        self._radius, self._rounds = radius, whole("horizon", horizon, 1, _MOST_ROUNDS)
+        self._blocks = size if blocks is None else whole("blocks", blocks, 1, size)
+        if exploration is None:
+            exploration = max(size, round(self._blocks ** (1 / 3) * self._rounds ** (2 / 3)))
+        self._exploration = whole("exploration", exploration, 1, _MOST_ROUNDS)
+        self._settings |= {"horizon": self._rounds, "blocks": self._blocks, "radius": radius}
+        self._settings["exploration"] = self._exploration
+        self._factor: Floats = np.zeros((size + 1, size + 1))
+        self._rows = self._explored = 0
+        self._owed: Floats = np.zeros(len(self._arms))
+        self._weights: Floats | None = None
+        self._design: tuple[Floats, Floats] = np.zeros(0), np.zeros(0)
+
+    @property
+    def weights(self) -> Floats | None:
+        """The estimate that choices rest on, or None while the policy still explores."""
+        with self._lock:
+            return None if self._weights is None else frozen(self._weights.copy())
+
+    def choose(
+        self, context: Context = None, available: Iterable[Arm] | None = None
+    ) -> VectorDecision:
+        """Draw an arm. The context has a row of features per arm; on the ball there is none."""
+        with self._lock:
+            plain = super().choose(context, available)
+            made = VectorDecision(plain._id, plain._arm, plain._place, plain._chance, plain._memo)
+            self._pending[made._id] = made
+            return made
+
+    @abstractmethod
+    def _estimate(self) -> Floats:
+        """Fit the weights to the rows so far."""
+
+    def _has_explored(self) -> bool:
+        return self._rows >= self._exploration
+
+    def _scores(self, rows: Floats, weights: Floats) -> Floats:
+        return np.asarray((rows * weights).sum(axis=1))  # Unlike BLAS, this ties equal rows.
+
+    def _direction(self, weights: Floats) -> Floats:
+        return weights
+
+    def _chances(self, context: Context, available: Flags) -> Floats:
+        if self._radius is not None:
+            return np.ones(1)
+        return self._among(self._expected.per_arm(context, self._arms), available)
+
+    def _among(self, rows: Floats, available: Flags) -> Floats:
+        chances = np.zeros(len(rows))
+        if (owed := available & (self._owed > 0)).any():
+            chances[owed] = 1
+        elif self._weights is None:
+            if not np.array_equal(offered := rows[available], self._design[0]):
+                self._design = offered, even_design(offered)
+            chances[available] = self._design[1]
+        else:
+            scores = self._scores(rows[available], self._weights)
+            chances[available] = scores == scores.max()
+        return np.asarray(chances / chances.sum())
+
+    def _draw(self, context: Context, available: Flags) -> Draw:
+        memo = np.empty(self._size + 1)
+        if self._radius is None:
+            rows = self._expected.per_arm(context, self._arms)
+            chances = self._among(rows, available)
+            totals = chances.cumsum()
+            place = int(totals.searchsorted(self._rng.random() * totals[-1], side="right"))
+            memo[_EXPLORED] = self._weights is None or self._owed[place] > 0
+            memo[_VECTOR] = rows[place]
+            return place, float(chances[place]), memo
+        towards = None if self._weights is None else self._direction(self._weights)
+        if towards is None or not towards.any():
+            towards = self._rng.standard_normal(self._size)
+        memo[_EXPLORED] = self._weights is None
+        memo[_VECTOR] = towards * (self._radius / math.hypot(*towards.tolist()))
+        return 0, 1.0, memo
+
+    def _learn(self, place: int, reward: float, memo: Floats) -> None:
+        if not (memo[_EXPLORED] or self._keeps_learning):
+            return
+        self._factor = with_rows(self._factor, np.append(memo[_VECTOR], reward)[None])
+        self._rows += 1
+        self._explored += int(memo[_EXPLORED])
+        paid_up = place >= 0 and self._owed[place] == 1
+        if place >= 0 and self._owed[place] > 0:
+            self._owed[place] -= 1
+        if self._has_explored() if self._weights is None else paid_up:
+            self._weights = self._estimate()
+
+    def _observe(
+        self, place: int, reward: float, context: Context, probability: float | None
+    ) -> None:
+        """On the ball, the context is the point that was played."""
+        if self._radius is None:
+            vector = self._expected.per_arm(context, self._arms)[place]
+        else:
+            vector = self._expected.one(context)[0]
+        self._learn(place, reward, np.append(1.0, vector))
+
+    def _memo_size(self) -> int:
+        return self._size + 1
+
+    def _added(self) -> None:
+        """A new arm may point where no other did, so it gets an arm's share of the exploring."""
+        if self._radius is not None:
+            raise InputError("Every point of the ball is in play already. No arm can be added.")
+        self._owed = np.append(self._owed, -(-self._exploration // (self._owed.size + 1)))
+
+    def _retired(self, place: int) -> None:
+        self._owed = np.delete(self._owed, place)
+
+    def _learned(self) -> State:
+        return {
+            "factor": self._factor[np.triu_indices(self._size + 1)].tolist(),
+            "rows": self._rows,
+            "explored": self._explored,
+            "owed": self._owed.tolist(),
+            "weights": None if self._weights is None else self._weights.tolist(),
+        }
+
+    def _relearn(self, learned: State) -> None:
+        upper = np.triu_indices(self._size + 1)
+        self._factor = np.zeros_like(self._factor, order="F")  # As LAPACK leaves it.
+        self._factor[upper] = saved_array(learned["factor"], upper[0].shape)
+        self._rows = whole("rows", learned["rows"])
+        self._explored = whole("explored", learned["explored"], 0, self._rows)
+        self._owed = saved_array(learned["owed"], self._owed.shape)
+        if learned["weights"] is not None:
+            self._weights = saved_array(learned["weights"], (self._size,))
