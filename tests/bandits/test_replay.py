@@ -103,6 +103,13 @@ def test_bad_logs(change, options, words):
         )
 
 
+def test_a_context_is_read_whatever_its_case():
+    columns = log(1, 200)
+    shouted = np.where(np.arange(200) % 3, columns["device"], np.strings.upper(columns["device"]))
+    tables = columns, columns | {"device": shouted}
+    assert len({reward("linucb", table, context="device").mean[-1] for table in tables}) == 1
+
+
 def test_a_run_must_leave_rows_out():
     with pytest.raises(InputError, match="leave some out"):
         bandits.simulate("ucb1", bandits.Replay(pl.DataFrame(log(0, 100))), horizon=100)

@@ -56,6 +56,21 @@ def test_settings_reach_the_policy(cli):
     assert [curve["mean"][-1] > 80 for curve in found] == [True, True, False]
 
 
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"kind": "shifting", "means": [0, 0.5]},
+        {"kind": "duels", "weights": [1, 0.5]},
+        {"kind": "hidden_symmetry", "features": 6, "blocks": 2},
+    ],
+    ids=lambda entry: entry["kind"],
+)
+def test_special_environments_have_usual_policies(cli, tmp_path, entry):
+    (tmp_path / "spec.json").write_text(json.dumps({"environments": [entry]}))
+    (standing,) = solution(cli, tmp_path / "spec.json")["standings"]
+    assert standing["measure"] == ("error" if entry["kind"] == "shifting" else "regret")
+
+
 def test_a_spec_finds_its_log_beside_it(cli, tmp_path):
     (tmp_path / "log.csv").write_text("arm,reward\n" + "a,yes\nb,no\n" * 150)
     (tmp_path / "spec.toml").write_text('[environments.replay]\nlog = "log.csv"\n')

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from regretless import bandits
 from regretless._cli import stopwatch
@@ -39,11 +39,10 @@ def run(request: Request) -> int:
     with workers(request.jobs) as executor, bar_towards(seeds, describe) as bar:
         settings |= {"progress": bar, "time_limit": stopwatch.remaining(request.time_limit)}
         policies = spec.policies or specs.usual_policies(spec.environments)
-        result: Result[Any]
         try:
             result = bandits.simulate(policies, spec.environments, executor=executor, **settings)
         except Interrupted as interrupt:
-            result, stopped_by = interrupt.result, "Ctrl-C"
+            result, stopped_by = cast(Result[bandits.Curves], interrupt.result), "Ctrl-C"
     _deliver(request, spec, result, summary.meaning(result.solution, seeds, stopped_by))
     return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
 

@@ -45,7 +45,9 @@ def simulation_page(
         intro = [Label(name), f": {summary.setting(environments[name], measures)}."]
         charted = place < _MOST_CHARTED
         left_out = "" if charted else f"the curves of all but {_MOST_CHARTED} environments."
-        sections.append(Section("At the end", [table], intro, left_out))
+        sections.append(
+            Section("At the end", [table], intro, left_out, "full" if len(measures) > 1 else "half")
+        )
         sections += _charts(name, measures, policies) if charted else ()
     sizes = counted(len(policies), "policy", "policies"), counted(len(environments), "environment")
     return Page(
@@ -77,7 +79,13 @@ def _headline(ranked: Sequence[Standing]) -> str:
 def _charts(name: str, measures: summary.Measures, policies: list[str]) -> Iterator[Section]:
     for measure, curves in measures.items():
         series = [
-            Series(c.policy, 1.0 * c.steps, c.mean, (c.low, c.high), look=policies.index(c.policy))
+            Series(
+                c.policy,
+                c.steps.astype(float),
+                c.mean,
+                (c.low, c.high),
+                look=policies.index(c.policy),
+            )
             for c in curves
         ]
         title = summary.title(measure)

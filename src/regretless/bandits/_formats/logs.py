@@ -75,7 +75,7 @@ def read_log(
         table.name,
         arms,
         chosen,
-        numbers[pays] if pays in numbers else 1.0 * read_booleans(table, pays),
+        numbers[pays] if pays in numbers else read_booleans(table, pays).astype(float),
         None if chance is None else numbers[chance],
         _contexts(table, seen, numbers, max_cells) if seen else None,
         (f"Read a log of {size}, with {', '.join(roles)}.", *table.notes, *habits),
@@ -119,9 +119,10 @@ def _contexts(table: Table, seen: list[int], numbers: dict[int, Floats], max_cel
             parts.append(numbers[own])
             width += 1
             continue
-        labels, codes = categories(table, own)
+        texts, spelled = categories(table, own)
+        labels, places = np.unique([key(text) for text in texts], return_inverse=True)
         width += len(labels)
         place = f"{table.name}, {table.where(None, own)}, with {len(labels):,} different values"
         require_cells(place, width * table.height, max_cells)
-        parts.append(codes[:, None] == np.array(sorted(range(len(labels)), key=labels.__getitem__)))
+        parts.append(places[spelled, None] == np.arange(len(labels)))
     return np.column_stack(parts)

@@ -179,8 +179,17 @@ def _suiting(environment: Environment) -> list[str]:
     if isinstance(environment, Linear):
         return _CONTEXTUAL + _UNBOUNDED
     if isinstance(environment, Shifting):
-        return _made_in("regretless.bandits._shifts") + _UNBOUNDED
-    return _made_in(type(environment).__module__.rpartition(".")[0])
+        return [*_made_in("regretless.bandits._shifts"), "round_robin"]
+    names = _made_in(type(environment).__module__.rpartition(".")[0])
+    return [name for name in names if _can_be_made(name, environment)]
+
+
+def _can_be_made(name: str, environment: Environment) -> bool:
+    try:
+        entrants.maker(name, environment.arms, environment._hints(1))
+    except InputError:
+        return False
+    return True
 
 
 def _made_in(package: str) -> list[str]:

@@ -68,10 +68,9 @@ class Replay(Dealer):
         table = open_table(log, sheet, max_cells)
         self._log = read = read_log(table, arm, reward, context, probability, decimal, max_cells)
         self._arms, self._rows = read.arms, read.chosen.size
-        if read.chances is None:
-            self._kept, assumed = np.ones(self._rows), _assume_uniform(read)
-        else:
-            self._kept, assumed = read.chances.min() / read.chances, _weigh(read, read.chances)
+        chances = read.chances
+        self._kept = np.ones(self._rows) if chances is None else chances.min() / chances
+        assumed = _sampling(chances)
         expected = self._kept.sum() / len(self._arms) / 2
         if expected < _LEAST_COUNTED:
             raise InputError(
@@ -79,6 +78,10 @@ class Replay(Dealer):
                 f"{counted(len(self._arms), 'arm')}, about {expected:.2g} would count in a run. "
                 f"{assumed} Use a longer or more evenly randomised log."
             )
+        if chances is None:
+            _require_uniform(read)
+        else:
+            _require_consistent(read, chances)
         self.notes: tuple[str, ...] = (*read.notes, assumed)
 
     def _horizon(self, asked: int | None) -> int:
@@ -128,7 +131,18 @@ class Replay(Dealer):
             )
 
 
-def _assume_uniform(log: Log) -> str:
+def _sampling(chances: Floats | None) -> str:
+    if chances is None:
+        return "No probabilities are given, so the arms are assumed to have been chosen uniformly."
+    if (least := chances.min()) == chances.max():
+        return "Every row has the same probability, so none is dropped."
+    return (
+        f"The least probability is {least:.3g}, so rejection sampling keeps about "
+        f"{(least / chances).sum():,.0f} of the rows."
+    )
+
+
+def _require_uniform(log: Log) -> None:
     from scipy.special import chdtrc
 
     counts = np.bincount(log.chosen)
@@ -139,10 +153,9 @@ def _assume_uniform(log: Log) -> str:
             f"and arm {fewest} has {counts.min():,}. A replay would be biased. Name the column of "
             f"each choice's probability with {flag('probability')}; add one if the split was fixed."
         )
-    return "No probabilities are given, so the arms are assumed to have been chosen uniformly."
 
 
-def _weigh(log: Log, chances: Floats) -> str:
+def _require_consistent(log: Log, chances: Floats) -> None:
     """Each arm's inverse probabilities add up to about the number of rows, if they are true."""
     least, rows = chances.min(), chances.size
     shares = np.bincount(log.chosen, least / chances) / (least * rows)
@@ -151,13 +164,7 @@ def _weigh(log: Log, chances: Floats) -> str:
     worst = int(abs(shares - 1).argmax())
     if abs(shares[worst] - 1) > slack:
         raise InputError(
-            f"{log.name}: arm {shown(log.arms.names[worst])} occurs {shares[worst]:.2g} times as "
+            f"{log.name}: arm {shown(log.arms.names[worst])} occurs {shares[worst]:,.2f} times as "
             "often as its probabilities imply, so a replay would be biased. Each row must hold the "
             "chance of the arm that was chosen, and every arm must have had a chance in every row."
         )
-    if least == chances.max():
-        return "Every row has the same probability, so none is dropped."
-    return (
-        f"The least probability is {least:.3g}, so rejection sampling keeps about "
-        f"{(least / chances).sum():,.0f} of the rows."
-    )

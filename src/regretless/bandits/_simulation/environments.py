@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Floats
-from regretless.bandits._arms import Arm, ArmNames, Arms, shown
+from regretless.bandits._arms import ArmNames, Arms, shown
 from regretless.bandits._rewards import LARGEST
 from regretless.bandits._simulation.rounds import Dealer, Rounds
 from regretless.bandits._steps import FLIP_COIN
 
-PerArm = Mapping[Arm, ArrayLike] | ArrayLike
+PerArm = Mapping[Any, ArrayLike] | ArrayLike
 """A number or a row of numbers for each arm: keyed by name, or in order for the arms 0, 1, ..."""
 
 _BLOCK_ROUNDS = 1 << 14
