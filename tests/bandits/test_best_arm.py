@@ -46,8 +46,9 @@ def test_brackets_open_when_the_paper_says():
     assert opened == {2: 1, 4: 2, 8: 8, 16: 24, 32: 64}
 
 
-def test_a_million_arms_and_what_the_bound_says_of_those_never_pulled():
-    result = bandits.best_arm(lambda arm: arm / 1e6, 10**6, budget=1000)
+@pytest.mark.parametrize("method", ["auto", "bracketing_sh"])
+def test_a_million_arms_and_what_the_bound_says_of_those_never_pulled(method):
+    result = bandits.best_arm(lambda arm: arm / 1e6, 10**6, budget=1000, method=method)
     assert result.solution.arm > 800_000
     assert result.solution.covers_untried
     assert "never pulled" in result.certificate.measure

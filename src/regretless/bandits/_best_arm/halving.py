@@ -88,7 +88,7 @@ class _Halving(Search):
         super()._retired(place)
 
         def without(places: Indices) -> Indices:
-            return (places - (places > place))[places != place]
+            return np.delete(places - (places > place), places == place)
 
         for bracket in self._brackets:
             bracket.members = without(bracket.members)

@@ -85,7 +85,7 @@ def best_arm(
     else:
         budget = whole("budget", budget, 1, MOST_PULLS)
     named = _listed(arms)
-    name = _method(method, len(named), budget, tol)
+    name = _method(method, len(named), budget, tol is not None or time_limit is not None)
     settings = vars(model) | ({"budget": budget} if name == "sequential_halving" else {})
     make: Callable[..., Search] = SEARCHES[name]
     run = _Run(pull, named, make(len(named), tol=tol, rng=rng, **settings), budget)
@@ -122,11 +122,11 @@ def _listed(arms: Any) -> Sequence[Any]:
     return listed
 
 
-def _method(name: str, arms: int, budget: int | None, tol: float | None) -> str:
+def _method(name: str, arms: int, budget: int | None, may_stop_early: bool) -> str:
     if name == "auto":
-        if budget is not None and budget < least_budget(arms):
-            return "bracketing_sh"
-        return "sequential_halving" if tol is None else "top_two"
+        if not may_stop_early:
+            return "sequential_halving"
+        return "bracketing_sh" if budget is not None and budget < least_budget(arms) else "top_two"
     if not isinstance(name, str) or name not in SEARCHES:
         choices = ", ".join(SEARCHES)
         raise InputError(f"Method {quoted(str(name))} is unknown. Choose one of: auto, {choices}.")

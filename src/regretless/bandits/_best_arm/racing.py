@@ -76,7 +76,7 @@ class LUCB(_Race):
     _name = "lucb"
 
     def _duel(self, leader: int, means: Floats, loads: Floats) -> Offer:
-        if self._count % 2:
+        if self._count % 2 == 0:
             return [(leader, 1.0)]
         level = math.log(self._pulls + 1)
         if self._tol is not None:  # Limits narrower than the checker's would starve an arm.

@@ -82,7 +82,7 @@ class ShiftedSearch(Policy):
         """The arm with the highest least-squares effect, or None before any reward."""
         with self._lock:
             if self._linked and self._columns.size > 1:
-                return self.arms[self._places[self._ranked(self._live, True)[0]]]
+                return self.arms[int(self._places[self._ranked(self._live, True)[0]])]
             place = leader(self._fit(), self._columns)
             return None if place is None else self.arms[place]
 
