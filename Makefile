@@ -18,8 +18,7 @@ lint: .venv/installed-lint
 
 benchmark: .venv/installed
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
-	$(BIN)/python benchmarks/games.py
-	$(BIN)/python benchmarks/trees.py
+	set -e; for script in $$(grep -l '^ *run_sections(' benchmarks/*.py); do $(BIN)/python $$script; done
 
 clean:
 	rm -rf .venv dist

@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 from mabwiser.mab import MAB, LearningPolicy
+from mabwiser.utils import create_rng
 from river import bandit, proba
 
 from regretless import bandits
@@ -72,6 +73,9 @@ def mabwiser(learning, linear=False):
         policy = MAB(ARMS, learning, seed=seed)
         untried = [] if linear or isinstance(learning, LearningPolicy.ThompsonSampling) else ARMS[:]
         policy.fit(ARMS * linear, [0] * 10 * linear, np.zeros((10, 20)) if linear else None)
+        for arm in ARMS if linear else ():
+            # As shipped, each arm gets a copy of one generator, so all arms draw the same noise.
+            policy._imp.arm_to_model[arm].rng = create_rng(1 + 10 * seed + arm)
 
         def step(context, rewards):
             contexts = None if context is None else context[None]

@@ -24,7 +24,7 @@ def non_negative(name: str, value: object) -> float | None:
     return _as_float(value)
 
 
-def _as_float(value: Real) -> float:
+def _as_float(value: float | Real) -> float:
     try:
         return float(value)
     except OverflowError:
@@ -41,7 +41,7 @@ def number(
     below: bool = False,
 ) -> float:
     """Validate a finite setting. `above` and `below` exclude the ends of its range."""
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if isinstance(value, float | int | Real) and not isinstance(value, bool):
         found = _as_float(value)
         inside = (found > low if above else found >= low) and (
             found < high if below else found <= high

@@ -5,6 +5,8 @@ import io
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -91,23 +93,31 @@ def open_source(path: PathName, max_cells: int = MAX_CELLS) -> Source:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the name of a file, not a {type(path).__name__}.")
     name = "standard input" if path == "-" else os.fspath(path)
-    try:
+    with reading_errors(name):
         if path == "-":
             data = _read(sys.stdin.buffer, name, max_cells) if sys.stdin else b""
         else:
             with Path(path).open("rb") as stream:
                 data = _read(stream, name, max_cells, os.fstat(stream.fileno()).st_size)
+    if not data or data.isspace():
+        raise InputError(f"{name} is empty. If it came from an export, export it again.")
+    return Source(name, data, max_cells)
+
+
+@contextmanager
+def reading_errors(name: str) -> Iterator[None]:
+    """Say plainly why a file could not be opened or read."""
+    try:
+        yield
     except InputError:
         raise
     except FileNotFoundError:
         raise InputError(f"{name}: there is no such file. Check the name and folder.") from None
     except (OSError, ValueError) as error:
-        if isinstance(error, OSError) and os.path.isdir(path):  # noqa: PTH112 (never raises)
+        if isinstance(error, OSError) and os.path.isdir(name):  # noqa: PTH112 (never raises)
             raise InputError(f"{name} is a folder. Name a file in it.") from None
-        raise InputError(f"{name} cannot be read: {getattr(error, 'strerror', error)}.") from None
-    if not data or data.isspace():
-        raise InputError(f"{name} is empty. If it came from an export, export it again.")
-    return Source(name, data, max_cells)
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{name} cannot be read: {reason}.") from None
 
 
 def _read(stream: BinaryIO, name: str, max_cells: int, size: int = 0) -> bytes:

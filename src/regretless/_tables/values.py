@@ -14,7 +14,7 @@ from regretless._tables.table import Table
 
 DATE_ORDERS = ("day-first", "month-first")
 
-_TRUTH = {
+TRUTH = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "on", "ja", "wahr", "oui", "vrai"), True),
     **dict.fromkeys(("0", "false", "f", "no", "n", "off", "nein", "falsch", "non", "faux"), False),
 }
@@ -39,10 +39,10 @@ def read_booleans(table: Table, column: int) -> Flags:
     """Read a column of yes and no, true and false, or 1 and 0."""
     texts, codes = categories(table, column)
     for code, text in enumerate(texts):
-        if key(text) not in _TRUTH:
+        if key(text) not in TRUTH:
             problem = f"found {quoted(text)}. Write yes or no, true or false, or 1 or 0."
             raise table.error(int(np.argmax(codes == code)), column, problem)
-    return np.array([_TRUTH[key(text)] for text in texts], dtype=bool)[codes]
+    return np.array([TRUTH[key(text)] for text in texts], dtype=bool)[codes]
 
 
 def read_dates(table: Table, column: int, dates: str | None = None) -> NDArray[np.datetime64]:

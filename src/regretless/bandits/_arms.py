@@ -20,6 +20,8 @@ _MOST_LISTED = 8
 
 def arm_name(arm: object) -> Arm:
     """Return a name that JSON gives back as it was."""
+    if type(arm) is int:
+        return arm
     if isinstance(arm, str):
         return str.__str__(arm)
     if isinstance(arm, Integral) and not isinstance(arm, bool):

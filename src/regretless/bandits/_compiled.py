@@ -66,7 +66,7 @@ class CompiledPolicy(Policy):
     def _start(self, row: Sequence[float] | Floats, common: Sequence[float] | Floats) -> None:
         """Give every arm the starting `row`, whose first entry is the column WEIGHT."""
         self._first_row = np.array(row, dtype=float)
-        self._table = np.tile(self._first_row, (len(self._arms), 1))
+        self._table = self._first_row[None].repeat(len(self._arms), axis=0)
         self._common = np.array(common, dtype=float)
 
     def _features(self, context: Context) -> Floats:

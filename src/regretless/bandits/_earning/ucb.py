@@ -36,8 +36,10 @@ def _weigh_ucb1(
     for arm in range(len(arms)):
         index = arms[arm, MEAN] + bonus * arms[arm, SPREAD]
         index = arms[arm, WEIGHT] = index if arms[arm, COUNT] > 0 else np.inf
+        leader = arm if index > top else leader
         top, second = max(top, index), max(second, min(top, index))
-    leader = favour_top(arms, available)
+    if not (top > second and available[leader]):
+        leader = favour_top(arms, available)
     # The bonus is concave in time and no spread exceeds 1, so a tangent bounds the others' rise.
     common[_LEADER] = leader if total > 1 and top < np.inf else -1
     common[_BONUS], common[_RISE] = bonus, common[OWN] / max(total * root, 1.0)

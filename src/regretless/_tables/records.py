@@ -1,0 +1,154 @@
+"""JSON Lines, read one record at a time. A JSON array and indented JSON work too."""
+
+import gzip
+import io
+import json
+import os
+import sys
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from regretless._core.errors import InputError
+from regretless._tables.labels import key
+from regretless._tables.options import flag
+from regretless._tables.source import PathName, Source, reading_errors
+
+MAX_CHARACTERS = 200_000_000
+"""The default limit on one record, or on an array of records."""
+
+
+class Record(NamedTuple):
+    """An object, or what is wrong with the text in its place."""
+
+    line: int
+    """Where it starts. In an array, this counts the items instead."""
+    value: dict[str, Any] | InputError
+
+
+def field(record: Mapping[str, Any], *names: str) -> Any:
+    """Return the first of these fields that is there, in any case or spacing, or None."""
+    for name in names:
+        if name in record:
+            return record[name]
+    loose = {key(name): value for name, value in record.items() if isinstance(name, str)}
+    return next((loose[key(name)] for name in names if key(name) in loose), None)
+
+
+def read_records(path: PathName, max_characters: int = MAX_CHARACTERS) -> Iterator[Record]:
+    """Yield the records of a file, gzipped or not, or of standard input if `path` is "-"."""
+    name, empty = "standard input" if path == "-" else os.fspath(path), True
+    with ExitStack() as stack, reading_errors(name):
+        raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        text = _decoded(name, raw)
+        try:
+            for record in _records(_lines(text, max_characters), max_characters):
+                empty = False
+                yield record
+        except (EOFError, zlib.error) as error:
+            raise InputError(f"{name} is damaged or cut short: {error}.") from None
+        finally:
+            text.detach()
+    if empty:
+        raise InputError(f"{name} holds no records. Write one JSON object on each line.")
+
+
+def _decoded(name: str, raw: Any) -> io.TextIOWrapper:
+    stream = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
+    if stream.peek(2).startswith(b"\x1f\x8b"):
+        stream = gzip.GzipFile(fileobj=stream)
+    head = Source(name, stream.peek(4096))
+    head.lines()  # It refuses what is not text.
+    if head.encoding.startswith(("utf-16", "utf-32")):
+        return io.TextIOWrapper(stream, head.encoding, "replace")
+    return io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape")
+
+
+def _lines(text: io.TextIOWrapper, most: int) -> Iterator[tuple[int, str | None]]:
+    """Yield numbered lines other than blank ones and code fences; None for one that is too long."""
+    number = 0
+    while line := text.readline(most + 1):
+        number += 1
+        if len(line) > most:
+            while line and not line.endswith("\n"):
+                line = text.readline(1 << 20)
+            yield number, None
+        elif not (line.isspace() or line.startswith(("```", "~~~", "\x1a"))):
+            yield number, line if line.isascii() else _repaired(line)
+
+
+def _repaired(line: str) -> str:
+    try:
+        line.encode()
+    except UnicodeEncodeError:
+        return line.encode(errors="surrogateescape").decode("cp1252", "replace")
+    return line.removeprefix("\ufeff")  # Files that were joined end to end have several.
+
+
+def _records(lines: Iterator[tuple[int, str | None]], most: int) -> Iterator[Record]:
+    """A record may span lines until one has stood on a line of its own."""
+    held: list[tuple[int, str]] = []
+    size, alone = 0, False
+    for number, line in lines:
+        if held and (line is None or (line.startswith("{") and held[0][1].lstrip()[0] != "[")):
+            yield from _joined(held)
+            held = []
+        if line is None or (held and size > most):
+            yield Record(held[0][0] if held else number, _too_long(most))
+            if held:
+                return
+        elif held:
+            held.append((number, line))
+            size += len(line)
+        elif alone or not _is_unfinished(line):
+            alone = alone or line.lstrip().startswith("{")
+            yield from _parsed(number, line, arrays=not alone)
+        else:
+            held, size = [(number, line)], len(line)
+    if held:
+        yield from _joined(held)
+
+
+def _joined(held: list[tuple[int, str]]) -> Iterator[Record]:
+    """If the lines make no whole, save those that are records by themselves."""
+    records = list(_parsed(held[0][0], "".join(line for _, line in held)))
+    yield from records
+    if len(records) == 1 and isinstance(records[0].value, InputError):
+        for number, line in held[1:]:
+            if line.startswith("{"):
+                yield from _parsed(number, line, arrays=False)
+
+
+def _is_unfinished(line: str) -> bool:
+    try:
+        json.loads(line)
+    except json.JSONDecodeError as error:
+        return line.lstrip()[0] in "{[" and error.pos >= len(line.rstrip())
+    except (ValueError, RecursionError):
+        pass
+    return False
+
+
+def _parsed(line: int, text: str, arrays: bool = True) -> Iterator[Record]:
+    try:
+        value = json.loads(text.rstrip().removesuffix(","))
+    except json.JSONDecodeError as error:
+        place = f"line {line + error.lineno - 1}, " * (error.lineno > 1) + f"column {error.colno}"
+        yield Record(line, InputError(f"This is not JSON ({error.msg} at {place})."))
+        return
+    except (ValueError, RecursionError):
+        yield Record(line, InputError("This JSON is nested too deeply, or has too long a number."))
+        return
+    listed = arrays and isinstance(value, list) and any(isinstance(x, dict) for x in value)
+    for number, item in enumerate(cast(list[Any], value), 1) if listed else [(line, value)]:
+        wrong = None if isinstance(item, dict) else f"Expected an object in braces: {item!r:.60}"
+        yield Record(number, InputError(wrong) if wrong else item)
+
+
+def _too_long(most: int) -> InputError:
+    return InputError(
+        f"This is longer than {most:,} characters. Put each record on a line of its own, "
+        f"or raise {flag('max-characters')}."
+    )
