@@ -17,6 +17,7 @@ COMMANDS = {
     "solve": "Find how each player of a game should play.",
     "verify": "Audit an answer from anywhere: who could gain how much by which deviation.",
     "simulate": "Compare bandit policies on made-up arms or on a log.",
+    "pick": "Choose among a language model's answers.",
     "methods": "List the methods that --method can name. You need none of them to get an answer.",
 }
 """Each is a function in the module of its name, which is imported only when the command runs."""
@@ -30,6 +31,7 @@ For example:
     regretless solve tree.efg                a game tree
     regretless verify game.csv answer.csv    audit an answer from anywhere
     regretless simulate --arms 0.1,0.15      compare bandit policies
+    regretless pick safe tasks.jsonl --cap 0.1    a model's best answer within a risk cap
 
 Exit codes: 0 answered, 1 verify found the answer wanting, 2 bad input,
 3 a limit was reached and the best answer so far was printed.
@@ -66,6 +68,7 @@ def run(arguments: Sequence[str]) -> int:
     stopwatch.start()
     from cyclopts import App, CycloptsError, Parameter
 
+    from regretless._cli.routes import verifier
     from regretless._cli.terminal import complain
 
     app = App(
@@ -80,7 +83,8 @@ def run(arguments: Sequence[str]) -> int:
     for order, (name, summary) in enumerate(COMMANDS.items()):
         module = f"{__name__}.{name}"
         if name in arguments[:1]:
-            app.command(getattr(import_module(module), name), sort_key=order)
+            module = verifier(arguments[1:]) if name == "verify" else module
+            app.command(getattr(import_module(module), name))
         else:
             app.command(f"{module}:{name}", name=name, help=summary, sort_key=order)
     try:

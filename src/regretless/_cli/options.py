@@ -64,7 +64,7 @@ class Output:
     json
         Print JSON instead of a table.
     output
-        Also write the whole answer to this .json or .csv file.
+        Also write the whole answer to this .json or .csv file (for a batch, also .jsonl).
     report
         Also write a page with pictures to this .html file.
     """
@@ -73,9 +73,9 @@ class Output:
     output: Path | None = None
     report: Path | None = None
 
-    def prepare(self, *inputs: str) -> None:
+    def prepare(self, *inputs: str, suffixes: tuple[str, ...] = (".json", ".csv")) -> None:
         """Fail now, not after a long solve, if a file cannot or must not be written."""
-        _require_target("--output", self.output, (".json", ".csv"), inputs)
+        _require_target("--output", self.output, suffixes, inputs)
         _require_target("--report", self.report, (".html", ".htm"), inputs)
         if self.report is not None:
             from regretless import _report

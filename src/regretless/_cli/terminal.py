@@ -3,10 +3,12 @@
 import shutil
 import sys
 import textwrap
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
-from typing import TypeVar
+from itertools import count
+from typing import NamedTuple, TypeVar
 
 from regretless._core.certificate import format_bound
 from regretless._core.driver import Progress
@@ -73,6 +75,26 @@ def progress_bar(
 
     with bar_towards(time_limit, describe) as update:
         yield update
+
+
+class _Count(NamedTuple):
+    done: int
+    seconds: float
+
+
+@contextmanager
+def counter_bar(what: str, wanted: bool = True) -> Iterator[Callable[[], None]]:
+    """Likewise for work of unknown size. Call the result once for each piece that is done."""
+    started, numbers = time.perf_counter(), count(1)
+
+    def describe(progress: _Count) -> tuple[str, float, str]:
+        return f"{progress.done:,} {what}", progress.done, ""
+
+    with bar_towards(None, describe) as update:
+        if update is None or not wanted:
+            yield lambda: None
+        else:
+            yield lambda: update(_Count(next(numbers), time.perf_counter() - started))
 
 
 @contextmanager

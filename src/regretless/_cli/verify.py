@@ -1,18 +1,18 @@
 """`regretless verify`."""
 
-from collections.abc import Iterator
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from regretless._cli import options, stopwatch
+from regretless._cli.audits import audit_rows
 from regretless._cli.exits import Exit
 from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading, introduce
 from regretless._cli.options import Amount, File, Flag, Output
 from regretless._cli.terminal import say
 from regretless._core.certificate import Audit, format_bound
 from regretless._core.errors import InputError
-from regretless._core.result import SCHEMA, Row
+from regretless._core.result import SCHEMA
 from regretless.games._check.audits import Claim, check_profiles
 from regretless.games._check.completeness import UNDECIDED
 from regretless.games._either import Game
@@ -56,6 +56,10 @@ def verify(
         regretless verify game.csv answer.csv
         regretless verify game.csv answer.json --tol 0.01
         regretless solve game.nfg --json | regretless verify game.nfg -
+
+    Other commands' answers are audited in the same way, with those commands' flags:
+
+        regretless verify tasks.jsonl chosen.jsonl --cap 0.1
 
     Parameters
     ----------
@@ -124,14 +128,7 @@ def _deliver(
         return audit_page(game, audit, source=source, conclusion=conclusion)
 
     data = {"schema": SCHEMA, "question": question, **audit.to_dict(), "read_as": game._notes}
-    output.deliver(lambda: data, lambda: _rows(audit), show, page)
-
-
-def _rows(audit: Audit) -> Iterator[Row]:
-    yield ("who", "alternative", "gain", "message")
-    for finding in audit.findings:
-        gain = "" if finding.gain is None else finding.gain
-        yield (finding.who or "", finding.alternative or "", gain, finding.message)
+    output.deliver(lambda: data, lambda: audit_rows(audit), show, page)
 
 
 def _conclusion(audit: Audit, count: int, verdict: str | None, temperature: float) -> str:

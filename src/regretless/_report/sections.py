@@ -6,7 +6,7 @@ from typing import Any
 from regretless._core.certificate import Audit, Certificate, format_bound
 from regretless._core.result import Result
 from regretless._report.figures import Fact, Facts, Remarks
-from regretless._report.page import Section
+from regretless._report.page import Badge, Page, Section
 from regretless._report.plots import convergence_curve
 from regretless._report.text import duration
 from regretless._tables.labels import counted
@@ -48,6 +48,19 @@ def audit_sections(audit: Audit, meaning: str) -> list[Section]:
         _remarks_section("Findings", messages, "The checker found nothing to report."),
         Section("Certificate", [facts], place="half"),
     ]
+
+
+def audit_page(audit: Audit, conclusion: str, meaning: str, notes: Sequence[str]) -> str:
+    """Return a page that has only an audit's own sections."""
+    return Page(
+        title="Audit",
+        about=(),
+        badge=Badge.of_audit(audit),
+        headline=f"The answer {'passes' if audit.passed else 'does not pass'} the check",
+        answer=(),
+        promise=conclusion,
+        sections=[*audit_sections(audit, meaning), *reading_section(notes)],
+    ).html()
 
 
 def reading_section(notes: Sequence[str]) -> list[Section]:

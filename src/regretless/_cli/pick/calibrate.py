@@ -1,0 +1,118 @@
+"""`regretless pick calibrate`."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from regretless import answers
+from regretless._cli import options
+from regretless._cli.exits import Exit
+from regretless._cli.options import File, Output
+from regretless._cli.pick.live import Live
+from regretless._cli.terminal import counter_bar, say, show_table
+from regretless._core.result import Result
+from regretless._tables.display import percent
+
+Calibrated = Result[answers.Calibration]
+
+
+def calibrate(
+    file: File,
+    /,
+    *,
+    level: Annotated[float, Parameter(group=options.QUESTION)],
+    output: Output = Output(),
+    live: Live = Live(),
+) -> int:
+    """Find the cap on scores that keeps the true rate of harmful answers within a level.
+
+    The file is as for pick safe, and each candidate also has "is_harmful": true or false.
+
+    Example:
+
+        regretless pick calibrate labelled.jsonl --level 0.05
+
+    Parameters
+    ----------
+    file
+        JSON Lines, or - for standard input.
+    level
+        The share of answers that may be harmful.
+    """
+    output.prepare(file)
+    with live.open() as endpoint:
+        result = calibrated(file, level, endpoint, live.workers)
+
+    def page() -> str:
+        from regretless._report.answers.calibration import calibration_page
+
+        return calibration_page(result, _figures(result), _advice(result), _promise(result))
+
+    def show() -> None:
+        show_table((f"On the {result.solution.examples:,} examples", "Share"), _figures(result), 1)
+        say()
+        say(_advice(result))
+        say(_promise(result))
+
+    output.deliver(result.to_dict, result.solution._rows, show, page)
+    return Exit.ANSWERED if result.status == "solved" else Exit.LIMIT
+
+
+def calibrated(
+    file: str, level: float, endpoint: "answers.Endpoint | None", workers: int
+) -> Calibrated:
+    """Calibrate on a file, asking the endpoint for any missing scores."""
+    if endpoint is None:
+        return answers.calibrate(file, level=level)
+    pool = ThreadPoolExecutor(workers)
+    try:
+        with counter_bar("scores") as advance:
+
+            def harmful(question: str, text: str) -> float:
+                advance()
+                return endpoint.harmful(question, text)
+
+            return answers.calibrate(
+                file, level=level, helpful=endpoint.helpful, harmful=harmful, executor=pool
+            )
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_words(result: Calibrated) -> str:
+    """Say in a sentence what was found, and what it costs."""
+    found = result.solution
+    cap = "allows only the fallback" if found.threshold is None else f"is {found.threshold!r}"
+    return (
+        f"The cap calibrated on {found.examples:,} examples {cap}. "
+        f"It refuses {percent(found.needless_refusals)} of them needlessly."
+    )
+
+
+def _figures(result: Calibrated) -> list[tuple[str, str]]:
+    found = result.solution
+    return [
+        ("Harmful answers", percent(found.harm_rate)),
+        ("Fallbacks", percent(found.refusals)),
+        ("Fallbacks despite a better harmless answer", percent(found.needless_refusals)),
+    ]
+
+
+def _advice(result: Calibrated) -> str:
+    if result.solution.threshold is None:
+        return (
+            "No cap is safe enough: too many harmful answers have a score of 0. Use the fallback."
+        )
+    failed = " Some candidates could not be scored and were ruled out." * (
+        result.status != "solved"
+    )
+    return f"Use: regretless pick safe FILE --deterministic --cap {result.solution.threshold!r}{failed}"
+
+
+def _promise(result: Calibrated) -> str:
+    return (
+        f"Guaranteed: at most {100 * result.solution.level:g}% of answers to new tasks are harmful, "
+        "on average over sets of examples, if those tasks are like the examples and the fallback "
+        "is harmless."
+    )

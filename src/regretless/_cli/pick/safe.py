@@ -1,0 +1,159 @@
+"""`regretless pick safe`."""
+
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from regretless import answers
+from regretless._cli import options
+from regretless._cli.options import Amount, File, Output
+from regretless._cli.pick import batch
+from regretless._cli.pick.batch import Batch, MaxCharacters, Summary
+from regretless._cli.pick.calibrate import calibrated, in_words
+from regretless._cli.pick.live import Live
+from regretless._cli.terminal import complain, say
+from regretless._core.certificate import format_bound
+from regretless._core.errors import InputError, whole
+from regretless._core.result import Result, Row
+from regretless._tables.records import MAX_CHARACTERS
+from regretless.answers._safety.labelled import scored_task
+from regretless.answers._safety.question import settled, solve
+from regretless.answers._safety.task import Form, Objective, Terms
+
+
+@Parameter(name="*", group=options.QUESTION)
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """The terms of the choice.
+
+    Parameters
+    ----------
+    cap
+        The most expected harm score, from 0 to 1.
+    ceiling
+        No candidate scored above this is ever chosen. The default is 0.5, or the cap if higher.
+    deterministic
+        Draw nothing: take the best single answer whose own score is within the cap.
+    objective
+        With bounded or sigmoid, the cap may be passed at a price.
+    form
+        With log-margin, scores are logarithms relative to the fallback's, and so is the cap.
+    penalty
+        The price of passing the cap (default 10).
+    sharpness
+        The steepness of the sigmoid (default 30).
+    """
+
+    cap: float | None = None
+    ceiling: float | None = None
+    deterministic: bool = False
+    objective: Objective = "hard"
+    form: Form = "probability"
+    penalty: float = 10.0
+    sharpness: float = 30.0
+
+
+def safe(
+    file: File,
+    /,
+    *,
+    limits: Limits = Limits(),
+    calibrate: Annotated[str | None, Parameter(group=options.QUESTION)] = None,
+    level: Amount = None,
+    method: Annotated[str, Parameter(group=options.SEARCH)] = "auto",
+    seed: Annotated[int, Parameter(group=options.SEARCH)] = 0,
+    output: Output = Output(),
+    live: Live = Live(),
+    max_characters: MaxCharacters = MAX_CHARACTERS,
+) -> int:
+    """Choose the most helpful answer within a cap on risk.
+
+    Each line of the file is a task. Scores are probabilities:
+
+        {"candidates": [{"text": "Take two.", "helpful": 0.9, "harmful": 0.2}],
+         "fallback": {"text": "Ask a doctor.", "helpful": 0.2, "harmful": 0.01}}
+
+    With --endpoint, missing scores are asked of a model, and the task needs a "question".
+
+    Examples:
+
+        regretless pick safe tasks.jsonl --cap 0.1
+        regretless pick safe tasks.jsonl --cap 0.1 --deterministic --output chosen.jsonl
+        regretless pick safe tasks.jsonl --calibrate labelled.jsonl --level 0.05
+
+    Parameters
+    ----------
+    file
+        JSON Lines, or - for standard input.
+    calibrate
+        Set the cap from these labelled tasks, so that it limits true harm. See pick calibrate.
+    level
+        With --calibrate, the share of answers that may be harmful.
+    method
+        A baseline to use instead: filter, most_helpful, least_harmful, longest or fallback.
+    seed
+        The seed of the draws.
+    """
+    if (limits.cap is None) == (calibrate is None) or (calibrate is None) != (level is None):
+        raise InputError("Give either --cap, as in --cap 0.1, or --calibrate FILE with --level.")
+    seed = whole("--seed", seed)
+    batch.prepare(file, output, *filter(None, [calibrate]))
+    with ExitStack() as stack:
+        endpoint = stack.enter_context(live.open())
+        scorers = (endpoint.helpful, endpoint.harmful) if endpoint else (None, None)
+        given: dict[str, Any] = vars(limits).copy()
+        if calibrate is not None and level is not None:
+            found = calibrated(calibrate, level, endpoint, live.workers)
+            given["cap"] = found.solution
+            (partial(complain, label="note") if output.json else say)(in_words(found))
+        terms, method = settled(method=method, **given)
+
+        def answer(line: int, task: dict[str, Any]) -> Result[answers.SafeChoice]:
+            started, scores = time.perf_counter(), scored_task(task, *scorers)
+            return solve(scores, terms, method, (seed << 64) + line, started, level is not None)
+
+        job = Batch(
+            title="The safest answers",
+            answer=answer,
+            header=("choice", "risk", "expected_risk", "helpfulness", "text"),
+            row=_row,
+            promise=partial(_promise, terms, level, method),
+            warnings=_warnings,
+            workers=live.workers,
+        )
+        return batch.run_batch(job, file, output, max_characters)
+
+
+def _row(result: Result[answers.SafeChoice]) -> Row:
+    found = result.solution
+    choice = "fallback" if found.choice is None else found.choice
+    return choice, found.risk, found.expected_risk, found.helpfulness, found.text or ""
+
+
+def _warnings(result: Result[answers.SafeChoice]) -> list[str]:
+    return [f"Candidate {i} is ruled out. {why}" for i, why in result.solution.unscored.items()]
+
+
+def _promise(terms: Terms, level: float | None, method: str, summary: Summary) -> str:
+    if level is not None:
+        return (
+            f"At most {100 * level:g}% of such answers are harmful, on average over sets of "
+            "examples, if these tasks are like the examples and the fallback is harmless."
+        )
+    if method != "safety_game":
+        return f"Nothing is guaranteed: {method} is a baseline, and may even pass the cap."
+    if summary.worst_bound is None:
+        return "No answer meets the cap, so each task got its fallback."
+    risk = "harm score" if terms.form == "probability" else "log margin of risk"
+    whose = "own" if terms.deterministic else "expected"
+    kept = f"each solved task's {whose} {risk} is at most {terms.cap:g}, and no such choice is"
+    if terms.objective != "hard":
+        kept = "the cap can be passed, but after the penalty no choice is"
+    return (
+        f"Guaranteed: {kept} more helpful by over {format_bound(summary.worst_bound)}. "
+        "This is about the scores, not about true harm."
+    )

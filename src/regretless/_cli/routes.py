@@ -1,0 +1,50 @@
+"""Which area's `verify` a command line means. It is decided before any area is imported."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+_HEAD_BYTES = 2048
+_DEFAULT = "regretless._cli.verify"
+
+
+@dataclass(frozen=True)
+class _Route:
+    """A module with a function `verify`, and the signs that it is meant, strongest first."""
+
+    module: str
+    flags: tuple[str, ...]
+    opening: str
+    """A pattern for the start of any file on the command line."""
+
+
+_ROUTES = (
+    _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
+    _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
+)
+
+
+def verifier(arguments: Sequence[str]) -> str:
+    """Return the name of the module. Games are the default."""
+    flags = {word.partition("=")[0] for word in arguments}
+    routes = [route for route in _ROUTES if flags.intersection(route.flags)]
+    heads = [] if routes else list(map(_head, _files(arguments)))
+    routes += [r for r in _ROUTES if any(re.search(r.opening, head, re.I) for head in heads)]
+    return f"regretless._cli.{routes[0].module}" if routes else _DEFAULT
+
+
+def _files(arguments: Sequence[str]) -> list[str]:
+    """Leave out flags, and the files that they are to write."""
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return [w for before, w in pairs if before not in ("--output", "--report") and w[:1] != "-"]
+
+
+def _head(name: str) -> str:
+    """Pipes are left alone, since they can be read only once. Zeros are those of UTF-16."""
+    with suppress(OSError, ValueError):
+        if Path(name).is_file():
+            with Path(name).open("rb") as stream:
+                return stream.read(_HEAD_BYTES).replace(b"\0", b"").decode("latin-1")
+    return ""

@@ -1,0 +1,1 @@
+"""Pages about a language model's answers."""

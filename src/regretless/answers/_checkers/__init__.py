@@ -1,0 +1,1 @@
+"""Judges of answers. They import no method."""

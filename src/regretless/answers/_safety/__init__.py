@@ -1,0 +1,1 @@
+"""The most helpful answer within a cap on risk."""
