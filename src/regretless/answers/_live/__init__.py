@@ -1,3 +1,5 @@
-"""TODO."""
+"""Ask a model behind an OpenAI-compatible endpoint."""
 
-__all__: list[str] = []
+from regretless.answers._live.endpoint import Endpoint, Sample
+
+__all__ = ["Endpoint", "Sample"]
