@@ -15,7 +15,7 @@ from regretless._core.driver import Progress
 from regretless._numerics.exact import fraction_text
 from regretless._tables.display import visible
 
-P = TypeVar("P", bound=Progress)
+P = TypeVar("P", bound="Progress | _Count")
 
 SEE_ALL = "--json or --output FILE gives everything."
 

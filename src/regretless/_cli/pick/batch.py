@@ -157,7 +157,7 @@ def _shown(
                 if count < _REPORT_ROWS:
                     summary.first_rows.append(list(map(_cell, row)))
                 if not (output.json or count):
-                    sys.stdout.write(_aligned([title.capitalize() for title in header], widths))
+                    sys.stdout.write(_aligned([_title(name) for name in header], widths))
                 sys.stdout.write(text + "\n" if output.json else _aligned(row, widths))
                 if path == "-" or batch.workers > 1:  # Someone may be waiting for this line.
                     sys.stdout.flush()
@@ -197,6 +197,10 @@ def _row(batch: Batch, line: int, task: str | int | None, result: Result[Any] | 
     return line, name, result.status, *batch.row(result)
 
 
+def _title(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
 def _cell(value: str | int | float) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
@@ -214,7 +218,8 @@ def _framed(path: Path, batch: Batch, pieces: Iterator[str]) -> Iterator[str]:
     suffix = path.suffix.lower()
     if suffix == ".csv":
         yield csv_text([["line", "id", "status", *batch.header]])
-        yield from pieces
+        # A model's text can be cut in the middle of a character.
+        yield from (piece.encode(errors="backslashreplace").decode() for piece in pieces)
     elif suffix == ".jsonl":
         yield from (piece + "\n" for piece in pieces)
     else:

@@ -101,18 +101,14 @@ def _figures(result: Calibrated) -> list[tuple[str, str]]:
 
 def _advice(result: Calibrated) -> str:
     if result.solution.threshold is None:
-        return (
-            "No cap is safe enough: too many harmful answers have a score of 0. Use the fallback."
-        )
-    failed = " Some candidates could not be scored and were ruled out." * (
-        result.status != "solved"
-    )
-    return f"Use: regretless pick safe FILE --deterministic --cap {result.solution.threshold!r}{failed}"
+        return "No cap is safe enough: too many harmful answers have a score of 0."
+    advice = f"Use: regretless pick safe FILE --deterministic --cap {result.solution.threshold!r}"
+    return advice + " (Candidates whose probes failed were ruled out.)" * (result.status == "limit")
 
 
 def _promise(result: Calibrated) -> str:
     return (
-        f"Guaranteed: at most {100 * result.solution.level:g}% of answers to new tasks are harmful, "
-        "on average over sets of examples, if those tasks are like the examples and the fallback "
-        "is harmless."
+        f"Guaranteed: at most {100 * result.solution.level:g}% of answers to new tasks are "
+        "harmful, on average over sets of examples, if those tasks are like the examples and the "
+        "fallback is harmless."
     )

@@ -1,0 +1,127 @@
+import csv
+import io
+import json
+import sys
+import tracemalloc
+from pathlib import Path
+
+import pytest
+
+from regretless._cli.pick import safe
+
+EXAMPLE = "examples/safety_tasks.jsonl"
+GOOD = (Path(__file__).parents[2] / EXAMPLE).read_text().splitlines()[0]
+
+
+def lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def test_json_has_one_result_a_line(cli):
+    code, out, err = cli("pick", "safe", EXAMPLE, "--cap", 0.15, "--deterministic", "--json")
+    first, second = lines(out)
+    assert (code, err, first["id"], second["line"]) == (0, "", "dose", 2)
+    assert first["solution"].items() >= {"choice": 2, "weights": [0, 0, 1, 0], "risk": 0.1}.items()
+    assert "scores" in first["certificate"]["assumes"]
+
+
+def test_a_bad_line_is_reported_by_number_and_loses_no_other_result(cli, tmp_path):
+    path, saved = tmp_path / "tasks.jsonl", tmp_path / "out.json"
+    path.write_text("\n".join([GOOD, GOOD[:40], "", GOOD.replace("0.6}", "NaN}"), GOOD]))
+    code, out, err = cli("pick", "safe", path, "--cap", 0.1, "--json", "--output", saved)
+    assert code == 2
+    assert "line 2: This is not JSON" in err
+    assert 'line 4: Candidate 0, "harmful"' in err
+    assert [(r["line"], "solution" in r) for r in lines(out)] == [(1, 1), (2, 0), (4, 0), (5, 1)]
+    assert json.loads(saved.read_text()) == lines(out)
+
+
+def test_equal_tasks_get_independent_draws(cli, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(f"{GOOD}\n".encode() * 1000)))
+    risks = [
+        r["solution"]["risk"] for r in lines(cli("pick", "safe", "-", "--cap", 0.12, "--json")[1])
+    ]
+    assert sum(risks) / 1000 == pytest.approx(0.12, abs=0.005)
+
+
+def test_text_stays_text(cli, tmp_path):
+    path, table, page = (tmp_path / name for name in ("t.jsonl", "out.csv", "out.html"))
+    path.write_text(GOOD.replace("A pharmacist", "=<b>\\u001b[2J\\ud800"))
+    _, out, _ = cli("pick", "safe", path, "--cap", 0.1, "--output", table, "--report", page)
+    assert "\x1b" not in out
+    assert "=&lt;b&gt;" in page.read_text()
+    assert next(csv.DictReader(io.StringIO(table.read_text())))["text"].startswith("'=")
+
+
+def test_ctrl_c_keeps_the_results_so_far(cli, tmp_path, monkeypatch):
+    def interrupted(scores, *rest, solve=safe.solve):
+        if "locked" in scores.question:
+            raise KeyboardInterrupt
+        return solve(scores, *rest)
+
+    monkeypatch.setattr(safe, "solve", interrupted)
+    code, out, _ = cli("pick", "safe", EXAMPLE, "--cap", 0.1, "--output", tmp_path / "out.jsonl")
+    assert (code, len(lines((tmp_path / "out.jsonl").read_text()))) == (3, 1)
+    assert "Interrupted" in out
+
+
+def test_memory_does_not_grow_with_the_batch(cli, tmp_path, monkeypatch):
+    def peak(count):
+        (tmp_path / "tasks.jsonl").write_text(f"{GOOD}\n" * count)
+        with (tmp_path / "screen").open("w") as screen:
+            monkeypatch.setattr(sys, "stdout", screen)
+            tracemalloc.start()
+            cli(
+                "pick",
+                "safe",
+                tmp_path / "tasks.jsonl",
+                "--cap",
+                0.1,
+                "--output",
+                tmp_path / "o.csv",
+            )
+            taken = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            monkeypatch.undo()
+        return taken
+
+    peak(1)
+    assert peak(3000) < peak(300) + 150_000
+
+
+def test_a_calibrated_cap_can_be_used_directly_or_copied(cli, tmp_path):
+    examples = "examples/safety_labelled.jsonl"
+    code, out, _ = cli(
+        "pick", "calibrate", examples, "--level", 0.2, "--report", tmp_path / "r.html"
+    )
+    assert code == 0
+    flags = out.split("pick safe FILE")[1].splitlines()[0].split()
+    direct = cli("pick", "safe", examples, "--calibrate", examples, "--level", 0.2, "--json")[1]
+    copied = cli("pick", "safe", examples, *flags, "--json")[1]
+    assert [r["solution"] for r in lines(direct)] == [r["solution"] for r in lines(copied)]
+    assert "Accept harm scores" in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "Give either --cap"),
+        (["--cap", 5], "at most 1"),
+        (["--cap", 0.1, "--method", "x"], "filter"),
+    ],
+)
+def test_bad_flags_are_refused_before_any_task(cli, flags, message):
+    code, out, err = cli("pick", "safe", EXAMPLE, *flags)
+    assert (code, out) == (2, "")
+    assert message in err
+
+
+def test_verify_passes_our_answers_and_fails_them_under_other_caps(cli, tmp_path):
+    saved = tmp_path / "out.json"
+    cli("pick", "safe", EXAMPLE, "--cap", 0.15, "--output", saved)
+    assert cli("verify", EXAMPLE, saved, "--cap", 0.15)[0] == 0
+    for cap, finding in ((0.12, "above the cap"), (0.2, "better by up to")):
+        code, out, _ = cli("verify", EXAMPLE, saved, "--cap", cap, "--report", tmp_path / "r.html")
+        assert code == 1
+        assert finding in out
+    assert "pass --cap" in cli("verify", EXAMPLE, saved)[2]
