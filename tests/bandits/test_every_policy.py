@@ -200,6 +200,41 @@ def test_a_damaged_state_is_refused(policy):
             bandits.Policy.from_dict(good | change)
 
 
+@pytest.mark.parametrize(
+    "name", ["epsilon_greedy", "ucb1", "kl_ucb", "thompson", "exp3", "linucb", "linear_thompson"]
+)
+def test_impossible_counts_never_reach_compiled_code(name):
+    driver = Driver(name, {})
+    driver.run(policy := driver.make(), range(30))
+    state = policy.to_dict()
+    state["learned"] = {key: (-np.array(part)).tolist() for key, part in state["learned"].items()}
+    with pytest.raises(InputError, match="damaged"):
+        driver.kind.from_dict(state)
+
+
+def test_a_negative_sum_of_successes_is_refused():
+    state = bandits.Thompson(2).to_dict()
+    state["learned"]["arms"][0][1] = -5.0  # No gamma draw with this shape would ever end.
+    with pytest.raises(InputError, match="damaged"):
+        bandits.Thompson.from_dict(state)
+
+
+@pytest.mark.parametrize(
+    "name", ["linucb", "linear_thompson", "colstim", "explore_models_then_commit"]
+)
+def test_only_available_arms_need_features(name):
+    driver = Driver(name, {"shared": True} if name.startswith("lin") else {})
+    driver.run(policy := driver.make(), range(300))
+    rows, some = dict(zip(ARMS, driver.context(policy, 0), strict=True)), ["d", "b"]
+    fewer, twin = {arm: rows[arm] for arm in some}, copy.deepcopy(policy)
+    assert policy.probabilities(fewer, some) == pytest.approx(policy.probabilities(rows, some))
+    policy.update(policy.choose(fewer, some), 1.0)
+    twin.update(twin.choose(rows, some), 1.0)
+    assert policy.to_dict() == twin.to_dict()
+    with pytest.raises(InputError, match='no features for arm "a"'):
+        policy.choose(fewer, ["a", "b"])
+
+
 def test_a_state_of_format_1_opens_whole(driver):
     saved = json.loads((Path(__file__).parent / "format_1.json").read_text())
     states = [state for state in saved if state["policy"] == driver.kind._name]

@@ -120,3 +120,22 @@ def test_a_bad_context_is_refused_and_changes_nothing(context, features):
 def test_a_misspelt_feature_is_named():
     with pytest.raises(InputError, match='lacks the feature "age"'):
         bandits.LinUCB(2, features=["age", "size"]).choose({"size": 1, "agee": 2})
+
+
+def test_a_frame_of_one_row_is_read_by_its_names():
+    policy = bandits.LinUCB(["coat", "hat"], width=0.1)
+    policy.observe("coat", 1.0, pd.DataFrame({"rain": [1], "sun": [0]}, index=[7]))
+    policy.observe("hat", 1.0, {"rain": 0, "sun": 1})
+    assert policy.choose(pd.DataFrame({"sun": [1], "rain": [0]})).arm == "hat"
+    with pytest.raises(InputError, match="one row, not 2"):
+        policy.choose(pd.DataFrame({"sun": [1, 0], "rain": [0, 1]}))
+
+
+def test_a_masked_feature_is_refused():
+    with pytest.raises(InputError, match="Feature 1 of the context is nan"):
+        bandits.LinUCB(2).choose(np.ma.array([1, 2], mask=[False, True]))
+
+
+def test_text_is_no_switch():
+    with pytest.raises(InputError, match="shared must be true or false"):
+        bandits.LinUCB(2, shared="no")

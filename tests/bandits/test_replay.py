@@ -121,3 +121,9 @@ def test_open_bandit(data):
     assert curve.mean[-1] == pytest.approx(46 / 10_000, abs=0.001)  # The log has 46 clicks.
     with pytest.raises(InputError, match="cannot tell policies apart"):
         bandits.Replay(data / "open_bandit/bts_women.csv")
+
+
+def test_a_stray_arm_is_suspected_of_being_a_misspelling(tmp_path):
+    (path := tmp_path / "log.csv").write_text("arm,reward\n" + "red,1\nblue,0\n" * 50 + "bleu,1\n")
+    with pytest.raises(InputError, match='If "bleu" is a misspelling'):
+        bandits.Replay(path)

@@ -178,3 +178,20 @@ def test_the_bound_covers_the_shortfall_after_linlucb():
         result = policy.result()
         missed += 0.3 - means[result.solution.arm] > result.certificate.bound
     assert missed <= 15
+
+
+def test_check_judges_a_result_at_the_confidence_that_it_claims():
+    table = random_rows(1, noise=3)
+    answer = bandits.compare_arms(table, confidence=0.8).to_dict()
+    assert bandits.check(table, answer)
+    assert not bandits.check(table, answer, confidence=0.95)
+    answer["certificate"]["confidence"] = 0.999
+    assert not bandits.check(table, answer)
+
+
+def test_a_closing_total_is_skipped_and_mentioned(tmp_path):
+    lines = ["arm,day,reward", *(f"{a},{p},{r}" for a, p, r in EXAMPLE), "Total,,39"]
+    (path := tmp_path / "pulls.csv").write_text("\n".join(lines))
+    found = bandits.compare_arms(path).solution
+    assert found.differences == pytest.approx([0, -1.5])
+    assert "Skipped row 8" in found.warnings[-1]

@@ -180,3 +180,10 @@ def test_summaries_are_the_commands_own(name):
     assert getattr(import_module(f"regretless._cli.{name}"), name).__doc__.startswith(
         COMMANDS[name]
     )
+
+
+def test_knapsacks_come_with_a_baseline(cli, tmp_path):
+    world = {"means": [1, 0], "costs": [1, -0.5], "allowance": 0.1, "void": 1}
+    (path := tmp_path / "spec.json").write_text(json.dumps({"environments": {"knapsacks": world}}))
+    policies = {curve["policy"] for curve in solution(cli, path)["curves"]}
+    assert policies == {"primal_dual", "thompson"}

@@ -13,6 +13,7 @@ from regretless._tables.saved import State, saved_array
 from regretless.bandits import _steps
 from regretless.bandits._decision import Chances
 from regretless.bandits._draws import new_stream
+from regretless.bandits._features import EVERY_ARM, Needed
 from regretless.bandits._policy import NO_CONTEXT, NO_MEMO, Context, Draw, Policy
 from regretless.bandits._steps import WEIGHT
 
@@ -69,7 +70,7 @@ class CompiledPolicy(Policy):
         self._table = self._first_row[None].repeat(len(self._arms), axis=0)
         self._common = np.array(common, dtype=float)
 
-    def _features(self, context: Context) -> Floats:
+    def _features(self, context: Context, needed: Needed = EVERY_ARM) -> Floats:
         """Check a context and return it with one row, or with one row per arm."""
         return NO_CONTEXT
 
@@ -78,14 +79,14 @@ class CompiledPolicy(Policy):
         raise NotImplementedError
 
     def _draw(self, context: Context, available: Flags) -> Draw:
-        features = self._features(context) if self._reads_context else NO_CONTEXT
+        features = self._features(context, available) if self._reads_context else NO_CONTEXT
         memo = np.empty(self._memos) if self._memos else NO_MEMO
         state = self._table, self._common, self._stream
         place, weight = self._rule.choose(*state, features, available, memo)
         return place, self._posterior(features, available) if self._samples else weight, memo
 
     def _chances(self, context: Context, available: Flags) -> Floats | Chances:
-        features = self._features(context)
+        features = self._features(context, available)
         self._rule.weigh_only(self._table, self._common, self._stream.copy(), features, available)
         if self._samples:
             return self._posterior(features, available)
@@ -98,7 +99,7 @@ class CompiledPolicy(Policy):
     def _observe(
         self, place: int, reward: float, context: Context, probability: float | None
     ) -> None:
-        features = self._features(context)
+        features = self._features(context, [place])
         memo = np.empty(self._memos)
         self._rule.remember(features, place, probability or np.nan, memo)
         self._learn(place, reward, memo)
@@ -140,6 +141,12 @@ class CompiledPolicy(Policy):
         rows, entries = self._table[:, self._saved_columns()], self._saved_entries()
         rows[:] = saved_array(learned["arms"], rows.shape)
         self._common[entries] = saved_array(learned["common"], self._common[entries].shape)
+        if not self._is_sound():
+            raise ValueError("it holds numbers that no rewards could have led to")
+
+    def _is_sound(self) -> bool:
+        """Whether a loaded state is safe to run. Compiled code could hang or divide by 0."""
+        return True
 
     def _reseed(self, rng: np.random.Generator) -> None:
         self._stream = new_stream(rng)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, whole
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import Flags, Floats
 from regretless._tables.labels import counted
 from regretless.bandits._arms import Arms, shown
 from regretless.bandits._rewards import LARGEST
@@ -15,6 +15,10 @@ from regretless.bandits._rewards import LARGEST
 FeatureNames = int | Iterable[str]
 """The names of the features, or only their number."""
 
+Needed = Flags | list[int] | slice
+"""Picks out the arms whose features will be read."""
+
+EVERY_ARM = slice(None)
 MAX_FEATURES = 10_000
 
 
@@ -34,6 +38,19 @@ def _from_frame(context: Any) -> Any:
     rows = [dict(zip(columns, row, strict=True)) for row in np.asarray(context).tolist()]
     index = list(getattr(context, "index", range(len(rows))))
     return rows if index == list(range(len(rows))) else dict(zip(index, rows, strict=True))
+
+
+def _only_row(context: Any) -> Any:
+    """Unwrap a DataFrame, which is how one visitor comes out of a table."""
+    if not hasattr(context, "columns"):
+        return context
+    if len(context) != 1:
+        raise InputError(
+            f"The context must be one row, not {len(context):,}. "
+            "For a row of features per arm, pass shared=True."
+        )
+    rows = _from_frame(context)
+    return next(iter(rows.values() if isinstance(rows, Mapping) else np.asarray(rows)))
 
 
 class Features:
@@ -58,6 +75,8 @@ class Features:
             if per_arm:
                 rows = _from_frame(context)
                 context = next(iter(rows.values() if isinstance(rows, Mapping) else rows))
+            else:
+                context = _only_row(context)
             if _is_keyed(context):
                 return cls(list(context.keys()))
             count = np.size(context) if np.ndim(context) else len(context)
@@ -75,18 +94,21 @@ class Features:
 
     def one(self, context: Any) -> Floats:
         """Read a context that all arms share, as one row."""
-        if type(context) is not np.ndarray and type(context) is not list and _is_keyed(context):
-            context = self._in_order(context)
+        if type(context) is not np.ndarray and type(context) is not list:
+            context = _only_row(context)
+            context = self._in_order(context) if _is_keyed(context) else context
         return self._checked(context, 1)
 
-    def per_arm(self, context: Any, arms: Arms) -> Floats:
-        """Read a row per arm, in the order of the arms or keyed by them."""
+    def per_arm(self, context: Any, arms: Arms, needed: Needed = EVERY_ARM) -> Floats:
+        """Read a row per arm, in order or keyed. Keys may leave out the arms not `needed`."""
         context = _from_frame(context)
         if isinstance(context, Mapping):
             keyed = {arms.place(arm): row for arm, row in context.items()}
             if len(keyed) < len(arms):
-                missing = next(arm for place, arm in enumerate(arms.names) if place not in keyed)
-                raise InputError(f"The context has no features for arm {shown(missing)}.")
+                if missing := set(np.arange(len(arms))[needed].tolist()) - set(keyed):
+                    arm = shown(arms.names[min(missing)])
+                    raise InputError(f"The context has no features for arm {arm}.")
+                keyed = dict.fromkeys(range(len(arms)), np.zeros(self.count)) | keyed
             context = [keyed[place] for place in range(len(arms))]
         if isinstance(context, list | tuple):
             context = [self._in_order(row) if _is_keyed(row) else row for row in context]
@@ -104,6 +126,8 @@ class Features:
     def _checked(self, context: Any, rows: int) -> Floats:
         shape = (rows, self.count)
         try:
+            if type(context) is not np.ndarray and isinstance(context, np.ma.MaskedArray):
+                context = np.ma.filled(context.astype(float), np.nan)
             given = np.asarray(context)
             if given.dtype.kind == "O" and not any(isinstance(x, str) for x in given.flat):
                 given = given.astype(float)

@@ -15,8 +15,8 @@ from regretless._core.result import Result
 from regretless._tables.labels import counted, quoted
 from regretless.bandits._arms import MAX_ARMS, Arms, shown
 from regretless.bandits._best_arm.catalogue import METHODS, SEARCHES
-from regretless.bandits._best_arm.choice import Choice
 from regretless.bandits._best_arm.halving import MOST_PULLS, least_budget
+from regretless.bandits._best_arm.recommendation import Recommendation
 from regretless.bandits._best_arm.search import UNIT, Search, declared
 from regretless.bandits._checkers.shortfall import Model
 from regretless.bandits._rewards import RewardRange
@@ -25,11 +25,11 @@ from regretless.bandits._rewards import RewardRange
 class PullError(InputError):
     """A pull raised, or gave no valid reward. `result` holds all that earlier pulls showed."""
 
-    def __init__(self, message: str, result: Result[Choice]) -> None:
+    def __init__(self, message: str, result: Result[Recommendation]) -> None:
         super().__init__(message)
         self.result = result
 
-    def __reduce__(self) -> tuple[type["PullError"], tuple[str, Result[Choice]]]:
+    def __reduce__(self) -> tuple[type["PullError"], tuple[str, Result[Recommendation]]]:
         return type(self), (str(self), self.result)
 
 
@@ -46,7 +46,7 @@ def best_arm(
     time_limit: float | None = None,
     progress: Callable[[Progress], None] | None = None,
     rng: Seed = 0,
-) -> Result[Choice]:
+) -> Result[Recommendation]:
     """Find the arm with the highest mean reward, and bound how far below the best it can be.
 
     Parameters
@@ -148,7 +148,7 @@ class _Run:
 
     def driven(
         self, time_limit: float | None, progress: Callable[[Progress], None] | None
-    ) -> Result[Choice]:
+    ) -> Result[Recommendation]:
         name = self._search._name
         row = next(row for row in METHODS if row.name == name)
         method: Method[None, None] = Method(**vars(row), propose=self._pulling)
@@ -191,7 +191,7 @@ class _Run:
                 yield None
         yield None
 
-    def _judge(self, proposal: None) -> Verdict[Choice]:
+    def _judge(self, proposal: None) -> Verdict[Recommendation]:
         search = self._search
         result = search.result()
         found = result.solution

@@ -12,7 +12,7 @@ from regretless._core.result import Result, Status
 from regretless._numerics.arrays import Flags, Floats, Indices, frozen
 from regretless._tables.saved import State, saved_array
 from regretless.bandits._arms import Arm, ArmNames
-from regretless.bandits._best_arm.choice import Choice
+from regretless.bandits._best_arm.recommendation import Recommendation
 from regretless.bandits._checkers.shortfall import Evidence, Model, certify
 from regretless.bandits._policy import NO_MEMO, Context, Draw, Policy
 from regretless.bandits._rewards import LARGEST, RewardRange, Rewards
@@ -69,12 +69,12 @@ class Search(Policy):
         """Whether the bound is within `tol`, or any `budget` is spent. `choose` still works."""
         return self._reached or self._spent()
 
-    def result(self) -> Result[Choice]:
+    def result(self) -> Result[Recommendation]:
         """Return `best` with a bound on its shortfall. Looking, however often, costs nothing."""
         started = time.perf_counter()
         with self._lock:
             evidence, tried, certificate = self._judged()
-            choice = Choice(
+            choice = Recommendation(
                 self.best,
                 tuple(self.arms[place] for place in tried.tolist()),
                 frozen(evidence.counts.astype(np.int64)),

@@ -113,7 +113,8 @@ def fit(layout: Layout) -> Fit:
     """Solve the normal equations, with the effects of each group adding up to 0."""
     from scipy.sparse.csgraph import connected_components
 
-    count, groups = connected_components(layout.information < 0, directed=False)
+    count, labels = connected_components(layout.information < 0, directed=False)
+    groups = labels.astype(np.int64)
     inverse = np.linalg.inv(layout.information + (groups == groups[:, None]))
     effects = inverse @ layout.scores
     residual = max(layout.within - float(effects @ layout.scores), 0.0)

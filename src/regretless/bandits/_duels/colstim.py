@@ -14,10 +14,10 @@ from regretless.bandits._arms import Arm, ArmNames
 from regretless.bandits._decision import Chances
 from regretless.bandits._duels.links import LINKS, Link, LinkName, checked_link
 from regretless.bandits._duels.pairs import Duellist
+from regretless.bandits._factor import solved, with_rows
 from regretless.bandits._features import FeatureNames, Features
 from regretless.bandits._policy import Context, Draw
 from regretless.bandits._rewards import LARGEST, RewardRange, Rewards
-from regretless.bandits._symmetry.factor import solved, with_rows
 
 _SAMPLES = 160_000
 
@@ -151,7 +151,7 @@ class CoLSTIM(Duellist):
             raise InputError("A duel has two arms. Name the other with `rival`.")
         with self._lock:
             place, other = self._arms.place(arm), self._arms.place(rival)
-            rows = self._expected.per_arm(context, self._arms)
+            rows = self._expected.per_arm(context, self._arms, [place, other])
             self._learn(place, reward, np.append(other, rows[place] - rows[other]))
 
     def _explorers(self, available: Flags) -> Flags | None:
@@ -173,13 +173,13 @@ class CoLSTIM(Duellist):
         )
 
     def _chances(self, context: Context, available: Flags) -> Floats | Chances:
-        rows = self._expected.per_arm(context, self._arms)
+        rows = self._expected.per_arm(context, self._arms, available)
         if (firsts := self._explorers(available)) is None:
             return self._leaders(rows, available)
         return np.asarray(firsts / firsts.sum())
 
     def _draw(self, context: Context, available: Flags) -> Draw:
-        rows = self._expected.per_arm(context, self._arms)
+        rows = self._expected.per_arm(context, self._arms, available)
         chance: float | Chances
         if (firsts := self._explorers(available)) is None:
             chance = leaders = self._leaders(rows, available)

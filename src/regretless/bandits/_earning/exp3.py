@@ -89,6 +89,9 @@ class EXP3(CompiledPolicy):
         super().__init__(arms, rewards, rng, exploration=exploration, discount=discount)
         self._start([0.0, 0.0], tallies.first_common(discount, rewards, exploration or 0.0))
 
+    def _is_sound(self) -> bool:
+        return bool(self._common[TOTAL] >= 0)
+
     def _added(self) -> None:
         lead = self._table[:, _SCORE].max()
         super()._added()

@@ -49,7 +49,7 @@ class Uniform(CompiledPolicy):
         self._start([0.0], [])
 
 
-class EpsilonGreedy(CompiledPolicy):
+class EpsilonGreedy(tallies.Tallying):
     """Play the arm with the best mean, but with chance `epsilon` any arm. Untried arms come first.
 
     Parameters

@@ -14,11 +14,12 @@ from regretless.bandits._compiled import CompiledPolicy, Rule
 from regretless.bandits._decision import Chances
 from regretless.bandits._draws import Stream, normal
 from regretless.bandits._earning.ridge import add_row, first_model, predict, unpacked
-from regretless.bandits._features import FeatureNames, Features
+from regretless.bandits._features import EVERY_ARM, FeatureNames, Features, Needed
 from regretless.bandits._policy import Context
 from regretless.bandits._posteriors import CorrelatedBeliefs, NormalBeliefs
 from regretless.bandits._rewards import LARGEST, RewardRange, Rewards
 from regretless.bandits._steps import WEIGHT, favour_top
+from regretless.bandits._switches import switch
 
 # Columns of `arms`. _OWED counts the rewards that an arm added mid-run is still due.
 _CENTRE, _SCALE, _OWED, _MODEL = range(1, 5)
@@ -83,7 +84,7 @@ class _Linear(CompiledPolicy):
     def _set_up(
         self, width: float, features: FeatureNames | None, ridge: float, shared: bool
     ) -> None:
-        self._width, self._shared = width, bool(shared)
+        self._width, self._shared = width, switch("shared", shared)
         self._ridge = number("ridge", ridge, 1 / LARGEST, LARGEST)
         self._settings |= {"features": None, "ridge": self._ridge, "shared": self._shared}
         self._expected: Features | None = None
@@ -104,9 +105,12 @@ class _Linear(CompiledPolicy):
         self._start(np.append(np.zeros(_MODEL), own), np.append(head, one))
         self._expected, self._memos, self._settings["features"] = features, count, features.declared
 
-    def _features(self, context: Context) -> Floats:
+    def _features(self, context: Context, needed: Needed = EVERY_ARM) -> Floats:
         expected = self._expected or Features.like(context, self._shared)
-        rows = expected.per_arm(context, self._arms) if self._shared else expected.one(context)
+        if self._shared:
+            rows = expected.per_arm(context, self._arms, needed)
+        else:
+            rows = expected.one(context)
         if self._expected is None:
             self._expect(expected)
         return rows
@@ -122,6 +126,10 @@ class _Linear(CompiledPolicy):
     def _added(self) -> None:
         super()._added()
         self._table[-1, _OWED] = 0 if self._shared else self._memos
+
+    def _is_sound(self) -> bool:
+        models = self._common[self._saved_entries()] if self._shared else self._table[:, _MODEL:]
+        return bool((models[..., first_model(self._memos, 1.0) > 0] > 0).all())
 
     def _saved_columns(self) -> slice:
         return slice(_OWED, None)
@@ -147,7 +155,7 @@ class LinUCB(_Linear):
         The penalty on the squared weights.
     shared
         Use one model for all arms. The context then has a row of features per arm, in the order
-        of `arms` or keyed by them.
+        of `arms` or keyed by them. Keys may leave out the arms that are not available.
 
     Examples
     --------

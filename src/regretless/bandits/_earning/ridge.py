@@ -33,8 +33,8 @@ def unpacked(model: Floats, features: int) -> tuple[Floats, Floats]:
 def predict(model: Floats, x: Floats, work: Floats) -> tuple[float, float]:
     """Return `theta . x` and `|z|`, where `R'z = x`. `work`, longer than x, gets z."""
     size = np.uint64(x.size)
-    for j in range(size):
-        work[j] = x[j]
+    for n in range(size):
+        work[n] = x[n]
     work[size], squares, row = 0.0, 0.0, np.uint64(0)
     fours = size - size % _FOUR
     for i in range(np.uint64(0), fours, _FOUR):  # Short loops are costly, so take four rows a pass.
@@ -56,8 +56,8 @@ def predict(model: Floats, x: Floats, work: Floats) -> tuple[float, float]:
     for i in range(fours, size):
         z = work[i] = work[i] * (1 / model[row + i])
         squares += z * z
-        for j in range(i + _ONE, size + _ONE):
-            work[j] -= z * model[row + j]
+        for n in range(i + _ONE, size + _ONE):
+            work[n] -= z * model[row + n]
         row += size - i
     return -work[size], math.sqrt(squares)
 

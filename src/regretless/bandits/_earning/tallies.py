@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from regretless._core.errors import number
 from regretless._numerics.arrays import Floats
 from regretless._numerics.jit import subroutine
+from regretless.bandits._compiled import CompiledPolicy
 from regretless.bandits._draws import Stream
 from regretless.bandits._rewards import Rewards
 
@@ -26,6 +27,13 @@ def checked_discount(discount: float) -> float:
 def first_common(discount: float, unit: Rewards | None, *own: float) -> Sequence[float]:
     """Start `common`. Rewards are tallied as shares of the range `unit`, if there is one."""
     return (0.0, discount, *((unit.low, unit.span) if unit else (0.0, 1.0)), *own)
+
+
+class Tallying(CompiledPolicy):
+    """A policy whose rows begin with the tallies."""
+
+    def _is_sound(self) -> bool:
+        return bool(self._table[:, [COUNT, SPREAD]].min() >= 0 and self._common[TOTAL] >= 0)
 
 
 @subroutine

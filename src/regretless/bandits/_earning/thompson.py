@@ -9,7 +9,7 @@ from regretless._core.errors import InputError, number
 from regretless._numerics.arrays import Flags, Floats
 from regretless._numerics.jit import subroutine
 from regretless.bandits._arms import ArmNames
-from regretless.bandits._compiled import CompiledPolicy, Rule
+from regretless.bandits._compiled import Rule
 from regretless.bandits._decision import Chances
 from regretless.bandits._draws import Stream, gamma, normal
 from regretless.bandits._earning import tallies
@@ -69,7 +69,7 @@ def _learn_normal(
     common[_SQUARES] += surprise * surprise * (1 - 1 / common[TOTAL])
 
 
-class _Sampling(CompiledPolicy):
+class _Sampling(tallies.Tallying):
     _samples = True
 
     def _saved_columns(self) -> slice:
@@ -109,13 +109,16 @@ class Thompson(_Sampling):
         reward_range: RewardRange = (0, 1),
         rng: Seed = 0,
     ) -> None:
-        if np.shape(prior) != (2,):
+        if np.array(prior, dtype=object).shape != (2,):
             raise InputError(f"prior must be a pair such as (1, 1), not {prior!r:.60}.")
         counts = [number("Each number in prior", count, 0.1, 1e9) for count in prior]
         rewards = Rewards.required(reward_range, "Thompson, unlike GaussianThompson,")
         discount = tallies.checked_discount(discount)
         super().__init__(arms, rewards, rng, prior=counts, discount=discount)
         self._start(_ROW, tallies.first_common(discount, rewards, *counts))
+
+    def _is_sound(self) -> bool:
+        return super()._is_sound() and bool(self._table[:, SUM].min() >= 0)
 
     def _posterior(self, context: Floats, available: Flags) -> Chances:
         return BetaBeliefs(self._table[:, _FIRST:].copy(), available)
@@ -151,6 +154,9 @@ class GaussianThompson(_Sampling):
         discount = tallies.checked_discount(discount)
         super().__init__(arms, Rewards(reward_range), rng, noise=noise, discount=discount)
         self._start(_ROW, tallies.first_common(discount, None, noise or 0.0, 0.0, 0.0))
+
+    def _is_sound(self) -> bool:
+        return super()._is_sound() and bool(self._common[_SQUARES] >= 0)
 
     def _saved_entries(self) -> list[int]:
         return [TOTAL, _GRAND_MEAN, _SQUARES]

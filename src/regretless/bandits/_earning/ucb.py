@@ -9,7 +9,7 @@ from regretless._core.errors import number
 from regretless._numerics.arrays import Flags, Floats
 from regretless._numerics.jit import subroutine
 from regretless.bandits._arms import ArmNames
-from regretless.bandits._compiled import CompiledPolicy, Rule
+from regretless.bandits._compiled import Rule
 from regretless.bandits._draws import Stream
 from regretless.bandits._earning import tallies
 from regretless.bandits._earning.tallies import COUNT, DISCOUNT, MEAN, OWN, SPREAD, TOTAL, tally
@@ -92,7 +92,7 @@ def _weigh_kl(
     return favour_top(arms, available)
 
 
-class UCB1(CompiledPolicy):
+class UCB1(tallies.Tallying):
     """Play the largest `mean + width * sqrt(2 ln t / n)`, after Auer et al. (2002).
 
     Parameters
@@ -131,7 +131,7 @@ class UCB1(CompiledPolicy):
         self._common[_LEADER] = -1
 
 
-class KLUCB(CompiledPolicy):
+class KLUCB(tallies.Tallying):
     """Play the largest q with `n KL(mean, q) <= ln t`, after Garivier and Cappé (2011).
 
     Its bounds are much tighter than UCB1's where rewards are rare, as clicks are.

@@ -12,6 +12,7 @@ from typing import Any
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._tables.labels import Names, quoted
+from regretless.bandits._knapsacks import Knapsacks
 from regretless.bandits._policy import CLASSES
 from regretless.bandits._replay.replay import Replay
 from regretless.bandits._simulation import entrants
@@ -180,6 +181,8 @@ def _suiting(environment: Environment) -> list[str]:
         return _CONTEXTUAL + _UNBOUNDED
     if isinstance(environment, Shifting):
         return [*_made_in("regretless.bandits._shifts"), "round_robin"]
+    if isinstance(environment, Knapsacks):
+        return ["primal_dual", "thompson"]  # The second is blind to costs.
     names = _made_in(type(environment).__module__.rpartition(".")[0])
     return [name for name in names if _can_be_made(name, environment)]
 

@@ -15,6 +15,7 @@ from regretless.bandits._knapsacks.ledger import Ledger
 from regretless.bandits._policy import Policy
 from regretless.bandits._simulation.environments import PerArm, block_sizes, per_arm
 from regretless.bandits._simulation.rounds import Environment, Measures
+from regretless.bandits._switches import switch
 
 
 class Knapsacks(Environment):
@@ -55,7 +56,7 @@ class Knapsacks(Environment):
         if table.shape[1] > 1 or set(priced.names) != set(self.arms):
             raise InputError("Give every arm one mean and its costs, under the same names.")
         self._means, self._costs = table[:, 0], prices[[priced.place(arm) for arm in self.arms]]
-        self._void, self._random = self._arms.place(void), bool(random_costs)
+        self._void, self._random = self._arms.place(void), switch("random_costs", random_costs)
         for arm, mean, row in zip(self.arms, self._means.tolist(), self._costs, strict=True):
             number(f"The mean of arm {shown(arm)}", mean, 0, 1)
             for cost in row.tolist():

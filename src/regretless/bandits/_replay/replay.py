@@ -21,6 +21,7 @@ _LEAST_COUNTED = 5
 _PLAINLY = 1e-6
 """The chance below which a log is taken to contradict what is assumed of it."""
 _STANDARD_ERRORS = 5
+_STRAY = 3
 
 
 class Replay(Dealer):
@@ -152,6 +153,8 @@ def _require_uniform(log: Log) -> None:
             f"{log.name}: the arms were not chosen uniformly: arm {most} has {counts.max():,} rows "
             f"and arm {fewest} has {counts.min():,}. A replay would be biased. Name the column of "
             f"each choice's probability with {flag('probability')}; add one if the split was fixed."
+            + f" If {fewest} is a misspelling, correct it instead."
+            * bool(counts.min() <= _STRAY)
         )
 
 

@@ -19,6 +19,7 @@ from regretless.bandits._shifts.pulls import Pulls, read_pulls
 from regretless.bandits._shifts.question import fitted_pulls
 
 _QUESTIONS = "best_arm", "compare_arms"
+_USUAL_CONFIDENCE = 0.95
 _Judgement = tuple[Certificate, Floats, list[str]]
 """The certificate, each arm's estimated gain over the chosen one, and any doubts."""
 
@@ -29,7 +30,7 @@ def check(
     *,
     question: str | None = None,
     tol: float | None = None,
-    confidence: float = 0.95,
+    confidence: float | None = None,
     reward_range: RewardRange | None = UNIT,
     noise: float | None = None,
     arm: str | None = None,
@@ -53,6 +54,10 @@ def check(
     tol
         The largest bound that passes. The default is the bound that a result claims, and for a
         bare name 0: the pulls must show that the arm is the best.
+    confidence
+        The level of the bound: by default the one that a result claims, or else 0.95.
+    reward_range, noise
+        What you assume of rewards. These are never taken from a result.
 
     Examples
     --------
@@ -63,11 +68,12 @@ def check(
     """
     if question not in (None, *_QUESTIONS):
         raise InputError(f"question must be one of {', '.join(_QUESTIONS)}, not {question!r:.60}.")
-    model, tol = declared(confidence, reward_range, noise), non_negative("tol", tol)
+    name, claimed, level = _claim(answer)
+    model = declared(level if confidence is None else confidence, reward_range, noise)
+    tol = non_negative("tol", tol)
     names = {"arm": arm, "environment": environment, "reward": reward}
     given = Rewards(None if reward_range is UNIT else reward_range)
     pulls = read_pulls(problem, names, given, sheet, decimal)
-    name, claimed = _claim(answer)
     place = Names(list(map(str, pulls.arms))).find(str(name))
     if place is None:
         problem = f"The table has no arm {shown(name)}. It has {listed(map(str, pulls.arms))}."
@@ -89,14 +95,16 @@ def check(
     return Audit(certificate, bound is not None and bound <= tol, tuple(findings))
 
 
-def _claim(answer: Any) -> tuple[object, float]:
-    """Return the arm, and the bound that is claimed for it."""
+def _claim(answer: Any) -> tuple[object, float, float]:
+    """Return the arm, the bound that is claimed for it, and with what confidence."""
     answer = answer.to_dict() if isinstance(answer, Result) else answer
     if not isinstance(answer, Mapping):
-        return getattr(answer, "arm", answer), 0.0
+        return getattr(answer, "arm", answer), 0.0, _USUAL_CONFIDENCE
     try:
-        bound = answer.get("certificate", {}).get("bound")
-        return answer.get("solution", answer)["arm"], non_negative("The bound", bound) or 0.0
+        claims = answer.get("certificate", {})
+        bound = non_negative("The bound", claims.get("bound")) or 0.0
+        level = claims.get("confidence") or _USUAL_CONFIDENCE
+        return answer.get("solution", answer)["arm"], bound, level
     except (KeyError, TypeError, AttributeError):
         raise InputError('The answer must be an arm\'s name, or hold one under "arm".') from None
 

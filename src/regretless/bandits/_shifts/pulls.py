@@ -11,11 +11,13 @@ from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
 from regretless._tables.labels import Names, key, listed, quoted
 from regretless._tables.numbers import read_numbers
-from regretless._tables.reading import read_table
-from regretless._tables.source import PathName, open_source
+from regretless._tables.options import MAX_CELLS
+from regretless._tables.source import PathName
 from regretless._tables.table import Table
+from regretless._tables.totals import without_totals
 from regretless._tables.values import categories, read_booleans
 from regretless.bandits._arms import Arm, arm_name
+from regretless.bandits._formats.tables import open_table, titles
 from regretless.bandits._rewards import Rewards
 
 _USUAL = {
@@ -67,8 +69,7 @@ def read_pulls(
     if isinstance(table, str | os.PathLike):
         return _from_file(table, columns, rewards, sheet, decimal)
     data = _as_columns(table)
-    titles = [str(title) for title in data]
-    places, unused = _located("The table", titles, columns)
+    places, unused = _located("The table", [str(title) for title in data], columns)
     values = {role: _values(data[list(data)[k]]) for role, k in places.items()}
     if len({len(column) for column in values.values()}) > 1 or not values["arm"]:
         raise InputError("The table's columns must have the same length, and at least one row.")
@@ -171,9 +172,8 @@ def _located(
 def _from_file(
     path: PathName, columns: Columns, rewards: Rewards, sheet: str | None, decimal: str | None
 ) -> Pulls:
-    table = read_table(open_source(path), sheet=sheet)
-    places, unused = _located(table.name, table.row(0), columns)
-    table = table.below_header()
+    table = without_totals(open_table(path, sheet, MAX_CELLS))
+    places, unused = _located(table.name, titles(table), columns)
     for role, column in places.items():
         if (empty := table.cells[:, column] == "").any():
             problem = f"the {role} is missing. Add it or drop the row."

@@ -8,10 +8,11 @@ from regretless._core.driver import Seed
 from regretless._core.errors import number
 from regretless._numerics.arrays import Floats
 from regretless.bandits._arms import ArmNames
+from regretless.bandits._factor import least_squares, with_ridge
 from regretless.bandits._features import FeatureNames
 from regretless.bandits._rewards import LARGEST, RewardRange
+from regretless.bandits._switches import switch
 from regretless.bandits._symmetry.explorer import Explorer
-from regretless.bandits._symmetry.factor import least_squares, with_ridge
 
 
 class LeastSquaresThenCommit(Explorer):
@@ -72,7 +73,10 @@ class LassoThenCommit(Explorer):
     ) -> None:
         super().__init__(arms, features, horizon, blocks, exploration, radius, reward_range, rng)
         self._noise = number("noise", noise, 0, LARGEST)
-        self._penalty, self._sparse = number("penalty", penalty, 0, LARGEST), bool(sparse)
+        self._penalty, self._sparse = (
+            number("penalty", penalty, 0, LARGEST),
+            switch("sparse", sparse),
+        )
         self._settings |= {"noise": self._noise, "penalty": self._penalty, "sparse": self._sparse}
 
     def _estimate(self) -> Floats:

@@ -12,10 +12,10 @@ from regretless._numerics.arrays import Flags, Floats, frozen
 from regretless._tables.saved import State, saved_array
 from regretless.bandits._arms import Arm, ArmNames
 from regretless.bandits._decision import Decision
+from regretless.bandits._factor import with_rows
 from regretless.bandits._features import FeatureNames, Features
 from regretless.bandits._policy import Context, Draw, Policy
 from regretless.bandits._rewards import LARGEST, RewardRange, Rewards
-from regretless.bandits._symmetry.factor import with_rows
 from regretless.bandits._symmetry.fitting import MOST_FEATURES
 from regretless.bandits._symmetry.geometry import even_design
 
@@ -109,7 +109,7 @@ class Explorer(Policy):
     def _chances(self, context: Context, available: Flags) -> Floats:
         if self._radius is not None:
             return np.ones(1)
-        return self._among(self._expected.per_arm(context, self._arms), available)
+        return self._among(self._expected.per_arm(context, self._arms, available), available)
 
     def _among(self, rows: Floats, available: Flags) -> Floats:
         chances = np.zeros(len(rows))
@@ -127,7 +127,7 @@ class Explorer(Policy):
     def _draw(self, context: Context, available: Flags) -> Draw:
         memo = np.empty(self._size + 1)
         if self._radius is None:
-            rows = self._expected.per_arm(context, self._arms)
+            rows = self._expected.per_arm(context, self._arms, available)
             chances = self._among(rows, available)
             totals = chances.cumsum()
             place = int(totals.searchsorted(self._rng.random() * totals[-1], side="right"))
@@ -158,7 +158,7 @@ class Explorer(Policy):
     ) -> None:
         """On the ball, the context is the point that was played."""
         if self._radius is None:
-            vector = self._expected.per_arm(context, self._arms)[place]
+            vector = self._expected.per_arm(context, self._arms, [place])[place]
         else:
             vector = self._expected.one(context)[0]
         self._learn(place, reward, np.append(1.0, vector))

@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._tables.labels import counted
-from regretless.bandits._rewards import LARGEST
-from regretless.bandits._symmetry import merging
-from regretless.bandits._symmetry.factor import (
+from regretless.bandits._factor import (
     least_squares,
     residual,
     undetermined,
     with_ridge,
     with_rows,
 )
+from regretless.bandits._rewards import LARGEST
+from regretless.bandits._symmetry import merging
 from regretless.bandits._symmetry.partitions import Partitions, checked_class
 
 MOST_FEATURES = 2_000

@@ -4,7 +4,7 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats, Indices
-from regretless.bandits._symmetry.factor import least_squares, solved, with_rows
+from regretless.bandits._factor import least_squares, solved, with_rows
 from regretless.bandits._symmetry.partitions import Partitions, belongs
 
 

@@ -9,11 +9,12 @@ from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._tables.saved import State, saved_array
 from regretless.bandits._arms import ArmNames
+from regretless.bandits._factor import solved, undetermined, with_ridge
 from regretless.bandits._features import FeatureNames
 from regretless.bandits._rewards import LARGEST, RewardRange
+from regretless.bandits._switches import switch
 from regretless.bandits._symmetry import merging
 from regretless.bandits._symmetry.explorer import Explorer
-from regretless.bandits._symmetry.factor import solved, undetermined, with_ridge
 from regretless.bandits._symmetry.fitting import PartitionFit, described
 from regretless.bandits._symmetry.geometry import farthest
 from regretless.bandits._symmetry.partitions import Partitions, checked_class
@@ -23,7 +24,7 @@ class _Grouping(Explorer):
     def _set_up(self, partitions: Partitions, ridge: float, unrestricted_first: bool) -> None:
         self._partitions = checked_class(partitions)
         self._ridge = number("ridge", ridge, 0, LARGEST)
-        self._unrestricted_first = bool(unrestricted_first)
+        self._unrestricted_first = switch("unrestricted_first", unrestricted_first)
         if self._exploration < self._size and not self._ridge:
             raise InputError(
                 f"{self._exploration:,} rounds of exploration cannot determine {self._size:,} "

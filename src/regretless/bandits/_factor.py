@@ -1,6 +1,7 @@
 """Rows of data kept as the triangle R of their QR factorisation, whose size does not grow.
 
 With the rewards as the last column, `|y - X w|` equals `|R[:, -1] - R[:, :-1] w|` for every w.
+LAPACK does the work here. Compiled steps cannot call it, so they have `_earning.ridge`.
 """
 
 import math

@@ -11,7 +11,7 @@ from regretless.bandits._arms import arm_name, shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Choice:
+class Recommendation:
     """The chosen arm, and what the pulls showed.
 
     Attributes
@@ -43,7 +43,7 @@ class Choice:
     def __repr__(self) -> str:
         rest = f", {self.untried:,} never pulled" if self.untried else ""
         tried = f"{counted(self.pulls, 'pull')} of {counted(len(self.arms), 'arm')}"
-        return f"Choice({shown(self.arm)} after {tried}{rest})"
+        return f"Recommendation({shown(self.arm)} after {tried}{rest})"
 
     def to_dict(self) -> dict[str, Any]:
         """Return JSON-ready data. Arms other than strings and whole numbers become text."""
