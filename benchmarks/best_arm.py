@@ -17,11 +17,27 @@ def coins(rates, seed):
     return lambda arm: luck.random() < rates[arm]
 
 
+class PairedLUCB(bandits.LUCB):
+    """Start as LinLUCB does, with 6 pulls an arm. Then choose each pair before either reward."""
+
+    turn, challenger = -1, None
+
+    def choose(self, context=None, available=None):
+        self.turn += 1
+        if self.turn < 6 * len(self.arms):
+            return super().choose(available=[self.arms[self.turn % len(self.arms)]])
+        if self.turn % 2:
+            return self.challenger
+        leader, self.challenger = super().choose(), super().choose()
+        return leader
+
+
 def shifts():
     """How often the wrong arm is named: 5 arms, 200 pulls, noise 1, shifts from 0 to 20."""
     policies = {
         "`round_robin`": "round_robin",
         "`lucb`": "lucb",
+        "`lucb`, in pairs": PairedLUCB,
         "`round_robin_ols`": "round_robin_ols",
         "`linlucb`, level": partial(bandits.LinLUCB, index="level", noise=None),
         "`linlucb`, contrast": partial(bandits.LinLUCB, noise=None),
