@@ -131,7 +131,7 @@ class Endpoint:
         return self._probe(_RATING.format(question, text, "harmful"), unclear=True)
 
     def prefers(self, question: str, first: str, second: str) -> float:
-        """Return the probability that `first` is better. Models favour a position: ask both ways."""
+        """Return the chance that `first` is better. Models favour a position: ask both ways."""
         return self.probe(_COMPARISON.format(question, first, second))
 
     def probe(self, prompt: str) -> float:

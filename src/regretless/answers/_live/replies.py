@@ -65,7 +65,9 @@ def written(reply: Reply) -> tuple[str, bool]:
 
 def verdicts(reply: Reply) -> list[bool | None]:
     """Read each choice as yes, no or neither. "No idea" is neither."""
-    texts = (_at(choice, "message", "content") for choice in _choices(reply))
+    texts = [_at(choice, "message", "content") for choice in _choices(reply)]
+    if not any(texts):
+        raise EndpointError("The reply has no text.")
     found = (_VERDICT.match(text) if isinstance(text, str) else None for text in texts)
     return [match[1].lower() == "yes" if match else None for match in found]
 
