@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from cyclopts import Group, Parameter
 
@@ -92,7 +93,7 @@ class Live:
     def _connect(self, output: Output) -> Endpoint:
         if self.model is None:
             raise InputError("--endpoint needs --model NAME, the model's name on that server.")
-        settings = {"concurrency": _CONCURRENCY} | given(self)
+        settings: dict[str, Any] = {"concurrency": _CONCURRENCY} | given(self)
         if self.journal is not None:
             targets = filter(None, [output.output, output.report])
             if self.journal.resolve() in map(Path.resolve, targets):
