@@ -1,0 +1,95 @@
+import io
+import json
+import shutil
+
+import pandas as pd
+import pytest
+
+from regretless.answers import best_program
+
+ROWS = ["100", "110", "110", "001"]
+TABLES = {
+    "bare": "1,0,0\n1,1,0\n1,1,0\n0,0,1\n",
+    "strings": "100\n110\n110\n001\n",
+    "header": "t1;t2;t3\n1;0;0\n1;1;0\n1;1;0\n0;0;1\n",
+    "names": "c,1,0,0\nd,1,1,0\ne,1,1,0\nf,0,0,1\n",
+    "frame": ",0,1,2\n0,1,0,0\n1,1,1,0\n2,1,1,0\n3,0,0,1\n",
+    "frame without index": "0,1,2\n1,0,0\n1,1,0\n1,1,0\n0,0,1\n",
+    "savetxt": "1.0e+00 0.0e+00 0.0e+00\n1.0e+00 1.0e+00 0.0e+00\n1 1 0\n0 0 1\n",
+    "remarks": "t1,t2,name,t3,remark\n1,0,a,0,slow\n1,1,b,0,\n1,1,c,0,\n0,0,d,1,\n",
+    "words": "id,a,b,c\n7,pass,fail,no\n8,TRUE,yes,0\n9,1,1.0,0\n5,0,timeout,1\n",
+}
+
+
+def test_a_bad_line_loses_nothing_else(cli, tmp_path):
+    tasks = [{"passes": ROWS}, {"passes": ["01", "2"]}, {"programs": []}, {"Passes": [[], []]}]
+    (path := tmp_path / "tasks.jsonl").write_text("\n".join(map(json.dumps, tasks)))
+    code, out, err = cli("pick", "code", path, "--json")
+    results = list(map(json.loads, out.splitlines()))
+    assert code == 2
+    assert [result.get("status") for result in results] == ["solved", None, None, "undecided"]
+    assert results[0]["solution"]["choice"] == 1
+    assert all(words in err for words in ("line 2", "--run", "arbitrary"))
+
+
+@pytest.mark.parametrize("text", TABLES.values(), ids=TABLES)
+def test_a_table_is_one_task(cli, tmp_path, text):
+    (path := tmp_path / "matrix.csv").write_text(text)
+    code, out, _ = cli("pick", "code", path, "--json")
+    assert (code, json.loads(out)["solution"]) == (0, best_program(ROWS).solution.to_dict())
+
+
+def test_a_workbook_with_files_written(cli, tmp_path):
+    frame = pd.DataFrame([list(map(int, row)) for row in ROWS], index=["a", "@b", "c", "d"])
+    frame.to_excel(path := tmp_path / "matrix.xlsx")
+    files = "--output", tmp_path / "out.csv", "--report", tmp_path / "out.html"
+    assert 'chooses program 1 ("@b")' in cli("pick", "code", path, *files)[1]
+    assert "1,'@b,2," in (tmp_path / "out.csv").read_text()
+    assert "Nothing is guaranteed" in (tmp_path / "out.html").read_text()
+
+
+@pytest.mark.parametrize("text", [TABLES["bare"], json.dumps({"passes": ROWS})])
+def test_standard_input(cli, monkeypatch, text):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(text.encode()))))
+    assert json.loads(cli("pick", "code", "-", "--json")[1])["solution"]["choice"] == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("1,x\n1,0\n", "row 1, column 2"),
+        ("l,0\n1,0\n", "row 1, column 1"),
+        ("1,0,1\n1,,1\n0,0,1\n", "row 2, column 2"),
+    ],
+)
+def test_a_slip_is_not_taken_for_a_name(cli, tmp_path, text, place):
+    (path := tmp_path / "matrix.csv").write_text(text)
+    code, _, err = cli("pick", "code", path)
+    assert code == 2
+    assert place in err
+
+
+def test_verify_reads_what_pick_wrote(cli, tmp_path):
+    tasks, chosen = "examples/pass_matrices.jsonl", tmp_path / "chosen.jsonl"
+    cli("pick", "code", tasks, "--method", "codet", "--output", chosen)
+    assert cli("verify", tasks, chosen)[0] == 0
+    chosen.write_text('{"choice": 7}\n{"choice": 1}\n')
+    assert cli("verify", tasks, chosen)[0] == 1
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_run_builds_the_matrix(cli, jobs):
+    out = cli("pick", "code", "examples/programs.jsonl", "--run", "--json", "--jobs", jobs)[1]
+    found = json.loads(out)["solution"]
+    assert (found["passes"], found["choice"]) == (["0011", "1110", "1000", "1110"], 1)
+
+
+def test_run_refuses_without_a_sandbox(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    code, out, err = cli("pick", "code", "examples/programs.jsonl", "--run")
+    assert (code, out) == (2, "")
+    assert "--allow-unsandboxed" in err
+    code, _, err = cli("pick", "code", "examples/programs.jsonl", "--run", "--allow-unsandboxed")
+    assert code == 0
+    assert "without a sandbox" in err
