@@ -1,3 +1,7 @@
-"""TODO."""
+"""Choose an answer by vote, or from pairwise judgments."""
 
-__all__: list[str] = []
+from regretless.answers._voting.minimax import MinimaxWinner, minimax_winner
+from regretless.answers._voting.question import Vote, vote
+from regretless.answers._voting.spelling import final_answer, normalise
+
+__all__ = ["MinimaxWinner", "Vote", "final_answer", "minimax_winner", "normalise", "vote"]

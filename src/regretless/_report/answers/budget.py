@@ -1,0 +1,215 @@
+"""A budget plan in words and tables, for the terminal and the page, and its frontier."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from regretless._core.certificate import format_bound
+from regretless._core.result import Result
+from regretless.answers._budget.plan import BudgetPlan, Performance, Split, Strategy
+
+if TYPE_CHECKING:
+    from regretless._report.page import Section
+    from regretless._report.plots import Series
+
+_MEANING = "How much more accurate another split over these bins could be, on these problems."
+_METHODS = "majority", "beta", "lossless", "sequential", "weighted", "best_of_n", "model_switch"
+_MOST_CHARTS = 12
+
+
+class Listing(NamedTuple):
+    """A table whose first `labels` columns are text."""
+
+    title: str
+    intro: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f}%"
+
+
+def _amount(tokens: float) -> str:
+    return f"{tokens:,.0f}" if tokens >= 100 else f"{tokens:.3g}"
+
+
+def _name(strategy: Strategy) -> str:
+    how = "of" if strategy.method in ("majority", "weighted", "best_of_n") else "up to"
+    method = f"{strategy.method.removesuffix('_of_n')} {how} {strategy.max_samples}"
+    method = "one sample" if strategy.max_samples == 1 else method
+    model = "all models" if strategy.model.count(" + ") > 1 else strategy.model
+    return f"{model}: {method}" if model else method
+
+
+def _figures(seen: Performance) -> tuple[str, str, str]:
+    return (
+        _percent(seen.accuracy),
+        " to ".join(map(_percent, seen.accuracy_interval)),
+        _amount(seen.tokens),
+    )
+
+
+def tables(plan: BudgetPlan) -> Iterator[Listing]:
+    """Yield the frontier, then the split and its held-out score, then best-of-n."""
+    columns = "Accuracy", "95% interval", plan.unit.capitalize()
+    rows = [(_name(one), *_figures(one.performance)) for one in plan.strategies if one.on_frontier]
+    intro = (
+        f"The {len(rows)} of {len(plan.strategies)} strategies that nothing cheaper matches on "
+        f"these {plan.problems:,} problems. --output saves them all."
+    )
+    yield Listing("The frontier", intro, ("Strategy", *columns), rows, 1)
+    if (split := plan.split) is not None:
+        yield _split_table(split, plan.unit)
+        scores = [(name, *_figures(seen)) for name, seen in _contenders(split)]
+        intro = "Fitted to some problems and scored on the others, in turn."
+        yield Listing("On held-out problems", intro, ("Plan", *columns), scores, 1)
+    for proxy in plan.proxies:
+        sizes = {2**k for k in range(len(proxy.kl).bit_length())} | {len(proxy.kl), proxy.peak or 1}
+        curves = list(zip(proxy.accuracy, proxy.win_rate, proxy.kl, strict=True))
+        laws = [
+            (str(n), _percent(accuracy), _percent(wins), f"{kl:.3f}")
+            for n, (accuracy, wins, kl) in enumerate(curves, 1)
+            if n in sizes
+        ]
+        intro = f"Best-of-n by the scores{f' of {proxy.model}' * bool(proxy.model)}. " + (
+            f"They start to hurt after n = {proxy.peak}."
+            if proxy.peak
+            else f"They do not hurt up to n = {len(proxy.kl)}."
+        )
+        yield Listing("Best-of-n", intro, ("n", "Accuracy", "Win rate", "KL (nats)"), laws, 1)
+
+
+def _contenders(split: Split) -> list[tuple[str, Performance]]:
+    return [
+        ("This split", split.held_out),
+        ("The best plan without bins", split.even),
+        ("The best plain vote", split.plain_vote),
+    ]
+
+
+def _split_table(split: Split, unit: str) -> Listing:
+    rows = [
+        (
+            f"{one.agreeing} of {split.pilot} agree"
+            if one.agreeing > 1
+            else "none agree"
+            if split.pilot
+            else "all",
+            _name(strategy),
+            _percent(one.mass),
+            _percent(share),
+        )
+        for one in split.bins
+        for strategy, share in one.strategies
+    ]
+    intro = f"To spend {_amount(split.budget)} {unit} a problem, "
+    if split.pilot:
+        source = f" from {split.pilot_model}" * bool(split.pilot_model)
+        intro += f"draw {split.pilot} samples{source}, which count towards its own votes. Then:"
+    else:
+        intro += "treat all problems alike, with no pilot:"
+    return Listing("The split", intro, ("Bin", "Strategy", "Problems", "Share of bin"), rows, 2)
+
+
+def advice(result: Result[BudgetPlan]) -> list[str]:
+    """Say what to do next, and admit when a baseline does as well."""
+    split, unit = result.solution.split, result.solution.unit
+    if split is None:
+        return [f"Add --budget, in {unit} a problem, for the best way to spend it."]
+    if result.status == "infeasible":
+        return [f"No strategy fits the budget. The cheapest takes {_amount(split.tokens)} {unit}."]
+    notes = []
+    if (
+        split.pilot
+        and max(split.even.accuracy, split.plain_vote.accuracy) >= split.held_out.accuracy
+    ):
+        notes.append("On held-out problems the bins did not help: prefer --pilot 0.")
+    if split.held_out.tokens > 1.01 * split.budget:
+        notes.append(
+            f"Held-out problems cost {_amount(split.held_out.tokens)} {unit}, over budget."
+        )
+    return notes
+
+
+def promise(result: Result[BudgetPlan]) -> str:
+    """Say in a sentence what is guaranteed."""
+    split, bound = result.solution.split, result.certificate.bound
+    if split is None or bound is None:
+        return "Nothing is guaranteed: these are estimates, and the frontier flatters its members."
+    return (
+        f"Guaranteed: on the recorded estimates this split scores {_percent(split.accuracy)}, and "
+        f"no split over these bins is better by over {format_bound(bound)}. On new problems "
+        f"expect the held-out {_percent(split.held_out.accuracy)}."
+    )
+
+
+def page(result: Result[BudgetPlan]) -> str:
+    """Return the report."""
+    from regretless._report.figures import Table
+    from regretless._report.page import Badge, Page, Section
+    from regretless._report.sections import certificate_section
+
+    plan = result.solution
+    best = max(plan.strategies, key=lambda one: one.performance.accuracy).performance
+    headline = f"Up to {_percent(best.accuracy)} right, for {_amount(best.tokens)} {plan.unit}"
+    if plan.split is not None:
+        seen = plan.split.held_out
+        headline = f"Expect {_percent(seen.accuracy)} right, for {_amount(seen.tokens)} {plan.unit}"
+    listings = [
+        Section(one.title, [Table([[x] for x in one.header], one.rows, one.labels)], [one.intro])
+        for one in tables(plan)
+    ]
+    frontier, *by_model = _charts(plan)
+    return Page(
+        title="A budget plan",
+        about=[f"{plan.problems:,} problems"],
+        badge=Badge.of_status(result.status),
+        headline=f"{headline} a problem",
+        answer=[[sentence] for sentence in advice(result)],
+        promise=promise(result),
+        sections=[
+            frontier,
+            *by_model[:1],
+            *listings,
+            *by_model[1:],
+            certificate_section(result, _MEANING),
+        ],
+    ).html()
+
+
+def _series(
+    name: str, seen: Sequence[Performance], look: int, band: bool, dots: bool = False
+) -> "Series":
+    from regretless._report.plots import Series
+
+    low, high = 100 * np.array([one.accuracy_interval for one in seen]).T
+    x, y = np.array([(one.tokens, 100 * one.accuracy) for one in seen]).T
+    return Series(name, x, y, (low, high) if band else None, dots, look)
+
+
+def _charts(plan: BudgetPlan) -> Iterator["Section"]:
+    from regretless._report.page import Section
+    from regretless._report.plots import line_chart
+
+    def section(title: str, intro: str, series: Sequence["Series"]) -> Section:
+        chart = line_chart(series, f"{plan.unit} a problem", "accuracy (%)", log_x=True)
+        return Section(title, [chart], [intro], place="half")
+
+    best = [one for one in plan.strategies if one.on_frontier]
+    series = [_series("frontier", [one.performance for one in best], 0, True)]
+    if plan.split is not None:
+        series.append(_series("the split, held out", [plan.split.held_out], 1, True, True))
+    yield section("Accuracy against cost", "The best at each cost, with its 95% interval.", series)
+    models = list(dict.fromkeys(one.model for one in [*reversed(best), *plan.strategies]))
+    for model in models[:_MOST_CHARTS]:
+        own = [one for one in plan.strategies if one.model == model]
+        series = [
+            _series(method, seen, look, method == "majority")
+            for look, method in enumerate(_METHODS)
+            if (seen := [one.performance for one in own if one.method == method])
+        ]
+        if len(own) > 1:
+            yield section(model or "Each method", "The band is the plain vote's interval.", series)

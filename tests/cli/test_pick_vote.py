@@ -1,0 +1,62 @@
+import json
+
+from mock_endpoint import MockEndpoint, error, prompt_of, yes_no
+
+TASKS = "examples/vote_tasks.jsonl"
+
+
+def solutions(printed):
+    return [json.loads(line).get("solution") for line in printed.splitlines()]
+
+
+def written(tmp_path, *tasks):
+    (tmp_path / "tasks.jsonl").write_text("".join(json.dumps(task) + "\n" for task in tasks))
+    return tmp_path / "tasks.jsonl"
+
+
+def test_results_verify_until_they_are_changed(cli, tmp_path):
+    saved = tmp_path / "chosen.jsonl"
+    code, printed, _ = cli("pick", "vote", TASKS, "--json", "--output", saved)
+    assert code == 0
+    assert [one["answer"] for one in solutions(printed)] == ["1,000", "B", "1/2", "Baked at dawn"]
+    assert cli("verify", TASKS, saved)[0] == 0
+    saved.write_text(saved.read_text().replace('"answer": "B"', '"answer": "C"'))
+    assert cli("verify", TASKS, saved)[0] == 1
+
+
+def test_a_bad_line_costs_only_itself(cli, tmp_path):
+    tasks = written(tmp_path, {"answers": 3}, {"question": "Why?"}, {"answers": [2, 1, 1]})
+    code, printed, errors = cli("pick", "vote", tasks, "--json")
+    assert (code, solutions(printed)[2]["answer"]) == (2, 1)
+    assert "line 1" in errors
+    assert "--endpoint" in errors
+
+
+def test_weights_by_model(cli, tmp_path):
+    tasks = written(tmp_path, {"answers": {"x": 1, "y": 2}})
+    printed = cli("pick", "vote", tasks, "--json", "--weight", "x=1", "--weight", "y=2")[1]
+    assert solutions(printed)[0]["answer"] == 2
+
+
+def test_live_sampling_stops_paying(cli, tmp_path):
+    def respond(request):
+        return error(400) if "Bad" in prompt_of(request) else r"It is \boxed{42}."
+
+    tasks = written(tmp_path, {"question": "6 x 7?"}, {"question": "Bad"})
+    with MockEndpoint(respond) as server:
+        command = "pick", "vote", tasks, "--json", "--endpoint", server.url
+        found, failed = solutions(cli(*command, "--model", "m")[1])
+        assert (found["answer"], found["samples"], failed) == ("42", 4, None)
+        assert sum("6 x 7" in prompt_of(request) for request in server.requests) == 4
+        server.requests.clear()
+        printed = cli(*command, "--models", "a", "--models", "b", "--max-samples", 6)[1]
+        assert solutions(printed)[0]["samples"] == 3
+        assert {request["model"] for request in server.requests} == {"a"}
+
+
+def test_a_live_judge_is_asked_in_both_orders(cli, tmp_path):
+    tasks = written(tmp_path, {"question": "Which?", "answers": ["pear", "plum"]})
+    with MockEndpoint(lambda request: yes_no(0.9)) as server:
+        live = "--endpoint", server.url, "--model", "m"
+        printed = cli("pick", "vote", tasks, "--json", "--method", "maximal_lottery", *live)[1]
+    assert (solutions(printed)[0]["weights"], len(server.requests)) == ([0.5, 0.5], 2)
