@@ -59,6 +59,7 @@ def test_the_three_methods_disagree_on_the_worked_example():
     given, scores = list("ABBCCC"), [0.9, 0.6, 0.5, 0.1, 0.1, 0.1]
     methods = "best_of_n", "weighted", "majority", "auto"
     assert [vote(given, scores=scores, method=m).solution.answer for m in methods] == list("ABCB")
+    assert vote(given, scores=list(map(str, scores))).solution.answer == "B"
     assert vote(given, scores=lambda answer: 0.3).solution.answer == "C"
 
 

@@ -6,11 +6,12 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from regretless._core.errors import InputError, number
+from regretless._core.errors import InputError
 from regretless._tables import records
 from regretless._tables.labels import listed, quoted
 from regretless._tables.options import flag
 from regretless.answers._voting.poll import Normaliser
+from regretless.answers._voting.spelling import figure
 
 _LARGEST = 1e15
 
@@ -90,10 +91,10 @@ def _samples(gold: Hashable, read: Normaliser, answers: Any, tokens: Any, scores
     if not ballots:
         raise InputError(f'"answers" must list at least one sample, not be {answers!r:.60}.')
     costs = [
-        number("A count of tokens", x, 0, _LARGEST) for x in _column("tokens", tokens, ballots)
+        figure("A count of tokens", x, 0, _LARGEST) for x in _column("tokens", tokens, ballots)
     ]
     marks = [
-        0.0 if ballot is None else number("A score", score, -_LARGEST, _LARGEST)
+        0.0 if ballot is None else figure("A score", score, -_LARGEST, _LARGEST)
         for score, ballot in zip(_column("scores", scores, ballots), ballots, strict=False)
     ]
     return Samples(gold, ballots, costs, marks)

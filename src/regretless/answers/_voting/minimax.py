@@ -10,11 +10,12 @@ from numbers import Integral
 from typing import Any
 
 from regretless._core.driver import Seed, seeded
-from regretless._core.errors import InputError, number, whole
+from regretless._core.errors import InputError, whole
 from regretless._core.result import Result, Row, Status
 from regretless._tables.records import field
 from regretless.answers._checkers.votes import rival_margin
 from regretless.answers._voting.question import plain
+from regretless.answers._voting.spelling import figure
 
 TOLERANCE = 1e-8
 
@@ -119,8 +120,8 @@ def checked_preferences(preferences: Any, names: list[Any] | None) -> list[list[
         raise InputError(f"The preferences must be {size} by {size}: a row and column per answer.")
     return [
         [
-            0.5 if i == j else number(f"The probability that answer {i} beats {j}", value, 0, 1)
-            for j, value in enumerate(float(x) if isinstance(x, bool) else x for x in row)
+            0.5 if i == j else figure(f"The probability that answer {i} beats {j}", value, 0, 1)
+            for j, value in enumerate(row)
         ]
         for i, row in enumerate(rows)
     ]

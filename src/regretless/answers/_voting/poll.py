@@ -11,7 +11,7 @@ from regretless._core.errors import InputError, number, whole
 from regretless._tables.labels import listed, quoted
 from regretless._tables.options import flag, require_choice
 from regretless.answers._voting.catalogue import RULES
-from regretless.answers._voting.spelling import as_text, normalise
+from regretless.answers._voting.spelling import as_text, figure, normalise
 from regretless.answers._voting.stopping import ADAPTIVE, is_convincing
 
 Normaliser = Callable[[Any], Hashable | None]
@@ -158,7 +158,7 @@ def _scores(poll: Poll, answers: Iterable[Any], scores: Any) -> list[float]:
         if len(given) < count:
             raise InputError(f"There are {count:,} answers but {len(given):,} scores.")
     checked = [
-        0.0 if ballot is None else number(f"Score {i}", score, -_LARGEST_SCORE, _LARGEST_SCORE)
+        0.0 if ballot is None else figure(f"Score {i}", score, -_LARGEST_SCORE, _LARGEST_SCORE)
         for i, (ballot, score) in enumerate(zip(poll.ballots, given, strict=True))
     ]
     if poll.terms.method == "weighted" and min(checked, default=0) < 0:

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Real
 
-from regretless._core.errors import InputError
+from regretless._core.errors import InputError, number
 
 _LONGEST_CACHED = 200
 _LONGEST_NUMBER = 1000
@@ -58,6 +59,14 @@ def as_text(answer: object) -> str:
     if answer is None or isinstance(answer, Real):
         return "" if answer is None or answer != answer else str(answer)
     raise InputError(f"An answer must be a string, a number or null, not {answer!r:.60}.")
+
+
+def figure(name: str, value: object, low: float, high: float) -> float:
+    """Validate a score or a count, which may have been saved in quotes or as true or false."""
+    if isinstance(value, str | bool):
+        with suppress(ValueError):
+            value = float(value)
+    return number(name, value, low, high)
 
 
 def _reduced(text: str) -> str | None:
