@@ -16,7 +16,7 @@ __version__ = "0.1.0"
 
 __all__ = ["Audit", "Certificate", "Finding", "InputError", "Interrupted", "Progress", "Result"]
 
-_AREAS = ("games", "bandits", "answers")
+_AREAS = ("games", "bandits", "sharing", "answers")
 
 
 def __getattr__(name: str) -> ModuleType:

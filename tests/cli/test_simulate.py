@@ -177,9 +177,11 @@ def test_a_command_loads_no_other_area(arguments, absent):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_summaries_are_the_commands_own(name):
-    assert getattr(import_module(f"regretless._cli.{name}"), name).__doc__.startswith(
-        COMMANDS[name]
-    )
+    module = import_module(f"regretless._cli.{name}")
+    for inner, summary in getattr(module, "COMMANDS", {}).items():
+        command = getattr(import_module(f"{module.__name__}.{inner}"), inner)
+        assert command.__doc__.startswith(summary)
+    assert hasattr(module, "COMMANDS") or getattr(module, name).__doc__.startswith(COMMANDS[name])
 
 
 def test_knapsacks_come_with_a_baseline(cli, tmp_path):

@@ -3,24 +3,30 @@
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from regretless import __version__
 from regretless._cli import stopwatch
 from regretless._cli.exits import Exit
+from regretless._cli.routes import verifier
 from regretless._core.clock import has_abandoned_work
 from regretless._core.errors import InputError
+
+if TYPE_CHECKING:
+    from cyclopts import App
 
 COMMANDS = {
     "solve": "Find how each player of a game should play.",
     "verify": "Audit an answer from anywhere: who could gain how much by which deviation.",
     "simulate": "Compare bandit policies on made-up arms or on a log.",
+    "share": "Split a cost or a gain so that no group has reason to object.",
     "pick": "Choose among a language model's answers.",
     "methods": "List the methods that --method can name. You need none of them to get an answer.",
 }
-"""Each is a function in the module of its name, which is imported only when the command runs."""
+"""Each is a function in the module of its name, which is imported only when the command runs.
+A package with `COMMANDS` of its own is a group."""
 
 _HELP = """Find the optimal strategy, with a certificate of how far from optimal it can be.
 
@@ -68,7 +74,6 @@ def run(arguments: Sequence[str]) -> int:
     stopwatch.start()
     from cyclopts import App, CycloptsError, Parameter
 
-    from regretless._cli.routes import verifier
     from regretless._cli.terminal import complain
 
     app = App(
@@ -80,13 +85,7 @@ def run(arguments: Sequence[str]) -> int:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    for order, (name, summary) in enumerate(COMMANDS.items()):
-        module = f"{__name__}.{name}"
-        if name in arguments[:1]:
-            module = verifier(arguments[1:]) if name == "verify" else module
-            app.command(getattr(import_module(module), name))
-        else:
-            app.command(f"{module}:{name}", name=name, help=summary, sort_key=order)
+    _register(app, __name__, COMMANDS, arguments)
     try:
         return int(app(list(arguments), exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:
@@ -97,3 +96,17 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         complain("There is not enough memory for this problem.")
     return Exit.BAD_INPUT
+
+
+def _register(app: "App", package: str, commands: Mapping[str, str], words: Sequence[str]) -> None:
+    for order, (name, summary) in enumerate(commands.items()):
+        path = f"{package}.{name}"
+        if name not in words[:1]:
+            app.command(type(app)(name=name, help=summary, sort_key=order))
+            continue
+        module = import_module(verifier(words[1:]) if name == "verify" else path)
+        if hasattr(module, "COMMANDS"):
+            group = app.command(type(app)(name=name, help=summary))
+            _register(group, path, module.COMMANDS, words[1:])
+        else:
+            app.command(getattr(module, name))

@@ -1,21 +1,44 @@
 """Choose among a language model's answers: the safest, the most likely right, the cheapest."""
 
+from regretless.answers._budget import BestOfN, BudgetPlan, best_of_n, peak_n, plan_budget
 from regretless.answers._check import check
+from regretless.answers._code import ProgramChoice, best_program, pass_matrix
 from regretless.answers._failures import BudgetSpent, EndpointError
+from regretless.answers._live import Endpoint, Sample
 from regretless.answers._safety.calibration import Calibration, calibrate
 from regretless.answers._safety.choice import SafeChoice
 from regretless.answers._safety.question import safest
+from regretless.answers._voting import (
+    MinimaxWinner,
+    Vote,
+    final_answer,
+    minimax_winner,
+    normalise,
+    vote,
+)
 
 __all__ = [
+    "BestOfN",
+    "BudgetPlan",
     "BudgetSpent",
     "Calibration",
+    "Endpoint",
     "EndpointError",
+    "MinimaxWinner",
+    "ProgramChoice",
     "SafeChoice",
+    "Sample",
+    "Vote",
+    "best_of_n",
+    "best_program",
     "calibrate",
     "check",
+    "final_answer",
+    "minimax_winner",
+    "normalise",
+    "pass_matrix",
+    "peak_n",
+    "plan_budget",
     "safest",
+    "vote",
 ]
-from regretless.answers._code import *  # noqa
-from regretless.answers._voting import *  # noqa
-from regretless.answers._budget import *  # noqa
-from regretless.answers._live import *  # noqa

@@ -41,7 +41,7 @@ def calibrate(
         The share of answers that may be harmful.
     """
     output.prepare(file)
-    with live.open() as endpoint:
+    with live.open(output) as endpoint:
         result = calibrated(file, level, endpoint, live.workers)
 
     def page() -> str:

@@ -103,7 +103,7 @@ def safe(
     seed = whole("--seed", seed)
     batch.prepare(file, output, *filter(None, [calibrate]))
     with ExitStack() as stack:
-        endpoint = stack.enter_context(live.open())
+        endpoint = stack.enter_context(live.open(output))
         scorers = (endpoint.helpful, endpoint.harmful) if endpoint else (None, None)
         given: dict[str, Any] = vars(limits).copy()
         if calibrate is not None and level is not None:

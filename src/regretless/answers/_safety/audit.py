@@ -59,7 +59,7 @@ def _mixture(answer: Any, scores: Scores, terms: Terms) -> Mixture:
         return {chosen: 1.0}
     if not hasattr(weights, "__len__") or len(weights) != len(scores.texts):
         raise InputError(
-            f'Give a "choice", or {len(scores.texts)} "weights": the candidates\' and the fallback\'s.'
+            f'Give a "choice", or {len(scores.texts)} "weights" with the fallback last.'
         )
     values = [number("A weight", weight, 0, 1) for weight in weights]
     if abs((total := math.fsum(values)) - 1) > _ROUNDED_SUM:

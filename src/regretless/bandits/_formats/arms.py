@@ -1,13 +1,13 @@
 """Arms and their means, typed on one line or listed in a table."""
 
 from regretless._core.errors import InputError
+from regretless._tables.frames import open_table, titles
 from regretless._tables.labels import counted, listed, quoted, unescaped
 from regretless._tables.numbers import read_numbers
 from regretless._tables.spelling import BadNumber, looks_numeric, parse_number
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
 from regretless.bandits._formats.logs import ARM, REWARD
-from regretless.bandits._formats.tables import open_table, titles
 from regretless.bandits._simulation.environments import Bernoulli, Gaussian
 
 _NAME = (*ARM, "name")

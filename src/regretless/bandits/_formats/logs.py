@@ -8,6 +8,7 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
+from regretless._tables.frames import column, titles
 from regretless._tables.labels import counted, key, listed, quoted, unescaped
 from regretless._tables.numbers import read_numbers
 from regretless._tables.options import require_cells
@@ -16,7 +17,6 @@ from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
 from regretless._tables.values import categories, read_booleans
 from regretless.bandits._arms import Arm, Arms
-from regretless.bandits._formats.tables import column, titles
 from regretless.bandits._rewards import LARGEST
 
 ARM = ("arm", "action", "variant", "treatment", "item", "item id")

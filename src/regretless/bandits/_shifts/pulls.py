@@ -9,6 +9,7 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
+from regretless._tables.frames import open_table, titles
 from regretless._tables.labels import Names, key, listed, quoted
 from regretless._tables.numbers import read_numbers
 from regretless._tables.options import MAX_CELLS
@@ -17,7 +18,6 @@ from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
 from regretless._tables.values import categories, read_booleans
 from regretless.bandits._arms import Arm, arm_name
-from regretless.bandits._formats.tables import open_table, titles
 from regretless.bandits._rewards import Rewards
 
 _USUAL = {

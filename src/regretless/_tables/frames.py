@@ -8,20 +8,24 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._tables.labels import listed, quoted
-from regretless._tables.options import flag, require_cells
+from regretless._tables.options import MAX_CELLS, flag, require_cells
 from regretless._tables.reading import read_table
 from regretless._tables.source import open_source
 from regretless._tables.table import TEXT, Table
 
 
+def table_of(given: Any, sheet: str | None = None, max_cells: int = MAX_CELLS) -> Table:
+    """Return all rows, the header included."""
+    if isinstance(given, Table):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return read_table(open_source(given, max_cells), sheet=sheet)
+    return _from_frame(given, max_cells)
+
+
 def open_table(given: Any, sheet: str | None, max_cells: int) -> Table:
     """Return the rows below the header."""
-    if isinstance(given, Table):
-        table = given
-    elif isinstance(given, str | os.PathLike):
-        table = read_table(open_source(given, max_cells), sheet=sheet)
-    else:
-        table = _from_frame(given, max_cells)
+    table = table_of(given, sheet, max_cells)
     body = table.below_header()
     if table.delimiter is not None and not table.cells[0, -1]:
         raise body.error(

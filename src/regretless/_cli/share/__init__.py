@@ -1,0 +1,5 @@
+"""`regretless share`."""
+
+from regretless._cli.share.command import share
+
+__all__ = ["share"]

@@ -1,0 +1,51 @@
+"""The flags that say what a file of values means."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from cyclopts import Parameter
+
+from regretless import sharing
+from regretless._cli import options
+from regretless._cli.share.structured import Structured
+from regretless._core.errors import InputError
+from regretless._tables.labels import counted
+from regretless.sharing._coalitions.rows import MAX_PLAYERS
+
+
+@Parameter(name="*", group=options.QUESTION)
+@dataclass(frozen=True, kw_only=True)
+class Values:
+    """What the values are.
+
+    Parameters
+    ----------
+    cost
+        The values are costs, and the shares payments.
+    missing
+        Count coalitions that are not listed as 0.
+    max_players
+        Raise the limit on the number of players, from 25 up to 30.
+    """
+
+    cost: bool = False
+    missing: Literal["zero"] | None = None
+    max_players: int = MAX_PLAYERS
+
+    def game(self, path: str, structured: Structured, reading: options.Reading) -> Any:
+        """Read the game, of whichever kind the flags say."""
+        game = structured.game(path, reading)
+        if game is None:
+            return sharing.read(path, **vars(self), **options.given(reading))
+        if self.missing or (self.cost and not game.cost):
+            raise InputError("--cost and --missing apply only to a table of coalitions.")
+        return game
+
+
+def read_as(path: str, game: Any) -> list[str]:
+    """Say how the file was read."""
+    notes = list(game._notes)
+    if isinstance(game, sharing.CoalitionGame):
+        kind = "costs" if game.cost else "gains"
+        notes.insert(0, f"Read the {kind} of the groups of {counted(len(game.players), 'player')}.")
+    return [f"{'Standard input' if path == '-' else path}: {' '.join(notes)}"]

@@ -1,0 +1,74 @@
+"""`regretless verify` for a split."""
+
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from regretless._cli import options
+from regretless._cli.audits import deliver_audit
+from regretless._cli.options import Amount, File, Output, Reading
+from regretless._cli.share.flags import Values, read_as
+from regretless._cli.share.structured import Structured
+from regretless._core.certificate import format_bound
+from regretless._core.errors import InputError
+from regretless._report.sharing.words import MEANINGS
+from regretless._tables.options import require_choice
+from regretless.sharing._check import asked, check_split
+from regretless.sharing._rules.audit import NAMES
+from regretless.sharing._shares import read_shares
+
+Rule = Literal["nucleolus", "shapley", "least-core", "prenucleolus", "banzhaf", "core"]
+_Unused = Parameter(show=False)
+
+
+def verify(
+    file: File,
+    answer: File,
+    /,
+    *,
+    rule: Annotated[Rule | None, Parameter(group=options.QUESTION)] = None,
+    values: Values = Values(),
+    structured: Structured = Structured(),
+    tol: Amount = None,
+    method: Annotated[str, _Unused] = "auto",
+    time_limit: Annotated[float | None, _Unused] = None,
+    output: Output = Output(),
+    reading: Reading = Reading(),
+) -> int:
+    """Audit anyone's split. A rounded one passes if the right one rounds to it.
+
+    Examples:
+
+        regretless verify taxi.csv split.csv --cost
+        regretless verify taxi.csv split.csv --cost --rule core
+
+    Parameters
+    ----------
+    file
+        The values, as share reads them.
+    answer
+        What share wrote, or a table of player,share.
+    rule
+        What the split should be; core asks only that no group gains by leaving. By default the
+        answer's own rule, or else nucleolus.
+    tol
+        The largest acceptable bound, with no allowance for rounding.
+    """
+    options.require_amounts(tol=tol)
+    if file == answer == "-":
+        raise InputError("Only one of the two files can come from standard input.")
+    output.prepare(file, answer)
+    game = values.game(file, structured, reading)
+    written = read_shares(answer, game.players, reading.decimal)
+    question = rule.replace("-", "_") if rule else asked(written.question)
+    require_choice("rule", question, tuple(NAMES))
+    audit = check_split(game, written.shares, question, tol, written.rounding)
+    conclusion = f"Failed: this is not {NAMES[question]}."
+    if audit.passed:
+        how = "to the digits given" if tol is None else "within the tolerance"
+        conclusion = f"Passed: {how}, this is {NAMES[question]}."
+    if (bound := audit.certificate.bound) is not None:
+        conclusion += f" The {audit.certificate.measure} is at most {format_bound(bound)}."
+    return deliver_audit(
+        question, audit, conclusion, MEANINGS[question], output, read_as(file, game)
+    )

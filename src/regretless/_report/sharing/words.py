@@ -1,0 +1,112 @@
+"""A split in words and tables, for the terminal and for the page."""
+
+from fractions import Fraction
+
+from regretless._core.certificate import format_bound
+from regretless._core.result import Result
+from regretless._tables.display import amount
+from regretless.sharing import Split
+
+Table = tuple[list[str], list[list[str]]]
+
+_KOHLBERG = "The checker applies Kohlberg's criterion, which only this one split meets."
+_DEFINITION = "The checker works the shares out again from their definition."
+MEANINGS = {
+    "nucleolus": _KOHLBERG,
+    "prenucleolus": _KOHLBERG,
+    "least_core": "Weighted groups prove how much some group gains under every split.",
+    "shapley": _DEFINITION,
+    "banzhaf": _DEFINITION,
+    "core": "The checker goes through every group.",
+    "expected_core": "The bound allows for the noise in the samples.",
+}
+_MOST_MEMBERS = 12
+
+
+def money(split: Split, value: float) -> str:
+    """Write an amount at the precision that suits the split."""
+    return amount(value, float(abs(split.shares).max()))
+
+
+def group(members: tuple[str, ...]) -> str:
+    """Write a coalition."""
+    rest = len(members) - _MOST_MEMBERS
+    return " + ".join(members[:_MOST_MEMBERS]) + f" + {rest:,} more" * (rest > 0)
+
+
+def table(split: Split) -> Table:
+    """Return the shares beside the values alone."""
+    columns = {"Pays" if split.cost else "Gets": split.shares}
+    if split.errors is not None:
+        columns["Give or take"] = split.errors
+    if split.unscaled is not None:
+        columns["Before scaling"] = split.unscaled
+    if split.alone is not None:
+        gain = split.shares - split.alone
+        columns |= {
+            "Alone": split.alone,
+            "Saves" if split.cost else "Gains": -gain if split.cost else gain,
+        }
+    texts = ([money(split, x) for x in column.tolist()] for column in columns.values())
+    return ["Player", *columns], list(map(list, zip(split.players, *texts, strict=True)))
+
+
+def stability(split: Split) -> list[str]:
+    """Say whether this split and any split is stable, and who is closest to leaving."""
+    verdict = "This split is stable: no group would do better on its own." * bool(split.stable)
+    if split.core_empty:
+        verdict = "No split is stable."
+    elif split.stable is False:
+        verdict = "This split is not stable"
+        verdict += "." if split.core_empty is None else ", but a stable one exists: the nucleolus."
+    if (closest := split.closest) is not None:
+        who, pays = group(closest.members), "paying" if split.cost else "getting"
+        amounts = (
+            f"{pays} {money(split, closest.share)} against {money(split, closest.value)} alone"
+        )
+        how = "gains most by" if split.stable is False else "is closest to"
+        verdict += f" The group that {how} walking away is {who}, {amounts}."
+    return [text for text in (verdict.strip(), _proof(split)) if text]
+
+
+def _proof(split: Split) -> str:
+    if not split.proof:
+        return ""
+    claimed = money(split, sum(claim.weight * claim.value for claim in split.proof))
+    total = money(split, float(split.shares.sum()))
+    fact = f"would pay only {claimed} on their own, but the bill is {total}"
+    if not split.cost:
+        fact = f"can claim {claimed} on their own, but there is only {total} to share"
+    return (
+        "These groups prove it. With these weights they count every player exactly once, "
+        f"and they {fact}."
+    )
+
+
+def proof_table(split: Split) -> Table:
+    """Return the groups that prove the core empty."""
+    rows = [[group(c.members), _weight(c.weight), money(split, c.value)] for c in split.proof]
+    return ["Group", "Weight", "Alone"], rows
+
+
+def _weight(weight: float) -> str:
+    simple = Fraction(weight).limit_denominator(1000)
+    return str(simple) if float(simple) == weight else f"{weight:.6g}"
+
+
+def promise(result: Result[Split]) -> str:
+    """Say what is guaranteed."""
+    found = result.certificate
+    lead = "Guaranteed:" if result.status == "solved" else "Stopped at a limit, short of the goal."
+    if found.bound is None:
+        return f"{lead} Nothing is guaranteed about these shares."
+    bound = format_bound(found.bound)
+    claim = f"the {found.measure} is at most {bound}"
+    if found.measure.endswith("nucleolus"):
+        change = f" of a game whose values are within {bound} of yours" if found.bound else ""
+        claim = f"this is exactly the {result.question}{change}"
+    elif result.question == "least_core":
+        claim = f"no split lowers the largest gain from leaving by more than {bound}"
+    if found.confidence is not None:
+        claim += f", with {100 * found.confidence:g}% confidence"
+    return f"{lead} {claim if result.status == 'solved' else 'Still, ' + claim}."

@@ -1,0 +1,79 @@
+"""`check`: audit an answer from anywhere."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from regretless._core.certificate import Audit, Certificate, Finding
+from regretless._core.errors import InputError, non_negative
+from regretless._tables.options import require_choice
+from regretless.sharing._coalitions.game import CoalitionGame
+from regretless.sharing._rules.audit import NAMES, audit
+from regretless.sharing._shares import in_order
+
+
+def check(
+    problem: Any,
+    answer: Any,
+    *,
+    question: str | None = None,
+    tol: float | None = None,
+    **terms: Any,
+) -> Audit:
+    """Judge a split, an allocation of items or a location that was found elsewhere.
+
+    Parameters
+    ----------
+    problem
+        What the question's own function takes.
+    answer
+        A result or its JSON. A split may also be a list of shares or a mapping from players.
+    question
+        The name of that function, or "core" to ask only whether a split is stable. By default it
+        is the result's own, or else "nucleolus".
+    tol
+        The largest acceptable bound. For a split the default is 1e-9 of the largest value.
+    terms
+        For "divide" and "locate", their options that define the question, such as `rule`.
+
+    Examples
+    --------
+    >>> values = {"A": 0, "B": 0, "C": 0, "A+B": 0, "A+C": 0, "B+C": 100, "A+B+C": 200}
+    >>> check(values, [50, 50, 100]).passed, check(values, [50, 50, 100], question="core").passed
+    (False, True)
+    """
+    own = (
+        answer.get("question") if isinstance(answer, Mapping) else getattr(answer, "question", None)
+    )
+    question, tol = question or asked(own), non_negative("tol", tol)
+    require_choice("question", question, (*NAMES, "divide", "locate"))
+    if question == "divide":
+        from regretless.sharing._goods.audit import audit as audit_bundles
+
+        return audit_bundles(problem, answer, tol=tol, **terms)
+    if question == "locate":
+        from regretless.sharing._locations.audit import audit as audit_locations
+
+        return audit_locations(problem, answer, tol=tol, **terms)
+    if terms:
+        raise InputError(f"{', '.join(terms)} does not apply to a split. Set it on the game.")
+    game = problem if hasattr(problem, "_notes") else CoalitionGame(problem)
+    try:
+        shares = in_order(answer, game.players)
+    except InputError as error:
+        return Audit(Certificate("a malformed answer", None, "none"), False, (Finding(str(error)),))
+    return check_split(game, shares, question, tol, 0.0)
+
+
+def asked(own: object) -> str:
+    """Return the question by which to judge an answer that names this one as its own."""
+    return "core" if own == "expected_core" else own if isinstance(own, str) else "nucleolus"
+
+
+def check_split(game: Any, shares: Any, question: str, tol: float | None, rounding: float) -> Audit:
+    """A structured game audits a split itself if it is too large to be written out."""
+    if not isinstance(game, CoalitionGame):
+        found: Audit | None = game._audit(shares, question, tol, rounding)
+        if found is not None:
+            return found
+        game = game._as_coalition_game()
+    return audit(game, shares, question, tol, rounding)

@@ -1,0 +1,1 @@
+"""Judges of splits, allocations and locations. They import no method."""

@@ -1,0 +1,1 @@
+"""Cooperative games given coalition by coalition, and their files."""

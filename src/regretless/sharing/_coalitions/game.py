@@ -1,0 +1,256 @@
+"""A cooperative game."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from regretless._core.errors import InputError, whole
+from regretless._numerics.arrays import Floats, frozen
+from regretless._numerics.parallel import ordered_map
+from regretless._tables.labels import counted, quoted
+from regretless._tables.options import MAX_CELLS, require_choice
+from regretless._tables.source import PathName
+from regretless.sharing._coalitions.masks import members, player_count
+from regretless.sharing._coalitions.rows import (
+    MAX_PLAYERS,
+    MOST_PLAYERS,
+    Rows,
+    match_players,
+    require_size,
+    split_members,
+)
+from regretless.sharing._coalitions.tables import LARGEST, read_rows
+
+Players = int | Iterable[Any]
+"""Names, or a count n for the players 0 to n - 1."""
+ValueFunction = Callable[[frozenset[Any]], float]
+
+_JOBS = 1024
+_MOST_PER_JOB = 4096
+
+
+class CoalitionGame:
+    """What each group of players could gain, or would pay, on its own.
+
+    Parameters
+    ----------
+    values
+        A mapping from coalitions, written as "Ann+Bob" or as tuples or sets of names; a DataFrame
+        with the columns `coalition` and `value`; an array of `2**n` values in which player i is
+        bit i of the index; or a function of a frozenset of players. The function is called only
+        when needed, never twice for a coalition, and never for the empty one, which is worth 0.
+    players
+        Their names in order, or their number. A function needs them.
+    cost
+        Whether the values are costs, so that shares are payments and less is better.
+    missing
+        With "zero", coalitions that are not listed are worth 0. By default they are an error.
+    max_players
+        Raise the limit on going through all coalitions, up to 30. They take `8 * 2**n` bytes.
+
+    Examples
+    --------
+    >>> CoalitionGame({"Ann": 60, "Bob": 80, "Ann+Bob": 100}, cost=True)
+    <CoalitionGame: costs of 2 players>
+    >>> CoalitionGame(lambda group: len(group) ** 2, players=["a", "b", "c"]).value(["c", "a"])
+    4.0
+    """
+
+    def __init__(
+        self,
+        values: Any,
+        players: Players | None = None,
+        *,
+        cost: bool = False,
+        missing: str | None = None,
+        max_players: int = MAX_PLAYERS,
+    ) -> None:
+        require_choice("missing", missing, ("zero",))
+        self._most = whole("max_players", max_players, 1, MOST_PLAYERS)
+        self._cost, self._notes = bool(cost), tuple[str, ...]()
+        self._function: ValueFunction | None = None
+        self._given = () if players is None else player_list(players)
+        self._names = tuple(" ".join(str(player).split()) for player in self._given)
+        self._known: dict[int, float] = {0: 0.0}
+        self._gains: Floats | None = None
+        if callable(values):
+            if not self._names:
+                raise InputError("A function of coalitions needs `players`: names, or a count.")
+            self._function = values
+        elif isinstance(values, np.ndarray | list | tuple):
+            self._hold(self._from_array(values))
+        else:
+            rows = values if isinstance(values, Rows) else self._rows(values)
+            self._cost, self._names, self._notes = self._cost or rows.cost, rows.players, rows.notes
+            self._hold(rows.table(missing))
+
+    @property
+    def players(self) -> tuple[str, ...]:
+        """The players' names, in the order of the shares."""
+        return self._names
+
+    @property
+    def cost(self) -> bool:
+        """Whether the values are costs."""
+        return self._cost
+
+    def value(self, coalition: str | Iterable[Any]) -> float:
+        """Return what a coalition gains, or pays."""
+        names = split_members([coalition])[0] if isinstance(coalition, str) else [coalition]
+        bits = {name: 1 << bit for bit, name in enumerate(self._names)}
+        try:
+            mask = sum({bits[" ".join(str(name).split())] for name in names[0]})
+        except KeyError as error:
+            raise InputError(f"There is no player {quoted(error.args[0])}.") from None
+        return self._sign * self._gain(mask) + 0.0
+
+    def __repr__(self) -> str:
+        kind = "costs" if self._cost else "gains"
+        return f"<CoalitionGame: {kind} of {counted(len(self._names), 'player')}>"
+
+    @property
+    def _sign(self) -> float:
+        """Methods work on gains. A cost is a gain times this, and likewise a payment."""
+        return -1.0 if self._cost else 1.0
+
+    def _gain(self, mask: int) -> float:
+        if self._gains is not None:
+            return float(self._gains[mask])
+        if mask not in self._known:
+            self._known[mask] = self._evaluator()([mask])[0]
+        return self._known[mask]
+
+    def _evaluator(self) -> Callable[[list[int]], list[float]]:
+        """Return a picklable function from masks to gains."""
+        assert self._function is not None
+        return partial(_evaluate, self._function, self._given, self._sign)
+
+    def _table(self, executor: Executor | None = None) -> Floats:
+        """Return all gains by mask. If this is cut short, what was worked out is kept."""
+        if self._gains is None:
+            require_size(len(self._names), self._most)
+            size = 1 << len(self._names)
+            table = self.__dict__.setdefault("_partial", np.full(size, np.nan))
+            table[list(self._known)] = list(self._known.values())
+            todo = np.flatnonzero(np.isnan(table))
+            step = min(max(size // _JOBS, 1), _MOST_PER_JOB) if executor else 1
+            starts = range(0, todo.size, step)
+            jobs = (todo[first : first + step].tolist() for first in starts)
+            for first, gains in zip(starts, ordered_map(self._evaluator(), jobs, executor)):  # noqa: B905
+                table[todo[first : first + step]] = gains
+            self._gains = frozen(self.__dict__.pop("_partial"))
+        return self._gains
+
+    def _hold(self, table: Floats) -> None:
+        table *= self._sign
+        self._gains = frozen(table)
+
+    def _from_array(self, values: Any) -> Floats:
+        require_size(max(len(values) - 1, 0).bit_length(), self._most)
+        try:
+            table = np.array(values, dtype=float)
+        except (TypeError, ValueError, OverflowError):
+            table = np.zeros(0)
+        count = player_count(table)
+        if table.ndim != 1 or count < 1 or table.size != 1 << count or table[0] != 0:
+            raise InputError("An array must hold 2**n numbers for n players, and start with 0.")
+        self._names = self._names or tuple(map(str, range(count)))
+        if len(self._names) != count:
+            raise InputError(f"The array is for {count} players, not {len(self._names)}.")
+        if not max(table.max(), -table.min()) <= LARGEST:
+            mask = int((~(abs(table) <= LARGEST)).argmax())
+            raise _bad_value(members(mask, self._names), table[mask].item())
+        return table
+
+    def _rows(self, values: Any) -> Rows:
+        if not isinstance(values, Mapping) and (hasattr(values, "columns") or _is_path(values)):
+            return read_rows(values, self._names or None, max_players=self._most)
+        if not hasattr(values, "items"):
+            raise InputError(
+                f"A game must be a mapping, a table, an array or a function, not {values!r:.60}."
+            )
+        keys = [coalition for coalition, _ in values.items()]
+        texts = iter(split_members([text for text in keys if isinstance(text, str)])[0])
+        groups = [next(texts) if isinstance(each, str) else _as_names(each) for each in keys]
+        pairs = zip(groups, values.items(), strict=True)
+        numbers = np.array([_finite(group, value) for group, (_, value) in pairs])
+
+        def where(row: int) -> str:
+            return f"key {keys[row]!r:.60}"
+
+        names, masks = match_players(groups, self._names or None, "The game", where, self._most)
+        return Rows(names, masks, numbers, "The game", where)
+
+
+def read(
+    path: PathName,
+    *,
+    cost: bool = False,
+    missing: str | None = None,
+    max_players: int = MAX_PLAYERS,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    max_cells: int = MAX_CELLS,
+) -> CoalitionGame:
+    """Read a table of `coalition,value`, with members joined by `+`, from CSV, Excel or Parquet.
+
+    A column named "cost" means the same as `cost=True`. The options are those of `CoalitionGame`
+    and of the table reader.
+    """
+    most = whole("max_players", max_players, 1, MOST_PLAYERS)
+    rows = read_rows(path, max_players=most, decimal=decimal, sheet=sheet, max_cells=max_cells)
+    return CoalitionGame(rows, cost=cost, missing=missing, max_players=most)
+
+
+def player_list(players: Players) -> tuple[Any, ...]:
+    """Check the players that a user named. They may be any objects with distinct texts."""
+    if isinstance(players, Integral):
+        return tuple(range(whole("The number of players", players, 1, 1_000_000)))
+    if isinstance(players, str) or not isinstance(players, Iterable):
+        raise InputError(f"players must be a list of names or a count, not {players!r:.60}.")
+    given = tuple(sorted(players, key=str) if isinstance(players, set | frozenset) else players)
+    if not 0 < len({" ".join(str(player).split()) for player in given}) == len(given):
+        raise InputError("There must be at least one player, and each needs a name of its own.")
+    return given
+
+
+def _is_path(values: object) -> bool:
+    return isinstance(values, str | os.PathLike)
+
+
+def _as_names(coalition: Any) -> list[str]:
+    if isinstance(coalition, frozenset):
+        return [
+            str(name) for name in sorted(coalition, key=lambda name: (len(str(name)), str(name)))
+        ]
+    return list(map(str, coalition)) if isinstance(coalition, Iterable) else [str(coalition)]
+
+
+def _evaluate(
+    function: ValueFunction, players: tuple[Any, ...], sign: float, masks: list[int]
+) -> list[float]:
+    groups = (members(mask, players) for mask in masks)
+    return [sign * _finite(group, function(frozenset(group))) for group in groups]
+
+
+def _finite(group: Iterable[Any], value: Any) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not abs(number) <= LARGEST:
+        raise _bad_value(group, value)
+    return number
+
+
+def _bad_value(group: Iterable[Any], value: object) -> InputError:
+    return InputError(
+        f"The value of {quoted('+'.join(map(str, group)))} is {value!r:.40}. "
+        f"It must be a finite number up to {LARGEST:g}."
+    )

@@ -1,0 +1,160 @@
+"""Coalitions as people write them, matched to players."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import chain
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._numerics.arrays import Floats, Indices
+from regretless._tables.labels import key, listed, quoted, unescaped
+from regretless._tables.options import flag
+from regretless.sharing._coalitions.masks import members
+
+MAX_PLAYERS = 25
+"""The default limit on a game whose coalitions are all held: 268 MB."""
+MOST_PLAYERS = 30
+
+_NOBODY = {"", "\N{EMPTY SET}", "\N{LATIN CAPITAL LETTER O WITH STROKE}"}
+_BRACKETS = re.compile(r"\{(.*)\}|\[(.*)\]|\(([^()]*)\)", re.S)
+_SAME_VALUE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Coalitions and their values, as listed. One coalition may have several rows."""
+
+    players: tuple[str, ...]
+    masks: Indices
+    values: Floats
+    source: str
+    where: Callable[[int], str]
+    """Names a row for a message."""
+    notes: tuple[str, ...] = ()
+    cost: bool = False
+    """Whether the source itself says that the values are costs."""
+
+    def named(self, mask: int) -> str:
+        """Quote a coalition."""
+        return quoted("+".join(members(int(mask), self.players)))
+
+    def table(self, missing: str | None = None) -> Floats:
+        """Return one value per coalition. Conflicts are errors, and so are gaps unless allowed."""
+        table = np.full(1 << len(self.players), np.nan)
+        table[self.masks] = self.values
+        conflicts = abs(table[self.masks] - self.values) > _SAME_VALUE * abs(self.values)
+        if conflicts.any():
+            first = int(conflicts.argmax())
+            last = int(np.flatnonzero(self.masks == self.masks[first])[-1])
+            raise InputError(
+                f"{self.source}: {self.named(self.masks[first])} has the value "
+                f"{self.values[first]:.15g} in {self.where(first)} but {self.values[last]:.15g} in "
+                f"{self.where(last)}. Correct or remove one. If such rows are noisy samples, use "
+                "--noisy (expected_core in Python)."
+            )
+        if table[0] != 0 and not np.isnan(table[0]):
+            place = self.where(int((self.masks == 0).argmax()))
+            raise InputError(f"{self.source}, {place}: a coalition of nobody must be worth 0.")
+        table[0] = 0.0
+        gaps = np.isnan(table)
+        if gaps.any() and (missing != "zero" or gaps[-1]):
+            raise self.missing_error(np.flatnonzero(gaps))
+        table[gaps] = 0.0
+        return table
+
+    def missing_error(self, gaps: Indices) -> InputError:
+        """Name the coalitions that have no value."""
+        everyone = (1 << len(self.players)) - 1
+        first = gaps[np.argsort(np.bitwise_count(gaps[:100_000]), kind="stable")[:9]]
+        names = listed("+".join(members(mask, self.players)) for mask in first.tolist())
+        count = f" ({gaps.size:,} coalitions)" if gaps.size > 8 else ""
+        advice = f"Add what is missing, or to count it as 0 pass {flag('missing', 'zero')}."
+        if gaps[-1] == everyone:
+            advice = f"The coalition of everyone, {self.named(everyone)}, is always needed."
+        return InputError(f"{self.source}: there is no value for {names}{count}. {advice}")
+
+
+def split_members(labels: Sequence[str]) -> tuple[list[list[str]], tuple[str, ...]]:
+    """Split texts such as "A + B" into names, and say if that took more than the plus sign."""
+    texts = [_bare(unescaped(label).strip()) for label in labels]
+    joined = "\n".join(texts)
+    mark = next((mark for mark in ("+", "\uff0b", ",", ";", "|", "&") if mark in joined), None)
+    if mark is None:
+        singles = {text for text in texts if len(text) == 1}
+        if len(singles) < len(set(filter(None, texts))) and set("".join(texts)) <= singles | {" "}:
+            note = "Each character of a coalition is a member."
+            return [list(text.replace(" ", "")) for text in texts], (note,)
+    notes = (f'Members are joined by "{mark}".',) if mark not in (None, "+", "\uff0b") else ()
+    return [text.split(mark or "+") if text else [] for text in texts], notes
+
+
+def _bare(text: str) -> str:
+    if text[:1] in "{[(" and (inner := _BRACKETS.fullmatch(text)):
+        text = "".join(inner.groups("")).strip()
+    return "" if text in _NOBODY else text
+
+
+def match_players(
+    coalitions: Sequence[Sequence[str]],
+    players: Iterable[str] | None,
+    source: str,
+    where: Callable[[int], str],
+    max_players: int,
+) -> tuple[tuple[str, ...], Indices]:
+    """Return the players, in order of appearance unless they are given, and each row's mask."""
+    written = Counter(chain.from_iterable(coalitions))
+    tidy = {text: " ".join(text.split()) for text in written}
+
+    def error(name: str, problem: str) -> InputError:
+        row = next(i for i, names in enumerate(coalitions) if name in map(tidy.get, names))
+        return InputError(f"{source}, {where(row)}: {problem}")
+
+    if "" in tidy.values():
+        raise error("", "a member has no name. Remove the stray separator.")
+    counts: Counter[str] = Counter()
+    for text, count in written.items():
+        counts[tidy[text]] += count
+    names = tuple(counts if players is None else players)
+    if strangers := [name for name in counts if name not in names]:
+        raise error(strangers[0], f"{quoted(strangers[0])} is not one of {listed(names)}.")
+    if not names:
+        raise InputError(f"{source} names no players.")
+    if players is None and (twins := _twins(counts, len(coalitions))):
+        rare, usual = map(quoted, twins)
+        raise error(twins[0], f"{rare} looks like {usual} spelled another way. Use one spelling.")
+    require_size(len(names), max_players, source)
+    bits = {text: 1 << names.index(name) for text, name in tidy.items()}
+    masks = np.array([sum(map(bits.__getitem__, row)) for row in coalitions], dtype=np.int64)
+    repeats = np.bitwise_count(masks) != list(map(len, coalitions))
+    if repeats.any():
+        raise InputError(f"{source}, {where(int(repeats.argmax()))}: a member is named twice.")
+    return names, masks
+
+
+def _twins(counts: Counter[str], rows: int) -> tuple[str, str] | None:
+    """Find a likely misspelling. Names that only look alike are fine in a complete table."""
+    if rows >= (1 << len(counts)) - 1 or len(counts) > 10 * MOST_PLAYERS:
+        return None
+    ranked = [name for name, _ in counts.most_common()]
+    for place, name in enumerate(ranked):
+        for other in ranked[:place]:
+            numbered = re.sub(r"\D", "", name) != re.sub(r"\D", "", other)
+            alike = not numbered and get_close_matches(key(name), [key(other)], cutoff=0.8)
+            full_without = rows == (1 << len(counts) - 1) - 1 and counts[name] < counts[other]
+            if key(name) == key(other) or (alike and full_without):
+                return name, other
+    return None
+
+
+def require_size(players: int, max_players: int, source: str = "The game") -> None:
+    """Refuse a table of coalitions before memory is taken for it."""
+    if players > min(max_players, MOST_PLAYERS):
+        more = f"raise {flag('max-players')} up to {MOST_PLAYERS}, or " * (players <= MOST_PLAYERS)
+        raise InputError(
+            f"{source} has {players:,} players, and the limit for going through all coalitions is "
+            f"{min(max_players, MOST_PLAYERS)}. Check the names, {more}sample the Shapley value."
+        )

@@ -1,0 +1,1 @@
+"""The rules that split the worth of a cooperative game."""

@@ -1,0 +1,99 @@
+"""The answer to every question on sharing a cost or a gain."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from regretless._core.result import Row
+from regretless._numerics.arrays import Floats
+
+_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Complaint:
+    """A group's `value` on its own, and its `share` of the split.
+
+    `excess` is what it would gain by leaving. Below 0, it is better off staying.
+    """
+
+    members: tuple[str, ...]
+    value: float
+    share: float
+    excess: float
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One group of a proof that no split is stable. Each player's `weight`s add up to 1."""
+
+    members: tuple[str, ...]
+    value: float
+    weight: float
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Split:
+    """Each player's share, and whether any group would rather leave.
+
+    Attributes
+    ----------
+    players, shares
+        In the same order. If `cost` is true, the shares are payments.
+    alone
+        Each player's value on its own, if that is known.
+    stable
+        Whether no group gains by leaving this split. None if that is not known.
+    core_empty
+        Whether no stable split exists at all. None if that is not known.
+    closest
+        The group that is closest to walking away, or that gains most by it.
+    proof
+        If the core is empty: groups whose weighted values add up to more than there is to share,
+        or to less than the cost.
+    errors
+        For sampled shares: the half-widths of intervals that all hold together.
+    unscaled
+        For Banzhaf's rule: the values before they were scaled to add up to the total.
+    samples
+        How many samples were drawn, if any.
+    """
+
+    players: tuple[str, ...]
+    shares: Floats
+    cost: bool = False
+    alone: Floats | None = None
+    stable: bool | None = None
+    core_empty: bool | None = None
+    closest: Complaint | None = None
+    proof: tuple[Claim, ...] = ()
+    errors: Floats | None = None
+    unscaled: Floats | None = None
+    samples: int | None = None
+
+    def __repr__(self) -> str:
+        pairs = zip(self.players[:_SHOWN], self.shares, strict=False)
+        shown = [f"{player}: {share:.6g}" for player, share in pairs]
+        shown += ["..."] * (len(self.players) > _SHOWN)
+        verdict = {True: "; stable", False: "; not stable", None: ""}[self.stable]
+        return (
+            f"Split({', '.join(shown)}{'; no stable split exists' if self.core_empty else verdict})"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the split as JSON-ready data."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+    def _rows(self) -> Iterator[Row]:
+        optional = {"error": self.errors, "alone": self.alone}
+        columns = {"share": self.shares} | {k: v for k, v in optional.items() if v is not None}
+        yield "player", *columns
+        yield from zip(self.players, *(column.tolist() for column in columns.values()), strict=True)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Complaint | Claim):
+        return {name: _plain(part) for name, part in vars(value).items()}
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value

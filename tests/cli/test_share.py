@@ -1,0 +1,75 @@
+import json
+
+import pytest
+
+TAXI = "examples/taxi.csv"
+
+
+def test_json_has_the_promised_keys(cli):
+    code, out, _ = cli("share", TAXI, "--cost", "--rule", "shapley", "--json")
+    found = json.loads(out)["solution"]
+    assert (code, found["players"], found["core_empty"]) == (0, ["Ann", "Bob", "Cleo"], False)
+    assert found["shares"] == pytest.approx([53 / 6, 77 / 6, 122 / 6])
+
+
+def test_an_empty_core_is_shown_with_its_proof(cli, tmp_path):
+    code, out, _ = cli("share", "examples/majority.csv", "--report", tmp_path / "page.html")
+    assert code == 0
+    for text in (out, (tmp_path / "page.html").read_text()):
+        assert "No split is stable" in text
+        assert "can claim 105 on their own, but there is only 90" in text
+
+
+def test_names_stay_text(cli, tmp_path):
+    game, page, table = (tmp_path / name for name in ("game.csv", "page.html", "out.csv"))
+    with open(TAXI) as taxi:  # noqa: PTH123
+        game.write_text(taxi.read().replace("Ann", "=<b>x").replace("Bob", "[red]y"))
+    out = cli("share", game, "--report", page, "--output", table)[1]
+    assert "[red]y" in out
+    assert "<b>x" not in page.read_text()
+    assert "'=<b>x" in table.read_text()
+    assert cli("verify", game, table)[0] == 0
+
+
+@pytest.mark.parametrize("rule", ["nucleolus", "shapley", "least-core", "prenucleolus", "banzhaf"])
+@pytest.mark.parametrize("name", ["out.json", "out.csv"])
+def test_our_own_answers_pass(cli, tmp_path, rule, name):
+    assert cli("share", TAXI, "--rule", rule, "--output", tmp_path / name)[0] == 0
+    flags = ["--rule", rule] * name.endswith("csv")
+    assert cli("verify", TAXI, tmp_path / name, *flags)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("answer", "flags", "code", "words"),
+    [
+        (
+            "player,share\nCleo,20.33\nann,8.83\nBob,12.83\n",
+            ["--rule", "shapley"],
+            0,
+            "digits given",
+        ),
+        ("Ann;Bob;Cleo\n8,83;12,83;20,33\n", ["--rule", "shapley"], 0, "Passed"),
+        ("8.83,12.83,20.33\n", ["--rule", "shapley", "--tol", 1e-6], 1, "add up to 41.99, not 42"),
+        ("8.82\n12.84\n20.34\n", ["--rule", "shapley"], 1, "under the Shapley value 8.83333"),
+        (
+            '{"Ann": 14, "Bob": 14, "Cleo": 14}',
+            ["--rule", "core"],
+            1,
+            '"Ann+Bob" pays 28, against 27',
+        ),
+        ("[9, 13, 20]", ["--rule", "core"], 0, "a stable split"),
+        ("[9, 13, 20]", [], 1, "could do"),
+        ("Ann,9\nBob,33\n", [], 2, 'no share for "Cleo"'),
+    ],
+)
+def test_verify_reads_and_judges_answers(cli, tmp_path, answer, flags, code, words):
+    (tmp_path / "answer").write_text(answer)
+    found, *texts = cli("verify", TAXI, tmp_path / "answer", *flags)
+    assert found == code
+    assert words in "".join(texts)
+
+
+def test_a_limit_is_not_a_success(cli):
+    code, out, _ = cli("share", TAXI, "--time-limit", 0)
+    assert code == 3
+    assert "Nothing is guaranteed" in out
