@@ -1,0 +1,210 @@
+"""Where samples come from: a function to call, or rows that were collected before."""
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regretless._core.clock import checkpoint
+from regretless._core.errors import InputError
+from regretless._tables.labels import listed, quoted
+from regretless._tables.options import flag
+from regretless.sharing._checkers.noisy import Evidence
+from regretless.sharing._coalitions.game import _as_names
+from regretless.sharing._coalitions.masks import members
+from regretless.sharing._coalitions.rows import Rows, match_players, split_members
+from regretless.sharing._coalitions.tables import read_rows
+
+_MOST_PER_ARRAY = 1 << 20
+_SUM_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declared:
+    """What the user states about the game, in the user's units."""
+
+    names: tuple[str, ...]
+    low: float
+    high: float
+    cost: bool
+    total: float | None
+    confidence: float
+
+    @property
+    def sign(self) -> float:
+        """A value times this is a gain."""
+        return -1.0 if self.cost else 1.0
+
+    def blank(self, masks: Sequence[int]) -> Evidence:
+        """Return the evidence before any sample."""
+        low, high = sorted((self.sign * self.low, self.sign * self.high))
+        means = np.full(len(masks), (low + high) / 2)
+        if self.total is not None:
+            means[-1] = self.sign * self.total
+        return Evidence(
+            players=len(self.names),
+            masks=masks,
+            counts=np.zeros(len(masks), np.int64),
+            means=means,
+            low=low,
+            high=high,
+            known=self.total is not None,
+            confidence=self.confidence,
+        )
+
+    def label(self, mask: int) -> str:
+        """Write a coalition as a user would."""
+        return "+".join(members(mask, self.names))
+
+    def outside(self, mask: int, value: float, what: str = "a sample") -> str:
+        """Say that the declared range does not hold."""
+        return (
+            f"{what} of {quoted(self.label(mask))} is {value:.15g}, outside the declared range "
+            f"from {self.low:.15g} to {self.high:.15g}. Correct it, or declare a range that holds "
+            "for every possible sample: --range LO HI (reward_range= in Python)."
+        )
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Calls the user's function, and keeps what it returned even if it is cut short."""
+
+    function: Callable[..., Any]
+    players: tuple[Any, ...]
+    batch: str | None
+    declared: Declared
+
+    def fill(self, evidence: Evidence, count: int) -> None:
+        """Sample until each coalition has been seen this many times."""
+        for place in range(evidence.sampled):
+            mask = evidence.masks[place]
+            group = frozenset(members(mask, self.players))
+            while (seen := int(evidence.counts[place])) < count:
+                checkpoint()
+                if self.batch is None:
+                    self._one_by_one(evidence, place, group, min(count - seen, _MOST_PER_ARRAY))
+                else:
+                    self._record(evidence, place, *self._at_once(mask, group, count - seen))
+
+    def _one_by_one(self, evidence: Evidence, place: int, group: object, count: int) -> None:
+        values, low, high = [], self.declared.low, self.declared.high
+        try:
+            for _ in range(count):
+                checkpoint()
+                value = self._number(evidence.masks[place], self.function(group))
+                if not low <= value <= high:
+                    raise self._outside(evidence.masks[place], value)
+                values.append(value)
+        finally:
+            if values:
+                self._record(evidence, place, len(values), math.fsum(values) / len(values))
+
+    def _at_once(self, mask: int, group: object, count: int) -> tuple[int, float]:
+        low, high = self.declared.low, self.declared.high
+        if self.batch == "sum":
+            mean = self._number(mask, self.function(group, count)) / count
+            slack = _SUM_ROUNDING * max(-low, high)
+            if not low - slack <= mean <= high + slack:
+                raise self._outside(mask, mean, f"the mean of {count:,} samples")
+            return count, min(max(mean, low), high)
+        count = min(count, _MOST_PER_ARRAY)
+        values = _numbers(found := self.function(group, count))
+        if values is None or values.shape != (count,):
+            raise self._returned(mask, found, f"an array of {count:,} numbers")
+        if not low <= values.min() <= values.max() <= high:
+            raise self._outside(mask, values[~((low <= values) & (values <= high))][0])
+        return count, float(values.mean())
+
+    def _record(self, evidence: Evidence, place: int, count: int, mean: float) -> None:
+        seen = int(evidence.counts[place]) + count
+        evidence.means[place] += (self.declared.sign * mean - evidence.means[place]) * (
+            count / seen
+        )
+        evidence.counts[place] = seen
+
+    def _number(self, mask: int, found: Any) -> float:
+        try:
+            return float(found)
+        except (TypeError, ValueError, OverflowError):
+            raise self._returned(mask, found, "one number") from None
+
+    def _returned(self, mask: int, found: object, wanted: str) -> InputError:
+        return InputError(
+            f"For {quoted(self.declared.label(mask))} the function returned {found!r:.60}. "
+            f"With batch={self.batch!r} it must return {wanted}."
+        )
+
+    def _outside(self, mask: int, value: float, what: str = "a sample") -> InputError:
+        return InputError(f"From the function, {self.declared.outside(mask, value, what)}")
+
+
+def _numbers(found: Any) -> Any:
+    try:
+        return np.asarray(found, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def rows_of(given: Any, names: tuple[str, ...] | None, most: int, **reading: Any) -> Rows:
+    """Read a path, a DataFrame, or a mapping from coalitions to their samples."""
+    if isinstance(given, Rows):
+        return given
+    if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
+        return read_rows(given, names, max_players=most, **reading)
+    if not isinstance(given, Mapping):
+        raise InputError(f"Samples must be a function, a table or a mapping, not {given!r:.60}.")
+    keys, columns = list(given), list(map(_numbers, given.values()))
+    texts = iter(split_members([text for text in keys if isinstance(text, str)])[0])
+    groups = [next(texts) if isinstance(each, str) else _as_names(each) for each in keys]
+
+    def where(index: int) -> str:
+        return f"key {keys[index]!r:.60}"
+
+    players, masks = match_players(groups, names, "The game", where, most)
+    for index, column in enumerate(columns):
+        if column is None or column.ndim > 1 or not np.isfinite(column).all():
+            raise InputError(f"The game, {where(index)}: samples must be a list of finite numbers.")
+    owners = np.repeat(np.arange(len(keys)), [column.size for column in columns])
+    return Rows(players, masks[owners], np.hstack(columns), "The game", lambda r: where(owners[r]))
+
+
+def listed_total(rows: Rows) -> float | None:
+    """Return the value of everyone if it has a single row, which makes it a known amount."""
+    values = rows.values[rows.masks == (1 << len(rows.players)) - 1]
+    return float(values[0]) if values.size == 1 else None
+
+
+def tally(rows: Rows, declared: Declared, masks: Sequence[int]) -> Evidence:
+    """Average the rows of these coalitions. Each needs at least one."""
+    evidence = declared.blank(masks)
+    _require_range(rows, declared)
+    wanted = np.asarray(masks[: evidence.sampled], dtype=np.int64)
+    order = rows.masks.argsort(kind="stable")
+    present, starts, counts = np.unique(rows.masks[order], return_index=True, return_counts=True)
+    if (gaps := wanted[~np.isin(wanted, present)]).size:
+        names = listed(map(declared.label, gaps[:9].tolist()))
+        advice = "Add rows for what is missing."
+        if gaps[-1] == masks[-1]:
+            advice += f" If the value of everyone is known, give it as {flag('total')}."
+        raise InputError(f"{rows.source}: there are no samples of {names}. {advice}")
+    places = present.searchsorted(wanted)
+    means = np.add.reduceat(rows.values[order], starts) / counts
+    evidence.counts[: wanted.size] = counts[places]
+    evidence.means[: wanted.size] = declared.sign * means[places]
+    return evidence
+
+
+def _require_range(rows: Rows, declared: Declared) -> None:
+    wrong = (rows.values < declared.low) | (rows.values > declared.high)
+    if declared.total is not None:
+        wrong &= rows.masks != (1 << len(rows.players)) - 1
+    wrong = np.where(rows.masks, wrong, rows.values != 0)
+    if wrong.any():
+        row = int(wrong.argmax())
+        fault = "a coalition of nobody must be worth 0."
+        if mask := int(rows.masks[row]):
+            fault = declared.outside(mask, rows.values[row])
+        raise InputError(f"{rows.source}, {rows.where(row)}: {fault}")
