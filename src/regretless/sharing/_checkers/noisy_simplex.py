@@ -64,4 +64,7 @@ def gain_if_convex(evidence: Evidence, orders: Indices, shares: Floats) -> float
     if covered >= 1 and not away:
         return 0.0
     doubt = max(1 - covered, 0) * float(radii.sum(axis=1).max())
-    return float(doubt + away + len(orders) * rounding(abs(corners).max(axis=0), doubt))
+    poorest = min(shares.min(), shares[shares < 0].sum() or np.inf)
+    by_range = max(evidence.high - poorest + radii[0, -1], 0) + away
+    most = min(doubt + away, by_range)
+    return float(most + len(orders) * rounding(abs(corners).max(axis=0), most))
