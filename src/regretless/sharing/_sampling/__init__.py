@@ -1,0 +1,3 @@
+"""Shapley values from random orders of the players."""
+
+__all__: list[str] = []

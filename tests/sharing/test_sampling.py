@@ -1,0 +1,70 @@
+"""Sampled Shapley values, on games whose values are known by hand."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from regretless import InputError
+from regretless.sharing import CoalitionGame, shapley
+
+
+def gloves(group):
+    return float(0 in group and len(group) > 1)
+
+
+@pytest.mark.parametrize("declared", [(0, 1), None])
+def test_intervals_cover_at_the_stopping_time(declared):
+    truth, game, misses = np.array([4 / 5, *[1 / 20] * 4]), CoalitionGame(gloves, 5), 0
+    for seed in range(150):
+        result = shapley(game, method="sampling", tol=0.15, marginal_range=declared, rng=seed)
+        assert result.status == "solved"
+        misses += (abs(result.solution.shares - truth) > result.solution.errors).any()
+    assert misses <= 0.05 * 150
+    assert result.certificate.assumes.startswith("approximate") == (declared is None)
+
+
+def test_a_declared_range_covers_a_rare_event_that_was_never_seen():
+    game = CoalitionGame(lambda group: group == {0}, 100)
+    split = shapley(game, marginal_range=(-1, 1), max_calls=1000).solution
+    assert split.shares[0] == 0
+    assert split.errors[0] >= 1 / 100
+
+
+@pytest.mark.parametrize("players", [12, 150])
+def test_calls_are_capped_and_never_repeated(players):
+    calls = []
+    game = CoalitionGame(lambda group: calls.append(group) or max(group), players, cost=True)
+    for _ in range(2):
+        result = shapley(game, tol=0, max_calls=2000)
+    assert (result.status, result.method) == ("limit", "sampling")
+    assert len(set(calls)) == len(calls) <= 2000
+    assert result.solution.shares.sum() == pytest.approx(players - 1)
+
+
+def test_an_executor_changes_nothing():
+    def run(executor):
+        return shapley(CoalitionGame(max, 30), max_calls=5000, executor=executor).solution.to_dict()
+
+    with ThreadPoolExecutor(3) as pool:
+        assert run(pool) == run(None)
+
+
+def test_no_time_means_no_bound():
+    result = shapley(CoalitionGame(len, 30), time_limit=0)
+    assert (result.status, result.certificate.bound, result.solution.samples) == ("limit", None, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"marginal_range": (0, 0.5)}, "added 1, outside"),
+        ({"marginal_range": (1, 0)}, "end of marginal_range"),
+        ({"marginal_range": 1}, "lowest, highest"),
+        ({"confidence": 95}, "confidence"),
+        ({"max_calls": 5}, "at least 30"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(InputError, match=message):
+        shapley(CoalitionGame(len, 30), **options)
