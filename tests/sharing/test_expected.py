@@ -198,3 +198,9 @@ def test_the_checkers_are_shown_wrong_answers():
 def test_bad_input(samples, options, message):
     with pytest.raises(InputError, match=message):
         sharing.expected_core(samples, ["A", "B"], **{"reward_range": (0, 1)} | options)
+
+
+def test_a_misspelt_name_is_pointed_out():
+    table = {"Ann": [0, 1], "Anne": [1], "Bob": [0, 1], "Ann+Bob": 5}
+    with pytest.raises(InputError, match="\"Anne\" in key 'Anne' is in no other coalition"):
+        sharing.expected_core(table, reward_range=(0, 1))

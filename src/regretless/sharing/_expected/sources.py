@@ -10,6 +10,7 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
+from regretless._numerics.arrays import Indices
 from regretless._tables.labels import listed, quoted
 from regretless._tables.options import flag
 from regretless.sharing._checkers.noisy import Evidence
@@ -180,21 +181,32 @@ def listed_total(rows: Rows) -> float | None:
 def tally(rows: Rows, declared: Declared, masks: Sequence[int]) -> Evidence:
     """Average the rows of these coalitions. Each needs at least one."""
     evidence = declared.blank(masks)
-    _require_range(rows, declared)
     wanted = np.asarray(masks[: evidence.sampled], dtype=np.int64)
     order = rows.masks.argsort(kind="stable")
     present, starts, counts = np.unique(rows.masks[order], return_index=True, return_counts=True)
     if (gaps := wanted[~np.isin(wanted, present)]).size:
-        names = listed(map(declared.label, gaps[:9].tolist()))
-        advice = "Add rows for what is missing."
-        if gaps[-1] == masks[-1]:
-            advice += f" If the value of everyone is known, give it as {flag('total')}."
-        raise InputError(f"{rows.source}: there are no samples of {names}. {advice}")
+        raise _missing(rows, declared, gaps)
+    _require_range(rows, declared)
     places = present.searchsorted(wanted)
     means = np.add.reduceat(rows.values[order], starts) / counts
     evidence.counts[: wanted.size] = counts[places]
     evidence.means[: wanted.size] = declared.sign * means[places]
     return evidence
+
+
+def _missing(rows: Rows, declared: Declared, gaps: Indices) -> InputError:
+    """A misspelt name is one more player, seen in a single coalition, and leaves many gaps."""
+    names = listed(map(declared.label, gaps[:9].tolist()))
+    advice = "Add rows for what is missing."
+    if gaps[-1] == (1 << len(rows.players)) - 1:
+        advice += f" If the value of everyone is known, give it as {flag('total')}."
+    for bit, name in enumerate(rows.players):
+        inside = np.flatnonzero(rows.masks >> bit & 1)
+        if len(rows.players) > 2 and np.unique(rows.masks[inside]).size == 1:
+            place = rows.where(int(inside[0]))
+            advice = f"{quoted(name)} in {place} is in no other coalition: check its spelling."
+            advice += " If it is right, add rows for what is missing."
+    return InputError(f"{rows.source}: there are no samples of {names}. {advice}")
 
 
 def _require_range(rows: Rows, declared: Declared) -> None:
