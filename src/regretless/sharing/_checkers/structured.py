@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def _no_fee_can_rise(game: Airport, fees: Sequence[Fraction]) -> bool:
     Where the next fee is higher they must save exactly that, so theirs could not be raised.
     """
     order, paid = game._order, Fraction(0)
-    for kind, following in zip(order, order[1:], strict=False):
+    for kind, following in pairwise(order):
         checkpoint()
         paid += game.counts[kind] * fees[kind]
         slack, rise = game._amounts[kind] - paid - fees[kind], fees[following] - fees[kind]

@@ -13,6 +13,8 @@ import numpy as np
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import ROUNDOFF, Floats
 
+_BLOCK = 256
+
 
 def counted_means(
     weights: Sequence[int], needed: int, rule: str, divisible: bool
@@ -38,9 +40,10 @@ def counted_means(
     means = {}
     for weight, counts in _without_each(table, sorted(copies), rule):
         adds = np.minimum(room, weight) if divisible else room <= weight
-        means[weight] = (chances @ counts) @ adds
+        terms = (chances @ counts) * adds
+        means[weight] = math.fsum(np.add.reduceat(terms, np.arange(0, needed, _BLOCK)))
     # Each term is rounded at most this often, in whatever order the sums are taken.
-    steps = 2 * players + needed + 8
+    steps = 2 * players + min(needed, _BLOCK) + 8
     return np.array([means[weight] for weight in weights]), 2 * steps * ROUNDOFF
 
 

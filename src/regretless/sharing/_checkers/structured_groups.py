@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats, frozen
@@ -10,7 +11,8 @@ from regretless.sharing._checkers.excess import INDIFFERENT
 from regretless.sharing._split import Claim, Complaint, Split
 from regretless.sharing._structured.problems import Airport, Bankruptcy, Structured, WeightedVoting
 
-_MOST_CHOICES = 200_000_000
+_MOST_BYTES = 200_000_000
+_BYTES_PER_WEIGHT = 16
 
 
 def described(game: Structured, shares: Floats, unscaled: Floats | None = None) -> Split:
@@ -52,9 +54,13 @@ def closest(game: Structured, shares: Floats) -> Complaint | None:
         groups.append(~out)
     else:
         assert isinstance(game, WeightedVoting)
-        if shares.size * (game._spare + 1) > _MOST_CHOICES:
+        optional = np.flatnonzero(~game._vetoes)
+        if not shares[optional].any():
+            groups += [np.arange(shares.size) != voter for voter in optional[:1]]
+        elif max(shares.size, _BYTES_PER_WEIGHT) * game._spare <= _MOST_BYTES:
+            groups.append(_cheapest_winners(game, shares))
+        else:
             return None
-        groups += _cheapest_winners(game, shares)
     complaints = (_complaint(game, shares, np.flatnonzero(group).tolist()) for group in groups)
     return max(complaints, key=lambda complaint: complaint.excess)
 
@@ -64,11 +70,9 @@ def _complaint(game: Structured, shares: Floats, group: list[int]) -> Complaint:
     return Complaint(tuple(game.players[member] for member in group), value, share, value - share)
 
 
-def _cheapest_winners(game: WeightedVoting, shares: Floats) -> list[np.ndarray]:
+def _cheapest_winners(game: WeightedVoting, shares: Floats) -> NDArray[np.bool_]:
     """Leave out the best paid voters who can be spared: a knapsack."""
     optional, room = np.flatnonzero(~game._vetoes), game._spare
-    if not optional.size:
-        return []
     best, choices = np.zeros(room + 1), []
     for voter in optional:
         checkpoint()
@@ -80,7 +84,7 @@ def _cheapest_winners(game: WeightedVoting, shares: Floats) -> list[np.ndarray]:
     for voter, leaves in zip(optional[::-1], choices[::-1], strict=True):
         if room >= game._units[voter] and leaves[room - game._units[voter]]:
             stays[voter], room = False, room - game._units[voter]
-    return [stays]
+    return stays
 
 
 def _overcharged(game: Airport, fees: Floats) -> Complaint:

@@ -24,11 +24,11 @@ def audit(
 ) -> Audit | None:
     """Return None if the structure does not settle it. `rounding` is one amount, or one each."""
     rows = shortcuts(game, question)
-    if not rows:
+    if not rows and max(game._counts) == 1:
         return None
     if shares.shape != (len(game.players),) or not np.isfinite(shares).all():
         return Audit(NO_BOUND, False, (Finding("Each player needs one finite share."),))
-    result = structured(game, question, rows[0].name)
+    result = structured(game, question, rows[0].name if rows else "auto")
     right, doubt = result.solution, result.certificate.bound
     if doubt is None:
         return None
