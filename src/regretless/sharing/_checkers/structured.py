@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
 
-import numpy as np
-
 from regretless._core.certificate import Certificate
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import ROUNDOFF, Floats
@@ -68,10 +66,10 @@ def _pairs_are_consistent(claims: Sequence[Fraction], awards: Sequence[Fraction]
 
     The largest claimant's award then fixes every other, and their total rises with it.
     """
-    top = int(np.argmax(np.array(claims, dtype=object)))
+    top = claims.index(max(claims))
     for player, (claim, award) in enumerate(zip(claims, awards, strict=True)):
         both = award + awards[top]
-        conceded, given_up = max(both - claims[top], 0), max(both - claim, 0)
+        conceded, given_up = both - min(both, claims[top]), both - min(both, claim)
         if not 0 <= award <= claim or (player != top and 2 * award != both + conceded - given_up):
             return False
     return True

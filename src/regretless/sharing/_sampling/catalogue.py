@@ -1,9 +1,10 @@
 """The method for games with too many coalitions to go through."""
 
 from regretless._core.catalogue import Method
-from regretless.sharing._sampling.orders import random_orders
+from regretless.sharing._checkers.intervals import Tally
+from regretless.sharing._sampling.orders import Sampling, random_orders
 
-METHODS = (
+METHODS: tuple[Method[Sampling, tuple[Tally, int] | None], ...] = (
     Method(
         name="sampling",
         question="shapley",

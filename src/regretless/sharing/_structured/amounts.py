@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Rational, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ def exact(name: str, value: Any) -> Fraction:
             found = Fraction(-1)
         if found == 0 or 1 / LARGEST <= found <= LARGEST:
             return found
-    shown = float(value) if isinstance(value, Rational) and abs(value) <= LARGEST else value
+    shown = float(value) if isinstance(value, Fraction) and abs(value) <= LARGEST else value
     raise InputError(
         f"{name} must be 0 or a number from {1 / LARGEST:g} to {LARGEST:g}, not {shown!r:.40}."
     )
