@@ -10,7 +10,7 @@ from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless._numerics.exact import round_up
 from regretless.sharing._checkers.structured_counts import counted_means
-from regretless.sharing._structured.problems import Airport, Bankruptcy, Structured, WeightedVoting
+from regretless.sharing._structured.problems import Estate, Runway, Structured, Vote
 
 MEASURE = "error of any share"
 NO_BOUND = Certificate(MEASURE, None, "none")
@@ -18,17 +18,17 @@ NO_BOUND = Certificate(MEASURE, None, "none")
 
 def certify_average(game: Structured, rule: str, shares: Floats) -> Certificate:
     """Bound the distance to the Shapley value or to the scaled Banzhaf value."""
-    if isinstance(game, Airport):
+    if isinstance(game, Runway):
         return Certificate(MEASURE, _fee_error(game, shares), "numerical")
-    assert isinstance(game, WeightedVoting | Bankruptcy)
-    means, relative = counted_means(game._units, game._needed, rule, isinstance(game, Bankruptcy))
+    assert isinstance(game, Vote | Estate)
+    means, relative = counted_means(game._units, game._needed, rule, isinstance(game, Estate))
     if means.any():
         means *= float(game._total) / math.fsum(means)
     bound = abs(shares - means).max() + (3 * relative + 8 * ROUNDOFF) * means.max()
     return Certificate(MEASURE, float(bound * (1 + 4 * ROUNDOFF)), "numerical")
 
 
-def _fee_error(game: Airport, fees: Floats) -> float:
+def _fee_error(game: Runway, fees: Floats) -> float:
     """Those who need a stretch must together pay its cost. Add up how far each of them is off."""
     users, fee, cost, errors = sum(game.counts), Fraction(0), Fraction(0), []
     for kind in game._order:
@@ -43,18 +43,18 @@ def certify_nucleolus(game: Structured, shares: Floats, witness: Sequence[Fracti
     """Test, in exact arithmetic, conditions that only the nucleolus meets, and measure from it."""
     if sum(count * part for count, part in zip(game._counts, witness, strict=True)) != game._total:
         return NO_BOUND
-    if isinstance(game, Airport):
+    if isinstance(game, Runway):
         holds = _no_fee_can_rise(game, witness)
-    elif isinstance(game, Bankruptcy):
+    elif isinstance(game, Estate):
         holds = _pairs_are_consistent(game._amounts, witness)
     else:
-        assert isinstance(game, WeightedVoting)
+        assert isinstance(game, Vote)
         holds = _only_vetoes_are_paid(game, witness)
     gap = max(abs(Fraction(share) - part) for share, part in zip(shares, witness, strict=True))
     return Certificate(MEASURE, round_up(gap), "exact") if holds else NO_BOUND
 
 
-def _only_vetoes_are_paid(game: WeightedVoting, shares: Sequence[Fraction]) -> bool:
+def _only_vetoes_are_paid(game: Vote, shares: Sequence[Fraction]) -> bool:
     """The nucleolus lies in the core, which pays only veto players, and treats them alike."""
     weight, top = sum(game._amounts), max(shares)
     pairs = zip(game._amounts, shares, strict=True)
@@ -75,7 +75,7 @@ def _pairs_are_consistent(claims: Sequence[Fraction], awards: Sequence[Fraction]
     return True
 
 
-def _no_fee_can_rise(game: Airport, fees: Sequence[Fraction]) -> bool:
+def _no_fee_can_rise(game: Runway, fees: Sequence[Fraction]) -> bool:
     """Fees rise with cost, and the types up to any one save at least the fee of that one.
 
     Where the next fee is higher they must save exactly that, so theirs could not be raised.

@@ -9,7 +9,7 @@ from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats, frozen
 from regretless.sharing._checkers.excess import INDIFFERENT
 from regretless.sharing._split import Claim, Complaint, Split
-from regretless.sharing._structured.problems import Airport, Bankruptcy, Structured, WeightedVoting
+from regretless.sharing._structured.problems import Estate, Runway, Structured, Vote
 
 _MOST_BYTES = 200_000_000
 _BYTES_PER_WEIGHT = 16
@@ -20,7 +20,7 @@ def described(game: Structured, shares: Floats, unscaled: Floats | None = None) 
     players, group = game.players, closest(game, shares)
     stable = group is None or group.excess <= INDIFFERENT * float(game._total)
     empty, proof = False, tuple[Claim, ...]()
-    if isinstance(game, WeightedVoting):
+    if isinstance(game, Vote):
         empty = not game._vetoes.any()
         stable = not empty and bool(shares[~game._vetoes].sum() <= INDIFFERENT)
     if empty:
@@ -43,17 +43,17 @@ def closest(game: Structured, shares: Floats) -> Complaint | None:
     """Return the group with the largest excess, if there are groups and it can be found."""
     if sum(game._counts) == 1:
         return None
-    if isinstance(game, Airport):
+    if isinstance(game, Runway):
         return _overcharged(game, shares)
     groups = [np.arange(shares.size) == shares.argmin()]
-    if isinstance(game, Bankruptcy):
+    if isinstance(game, Estate):
         losses = game.claims - shares
         out = losses < 0
         out[losses.argmin()] = True
         out[losses.argmax()] &= not out.all()
         groups.append(~out)
     else:
-        assert isinstance(game, WeightedVoting)
+        assert isinstance(game, Vote)
         optional = np.flatnonzero(~game._vetoes)
         if not shares[optional].any():
             groups += [np.arange(shares.size) != voter for voter in optional[:1]]
@@ -70,7 +70,7 @@ def _complaint(game: Structured, shares: Floats, group: list[int]) -> Complaint:
     return Complaint(tuple(game.players[member] for member in group), value, share, value - share)
 
 
-def _cheapest_winners(game: WeightedVoting, shares: Floats) -> NDArray[np.bool_]:
+def _cheapest_winners(game: Vote, shares: Floats) -> NDArray[np.bool_]:
     """Leave out the best paid voters who can be spared: a knapsack."""
     optional, room = np.flatnonzero(~game._vetoes), game._spare
     best, choices = np.zeros(room + 1), []
@@ -87,7 +87,7 @@ def _cheapest_winners(game: WeightedVoting, shares: Floats) -> NDArray[np.bool_]
     return stays
 
 
-def _overcharged(game: Airport, fees: Floats) -> Complaint:
+def _overcharged(game: Runway, fees: Floats) -> Complaint:
     """The group is either everyone up to some type, or everyone but the user who pays least."""
     order = game._order
     costs, counts, fees = game.costs[order], np.array(game.counts)[order], fees[order]

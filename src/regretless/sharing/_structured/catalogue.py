@@ -9,7 +9,7 @@ from regretless._core.catalogue import Method, always
 from regretless._numerics.arrays import Floats
 from regretless.sharing._structured import formulas
 from regretless.sharing._structured.arrivals import mean_contributions
-from regretless.sharing._structured.problems import Airport, Bankruptcy, Structured, WeightedVoting
+from regretless.sharing._structured.problems import Estate, Runway, Structured, Vote
 
 MOST_CELLS = 20_000_000
 _MOST_PLAYERS = 1000
@@ -19,18 +19,18 @@ _QUICKLY_LISTED = 20
 
 
 def _cells(game: Any, rule: str) -> int:
-    width = max(sum(game._units) // 2, 0 if isinstance(game, WeightedVoting) else game._needed)
+    width = max(sum(game._units) // 2, 0 if isinstance(game, Vote) else game._needed)
     return int(width * (len(game.players) + 1 if rule == "shapley" else 2))
 
 
 def _counting(rule: str) -> Method[Structured, Any]:
     def means(game: Any) -> Floats:
-        divisible = isinstance(game, Bankruptcy)
+        divisible = isinstance(game, Estate)
         found = mean_contributions(game._units, game._needed, rule, divisible)
         return found * float(game._unit) if divisible else found
 
     def applies(game: Structured) -> bool:
-        weighed = isinstance(game, WeightedVoting | Bankruptcy)
+        weighed = isinstance(game, Vote | Estate)
         return weighed and len(game.players) <= _MOST_PLAYERS and _cells(game, rule) <= MOST_CELLS
 
     def auto(game: Structured) -> bool:
@@ -67,12 +67,12 @@ def _row(
 
 
 def _has_veto(game: Structured) -> bool:
-    return isinstance(game, WeightedVoting) and bool(game._vetoes.any())
+    return isinstance(game, Vote) and bool(game._vetoes.any())
 
 
 _VETO = "weighted voting with a veto player", _has_veto
-_ESTATE = "bankruptcy", lambda game: isinstance(game, Bankruptcy)
-_AIRPORT = "airport costs", lambda game: isinstance(game, Airport)
+_ESTATE = "bankruptcy", lambda game: isinstance(game, Estate)
+_AIRPORT = "airport costs", lambda game: isinstance(game, Runway)
 
 METHODS = (
     _counting("shapley"),

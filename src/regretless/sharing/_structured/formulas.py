@@ -7,16 +7,16 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats
-from regretless.sharing._structured.problems import Airport, Bankruptcy, WeightedVoting
+from regretless.sharing._structured.problems import Estate, Runway, Vote
 
 
-def veto_shares(game: WeightedVoting) -> list[Fraction]:
+def veto_shares(game: Vote) -> list[Fraction]:
     """Share equally among those who can block any vote."""
     count = int(game._vetoes.sum())
     return [Fraction(int(veto), count) for veto in game._vetoes]
 
 
-def talmud(game: Bankruptcy) -> list[Fraction]:
+def talmud(game: Estate) -> list[Fraction]:
     """Share awards equally up to half of each claim, and beyond that losses likewise."""
     claims, halves = game._amounts, [claim / 2 for claim in game._amounts]
     if game._estate <= sum(halves):
@@ -34,7 +34,7 @@ def _equally(amount: Fraction, caps: Sequence[Fraction]) -> list[Fraction]:
     return [min(cap, level) for cap in caps]
 
 
-def equal_increments(game: Airport) -> Floats:
+def equal_increments(game: Runway) -> Floats:
     """Share each stretch of the runway equally among those who need it."""
     order, fees = game._order, np.zeros(len(game.players))
     users = np.array(game.counts, dtype=float)[order][::-1].cumsum()[::-1]
@@ -42,7 +42,7 @@ def equal_increments(game: Airport) -> Floats:
     return fees
 
 
-def pooled_fees(game: Airport) -> list[Fraction]:
+def pooled_fees(game: Runway) -> list[Fraction]:
     """Raise fees together until the cheapest types save only as much as one of them pays.
 
     A pool whose fee would fall below that of the one before is merged with it.

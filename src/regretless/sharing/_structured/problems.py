@@ -5,11 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from regretless._core.certificate import Audit
 from regretless._core.errors import InputError, whole
 from regretless._numerics.arrays import Floats, frozen
 from regretless._tables.labels import counted, quoted
@@ -91,32 +89,9 @@ class Structured(ABC):
     def _value_by_name(self, positions: dict[str, int], group: frozenset[str]) -> float:
         return self._value(positions[name] for name in group)
 
-    def _audit(self, shares: Any, question: str, tol: float | None, rounding: Any) -> Audit | None:
-        """Judge shares, in the players' order, if the structure answers the question."""
-        from regretless.sharing._structured.audit import audit
 
-        return audit(self, np.asarray(shares, dtype=float), question, tol, rounding)
-
-
-class WeightedVoting(Structured):
-    """A vote that passes when the weights in favour reach the quota.
-
-    A coalition is worth 1 if it can pass a vote, so `shapley` gives the Shapley-Shubik index and
-    `banzhaf` the Banzhaf index.
-
-    Parameters
-    ----------
-    weights
-        By name, or in a list. Decimals and fractions count exactly as written.
-    quota
-        The least weight that wins, in the weights' units.
-
-    Examples
-    --------
-    >>> from regretless.sharing import shapley
-    >>> shapley(WeightedVoting({"A": 49, "B": 49, "C": 2}, quota=51)).solution
-    Split(A: 0.333333, B: 0.333333, C: 0.333333; no stable split exists)
-    """
+class Vote(Structured):
+    """Weights and a quota."""
 
     def __init__(self, weights: Amounts, *, quota: float | Fraction) -> None:
         super().__init__("weight", weights)
@@ -159,18 +134,8 @@ class WeightedVoting(Structured):
         return table_by_weight(self._units, lambda weight: weight >= self._needed)
 
 
-class Bankruptcy(Structured):
-    """An estate that is too small for the claims on it.
-
-    A coalition is worth what is left once everyone else is paid in full. `nucleolus` then gives
-    the Talmud's rule, and `shapley` the average over all orders of paying claims as they arrive.
-
-    Examples
-    --------
-    >>> from regretless.sharing import nucleolus
-    >>> nucleolus(Bankruptcy({"A": 100, "B": 200, "C": 300}, estate=200)).solution
-    Split(A: 50, B: 75, C: 75; stable)
-    """
+class Estate(Structured):
+    """Claims on an estate."""
 
     def __init__(self, claims: Amounts, *, estate: float | Fraction) -> None:
         super().__init__("claim", claims)
@@ -213,23 +178,8 @@ class Bankruptcy(Structured):
         return np.multiply(parts, self.estate, out=parts)
 
 
-class Airport(Structured):
-    """A facility that costs what its most demanding user needs, such as a runway or a ditch.
-
-    Parameters
-    ----------
-    costs
-        What would serve each player alone. By name, or in a list.
-    counts
-        How many users each name stands for, by name or in the same order. Every user is then a
-        player, and a share is the fee for one of them.
-
-    Examples
-    --------
-    >>> from regretless.sharing import shapley
-    >>> shapley(Airport({"small": 120, "large": 200}, counts=[4, 2])).solution
-    Split(small: 20, large: 60; stable)
-    """
+class Runway(Structured):
+    """Costs, each with a number of users."""
 
     _cost = True
 

@@ -20,7 +20,7 @@ from regretless.sharing._rules.enumerated import RELATIVE_TOLERANCE, enumerated
 from regretless.sharing._rules.task import Task
 from regretless.sharing._split import Split
 from regretless.sharing._structured.catalogue import METHODS
-from regretless.sharing._structured.problems import Airport, Structured
+from regretless.sharing._structured.problems import Runway, Structured
 
 _AVERAGES = "shapley", "banzhaf"
 
@@ -94,7 +94,7 @@ def _by_type(game: Structured, result: Result[Split]) -> Result[Split]:
 
 
 def _too_large(game: Structured, question: str) -> InputError:
-    if isinstance(game, Airport):
+    if isinstance(game, Runway):
         reason = "Banzhaf's rule has no shortcut for airport costs. Use Shapley's or the nucleolus."
     elif question not in _AVERAGES:
         reason = (
