@@ -1,4 +1,4 @@
-"""The public games. They can audit a split, which takes a solver, so checkers see only their bases."""
+"""The public games. Their audit takes a solver, so checkers see only their bases."""
 
 from typing import Any
 
