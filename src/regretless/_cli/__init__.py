@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 from regretless import __version__
 from regretless._cli import stopwatch
 from regretless._cli.exits import Exit
-from regretless._cli.routes import verifier
+from regretless._cli.routes import module_for
 from regretless._core.clock import has_abandoned_work
 from regretless._core.errors import InputError
 
@@ -22,6 +22,8 @@ COMMANDS = {
     "verify": "Audit an answer from anywhere: who could gain how much by which deviation.",
     "simulate": "Compare bandit policies on made-up arms or on a log.",
     "share": "Split a cost or a gain so that no group has reason to object.",
+    "divide": "Divide goods or chores fairly, from the points that each person gives them.",
+    "locate": "Place a facility fairly among people on a line or a map.",
     "pick": "Choose among a language model's answers.",
     "methods": "List the methods that --method can name. You need none of them to get an answer.",
 }
@@ -104,7 +106,7 @@ def _register(app: "App", package: str, commands: Mapping[str, str], words: Sequ
         if name not in words[:1]:
             app.command(type(app)(name=name, help=summary, sort_key=order))
             continue
-        module = import_module(verifier(words[1:]) if name == "verify" else path)
+        module = import_module(module_for(name, words[1:]) or path)
         if hasattr(module, "COMMANDS"):
             group = app.command(type(app)(name=name, help=summary))
             _register(group, path, module.COMMANDS, words[1:])

@@ -1,0 +1,137 @@
+"""People's positions, from a file, a DataFrame, a mapping or an array."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._core.labels import distinct
+from regretless._numerics.arrays import Floats, frozen
+from regretless._numerics.convert import as_numbers
+from regretless._numerics.exact import Numbers
+from regretless._tables.frames import column, table_of, titles
+from regretless._tables.labels import key, listed, quoted, unescaped
+from regretless._tables.numbers import read_numbers
+from regretless._tables.options import MAX_CELLS, flag
+from regretless._tables.spelling import MARKS, approximate
+from regretless._tables.table import Table
+from regretless._tables.totals import without_totals
+
+LARGEST = 1e150
+_NAMES = {"name", "names", "person", "people", "agent", "who", "id", "no", "#", "index", "label"}
+_NAMES |= {"voter", "resident", "household", "customer", "employee", "member", "player", "user"}
+_NAMES |= {f"{name}id" for name in _NAMES} | {"", "unnamed:0"}
+_DEGREES = {"lat", "latitude", "lon", "lng", "long", "longitude"}
+_AXES = {"x", "y", "z", *_DEGREES}
+_WEIGHTS = {"weight", "weights", "count", "population", "demand", "residents", "people", "size"}
+_SAMPLE = 50
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    """A row of coordinates per person. `notes` says how a file was read."""
+
+    numbers: Numbers = field(repr=False)
+    names: tuple[str, ...] = field(repr=False)
+    axes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def points(self) -> Floats:
+        """The coordinates as floats."""
+        return self.numbers.floats
+
+
+def read_people(
+    given: Any,
+    *,
+    columns: Sequence[str] | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    max_cells: int = MAX_CELLS,
+) -> People:
+    """Validate positions in any form."""
+    if isinstance(given, People):
+        return given
+    if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
+        wanted = [columns] if isinstance(columns, str) else columns
+        return _from_table(table_of(given, sheet, max_cells), wanted, decimal)
+    if columns is not None:
+        raise InputError("columns= applies only to a file or a DataFrame. Slice the array instead.")
+    names: list[str] = []
+    if isinstance(given, Mapping) or hasattr(given, "items"):
+        names, given = [str(name) for name, _ in given.items()], [at for _, at in given.items()]
+    numbers = as_numbers(given, "positions")
+    if numbers.floats.ndim not in (1, 2) or not numbers.floats.size:
+        raise InputError("positions must hold a number, or a row of coordinates, for each person.")
+    return _people(numbers.rearranged(lambda array: array.reshape(len(array), -1)), names, [], ())
+
+
+def _people(numbers: Numbers, names: list[str], axes: list[str], notes: tuple[str, ...]) -> People:
+    count, width = numbers.floats.shape
+    labels = distinct(names, "person ") if names else [f"person {i + 1}" for i in range(count)]
+    bad = np.argwhere(~(np.abs(numbers.floats) <= LARGEST))
+    if len(bad):
+        raise InputError(
+            f"The position of {quoted(labels[bad[0, 0]])} is {numbers.floats[tuple(bad[0])]}. "
+            f"Give a finite number no larger than {LARGEST:g}."
+        )
+    usual = ["position"] if width == 1 else list("xyz"[:width]) if width < 4 else [""] * width
+    frozen(numbers.floats)
+    return People(numbers, tuple(labels), distinct(axes or usual, "x"), notes)
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return any(not math.isnan(approximate(text, mark)) for mark in MARKS)
+
+
+def _from_table(table: Table, wanted: Sequence[str] | None, decimal: str | None) -> People:
+    first = table.row(0)
+    if table.named or wanted or not any(map(is_number, first)):
+        table = table.below_header()
+        if table.delimiter is not None and not first[-1]:
+            problem = "the row has more cells than the header. Name the column or remove the cell."
+            row = int(table.extents().argmax())
+            raise table.error(row, -1, f"{problem} A decimal comma needs quotes.")
+    else:
+        table = table.noting("The first row holds numbers, so it is a person and not a header.")
+    numeric = [any(map(is_number, table[:_SAMPLE, :].column(c))) for c in range(table.width)]
+    keys = [key(title) for title in titles(table)] or ["?"] * table.width
+    places = [column(table, "columns", name) for name in wanted or ()]
+    places = list(dict.fromkeys(places)) or _coordinates(table, keys, numeric)
+    others = [c for c in range(table.width) if c not in places]
+    named = [c for c in others if not numeric[c] or keys[c] in _NAMES]
+    named.sort(key=lambda c: (keys[c] not in _NAMES, numeric[c]))
+    if named[:1] == [0]:
+        table = without_totals(table)
+    (numbers,), notes = read_numbers([table[:, places]], decimal)
+    skipped = [f"Skipped {table.where(None, c)}." for c in others if c not in named[:1]]
+    used = {keys[c] for c in places}
+    if len(places) > 1 and used & _DEGREES:
+        notes += ("Degrees are taken as flat coordinates. Project them for true distances.",)
+    elif len(places) > 1 and not wanted and not used <= _AXES:
+        notes += (f"Each of {len(places)} columns of numbers is a coordinate; see --columns.",)
+    names = list(map(unescaped, table.column(named[0]))) if named else []
+    return _people(numbers, names, titles(table[:1, places]), (*table.notes, *skipped, *notes))
+
+
+def _coordinates(table: Table, keys: list[str], numeric: list[bool]) -> list[int]:
+    """Guess only where the header leaves no doubt: a wrong column would move the facility."""
+    advice = f"Name the coordinates with {flag('columns')}"
+    advice += f", from: {listed(titles(table), 20)}." if titles(table) else "."
+    found = [c for c, title in enumerate(keys) if numeric[c] and title not in _NAMES]
+    for c, title in enumerate(keys):
+        if (c or title not in _NAMES) and numeric[c] and title in _WEIGHTS:
+            problem = "this looks like a weight, but each row counts as one person."
+            raise table.error(None, c, f"{problem} Repeat rows to weigh them. {advice}")
+    line = [c for c in found if keys[c] in ("position", "location")]
+    axes = [c for c, title in enumerate(keys) if title in _AXES]
+    found = axes if len(axes) > 1 else line or found
+    if not found:
+        raise InputError(f"{table.name}: no column holds positions as numbers. {advice}")
+    return found

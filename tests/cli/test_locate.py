@@ -1,0 +1,56 @@
+import json
+
+import pytest
+
+from regretless._cli.locate import Question, verify
+from regretless.sharing._locations.catalogue import RULES
+
+STREET = "examples/street.csv"
+
+
+@pytest.mark.parametrize(
+    ("text", "locations"),
+    [
+        ("1\n2.5\n9\n", [2.5]),
+        ("Ann,1\nBo,2.5\nCy,9\n", [2.5]),
+        ("Name;km\nAnn;1\nBo;2,5\nCy;9\n", [2.5]),
+        ("id,km\n7,1\n8,2.5\n9,9\n", [2.5]),
+        ("age,x,y\n30,1,5\n40,2.5,4\n50,9,6\n", [[2.5, 5]]),
+    ],
+)
+def test_files_with_and_without_names(cli, tmp_path, text, locations):
+    (tmp_path / "a.csv").write_text(text)
+    code, out, _ = cli("locate", tmp_path / "a.csv", "--json")
+    assert (code, json.loads(out)["solution"]["locations"]) == (0, locations)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("name,km\nAnn,1\nBo,far\n", "row 3"), ("town,km,population\nA,1,500\n", "a weight")],
+)
+def test_bad_files(cli, tmp_path, text, message):
+    (tmp_path / "a.csv").write_text(text)
+    code, _, err = cli("locate", tmp_path / "a.csv")
+    assert code == 2
+    assert message in err
+
+
+@pytest.mark.parametrize("suffix", ["json", "csv"])
+@pytest.mark.parametrize("rule", RULES)
+def test_saved_answers_verify_only_for_their_people(cli, tmp_path, rule, suffix):
+    saved, other = tmp_path / f"answer.{suffix}", tmp_path / "other.csv"
+    other.write_text("km\n7\n8\n10\n10\n11\n12\n")
+    assert cli("locate", STREET, "--rule", rule, "--range", 0, 12, "--output", saved)[0] == 0
+    question = Question(rule=rule, range=(0, 12))
+    assert verify(STREET, str(saved), question=question) == 0
+    assert verify(str(other), str(saved), question=question) == 1
+
+
+@pytest.mark.parametrize("text", ["name,x\n<i>,1\nb,3\n", "name,x,y\n<i>,1,2\nb,1,2\n"])
+def test_the_report_draws_people_and_keeps_names_text(cli, tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    assert cli("locate", tmp_path / "a.csv", "--audit", "--report", tmp_path / "a.html")[0] == 0
+    page = (tmp_path / "a.html").read_text()
+    assert "<circle" in page
+    assert "&lt;i&gt;</text>" in page
+    assert "not a proof" in page
