@@ -1,13 +1,21 @@
-"""Which area's `verify` a command line means. It is decided before any area is imported."""
+"""Which module a `solve` or `verify` command line means, decided before any area is imported."""
 
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 _HEAD_BYTES = 2048
-_DEFAULT = "regretless._cli.verify"
+_CONCEPTS = {
+    "correlated": "correlated",
+    "coarse-correlated": "correlated",
+    "stackelberg": "stackelberg",
+    "quantal": "quantal",
+    "sink": "sink",
+}
+"""Each has flags of its own, so it has its own `solve` and `verify` in a module of `concepts`."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,10 @@ class _Route:
 
 
 _ROUTES = (
+    *(
+        _Route(f"concepts.{module}", (), f'"question": "{concept.replace("-", "_")}"')
+        for concept, module in _CONCEPTS.items()
+    ),
     _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
     _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
     _Route(
@@ -31,13 +43,22 @@ _ROUTES = (
 )
 
 
-def verifier(arguments: Sequence[str]) -> str:
-    """Return the name of the module. Games are the default."""
+def module_for(command: str, arguments: Sequence[str]) -> str | None:
+    """Return the module that has the command, if that is not the one named after it."""
+    words = [part for word in arguments for part in word.split("=", 1)]
+    concepts = [word for before, word in pairwise(words) if before == "--concept"]
+    if concepts and command in ("solve", "verify"):
+        found = _CONCEPTS.get(concepts[-1])
+        return found and f"regretless._cli.concepts.{found}"
+    return _verifier(arguments) if command == "verify" else None
+
+
+def _verifier(arguments: Sequence[str]) -> str | None:
     flags = {word.partition("=")[0] for word in arguments}
     routes = [route for route in _ROUTES if flags.intersection(route.flags)]
     heads = [] if routes else list(map(_head, _files(arguments)))
     routes += [r for r in _ROUTES if any(re.search(r.opening, head, re.I) for head in heads)]
-    return f"regretless._cli.{routes[0].module}" if routes else _DEFAULT
+    return f"regretless._cli.{routes[0].module}" if routes else None
 
 
 def _files(arguments: Sequence[str]) -> list[str]:

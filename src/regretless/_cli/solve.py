@@ -63,7 +63,8 @@ def solve(
         A .csv, .tsv, .xlsx, .parquet, .npy or Gambit .nfg or .efg file, - for standard input,
         openspiel:NAME or builtin:NAME.
     concept
-        With pure, list every equilibrium in which nobody mixes.
+        With pure, list every equilibrium in which nobody mixes. The others have flags of their
+        own: see, say, regretless solve --concept stackelberg --help.
     all
         List every extreme equilibrium of a two-player game, in fractions.
     exact

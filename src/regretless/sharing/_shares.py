@@ -34,7 +34,7 @@ def in_order(answer: Any, players: Sequence[str]) -> Floats:
     answer = answer.get("solution", answer) if isinstance(answer, Mapping) else answer
     pairs = list(answer.items()) if hasattr(answer, "items") else None
     try:
-        if isinstance(answer, Mapping) and np.ndim(answer.get("shares")):
+        if isinstance(answer, Mapping) and np.ndim(answer.get("shares", 0)):
             pairs = list(zip(answer.get("players", players), answer["shares"], strict=True))
         shares = np.array(answer if pairs is None else _by_name(pairs, players), dtype=float)
     except InputError:

@@ -10,7 +10,10 @@ from regretless._cli.options import QUESTION, READING, DecimalMark, MaxCells, gi
 from regretless._cli.terminal import say
 from regretless.games._either import Game
 
-Concept = Annotated[Literal["nash", "pure"], Parameter(group=QUESTION)]
+Concept = Annotated[
+    Literal["nash", "pure", "correlated", "coarse-correlated", "stackelberg", "quantal", "sink"],
+    Parameter(group=QUESTION),
+]
 
 
 @Parameter(name="*", group=READING)

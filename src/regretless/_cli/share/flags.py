@@ -48,4 +48,5 @@ def read_as(path: str, game: Any) -> list[str]:
     if isinstance(game, sharing.CoalitionGame):
         kind = "costs" if game.cost else "gains"
         notes.insert(0, f"Read the {kind} of the groups of {counted(len(game.players), 'player')}.")
+    notes = notes or [f"Read {counted(len(game.players), 'player')}."]
     return [f"{'Standard input' if path == '-' else path}: {' '.join(notes)}"]

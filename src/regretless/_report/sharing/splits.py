@@ -75,6 +75,8 @@ def _shares(split: Split) -> Section:
 def _core(game: Any, split: Split) -> list[Section]:
     if game is None or len(split.players) != 3:
         return []
+    if not getattr(game, "_listable", True):
+        return []
     whole = game if isinstance(game, CoalitionGame) else game._as_coalition_game()
     drawing = triangle(whole._table(), whole._sign * split.shares, split.players)
     if drawing is None:

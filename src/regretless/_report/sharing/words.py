@@ -21,6 +21,7 @@ MEANINGS = {
     "expected_core": "The bound allows for the noise in the samples.",
 }
 _MOST_MEMBERS = 12
+_MOST_GROUPS = 30
 
 
 def money(split: Split, value: float) -> str:
@@ -66,6 +67,8 @@ def stability(split: Split) -> list[str]:
         )
         how = "gains most by" if split.stable is False else "is closest to"
         verdict += f" The group that {how} walking away is {who}, {amounts}."
+    if split.samples is not None and verdict:
+        verdict = f"Going by the samples: {verdict.strip()}"
     return [text for text in (verdict.strip(), _proof(split)) if text]
 
 
@@ -85,7 +88,10 @@ def _proof(split: Split) -> str:
 
 def proof_table(split: Split) -> Table:
     """Return the groups that prove the core empty."""
-    rows = [[group(c.members), _weight(c.weight), money(split, c.value)] for c in split.proof]
+    shown = split.proof[:_MOST_GROUPS]
+    rows = [[group(c.members), _weight(c.weight), money(split, c.value)] for c in shown]
+    if hidden := len(split.proof) - len(shown):
+        rows.append([f"and {hidden:,} more", "", ""])
     return ["Group", "Weight", "Alone"], rows
 
 

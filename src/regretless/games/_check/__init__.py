@@ -1,5 +1,6 @@
 """Audit an answer from anywhere."""
 
+from importlib import import_module
 from typing import Any
 
 from regretless._core.certificate import Audit
@@ -7,14 +8,23 @@ from regretless._core.errors import InputError, non_negative
 from regretless.games._check.audits import Claim, check_profiles
 from regretless.games._check.profiles import claims_all_pure, profiles_of
 from regretless.games._check.tree_profiles import tree_profile
-from regretless.games._either import Game, as_table, require_game
+from regretless.games._either import as_table, require_game
 from regretless.games._trees.game import ExtensiveGame
 
 _QUESTIONS = ("nash", "all_nash", "pure_nash")
+_OWN_AUDITS = {
+    "stackelberg": "_stackelberg",
+    "correlated": "_correlated",
+    "coarse_correlated": "_correlated",
+    "quantal": "_quantal",
+    "sink": "_sinks",
+    "rank": "_ranking",
+}
+"""Questions whose answers are not profiles, and the packages with their module `audit`."""
 
 
 def check(
-    game: Game,
+    game: Any,
     answer: Any,
     *,
     question: str | None = None,
@@ -22,6 +32,7 @@ def check(
     temperature: float | None = None,
     decimals: int | None = None,
     time_limit: float | None = None,
+    **terms: Any,
 ) -> Audit:
     """Say who could gain how much by which deviation from an answer, wherever it came from.
 
@@ -37,7 +48,8 @@ def check(
     question
         "nash" is the default. "pure_nash" requires that nobody mixes, and compares exactly. With
         "all_nash" the answer is a list of profiles, and must include every extreme equilibrium.
-        On a tree, those two are about its reduced table.
+        On a tree, those two are about its reduced table. For a result of "stackelberg",
+        "correlated", "coarse_correlated", "quantal", "sink" or "rank", the default is its own.
     tol
         Largest acceptable total regret, in the units of the payoffs. The default is as in `nash`.
     temperature
@@ -49,6 +61,8 @@ def check(
         that rounds to it. The certificate is always for the answer as given.
     time_limit
         Seconds to spend on finding what a list lacks. If that is cut short, it does not pass.
+    terms
+        For those further questions, their options that define them, such as `rationality`.
 
     Examples
     --------
@@ -60,10 +74,18 @@ def check(
     >>> print(audit.findings[0])
     Column could gain 0.5 by switching to "2".
     """
-    require_game(game)
-    if question not in (None, *_QUESTIONS):
-        raise InputError(f"question must be one of {', '.join(_QUESTIONS)}, not {question!r}.")
+    if question not in (None, *(known := [*_QUESTIONS, *_OWN_AUDITS])):
+        raise InputError(f"question must be one of {', '.join(known)}, not {question!r}.")
     non_negative("decimals", decimals)
+    own = answer.get("question") if isinstance(answer, dict) else getattr(answer, "question", None)
+    if isinstance(asked := question or own, str) and asked in _OWN_AUDITS:
+        audit = import_module(f"regretless.games.{_OWN_AUDITS[asked]}.audit").audit
+        tol = non_negative("tol", tol)
+        found: Audit = audit(game, answer, question=asked, tol=tol, decimals=decimals, **terms)
+        return found
+    if terms:
+        raise InputError(f"{', '.join(terms)} does not apply to this question.")
+    require_game(game)
     pure, complete = question == "pure_nash", question == "all_nash"
     claim = Claim(
         pure,

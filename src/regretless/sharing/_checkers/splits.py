@@ -51,7 +51,7 @@ def certify(
 
 def _above_least(gains: Floats, shares: Floats, least_core: LeastCore) -> float | None:
     """Shares that miss the total are charged with what it would take to mend that."""
-    excess, missed = largest_excess(gains, shares)[0], abs(math.fsum(shares) - gains[-1])
+    excess, missed = largest_excess(gains, shares)[0], abs(math.fsum(shares) - float(gains[-1]))
     if shares.size == 1:
         return float(missed + rounding(shares, 0))
     proved = least_core and unavoidable_excess(gains, least_core[1])

@@ -75,6 +75,9 @@ class Rows:
         advice = f"Add what is missing, or to count it as 0 pass {flag('missing', 'zero')}."
         if gaps[-1] == everyone:
             advice = f"The coalition of everyone, {self.named(everyone)}, is always needed."
+        for bit, name in enumerate(self.players if self.masks.size == everyone // 2 > 3 else ()):
+            if (own := np.flatnonzero(self.masks >> bit & 1)).size == 1:
+                advice = f"{quoted(name)} occurs only in {self.where(int(own[0]))}: is it misspelt?"
         return InputError(f"{self.source}: there is no value for {names}{count}. {advice}")
 
 

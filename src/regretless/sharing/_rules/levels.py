@@ -21,7 +21,7 @@ _NEW_PER_PLAYER = 6
 
 def even_surplus(alone: Floats, total: float) -> Floats:
     """Give each player its own value and an equal part of the rest."""
-    return alone + (total - alone.sum()) / alone.size
+    return alone + (total - float(alone.sum())) / alone.size
 
 
 def settle_levels(gains: Floats, floors: bool) -> Iterator[tuple[Floats, Level]]:
