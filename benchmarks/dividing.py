@@ -1,0 +1,58 @@
+"""Maximin shares against prtpy, the time to allocate, and the online rules' worst ratios."""
+
+from timing import duration, heading, ratio, row, run_sections, timed  # isort: skip
+
+import numpy as np
+
+from regretless import sharing
+
+
+def points(people, items, seed=0):
+    """Each person spreads 1000 points."""
+    rng = np.random.default_rng(seed)
+    return [rng.multinomial(1000, rng.dirichlet([1] * items)).tolist() for _ in range(people)]
+
+
+def shares():
+    import prtpy
+
+    def peer(table):
+        options = {
+            "algorithm": prtpy.partitioning.integer_programming,
+            "objective": prtpy.obj.MaximizeSmallestSum,
+            "outputtype": prtpy.out.SmallestSum,
+        }
+        return [prtpy.partition(numbins=len(table), items=own, **options) for own in table]
+
+    heading("5 people, 20 items", "prtpy (integer program)", "regretless", "ratio")
+    peer(points(2, 4))
+    for seed in range(3):
+        table = points(5, 20, seed)
+        ours, result = timed(lambda table=table: sharing.maximin_shares(table))
+        theirs, found = timed(lambda table=table: peer(table))
+        assert list(result.solution.maximin_shares) == found
+        row(f"seed {seed}", duration(theirs), duration(ours), ratio(theirs, ours, 50))
+
+
+def allocations():
+    heading("people x items", "maximin", "nash", "maximin, chores")
+    for size in ((3, 10), (5, 20), (8, 40)):
+        cells = []
+        for options in ({}, {"rule": "nash"}, {"chores": True}):
+            result = sharing.divide(points(*size), time_limit=20, **options)
+            cells.append(duration(result.seconds) + " (limit)" * (result.status == "limit"))
+        row("{} x {}".format(*size), *cells)
+
+
+def online():
+    heading("15,000 cases of six items", "promised", "worst seen")
+    for people, chores in ((2, False), (2, True), (3, True)):
+        tables = (points(people, 6, seed) for seed in range(15_000))
+        found = [sharing.divide(t, rule="online", chores=chores).solution for t in tables]
+        worst = (max if chores else min)(each.ratio for each in found if each.ratio is not None)
+        kind = "chores" if chores else "goods"
+        row(f"{kind}, {people} people", f"{found[0].guarantee:.4f}", f"{worst:.4f}")
+
+
+if __name__ == "__main__":
+    run_sections(shares, allocations, online)
