@@ -13,6 +13,9 @@ STREET = "examples/street.csv"
     [
         ("1\n2.5\n9\n", [2.5]),
         ("Ann,1\nBo,2.5\nCy,9\n", [2.5]),
+        ("position\n1\n2,5\n9,25\n", [2.5]),
+        ("Distance from town\n1\n2.5\n9\n", [2.5]),
+        ("My street\n\nkm\n1\n2.5\n9\n", [2.5]),
         ("Name;km\nAnn;1\nBo;2,5\nCy;9\n", [2.5]),
         ("id,km\n7,1\n8,2.5\n9,9\n", [2.5]),
         ("age,x,y\n30,1,5\n40,2.5,4\n50,9,6\n", [[2.5, 5]]),

@@ -111,7 +111,7 @@ def _show(result: Result[sharing.Placement], searched: Audit | None) -> None:
     spread = float(np.ptp(points, axis=0).max())
     header = ["Person", *found.axes, "Expected distance" if found.chances else "Distance"]
     rows = [
-        [name, *(f"{value:.12g}" for value in point), amount(way, spread)]
+        [name, *(f"{value:.15g}" for value in point), amount(way, spread)]
         for name, point, way in zip(
             found.people[:_MOST_PEOPLE], points, found.distances, strict=False
         )
@@ -119,7 +119,7 @@ def _show(result: Result[sharing.Placement], searched: Audit | None) -> None:
     if found.assignment is not None:
         header.append("Uses")
         for row, site in zip(rows, found.assignment, strict=False):
-            row.append(f"{found.locations[site]:.12g}")
+            row.append(f"{found.locations[site]:.15g}")
     show_table(header, rows, labels=1)
     if len(points) > _MOST_PEOPLE:
         say(f"... and {len(points) - _MOST_PEOPLE:,} more. {SEE_ALL}")

@@ -16,6 +16,7 @@ from regretless._report.text import fitted, width
 from regretless._tables.labels import counted
 from regretless.sharing import Placement
 from regretless.sharing._checkers.axioms import AXIOMS
+from regretless.sharing._locations.judging import site_text
 
 MEANING = "How much better the best location would do on this objective, fair or not."
 
@@ -32,13 +33,13 @@ _DOT = 5
 
 def headline(found: Placement) -> str:
     """Say where the facility goes."""
-    sites = [", ".join(f"{value:.10g}" for value in site) for site in found._sites()]
+    sites = list(map(site_text, found._sites()))
     if found.chances:
         draws = (f"{s} with chance {c}" for s, c in zip(sites, found.chances, strict=True))
         return f"Draw the place: {', or '.join(draws)}"
     if len(sites) > 1:
         return f"Put the facilities at {' and '.join(sites)}"
-    return f"Put the facility at {sites[0] if len(found.axes) == 1 else f'({sites[0]})'}"
+    return f"Put the facility at {sites[0]}"
 
 
 def properties(result: Result[Placement]) -> list[str]:

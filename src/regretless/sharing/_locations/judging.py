@@ -105,5 +105,5 @@ def rounding_of(people: People, ends: tuple[float, float] | None) -> float:
 
 def site_text(site: Floats) -> str:
     """Write a number, or coordinates in brackets."""
-    text = ", ".join(f"{value:.10g}" for value in site.tolist())
+    text = ", ".join(f"{value:.{10 if abs(value) < 1e4 else 15}g}" for value in site.tolist())
     return text if len(site) == 1 else f"({text})"

@@ -17,6 +17,8 @@ from regretless._tables.frames import column, table_of, titles
 from regretless._tables.labels import key, listed, quoted, unescaped
 from regretless._tables.numbers import read_numbers
 from regretless._tables.options import MAX_CELLS, flag
+from regretless._tables.reading import read_table
+from regretless._tables.source import open_source
 from regretless._tables.spelling import MARKS, approximate
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
@@ -59,7 +61,7 @@ def read_people(
         return given
     if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
         wanted = [columns] if isinstance(columns, str) else columns
-        return _from_table(table_of(given, sheet, max_cells), wanted, decimal)
+        return _from_table(_table(given, sheet, max_cells), wanted, decimal)
     if columns is not None:
         raise InputError("columns= applies only to a file or a DataFrame. Slice the array instead.")
     names: list[str] = []
@@ -88,6 +90,24 @@ def _people(numbers: Numbers, names: list[str], axes: list[str], notes: tuple[st
 def is_number(text: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
     return any(not math.isnan(approximate(text, mark)) for mark in MARKS)
+
+
+def _table(given: Any, sheet: str | None, max_cells: int) -> Table:
+    """In a single column, the header's spaces and decimal commas look like delimiters."""
+    if not isinstance(given, str | os.PathLike):
+        return table_of(given, sheet, max_cells)
+    source = open_source(given, max_cells)
+    table = read_table(source, sheet=sheet)
+    if table.delimiter is None or table.height < 2 or any(map(is_number, table.row(0))):
+        return table
+    extents = table.extents()
+    longest = ",".join(table.row(int(extents.argmax())))
+    commas = table.delimiter == "," and extents[0] == 1 and is_number(longest)
+    if table.width > 1 and (commas or (table.delimiter == " " and extents[1:].max() == 1)):
+        table = read_table(source, delimiter=";")
+    if table.width == 1 and table.rows[1] > table.rows[0] + 1 and not is_number(table.cells[1, 0]):
+        return table[1:, :].noting(f"Skipped the title in row {table.rows[0]}.")
+    return table
 
 
 def _from_table(table: Table, wanted: Sequence[str] | None, decimal: str | None) -> People:
