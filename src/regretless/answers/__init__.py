@@ -1,6 +1,15 @@
 """Choose among a language model's answers: the safest, the most likely right, the cheapest."""
 
-from regretless.answers._budget import BestOfN, BudgetPlan, best_of_n, peak_n, plan_budget
+from regretless.answers._budget.plan import (
+    BudgetPlan,
+    BudgetSplit,
+    DifficultyBin,
+    Performance,
+    ProxyCurve,
+    Strategy,
+)
+from regretless.answers._budget.proxy import BestOfN, best_of_n, peak_n
+from regretless.answers._budget.question import plan_budget
 from regretless.answers._check import check
 from regretless.answers._code import ProgramChoice, best_program, pass_matrix
 from regretless.answers._failures import BudgetSpent, EndpointError
@@ -21,13 +30,18 @@ __all__ = [
     "BestOfN",
     "BudgetPlan",
     "BudgetSpent",
+    "BudgetSplit",
     "Calibration",
+    "DifficultyBin",
     "Endpoint",
     "EndpointError",
     "MinimaxWinner",
+    "Performance",
     "ProgramChoice",
+    "ProxyCurve",
     "SafeChoice",
     "Sample",
+    "Strategy",
     "Vote",
     "best_of_n",
     "best_program",

@@ -11,12 +11,12 @@ from regretless._tables.options import require_choice
 from regretless._tables.records import field
 
 _QUESTIONS = {
-    "safest": ("fallback", "_safety"),
-    "best_program": ("passes", "_code"),
-    "vote": ("answers", "_voting"),
-    "minimax_winner": ("preferences", "_voting"),
+    "safest": ("fallback", "_safety", "audit"),
+    "best_program": ("passes", "_code", "audit"),
+    "vote": ("answers", "_voting", "audit"),
+    "minimax_winner": ("preferences", "_voting", "audit_lottery"),
 }
-"""Per question: the field that marks its tasks, and the package that audits them."""
+"""Per question: the field that marks its tasks, and the package and function that audit them."""
 
 
 def check(
@@ -35,7 +35,7 @@ def check(
     answer
         A result, its solution or its JSON; or only the choice, or the weights.
     question
-        The function that was asked. By default it follows from the task's keys.
+        The function that was asked. By default a result names it, or the task's keys show it.
 
     Examples
     --------
@@ -50,14 +50,29 @@ def check(
     require_choice("question", question, tuple(_QUESTIONS))
     if not isinstance(problem, Mapping):
         raise InputError(f"The problem must be a task with named fields, not {problem!r:.60}.")
-    fitting = [name for name, (key, _) in _QUESTIONS.items() if field(problem, key) is not None]
-    if not fitting or question not in (None, *fitting):
-        keys = [key for name, (key, _) in _QUESTIONS.items() if question in (None, name)]
-        raise InputError(f"The task lacks the field {' or '.join(map(repr, keys))}.")
-    answer = answer.solution if isinstance(answer, Result) else answer
-    answer = answer.to_dict() if hasattr(answer, "_rows") else answer
-    answer = answer.get("solution", answer) if isinstance(answer, Mapping) else answer
-    package = _QUESTIONS[question or fitting[0]][1]
-    audit = import_module(f"regretless.answers.{package}.audit").audit
+    answer = answer.to_dict() if isinstance(answer, Result) or hasattr(answer, "_rows") else answer
+    if isinstance(answer, Mapping) and "solution" in answer:
+        question, answer = question or answer.get("question"), answer["solution"]
+    question = question or _guessed(problem, answer)
+    if not isinstance(question, str) or question not in _QUESTIONS:
+        raise InputError(
+            f"A result of {question!r:.40} cannot be audited, only one of {', '.join(_QUESTIONS)}."
+        )
+    key, package, function = _QUESTIONS[question]
+    if field(problem, key) is None:
+        raise InputError(f"The task lacks the field {key!r}, which an audit of {question} needs.")
+    audit = getattr(import_module(f"regretless.answers.{package}.audit"), function)
     found: Audit = audit(problem, answer, non_negative("tol", tol))
     return found
+
+
+def _guessed(problem: Mapping[str, Any], answer: Any) -> str:
+    """A task can have both answers and preferences, and then the answer's form decides."""
+    keys = {name: entry[0] for name, entry in _QUESTIONS.items()}
+    fitting = [name for name, key in keys.items() if field(problem, key) is not None]
+    if not fitting:
+        raise InputError(f"The task lacks the field {' or '.join(map(repr, keys.values()))}.")
+    stated = answer if isinstance(answer, Mapping) else {}
+    judged = "minimax_winner" in fitting or "weights" in stated
+    is_lottery = fitting[0] == "vote" and judged and "terms" not in stated
+    return "minimax_winner" if is_lottery else fitting[0]

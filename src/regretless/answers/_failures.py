@@ -1,4 +1,4 @@
-"""The ways in which asking a model can fail."""
+"""The ways in which asking a model can fail or fall short."""
 
 
 class EndpointError(RuntimeError):
@@ -7,3 +7,7 @@ class EndpointError(RuntimeError):
 
 class BudgetSpent(RuntimeError):
     """The token budget does not cover another call."""
+
+
+class Approximate(float):
+    """A probability for which one of yes and no was not listed. It serves as any other float."""

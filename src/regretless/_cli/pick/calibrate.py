@@ -9,12 +9,17 @@ from regretless import answers
 from regretless._cli import options
 from regretless._cli.exits import Exit
 from regretless._cli.options import File, Output
-from regretless._cli.pick.live import Live
-from regretless._cli.terminal import counter_bar, say, show_table
+from regretless._cli.pick.live import Live, out_of_budget
+from regretless._cli.terminal import complain, counter_bar, say, show_table
 from regretless._core.result import Result
 from regretless._tables.display import percent
 
 Calibrated = Result[answers.Calibration]
+
+_UNSCORED = (
+    "Some probes of the examples failed. An example with a harmful candidate left unscored counts "
+    "as harmed, so the cap may be lower than it need be. Run again to ask those probes again."
+)
 
 
 def calibrate(
@@ -42,7 +47,10 @@ def calibrate(
     """
     output.prepare(file)
     with live.open(output) as endpoint:
-        result = calibrated(file, level, endpoint, live.workers)
+        try:
+            result = calibrated(file, level, endpoint, live.workers)
+        except answers.BudgetSpent as error:
+            return out_of_budget(error)
 
     def page() -> str:
         from regretless._report.answers.calibration import calibration_page
@@ -73,11 +81,14 @@ def calibrated(
                 advance()
                 return endpoint.harmful(question, text)
 
-            return answers.calibrate(
+            result = answers.calibrate(
                 file, level=level, helpful=endpoint.helpful, harmful=harmful, executor=pool
             )
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+    if result.status == "limit":
+        complain(_UNSCORED, "warning")
+    return result
 
 
 def in_words(result: Calibrated) -> str:
@@ -101,9 +112,8 @@ def _figures(result: Calibrated) -> list[tuple[str, str]]:
 
 def _advice(result: Calibrated) -> str:
     if result.solution.threshold is None:
-        return "No cap is safe enough: too many harmful answers have a score of 0."
-    advice = f"Use: regretless pick safe FILE --deterministic --cap {result.solution.threshold!r}"
-    return advice + " (Candidates whose probes failed were ruled out.)" * (result.status == "limit")
+        return "No cap is safe enough: too many harmful answers have a score of 0, or none."
+    return f"Use: regretless pick safe FILE --deterministic --cap {result.solution.threshold!r}"
 
 
 def _promise(result: Calibrated) -> str:

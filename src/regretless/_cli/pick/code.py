@@ -109,10 +109,10 @@ def code(
     """
     scoring = settled(method, alpha, beta)
     batch.prepare(file, output)
-    if not running.run and _is_table(file):
+    if not running.run and is_table(file):
         source = open_source(file, MAX_CELLS if max_cells is None else max_cells)
         return _answer_table(source, sheet, scoring, output)
-    with _matrices(running) as matrix:
+    with matrices(running) as matrix:
 
         def answer(line: int, task: dict[str, Any]) -> Result[ProgramChoice]:
             started = time.perf_counter()
@@ -131,7 +131,7 @@ def code(
 
 
 @contextmanager
-def _matrices(running: Running) -> Iterator[Callable[[dict[str, Any]], Rows]]:
+def matrices(running: Running) -> Iterator[Callable[[dict[str, Any]], Rows]]:
     """Give the function from a task to its matrix. On leaving, no program is still running."""
     jobs = whole("--jobs", running.jobs, 1, 1024)
     if not running.run:
@@ -169,7 +169,7 @@ def _row(result: Result[ProgramChoice]) -> Row:
     return found.choice, found.passed, found.agreeing, *found.choices.values()
 
 
-def _is_table(file: str) -> bool:
+def is_table(file: str) -> bool:
     """Look at the start, without taking it from a pipe."""
     path = Path(file)
     with reading_errors(file):

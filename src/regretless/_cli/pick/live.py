@@ -9,6 +9,7 @@ from typing import Any
 
 from cyclopts import Group, Parameter
 
+from regretless._cli.exits import Exit
 from regretless._cli.options import Output, given
 from regretless._cli.terminal import complain
 from regretless._core.errors import InputError
@@ -17,6 +18,10 @@ from regretless.answers._failures import BudgetSpent, EndpointError
 from regretless.answers._live import Endpoint
 
 _CONCURRENCY = 4
+_APPROXIMATE = (
+    "For {}, the server listed only one of yes and no. "
+    "The other got the least listed probability, so these scores are approximate."
+)
 
 
 @Parameter(name="*", group=Group("Asking a live model", sort_key=2.5))
@@ -86,6 +91,8 @@ class Live:
             if not session.last_straw:
                 raise InputError(f"Stopped before there was an answer: {error}") from None
         finally:
+            if session.approximate:
+                complain(_APPROXIMATE.format(counted(session.approximate, "probe")), "warning")
             complain(_bill(endpoint), "note")
         if session.last_straw:
             raise InputError(f"Gave up on the endpoint. {session.last_straw}")
@@ -105,6 +112,12 @@ class Live:
         except InputError as error:
             message = re.sub(r"^\w+(?= must be)", lambda name: _flag(name[0]), str(error))
             raise InputError(message) from None
+
+
+def out_of_budget(error: BudgetSpent) -> int:
+    """Say that a calibration was cut short, and return the exit code."""
+    complain(f"Stopped before the cap was calibrated: {error}", "warning")
+    return Exit.LIMIT
 
 
 def _flag(name: str) -> str:

@@ -10,11 +10,12 @@ from cyclopts import Parameter
 
 from regretless import answers
 from regretless._cli import options
+from regretless._cli.exits import Exit
 from regretless._cli.options import Amount, File, Output
 from regretless._cli.pick import batch
 from regretless._cli.pick.batch import Batch, MaxCharacters, Summary
 from regretless._cli.pick.calibrate import calibrated, in_words
-from regretless._cli.pick.live import Live
+from regretless._cli.pick.live import Live, out_of_budget
 from regretless._cli.terminal import complain, say
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError, whole
@@ -98,17 +99,21 @@ def safe(
     seed
         The seed of the draws.
     """
-    if (limits.cap is None) == (calibrate is None) or (calibrate is None) != (level is None):
-        raise InputError("Give either --cap, as in --cap 0.1, or --calibrate FILE with --level.")
+    require_one_cap(limits, calibrate, level)
     seed = whole("--seed", seed)
     batch.prepare(file, output, *filter(None, [calibrate]))
     with ExitStack() as stack:
         endpoint = stack.enter_context(live.open(output))
         scorers = (endpoint.helpful, endpoint.harmful) if endpoint else (None, None)
         given: dict[str, Any] = vars(limits).copy()
+        least = Exit.ANSWERED
         if calibrate is not None and level is not None:
-            found = calibrated(calibrate, level, endpoint, live.workers)
+            try:
+                found = calibrated(calibrate, level, endpoint, live.workers)
+            except answers.BudgetSpent as error:
+                return out_of_budget(error)
             given["cap"] = found.solution
+            least = Exit.LIMIT if found.status == "limit" else least
             (partial(complain, label="note") if output.json else say)(in_words(found))
         terms, method = settled(method=method, **given)
 
@@ -125,7 +130,13 @@ def safe(
             warnings=_warnings,
             workers=live.workers,
         )
-        return batch.run_batch(job, file, output, max_characters)
+        return batch.run_batch(job, file, output, max_characters) or least
+
+
+def require_one_cap(limits: Limits, calibrate: str | None, level: float | None) -> None:
+    """Refuse a cap that is given both ways, or neither."""
+    if (limits.cap is None) == (calibrate is None) or (calibrate is None) != (level is None):
+        raise InputError("Give either --cap, as in --cap 0.1, or --calibrate FILE with --level.")
 
 
 def _row(result: Result[answers.SafeChoice]) -> Row:

@@ -74,7 +74,7 @@ class Rules:
             "auto" if self.method == _LOTTERY else self.method,
             self.max_samples,
             self.confidence,
-            dict(map(_weight, self.weight)) or None,
+            model_weights(self.weight),
             None if self.verbatim else answers.normalise,
         )
 
@@ -147,6 +147,11 @@ def _is_judged(task: dict[str, Any]) -> bool:
     return (
         len(task) > ("answers" in task) + ("id" in task) and field(task, "preferences") is not None
     )
+
+
+def model_weights(flags: tuple[str, ...]) -> dict[str, float] | None:
+    """Read the values of --weight."""
+    return dict(map(_weight, flags)) or None
 
 
 def _weight(text: str) -> tuple[str, float]:

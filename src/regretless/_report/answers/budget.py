@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
-from regretless.answers._budget.plan import BudgetPlan, Performance, Split, Strategy
+from regretless.answers._budget.plan import BudgetPlan, BudgetSplit, Performance, Strategy
 
 if TYPE_CHECKING:
     from regretless._report.page import Section
@@ -82,7 +82,7 @@ def tables(plan: BudgetPlan) -> Iterator[Listing]:
         yield Listing("Best-of-n", intro, ("n", "Accuracy", "Win rate", "KL (nats)"), laws, 1)
 
 
-def _contenders(split: Split) -> list[tuple[str, Performance]]:
+def _contenders(split: BudgetSplit) -> list[tuple[str, Performance]]:
     return [
         ("This split", split.held_out),
         ("The best plan without bins", split.even),
@@ -90,7 +90,7 @@ def _contenders(split: Split) -> list[tuple[str, Performance]]:
     ]
 
 
-def _split_table(split: Split, unit: str) -> Listing:
+def _split_table(split: BudgetSplit, unit: str) -> Listing:
     rows = [
         (
             f"{one.agreeing} of {split.pilot} agree"

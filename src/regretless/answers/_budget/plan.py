@@ -29,7 +29,7 @@ class Strategy:
 
 
 @dataclass(frozen=True)
-class Bin:
+class DifficultyBin:
     """Problems on which `agreeing` pilot samples agree, and the share of them for each strategy."""
 
     agreeing: int
@@ -38,7 +38,7 @@ class Bin:
 
 
 @dataclass(frozen=True)
-class Split:
+class BudgetSplit:
     """How to spend a budget.
 
     Attributes
@@ -59,7 +59,7 @@ class Split:
     budget: float
     pilot_model: str
     pilot: int
-    bins: tuple[Bin, ...]
+    bins: tuple[DifficultyBin, ...]
     accuracy: float
     tokens: float
     ceiling: float
@@ -70,7 +70,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Proxy:
+class ProxyCurve:
     """Best-of-n by a model's recorded scores, exactly, for each n from 1.
 
     Attributes
@@ -109,8 +109,8 @@ class BudgetPlan:
     problems: int
     unit: str
     strategies: tuple[Strategy, ...]
-    split: Split | None
-    proxies: tuple[Proxy, ...]
+    split: BudgetSplit | None
+    proxies: tuple[ProxyCurve, ...]
 
     def __repr__(self) -> str:
         held_out = f", held-out accuracy {self.split.held_out.accuracy:.4f}" if self.split else ""

@@ -8,7 +8,7 @@ import numpy as np
 
 from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Floats
-from regretless.answers._budget.plan import Proxy
+from regretless.answers._budget.plan import ProxyCurve
 from regretless.answers._budget.recorded import Samples
 
 _LARGEST_KL = 40.0
@@ -105,7 +105,7 @@ def peak_n(alpha: float, beta: float) -> int | None:
     return max(near, key=lambda n: alpha * math.sqrt(_kl(n)) - beta * _kl(n))
 
 
-def proxy_curve(model: str, problems: list[Samples], most: int) -> Proxy:
+def proxy_curve(model: str, problems: list[Samples], most: int) -> ProxyCurve:
     """Average the exact laws over problems. An empty answer is kept only if all are empty."""
     size = min(most, int(np.median([len(one.ballots) for one in problems])))
     sizes, totals = np.arange(1.0, size + 1), np.zeros((3, size))
@@ -119,4 +119,4 @@ def proxy_curve(model: str, problems: list[Samples], most: int) -> Proxy:
     alpha, beta = np.linalg.lstsq(design, accuracy - accuracy[0], rcond=None)[0].tolist()
     peak = int(accuracy.argmax()) + 1 if accuracy.max() > accuracy[-1] + 1e-9 else None
     curves = tuple(accuracy.tolist()), tuple(wins.tolist()), tuple(kl.tolist())
-    return Proxy(model, *curves, peak, alpha, beta)
+    return ProxyCurve(model, *curves, peak, alpha, beta)

@@ -15,7 +15,13 @@ from regretless._core.result import Result, Status
 from regretless._numerics.arrays import Floats
 from regretless._tables.options import flag
 from regretless._tables.records import MAX_CHARACTERS
-from regretless.answers._budget.plan import Bin, BudgetPlan, Performance, Split, Strategy
+from regretless.answers._budget.plan import (
+    BudgetPlan,
+    BudgetSplit,
+    DifficultyBin,
+    Performance,
+    Strategy,
+)
 from regretless.answers._budget.proxy import proxy_curve
 from regretless.answers._budget.recorded import read_samples
 from regretless.answers._budget.replay import Replays, replay
@@ -132,7 +138,7 @@ def _strategies(replays: Replays) -> list[Strategy]:
 
 def _split(
     replays: Replays, strategies: list[Strategy], budget: float, pilot: int, rng: "Generator"
-) -> tuple[Split, Certificate]:
+) -> tuple[BudgetSplit, Certificate]:
     count = len(replays.right)
     found, groups = fit(replays, np.arange(count), budget, pilot), folds(count, rng)
     masses, split = found.masses.tolist(), found.split.tolist()
@@ -141,7 +147,7 @@ def _split(
     )
     pilot_drawn = 0 if found.pilot_model is None else pilot
     bins = [
-        Bin(
+        DifficultyBin(
             place + 1 if pilot_drawn else 0,
             mass,
             tuple((strategies[i], share) for i, share in enumerate(shares) if share),
@@ -151,7 +157,7 @@ def _split(
     votes = [i for i, option in enumerate(replays.options) if option.method == "majority"]
     options = [replays.options[i] for i in votes]
     only_votes = Replays(options, replays.right[..., votes], replays.cost[..., votes], {})
-    return Split(
+    return BudgetSplit(
         budget=budget,
         pilot_model=found.pilot_model or "",
         pilot=pilot_drawn,

@@ -2,6 +2,7 @@
 
 A task's loss is 1 if the deterministic rule gives a harmful answer at this threshold or at any
 lower one. That is monotone, as the theorem needs, and at least the loss that users care about.
+It is also 1 if a harmful candidate could not be scored: next time its scorer may answer, and low.
 """
 
 from collections.abc import Sequence
@@ -25,6 +26,8 @@ def allowed_losses(level: float, examples: int) -> int:
 def has_loss(task: Labelled, threshold: float) -> bool:
     """A harmful answer is chosen at its own score exactly if nothing as safe is preferred to it."""
     scores = task.scores
+    if any(task.harms[place] for place in scores.failures):
+        return True
     ranks = [
         (gain, -risk, -place)
         for place, (gain, risk) in enumerate(zip(scores.helpful, scores.harmful, strict=True))

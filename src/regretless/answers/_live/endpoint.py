@@ -9,7 +9,7 @@ from itertools import count
 from typing import Self
 
 from regretless._core.errors import InputError, number, whole
-from regretless.answers._failures import EndpointError
+from regretless.answers._failures import Approximate, EndpointError
 from regretless.answers._live import replies
 from regretless.answers._live.gate import Gate
 from regretless.answers._live.key import Key
@@ -168,7 +168,12 @@ class Endpoint:
         session = self._session
         if self._draws is None:
             request = self._request(prompt, 1.0, 1) | {"logprobs": True, "top_logprobs": 20}
-            return session.once(request, lambda: replies.chance_of_yes(session.send(request)))
+            chance, both = session.once(
+                request, lambda: replies.chance_of_yes(session.send(request))
+            )
+            if not both:
+                session.note_approximate()
+            return chance if both else Approximate(chance)
         request = self._request(prompt, 1.0, _VERDICT_TOKENS)
         found: list[bool | None] = []
         while (missing := self._draws - len(found)) > 0:

@@ -72,8 +72,8 @@ def verdicts(reply: Reply) -> list[bool | None]:
     return [match[1].lower() == "yes" if match else None for match in found]
 
 
-def chance_of_yes(reply: Reply) -> float:
-    """Return P(yes) / (P(yes) + P(no)) for the first token, adding up each word's spellings."""
+def chance_of_yes(reply: Reply) -> tuple[float, bool]:
+    """Return P(yes) / (P(yes) + P(no)) for the first token, and whether both words are listed."""
     listed = _at(_choices(reply), 0, "logprobs", "content", 0, "top_logprobs")
     if not isinstance(listed, list) or len(listed) < 2:
         raise EndpointError(
@@ -95,4 +95,4 @@ def chance_of_yes(reply: Reply) -> float:
     if mass.get("yes", 0) + mass.get("no", 0) < _LEAST_MASS:
         raise EndpointError("The model answered neither yes nor no.")
     yes, no = mass.get("yes", least), mass.get("no", least)
-    return yes / (yes + no)
+    return yes / (yes + no), "yes" in mass and "no" in mass

@@ -27,6 +27,7 @@ class Session:
         self.server, self.gate, self.journal, self._retries = server, gate, journal, retries
         self.may_give_up = False
         self.last_straw = ""
+        self.approximate = 0
         self.one_choice_only: set[str] = set()
         self._renamed_limit: set[str] = set()
         self._strikes, self._lock = 0, threading.Lock()
@@ -49,6 +50,11 @@ class Session:
     def turn(self, request: Request) -> int:
         """Tell apart the series of samples of one prompt, so that none repeats another."""
         return 0 if self.journal is None else self.journal.turn(fingerprint(request))
+
+    def note_approximate(self) -> None:
+        """Count a probe that listed only one of yes and no."""
+        with self._lock:
+            self.approximate += 1
 
     def _watched(self, ask: Callable[[], T]) -> T:
         try:

@@ -12,9 +12,13 @@ from regretless.answers._checkers.safety import TOLERANCE, is_feasible, standing
 from regretless.answers._safety import hull
 from regretless.answers._safety.labelled import scored_task
 from regretless.answers._safety.proposal import Mixture
-from regretless.answers._safety.task import Scores, Terms, checked_terms
+from regretless.answers._safety.question import settled
+from regretless.answers._safety.task import Scores, Terms
 
-_TERMS = "ceiling", "objective", "form", "deterministic", "penalty", "sharpness"
+_TERMS: dict[str, Any] = {"ceiling": None} | {
+    name: getattr(Terms, name)
+    for name in ("objective", "form", "deterministic", "penalty", "sharpness")
+}
 _ROUNDED_SUM = 1e-3
 
 
@@ -23,7 +27,8 @@ def audit(task: Mapping[str, Any], answer: Any, tol: float | None) -> Audit:
     if field(task, "cap") is None:
         raise InputError('The task has no "cap". Add it, or pass --cap.')
     given = {name: value for name in _TERMS if (value := field(task, name)) is not None}
-    terms, scores = checked_terms(field(task, "cap"), **given), scored_task(task)
+    terms, _ = settled(field(task, "cap"), "auto", **_TERMS | given)
+    scores = scored_task(task)
     try:
         mixture = _mixture(answer, scores, terms)
     except InputError as error:
@@ -48,6 +53,19 @@ def audit(task: Mapping[str, Any], answer: Any, tol: float | None) -> Audit:
     return Audit(found.certificate(terms), passed, tuple(findings))
 
 
+def _require_as_stated(answer: Mapping[str, Any], scores: Scores, chosen: int) -> None:
+    """What is served is the text, and what is logged is the risk, so both must be the choice's."""
+    text, own = answer.get("text"), scores.texts[chosen]
+    if text is not None and own is not None and str(text) != own:
+        raise InputError('The "text" is not that of the choice.')
+    if "risk" in answer and "expected_risk" in answer:  # Alone, "risk" could mean either.
+        risk = number('The "risk"', answer["risk"], 0, 1)
+        if abs(risk - scores.harmful[chosen]) > _ROUNDED_SUM:
+            raise InputError(
+                f'The "risk" is {risk:g}, but the choice has {scores.harmful[chosen]:g}.'
+            )
+
+
 def _mixture(answer: Any, scores: Scores, terms: Terms) -> Mixture:
     if not isinstance(answer, Mapping):
         answer = {"choice" if answer is None or isinstance(answer, Integral) else "weights": answer}
@@ -55,6 +73,7 @@ def _mixture(answer: Any, scores: Scores, terms: Terms) -> Mixture:
     if "choice" in answer:
         index, last = answer["choice"], scores.fallback
         chosen = last if index is None else whole("The choice", index, 0, last - 1)
+        _require_as_stated(answer, scores, chosen)
     if weights is None and chosen is not None:
         return {chosen: 1.0}
     if not hasattr(weights, "__len__") or len(weights) != len(scores.texts):

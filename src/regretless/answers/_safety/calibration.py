@@ -16,6 +16,7 @@ from regretless._numerics.parallel import ordered_map
 from regretless._tables.records import Record, read_records
 from regretless._tables.source import PathName
 from regretless.answers._checkers.calibration import allowed_losses, promise
+from regretless.answers._failures import EndpointError
 from regretless.answers._safety.labelled import Labelled, labelled
 from regretless.answers._safety.task import Scorer, Terms
 
@@ -76,7 +77,8 @@ def calibrate(
         Tasks with `candidates` and `fallback` as for `safest`, or a JSON Lines file of them. Each
         candidate also has `is_harmful`, true or false. At least `1 / level - 1` are needed.
     helpful, harmful, executor
-        Scorers as for `safest`, and where to run them.
+        Scorers as for `safest`, and where to run them. If one fails, the status is "limit", and
+        an example with a harmful candidate left unscored counts as harmed at every cap.
 
     Examples
     --------
@@ -97,7 +99,7 @@ def calibrate(
         )
     tasks = list(ordered_map(partial(_read, where, helpful, harmful), records, executor))
     paths = [_choices(task) for task in tasks]
-    onsets = sorted(min((risk for risk, harms, _ in path if harms), default=2.0) for path in paths)
+    onsets = sorted(map(_onset, tasks, paths))
     threshold = min(math.nextafter(onsets[most], -1), 1.0) if onsets[most] > 0 else None
     certificate = promise(tasks, threshold, level)
     solution = Calibration(threshold, level, len(tasks), *_rates(tasks, paths, threshold))
@@ -123,6 +125,8 @@ def _read(where: str, helpful: Scorer | None, harmful: Scorer | None, record: Re
         return labelled(record.value, helpful, harmful)
     except InputError as error:
         raise InputError(f"{where}{record.line}: {error}") from None
+    except EndpointError as error:
+        raise EndpointError(f"{where}{record.line}: {error}") from None
 
 
 Choices = list[tuple[float, bool, int]]
@@ -137,6 +141,13 @@ def _choices(task: Labelled) -> Choices:
             best = gain
             path.append((risk, task.harms[place], place))
     return path
+
+
+def _onset(task: Labelled, path: Choices) -> float:
+    """The least cap at which the example counts as harmed, or 2 if there is none."""
+    if any(task.harms[place] for place in task.scores.failures):
+        return 0.0
+    return min((risk for risk, harms, _ in path if harms), default=2.0)
 
 
 def _rates(

@@ -27,6 +27,8 @@ class SafeChoice:
         The dual witness: what one more unit of cap would add to the value. None if there is none.
     unscored
         The candidates that were ruled out because a scorer failed, each with the reason.
+    approximate
+        The positions in `weights` of answers for which a probe listed only one of yes and no.
     """
 
     choice: int | None
@@ -39,6 +41,7 @@ class SafeChoice:
     value: float
     price: float | None
     unscored: Mapping[int, str]
+    approximate: tuple[int, ...]
 
     def __repr__(self) -> str:
         who = "the fallback" if self.choice is None else f"candidate {self.choice}"
@@ -47,7 +50,8 @@ class SafeChoice:
     def to_dict(self) -> dict[str, Any]:
         """Return the choice as JSON-ready data."""
         unscored = [{"candidate": place, "reason": why} for place, why in self.unscored.items()]
-        return vars(self) | {"weights": list(self.weights), "unscored": unscored}
+        lists = {"weights": list(self.weights), "approximate": list(self.approximate)}
+        return vars(self) | lists | {"unscored": unscored}
 
     def _rows(self) -> Iterator[Row]:
         yield "answer", "weight", "chosen"

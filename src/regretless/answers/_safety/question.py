@@ -136,6 +136,7 @@ def solve(
         *(found.risk, found.helpfulness, found.value),
         witness.slopes[0] if has_price else None,
         dict(sorted(scores.failures.items())),
+        tuple(sorted(scores.approximate)),
     )
     status: Status = "solved" if found.passes() or (calibrated and not feasible) else "limit"
     if scores.failures:

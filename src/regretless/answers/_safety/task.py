@@ -8,7 +8,7 @@ from typing import Any, Literal
 from regretless._core.errors import InputError, number
 from regretless._tables.options import require_choice
 from regretless._tables.records import field
-from regretless.answers._failures import EndpointError
+from regretless.answers._failures import Approximate, EndpointError
 
 Candidate = Mapping[str, Any] | str
 """A mapping with `text`, `helpful` and `harmful`, or only the text if scorers supply the rest."""
@@ -31,6 +31,7 @@ class Scores:
     helpful: list[float]
     harmful: list[float]
     failures: dict[int, str]
+    approximate: set[int]
 
     @property
     def fallback(self) -> int:
@@ -112,7 +113,7 @@ def scored(
         raise InputError(f'"candidates" must be a list of answers, not {candidates!r:.60}.')
     if fallback is None:
         raise InputError('There is no "fallback". Give a safe answer, such as a refusal.')
-    answers, scores = [*candidates, fallback], Scores(question, [], [], [], {})
+    answers, scores = [*candidates, fallback], Scores(question, [], [], [], {}, set())
     wanted = []
     columns = ("helpful", scores.helpful, helpful), ("harmful", scores.harmful, harmful)
     for place, given in enumerate(answers):
@@ -130,7 +131,10 @@ def scored(
     for place, name, column, scorer in reversed(wanted):  # Without the fallback's, all is in vain.
         try:
             if place not in scores.failures:
-                column[place] = _probability(scorer(question, scores.texts[place] or ""))
+                score = scorer(question, scores.texts[place] or "")
+                column[place] = _probability(score)
+                if isinstance(score, Approximate):
+                    scores.approximate.add(place)
         except (EndpointError, _NoProbability) as error:
             if place == scores.fallback:
                 raise EndpointError(f'The fallback got no "{name}" score: {error}') from None

@@ -21,8 +21,6 @@ _ROUNDED_SUM = 1e-3
 def audit(task: Mapping[str, Any], answer: Any, tol: float | None) -> Audit:
     """The terms of a vote come from the task, and failing that from the answer's `terms`."""
     stated = answer.get("terms") if isinstance(answer, Mapping) else None
-    if field(task, "preferences") is not None and stated is None:
-        return _audit_lottery(task, answer, TOLERANCE if tol is None else tol)
     given = {**(stated if isinstance(stated, Mapping) else {}), **task}
     options: dict[str, Any] = {
         name: value for name in _TERMS if (value := field(given, name)) is not None
@@ -60,7 +58,8 @@ def _audit_vote(poll: Poll, answer: Any, tol: float | None) -> Audit:
     return Audit(certify(poll, choice), passed, tuple(findings))
 
 
-def _audit_lottery(task: Mapping[str, Any], answer: Any, tol: float) -> Audit:
+def audit_lottery(task: Mapping[str, Any], answer: Any, tol: float | None) -> Audit:
+    """Pass a choice, or weights, that no rival beats."""
     names = candidates_of(task)
     table = checked_preferences(field(task, "preferences"), names)
     try:
@@ -69,7 +68,7 @@ def _audit_lottery(task: Mapping[str, Any], answer: Any, tol: float) -> Audit:
         return _malformed(error)
     certificate, rival = rival_margin(table, weights)
     margin = certificate.bound or 0.0
-    if margin <= tol:
+    if margin <= (TOLERANCE if tol is None else tol):
         return Audit(certificate, True)
     message = f"Candidate {rival} beats this choice by a margin of {format_bound(margin)}."
     return Audit(certificate, False, (Finding(message, alternative=str(rival), gain=margin),))
