@@ -13,6 +13,9 @@ STREET = "examples/street.csv"
     [
         ("1\n2.5\n9\n", [2.5]),
         ("Ann,1\nBo,2.5\nCy,9\n", [2.5]),
+        ("km\n1,5\n2,5\n9,5\n", [2.5]),
+        ("x y\n1 100\n2 200\n9 300\n", [[2, 200]]),
+        ("Homes\nx,y\n1,5\n2,6\n9,7\n", [[2, 6]]),
         ("position\n1\n2,5\n9,25\n", [2.5]),
         ("Distance from town\n1\n2.5\n9\n", [2.5]),
         ("My street\n\nkm\n1\n2.5\n9\n", [2.5]),

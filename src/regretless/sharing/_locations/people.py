@@ -98,14 +98,15 @@ def _table(given: Any, sheet: str | None, max_cells: int) -> Table:
         return table_of(given, sheet, max_cells)
     source = open_source(given, max_cells)
     table = read_table(source, sheet=sheet)
-    if table.delimiter is None or table.height < 2 or any(map(is_number, table.row(0))):
-        return table
-    extents = table.extents()
-    longest = ",".join(table.row(int(extents.argmax())))
-    commas = table.delimiter == "," and extents[0] == 1 and is_number(longest)
-    if table.width > 1 and (commas or (table.delimiter == " " and extents[1:].max() == 1)):
-        table = read_table(source, delimiter=";")
-    if table.width == 1 and table.rows[1] > table.rows[0] + 1 and not is_number(table.cells[1, 0]):
+    if table.delimiter == " " or (table.delimiter == "," and table.width == 2):
+        single = read_table(source, delimiter=";")
+        top, *rest = single[:_SAMPLE, :].column(0)
+        headed = "," not in top and not any(map(is_number, top.split()))
+        split = any(table.delimiter in c and (" " in c or not is_number(c)) for c in rest)
+        if single.width == 1 and headed and not split:
+            table = single
+    gap = table.width == 1 and table.height > 2 and table.rows[1] > table.rows[0] + 1
+    if gap and not any(map(is_number, table[:2, :].column(0))):
         return table[1:, :].noting(f"Skipped the title in row {table.rows[0]}.")
     return table
 
