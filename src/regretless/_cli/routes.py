@@ -36,6 +36,11 @@ _ROUTES = (
     _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
     _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
     _Route(
+        "locate",
+        ("--range", "--fairness", "--capacities"),
+        r'"question":\s*"locate"|"locations"\s*:|^\W*facility[,;\t]',
+    ),
+    _Route(
         "share.verify",
         ("--cost", "--missing", "--max-players", "--quota", "--estate", "--airport"),
         r'(^|[\n\r\xbf\xfe,;\t])\W?coalitions?\W*[,;\t]|"shares"\s*:|player\W*[,;\t]\W*(share|pay)',
