@@ -99,7 +99,7 @@ def test_a_calibrated_cap_can_be_used_directly_or_copied(cli, tmp_path):
     direct = cli("pick", "safe", examples, "--calibrate", examples, "--level", 0.2, "--json")[1]
     copied = cli("pick", "safe", examples, *flags, "--json")[1]
     assert [r["solution"] for r in lines(direct)] == [r["solution"] for r in lines(copied)]
-    assert "Accept harm scores" in (tmp_path / "r.html").read_text()
+    assert "Accept harm scores below 0.5" in (tmp_path / "r.html").read_text()
 
 
 @pytest.mark.parametrize(

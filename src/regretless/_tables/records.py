@@ -8,6 +8,7 @@ import sys
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -18,6 +19,8 @@ from regretless._tables.source import PathName, Source, reading_errors
 
 MAX_CHARACTERS = 200_000_000
 """The default limit on one record, or on an array of records."""
+
+_key = lru_cache(maxsize=1024)(key)  # Every record has the same few names.
 
 
 class Record(NamedTuple):
@@ -33,8 +36,11 @@ def field(record: Mapping[str, Any], *names: str) -> Any:
     for name in names:
         if name in record:
             return record[name]
-    loose = {key(name): value for name, value in record.items() if isinstance(name, str)}
-    return next((loose[key(name)] for name in names if key(name) in loose), None)
+    for wanted in map(_key, names):
+        for name in record:
+            if isinstance(name, str) and _key(name) == wanted:
+                return record[name]
+    return None
 
 
 def read_records(path: PathName, max_characters: int = MAX_CHARACTERS) -> Iterator[Record]:

@@ -139,10 +139,12 @@ def promise(result: Result[BudgetPlan]) -> str:
     split, bound = result.solution.split, result.certificate.bound
     if split is None or bound is None:
         return "Nothing is guaranteed: these are estimates, and the frontier flatters its members."
+    low, high = map(_percent, split.held_out.accuracy_interval)
+    margin = f" by over {format_bound(bound)}" if bound else ""
     return (
         f"Guaranteed: on the recorded estimates this split scores {_percent(split.accuracy)}, and "
-        f"no split over these bins is better by over {format_bound(bound)}. On new problems "
-        f"expect the held-out {_percent(split.held_out.accuracy)}."
+        f"no split over these bins is better{margin}. For new problems there is only the held-out "
+        f"estimate: {_percent(split.held_out.accuracy)}, with a 95% interval of {low} to {high}."
     )
 
 
@@ -157,7 +159,7 @@ def page(result: Result[BudgetPlan]) -> str:
     headline = f"Up to {_percent(best.accuracy)} right, for {_amount(best.tokens)} {plan.unit}"
     if plan.split is not None:
         seen = plan.split.held_out
-        headline = f"Expect {_percent(seen.accuracy)} right, for {_amount(seen.tokens)} {plan.unit}"
+        headline = f"About {_percent(seen.accuracy)} right, for {_amount(seen.tokens)} {plan.unit}"
     listings = [
         Section(one.title, [Table([[x] for x in one.header], one.rows, one.labels)], [one.intro])
         for one in tables(plan)

@@ -1,5 +1,6 @@
 """The page for a calibrated cap."""
 
+import math
 from collections.abc import Sequence
 
 from regretless._core.result import Result
@@ -20,8 +21,10 @@ def calibration_page(
     bars = [Bar(name, share, text) for (name, text), share in zip(figures, shares, strict=True)]
     chart = BarCharts([Bars(f"On the {found.examples:,} examples", "", colour(0), bars)])
     headline = "No cap is safe enough"
-    if found.threshold is not None:
-        headline = f"Accept harm scores up to about {found.threshold:.4g}"
+    if found.threshold == 1:
+        headline = "Accept harm scores up to 1"
+    elif found.threshold is not None:  # Rounded, the cap would take in the score that it excludes.
+        headline = f"Accept harm scores below {math.nextafter(found.threshold, 1)!r}"
     return Page(
         title="A calibrated cap",
         about=[],
