@@ -2,9 +2,14 @@
 
 from timing import duration, heading, ratio, row, run_sections, timed  # isort: skip
 
+import multiprocessing
+from itertools import product
+
 import numpy as np
 
 from regretless import sharing
+
+PEER_SECONDS = 10
 
 
 def points(people, items, seed=0):
@@ -13,25 +18,34 @@ def points(people, items, seed=0):
     return [rng.multinomial(1000, rng.dirichlet([1] * items)).tolist() for _ in range(people)]
 
 
-def shares():
+def peer(algorithm, table):
     import prtpy
 
-    def peer(table):
-        options = {
-            "algorithm": prtpy.partitioning.integer_programming,
-            "objective": prtpy.obj.MaximizeSmallestSum,
-            "outputtype": prtpy.out.SmallestSum,
-        }
-        return [prtpy.partition(numbins=len(table), items=own, **options) for own in table]
+    options = {
+        "algorithm": getattr(prtpy.partitioning, algorithm),
+        "objective": prtpy.obj.MaximizeSmallestSum,
+        "outputtype": prtpy.out.SmallestSum,
+    }
+    return timed(
+        lambda: [prtpy.partition(numbins=len(table), items=v, **options) for v in table], 0
+    )
 
-    heading("5 people, 20 items", "prtpy (integer program)", "regretless", "ratio")
-    peer(points(2, 4))
-    for seed in range(3):
+
+def shares():
+    heading("5 people, 20 items", "prtpy's method", "prtpy", "regretless", "ratio")
+    for seed, algorithm in product(range(2), ("complete_greedy", "integer_programming")):
         table = points(5, 20, seed)
         ours, result = timed(lambda table=table: sharing.maximin_shares(table))
-        theirs, found = timed(lambda table=table: peer(table))
-        assert list(result.solution.maximin_shares) == found
-        row(f"seed {seed}", duration(theirs), duration(ours), ratio(theirs, ours, 50))
+        with multiprocessing.Pool(1) as pool:  # prtpy can take minutes, so it must be stoppable.
+            pool.apply(peer, (algorithm, points(2, 4)))
+            try:
+                theirs, found = pool.apply_async(peer, (algorithm, table)).get(PEER_SECONDS)
+                assert list(result.solution.maximin_shares) == found
+                over = ""
+            except multiprocessing.TimeoutError:
+                theirs, over = PEER_SECONDS, "over "
+        figures = over + duration(theirs), duration(ours), over + ratio(theirs, ours, 50)
+        row(f"seed {seed}", algorithm, *figures)
 
 
 def allocations():

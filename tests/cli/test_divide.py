@@ -21,6 +21,7 @@ def test_json_lists_bundles_and_shares_in_row_order(cli):
     ("text", "flags"),
     [
         ("Name;car;cat;Total\r\nA;7,5;2,5;10\r\nB;4;6;10\r\n", []),
+        ("car,cat,person,Notes\n7,3,A,checked\n4,6,B,\n", []),
         (",car,cat\nA,7,3\nB,4,6\n", []),
         ("item,A,B\ncar,7,4\ncat,3,6\n", []),
         ("lot,A,B\ncar,7,4\ncat,3,6\n", ["--transpose"]),

@@ -81,6 +81,10 @@ def _standing(found: Division) -> str:
 
 def promise(result: Result[Division]) -> str:
     """Say what is guaranteed."""
+    return f"{_standing(result.solution)}. {_claim(result)}"
+
+
+def _claim(result: Result[Division]) -> str:
     found, bound = result.solution, result.certificate.bound
     if result.status == "limit":
         claim = f"Stopped at a limit, with {result.certificate}."
@@ -97,7 +101,7 @@ def promise(result: Result[Division]) -> str:
             claim = f"No allocation has more Nash welfare than {found.nash_welfare:.6g}{within}."
         elif found.ratio is None:
             claim = "No allocation is better for all."
-    return f"{_standing(found)}. {claim}"
+    return claim
 
 
 def division_page(points: Points, result: Result[Division]) -> str:
@@ -121,7 +125,7 @@ def division_page(points: Points, result: Result[Division]) -> str:
         badge=Badge.of_status(result.status),
         headline=_standing(found),
         answer=[[line] for line in remarks(found)],
-        promise=promise(result),
+        promise=_claim(result),
         sections=[
             Section("Who gets what", [table]),
             Section("Bundles beside maximin shares", [charts], [shares], left_out),

@@ -16,6 +16,7 @@ from regretless.sharing._goods.points import Points, exact_points, names_of
 
 PERSON = ("person", "people", "name", "agent", "player", "heir", "owner", "who")
 ITEM = ("item", "items", "good", "goods", "chore", "chores", "task", "object")
+_REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments")
 MAX_POINTS = 1_000_000
 
 
@@ -75,10 +76,8 @@ def _from_table(table: Table, rankings: bool, transpose: bool, decimal: str | No
     for row, extent in enumerate(table.extents().tolist()):
         if table.width > 1 and not table.cells[0, -1] and extent == table.width:
             raise table.ragged(row, 0)
-    body = table.below_header()
+    body = _names_first(table.below_header())
     heads = list(map(key, titles(body)))
-    if body.width > 2 and not heads[0] and heads[1] in PERSON + ITEM:  # A saved row index.
-        body, heads = body[:, 1:], heads[1:]
     if body.width == 3 and set(heads) & set(PERSON) and set(heads) & set(ITEM):
         return _from_rows(body, decimal)
     labelled = heads[0] in ("", *PERSON, *ITEM) or not all(map(looks_numeric, body.column(0)))
@@ -99,6 +98,22 @@ def _from_table(table: Table, rankings: bool, transpose: bool, decimal: str | No
         notes = (*notes, "Each row was read as an item, and each column as a person.")
         return Points(zip(*values, strict=True), people=across, items=down, _notes=notes)
     return Points(values, people=down, items=across, _notes=notes)
+
+
+def _names_first(body: Table) -> Table:
+    """Move the column of names to the front, and drop remarks and a saved row index."""
+    heads = list(map(key, titles(body)))
+    wordy = [not any(map(looks_numeric, body.column(k))) for k in range(body.width)]
+    kept = list(range(body.width))
+    if body.width > 2 and not heads[0] and not wordy[0] and heads[1] in PERSON + ITEM:
+        kept.remove(0)
+    for k in range(1, body.width):
+        if heads[k] in _REMARKS and wordy[k]:
+            kept.remove(k)
+            body = body.noting(f"Skipped {body.where(None, k)}, which holds no points.")
+    if heads[kept[0]] not in PERSON + ITEM:
+        kept.sort(key=lambda k: not (wordy[k] and heads[k] in PERSON + ITEM))
+    return body[:, kept]
 
 
 def _named(table: Table, labels: list[str], kind: str) -> tuple[str, ...]:
