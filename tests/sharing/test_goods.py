@@ -151,6 +151,10 @@ def test_the_divider_survives_saving_and_bad_input(tmp_path):
     assert again.guarantee is None
 
 
+def test_approvals_count_as_points():
+    assert sharing.divide([[True, False], [False, True]]).solution.values == (1, 1)
+
+
 def test_decimals_are_exact():
     result = sharing.maximin_shares([[0.1, 0.2, 0.3]] * 2)
     assert (result.solution.maximin_shares, result.certificate.bound) == ((0.3, 0.3), 0)

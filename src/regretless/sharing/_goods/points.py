@@ -26,7 +26,8 @@ def exact_points(value: object, where: str) -> Fraction:
             f"{where}: the points are negative. For chores, write how much each is minded as a "
             "positive number and pass --chores (chores= in Python). Goods and chores cannot mix."
         )
-    if number and not _SMALLEST <= Fraction(str(min(number, 10**200))) <= _LARGEST:
+    size = number if isinstance(value, Rational) else float(number)
+    if number and not _SMALLEST <= size <= _LARGEST:
         raise InputError(f"{where}: points must be 0, or between 1e-100 and 1e100. Rescale them.")
     if isinstance(value, Rational):
         return Fraction(int(value.numerator), int(value.denominator))
