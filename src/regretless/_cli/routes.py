@@ -33,8 +33,14 @@ _ROUTES = (
         _Route(f"concepts.{module}", (), f'"question": "{concept.replace("-", "_")}"')
         for concept, module in _CONCEPTS.items()
     ),
+    _Route("rank", (), r'"question": "rank"|winner\W*[,;\t]\W*loser|player\W*[,;\t]\W*weight\W*(rating|\n)'),
     _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
     _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
+    _Route(
+        "divide.verify",
+        ("--chores", "--rankings", "--transpose"),
+        r'"question":\s*"divide"|"bundles"\s*:|^.{0,4}(item\W+person|person\W+item)\b',
+    ),
     _Route(
         "locate",
         ("--range", "--fairness", "--capacities"),

@@ -2,12 +2,45 @@
 
 from regretless.sharing._check import check
 from regretless.sharing._coalitions.game import CoalitionGame, read
+from regretless.sharing._expected import expected_core
+from regretless.sharing._goods import (
+    Division,
+    MaximinShares,
+    OnlineDivider,
+    Points,
+    divide,
+    maximin_shares,
+    read_points,
+)
+from regretless.sharing._locations import Placement, audit_mechanism, locate
 from regretless.sharing._questions import banzhaf, least_core, nucleolus, prenucleolus, shapley
 from regretless.sharing._split import Claim, Complaint, Split
+from regretless.sharing._structured import Airport, Bankruptcy, WeightedVoting
 
-__all__ = ["Claim", "CoalitionGame", "Complaint", "Split", "banzhaf", "check", "least_core", "nucleolus", "prenucleolus", "read", "shapley"]
-from regretless.sharing._goods import *  # noqa
-from regretless.sharing._locations import *  # noqa
-from regretless.sharing._structured import *  # noqa
-from regretless.sharing._sampling import *  # noqa
-from regretless.sharing._expected import *  # noqa
+__all__ = [
+    "Airport",
+    "Bankruptcy",
+    "Claim",
+    "CoalitionGame",
+    "Complaint",
+    "Division",
+    "MaximinShares",
+    "OnlineDivider",
+    "Placement",
+    "Points",
+    "Split",
+    "WeightedVoting",
+    "audit_mechanism",
+    "banzhaf",
+    "check",
+    "divide",
+    "expected_core",
+    "least_core",
+    "locate",
+    "maximin_shares",
+    "nucleolus",
+    "prenucleolus",
+    "read",
+    "read_points",
+    "shapley",
+]
