@@ -1,0 +1,98 @@
+"""How much more a defender could get by another coverage, in time linear in the targets.
+
+If target t is attacked, all others must be held down to some level. Adding up what that costs
+for the most tempting few, which is a dual solution, shows how low the level can be. That limits
+the cover on t, which must stay the margin above the level.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from regretless._numerics.arrays import ROUNDOFF, Floats, Indices
+from regretless._numerics.exact import round_up
+from regretless.games._checkers.commitment import RELATIVE_TOLERANCE, TIE, Standing, shortfalls
+from regretless.games._leading import least_payoff, unit_error, unit_margin
+from regretless.games._security import SecurityGame
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A coverage, the target then attacked, and the evidence that none is better."""
+
+    coverage: Floats
+    attacked: int
+    order: Indices
+    """Targets that cover makes less tempting, the most tempting first."""
+    last: Indices
+    """For each target, the place in `order` up to which the costs are added."""
+
+
+def standing(game: SecurityGame, margin: float, plan: Plan, tie: float = TIE) -> Standing:
+    """Judge a coverage. One that exceeds the resources is first scaled down to fit them."""
+    (prize, drop), (left, rise) = game._temptation, game._protection
+    coverage = plan.coverage.clip(0, 1)
+    if (total := math.fsum(coverage.tolist())) > game._budget:
+        coverage *= game._budget / total
+    theirs, ours = (unit_error(side) + 8 * ROUNDOFF for side in (game._attacker, game._defender))
+    step, values = unit_margin(margin, game._attacker), prize - coverage * drop
+    missing = float(shortfalls(values, step)[plan.attacked])
+    gain = float(left[plan.attacked] + coverage[plan.attacked] * rise[plan.attacked])
+    # Whatever meets the margin in the true game meets this smaller one in the rounded game.
+    most = _most_cover(game, step - 3 * theirs, plan)
+    top = float(np.where(most >= 0, left + most * rise + ours, -1.0).max())
+    least, spread = least_payoff(game._defender), Fraction(game._defender.spread)
+    taken = least_payoff(game._attacker) + Fraction(values[plan.attacked] * game._attacker.spread)
+    beyond = margin if step >= 2 and values.size > 1 else 0.0
+    return Standing(
+        (float(least + Fraction(gain) * spread), float(taken)),
+        round_up(least + Fraction(top) * spread),
+        round_up(Fraction(max(top - gain + ours, 0.0)) * spread),
+        max(missing + 3 * theirs, 0.0) * game._attacker.spread + beyond,
+        missing <= tie + 4 * theirs and gain <= top + RELATIVE_TOLERANCE,
+        top >= 0,
+        game._defender.spread,
+    )
+
+
+def _most_cover(game: SecurityGame, margin: float, plan: Plan) -> Floats:
+    """Bound the cover that each target can have while attacked; negative if it never is."""
+    prize, drop = game._temptation
+    budget, size = game._budget, prize.size
+    if size == 1:
+        return np.full(1, float(budget))
+    floors = prize - drop
+    level = np.full(size, floors.max())
+    level[floors.argmax()] = np.delete(floors, floors.argmax()).max()
+    most, divisor = np.full(size, float(min(budget, 1))), np.where(drop > 0, drop, np.inf)
+    if _is_ordered(game, plan.order):
+        anchor, cost, slope = (own[plan.last] for own in _costs(game, plan.order))
+        slack = 8 * ROUNDOFF + 2 * size * float(np.finfo(np.longdouble).eps)
+        allowance = budget + max(margin, 0.0) / divisor
+        room = allowance - cost + slack * (allowance + cost)
+        level = np.maximum(level, anchor - room / slope)
+        # Cover that does not deter is limited only by what the other targets leave over.
+        rest = slope * (anchor - prize + margin - 8 * ROUNDOFF)
+        most = np.where(drop > 0, most, (room - rest + slack * np.abs(rest)).clip(0, most))
+    height = prize - margin - level + 8 * ROUNDOFF
+    return np.where(height < 0, -1.0, np.where(drop > 0, np.minimum(most, height / divisor), most))
+
+
+def _is_ordered(game: SecurityGame, order: Indices) -> bool:
+    prize, drop = game._temptation
+    return bool(
+        order.size
+        and np.bincount(order).max() == 1
+        and drop[order].min() > 0
+        and (np.diff(prize[order]) <= 0).all()
+    )
+
+
+def _costs(game: SecurityGame, order: Indices) -> tuple[Floats, Floats, Floats]:
+    """Return each prize, the cost of holding earlier targets to it, and the rate from there on."""
+    prize, drop = (own[order] for own in game._temptation)
+    slope = np.cumsum(1 / drop, dtype=np.longdouble).astype(np.float64)
+    steps = np.append(0.0, -np.diff(prize) * slope[:-1])
+    return prize, np.cumsum(steps, dtype=np.longdouble).astype(np.float64), slope

@@ -1,0 +1,106 @@
+"""A linear program per reply (Conitzer and Sandholm 2006), branching over the follower's types."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regretless.games._checkers.commitment import Proposal, Replies, Witness, shortfalls
+from regretless.games._leading import Leading, Scaled
+from regretless.games._stackelberg.dual_simplex import Outcome, Programs
+
+_PAUSE_SECONDS = 0.1
+_WORTH_SHARING = 8
+
+
+@dataclass(frozen=True)
+class Task:
+    """A problem, and the scaled gain that is too small to search for."""
+
+    problem: Leading
+    negligible: float
+
+
+def best_pure(scaled: Scaled) -> tuple[Any, Proposal]:
+    """Return the best commitment to one action, and its gain: -1 if none has the margin."""
+    rows = np.arange(len(scaled.gains[0]))
+    total, replies, fine = scaled.hopes[-1], [], np.ones(rows.size, dtype=bool)
+    for gains, table, margin in zip(scaled.gains, scaled.payoffs, scaled.margins, strict=True):
+        reply = np.where(table == table.max(axis=1)[:, None], gains, -1).argmax(axis=1)
+        if margin:
+            fine &= [shortfalls(table[row], margin)[reply[row]] <= 0 for row in rows]
+        total = total + gains[rows, reply]
+        replies.append(reply)
+    total = np.where(fine, total, -1)
+    best = int(total.argmax())
+    return total[best], Proposal(1.0 * (rows == best), tuple(int(own[best]) for own in replies))
+
+
+class _Search:
+    def __init__(self, scaled: Scaled, negligible: float) -> None:
+        self.scaled, self.programs, self.negligible = scaled, Programs(scaled), negligible
+        self.gain, self.best = best_pure(scaled)
+        self.witnesses: dict[Replies, Witness] = {}
+
+    @property
+    def cutoff(self) -> Any:
+        return self.gain + self.negligible if self.negligible and self.gain > -1 else self.gain
+
+    def proposals(self) -> Iterator[Proposal]:
+        stack, due = [self._children(())], time.perf_counter() + _PAUSE_SECONDS
+        while stack:
+            if (path := next(stack[-1], None)) is None:
+                stack.pop()
+            elif path:
+                stack.append(self._children(path))
+            if (now := time.perf_counter()) > due:
+                yield Proposal(self.best.mix, self.best.replies, self.witnesses)
+                checked = time.perf_counter()
+                due = checked + max(_PAUSE_SECONDS, 8 * (checked - now))
+        yield Proposal(self.best.mix, self.best.replies, self.witnesses)
+
+    def _children(self, path: Replies) -> Iterator[Replies]:
+        """Bound each reply of the next type, pausing with (), then yield those worth opening."""
+        scaled, depth = self.scaled, len(path)
+        rest = sum((scaled.gains[k][:, j] for k, j in enumerate(path)), scaled.hopes[depth + 1])
+        gains = scaled.gains[depth] + rest[:, None]
+        bounds, promising = gains.max(axis=0), []
+        for reply in np.argsort(-bounds, kind="stable").tolist():
+            if bounds[reply] <= self.cutoff:
+                continue
+            child = (*path, reply)
+            found = self.programs.solve(child, self.cutoff)
+            self.witnesses[child], bounds[reply] = found.witness, found.bound
+            if depth + 1 < len(scaled.gains):
+                promising.append(child)
+            elif found.mix is not None and found.bound > self.gain:
+                self.gain, self.best = found.bound, Proposal(found.mix, child)
+            if not (depth or self.programs.exact) and found.witness[0][0].size >= _WORTH_SHARING:
+                self._share(reply, found, gains, bounds)
+            yield ()
+        for child in sorted(promising, key=lambda child: -bounds[child[-1]]):
+            if bounds[child[-1]] > self.cutoff:
+                yield child
+
+    def _share(self, reply: int, found: Outcome, gains: Any, bounds: Any) -> None:
+        """Try one reply's multipliers on the others. In a zero-sum game they settle them all."""
+        (actions, weights), table = found.witness[0], self.scaled.payoffs[0]
+        if weights.sum() > 1e3:
+            return
+        actions, weights = np.append(actions, reply), np.append(weights, max(1 - weights.sum(), 0))
+        rows = gains + weights.sum() * table - (table[:, actions] @ weights)[:, None]
+        shared = rows.max(axis=0)
+        for other in np.flatnonzero((shared < bounds) & (bounds > self.cutoff)).tolist():
+            bounds[other], self.witnesses[other,] = shared[other], ((actions, weights),)
+
+
+def multiple_lps(task: Task, rng: object) -> Iterator[Proposal]:
+    """Search in floating point."""
+    return _Search(task.problem.floats, task.negligible).proposals()
+
+
+def exact_multiple_lps(task: Task, rng: object) -> Iterator[Proposal]:
+    """Search in fractions, which tell a tie from any difference, however small."""
+    return _Search(task.problem.exact, 0).proposals()

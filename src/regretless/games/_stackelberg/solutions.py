@@ -1,0 +1,145 @@
+"""The answers to `stackelberg`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from regretless._core.driver import Seed, seeded
+from regretless._core.errors import whole
+from regretless._core.result import Row
+from regretless._numerics.arrays import Floats
+
+_TICKS = 1 << 36
+"""Cover is counted in whole ticks, so that rounding can never put two resources on one target."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Commitment:
+    """The mix that a leader should announce, and the reply that it draws.
+
+    Attributes
+    ----------
+    players, actions, strategies, payoffs
+        As in an `Equilibrium`. With one follower they are in the game's order. With several
+        types, the leader comes first and then each type, whose payoff is given that type.
+    leader
+        The leader's place in `players`.
+    prior
+        The probability of each type.
+    margin
+        The amount by which each reply was required to beat that follower's other actions.
+    upper_bound
+        No commitment with that margin gives the leader more.
+    """
+
+    players: tuple[str, ...]
+    actions: tuple[tuple[str, ...], ...]
+    strategies: tuple[Floats, ...]
+    payoffs: tuple[float, ...]
+    leader: int
+    prior: tuple[float, ...]
+    margin: float
+    upper_bound: float
+
+    @property
+    def replies(self) -> dict[str, str]:
+        """The action with which the follower, or each type of it, replies."""
+        return {
+            name: self.actions[player][self.strategies[player].argmax()]
+            for player, name in enumerate(self.players)
+            if player != self.leader
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the commitment as JSON-ready data."""
+        return {
+            "players": list(self.players),
+            "actions": list(map(list, self.actions)),
+            "strategies": [strategy.tolist() for strategy in self.strategies],
+            "payoffs": list(self.payoffs),
+            "leader": self.leader,
+            "replies": self.replies,
+            "prior": list(self.prior),
+            "margin": self.margin,
+            "upper_bound": self.upper_bound,
+        }
+
+    def _rows(self) -> Iterator[Row]:
+        yield ("player", "action", "probability")
+        for player, actions, mix in zip(self.players, self.actions, self.strategies, strict=True):
+            yield from ((player, *pair) for pair in zip(actions, mix.tolist(), strict=True))
+
+    def __repr__(self) -> str:
+        with np.printoptions(precision=4, threshold=12, suppress=True):
+            mix, payoff = self.strategies[self.leader], self.payoffs[self.leader]
+            return f"Commitment({mix}, replies={self.replies}, payoff={payoff:.6g})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Coverage:
+    """How often a defender should cover each target.
+
+    Attributes
+    ----------
+    targets, coverage
+        The targets' names, and the probability that each is covered.
+    attacked
+        The target that the attacker then picks.
+    payoffs
+        The defender's and the attacker's expected payoffs.
+    resources, margin
+        As they were asked for.
+    upper_bound
+        No coverage with that margin gives the defender more.
+    """
+
+    players: ClassVar[tuple[str, str]] = ("Defender", "Attacker")
+    targets: tuple[str, ...]
+    coverage: Floats
+    attacked: str
+    payoffs: tuple[float, ...]
+    resources: int
+    margin: float
+    upper_bound: float
+
+    def schedules(self, count: int, *, rng: Seed = 0) -> list[tuple[str, ...]]:
+        """Draw independent patrols, each of which holds a target with its probability of cover.
+
+        A patrol lists distinct targets, at most one per resource (systematic sampling, after
+        Madow 1949). Whoever knows the seed knows the patrols: in real use, pass `rng=None`.
+        """
+        generator, used = seeded(rng), np.flatnonzero(self.coverage)
+        ticks = (self.coverage * _TICKS).astype(np.int64)
+        patrols = []
+        for _ in range(whole("The number of schedules", count)):
+            order = generator.permutation(used)
+            ends = np.cumsum(ticks[order])
+            comb = np.arange(generator.integers(_TICKS), ticks.sum(), _TICKS)[: self.resources]
+            chosen = np.sort(order[np.searchsorted(ends, comb, side="right")])
+            patrols.append(tuple(self.targets[target] for target in chosen.tolist()))
+        return patrols
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the coverage as JSON-ready data."""
+        return {
+            "players": list(self.players),
+            "actions": [list(self.targets)] * 2,
+            "targets": list(self.targets),
+            "coverage": self.coverage.tolist(),
+            "attacked": self.attacked,
+            "payoffs": list(self.payoffs),
+            "resources": self.resources,
+            "margin": self.margin,
+            "upper_bound": self.upper_bound,
+        }
+
+    def _rows(self) -> Iterator[Row]:
+        yield ("target", "coverage")
+        yield from zip(self.targets, self.coverage.tolist(), strict=True)
+
+    def __repr__(self) -> str:
+        with np.printoptions(precision=4, threshold=12, suppress=True):
+            payoff = self.payoffs[0]
+            return f"Coverage({self.coverage}, attacked={self.attacked!r}, payoff={payoff:.6g})"
