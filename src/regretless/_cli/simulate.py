@@ -16,7 +16,7 @@ from regretless._core.errors import InputError
 from regretless._tables.options import MAX_CELLS
 from regretless._tables.source import Source, open_source
 
-_KINDS = {"bandits": "regretless._cli.bandits"}
+_KINDS = {"bandits": "regretless._cli.bandits", "incentives": "regretless._cli.incentives"}
 """Each module has `run(request) -> int`. Input other than a spec goes to the first."""
 
 _Question = Parameter(group=options.QUESTION)
@@ -105,6 +105,9 @@ def simulate(
         kind = "bernoulli"
         means = {old = [0.1, 0.5], new = [0.5, 0.1]}
         period = 1000
+
+    A spec with kind = "incentives" compares leaders who learn what to pay a follower, over 40
+    rounds by default. See examples/supplier.toml and docs/incentives.md.
 
     Parameters
     ----------

@@ -1,0 +1,31 @@
+"""The rows for offers."""
+
+from regretless._core.catalogue import Listing, Method
+from regretless.games._manipulation.knapsack import knapsack
+
+_SOURCE = "Srisawad, Branke and Tran-Thanh 2025"
+
+KNAPSACK = Method(
+    name="knapsack",
+    question="optimal_offer",
+    source=_SOURCE,
+    follows="after",
+    accepts="incentive games with known weights",
+    certifies="regret of the offer",
+    propose=knapsack,
+)
+POLICIES = ("long_eu", "eu")
+METHODS = (
+    KNAPSACK,
+    *(
+        Listing(
+            name=name,
+            question="offer",
+            source=_SOURCE,
+            follows="after",
+            accepts="repeated incentive games",
+            certifies="regret of each offer",
+        )
+        for name in POLICIES
+    ),
+)

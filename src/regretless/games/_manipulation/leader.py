@@ -1,0 +1,224 @@
+"""The ask/tell leader. Its whole state is its settings, a seed and the answers so far."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, Self
+
+from regretless._core.driver import Seed, seeded
+from regretless._core.errors import InputError, number, whole
+from regretless._numerics.arrays import Floats
+from regretless._tables.labels import counted, quoted
+from regretless._tables.saved import State, load_state, restored, save_state
+from regretless._tables.source import PathName
+from regretless.games._incentive_game import NOBODY, IncentiveGame, Move, Offer, position
+from regretless.games._manipulation import policies
+from regretless.games._manipulation.catalogue import POLICIES
+from regretless.games._manipulation.evidence import Evidence
+from regretless.games._manipulation.question import require_incentive_game
+from regretless.games._manipulation.region import Region
+
+FORMAT = "regretless.incentives"
+VERSION = 1
+
+
+class Contradiction(InputError):
+    """No weights explain the follower's answers in `rounds`, which count from 1."""
+
+    def __init__(self, message: str, rounds: tuple[int, ...] = ()) -> None:
+        super().__init__(message)
+        self.rounds = rounds
+
+
+class IncentiveLeader:
+    """A leader that learns the follower's weights from the offers that it takes and refuses.
+
+    A call that is refused changes nothing. A leader may be shared between threads.
+
+    Parameters
+    ----------
+    horizon
+        The number of rounds to plan for. "long_eu" needs it, and plays as "eu" beyond it.
+    method
+        "eu" maximises this round's expected payoff. "long_eu" adds that of the rounds to come.
+    candidates
+        Offers are worked out for many weights ("full"), the "middle" one, or a "random" one.
+    margin
+        How far an offer should beat the other responses, in the follower's weighted payoff.
+
+    Examples
+    --------
+    >>> from regretless import games
+    >>> ours, theirs = [[[0.2, 0.2], [1, 1]]], [[[0.8, 0.2], [0.2, 0.2]]]
+    >>> game = games.IncentiveGame(ours, theirs, leader_weights=[0.5, 0.5])
+    >>> leader = games.IncentiveLeader(game, horizon=40)
+    >>> offer = leader.choose()
+    >>> leader.update(offer, game.respond(offer, [0.25, 0.75]))
+    >>> leader.rounds
+    1
+    """
+
+    def __init__(
+        self,
+        game: IncentiveGame,
+        *,
+        horizon: int | None = None,
+        method: str = "long_eu",
+        candidates: str = "full",
+        margin: float = 0.0,
+        rng: Seed = 0,
+    ) -> None:
+        require_incentive_game(game)
+        self._game = game
+        self._method = _one_of("method", method, POLICIES)
+        self._variant = _one_of("candidates", candidates, policies.VARIANTS)
+        if horizon is None and method == "long_eu":
+            raise InputError('"long_eu" plans ahead. Give horizon, the number of rounds to play.')
+        self._horizon = None if horizon is None else whole("horizon", horizon, 1, 10**15)
+        self._margin = number("margin", margin, 0)
+        self._lock = threading.RLock()
+        self._begin(int(seeded(rng).integers(1 << 53)))
+
+    def _begin(self, seed: int) -> None:
+        self._evidence = Evidence(self._game, Region(self._game.leader[0, :0], seed))
+        self._history: list[tuple[Move, int]] = []
+        self._first_round: dict[tuple[Move, int], int] = {}
+        self._accepted: dict[Move, int] = {}
+        self._refused: dict[Move, int] = {}
+        self._scored: policies.Candidates | None = None
+
+    @property
+    def game(self) -> IncentiveGame:
+        """The game that is played."""
+        return self._game
+
+    @property
+    def rounds(self) -> int:
+        """The number of answers so far."""
+        return len(self._history)
+
+    @property
+    def region(self) -> Floats:
+        """Rows such that the weights `w` still possible are those with `region @ w >= 0`."""
+        return self._evidence.region.rows.copy()
+
+    @property
+    def weight_ranges(self) -> dict[str, tuple[float, float]]:
+        """The least and greatest weight still possible for each objective."""
+        corners = self._evidence.region.corners.T.tolist()
+        pairs = zip(self._game.objectives, corners, strict=True)
+        return {name: (min(values), max(values)) for name, values in pairs}
+
+    def choose(self) -> Offer:
+        """Return this round's offer, with a bound on its regret. Only `update` changes it."""
+        with self._lock:
+            move, acceptance = self._pick()
+            certificate = self._evidence.certificate(move, move in self._accepted)
+            return self._game._offer(move, acceptance, certificate)
+
+    def update(self, offer: Offer, response: str | int) -> None:
+        """Learn the follower's response to an offer: one from `choose`, or any of your own.
+
+        Raises `Contradiction` if no weights explain it together with the earlier responses.
+        """
+        move = self._game._move(offer)
+        with self._lock:
+            self._learn(move, position("response", response, self._game.responses))
+
+    def to_dict(self) -> State:
+        """Return the whole state as JSON-ready data."""
+        with self._lock:
+            history, seed = list(self._history), self._evidence.region.seed
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "game": self._game.to_dict(),
+            "settings": {
+                "horizon": self._horizon,
+                "method": self._method,
+                "candidates": self._variant,
+                "margin": self._margin,
+            },
+            "seed": seed,
+            "rounds": [
+                [action, None if target == NOBODY else target, list(payment), response]
+                for (action, target, payment), response in history
+            ],
+        }
+
+    @classmethod
+    def from_dict(cls, state: State) -> Self:
+        """Rebuild a leader from `to_dict`."""
+
+        def rebuild(state: State) -> Self:
+            leader = cls(IncentiveGame(**state["game"]), **state["settings"])
+            leader._begin(whole("seed", state["seed"]))
+            for action, target, payment, response in state["rounds"]:
+                leader.update(Offer(action, target, payment), response)
+            return leader
+
+        return restored(state, FORMAT, VERSION, rebuild)
+
+    def save(self, path: PathName) -> None:
+        """Write the state as JSON. If that fails, an earlier file stays as it was."""
+        save_state(path, self.to_dict())
+
+    @classmethod
+    def load(cls, path: PathName) -> Self:
+        """Read a saved leader. It continues exactly as the one that was saved."""
+        return load_state(path, cls.from_dict)
+
+    def __reduce__(self) -> tuple[Callable[[State], "IncentiveLeader"], tuple[State]]:
+        return self.from_dict, (self.to_dict(),)
+
+    def __repr__(self) -> str:
+        return f"<IncentiveLeader: {self._method}, {counted(self.rounds, 'round')} played>"
+
+    def _pick(self) -> tuple[Move, float]:
+        if self._scored is None or self._variant == "random":
+            region = self._evidence.region
+            trials = region.trials(self._variant, self.rounds)
+            accepted = list(self._accepted)
+            self._scored = policies.candidates(self._game, region, trials, accepted, self._margin)
+        planned = (self._horizon or 0) if self._method == "long_eu" else 0
+        return self._scored.best(max(planned - self.rounds - 1, 0))
+
+    def _learn(self, move: Move, response: int) -> None:
+        answer, round_ = (move, response), self.rounds + 1
+        if answer not in self._first_round:
+            same, opposite = self._accepted, self._refused
+            if response != move.target:
+                same, opposite = opposite, same
+            evidence = self._evidence.after(move, response, round_)
+            conflict = () if evidence is self._evidence else evidence.conflict()
+            if move in opposite and len(conflict) != 1:
+                conflict = opposite[move], round_
+            if conflict:
+                raise self._contradiction(conflict, answer)
+            self._evidence, self._scored, self._first_round[answer] = evidence, None, round_
+            same.setdefault(move, round_)
+        self._history.append(answer)
+
+    def _contradiction(self, rounds: tuple[int, ...], newest: tuple[Move, int]) -> Contradiction:
+        answers = [*self._history, newest]
+        lines = [f"Round {at}: {_told(self._game, *answers[at - 1])}." for at in rounds]
+        what = "these answers together" if len(rounds) > 1 else "this answer"
+        advice = (
+            "The last was not recorded. Check it and the follower's payoffs. If the follower "
+            "refuses ties, set margin; if it has changed, start a new leader."
+        )
+        return Contradiction("\n".join([f"No weights explain {what}.", *lines, advice]), rounds)
+
+
+def _told(game: IncentiveGame, move: Move, response: int) -> str:
+    terms = "no offer"
+    if move.target != NOBODY:
+        amounts = ", ".join(f"{amount:.6g}" for amount in move.payment)
+        terms = f"({amounts}) offered for {quoted(game.responses[move.target])}"
+    action, answer = quoted(game.actions[move.action]), quoted(game.responses[response])
+    return f"after {action} with {terms}, the follower chose {answer}"
+
+
+def _one_of(name: str, given: Any, choices: tuple[str, ...]) -> str:
+    if not isinstance(given, str) or given not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {given!r:.60}.")
+    return given
