@@ -1,0 +1,98 @@
+"""The answer of `rank`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from regretless._core.result import Row
+from regretless._numerics.arrays import Floats
+from regretless._tables.labels import counted, quoted
+
+_Sets = tuple[tuple[str, ...], ...]
+ESTIMATES = {"weights": "weight", "ratings": "rating", "bradley_terry": "bradley_terry"}
+"""The attributes that have intervals, and their columns in a table."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Ranking:
+    """Players' ratings. Arrays follow `players`, who are in order of first appearance.
+
+    Attributes
+    ----------
+    weights
+        The mixture of greatest entropy among those that nobody beats. Clones share evenly.
+    ratings
+        Each player's chance of beating that mixture less that of losing to it. The best is 0.
+    bradley_terry
+        Strengths in Elo points, with mean 0 in each group.
+    intervals
+        For each of those three names, a low and a high end per player; empty if nothing was
+        resampled. These are percentile intervals, and no part of the certificate.
+    confidence, resamples
+        The intervals' nominal level, and the number of resamples behind them.
+    edge, entropy_gap
+        The checker's bounds on any rating, and on how many more nats of entropy an unbeaten
+        mixture can have, clones counted as one.
+    cycles, triangles
+        Up to ten circles in which each player beats the next, clearest first; and the number of
+        all circles of three.
+    groups
+        The sets of players linked by matches. Ratings compare only within one.
+    clones
+        The sets of players with the same margins against everyone.
+    unplayed
+        The number of pairs that never met. They count as even.
+    notes
+        Sentences on how the input was read, and on what limits the ratings.
+    """
+
+    players: tuple[str, ...]
+    weights: Floats
+    ratings: Floats
+    bradley_terry: Floats
+    intervals: Mapping[str, Floats] = field(default_factory=dict)
+    confidence: float
+    resamples: int = 0
+    edge: float
+    entropy_gap: float
+    cycles: _Sets
+    triangles: int
+    groups: _Sets
+    clones: _Sets
+    unplayed: int
+    notes: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the ranking as JSON-ready data."""
+        return {name: _plain(value) for name, value in vars(self).items()}
+
+    def _order(self) -> list[int]:
+        """Best first. Players in the mixture all have rating 0, so weight decides among them."""
+        ratings = np.where(self.ratings >= -2 * self.edge, 0, self.ratings)
+        ratings = (ratings / (np.abs(ratings).max() or 1)).round(9)
+        order = np.lexsort((-self.bradley_terry.round(6), -self.weights.round(9), -ratings))
+        return [int(player) for player in order]
+
+    def _rows(self) -> Iterator[Row]:
+        ends = [f"{ESTIMATES[name]}_{end}" for name in self.intervals for end in ("low", "high")]
+        yield ("player", *ESTIMATES.values(), *ends)
+        columns = [self.weights, self.ratings, self.bradley_terry, *self.intervals.values()]
+        numbers = np.column_stack(columns).tolist()
+        for player in self._order():
+            yield (self.players[player], *numbers[player])
+
+    def __repr__(self) -> str:
+        best = [i for i in self._order() if self.weights[i] > 0]
+        mixture = ", ".join(f"{quoted(self.players[i])} {self.weights[i]:.4g}" for i in best[:6])
+        more = ", ..." * (len(best) > 6)
+        return f"<Ranking of {counted(len(self.players), 'player')}: {mixture}{more}>"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return value.tolist() if isinstance(value, np.ndarray) else value
