@@ -149,14 +149,15 @@ class IncentiveLeader:
     def from_dict(cls, state: State) -> Self:
         """Rebuild a leader from `to_dict`."""
 
-        def rebuild(state: State) -> Self:
+        def rebuild(state: State) -> Any:
             leader = cls(IncentiveGame(**state["game"]), **state["settings"])
             leader._begin(whole("seed", state["seed"]))
             for action, target, payment, response in state["rounds"]:
                 leader.update(Offer(action, target, payment), response)
             return leader
 
-        return restored(state, FORMAT, VERSION, rebuild)
+        loaded: Self = restored(state, FORMAT, VERSION, rebuild)
+        return loaded
 
     def save(self, path: PathName) -> None:
         """Write the state as JSON. If that fails, an earlier file stays as it was."""
