@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.certificate import format_bound
 from regretless._core.result import Result
 from regretless._report.figures import Bar, BarCharts, Bars, Fact, Table
 from regretless._report.games.answer import greatest, mix_bars, mix_in_words
@@ -32,11 +31,9 @@ def leading_page(
     found, secure = result.solution, isinstance(result.solution, Coverage)
     sentences, sections = _coverage(found, patrols) if secure else _commitment(found)
     headline = "The best coverage" if secure else "The best commitment"
-    facts = [
-        Fact("Upper bound", f"{found.upper_bound:.10g}", "No commitment gets the leader more.")
-    ]
+    facts = [Fact("Upper bound", repr(found.upper_bound), "No commitment gets the leader more.")]
     if found.margin:
-        facts.append(Fact("Margin", format_bound(found.margin), "Each reply must win by this."))
+        facts.append(Fact("Margin", f"{found.margin:g}", "Each reply must win by this."))
     if result.status == "limit":
         headline = "Not solved: this is only the best answer so far"
     elif result.status == "infeasible":

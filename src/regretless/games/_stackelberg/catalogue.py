@@ -1,6 +1,5 @@
 """The methods for `stackelberg`, in the order in which `auto` tries them."""
 
-import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,7 +12,7 @@ _TABLES = "two-player tables, one per type of follower"
 _SECURITY = "security games"
 _TINY_CELLS = 64
 _MOST_EXACT_CELLS = 100_000
-_FEW_REPLIES = 20_000
+_FEW_TYPES = 12
 _MOST_ENTRIES = 5_000_000
 
 
@@ -39,7 +38,7 @@ def _row(
 def _many_types(task: Task) -> bool:
     size, *counts = map(len, task.problem.actions)
     entries = size * sum(count**2 for count in counts)
-    return math.prod(counts) > _FEW_REPLIES and entries <= _MOST_ENTRIES
+    return len(counts) > _FEW_TYPES and entries <= _MOST_ENTRIES
 
 
 def _not_tiny(task: Task) -> bool:
