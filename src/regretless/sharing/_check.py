@@ -7,6 +7,9 @@ from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.errors import InputError, non_negative
 from regretless._tables.options import require_choice
 from regretless.sharing._coalitions.game import CoalitionGame
+from regretless.sharing._coalitions.rows import MAX_PLAYERS
+from regretless.sharing._expected.audit import audit as audit_samples
+from regretless.sharing._expected.sources import rows_of
 from regretless.sharing._rules.audit import NAMES, audit
 from regretless.sharing._shares import in_order
 
@@ -31,9 +34,11 @@ def check(
         The name of that function, or "core" to ask only whether a split is stable. By default it
         is the result's own, or else "nucleolus".
     tol
-        The largest acceptable bound. For a split the default is 1e-9 of the largest value.
+        The largest acceptable bound. For a split the default is 1e-9 of the shares' total size.
     terms
         For "divide" and "locate", their options that define the question, such as `rule`.
+        A result is judged by its own rule unless another is given. For a table of noisy samples,
+        `reward_range`, `total`, `cost` and `confidence`, as in `expected_core`.
 
     Examples
     --------
@@ -44,6 +49,7 @@ def check(
     own = (
         answer.get("question") if isinstance(answer, Mapping) else getattr(answer, "question", None)
     )
+    own = "core" if "reward_range" in terms else own
     question, tol = question or asked(own), non_negative("tol", tol)
     require_choice("question", question, (*NAMES, "divide", "locate"))
     if question == "divide":
@@ -54,14 +60,31 @@ def check(
         from regretless.sharing._locations.audit import audit as audit_locations
 
         return audit_locations(problem, answer, tol=tol, **terms)
+    if question == "core" and "reward_range" in terms:
+        return _check_samples(problem, answer, tol, terms)
     if terms:
         raise InputError(f"{', '.join(terms)} does not apply to a split. Set it on the game.")
     game = problem if hasattr(problem, "_notes") else CoalitionGame(problem)
     try:
         shares = in_order(answer, game.players)
     except InputError as error:
-        return Audit(Certificate("a malformed answer", None, "none"), False, (Finding(str(error)),))
+        return _malformed(error)
     return check_split(game, shares, question, tol, 0.0)
+
+
+def _malformed(error: InputError) -> Audit:
+    return Audit(Certificate("a malformed answer", None, "none"), False, (Finding(str(error)),))
+
+
+def _check_samples(samples: Any, answer: Any, tol: float | None, terms: dict[str, Any]) -> Audit:
+    if callable(samples):
+        raise InputError("An audit draws no samples. Give a table of them, not a function.")
+    rows = rows_of(samples, None, MAX_PLAYERS)
+    try:
+        shares = in_order(answer, rows.players)
+    except InputError as error:
+        return _malformed(error)
+    return audit_samples(rows, shares, tol, 0.0, **terms)
 
 
 def asked(own: object) -> str:

@@ -1,13 +1,10 @@
 """`regretless verify` for an allocation of items."""
 
-from collections.abc import Mapping
-
 from regretless._cli import options, stopwatch
 from regretless._cli.audits import deliver_audit
 from regretless._cli.divide.flags import Reading, Rule, Seconds
 from regretless._report.sharing.goods import MEANINGS
-from regretless._tables.options import require_choice
-from regretless.sharing._goods.audit import audit, loaded
+from regretless.sharing._goods.audit import audit, loaded, terms_of
 
 
 def verify(
@@ -45,10 +42,7 @@ def verify(
     options.require_amounts(tol=tol, time_limit=time_limit)
     output.prepare(problem, answer)
     given = loaded(answer)
-    stated = given if isinstance(given, Mapping) and "bundles" in given else {}
-    chores = chores or stated.get("chores") is True
-    named = str(rule or stated.get("rule", "maximin"))
-    require_choice("rule", named, list(MEANINGS))
+    chores, named = terms_of(given, chores or None, rule)
     points = reading.points(problem, rankings, chores)
     limit = stopwatch.remaining(time_limit)
     found = audit(points, given, chores=chores, rule=named, tol=tol, time_limit=limit)

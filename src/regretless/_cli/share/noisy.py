@@ -1,7 +1,7 @@
 """The flags of `regretless share` for a file whose rows are noisy samples."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
@@ -9,10 +9,9 @@ from regretless._cli import options
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
-
-if TYPE_CHECKING:
-    from regretless.sharing._coalitions.rows import Rows
-    from regretless.sharing._split import Split
+from regretless.sharing import Split, expected_core
+from regretless.sharing._coalitions.rows import MOST_PLAYERS, Rows
+from regretless.sharing._coalitions.tables import read_rows
 
 
 @Parameter(name="*", group=Group("Noisy samples", sort_key=1.5))
@@ -37,6 +36,26 @@ class Noisy:
     confidence: float | None = None
     total: float | None = None
 
+    def read(
+        self, path: str, max_players: int, reading: options.Reading
+    ) -> tuple[Rows, dict[str, Any]] | None:
+        """Return the samples, and these flags as keyword arguments; None if not noisy."""
+        terms = options.given(self)
+        terms.pop("noisy", None)
+        if not self.noisy:
+            if terms:
+                stray = next(iter(terms))
+                raise InputError(f"--{stray} is for noisy samples. Add --noisy, or leave it out.")
+            return None
+        if self.range is None:
+            raise InputError(
+                "--noisy needs --range LO HI, the least and the most that any sample could be. "
+                "A range taken from the file would miss rare values and void the guarantee."
+            )
+        most = whole("--max-players", max_players, 1, MOST_PLAYERS)
+        terms["reward_range"] = terms.pop("range")
+        return read_rows(path, max_players=most, **options.given(reading)), terms
+
     def solve(
         self,
         path: str,
@@ -45,42 +64,25 @@ class Noisy:
         method: str,
         tol: float | None,
         time_limit: float | None,
-        max_players: int | None,
+        max_players: int,
         reading: options.Reading,
-    ) -> "tuple[Result[Split], tuple[str, ...], str] | None":
+    ) -> tuple[Result[Split], tuple[str, ...], str] | None:
         """Return the result, how the file was read and what is guaranteed; None if not noisy."""
-        if not self.noisy:
-            if stray := [name for name in options.given(self) if name != "noisy"]:
-                raise InputError(
-                    f"--{stray[0]} is for noisy samples. Add --noisy, or leave it out."
-                )
+        if (read := self.read(path, max_players, reading)) is None:
             return None
-        if self.range is None:
-            raise InputError(
-                "--noisy needs --range LO HI, the least and the most that any sample could be. "
-                "A range taken from the file would miss rare values and void the guarantee."
-            )
-        from regretless.sharing._coalitions.rows import MAX_PLAYERS, MOST_PLAYERS
-        from regretless.sharing._coalitions.tables import read_rows
-        from regretless.sharing._expected import expected_core
-
-        limit = MAX_PLAYERS if max_players is None else max_players
-        most = whole("--max-players", limit, 1, MOST_PLAYERS)
-        rows = read_rows(path, max_players=most, **options.given(reading))
+        rows, terms = read
         result = expected_core(
             rows,
-            reward_range=self.range,
-            total=self.total,
             cost=cost,
-            confidence=0.95 if self.confidence is None else self.confidence,
             method=method,
             tol=tol,
             time_limit=time_limit,
-            max_players=most,
+            max_players=max_players,
+            **terms,
         )
         return result, (*rows.notes, *self._notes(rows, result.solution)), _guarantee(result)
 
-    def _notes(self, rows: "Rows", split: "Split") -> tuple[str, ...]:
+    def _notes(self, rows: Rows, split: Split) -> tuple[str, ...]:
         used = f"Values are means of {split.samples:,} samples in all."
         count = int((rows.masks == (1 << len(rows.players)) - 1).sum())
         if self.total is not None and count:
@@ -88,7 +90,7 @@ class Noisy:
         return (used,)
 
 
-def _guarantee(result: "Result[Split]") -> str:
+def _guarantee(result: Result[Split]) -> str:
     found = result.certificate
     if found.bound is None or found.confidence is None:
         return (

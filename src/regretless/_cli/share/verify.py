@@ -6,14 +6,17 @@ from cyclopts import Parameter
 
 from regretless._cli import options
 from regretless._cli.audits import deliver_audit
+from regretless._cli.exits import Exit
 from regretless._cli.options import Amount, File, Output, Reading
 from regretless._cli.share.flags import Values, read_as
+from regretless._cli.share.noisy import Noisy
 from regretless._cli.share.structured import Structured
-from regretless._core.certificate import format_bound
+from regretless._core.certificate import Audit, format_bound
 from regretless._core.errors import InputError
 from regretless._report.sharing.words import MEANINGS
 from regretless._tables.options import require_choice
 from regretless.sharing._check import asked, check_split
+from regretless.sharing._expected import audit as sampled
 from regretless.sharing._rules.audit import NAMES
 from regretless.sharing._shares import read_shares
 
@@ -29,6 +32,7 @@ def verify(
     rule: Annotated[Rule | None, Parameter(group=options.QUESTION)] = None,
     values: Values = Values(),
     structured: Structured = Structured(),
+    noisy: Noisy = Noisy(),
     tol: Amount = None,
     method: Annotated[str, _Unused] = "auto",
     time_limit: Annotated[float | None, _Unused] = None,
@@ -58,6 +62,13 @@ def verify(
     if file == answer == "-":
         raise InputError("Only one of the two files can come from standard input.")
     output.prepare(file, answer)
+    if noisy.noisy and (rule not in (None, "core") or values.missing or structured != Structured()):
+        raise InputError("--noisy asks only whether a split is stable, from samples of all groups.")
+    if (read := noisy.read(file, values.max_players, reading)) is not None:
+        rows, terms = read
+        shares, _, rounding = read_shares(answer, rows.players, reading.decimal)
+        audit = sampled.audit(rows, shares, tol, rounding, cost=values.cost, **terms)
+        return _deliver_sampled(audit, output, rows.notes)
     game = values.game(file, structured, reading)
     written = read_shares(answer, game.players, reading.decimal)
     question = rule.replace("-", "_") if rule else asked(written.question)
@@ -72,3 +83,12 @@ def verify(
     return deliver_audit(
         question, audit, conclusion, MEANINGS[question], output, read_as(file, game)
     )
+
+
+def _deliver_sampled(audit: Audit, output: Output, notes: tuple[str, ...]) -> int:
+    undecided = audit.findings == (sampled.UNDECIDED,)
+    verdict = "Passed" if audit.passed else "Undecided" if undecided else "Failed"
+    conclusion = f"{verdict}: {audit.certificate}. This assumes {audit.certificate.assumes}."
+    meaning = MEANINGS["expected_core"]
+    code = deliver_audit("expected_core", audit, conclusion, meaning, output, notes)
+    return Exit.LIMIT if undecided else code

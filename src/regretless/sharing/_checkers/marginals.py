@@ -39,7 +39,8 @@ def mean_marginals(gains: Floats, rule: str) -> tuple[Floats, float]:
         common = _halve(block * others[row.bit_count()])[1]
         parts.append(np.append(own, whole * membership([row], players - low)[0]) - common)
     values = np.array([math.fsum(column) for column in np.transpose(parts)])
-    return values, (4 * low + 16) * ROUNDOFF * magnitude
+    underflow = 4 * gains.size * math.ulp(0.0) if magnitude or gains.any() else 0.0
+    return values, (4 * low + 16) * ROUNDOFF * magnitude + underflow
 
 
 def _halve(terms: Floats) -> tuple[list[float], float]:

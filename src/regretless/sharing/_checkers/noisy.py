@@ -66,7 +66,7 @@ def hardest_game(evidence: Evidence) -> Floats:
     """
     lower, upper = evidence.limits()
     part = (evidence.means[-1] - lower[-1]) / evidence.players
-    gains = np.append(0.0, upper) + subset_sums(np.full(evidence.players, part))
+    gains: Floats = np.append(0.0, upper) + subset_sums(np.full(evidence.players, part))
     gains[-1] = evidence.means[-1]
     return gains
 

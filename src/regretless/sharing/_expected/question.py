@@ -94,7 +94,7 @@ def expected_core(
         _MAX_SAMPLES[batch] if max_samples is None else whole("max_samples", max_samples, 1, 2**62)
     )
     given = () if players is None else player_list(players)
-    declared = _declared(given, reward_range, total, cost, confidence)
+    declared = declare(given, reward_range, total, cost, confidence)
     rows = None
     if not callable(samples):
         reading = {"decimal": decimal, "sheet": sheet, "max_cells": max_cells}
@@ -108,7 +108,7 @@ def expected_core(
     evidence = declared.blank(masks) if rows is None else sources.tally(rows, declared, masks)
     sampler = sources.Sampler(samples, given, batch, declared) if rows is None else None
     task = Task(evidence, joining, sampler, cap, non_negative("tol", tol) or 0.0)
-    assumes = verdicts.assumptions(task, declared, listed_total=total is None)
+    assumes = verdicts.assumptions(declared, convex=joining is not None, listed_total=total is None)
     try:
         result = drive(
             "expected_core",
@@ -124,9 +124,10 @@ def expected_core(
     return _concluded(result, row.name)
 
 
-def _declared(
+def declare(
     players: tuple[Any, ...], limits: Any, total: float | None, cost: bool, confidence: float
 ) -> sources.Declared:
+    """Validate what the user says about the samples."""
     try:
         low, high = limits
     except (TypeError, ValueError):

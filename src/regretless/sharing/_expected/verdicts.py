@@ -41,10 +41,10 @@ def judge(task: Task, declared: Declared, assumes: str, proposal: Proposal) -> V
     return Verdict(split, found, proposal.ready and most <= task.tol, newest, final=hopeless)
 
 
-def assumptions(task: Task, declared: Declared, listed_total: bool) -> str:
+def assumptions(declared: Declared, *, convex: bool, listed_total: bool) -> str:
     """Name what the samples cannot show."""
     parts = [f"independent samples from {declared.low:.15g} to {declared.high:.15g}"]
-    if task.orders is not None:
+    if convex:
         change = "no more to the cost of" if declared.cost else "no less to"
         parts.append(f"a convex game, in which a player adds {change} a group as it grows")
     if declared.total is None:

@@ -10,6 +10,7 @@ from regretless._core.certificate import Audit, Certificate, Finding, format_bou
 from regretless._core.errors import InputError, non_negative
 from regretless._tables.frames import table_of
 from regretless._tables.labels import Names, counted, listed, quoted
+from regretless._tables.options import require_choice
 from regretless._tables.reading import read_table
 from regretless._tables.source import open_source
 from regretless.sharing._goods.answers import Division
@@ -25,8 +26,8 @@ def audit(
     problem: Any,
     answer: Any,
     *,
-    chores: bool = False,
-    rule: str = "maximin",
+    chores: bool | None = None,
+    rule: str | None = None,
     tol: float | None = None,
     time_limit: float | None = None,
 ) -> Audit:
@@ -36,6 +37,7 @@ def audit(
     """
     points, tol = as_points(problem), non_negative("tol", tol)
     answer = loaded(answer)
+    chores, rule = terms_of(answer, chores, rule)
     owners, faults = _owners(points, _pairs(points, answer))
     if faults:
         return Audit(Certificate(MEASURES.get(rule, rule), None, "none"), False, tuple(faults))
@@ -49,6 +51,14 @@ def audit(
     if not close:
         findings.insert(0, Finding(_objection(given, result.solution, bound)))
     return Audit(certificate, close and not faults, tuple(findings))
+
+
+def terms_of(answer: Any, chores: bool | None, rule: str | None) -> tuple[bool, str]:
+    """Where the caller is silent, judge an answer by the terms that it names."""
+    stated = answer if isinstance(answer, Mapping) and "bundles" in answer else {}
+    rule = str(rule or stated.get("rule", "maximin"))
+    require_choice("rule", rule, ("maximin", "nash", "online"))
+    return stated.get("chores") is True if chores is None else chores, rule
 
 
 def loaded(answer: Any) -> Any:

@@ -14,7 +14,11 @@ from regretless.sharing._checkers.splits import certify
 from regretless.sharing._coalitions.game import CoalitionGame
 from regretless.sharing._coalitions.masks import members, membership
 from regretless.sharing._rules.catalogue import METHODS
-from regretless.sharing._rules.enumerated import default_tolerance, require_imputations
+from regretless.sharing._rules.enumerated import (
+    RELATIVE_TOLERANCE,
+    default_tolerance,
+    require_imputations,
+)
 from regretless.sharing._rules.task import Task
 
 NAMES = {
@@ -33,29 +37,41 @@ def audit(
 ) -> Audit:
     """`printed` is how far each share may be off through rounding. With `tol` it is not allowed."""
     gains, shares = game._table(), game._sign * given
-    slack = default_tolerance(gains) if tol is None else tol
     printed = printed if tol is None else 0.0
-    words = _Words(game, slack + shares.size * printed)
-    findings = list(words.objections(shares))
     if question == "core":
-        excess = max(largest_excess(gains, shares)[0], 0) + abs(math.fsum(shares) - gains[-1])
-        bound = float(excess + rounding(shares, excess))
-        found = Certificate("gain of any group from leaving", bound, "numerical")
-        return Audit(found, bound <= words.slack, tuple(findings))
+        slack = _tolerance(gains, shares, 0.0) if tol is None else tol
+        return _stability(gains, shares, _Words(game, slack + shares.size * printed))
     if question == "nucleolus":
         require_imputations(game)
     method = next(row for row in METHODS if row.question == question)
     *_, right = method.propose(Task(game, question), np.random.default_rng(0))
+    if tol is None:
+        noise = certify(gains, question, right.shares, right.levels, right.least_core).bound
+        tol = _tolerance(gains, right.shares, noise or 0.0)
+    words = _Words(game, tol + shares.size * printed)
+    findings = list(words.objections(shares))
     found = certify(gains, question, shares, right.levels, right.least_core)
-    off = abs(shares - right.shares) > slack + printed
+    off = abs(shares - right.shares) > tol + printed
     passed = found.bound is not None and found.bound <= words.slack
-    if passed and question != "least_core" and found.bound is not None and found.bound > slack:
+    if passed and question != "least_core" and found.bound is not None and found.bound > tol:
         passed = not off.any()
     if not passed:
         findings += words.first_avoidable(shares, right.shares, right.levels)
     if not passed and question != "least_core":
         findings += words.differences(shares, right.shares, np.flatnonzero(off).tolist(), question)
     return Audit(found, bool(passed), tuple(findings))
+
+
+def _tolerance(gains: Floats, shares: Floats, noise: float) -> float:
+    """Go by the shares: one prohibitive value, such as a cost of 1e12, must excuse nothing."""
+    return min(default_tolerance(gains), RELATIVE_TOLERANCE * float(abs(shares).sum()) + 16 * noise)
+
+
+def _stability(gains: Floats, shares: Floats, words: "_Words") -> Audit:
+    excess = max(largest_excess(gains, shares)[0], 0) + abs(math.fsum(shares) - gains[-1])
+    bound = float(excess + rounding(shares, excess))
+    found = Certificate("gain of any group from leaving", bound, "numerical")
+    return Audit(found, bound <= words.slack, tuple(words.objections(shares)))
 
 
 class _Words:
