@@ -172,3 +172,8 @@ def test_day_and_month_are_never_guessed():
         read_dates(column("01/01/2024", "01/02/2024"), 1)
     with pytest.raises(InputError, match=r"row 3.*order of the others"):
         read_dates(column("13/02/2024", "02/13/2024"), 1)
+
+
+def test_spaces_in_the_header_of_a_lone_column_are_no_delimiters():
+    assert table("Distance in km\n1\n2.5\n").cells.tolist() == [["Distance in km"], ["1"], ["2.5"]]
+    assert table("0.5 0.5\n1\n").width == 2

@@ -10,6 +10,7 @@ from itertools import chain
 
 from regretless._core.errors import InputError
 from regretless._tables.source import Source
+from regretless._tables.spelling import looks_numeric
 from regretless._tables.table import Table, assemble
 
 _DELIMITERS = ("\t", ";", ",", "|")
@@ -60,7 +61,7 @@ def _detect(sample: list[str]) -> str:
     for delimiter in "\t;":
         if min(widths[delimiter], default=0) > 1:
             return delimiter
-    if all(found[-1:] < [2] for found in widths.values()):
+    if all(found[-1:] < [2] for found in widths.values()) and not _is_headed_column(lines):
         widths[" "] = _widths(lines, " ")
     agreeing = {
         delimiter: max(Counter(width for width in found if width > 1).values(), default=0)
@@ -68,6 +69,14 @@ def _detect(sample: list[str]) -> str:
     }
     best = max(agreeing, key=agreeing.__getitem__)
     return best if agreeing[best] else ","
+
+
+def _is_headed_column(lines: list[str]) -> bool:
+    """Whether single numbers stand under words, whose spaces are then no delimiters."""
+    rows = [line.split() for line in lines]
+    if len(rows) < 2 or any(map(looks_numeric, rows[0])):
+        return False
+    return all(len(row) == 1 and looks_numeric(row[0]) for row in rows[1:])
 
 
 def _widths(lines: list[str], delimiter: str) -> list[int]:
