@@ -28,28 +28,43 @@ class _Route:
     """A pattern for the start of any file on the command line."""
 
 
+def _rules(names: str) -> tuple[str, ...]:
+    return tuple(f"--rule={name}" for name in names.split())
+
+
+_ITEM, _PERSON = "(item|good|chore|task|object)s?", "(person|name|agent|player|heir|owner|who)"
+_LOCATING = "median inner-point inner_point"  # The other rules need --range.
+
 _ROUTES = (
     *(
         _Route(f"concepts.{module}", (), f'"question": "{concept.replace("-", "_")}"')
         for concept, module in _CONCEPTS.items()
     ),
-    _Route("rank", (), r'"question": "rank"|winner\W*[,;\t]\W*loser|player\W*[,;\t]\W*weight\W*(rating|\n)'),
+    _Route("share.verify", ("--noisy",), r'"shares"\s*:\s*\['),
+    _Route("rank", (), r'"question": "rank"|winner\W*[,;\t]\W*loser'),
+    _Route("rank", (), r"player\W*[,;\t]\W*weight\W*(rating|\n)"),
     _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
     _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
     _Route(
         "divide.verify",
-        ("--chores", "--rankings", "--transpose"),
-        r'"question":\s*"divide"|"bundles"\s*:|^.{0,4}(item\W+person|person\W+item)\b',
+        ("--chores", "--rankings", "--transpose", *_rules("maximin nash online")),
+        r'"question":\s*"divide"|"bundles"\s*:|^.{0,4}(item\W+person|person\W+item)\b'
+        rf"|^.{{0,4}}({_ITEM}\W+{_PERSON}|{_PERSON}\W+{_ITEM})\W*([\r\n]|[,;\t]\W*points)",
     ),
     _Route(
         "locate",
-        ("--range", "--fairness", "--capacities"),
-        r'"question":\s*"locate"|"locations"\s*:|^\W*facility[,;\t]',
+        ("--range", "--fairness", "--capacities", "--distance", *_rules(_LOCATING)),
+        r'"question":\s*"locate"|"locations"\s*:|^.{0,4}(facility[,;\t]|(location|site)"?[\r\n])',
     ),
     _Route(
         "share.verify",
         ("--cost", "--missing", "--max-players", "--quota", "--estate", "--airport"),
         r'(^|[\n\r\xbf\xfe,;\t])\W?coalitions?\W*[,;\t]|"shares"\s*:|player\W*[,;\t]\W*(share|pay)',
+    ),
+    _Route(
+        "share.verify",
+        _rules("nucleolus prenucleolus least-core shapley banzhaf core"),
+        r"^.{0,4}(group|members|players|subset)\W+(value|gain|cost|worth)\W*[\r\n]",
     ),
 )
 
@@ -66,6 +81,7 @@ def module_for(command: str, arguments: Sequence[str]) -> str | None:
 
 def _verifier(arguments: Sequence[str]) -> str | None:
     flags = {word.partition("=")[0] for word in arguments}
+    flags |= {*arguments, *map("=".join, pairwise(arguments))}
     routes = [route for route in _ROUTES if flags.intersection(route.flags)]
     heads = [] if routes else list(map(_head, _files(arguments)))
     routes += [r for r in _ROUTES if any(re.search(r.opening, head, re.I) for head in heads)]
