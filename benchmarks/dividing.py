@@ -9,7 +9,9 @@ import numpy as np
 
 from regretless import sharing
 
-PEER_SECONDS = 10
+PEER_SECONDS = 20
+FASTEST = "complete_karmarkar_karp"
+"""It can only minimise the spread of the sums, so its smallest sum may be below the share."""
 
 
 def points(people, items, seed=0):
@@ -23,9 +25,10 @@ def peer(algorithm, table):
 
     options = {
         "algorithm": getattr(prtpy.partitioning, algorithm),
-        "objective": prtpy.obj.MaximizeSmallestSum,
         "outputtype": prtpy.out.SmallestSum,
     }
+    if algorithm != FASTEST:
+        options["objective"] = prtpy.obj.MaximizeSmallestSum
     return timed(
         lambda: [prtpy.partition(numbins=len(table), items=v, **options) for v in table], 0
     )
@@ -33,14 +36,15 @@ def peer(algorithm, table):
 
 def shares():
     heading("5 people, 20 items", "prtpy's method", "prtpy", "regretless", "ratio")
-    for seed, algorithm in product(range(2), ("complete_greedy", "integer_programming")):
+    for seed, algorithm in product(range(2), (FASTEST, "complete_greedy", "integer_programming")):
         table = points(5, 20, seed)
         ours, result = timed(lambda table=table: sharing.maximin_shares(table))
         with multiprocessing.Pool(1) as pool:  # prtpy can take minutes, so it must be stoppable.
             pool.apply(peer, (algorithm, points(2, 4)))
             try:
                 theirs, found = pool.apply_async(peer, (algorithm, table)).get(PEER_SECONDS)
-                assert list(result.solution.maximin_shares) == found
+                short = np.subtract(result.solution.maximin_shares, found)
+                assert short.min() >= 0 if algorithm == FASTEST else not short.any()
                 over = ""
             except multiprocessing.TimeoutError:
                 theirs, over = PEER_SECONDS, "over "
