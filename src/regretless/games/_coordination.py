@@ -1,0 +1,153 @@
+"""A game together with what is asked of a correlated equilibrium: its kind, objective and costs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from regretless._core.errors import InputError, number
+from regretless._numerics.arrays import ROUNDOFF, Floats, Objects
+from regretless._numerics.convert import as_numbers
+from regretless._tables.labels import listed, quoted
+from regretless.games._correlated_equilibrium import CostLimit
+from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre
+from regretless.games._strategic import StrategicGame
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The least of some linear functions: `offset + scale * min(parts @ distribution)`."""
+
+    name: str
+    parts: Floats
+    offset: Fraction
+    scale: float
+    error: float
+    """How far an entry of `parts` can lie from its true value."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """One player's limits. A mix is affordable if `rows @ mix <= 0`."""
+
+    exact: Objects
+    """Costs less their limits, each row divided by its largest entry in size."""
+    rows: Floats
+    scales: Floats
+
+
+@dataclass(frozen=True)
+class Coordination:
+    """The problem that solvers and the checker both read."""
+
+    game: StrategicGame
+    coarse: bool
+    objective: Objective | None
+    costs: tuple[CostLimit, ...]
+    budgets: tuple[Budget, ...]
+
+
+def coordination(game: StrategicGame, coarse: bool, objective: Any, costs: Any) -> Coordination:
+    """Validate the user's terms."""
+    if isinstance(costs, CostLimit):
+        costs = [costs]
+    if costs is not None and not (
+        isinstance(costs, list | tuple) and all(isinstance(one, CostLimit) for one in costs)
+    ):
+        raise InputError("costs must be a list of CostLimit(player, costs, limit).")
+    if costs and not coarse:
+        raise InputError(
+            "Costs apply only to coarse correlated equilibria: with them, the correlated ones "
+            "form no convex set. Ask for the coarse form, or leave the costs out."
+        )
+    limits = tuple(_limit(game, one) for one in costs or ())
+    budgets = tuple(
+        _budget([one for one in limits if one.player == name], size)
+        for name, size in zip(game._player_names, game.shape, strict=True)
+    )
+    return Coordination(game, coarse, _objective(game, objective), limits, budgets)
+
+
+def _vector(given: Any, names: tuple[str, ...], what: str) -> Floats:
+    """Read a number for each name, from a list or a mapping."""
+    if hasattr(given, "items") and list(given.keys()) != list(range(len(names))):
+        values = {str(name): value for name, value in given.items()}
+        if unknown := sorted(set(values) - set(names)):
+            raise InputError(f"{what}: {quoted(unknown[0])} is not one of {listed(names)}.")
+        given = [values.get(name, 0) for name in names]
+    found = as_numbers(given, what).floats
+    if found.shape != (len(names),) or not (np.abs(found) <= LARGEST_PAYOFF).all():
+        raise InputError(f"{what}: give one finite number for each of {listed(names)}.")
+    return found
+
+
+def _limit(game: StrategicGame, given: CostLimit) -> CostLimit:
+    name, players = str(given.player), game._player_names
+    if name not in players:
+        raise InputError(f"The costs name {quoted(name)}, but the players are {listed(players)}.")
+    actions = game._action_names[players.index(name)]
+    costs = _vector(given.costs, actions, f"The costs of {quoted(name)}")
+    limit = number(f"The limit of {quoted(name)}", given.limit, -LARGEST_PAYOFF, LARGEST_PAYOFF)
+    return CostLimit(name, tuple(costs.tolist()), limit)
+
+
+def _budget(limits: list[CostLimit], size: int) -> Budget:
+    """Costs stand for the decimals that they print as, so that limits of 0.3 and 0.7 add to 1."""
+    exact, scales = np.zeros((len(limits), size), dtype=object), np.ones(len(limits))
+    for row, one in enumerate(limits):
+        excess = [Fraction(repr(cost)) - Fraction(repr(one.limit)) for cost in one.costs]
+        scales[row] = scale = max(map(abs, excess)) or Fraction(1)
+        exact[row] = [entry / scale for entry in excess]
+    return Budget(exact, exact.astype(np.float64), scales)
+
+
+def _objective(game: StrategicGame, given: Any) -> Objective | None:
+    if isinstance(given, str):
+        name = given.replace("-", "_")
+        if name == "welfare":
+            return _weighted(name, game._tables, [1.0] * len(game.shape))
+        if name == "worst_off":
+            return _worst_off(game._tables)
+        if name == "any":
+            return None
+        raise InputError(
+            f'The objective must be "welfare", "worst_off", "any" or numbers, not {quoted(given)}.'
+        )
+    if not isinstance(given, Mapping):
+        numbers = as_numbers(given, "The objective")
+        if numbers.floats.shape == game.shape and (np.abs(numbers.floats) <= LARGEST_PAYOFF).all():
+            low, high = float(numbers.floats.min()), float(numbers.floats.max())
+            return _weighted("given", (centre(numbers, low, high, "The objective"),), [1.0])
+    what = f"The objective, unless it is a finite array of shape {game.shape}"
+    return _weighted("given", game._tables, _vector(given, game._player_names, what).tolist())
+
+
+def _weighted(name: str, tables: tuple[Payoffs, ...], weights: list[float]) -> Objective:
+    pairs = [(weight * table.sign, table) for weight, table in zip(weights, tables, strict=True)]
+    size = sum(abs(weight) * max(-table.low, table.high) for weight, table in pairs)
+    offset = sum((Fraction(weight) * table.offset for weight, table in pairs), Fraction(0))
+    if not math.isfinite(size) or abs(offset) > 10**300:
+        raise InputError("The objective is too large for floats. Divide its weights by a constant.")
+    scale = sum(abs(weight) * table.spread for weight, table in pairs) or 1.0
+    total = np.zeros(tables[0].centred.size)
+    for weight, table in pairs:
+        total += weight * table.centred.ravel() / scale
+    error = sum(abs(w) * table.error for w, table in pairs) + (len(pairs) + 3) * ROUNDOFF * size
+    return Objective(name, total[None], offset, scale, error / scale)
+
+
+def _worst_off(tables: tuple[Payoffs, ...]) -> Objective:
+    """Players who are always better off than another are left out, as is their scale."""
+    ends = [sorted(t.sign * (Fraction(end) + t.offset) for end in (t.low, t.high)) for t in tables]
+    top = min(high for _, high in ends)
+    slack = 2 * Fraction(max(table.error for table in tables))
+    kept = [table for table, (low, _) in zip(tables, ends, strict=True) if low <= top + slack]
+    scale = max(table.spread for table in kept) or 1.0
+    shifts = [float(table.sign * table.offset - top) for table in kept]
+    pairs = list(zip(kept, shifts, strict=True))
+    parts = np.array([(t.sign * t.centred.ravel() + shift) / scale for t, shift in pairs])
+    error = max(t.error + 4 * ROUNDOFF * (abs(shift) + max(-t.low, t.high)) for t, shift in pairs)
+    return Objective("worst_off", parts, top, scale, error / scale)

@@ -1,0 +1,118 @@
+"""The principal branch of logit equilibria, which starts at even mixes (after Turocy 2005).
+
+Any branch will do for a Nash equilibrium, but here a jump to another is a wrong answer. A jump
+reverses the curve's orientation, so such steps are shortened until only a true crossing is left.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from regretless._numerics.arrays import Floats
+from regretless._numerics.continuation import _correct
+from regretless._numerics.linear import cubic, solve
+from regretless.games._nash.derivatives import Derivatives
+from regretless.games._nash.logit import _equations
+from regretless.games._strategic import StrategicGame
+
+_STEPS = 20_000
+_DRIFT = 0.03
+_LEAST_COSINE = 0.98
+_FINE_STEP = 1e-4
+_SHORTEST_STEP = 1e-10
+_HALVINGS = 45
+
+
+@dataclass(frozen=True)
+class Point:
+    """The unknowns of `logit._equations`, the direction onward, and the curve's orientation."""
+
+    at: Floats
+    tangent: Floats
+    orientation: float = 0.0
+
+    @property
+    def level(self) -> float:
+        """The rationality, per the widest payoff range."""
+        return float(self.at[-1])
+
+
+class Branch(Derivatives):
+    """Payoffs share one unit here, since one rationality applies to all players."""
+
+    def __init__(self, game: StrategicGame) -> None:
+        super().__init__(game)
+        spreads = np.array([table.spread for table in game._tables])
+        self.unit = float(spreads.max()) or 1.0
+        self.narrowest = float(spreads[spreads > 0].min(initial=self.unit)) / self.unit
+        for table, spread in zip(self._tables, spreads, strict=True):
+            table *= spread / self.unit
+        self._even = np.log(self.normalised(np.ones(self.size)))
+        self._system = partial(_equations, self, self._even)
+        self.forks: list[float] = []
+
+    def points(self) -> Iterator[Point]:
+        """Yield points from rationality 0 onward, until no step is short enough."""
+        start = np.concatenate([self._even, np.zeros(len(self.shape) + 1)])
+        ahead = np.zeros(start.size)
+        ahead[-1] = 1.0
+        if (found := self._step(Point(start, ahead), 0.0)) is None:
+            return
+        point, length = found[0], 0.1
+        yield point
+        for _ in range(_STEPS):
+            found = self._step(point, length)
+            if found is None or not _follows(point, found[0], length):
+                if (length := length / 2) < _SHORTEST_STEP:
+                    return
+                continue
+            if found[0].orientation != point.orientation:
+                self.forks.append(found[0].level)
+            point, drift = found
+            length *= min(2.0, max(0.5, (_DRIFT / (drift + 1e-12)) ** 0.5))
+            length = min(length, 0.5 + 0.25 * float(np.linalg.norm(point.at - start)))
+            yield point
+
+    def _step(self, point: Point, length: float) -> tuple[Point, float] | None:
+        found = _correct(self._system, point.at + length * point.tangent, point.tangent)
+        if found is None:
+            return None
+        at, tangent, drift = found
+        matrix = np.vstack([self._system(at)[1], tangent])
+        sign = cubic(len(matrix), lambda: np.linalg.slogdet(matrix)[0])
+        return Point(at, tangent, float(sign)), drift
+
+    def between(self, before: Point, after: Point, passed: Callable[[Point], bool]) -> Point:
+        """Bisect a step for the place at which `passed` becomes true."""
+        for _ in range(_HALVINGS):
+            middle = (before.at + after.at) / 2
+            if (found := _correct(self._system, middle, before.tangent)) is None:
+                break
+            point = Point(*found[:2])
+            before, after = (before, point) if passed(point) else (point, after)
+        return after
+
+    def settled(self, point: Point, level: float) -> Floats:
+        """Return the probabilities at a level very near a point's, by Newton's method."""
+        at = best = np.append(point.at[:-1], level)
+        least = np.inf
+        for _ in range(5):
+            residuals, jacobian = self._system(at)
+            if (size := np.abs(residuals).max()) < least:
+                best, least = at, size
+            if (move := solve(jacobian[:, :-1], residuals)) is None:
+                break
+            at = at - np.append(move, 0.0)
+        mixes: Floats = np.exp(np.minimum(best[: self.size], 0.0))
+        return mixes
+
+
+def _follows(before: Point, after: Point, length: float) -> bool:
+    """Turning points are also passed slowly, lest a level be reached and left within one step."""
+    if before.tangent @ after.tangent < _LEAST_COSINE:
+        return False
+    turned = before.tangent[-1] * after.tangent[-1] < 0
+    plain = before.orientation == after.orientation and not turned
+    return bool(plain or length <= _FINE_STEP * (1 + before.level))
