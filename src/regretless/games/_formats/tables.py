@@ -7,17 +7,19 @@ from regretless._tables.options import flag
 from regretless._tables.reading import read_table
 from regretless._tables.source import Source
 from regretless._tables.table import Table
+from regretless.games._bayesian.table import is_bayesian, read_bayesian
 from regretless.games._formats.building import CELLS, Options
 from regretless.games._formats.long import read_long
 from regretless.games._formats.long_columns import find_columns, require_columns
 from regretless.games._formats.matrix import read_matrix
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.game import ExtensiveGame
 
 _SEMICOLON_PAIRS = re.compile(r"(?:[^,;\d][^,;]*,)?[-+\d.]+;[-+\d.]+(?:,\d[\d.]*;[-+\d.]+)+")
 
 
-def read_game_table(source: Source, options: Options) -> StrategicGame:
-    """Read a matrix or a long table."""
+def read_game_table(source: Source, options: Options) -> StrategicGame | ExtensiveGame:
+    """Read a matrix or a long table, which with types and a prior is a Bayesian game."""
     table = read_table(source, sheet=options.sheet)
     if _may_be_split_at_commas(table):
         if options.cells == "pair":
@@ -28,6 +30,8 @@ def read_game_table(source: Source, options: Options) -> StrategicGame:
                 f"between semicolons, or pairs such as 3;1 between commas. "
                 f"Pass {flag('cells', *CELLS)}."
             )
+    if options.layout != "matrix" and options.labels is None and is_bayesian(table):
+        return read_bayesian(table, options.decimal)
     if options.layout == "long":
         return read_long(require_columns(table), options)
     if options.layout is None and options.labels is None:

@@ -1,0 +1,127 @@
+"""The question `sampled_nash`."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from regretless._core.catalogue import choose
+from regretless._core.driver import Progress, Seed, Verdict, drive, seeded
+from regretless._core.errors import InputError, non_negative, number, whole
+from regretless._core.result import Result
+from regretless._numerics.arrays import Floats, Indices, frozen
+from regretless._numerics.convert import Labels
+from regretless.games._checkers.sampled_regret import SampledChecker, SampledGame
+from regretless.games._equilibrium import Equilibrium
+from regretless.games._implicit.catalogue import SAMPLED
+from regretless.games._implicit.descent import Task
+from regretless.games._payoffs import LARGEST_PAYOFF
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+_SHARE_OF_RANGE = 0.02
+_QUICK_SAMPLES = 200
+_MOST_ACTIONS = 10_000
+
+
+def sampled_nash(
+    play: Callable[[Indices, "Generator"], Any],
+    actions: Iterable[int | Iterable[str]] | Mapping[str, int | Iterable[str]],
+    *,
+    payoff_range: tuple[float, float],
+    method: str = "auto",
+    tol: float | None = None,
+    confidence: float = 0.95,
+    time_limit: float | None = None,
+    max_steps: int = 5000,
+    max_samples: int = 128_000,
+    rng: Seed = 0,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result[Equilibrium]:
+    """Find an approximate equilibrium of a game with many players, by simulating it.
+
+    The bound on total regret comes from fresh samples, and holds with the stated confidence.
+    The search can stall; the status is then "limit". The payoffs reported are estimates.
+
+    Parameters
+    ----------
+    play
+        `play(actions, rng)` gets an integer array with a row per play and a column per player,
+        holding actions from 0. It returns the payoffs, in the same shape. They may be random,
+        if each row is drawn independently, from `rng`.
+    actions
+        Per player, the number of actions or their names. A mapping supplies the players' names.
+    payoff_range
+        The least and the greatest payoff that `play` can ever return.
+    method
+        "auto" tries "sampled_regret_matching" and then "nash_loss_descent".
+    tol
+        Largest acceptable total regret. By default 2% of the payoff range for each player.
+    confidence
+        The probability that the bound is true.
+    time_limit, max_steps
+        When to return the best answer so far, with its larger bound. Steps count per method.
+    max_samples
+        The most samples of each action's payoff in one check. Halving `tol` needs about four
+        times as many.
+    rng
+        A seed or a NumPy Generator.
+    progress
+        Called with a `Progress` about ten times a second.
+
+    Examples
+    --------
+    >>> def play(goes, rng):  # Going out pays 1 less the share who go; staying in pays 0.3.
+    ...     return np.where(goes, 1 - goes.mean(axis=1, keepdims=True), 0.3)
+    >>> result = sampled_nash(play, [2] * 10, payoff_range=(0, 1))
+    >>> result.status, result.certificate.kind
+    ('solved', 'statistical')
+    """
+    if not callable(play):
+        raise InputError("play must be a function of actions and rng. For a table, use nash.")
+    players, labels = _labels(actions)
+    low, high = _range(payoff_range)
+    given, samples = non_negative("tol", tol), whole("max_samples", max_samples, 2, 10**9)
+    allowed = _SHARE_OF_RANGE * len(players) * (high - low) if given is None else given
+    game = SampledGame(play, list(map(len, labels)), low, high)
+    task, generator = Task(game, whole("max_steps", max_steps)), seeded(rng)
+    level = number("confidence", confidence, 0, 1, above=True, below=True)
+    checker = SampledChecker(game, level, seeded(int(generator.integers(2**63))))
+    uniform = 1 / np.array(game.shape)[game.owner]
+
+    def judge(profile: Floats) -> Verdict[Equilibrium]:
+        most = min(samples, _QUICK_SAMPLES) if profile is uniform else samples
+        certificate, payoffs = checker.check(profile, allowed, most)
+        mixes = tuple(map(frozen, np.split(profile, game.first[1:])))
+        bound = certificate.bound or 0.0
+        solution = Equilibrium(players, labels, mixes, tuple(payoffs.tolist()))
+        return Verdict(solution, certificate, bound <= allowed, bound)
+
+    limits: dict[str, Any] = {"time_limit": time_limit, "progress": progress, "rng": generator}
+    return drive(
+        "sampled_nash", task, choose(SAMPLED, method, task), judge, start=lambda: uniform, **limits
+    )
+
+
+def _labels(actions: Any) -> tuple[Labels, tuple[Labels, ...]]:
+    if isinstance(actions, str) or not np.iterable(actions) or not (entries := list(actions)):
+        raise InputError("actions needs a number of actions, or a list of names, for each player.")
+    players = tuple(f"Player {i + 1}" for i in range(len(entries)))
+    if isinstance(actions, Mapping):
+        players, entries = tuple(map(str, actions)), list(actions.values())
+    labels = []
+    for player, own in zip(players, entries, strict=True):
+        named = np.iterable(own) and not isinstance(own, str)
+        names = tuple(map(str, own)) if named else ()
+        size = len(names) if named else own
+        count = whole(f'The number of actions of "{player}"', size, 1, _MOST_ACTIONS)
+        labels.append(names or tuple(map(str, range(1, count + 1))))
+    return players, tuple(labels)
+
+
+def _range(given: Any) -> tuple[float, float]:
+    if isinstance(given, str) or not np.iterable(given) or len(ends := list(given)) != 2:
+        raise InputError(f"payoff_range must be a pair (least, greatest), not {given!r:.60}.")
+    low = number("The start of payoff_range", ends[0], -LARGEST_PAYOFF, LARGEST_PAYOFF)
+    return low, number("The end of payoff_range", ends[1], low, LARGEST_PAYOFF, above=True)
