@@ -162,7 +162,9 @@ class _Rows:
                     raise body.error(row, column, problem)
             weights[deal] = stated[given[0]]
         if fault := chance_fault(list(weights.values())):
-            raise body.error(None, column, f"counting each combination of types once, {fault}")
+            found = "; ".join(map(listed, self._types))
+            problem = f"counting each combination of types once, {fault} The types are {found}."
+            raise body.error(None, column, f"{problem} A misspelled one counts as another.")
         weights = {deal: weight for deal, weight in weights.items() if weight}
         for i, names in enumerate(self._types):
             for kind in set(range(len(names))) - {deal[i] for deal in weights}:
