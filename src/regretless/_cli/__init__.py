@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 COMMANDS = {
     "solve": "Find how each player of a game should play.",
     "verify": "Audit an answer from anywhere: who could gain how much by which deviation.",
+    "rank": "Rate players, teams or models from their matches.",
     "simulate": "Compare bandit policies on made-up arms or on a log.",
     "share": "Split a cost or a gain so that no group has reason to object.",
     "divide": "Divide goods or chores fairly, from the points that each person gives them.",

@@ -1,13 +1,38 @@
 """Games: the best way to play against others who also play their best."""
 
 from regretless.games._all_nash import all_nash
+from regretless.games._bayesian import bayesian_game
 from regretless.games._check import check
+from regretless.games._correlated import (
+    CorrelatedEquilibrium,
+    CostLimit,
+    coarse_correlated,
+    correlated,
+)
 from regretless.games._equilibria import Equilibria
 from regretless.games._equilibrium import Equilibrium, ExactEquilibrium, Regularisation
 from regretless.games._formats import read, write
+from regretless.games._implicit import OracleEquilibrium, oracle_nash, sampled_nash
+from regretless.games._manipulation import (
+    Contradiction,
+    IncentiveGame,
+    IncentiveLeader,
+    Offer,
+    optimal_offer,
+)
 from regretless.games._one_nash import nash
 from regretless.games._pure_equilibria import PureEquilibria
 from regretless.games._pure_nash import pure_nash
+from regretless.games._quantal import QuantalEquilibrium, quantal
+from regretless.games._ranking import Ranking, rank
+from regretless.games._sinks import SinkEquilibria, sink_equilibria
+from regretless.games._stackelberg import (
+    Commitment,
+    Coverage,
+    SecurityGame,
+    read_targets,
+    stackelberg,
+)
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.builtin import kuhn_poker, leduc_poker, liars_dice
 from regretless.games._trees.draft import CHANCE
@@ -19,25 +44,49 @@ from regretless.games._trees.rules import Rules
 
 __all__ = [
     "CHANCE",
+    "Commitment",
+    "Contradiction",
+    "CorrelatedEquilibrium",
+    "CostLimit",
+    "Coverage",
     "Equilibria",
     "Equilibrium",
     "ExactEquilibrium",
     "ExactExtensiveEquilibrium",
     "ExtensiveEquilibrium",
     "ExtensiveGame",
+    "IncentiveGame",
+    "IncentiveLeader",
+    "Offer",
+    "OracleEquilibrium",
     "PureEquilibria",
+    "QuantalEquilibrium",
+    "Ranking",
     "Regularisation",
     "Rules",
+    "SecurityGame",
+    "SinkEquilibria",
     "StrategicGame",
     "all_nash",
+    "bayesian_game",
     "check",
+    "coarse_correlated",
+    "correlated",
     "from_openspiel",
     "kuhn_poker",
     "leduc_poker",
     "liars_dice",
     "nash",
+    "optimal_offer",
+    "oracle_nash",
     "pure_nash",
+    "quantal",
+    "rank",
     "read",
+    "read_targets",
+    "sampled_nash",
+    "sink_equilibria",
+    "stackelberg",
     "to_strategic",
     "write",
 ]

@@ -19,6 +19,7 @@ _OWN_AUDITS = {
     "quantal": "_quantal",
     "sink": "_sinks",
     "rank": "_ranking",
+    "optimal_offer": "_manipulation",
 }
 """Questions whose answers are not profiles, and the packages with their module `audit`."""
 

@@ -1,0 +1,1 @@
+"""`solve` and `verify` for each value of `--concept` that has flags of its own."""
