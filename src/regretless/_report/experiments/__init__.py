@@ -1,0 +1,1 @@
+"""Experiments, in words and as pages."""

@@ -1,0 +1,1 @@
+"""Intervals, certificates and alarms, computed from totals and blind to the allocation."""

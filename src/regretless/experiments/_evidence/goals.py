@@ -1,0 +1,81 @@
+"""The probabilities for the next decisions. No interval depends on these being wise."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretless._core.errors import InputError, number
+from regretless._numerics.arrays import Flags, Floats
+from regretless.experiments._checkers.pairs import Pairs, pair_levels, survivors
+from regretless.experiments._evidence.totals import Evidence
+
+Goal = Literal["decide", "earn"]
+GOALS = ("decide", "earn")
+_EVEN_SHARE = 0.1
+_RECENT_BLOCKS = 4
+
+
+def allocation(
+    evidence: Evidence, goal: str, live: ArrayLike | None = None, *, alpha: float = 0.05
+) -> tuple[Floats, float]:
+    """Return the probabilities to draw from, and the baseline to log with them.
+
+    `live` has a flag per arm: those that may be drawn. "decide" gives eliminated arms nothing.
+    "earn" spreads a tenth of the units evenly, which is its floor, and the rest by Thompson.
+    """
+    if goal not in GOALS:
+        raise InputError(f'The goal must be "decide" or "earn", not {goal!r:.60}.')
+    alpha = number("alpha", alpha, 0, 1, above=True, below=True)
+    flags = live_flags(live, evidence.arm_count)
+    if not flags.any():
+        raise InputError("No arm is available. Resume one, or allow more.")
+    if goal == "earn":
+        return _earning(evidence, flags), _baseline(evidence)
+    levels = pair_levels(evidence.arm_count, evidence.founders, alpha)
+    return deciding(evidence.pairs, survivors(evidence.pairs, levels, flags)), _baseline(evidence)
+
+
+def live_flags(live: ArrayLike | None, arm_count: int) -> Flags:
+    """Validate a flag per arm. None means all."""
+    flags = np.ones(arm_count, dtype=bool) if live is None else np.asarray(live)
+    if flags.shape != (arm_count,) or flags.dtype != bool:
+        raise InputError(f"live must hold True or False for each of the {arm_count} arms.")
+    return flags
+
+
+def scores(pairs: Pairs) -> Floats:
+    """Fit a number to each arm whose differences match the gaps, which common drift leaves alone."""
+    # The added unit pins the free constant, and puts an arm without data in the middle.
+    degrees = pairs.weight.sum(axis=-1, keepdims=True) + 1
+    laplacian = degrees * np.eye(pairs.weight.shape[-1]) - pairs.weight
+    return np.asarray(np.linalg.solve(laplacian, pairs.lead.sum(axis=-1, keepdims=True))[..., 0])
+
+
+def deciding(pairs: Pairs, racing: Flags) -> Floats:
+    """Weigh the leader by the root of its rivals' number, as it is in every comparison."""
+    fitted = np.where(racing, scores(pairs), -np.inf)
+    leading = fitted >= fitted.max(axis=-1, keepdims=True) - 1e-12
+    alone = leading.sum(axis=-1, keepdims=True) == 1
+    rivals = np.maximum(racing.sum(axis=-1, keepdims=True) - 1, 1)
+    weights = np.where(leading & alone, np.sqrt(rivals), racing)
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def _earning(evidence: Evidence, live: Flags) -> Floats:
+    from regretless.bandits._posteriors import NormalBeliefs
+
+    units, total, squares = evidence.blocks.sum(axis=(1, 2)) + np.array([2, 1, 1])
+    variance = squares / units - (total / units) ** 2
+    # Units that an arm had to itself say nothing about how it compares.
+    compared = np.minimum(evidence.counts, 2 * evidence.pairs.weight.sum(axis=1))
+    beliefs = np.column_stack([scores(evidence.pairs), np.sqrt(variance / (compared + 1))])
+    best = NormalBeliefs(beliefs, live).vector()
+    return np.asarray((1 - _EVEN_SHARE) * best + _EVEN_SHARE * live / live.sum())
+
+
+def _baseline(evidence: Evidence) -> float:
+    """The recent mean reward. It starts at 0, as most rewards are rare."""
+    counts, sums, _ = evidence.blocks.sum(axis=2)
+    recent = np.flatnonzero(counts)[-_RECENT_BLOCKS:]
+    return float(np.clip(sums[recent].sum() / max(counts[recent].sum(), 1), 0, 1))

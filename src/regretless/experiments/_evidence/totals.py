@@ -1,0 +1,186 @@
+"""All that the statistics keep of an experiment, in a size that does not grow with it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretless._core.errors import InputError, whole
+from regretless._numerics.arrays import Floats, row_blocks
+from regretless.experiments._checkers.alarms import BLOCKS, FIRST_WIDTH, split_sums
+from regretless.experiments._checkers.pairs import Pairs, overlap_sums, residuals
+
+_FORMAT = 1
+_SLACK = 1e-6
+
+
+class Evidence:
+    """Sufficient statistics, on rewards scaled to [0, 1].
+
+    Attributes
+    ----------
+    founders
+        The number of arms at the start. Later ones share a smaller part of the error rate.
+    floor
+        The least probability, if the log held only the chosen arm's. Otherwise None.
+    """
+
+    def __init__(self, arm_count: int) -> None:
+        self.founders = whole("The number of arms", arm_count, 1)
+        self.floor: float | None = None
+        self.width = FIRST_WIDTH
+        self._pairs = np.zeros((len(Pairs._fields), arm_count, arm_count))
+        self.split = np.zeros((2, arm_count))
+        self.blocks = np.zeros((3, BLOCKS, arm_count))
+        """Counts, sums and squares for each arm, in blocks of `width` units."""
+
+    @property
+    def arm_count(self) -> int:
+        """The number of arms, late ones included."""
+        return int(self.split.shape[1])
+
+    @property
+    def pairs(self) -> Pairs:
+        """The sums for every ordered pair of arms."""
+        return Pairs(*self._pairs)
+
+    @property
+    def counts(self) -> Floats:
+        """Each arm's units."""
+        return np.asarray(self.blocks[0].sum(axis=0))
+
+    @property
+    def sums(self) -> Floats:
+        """Each arm's total reward."""
+        return np.asarray(self.blocks[1].sum(axis=0))
+
+    def add(
+        self,
+        probabilities: ArrayLike,
+        baseline: ArrayLike,
+        counts: ArrayLike,
+        sums: ArrayLike,
+        squares: ArrayLike,
+    ) -> None:
+        """Take per-arm totals of decisions that shared one probability vector and one baseline.
+
+        Groups come in assignment order, singly or stacked with a row each. The baseline is any
+        guess of the reward that was fixed before the draws. Rows from before an arm was added
+        may be short.
+        """
+        if self.floor is not None:
+            raise InputError("Evidence built from the chosen arms' probabilities cannot grow.")
+        chances, *totals = (self._rows(part) for part in (probabilities, counts, sums, squares))
+        guesses = np.broadcast_to(np.asarray(baseline, dtype=float), len(chances))
+        _validate(chances, guesses, *totals)
+        if (abs(chances.sum(axis=1) - 1) > 1e-3).any():
+            raise InputError("Each decision's probabilities must add up to 1.")
+        for rows in row_blocks(len(chances), self.arm_count**2):
+            found = overlap_sums(chances[rows], guesses[rows], *(part[rows] for part in totals))
+            self._pairs += [part.sum(axis=0) for part in found]
+            self.split += [part.sum(axis=0) for part in split_sums(chances[rows], totals[0][rows])]
+        blocks = self._place(totals[0].sum(axis=1))
+        for kept, part in zip(self.blocks, totals, strict=True):
+            for arm in range(self.arm_count):
+                kept[:, arm] += np.bincount(blocks, part[:, arm], BLOCKS)
+
+    @classmethod
+    def from_chosen(
+        cls,
+        arm_count: int,
+        arms: ArrayLike,
+        probabilities: ArrayLike,
+        counts: ArrayLike,
+        sums: ArrayLike,
+        squares: ArrayLike,
+        *,
+        baseline: ArrayLike = 0.0,
+        ordered: bool = False,
+    ) -> "Evidence":
+        """Weigh by inverse probabilities, for a log that holds only the chosen arm's.
+
+        Each argument has an entry per group of decisions with one arm (an index), probability and
+        baseline. Drift is looked for only if the groups are `ordered` in time, whatever their arm.
+        """
+        self, chosen = cls(arm_count), np.asarray(arms, dtype=np.int64)
+        chances, *totals = (np.asarray(x, float) for x in (probabilities, counts, sums, squares))
+        guesses = np.broadcast_to(np.asarray(baseline, dtype=float), chances.shape)
+        _validate(chances, guesses, *totals)
+        if chosen.shape != chances.shape or not ((chosen >= 0) & (chosen < arm_count)).all():
+            raise InputError(f"Each group needs an arm from 0 to {arm_count - 1}.")
+        floor = self.floor = float(chances[totals[0] > 0].min(initial=1.0))
+        scale, units = floor / np.maximum(chances, floor), totals[0].sum()
+
+        def by_arm(values: Floats) -> Floats:
+            return np.bincount(chosen, values, arm_count).astype(float)[:, None]
+
+        first, second = residuals(guesses, *totals)
+        spread, skew = by_arm(scale**2 * second), scale**3 * second
+        self._pairs[0] = floor * units
+        self._pairs[1] = by_arm(scale * first) + floor * (guesses @ totals[0])
+        self._pairs[2] = spread + spread.T
+        self._pairs[3] = by_arm(guesses * skew) + by_arm((1 - guesses) * skew).T
+        self._pairs *= 1 - np.eye(arm_count)
+        drawn = by_arm(totals[0] * scale * (scale - 2 * floor))
+        self.split[:] = (by_arm(totals[0] * scale) - floor * units).T[0], drawn.T[0]
+        self.split[1] = np.maximum(self.split[1] + floor**2 * units, 0.0)
+        cells = (self._place(totals[0]) if ordered else 0) * arm_count + chosen
+        for kept, part in zip(self.blocks, totals, strict=True):
+            kept += np.bincount(cells, part, kept.size).reshape(kept.shape)
+        return self
+
+    def add_arm(self) -> None:
+        """Make room for one more arm. Its pairs start with its first positive probability."""
+        self._pairs = np.pad(self._pairs, ((0, 0), (0, 1), (0, 1)))
+        self.split = np.pad(self.split, ((0, 0), (0, 1)))
+        self.blocks = np.pad(self.blocks, ((0, 0), (0, 0), (0, 1)))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the statistics as JSON-ready data."""
+        arrays = {"pairs": self._pairs, "split": self.split, "blocks": self.blocks}
+        plain = {"founders": self.founders, "floor": self.floor, "width": self.width}
+        return {"format": _FORMAT, **plain, **{k: array.tolist() for k, array in arrays.items()}}
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> "Evidence":
+        """Restore what `to_dict` returned."""
+        if saved.get("format") != _FORMAT:
+            raise InputError("This evidence was saved by another version. Upgrade regretless.")
+        self = cls(saved["founders"])
+        self.floor, self.width = saved["floor"], saved["width"]
+        self._pairs, self.split, self.blocks = (
+            np.array(saved[key], dtype=float) for key in ("pairs", "split", "blocks")
+        )
+        return self
+
+    def _rows(self, values: ArrayLike) -> Floats:
+        rows = np.atleast_2d(np.asarray(values, dtype=float))
+        missing = self.arm_count - rows.shape[1]
+        if rows.ndim != 2 or missing < 0:
+            raise InputError(f"Expected an entry for each of {self.arm_count} arms.")
+        return np.pad(rows, ((0, 0), (0, missing))) if missing else rows
+
+    def _place(self, sizes: Floats) -> Any:
+        """Return the block in which each new group starts, merging blocks until all fit."""
+        starts = (self.counts.sum() + sizes.cumsum() - sizes) * (sizes > 0)
+        while starts.max(initial=0) >= BLOCKS * self.width:
+            merged = self.blocks[:, ::2] + self.blocks[:, 1::2]
+            self.blocks = np.concatenate([merged, np.zeros_like(merged)], axis=1)
+            self.width *= 2
+        return (starts // self.width).astype(np.int64)
+
+
+def _validate(
+    chances: Floats, guesses: Floats, counts: Floats, sums: Floats, squares: Floats
+) -> None:
+    if not chances.shape == counts.shape == sums.shape == squares.shape:
+        raise InputError("Probabilities, counts, sums and squares must have one shape.")
+    if not all(((part >= 0) & (part <= 1)).all() for part in (chances, guesses)):
+        raise InputError("Probabilities and baselines must lie between 0 and 1.")
+    slack = _SLACK * counts
+    possible = (counts >= 0) & (counts < np.inf) & (sums <= counts + slack)
+    if not (possible & (squares >= -slack) & (squares <= sums + slack)).all():
+        raise InputError("These totals cannot come from rewards between 0 and 1.")
+    if ((chances == 0) & (counts > 0)).any():
+        raise InputError("An arm was drawn although its probability was 0. Check the log.")
