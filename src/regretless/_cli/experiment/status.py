@@ -1,0 +1,50 @@
+"""`regretless experiment status`."""
+
+from regretless._cli.experiment import flags
+from regretless._cli.options import Output
+from regretless._cli.terminal import say, show_table
+from regretless._core.result import Result
+from regretless._report.experiments import words
+from regretless._tables.labels import counted
+from regretless.experiments import Experiment, Findings, Totals
+
+
+def status(store: flags.Store, /, *, name: flags.Name = None, output: Output = Output()) -> None:
+    """Show each arm's effect and whether there is a verdict. Look as often as you like."""
+    output.prepare(store)
+    with Experiment.open(store, name=name) as experiment:
+        result, totals, settings = experiment.status(), experiment.totals(), experiment.settings
+        about = {"name": experiment.name, **settings.to_dict(), **totals.to_dict()}
+        counts = _counts(totals, settings.window)
+
+        def page() -> str:
+            from regretless._report.experiments.dashboard import dashboard
+
+            return dashboard(experiment.name, counts, result, totals, experiment.history())
+
+        output.deliver(
+            lambda: {**result.to_dict(), "experiment": about},
+            result.solution._rows,
+            lambda: _show(result, counts),
+            page,
+        )
+
+
+def _counts(totals: Totals, window: float) -> str:
+    text = f"{counted(totals.units, 'unit')} and {counted(totals.rewards, 'reward')} so far."
+    if totals.pending:
+        text += (
+            f" Not counted yet: the last {counted(totals.pending, 'unit')}, as rewards may "
+            f"come for up to {flags.duration(window)}."
+        )
+    if totals.late:
+        text += f" {counted(totals.late, 'reward')} came too late to count."
+    if totals.capped:
+        text += f" Capped at the declared range: {counted(totals.capped, 'unit')}."
+    return text
+
+
+def _show(result: Result[Findings], counts: str) -> None:
+    show_table(*words.table(result.solution), labels=1)
+    for line in ("", counts, *words.sentences(result)):
+        say(line)

@@ -1,0 +1,55 @@
+"""Units and rewards from a file."""
+
+from regretless._cli.options import Reading
+from regretless._core.errors import InputError
+from regretless._tables.labels import key, listed, unescaped
+from regretless._tables.numbers import read_numbers
+from regretless._tables.reading import read_table
+from regretless._tables.source import open_source
+from regretless._tables.table import Table
+from regretless._tables.values import TRUTH, read_booleans
+
+_UNIT = ("unit", "unit_id", "user", "user_id", "visitor", "visitor_id")
+_REWARD = ("reward", "value", "amount", "revenue", "converted", "conversion")
+_ID = ("reward_id", "order_id", "event_id")
+
+
+def read_units(file: str, reading: Reading) -> list[str]:
+    """Return the column of units."""
+    table = _table(file, reading)
+    return _units(table)
+
+
+def read_rewards(file: str, reading: Reading) -> tuple[list[str], list[float], list[str | None]]:
+    """Return the units, their rewards, and the rewards' ids."""
+    table = _table(file, reading)
+    units, column = _units(table), _column(table, _REWARD)
+    if all(key(text) in TRUTH for text in set(table.column(column))):
+        rewards = read_booleans(table, column).astype(float)
+    else:
+        rewards = read_numbers([table[:, column : column + 1]], reading.decimal)[0][0].floats
+    ids = [""] * table.height if (named := table.find(*_ID)) is None else table.column(named)
+    return units, rewards.ravel().tolist(), [unescaped(text) or None for text in ids]
+
+
+def _table(file: str, reading: Reading) -> Table:
+    source = open_source(file, reading.max_cells) if reading.max_cells else open_source(file)
+    return read_table(source, sheet=reading.sheet).below_header()
+
+
+def _column(table: Table, titles: tuple[str, ...]) -> int:
+    if (column := table.find(*titles)) is None:
+        found = listed([] if table.header is None else table.header.tolist())
+        raise InputError(
+            f'{table.name} has no column "{titles[0]}"; its first row is {found}. '
+            f"Give a column one of these names: {', '.join(titles)}."
+        )
+    return column
+
+
+def _units(table: Table) -> list[str]:
+    column = _column(table, _UNIT)
+    units = table.column(column)
+    if "" in units:
+        raise table.error(units.index(""), column, "the unit is missing. Fill it in.")
+    return list(map(unescaped, units))

@@ -1,0 +1,221 @@
+"""One connection to a store: transactions, and errors in words that show no password."""
+
+import os
+import threading
+import time
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from regretless._core.errors import InputError
+from regretless.experiments._engine.address import Store, resolve
+from regretless.experiments._engine.errors import StoreError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+_PATIENCE = 60
+"""Seconds to wait for another writer."""
+_MOST_PARAMETERS = 512
+_POSTGRES_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
+_POSTGRES_SESSION = (
+    f"SET lock_timeout = '{_PATIENCE}s'",
+    "SET extra_float_digits = 3",
+    # Every query follows an index, but a plan made while the tables were small would not.
+    "SET enable_seqscan = off",
+    "SELECT set_config('synchronous_commit', 'on', false) "
+    "WHERE current_setting('synchronous_commit') = 'off'",
+)
+
+
+class Database:
+    """SQLAlchemy connects and migrates. Queries go straight to its driver, which is far quicker.
+
+    An experiment's writers take turns anyway, so threads share one connection under a lock.
+    """
+
+    def __init__(self, store: Store, *, create: bool) -> None:
+        from sqlalchemy import NullPool, create_engine, exc
+
+        url, self.label = resolve(store, create=create)
+        self.is_postgres = url.get_backend_name() == "postgresql"
+        options: dict[str, Any] = {"timeout": _PATIENCE, "check_same_thread": False}
+        if self.is_postgres:
+            options = {k: v for k, v in _POSTGRES_DEFAULTS.items() if k not in url.query}
+        try:
+            self._engine = create_engine(
+                url, poolclass=NullPool, isolation_level="AUTOCOMMIT", connect_args=options
+            )
+        except (exc.ArgumentError, ValueError):
+            raise InputError(f"{self.label}: the options after ? cannot be read.") from None
+        self._errors = (self._engine.dialect.loaded_dbapi.Error, exc.DBAPIError)
+        self._secrets = [str(s) for s in (url.password, url.query.get("password")) if s]
+        self._connection: Connection | None = None
+        self._cursor: Any = None
+        self._closed = False
+        self.lock = threading.RLock()
+        with _REGISTRY:
+            _OPEN.add(self)
+
+    def connection(self) -> "Connection":
+        """Return the connection, making one if the last was lost."""
+        if self._closed:
+            raise InputError(f"The experiment in {self.label} was closed. Open it again.")
+        if self._connection is None:
+            self._connection = self._engine.connect()
+            self._cursor = self._connection.connection.cursor()
+            for setting in _POSTGRES_SESSION if self.is_postgres else ["PRAGMA synchronous = FULL"]:
+                self._cursor.execute(setting)
+        return self._connection
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[None]:
+        """Run a block on one state of the store, and commit all of it or none."""
+        with self.lock:
+            try:
+                self.connection()
+                if self.is_postgres:
+                    level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
+                    self._cursor.execute(f"BEGIN ISOLATION LEVEL {level}")
+                else:
+                    self._cursor.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield
+                self._cursor.execute("COMMIT")
+            except self._errors as error:
+                self.disconnect()
+                raise self._explained(error) from None
+            except InputError:
+                self._roll_back()
+                raise
+            except BaseException:
+                self.disconnect()
+                raise
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        """Run a query whose parameters are written as ?."""
+        self.run(query, *values)
+        return self._cursor.fetchall()  # type: ignore[no-any-return]
+
+    def run(self, statement: str, *values: object) -> None:
+        """Run a statement whose parameters are written as ?."""
+        self._cursor.execute(self._spelled(statement), values)
+
+    def matching(self, query: str, experiment: int, keys: Sequence[str]) -> list[Any]:
+        """Run a query that ends in a column, for the rows where that column is among the keys."""
+        if len(keys) == 1:
+            return self.rows(f"{query} = ?", experiment, keys[0])
+        found = []
+        for first in range(0, len(keys), _MOST_PARAMETERS):
+            some = keys[first : first + _MOST_PARAMETERS]
+            if self.is_postgres:
+                found += self.rows(f"{query} = ANY(?)", experiment, list(some))
+            else:
+                found += self.rows(f"{query} IN ({','.join('?' * len(some))})", experiment, *some)
+        return found
+
+    def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        """Add rows to a table, which is written with its columns."""
+        if not rows:
+            return
+        if self.is_postgres and len(rows) > 1:
+            with self._cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+            return
+        statement = self._spelled(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})")
+        if len(rows) == 1:
+            self._cursor.execute(statement, rows[0])
+        else:
+            self._cursor.executemany(statement, rows)
+
+    def use_write_ahead_log(self) -> None:
+        """Let SQLite's readers run beside its writer. The file remembers this."""
+        deadline = time.monotonic() + _PATIENCE
+        while not self.is_postgres:
+            try:
+                self.rows("PRAGMA journal_mode = WAL")
+                return
+            except self._errors as error:  # SQLite does not wait for this lock by itself.
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise self._explained(error) from None
+                time.sleep(0.01)
+
+    def is_in(self, file: Store) -> bool:
+        """Whether this file is the store."""
+        with suppress(OSError):
+            return not self.is_postgres and Path(file).samefile(Path(self.label).expanduser())
+        return False
+
+    def foreign(self) -> InputError:
+        """Return the error for a file that something else wrote."""
+        return InputError(
+            f"{self.label} is not a store of experiments, and was left as it is. Name another file."
+        )
+
+    def disconnect(self) -> None:
+        """Drop the connection and whatever it had not committed."""
+        connection, cursor = self._connection, self._cursor
+        self._connection = self._cursor = None
+        if connection is not None:
+            with suppress(*self._errors):
+                if cursor is not None:
+                    cursor.close()
+            connection.invalidate()
+            connection.close()
+
+    def close(self) -> None:
+        """Disconnect for good."""
+        with self.lock:
+            self._closed = True
+            self.disconnect()
+
+    def __del__(self) -> None:
+        with suppress(Exception):  # It may be half built, or the interpreter half gone.
+            self.disconnect()
+
+    def _roll_back(self) -> None:
+        if self._cursor is not None:
+            try:
+                self._cursor.execute("ROLLBACK")
+            except self._errors:
+                self.disconnect()
+
+    def _spelled(self, statement: str) -> str:
+        return statement.replace("?", "%s") if self.is_postgres else statement
+
+    def _explained(self, error: BaseException) -> Exception:
+        cause = getattr(error, "orig", error)
+        if getattr(cause, "sqlite_errorname", "") == "SQLITE_NOTADB":
+            return self.foreign()
+        reason = str(cause).strip().partition("\n")[0].rstrip(".")
+        for secret in self._secrets:
+            reason = reason.replace(secret, "***")
+        return StoreError(f"{self.label} cannot be used: {reason}. It is safe to try again.")
+
+
+_OPEN: weakref.WeakSet[Database] = weakref.WeakSet()
+_REGISTRY = threading.RLock()
+_HELD: list[Database] = []
+
+
+def _before_fork() -> None:
+    """A child that inherits a connection garbles PostgreSQL's socket and loses SQLite's locks."""
+    _REGISTRY.acquire()
+    for database in list(_OPEN):
+        database.lock.acquire()
+        _HELD.append(database)
+        database.disconnect()
+
+
+def _after_fork() -> None:
+    while _HELD:
+        _HELD.pop().lock.release()
+    _REGISTRY.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )

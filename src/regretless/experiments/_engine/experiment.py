@@ -1,0 +1,287 @@
+"""A live experiment, as its users call it."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import timedelta
+from typing import Self, TextIO
+
+from regretless._core.errors import InputError, number, whole
+from regretless._core.result import Result
+from regretless._tables.labels import quoted
+from regretless._tables.source import PathName
+from regretless.experiments._engine import (
+    assigning,
+    exporting,
+    opening,
+    rebuilding,
+    recording,
+    settling,
+    values,
+)
+from regretless.experiments._engine.address import Store
+from regretless.experiments._engine.ledger import Arms, Clock, Ledger
+from regretless.experiments._engine.values import (
+    Assignment,
+    Goal,
+    Id,
+    Receipt,
+    Settings,
+    Snapshot,
+    Totals,
+    identifier,
+    items,
+)
+from regretless.experiments._evidence import Findings
+
+_EPOCHS_PER_TURN = 10
+"""How much of a backlog a reader settles before it lets the writers in."""
+
+
+class Experiment:
+    """An A/B/n test in a SQLite file or a PostgreSQL database. Use `create` or `open`.
+
+    Any number of threads and processes may share it. A call that has returned is on disk, and
+    any call may be repeated: after a `StoreError` it took effect wholly or not at all.
+    """
+
+    def __init__(self, ledger: Ledger) -> None:
+        if not isinstance(ledger, Ledger):
+            raise InputError("Use Experiment.create(store, arms) or Experiment.open(store).")
+        self._ledger = ledger
+
+    @classmethod
+    def create(
+        cls,
+        store: Store,
+        arms: Iterable[Id],
+        *,
+        goal: Goal = "decide",
+        name: str = "default",
+        control: Id | None = None,
+        reward_range: tuple[float, float] = (0.0, 1.0),
+        window: float | timedelta = timedelta(days=1),
+        default: float | None = None,
+        alpha: float = 0.05,
+        tol: float = 0.0,
+        seed: int | None = None,
+        clock: Clock | None = None,
+    ) -> Self:
+        """Start an experiment. An existing one is never replaced.
+
+        Parameters
+        ----------
+        store
+            A SQLite file, or a URL such as postgresql://user:password@host/database.
+        goal
+            "decide" reaches a verdict soonest. "earn" collects the most reward meanwhile.
+        name
+            Tells apart the experiments in one store.
+        control
+            The arm that lift is shown against.
+        reward_range
+            The least and the most that one unit can count for. Totals outside it are capped.
+        window
+            How long after its assignment a unit's rewards count; a number is seconds.
+        default
+            What a unit without a reward counts for: 0, or the end of the range nearest to 0.
+        alpha
+            The chance allowed for a wrong verdict, however often `status` is read.
+        tol
+            A loss, in units of reward, small enough to ship with. At 0 a tie never ends.
+        seed
+            Makes the draws repeatable. Without it they cannot be foreseen from a unit's id.
+        clock
+            For tests: gives seconds since 1970, in place of the machine's or the database's.
+        """
+        names = values.checked_arms(arms)
+        if goal not in ("decide", "earn"):
+            raise InputError(f'The goal must be "decide" or "earn", not {goal!r:.60}.')
+        if control is not None:
+            control = names[Arms(tuple(names), ()).place(identifier("The control", control))]
+        low, high = values.checked_range(reward_range)
+        default = min(max(0.0, low), high) if default is None else default
+        settings = Settings(
+            goal=goal,
+            control=control,
+            reward_range=(low, high),
+            window=values.checked_window(window),
+            default=number("The default reward", default, low, high),
+            alpha=number("alpha", alpha, 0, 1, above=True, below=True),
+            tol=number("tol", tol, 0),
+        )
+        seed = None if seed is None else whole("seed", seed)
+        return cls(opening.start(store, identifier("The name", name), names, settings, seed, clock))
+
+    @classmethod
+    def open(cls, store: Store, *, name: str | None = None, clock: Clock | None = None) -> Self:
+        """Open an experiment. `name` is needed only if the store holds several."""
+        return cls(opening.find(store, name, clock))
+
+    @property
+    def name(self) -> str:
+        """The experiment's name in its store."""
+        return self._ledger.name
+
+    @property
+    def settings(self) -> Settings:
+        """What was declared at the start."""
+        return self._ledger.settings
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        """All arms, paused or not, in the order they were added."""
+        with self._ledger.transaction(write=False):
+            return self._ledger.arms().names
+
+    def assign(self, unit: Id, available: Iterable[Id] | None = None) -> Assignment:
+        """Return the unit's arm. A new unit draws one of those `available`, and keeps it."""
+        return self.assign_many([unit], available)[0]
+
+    def assign_many(
+        self, units: Iterable[Id], available: Iterable[Id] | None = None
+    ) -> list[Assignment]:
+        """Assign these units, in order and in one transaction."""
+        names = [identifier("A unit", unit) for unit in items("units", units)]
+        offered = None
+        if available is not None:
+            offered = [identifier("An arm", arm) for arm in items("available", available)]
+            if not offered:
+                raise InputError("No arm is available. Name at least one.")
+        with self._ledger.transaction(write=True):
+            return assigning.assign(self._ledger, names, offered)
+
+    def record(self, unit: Id, reward: float = 1, *, reward_id: Id | None = None) -> Receipt:
+        """Record a unit's reward. An exact repeat changes nothing.
+
+        Without an id, this is the unit's whole and final outcome. Rewards with ids, such as
+        order numbers, add up until the unit's window closes.
+        """
+        return self.record_many([unit], [reward], reward_ids=[reward_id])[0]
+
+    def record_many(
+        self,
+        units: Iterable[Id],
+        rewards: Iterable[float] | None = None,
+        *,
+        reward_ids: Iterable[Id | None] | None = None,
+    ) -> list[Receipt]:
+        """Record a reward, 1 by default, for each unit: all of them, or after an error none."""
+        names = [identifier("A unit", unit) for unit in items("units", units)]
+        amounts, ids = [1.0] * len(names), [recording.WHOLE] * len(names)
+        if rewards is not None:
+            amounts = list(map(values.amount, items("rewards", rewards)))
+        if reward_ids is not None:
+            given = items("reward_ids", reward_ids)
+            ids = [recording.WHOLE if i is None else identifier("A reward id", i) for i in given]
+        for what, count in (("rewards", len(amounts)), ("reward_ids", len(ids))):
+            if count != len(names):
+                raise InputError(f"units has {len(names):,} items, but {what} has {count:,}.")
+        with self._ledger.transaction(write=True):
+            return recording.record(self._ledger, names, amounts, ids)
+
+    def add_arm(self, arm: Id) -> None:
+        """Add an arm. It is compared with the others from the next unit on."""
+        name = identifier("An arm's name", arm)
+        with self._ledger.transaction(write=True):
+            values.checked_arms([*self._ledger.arms().names, name])
+            self._ledger.change("add", name)
+
+    def pause_arm(self, arm: Id) -> None:
+        """Give an arm no new units, and leave it out of the verdict. Its units keep it."""
+        self._set_live(identifier("An arm", arm), live=False)
+
+    def resume_arm(self, arm: Id) -> None:
+        """Undo `pause_arm`."""
+        self._set_live(identifier("An arm", arm), live=True)
+
+    def _set_live(self, name: str, *, live: bool) -> None:
+        with self._ledger.transaction(write=True):
+            arms = self._ledger.arms()
+            if arms.live[arms.place(name)] == live:
+                return
+            if not live and sum(arms.live) == 1:
+                raise InputError(f"{quoted(name)} is the last running arm. Resume another first.")
+            self._ledger.change("resume" if live else "pause", name)
+
+    def status(self) -> Result[Findings]:
+        """Say what the units with final rewards show. It is valid however often it is read."""
+        started = time.perf_counter()
+        with self._up_to_date() as ledger:
+            evidence, arms = settling.current_evidence(ledger)[0], ledger.arms()
+        result = settling.judge(ledger, evidence, arms)
+        return replace(result, seconds=time.perf_counter() - started)
+
+    def totals(self) -> Totals:
+        """Count the units and the rewards, those that `status` leaves out included."""
+        with self._up_to_date() as ledger:
+            counts, arms = ledger.counts, ledger.arms()
+            if counts.changed_at <= counts.epoch < counts.units:
+                shares = list(ledger.epoch(counts.epoch).probabilities)
+            else:
+                shares = settling.next_allocation(ledger, arms)[0]
+            return Totals(
+                units=counts.units,
+                pending=counts.units - settling.final_units(ledger),
+                rewards=counts.rewards,
+                late=counts.late,
+                capped=counts.capped,
+                assigned=dict(zip(arms.names, counts.assigned, strict=True)),
+                probabilities=dict(zip(arms.names, shares, strict=True)),
+                paused=tuple(name for name, live in zip(*arms, strict=True) if not live),
+            )
+
+    def history(self) -> tuple[Snapshot, ...]:
+        """Return allocation and effects over time: at each tenth more units, and now."""
+        with self._up_to_date() as ledger:
+            points = settling.saved_snapshots(ledger)
+            evidence, units = settling.current_evidence(ledger)
+            if units > (points[-1].units if points else 0):
+                points.append(
+                    settling.snapshot(ledger, evidence, ledger.epoch_of(units - 1), units)
+                )
+        return tuple(points)
+
+    def export(self, file: PathName | TextIO, *, rewards: bool = False, final: bool = False) -> int:
+        """Write a row per unit as CSV, or as JSON Lines to a .jsonl file, and count the units.
+
+        `rewards` gives a row per reward instead, late ones too. `final` leaves out pending units.
+        """
+        with self._up_to_date() as ledger:
+            settled = settling.final_units(ledger)
+            units = settled if final else ledger.counts.units
+        blocks = exporting.decisions(ledger, units, settled)
+        exporting.write(ledger, file, exporting.rewards(ledger, units) if rewards else blocks)
+        return units
+
+    def rebuild(self) -> bool:
+        """Work out all totals again from the log, and say whether they were right. Writers wait."""
+        with self._ledger.transaction(write=True):
+            return rebuilding.rebuild(self._ledger)
+
+    def close(self) -> None:
+        """Release the store."""
+        self._ledger.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Experiment {quoted(self.name)} in {self._ledger.database.label}>"
+
+    @contextmanager
+    def _up_to_date(self) -> Iterator[Ledger]:
+        """Read the store once no epoch waits to be settled. Writers leave few, unless they stop."""
+        ledger = self._ledger
+        while True:
+            with ledger.transaction(write=False):
+                if settling.due(ledger) is None:
+                    yield ledger
+                    return
+            with ledger.transaction(write=True):
+                settling.settle(ledger, epochs=_EPOCHS_PER_TURN)
+                ledger.save()

@@ -1,0 +1,184 @@
+"""What an experiment is set up with, and what its calls return."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from numbers import Integral
+from typing import Any, Literal
+from uuid import UUID
+
+import numpy as np
+
+from regretless._core.errors import InputError, number
+from regretless._tables.labels import quoted
+
+Goal = Literal["decide", "earn"]
+Id = str | int | UUID
+
+MOST_ARMS = 200
+LARGEST_AMOUNT = 1e100
+_LONGEST_TEXT = 500
+"""In characters. PostgreSQL indexes at most 2,704 bytes, and a character can take four."""
+
+
+def identifier(what: str, value: object) -> str:
+    """Return an id or a name as the text that is stored, so that 7 and "7" are one unit."""
+    if not isinstance(value, str):
+        if isinstance(value, bool) or not isinstance(value, Integral | UUID):
+            raise InputError(f"{what} must be text or a whole number, not {value!r:.60}.")
+        value = str(value)
+    if not 0 < len(value) <= _LONGEST_TEXT or value.isspace():
+        raise InputError(f"{what} must have 1 to {_LONGEST_TEXT} characters, not {quoted(value)}.")
+    if "\0" in value or not (value.isascii() or value.encode(errors="ignore").decode() == value):
+        raise InputError(f"{what} {quoted(value)} holds a null or is not valid Unicode.")
+    return str(value)
+
+
+def items(what: str, values: object) -> list[Any]:
+    """Return a collection as a list. One string would be taken letter by letter."""
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"{what} must be a list, not {values!r:.60}.")
+    return list(values)
+
+
+def amount(value: object) -> float:
+    """Validate a reward. True and False are 1 and 0."""
+    if type(value) in (int, float, bool, np.bool_) and abs(value) <= LARGEST_AMOUNT:  # type: ignore[arg-type]
+        return float(value)  # type: ignore[arg-type]
+    return number("A reward", value, -LARGEST_AMOUNT, LARGEST_AMOUNT)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What was declared before the first unit. `Experiment.create` explains each."""
+
+    goal: Goal
+    control: str | None
+    reward_range: tuple[float, float]
+    window: float
+    default: float
+    alpha: float
+    tol: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the settings as JSON-ready data."""
+        return {**asdict(self), "reward_range": list(self.reward_range)}
+
+
+def checked_arms(arms: Iterable[Id]) -> list[str]:
+    """Validate the names of a new experiment's arms."""
+    names = [identifier("An arm's name", arm) for arm in items("arms", arms)]
+    if not 2 <= len(names) <= MOST_ARMS:
+        raise InputError(f"An experiment needs 2 to {MOST_ARMS} arms, not {len(names):,}.")
+    for place, name in enumerate(names):
+        if name in names[:place]:
+            raise InputError(f"Two arms are named {quoted(name)}. Rename one.")
+    return names
+
+
+def checked_range(reward_range: object) -> tuple[float, float]:
+    """Validate the least and the most that a unit can count for."""
+    ends = items("The reward range", reward_range)
+    if len(ends) != 2:
+        raise InputError(f"The reward range must be two numbers, not {reward_range!r:.60}.")
+    low = number("The low end of the reward range", ends[0], -LARGEST_AMOUNT, LARGEST_AMOUNT)
+    return low, number("The high end of the reward range", ends[1], low, LARGEST_AMOUNT, above=True)
+
+
+def checked_window(window: float | timedelta) -> float:
+    """Return an attribution window in seconds."""
+    seconds = window.total_seconds() if isinstance(window, timedelta) else window
+    return number("The window, in seconds,", seconds, 0, above=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """A unit's arm, with the exact probabilities it was drawn from. `new` is False on a return."""
+
+    unit: str
+    arm: str
+    probability: float
+    probabilities: Mapping[str, float]
+    new: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the assignment as JSON-ready data."""
+        return {
+            "unit": self.unit,
+            "arm": self.arm,
+            "probability": self.probability,
+            "probabilities": dict(self.probabilities),
+            "new": self.new,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What became of a reward.
+
+    Attributes
+    ----------
+    new
+        False if this very reward was already recorded, so that nothing changed.
+    late
+        It came after the unit's window had closed. It is logged, and counts for nothing.
+    capped
+        The unit's total is outside the declared range, and counts as the nearer end.
+    """
+
+    unit: str
+    new: bool
+    late: bool
+    capped: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the receipt as JSON-ready data."""
+        return asdict(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Totals:
+    """Counts of what an experiment has been told.
+
+    Attributes
+    ----------
+    assigned, probabilities
+        By arm: its units so far, and its share in the current epoch.
+    pending
+        Units that `status` does not count yet: they, or an earlier unit, may still be rewarded.
+    rewards, late
+        Distinct rewards, and how many of them came after their window.
+    capped
+        Units whose total is outside the declared range.
+    """
+
+    units: int
+    pending: int
+    rewards: int
+    late: int
+    capped: int
+    assigned: Mapping[str, int]
+    probabilities: Mapping[str, float]
+    paused: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the counts as JSON-ready data."""
+        return {**asdict(self), "paused": list(self.paused)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    """How things stood when the first `units` units had final rewards.
+
+    `time` is when the last of them was assigned, in seconds since 1970, and `probabilities` is
+    the allocation then. `effects` has each arm's effect and the two ends of its interval.
+    """
+
+    units: int
+    time: float
+    probabilities: Mapping[str, float]
+    effects: Mapping[str, tuple[float | None, float | None, float | None]]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the snapshot as JSON-ready data."""
+        return {**asdict(self), "effects": {arm: list(e) for arm, e in self.effects.items()}}
