@@ -1,0 +1,68 @@
+"""`regretless serve`: an experiment over HTTP."""
+
+import logging
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from regretless import _server
+from regretless._cli.exits import Exit
+from regretless._cli.terminal import complain, say
+from regretless._core.errors import whole
+from regretless._server.access import find_token, is_loopback, permitted_address
+
+
+def serve(
+    store: str,
+    /,
+    *,
+    name: str | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    token_file: Path | None = None,
+    max_body: int = 1_048_576,
+) -> Exit:
+    """Serve an experiment: a JSON API to assign and record, and a dashboard.
+
+    It runs until Ctrl-C or SIGTERM. If there is a token, in REGRETLESS_TOKEN or a file,
+    every route but /health needs it.
+
+    Parameters
+    ----------
+    store
+        The SQLite file or PostgreSQL URL given to `regretless experiment new`.
+    name
+        The experiment, if the store holds several.
+    host
+        The address to listen on. The default is 127.0.0.1; any but loopback needs a token.
+    port
+        The default is 8000; 0 takes any free port.
+    token_file
+        A file that holds the token. It comes before REGRETLESS_TOKEN.
+    max_body
+        The largest request body in bytes. The default is 1,048,576.
+    """
+    whole("--port", port, 0, 65_535)
+    whole("--max-body", max_body, 1)
+    token = find_token(token_file)
+    address = permitted_address(host, token)
+    _server.require()
+
+    from regretless._server.app import application
+    from regretless._server.running import Server, listen, url_of
+    from regretless.experiments import Experiment
+
+    def announce() -> None:
+        say(f"Serving at {url_of(listener)} (the dashboard; the API is in /openapi.json).")
+        sys.stdout.flush()
+        if not is_loopback(address):
+            complain("HTTP does not hide the token. Put a TLS proxy in front.", "warning")
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    with (
+        closing(Experiment.open(store, name=name)) as experiment,
+        listen(address, port) as listener,
+        application(experiment, token=token, max_body=max_body) as app,
+    ):
+        Server(app, announce).run([listener])
+    return Exit.ANSWERED
