@@ -45,7 +45,7 @@ def live_flags(live: ArrayLike | None, arm_count: int) -> Flags:
 
 
 def scores(pairs: Pairs) -> Floats:
-    """Fit a number to each arm whose differences match the gaps, which common drift leaves alone."""
+    """Fit a number to each arm whose differences match the gaps. Common drift cancels."""
     # The added unit pins the free constant, and puts an arm without data in the middle.
     degrees = pairs.weight.sum(axis=-1, keepdims=True) + 1
     laplacian = degrees * np.eye(pairs.weight.shape[-1]) - pairs.weight

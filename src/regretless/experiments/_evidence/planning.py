@@ -41,7 +41,7 @@ def units_needed(
     Examples
     --------
     >>> units_needed(0.10, 0.03, arms=5)
-    0
+    24200
     """
     least, most = checked_range(reward_range)
     width, rivals = most - least, whole("arms", arms, 2) - 1

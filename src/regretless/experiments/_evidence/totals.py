@@ -159,7 +159,8 @@ class Evidence:
         missing = self.arm_count - rows.shape[1]
         if rows.ndim != 2 or missing < 0:
             raise InputError(f"Expected an entry for each of {self.arm_count} arms.")
-        return np.pad(rows, ((0, 0), (0, missing))) if missing else rows
+        # By columns, so that NumPy's inner loops run over the many groups and not the few arms.
+        return np.asfortranarray(np.pad(rows, ((0, 0), (0, missing))) if missing else rows)
 
     def _place(self, sizes: Floats) -> Any:
         """Return the block in which each new group starts, merging blocks until all fit."""
