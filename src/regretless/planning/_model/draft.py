@@ -1,0 +1,221 @@
+"""A model as it was given, and the checks that make it fit to solve."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._numerics.arrays import Flags, Floats, Indices, Indices32, row_blocks
+from regretless._tables.labels import Names, counted, listed, quoted
+
+SLACK = 0.005 + 1e-12
+"""How far from 1 a sum of probabilities may be and still be rescaled."""
+LARGEST = 1e100
+END = -1
+"""The action of a terminal state."""
+
+_UNNOTICED = 1e-9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """One row of a CSR matrix per state-action pair, in any order. The draft owns its arrays."""
+
+    matrix: Any
+    rewards: Floats
+    pair_states: Indices32
+    pair_actions: Indices32
+    states: tuple[str, ...] | None
+    actions: tuple[str, ...]
+    terminal: tuple[int, ...] = ()
+    notes: tuple[str, ...] = ()
+    place: Callable[[int], str] = lambda pair: ""
+    """Where a pair stands in its file, as the opening of a message."""
+
+    def state(self, state: int) -> str:
+        """Quote a state's name."""
+        return quoted(str(state) if self.states is None else self.states[state])
+
+    def pair(self, pair: int) -> str:
+        """Name a pair."""
+        action = quoted(self.actions[self.pair_actions[pair]])
+        return f"state {self.state(self.pair_states[pair])}, action {action}"
+
+    def error(self, pair: int, problem: str) -> InputError:
+        """Return an error about a pair."""
+        place = self.place(pair)
+        return InputError(f"{place}: {problem}" if place else problem[0].upper() + problem[1:])
+
+    def taking(self, pairs: Indices) -> "Draft":
+        """Keep these pairs, in this order."""
+        place = self.place
+        return replace(
+            self,
+            matrix=self.matrix[pairs],
+            rewards=self.rewards[pairs],
+            pair_states=self.pair_states[pairs],
+            pair_actions=self.pair_actions[pairs],
+            place=lambda pair: place(int(pairs[pair])),
+        )
+
+
+def from_entries(
+    entries: tuple[Any, Any, Any, Any, Any],
+    states: Sequence[str],
+    actions: Sequence[str],
+    where: Callable[[Indices], str] = lambda rows: "",
+) -> Draft:
+    """Gather columns of state, action, next state, probability and the reward of that move."""
+    from scipy.sparse import csr_array
+
+    state, action, successor = (np.asarray(column, np.int64) for column in entries[:3])
+    chance, reward = (np.asarray(column, float) for column in entries[3:])
+    codes, first, pair = np.unique(
+        state * len(actions) + action, return_index=True, return_inverse=True
+    )
+    order = np.argsort(pair, kind="stable")
+    ends = np.r_[0, np.bincount(pair).cumsum()]
+    with np.errstate(all="ignore"):  # Averaging differences keeps a repeated reward exact.
+        extra = np.bincount(pair, chance * (reward - reward[first][pair]))
+        extra = np.where(extra == 0, 0, extra / np.bincount(pair, chance))
+        expected = reward[first] + extra
+        # A fair bet must come to 0, or repeating it would look like endless gain.
+        expected[np.abs(expected) < 1e-15 * np.bincount(pair, chance * np.abs(reward))] = 0
+    return Draft(
+        matrix=csr_array((chance[order], successor[order], ends), (len(codes), len(states))),
+        rewards=expected,
+        pair_states=state[first].astype(np.int32),
+        pair_actions=action[first].astype(np.int32),
+        states=tuple(states),
+        actions=tuple(actions),
+        place=lambda wanted: where(np.flatnonzero(pair == wanted)),
+    )
+
+
+def validated(draft: Draft, terminal: Any) -> tuple[Draft, Flags]:
+    """Return the pairs in order with rows that add up to 1, and which states are terminal."""
+    if not draft.matrix.shape[0]:
+        raise InputError("The model has no transitions. Give each state at least one action.")
+    if max(draft.matrix.nnz, *draft.matrix.shape) >= 2**30:
+        raise InputError(f"The model has {2**30:,} transitions or more, which is too many.")
+    draft = _normalised(draft)
+    for pair in np.flatnonzero(~(np.abs(draft.rewards) <= LARGEST))[:1]:
+        problem = f"the reward for {draft.pair(pair)} is {draft.rewards[pair]}."
+        raise draft.error(pair, f"{problem} Give a finite number no larger than {LARGEST:g}.")
+    ends = np.zeros(draft.matrix.shape[1], bool)
+    ends[[*draft.terminal, *_positions(draft, terminal)]] = True
+    _require_actions(draft, ends)
+    return _in_order(_absorbing(draft, ends) if ends.any() else draft), ends
+
+
+def _normalised(draft: Draft) -> Draft:
+    matrix = draft.matrix
+    if not matrix.data.min(initial=0) >= 0:
+        entry = int((matrix.data >= 0).argmin())
+        pair = int(np.searchsorted(matrix.indptr, entry, side="right")) - 1
+        raise draft.error(
+            pair,
+            f"the probability for {draft.pair(pair)}, next state "
+            f"{draft.state(matrix.indices[entry])} is {matrix.data[entry]:g}. "
+            "Give a number from 0 to 1.",
+        )
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    sums = matrix @ np.ones(matrix.shape[1])
+    off = np.flatnonzero((sums > 1 + _UNNOTICED) | (sums < 1 - _UNNOTICED))
+    wrong = off[np.abs(sums[off] - 1) > SLACK]
+    for pair in wrong[:1]:
+        advice = "Add the missing next state" if sums[pair] < 1 else "Remove a repeated next state"
+        more = f" The same goes for {counted(len(wrong) - 1, 'more action')}." * (len(wrong) > 1)
+        raise draft.error(
+            pair,
+            f"the probabilities for {draft.pair(pair)} add up to {sums[pair]:.6g}, not 1.\n"
+            f"{advice} or correct one of them.{more}",
+        )
+    for block in row_blocks(len(sums), 1):
+        ends = matrix.indptr[block.start : block.stop + 1]
+        matrix.data[ends[0] : ends[-1]] /= np.repeat(sums[block], np.diff(ends))
+    if not len(off):
+        return draft
+    note = f"The probabilities for {draft.pair(off[0])} add up to {sums[off[0]]:.10g} and were "
+    note += "rescaled to 1" + f", as were those of {len(off) - 1:,} more" * (len(off) > 1) + "."
+    return replace(draft, notes=(*draft.notes, note))
+
+
+def _positions(draft: Draft, terminal: Any) -> list[int]:
+    several = isinstance(terminal, Iterable) and not isinstance(terminal, str)
+    given = list(terminal) if several else [] if terminal is None else [terminal]
+    count = draft.matrix.shape[1]
+    if len(given) == count and all(isinstance(item, bool | np.bool_) for item in given):
+        return [state for state, flag in enumerate(given) if flag]
+    names = Names(draft.states or ()) if given else Names(())
+    found = []
+    for item in given:
+        state = names.find(str(item))
+        numbered = str(item).isdecimal() and (draft.states is None or isinstance(item, Integral))
+        if state is None and numbered and int(item) < count:
+            state = int(item)
+        if state is None:
+            known = listed(draft.states) if draft.states else f"0 to {count - 1}"
+            raise InputError(f"The terminal state {quoted(str(item))} is not one of: {known}.")
+        found.append(state)
+    return found
+
+
+def _require_actions(draft: Draft, ends: Flags) -> None:
+    stranded = ~ends
+    stranded[draft.pair_states] = False
+    if not stranded.any():
+        return
+    state = int(stranded.argmax())
+    name, others = draft.state(state), int(stranded.sum()) - 1
+    problem = (
+        f"has no actions and is not marked terminal.\nCorrect its spelling, give it an action, "
+        f"or mark it with --terminal {name} (in Python, terminal=[{name}])."
+    ) + f" The same goes for {counted(others, 'more state')}." * bool(others)
+    for entry in np.flatnonzero(draft.matrix.indices == state)[:1]:
+        pair = int(np.searchsorted(draft.matrix.indptr, entry, side="right")) - 1
+        raise draft.error(pair, f"{draft.pair(pair)} leads to {name}, which {problem}")
+    raise InputError(f"State {name} {problem}")
+
+
+def _absorbing(draft: Draft, ends: Flags) -> Draft:
+    """Give each terminal state one pair that stays there and earns nothing."""
+    from scipy.sparse import csr_array, vstack
+
+    dropped = np.flatnonzero(ends[draft.pair_states])
+    if len(dropped):
+        stays = draft.matrix[dropped, draft.pair_states[dropped]] == 1
+        lost = dropped[~stays | (draft.rewards[dropped] != 0)]
+        notes = [f"Terminal states take no actions: ignored {draft.pair(p)}" for p in lost[:1]]
+        more = f" and {len(lost) - 1:,} more" * (len(lost) > 1)
+        draft = replace(draft, notes=(*draft.notes, *(f"{note}{more}." for note in notes)))
+        draft = draft.taking(np.flatnonzero(~ends[draft.pair_states]))
+    states = np.flatnonzero(ends).astype(np.int32)
+    count = len(states)
+    loops = csr_array(
+        (np.ones(count), states, np.arange(count + 1, dtype=np.int32)), (count, len(ends))
+    )
+    return replace(
+        draft,
+        matrix=vstack([draft.matrix, loops], format="csr"),
+        rewards=np.r_[draft.rewards, np.zeros(count)],
+        pair_states=np.r_[draft.pair_states, states],
+        pair_actions=np.r_[draft.pair_actions, np.full(count, END, np.int32)],
+    )
+
+
+def _in_order(draft: Draft) -> Draft:
+    def rising() -> Flags:
+        state, action = draft.pair_states, draft.pair_actions
+        same = state[1:] == state[:-1]
+        return np.asarray((state[1:] > state[:-1]) | (same & (action[1:] > action[:-1])))
+
+    if not rising().all():
+        draft = draft.taking(np.lexsort((draft.pair_actions, draft.pair_states)))
+        for pair in np.flatnonzero(~rising())[:1]:
+            raise draft.error(pair, f"{draft.pair(pair)} is given twice. Remove one of them.")
+    return draft

@@ -1,0 +1,171 @@
+"""The validated model."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from regretless._core.errors import InputError, number, whole
+from regretless._numerics.arrays import Flags, Floats, Indices, Indices32, frozen
+from regretless._tables.labels import counted
+from regretless.planning._model.arrays import draft_of
+from regretless.planning._model.draft import Draft, validated
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Criterion = Literal["discounted", "finite", "average", "total"]
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class MDP:
+    """A Markov decision process, and what is to be optimised in it.
+
+    With no `discount`, `horizon` or `average`, that is the total reward over all time.
+
+    Parameters
+    ----------
+    transitions
+        `transitions[state][action][next]`, as an array, lists or dictionaries; or a sparse
+        matrix whose row `state * n_actions + action` holds those chances; or a list with one
+        sparse matrix per action. A row of zeros is an action that the state does not offer.
+    rewards
+        `rewards[state][action]`, `rewards[state][action][next]`, or one per row or per state.
+    discount
+        What a unit is worth one step later, from 0 to 1.
+    horizon
+        The number of steps. It may be combined with a discount.
+    average
+        Optimise the long-run reward per step.
+    cost
+        The rewards are costs, to be minimised.
+    states, actions
+        Names. The default is "0", "1" and so on.
+    terminal
+        The states in which the process ends.
+    pairs
+        The state and the action of each row of a matrix, as two lists of positions.
+
+    Attributes
+    ----------
+    transitions, rewards
+        A sparse row and an expected reward (or cost) per state-action pair, sorted by state.
+    starts
+        The pairs of state `s` are `starts[s]` up to `starts[s + 1]`.
+    pair_states, pair_actions
+        Each pair's state and action. A terminal state has one pair, with action -1, which
+        stays there and earns nothing.
+    discount
+        1 if none was given.
+    notes
+        What had to be interpreted, such as probabilities that were rescaled.
+
+    Examples
+    --------
+    >>> MDP(transitions=[[[1.0], [1.0]]], rewards=[[1.0, 2.0]], discount=0.9)
+    <MDP: 1 state, 2 actions, reward discounted by 0.9>
+    """
+
+    transitions: "csr_array[np.float64, tuple[int, int]]"
+    rewards: Floats
+    starts: Indices
+    pair_states: Indices32
+    pair_actions: Indices32
+    terminal: Flags
+    actions: tuple[str, ...]
+    criterion: Criterion
+    discount: float
+    horizon: int | None
+    average: bool
+    cost: bool
+    notes: tuple[str, ...]
+    _states: tuple[str, ...] | None
+
+    def __init__(
+        self,
+        transitions: Any,
+        rewards: Any,
+        *,
+        discount: float | None = None,
+        horizon: int | None = None,
+        average: bool = False,
+        cost: bool = False,
+        states: Iterable[object] | None = None,
+        actions: Iterable[object] | None = None,
+        terminal: Any = None,
+        pairs: Any = None,
+    ) -> None:
+        vars(self).update(objective(discount, horizon, average), cost=bool(cost))
+        draft = transitions
+        if not isinstance(draft, Draft):
+            draft = draft_of(transitions, rewards, states, actions, pairs)
+        barred = draft.rewards == (np.inf if cost else -np.inf)
+        if barred.any():
+            draft = draft.taking(np.flatnonzero(~barred))
+        draft, ends = validated(draft, terminal)
+        matrix = draft.matrix
+        frozen(matrix.data)
+        matrix.indices = frozen(matrix.indices.astype(np.int32, copy=False))
+        matrix.indptr = frozen(matrix.indptr.astype(np.int32, copy=False))
+        everyone = np.arange(len(ends) + 1, dtype=np.int32)
+        vars(self).update(
+            transitions=matrix,
+            rewards=frozen(np.ascontiguousarray(draft.rewards)),
+            starts=frozen(np.searchsorted(draft.pair_states, everyone)),
+            pair_states=frozen(draft.pair_states),
+            pair_actions=frozen(draft.pair_actions),
+            terminal=frozen(ends),
+            actions=draft.actions,
+            notes=draft.notes,
+            _states=draft.states,
+        )
+
+    @property
+    def n_states(self) -> int:
+        """The number of states."""
+        return len(self.terminal)
+
+    @property
+    def n_actions(self) -> int:
+        """The number of distinct actions. A state need not offer them all."""
+        return len(self.actions)
+
+    @cached_property
+    def states(self) -> tuple[str, ...]:
+        """The states' names."""
+        return self._states or tuple(map(str, range(self.n_states)))
+
+    @cached_property
+    def _gains(self) -> Floats:
+        """The rewards, with costs negated so that more is always better."""
+        return frozen(-self.rewards) if self.cost else self.rewards
+
+    def _state(self, state: int) -> str:
+        return self._states[state] if self._states else str(state)
+
+    def _goal(self) -> str:
+        what = "cost" if self.cost else "reward"
+        if self.criterion in ("average", "total"):
+            return f"average {what} per step" if self.average else f"total {what}"
+        steps = f" over {counted(self.horizon, 'step')}" if self.horizon else ""
+        return what + steps + f" discounted by {self.discount!r}" * (self.discount < 1)
+
+    def __repr__(self) -> str:
+        sizes = f"{counted(self.n_states, 'state')}, {counted(self.n_actions, 'action')}"
+        return f"<MDP: {sizes}, {self._goal()}>"
+
+
+def objective(discount: float | None, horizon: int | None, average: bool) -> dict[str, Any]:
+    """Validate what is to be optimised."""
+    if average and (discount is not None or horizon is not None):
+        raise InputError("The long-run average takes no discount or horizon. Choose one of them.")
+    try:
+        factor = 1.0 if discount is None else number("The discount", discount, 0, 1)
+    except InputError as error:
+        raise InputError(f"{error} For interest of 5% a step, give 1/1.05 = 0.952.") from None
+    steps = None if horizon is None else whole("The horizon", horizon, 1)
+    endless = "average" if average else "discounted" if factor < 1 else "total"
+    criterion = "finite" if steps else endless
+    return {"criterion": criterion, "discount": factor, "horizon": steps, "average": bool(average)}

@@ -1,0 +1,130 @@
+"""A model from a table with a row per transition."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._core.labels import distinct
+from regretless._numerics.arrays import Flags, Indices
+from regretless._tables.frames import table_of
+from regretless._tables.labels import key, listed, unescaped
+from regretless._tables.numbers import read_numbers
+from regretless._tables.options import MAX_CELLS
+from regretless._tables.table import Table
+from regretless._tables.values import categories, read_booleans
+from regretless.planning._model.draft import from_entries
+from regretless.planning._model.mdp import MDP, objective
+
+STATE = ("state", "from_state", "current_state", "from", "s")
+ACTION = ("action", "decision", "a")
+CHANCE = ("probability", "prob", "chance", "transition_probability", "p")
+_NEXT = ("next_state", "to_state", "new_state", "next", "to", "successor", "s'", "s_next")
+_REWARD = ("reward", "rewards", "profit", "payoff", "r")
+_COST = ("cost", "costs")
+_DONE = ("terminal", "done", "terminated")
+
+
+def read(
+    path: Any,
+    *,
+    discount: float | None = None,
+    horizon: int | None = None,
+    average: bool = False,
+    cost: bool = False,
+    terminal: Any = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    max_cells: int = MAX_CELLS,
+) -> MDP:
+    """Read a file or a DataFrame with columns state, action, next_state, probability, reward.
+
+    A row's reward is earned when that move happens. A column named cost in place of reward is
+    minimised. A state is terminal if `terminal` names it, or a row holds nothing but its name.
+    "yes" in a column named terminal ends the process after that move. The other parameters are
+    those of `MDP`, and the usual ones for reading a table.
+    """
+    objective(discount, horizon, average)
+    table = table_of(path, sheet, max_cells).below_header()
+    labels, amounts, done, is_cost = _columns(table)
+    bare = (table.cells[:, labels[1:]] == "").all(axis=1) & (table.cells[:, labels[0]] != "")
+    for row, column in np.argwhere((table.cells[:, amounts] != "") & bare[:, None])[:1]:
+        raise table.error(row, amounts[column], "the row has no action or next state. Add them.")
+    if bare.all():
+        raise InputError(f"{table.name}: no row has an action and a next state. Add them.")
+    moves = table[np.flatnonzero(~bare), :] if bare.any() else table
+    for row, column in np.argwhere(moves.cells[:, labels] == "")[:1]:
+        raise moves.error(row, labels[column], "the cell is empty. Fill it in on every row.")
+    states: dict[str, int] = {}
+    actions: dict[str, int] = {}
+    everyone = _codes(table, labels[0], states)
+    state, action = everyone[~bare], _codes(moves, labels[1], actions)
+    successor = _codes(moves, labels[2], states)
+    names, ends = list(states), everyone[bare].tolist()
+    if done is not None:
+        ends += _end_episodes(_marks(moves, done), state, successor, names)
+    numbers, notes = read_numbers([moves[:, [column]] for column in amounts], decimal)
+    chance = numbers[1].floats[:, 0] if len(numbers) > 1 else np.ones(moves.height)
+    entries = state, action, successor, chance, numbers[0].floats[:, 0]
+    draft = from_entries(entries, names, list(actions), lambda rows: _where(moves, rows))
+    used = {*labels, *amounts, done}
+    skipped = [f"Skipped {table.where(None, c)}." for c in range(table.width) if c not in used]
+    draft = replace(draft, terminal=tuple(ends), notes=(*table.notes, *skipped, *notes))
+    goal: dict[str, Any] = {"discount": discount, "horizon": horizon, "average": average}
+    return MDP(draft, None, cost=cost or is_cost, terminal=terminal, **goal)
+
+
+def _columns(table: Table) -> tuple[list[int], list[int], int | None, bool]:
+    """Find the three columns of names, the reward and any probability, and any terminal mark."""
+    reward, cost = table.find(*_REWARD), table.find(*_COST)
+    if reward is not None and cost is not None:
+        problem = "there is also a column of rewards. Combine the two into one."
+        raise table.error(None, cost, problem)
+    found = {names[0]: table.find(*names) for names in (STATE, ACTION, _NEXT)}
+    found["reward"] = cost if reward is None else reward
+    if missing := [name for name, column in found.items() if column is None]:
+        header = [] if table.header is None else table.header.tolist()
+        raise InputError(
+            f"{table.name}: no column is named {' or '.join(missing)}; the header has "
+            f"{listed(header)}. Name the columns state, action, next_state, probability and "
+            "reward (or cost)."
+        )
+    places = [c for c in (*found.values(), table.find(*CHANCE)) if c is not None]
+    return places[:3], places[3:], table.find(*_DONE), cost is not None
+
+
+def _codes(table: Table, column: int, known: dict[str, int]) -> Indices:
+    """Number the names. A spreadsheet may write state 3 as 3 in one column and 3.0 in another."""
+    texts, codes = categories(table, column)
+    earlier = set(known)
+    places = []
+    for name in map(unescaped, texts):
+        if name not in known and name[-2:] in (".0", ",0") and key(name) in earlier:
+            name = key(name)
+        places.append(known.setdefault(name, len(known)))
+    return np.array(places, dtype=np.int64)[codes]
+
+
+def _marks(table: Table, column: int) -> Flags:
+    marks = table.cells[:, column] != ""
+    marks[marks] = read_booleans(table[np.flatnonzero(marks), :], column)
+    return np.asarray(marks)
+
+
+def _end_episodes(done: Flags, state: Indices, successor: Indices, names: list[str]) -> list[int]:
+    """Return the terminal states. A last move into a state that goes on gets a new one."""
+    diverted = done & np.isin(successor, state)
+    if diverted.any():
+        successor[diverted] = len(names)
+        names.append(distinct([*names, "end"])[-1])
+    return list(np.unique(successor[done]).tolist())
+
+
+def _where(table: Table, rows: Indices) -> str:
+    numbers = table.rows[rows].tolist()
+    if len(numbers) == 1:
+        return f"{table.name}, row {numbers[0]}"
+    if numbers[-1] - numbers[0] == len(numbers) - 1:
+        return f"{table.name}, rows {numbers[0]}-{numbers[-1]}"
+    return f"{table.name}, rows {', '.join(map(str, numbers[:8]))}{', ...' * (len(numbers) > 8)}"
