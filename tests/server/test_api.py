@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import json
 from contextlib import closing
 
 import httpx
@@ -70,9 +71,16 @@ def test_assignment_is_sticky_and_rewards_count_once(site, experiment):
     assert failure(site.post("/v1/record", {"unit": 7, "reward": 0})) == (409, "conflicting_reward")
     assert failure(site.post("/v1/record", {"unit": 8})) == (404, "unknown_unit")
     status = site.get("/v1/status").json()
-    assert (status["totals"]["units"], status["totals"]["rewards"]) == (1, 1)
+    assert (status["experiment"]["units"], status["experiment"]["rewards"]) == (1, 1)
     assert status["solution"] == experiment.status().solution.to_dict()
     assert bodies.Status.model_validate(status).model_dump(mode="json", by_alias=True) == status
+
+
+def test_status_is_what_the_command_prints(site, cli, tmp_path):
+    site.post("/v1/assign", {"unit": 1})
+    site.post("/v1/record", {"unit": 1})
+    printed = json.loads(cli("experiment", "status", tmp_path / "test.db", "--json")[1])
+    assert site.get("/v1/status").json() | {"seconds": 0} == printed | {"seconds": 0}
 
 
 def test_a_batch_is_stored_whole_or_not_at_all(site):
@@ -105,7 +113,7 @@ def test_simultaneous_callers_do_not_affect_each_other(site):
         (b'{"unit": "\xff"}', 400, "UTF-8"),
         pytest.param(b"[" * 100_000, 400, "JSON", id="nested"),
         (b"", 422, "The body"),
-        (b"[]", 422, "The body"),
+        (b"[]", 422, "a JSON object"),
         (b"{}", 422, "unit: Field required"),
         (b'{"unit": "u", "rewad": 0}', 422, "rewad"),
         (b'{"unit": true}', 422, "text or a whole number"),

@@ -1,12 +1,13 @@
 """The JSON that goes in and out. These classes' names and docstrings appear in OpenAPI."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 from pydantic_core import PydanticCustomError
 
 from regretless._core.certificate import Certificate
-from regretless.experiments._engine import Totals
+from regretless.experiments._engine import Settings, Totals
 from regretless.experiments._evidence import Findings
 
 LARGEST_BATCH = 10_000
@@ -98,6 +99,13 @@ class Receipts(BaseModel):
     receipts: list[Receipt]
 
 
+@dataclass(frozen=True, kw_only=True)
+class About(Settings, Totals):
+    """The experiment's name, its settings, and counts of its units and rewards."""
+
+    name: str
+
+
 class Status(BaseModel):
     """Effects with always-valid intervals, and a bound on the loss from shipping the leader."""
 
@@ -108,7 +116,7 @@ class Status(BaseModel):
     seconds: float
     solution: Findings
     certificate: Certificate
-    totals: Totals
+    experiment: About
 
 
 class Health(BaseModel):

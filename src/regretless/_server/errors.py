@@ -33,6 +33,11 @@ STATUSES = {
 }
 
 _MOST_PROBLEMS = 5
+_IN_JSON_TERMS = {
+    "extra_forbidden": "There is no such key",
+    "model_attributes_type": "Input should be a JSON object",
+    "tuple_type": "Input should be a list",
+}
 _log = logging.getLogger("regretless.server")
 
 
@@ -78,7 +83,10 @@ def _invalid(problems: list[dict[str, Any]]) -> Response:
     if first["type"] == "json_invalid":
         place = f"{first['ctx']['error']} (character {first['loc'][-1]})"
         return error("malformed_request", f"The body is not valid JSON: {place}.")
-    lines = [f"{_path(one['loc'][1:])}: {one['msg']}." for one in problems[:_MOST_PROBLEMS]]
+    lines = [
+        f"{_path(one['loc'][1:])}: {_IN_JSON_TERMS.get(one['type'], one['msg'])}."
+        for one in problems[:_MOST_PROBLEMS]
+    ]
     if len(problems) > len(lines):
         lines.append(f"And {len(problems) - len(lines):,} more.")
     return error("invalid_input", " ".join(lines))

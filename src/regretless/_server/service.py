@@ -48,10 +48,11 @@ class Service:
         return await _run(self._writer, lambda: self._record(rewards))
 
     async def status(self) -> dict[str, Any]:
-        """Return the result and the counts as JSON-ready data."""
+        """Return what `regretless experiment status --json` prints."""
         result = await _run(self._reader, self._experiment.status)
         totals = await _run(self._reader, self._experiment.totals)
-        return {**result.to_dict(), "totals": totals.to_dict()}
+        about = {"name": self._experiment.name, **self._experiment.settings.to_dict()}
+        return {**result.to_dict(), "experiment": about | totals.to_dict()}
 
     async def probe(self) -> None:
         """Raise `StoreError` unless the store can be read."""
