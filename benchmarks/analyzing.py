@@ -1,0 +1,117 @@
+"""`analyze` on long logs against `pandas.read_csv`, and its error rates under drift."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from timing import duration, heading, row, run_sections
+
+ROWS = int(os.environ.get("ROWS", "10000000"))
+LOGS = {
+    "arm and reward": ("unit arm reward", {}, []),
+    "periods": ("unit day arm reward", {}, []),
+    "chosen probability": ("unit day arm reward probability", {}, []),
+    "every probability": ("unit day arm reward p_A p_B p_C", {}, []),
+    "semicolons, decimal commas": (
+        "unit day arm revenue",
+        {"separator": ";", "decimal_comma": True},
+        [],
+    ),
+    "off-policy": ("unit day arm reward probability", {}, ["--target", "uniform"]),
+}
+_TIMED = """
+import sys, time
+import {module}
+started = time.process_time()
+{call}
+peak = next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]
+print(time.process_time() - started, peak, file=sys.stderr)
+"""
+
+
+def _frame():
+    import numpy as np
+    import polars as pl
+
+    rng = np.random.default_rng(0)
+    day = np.arange(ROWS) * 28 // ROWS
+    chances = np.array([[0.5 - d / 100, 0.25, 0.25 + d / 100] for d in range(28)]).round(2)[day]
+    arm = (rng.random(ROWS)[:, None] > chances.cumsum(axis=1)[:, :2]).sum(axis=1)
+    reward = (rng.random(ROWS) < 0.05 + day / 500 + arm / 1000).astype(np.int8)
+    return pl.DataFrame(
+        {
+            "unit": np.arange(ROWS),
+            "day": pl.Series([f"2025-02-{d + 1:02}" for d in range(28)]).gather(day),
+            "arm": pl.Series(["A", "B", "C"]).gather(arm),
+            "reward": reward,
+            "revenue": (reward * rng.exponential(30, ROWS)).round(2),
+            "probability": chances[np.arange(ROWS), arm],
+            **{f"p_{name}": chances[:, i] for i, name in enumerate("ABC")},
+        }
+    )
+
+
+def _run(module, call):
+    """Return the processor seconds of a call in a fresh process, and its peak memory in MB."""
+    code, one = _TIMED.format(module=module, call=call), {**os.environ, "POLARS_MAX_THREADS": "1"}
+    done = subprocess.run([sys.executable, "-c", code], env=one, capture_output=True, check=True)
+    seconds, peak = done.stderr.split()[-2:]
+    return float(seconds), int(peak) / 1024
+
+
+def speed():
+    """The whole command, its imports included, against `read_csv` without its import."""
+    heading("Log", "`analyze`", "`pandas.read_csv`", "Ratio", "Peak memory")
+    frame = _frame()
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "log.csv"))
+        for name, (columns, saving, flags) in LOGS.items():
+            frame.select(columns.split()).write_csv(path, **saving)
+            german = ", sep=';', decimal=','" * bool(saving)
+            peer, _ = _run("pandas", f"pandas.read_csv({path!r}{german})")
+            call = f"assert regretless._cli.run({['analyze', path, *flags]!r}) == 0"
+            ours, peak = _run("regretless._cli", call)
+            share = f"{ours / peer:.2f}" + " (MISSES 1.5)" * (ours > 1.5 * peer)
+            row(name, duration(ours), duration(peer), share, f"{peak:.0f} MB")
+
+
+def errors(runs=500):
+    """Two equal arms, a rate that triples, and a ramp from 10% to 90%."""
+    import numpy as np
+    import polars as pl
+
+    from regretless.experiments import analyze
+
+    rng, share = np.random.default_rng(0), np.linspace(0.1, 0.9, 10)
+    modes = {
+        "pooled_means": "arm users reward",
+        "shift_adjusted": "day arm users reward",
+        "inverse_probability_sequence": "arm users reward probability",
+        "overlap_sequence": "arm users reward p_A p_B",
+    }
+    wrong = dict.fromkeys(modes, 0)
+    for _ in range(runs):
+        second = rng.binomial(2000, share)
+        users = np.r_[2000 - second, second]
+        log = pl.DataFrame(
+            {
+                "day": np.tile(np.arange(10), 2),
+                "arm": ["A"] * 10 + ["B"] * 10,
+                "users": users,
+                "reward": rng.binomial(users, np.tile(np.linspace(0.05, 0.15, 10), 2)),
+                "probability": np.r_[1 - share, share],
+                "p_A": np.tile(1 - share, 2),
+                "p_B": np.tile(share, 2),
+            }
+        )
+        for mode, columns in modes.items():
+            wrong[mode] += analyze(log.select(columns.split())).solution.decided
+    heading("Method", f"False verdicts in {runs} runs")
+    for mode, count in wrong.items():
+        row(f"`{mode}`", f"{count / runs:.1%}")
+
+
+if __name__ == "__main__":
+    run_sections(speed, errors)

@@ -1,0 +1,250 @@
+"""The fast path of a long log. Whatever Polars cannot read plainly goes to the table reader."""
+
+import codecs
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import BinaryIO
+
+import numpy as np
+import polars as pl
+
+from regretless._core.clock import checkpoint
+from regretless._core.errors import InputError
+from regretless._numerics.arrays import Floats, Indices
+from regretless._tables import delimited, margins
+from regretless._tables.foreign import parsing
+from regretless._tables.long import Batch, Labels, Log, shows_mark
+from regretless._tables.numbers import _NOTES
+from regretless._tables.parquet import _texts
+from regretless._tables.source import Source
+from regretless._tables.table import TEXT, Table, assemble
+
+CHUNK_BYTES = 1 << 22
+_PARQUET_ROWS = 1 << 19
+_HEAD_ROWS = 2000
+_TAIL_LINES = 60
+_LONGEST_RECORD = 1 << 26
+
+
+def parquet_head(name: str, stream: BinaryIO) -> Table:
+    """Return the first records of a Parquet file, below their header."""
+    stream.seek(0)
+    with parsing(Source(name, b""), "Parquet"):
+        frame = pl.scan_parquet(stream).head(_HEAD_ROWS).collect()
+    cells = np.array([[each.name.strip(), *_texts(each)] for each in frame], dtype=TEXT).T
+    rows, columns = np.arange(frame.height + 1), np.arange(1, frame.width + 1)
+    return Table(name, cells, rows, columns, named=True).below_header()
+
+
+class Scan:
+    """One pass over a long log."""
+
+    def __init__(
+        self, log: Log, labels: Sequence[Labels], numbers: Sequence[int], optional: Sequence[int]
+    ) -> None:
+        self.log, self.labels, self.numbers, self.optional = log, labels, numbers, optional
+        self.kinds = {each.column: pl.Categorical(pl.Categories.random()) for each in labels}
+        self.plain = True
+        """Whether Polars could so far read every number by itself."""
+
+    def batches(self, stream: BinaryIO) -> Iterator[Batch]:
+        """Yield all rows below the header."""
+        head = self.log.head
+        if head.delimiter is None:
+            yield from self._parquet(stream)
+            return
+        parts = [head[:, [column]] for column in self.numbers]
+        self.log.settle([part for part in parts if shows_mark(part)])
+        line, skipped = 1, int(head.rows[0]) - 1
+        for chunk, last in _chunks(self._utf8(stream)):
+            checkpoint()
+            while line <= skipped and chunk:
+                line, chunk = line + 1, chunk.partition(b"\n")[2]
+            count = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+            batch = None if last or not chunk else self._fast(chunk, line, count)
+            batch = batch or self._tolerant(chunk, line, last)
+            line += count
+            if batch is not None:
+                yield batch
+
+    def _utf8(self, stream: BinaryIO) -> Iterator[bytes]:
+        """Yield whole lines in UTF-8, each ending in a line feed."""
+        wide = self.log.encoding.startswith(("utf-16", "utf-32"))
+        decoder = codecs.getincrementaldecoder(self.log.encoding)("replace")
+        rest = b""
+        while raw := stream.read(CHUNK_BYTES):
+            data = rest + (decoder.decode(raw).encode() if wide else raw)
+            end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+            data, rest = data[:end], data[end:]
+            if len(rest) > _LONGEST_RECORD:
+                raise InputError(f"{self.log.head.name} has a line that never ends. Is it a log?")
+            yield self._normal(data)
+        yield self._normal(rest + b"\n")
+
+    def _normal(self, data: bytes) -> bytes:
+        if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        try:
+            if not data.isascii():
+                data.decode()
+        except UnicodeDecodeError:
+            self.log.notes["The text is not UTF-8 and was read as Windows-1252."] = None
+            return data.decode("cp1252", "replace").encode()
+        return data
+
+    def _tolerant(self, chunk: bytes, line: int, last: bool) -> Batch | None:
+        head = self.log.head
+        lines = map(delimited._cleaned, io.StringIO(chunk.decode(), newline=""))
+        rows = delimited._rows(lines, head.delimiter or ",", f"{head.name}, from row {line} on")
+        table = assemble(Source(head.name, b""), ((line - 1 + n, row) for n, row in rows))
+        table = table[np.flatnonzero((table.cells != "").any(axis=1)), :]
+        if last and table.height and (count := margins._footnote_rows(table)):
+            self.log.notes[margins._skipped(table[-count:, :], "below")] = None
+            table = table[:-count, :]
+        if not table.height:
+            return None
+        cells = np.zeros((table.height, max(table.width, head.columns[-1])), dtype=TEXT)
+        cells[:, : table.width] = table.cells
+        if (extra := (cells[:, head.columns[-1] :] != "").any(axis=1)).any():
+            raise InputError(
+                f"{head.name}, row {table.rows[extra.argmax()]}: the row has more cells than the "
+                "header. Remove what is extra. A cell that holds the delimiter needs quotes."
+            )
+        table = replace(head, cells=cells[:, head.columns - 1], rows=table.rows)
+        return self.log.batch(table, self.labels, self.numbers, self.optional)
+
+    def _fast(self, chunk: bytes, line: int, count: int) -> Batch | None:
+        log = self.log
+        pointed = log.decimal == "point" or (log.decimal is None and log.head.delimiter == ",")
+        for typed in (True, False) if self.plain and pointed else (False,):
+            try:
+                frame = self._frame(chunk, count, typed)
+                if frame.height != count:
+                    return None
+                return self._batch(frame, np.arange(line, line + count))
+            except (pl.exceptions.PolarsError, InputError):
+                self.plain = False
+        return None
+
+    def _frame(self, chunk: bytes, count: int, typed: bool) -> pl.DataFrame:
+        head = self.log.head
+        separator, width = head.delimiter or ",", int(head.columns[-1])
+        found = np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(separator))
+        names = {int(number) - 1: str(column) for column, number in enumerate(head.columns)}
+        schema: dict[str, pl.DataType] = {names.get(i, f"_{i}"): pl.String() for i in range(width)}
+        schema |= {str(column): pl.Float64() for column in self.numbers if typed}
+        schema |= {str(e.column): self.kinds[e.column] for e in self.labels if not e.cut}
+        wanted = sorted({int(head.columns[c]) - 1 for c in (*self.kinds, *self.numbers)})
+        # Polars notices a row with too many cells only if it reads every column.
+        even = found == count * (width - 1) and b'"' not in chunk
+        return pl.read_csv(
+            chunk,
+            has_header=False,
+            separator=separator,
+            schema=schema,
+            columns=wanted if even else None,
+        )
+
+    def _parquet(self, stream: BinaryIO) -> Iterator[Batch]:
+        wanted = sorted({*self.kinds, *self.numbers})
+        source, row = Source(self.log.head.name, b""), 1
+        with parsing(source, "Parquet"):
+            scan = pl.scan_parquet(stream).select(pl.nth(c).alias(str(c)) for c in wanted)
+            frames = iter(scan.collect_batches(chunk_size=_PARQUET_ROWS))
+        while True:
+            with parsing(source, "Parquet"):
+                frame = next(frames, None)
+            if frame is None:
+                return
+            yield self._batch(frame, np.arange(row, row + frame.height))
+            row += frame.height
+
+    def _batch(self, frame: pl.DataFrame, rows: Indices) -> Batch:
+        # Numbers come first, so that a chunk which is handed back has added no label.
+        numbers = {c: self._floats(frame[str(c)], c, rows) for c in self.numbers}
+        labels = {e.column: self._codes(frame[str(e.column)], e, rows) for e in self.labels}
+        return Batch(rows, labels, numbers)
+
+    def _cells(self, series: pl.Series, column: int, rows: Indices) -> Table:
+        texts = [delimited._cleaned(text).strip() for text in _texts(series)]
+        if any(text.startswith('"') for text in texts) and self.log.head.delimiter:
+            raise InputError("A quotation mark after a space needs the table reader.")
+        cells = np.array(texts, dtype=TEXT)[:, None]
+        return replace(self.log.head[:0, [column]], cells=cells, rows=rows)
+
+    def _codes(self, series: pl.Series, labels: Labels, rows: Indices) -> Indices:
+        column = labels.column
+        if series.null_count():
+            first = series.is_null().arg_true()[:1]
+            labels.number(self._cells(series.gather(first), column, rows[first.to_numpy()]))
+        texts = series if series.dtype == self.kinds[column] else series.cast(pl.String)
+        if labels.cut:
+            texts = texts.str.replace(labels.cut, "")
+        raw = texts.cast(self.kinds[column]).to_physical().to_numpy()
+        # Polars may number the categories afresh in each frame.
+        first, codes = pl.Series(raw).arg_unique().sort(), np.zeros(int(raw.max()) + 1, np.int64)
+        places = first.to_numpy()
+        codes[raw[places]] = labels.number(self._cells(series.gather(first), column, rows[places]))
+        return codes.take(raw)
+
+    def _floats(self, series: pl.Series, column: int, rows: Indices) -> Floats:
+        log, optional = self.log, column in self.optional
+        values = self._plainly(series)
+        if values is not None and values.null_count() == series.null_count() * optional:
+            floats = values.to_numpy()
+            if np.count_nonzero(np.isfinite(floats)) + values.null_count() == floats.size:
+                if log.decimal is None and log.head.delimiter and (floats % 1 > 0).any():
+                    log.decimal = "point"
+                return floats
+        texts = series.cast(pl.String).fill_null("")
+        first = texts.arg_unique().sort()
+        cells = self._cells(texts.gather(first), column, rows[first.to_numpy()])
+        log.settle([cells])
+        found = pl.Series(log.floats(cells, optional))
+        return texts.replace_strict(texts.gather(first), found).to_numpy()
+
+    def _plainly(self, series: pl.Series) -> pl.Series | None:
+        if series.dtype.is_numeric() or series.dtype == pl.Boolean:
+            return series.cast(pl.Float64)
+        if series.dtype != pl.String:
+            return None
+        if self.log.decimal != "point" and series.str.contains(".", literal=True).any():
+            return None
+        if self.log.decimal == "comma":
+            self.log.notes[_NOTES["comma"]] = None
+            series = series.str.replace(",", ".", literal=True)
+        return series.cast(pl.Float64, strict=False)
+
+
+def _chunks(pieces: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
+    """Yield whole records. The last few lines, which may be footnotes, come by themselves."""
+    held, open_quote = b"", b""
+    for piece in pieces:
+        piece = open_quote + piece if open_quote else piece
+        end = _closed(piece, len(piece))
+        whole, open_quote = piece[:end], piece[end:]
+        if len(open_quote) > CHUNK_BYTES:  # No cell is that long: the mark is a stray one.
+            whole, open_quote = piece, b""
+        if len(whole) < CHUNK_BYTES // 8 and len(held) < _LONGEST_RECORD:
+            held += whole
+            continue
+        if held:
+            yield held, False
+        held = whole
+    held += open_quote
+    end = len(held)
+    for _ in range(_TAIL_LINES):
+        end = max(held.rfind(b"\n", 0, end), 0)
+    end = _closed(held, end + 1 if end else 0)
+    yield held[:end], False
+    yield held[end:], True
+
+
+def _closed(data: bytes, end: int) -> int:
+    """Return the last line start up to `end` that lies outside quotation marks."""
+    odd = b'"' in data and data.count(b'"', 0, end) % 2
+    while odd and end:
+        start = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
+        odd, end = (odd + data.count(b'"', start, end)) % 2, start
+    return end

@@ -1,0 +1,208 @@
+"""A log of any length, read a batch of rows at a time with the tolerance of the table reader.
+
+Short files, workbooks and DataFrames are one batch. Long text and Parquet go through Polars.
+"""
+
+import io
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._numerics.arrays import Flags, Floats, Indices
+from regretless._tables.frames import open_table
+from regretless._tables.labels import key, unescaped
+from regretless._tables.numbers import _decide, read_numbers
+from regretless._tables.options import MAX_CELLS, require_choice
+from regretless._tables.reading import _WORKBOOK_SIGNATURES, read_table
+from regretless._tables.records import read_records
+from regretless._tables.source import Source, open_source, reading_errors
+from regretless._tables.spelling import MARKS, fitting_marks
+from regretless._tables.table import TEXT, Table
+from regretless._tables.totals import without_totals
+from regretless._tables.values import TRUTH, categories
+
+LONG_BYTES = 1 << 20
+"""Below this, reading in Python is about as quick as importing Polars."""
+HEAD_BYTES = 1 << 16
+_JSON_ROWS = 20_000
+
+
+@dataclass
+class Labels:
+    """A column of names, numbered in order of appearance. What matches `cut` is dropped."""
+
+    column: int
+    most: int
+    cut: str | None = None
+    codes: dict[str, int] = field(default_factory=dict)
+
+    def number(self, cells: Table) -> Indices:
+        """Return the codes of a table of one column."""
+        texts, places = categories(cells, 0)
+        found = []
+        for place, text in enumerate(texts):
+            name = unescaped(re.sub(self.cut, "", text) if self.cut else text)
+            found.append(self.codes.setdefault(name, len(self.codes)))
+            if not name or len(self.codes) > self.most:
+                many = f"the column has over {self.most:,} different names. Is it the right one?"
+                problem = many if name else "the cell is empty. Fill it in or delete the row."
+                raise cells.error(int(np.argmax(places == place)), 0, problem)
+        return np.array(found, dtype=np.int64)[places]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows: their numbers in the file, and the columns that were asked for, by position."""
+
+    rows: Indices
+    labels: dict[int, Indices]
+    numbers: dict[int, Floats]
+
+    def where(self, kept: Flags) -> "Batch":
+        """Return some of the rows."""
+        labels = {column: codes[kept] for column, codes in self.labels.items()}
+        return Batch(self.rows[kept], labels, {c: v[kept] for c, v in self.numbers.items()})
+
+
+@dataclass
+class Log:
+    """An opened log. `head` has the header and the first rows, or all if it alone is given."""
+
+    head: Table
+    decimal: str | None
+    stream: Callable[[], BinaryIO] | None = None
+    encoding: str = "utf-8"
+    tables: Callable[[], Iterator[Table]] | None = None
+    notes: dict[str, None] = field(default_factory=dict)
+
+    def batches(
+        self, labels: Sequence[Labels], numbers: Sequence[int], optional: Sequence[int] = ()
+    ) -> Iterator[Batch]:
+        """Yield all rows. Yes and no count as 1 and 0; an empty `optional` cell is NaN."""
+        self.notes.update(dict.fromkeys(self.head.notes))
+        if self.stream is None:
+            for table in self.tables() if self.tables else [self.head]:
+                yield self.batch(table, labels, numbers, optional)
+            return
+        from regretless._tables.columnar import Scan
+
+        with reading_errors(self.head.name), self.stream() as stream:
+            yield from Scan(self, labels, numbers, optional).batches(stream)
+
+    def batch(
+        self,
+        table: Table,
+        labels: Sequence[Labels],
+        numbers: Sequence[int],
+        optional: Sequence[int],
+    ) -> Batch:
+        """Read rows that were split into cells."""
+        parts = [table[:, [column]] for column in numbers]
+        self.settle(parts)
+        return Batch(
+            table.rows,
+            {each.column: each.number(table[:, [each.column]]) for each in labels},
+            {c: self.floats(part, c in optional) for c, part in zip(numbers, parts, strict=True)},
+        )
+
+    def settle(self, parts: Sequence[Table]) -> None:
+        """Fix the decimal mark for the whole log, once a number shows which it is."""
+        if self.decimal is None and (mark := _decide(parts)).reason:
+            self.decimal = mark.name
+
+    def floats(self, cells: Table, optional: bool) -> Floats:
+        """Read a table of one column, each distinct text once."""
+        texts, places = categories(cells, 0)
+        first = np.unique(places, return_index=True)[1]
+        spelled = [str(int(TRUTH[key(t)])) if t.isalpha() and key(t) in TRUTH else t for t in texts]
+        distinct = replace(cells[first, :], cells=np.array(spelled, dtype=TEXT)[:, None])
+        kept = np.flatnonzero((distinct.cells[:, 0] != "") | (not optional))
+        values = np.full(len(texts), np.nan)
+        if kept.size:
+            values[kept] = self._parsed(distinct[kept, :])
+        return values[places]
+
+    def _parsed(self, cells: Table) -> Floats:
+        try:
+            (numbers,), notes = read_numbers([cells], self.decimal)
+        except InputError as error:
+            # The mark may have been inferred from earlier rows rather than given as a flag.
+            flagged = f"--decimal {self.decimal} was given"
+            inferred = f"the log is being read with a decimal {self.decimal}"
+            raise InputError(str(error).replace(flagged, inferred)) from None
+        self.notes.update(dict.fromkeys(notes))
+        return numbers.floats[:, 0]
+
+    def error(self, row: int, column: int, problem: str) -> InputError:
+        """Return an error about a cell, given its row's number in the file."""
+        return InputError(
+            f"{self.head.name}, row {row}, {self.head.where(None, column)}: {problem}"
+        )
+
+
+def open_log(
+    given: Any, *, sheet: str | None = None, decimal: str | None = None, max_cells: int = MAX_CELLS
+) -> Log:
+    """Open a file or a DataFrame. `max_cells` limits only what must be held whole."""
+    require_choice("decimal", decimal, MARKS)
+    if isinstance(given, str | os.PathLike):
+        name = os.fspath(given)
+        if name.lower().endswith((".jsonl", ".ndjson")):
+            return Log(next(_json_tables(name)), "point", tables=lambda: _json_tables(name))
+        large = os.path.isfile(name) and Path(name).stat().st_size > LONG_BYTES  # noqa: PTH113
+        if large and (log := _long(name, lambda: Path(name).open("rb"), decimal)):  # noqa: SIM115
+            return log
+        source = open_source(given, max_cells)
+        if len(source.data) > LONG_BYTES and (
+            log := _long(source.name, lambda: io.BytesIO(source.data), decimal)
+        ):
+            return log
+        given = read_table(source, sheet=sheet)
+    return Log(without_totals(open_table(given, sheet, max_cells)), decimal)
+
+
+def _long(name: str, stream: Callable[[], BinaryIO], decimal: str | None) -> Log | None:
+    with reading_errors(name), stream() as opened:
+        start = opened.read(HEAD_BYTES)
+        if start.startswith(_WORKBOOK_SIGNATURES):
+            return None
+        if start.startswith(b"PAR1"):
+            from regretless._tables.columnar import parquet_head
+
+            return Log(parquet_head(name, opened), decimal, stream)
+    encoding = Source(name, start[: max(start.rfind(b"\n"), start.rfind(b"\r"), 0)]).encoding
+    lines = io.StringIO(start.decode(encoding, "replace"), newline="").readlines()[:-1]
+    odd = np.cumsum([line.count('"') for line in lines]) % 2
+    closed = np.flatnonzero(odd == 0)
+    if closed.size < 3:
+        return None
+    head = read_table(Source(name, "".join(lines[: closed[-1] + 1]).encode()))
+    log = Log(open_table(head, None, MAX_CELLS), decimal, stream, encoding)
+    return log if log.head.delimiter != " " else None
+
+
+def _json_tables(name: str) -> Iterator[Table]:
+    """Yield JSON Lines as tables with the columns of the first record."""
+    records, header = read_records(name), list[str]()
+    while block := list(islice(records, _JSON_ROWS)):
+        cells = []
+        for line, record in block:
+            if isinstance(record, InputError):
+                raise InputError(f"{name}, line {line}: {record}")
+            header = header or list(record)
+            cells.append(["" if (v := record.get(title)) is None else str(v) for title in header])
+        rows, columns = np.array([line for line, _ in block]), np.arange(1, len(header) + 1)
+        titles = np.array(header, dtype=TEXT)
+        yield Table(name, np.array(cells, dtype=TEXT), rows, columns, named=True, header=titles)
+
+
+def shows_mark(cells: Table) -> bool:
+    """Whether some number here fits one decimal mark only."""
+    return any(len(fitting_marks(text)) == 1 for text in set(cells.column(0)))

@@ -1,0 +1,44 @@
+"""What is asked of a log, apart from how it is read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from regretless._core.errors import InputError
+from regretless._tables.labels import Names, listed, quoted
+from regretless._tables.options import flag
+
+ROUNDING = 0.011
+"""Shares typed as 33%, 33%, 33% still count as adding up to 1."""
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The error rate, the loss that a verdict may leave, and the control's name as typed."""
+
+    alpha: float
+    tol: float
+    control: str | None
+
+    def control_among(self, arms: Sequence[str]) -> str | None:
+        """Return the control as the log spells it."""
+        if self.control is None:
+            return None
+        if (place := Names(arms).find(str(self.control))) is None:
+            raise InputError(
+                f"The log has no arm {quoted(str(self.control))}. "
+                f"Pass {flag('control')} with one of: {listed(arms, 20)}."
+            )
+        return arms[place]
+
+
+def planned(plan: str | Mapping[str, float], arms: Sequence[str]) -> dict[str, float]:
+    """Return each arm's weight in a plan: the log's arms first, then any that it lacks."""
+    if not isinstance(plan, Mapping):
+        return dict.fromkeys(arms, 1.0)
+    names, weights = Names(arms), dict[str, float]()
+    for name, weight in plan.items():
+        place = names.find(str(name))
+        weights[str(name) if place is None else arms[place]] = weight
+    if missing := [arm for arm in arms if arm not in weights]:
+        raise InputError(f"{flag('plan')} leaves out {listed(missing)}. Give every arm's share.")
+    return {arm: weights[arm] for arm in arms} | weights
