@@ -31,7 +31,8 @@ def tables():
     heading("200 x 200", "Ours", "One HiGHS LP per action", "Ratio")
     a, noise = np.random.default_rng(0).random((2, 200, 200))
     cases = {"independent": noise, "correlation -0.7": noise - a, "zero-sum": -a}
-    for name, b in (cases | {"correlation -0.995": noise / 10 - a}).items():
+    cases |= {"correlation -0.995": noise / 10 - a, "zero-sum but for 0.1% noise": noise / 1000 - a}
+    for name, b in cases.items():
         (ours, value), (peer, truth) = timed(partial(commit, a, b)), timed(partial(plain, a, b))
         assert abs(value - truth) < 1e-6
         row(name, duration(ours), duration(peer), ratio(peer, ours, 5))

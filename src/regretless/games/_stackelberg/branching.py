@@ -10,9 +10,15 @@ import numpy as np
 from regretless.games._checkers.commitment import Proposal, Replies, Witness, shortfalls
 from regretless.games._leading import Leading, Scaled
 from regretless.games._stackelberg.dual_simplex import Outcome, Programs
+from regretless.games._stackelberg.screening import rough_multipliers
 
 _PAUSE_SECONDS = 0.1
 _WORTH_SHARING = 8
+_WORTH_SCREENING = 25
+_SCREENING_STEPS = {3: 200, 15: 800}
+"""After so many costly programs, the other replies are screened for so many steps."""
+_SCREENED_AT_ONCE = 64
+_LARGEST_TOTAL = 1e3
 
 
 @dataclass(frozen=True)
@@ -67,9 +73,10 @@ class _Search:
         rest = sum((scaled.gains[k][:, j] for k, j in enumerate(path)), scaled.hopes[depth + 1])
         gains = scaled.gains[depth] + rest[:, None]
         bounds, promising = gains.max(axis=0), []
-        for reply in np.argsort(-bounds, kind="stable").tolist():
-            if bounds[reply] <= self.cutoff:
-                continue
+        waiting, totals = np.ones(bounds.size, dtype=bool), []
+        while (hopeful := np.flatnonzero(waiting & (bounds > self.cutoff))).size:
+            reply = int(hopeful[bounds[hopeful].argmax()])
+            waiting[reply] = False
             child = (*path, reply)
             found = self.programs.solve(child, self.cutoff)
             self.witnesses[child], bounds[reply] = found.witness, found.bound
@@ -79,6 +86,10 @@ class _Search:
                 self.gain, self.best = found.bound, Proposal(found.mix, child)
             if not (depth or self.programs.exact) and found.witness[0][0].size >= _WORTH_SHARING:
                 self._share(reply, found, gains, bounds)
+                if found.witness[0][0].size >= _WORTH_SCREENING:
+                    totals.append(found.witness[0][1].sum())
+                    if len(totals) in _SCREENING_STEPS:
+                        yield from self._screen(waiting, totals, gains, bounds)
             yield ()
         for child in sorted(promising, key=lambda child: -bounds[child[-1]]):
             if bounds[child[-1]] > self.cutoff:
@@ -87,13 +98,30 @@ class _Search:
     def _share(self, reply: int, found: Outcome, gains: Any, bounds: Any) -> None:
         """Try one reply's multipliers on the others. In a zero-sum game they settle them all."""
         (actions, weights), table = found.witness[0], self.scaled.payoffs[0]
-        if weights.sum() > 1e3:
+        if weights.sum() > _LARGEST_TOTAL:
             return
         actions, weights = np.append(actions, reply), np.append(weights, max(1 - weights.sum(), 0))
         rows = gains + weights.sum() * table - (table[:, actions] @ weights)[:, None]
         shared = rows.max(axis=0)
         for other in np.flatnonzero((shared < bounds) & (bounds > self.cutoff)).tolist():
             bounds[other], self.witnesses[other,] = shared[other], ((actions, weights),)
+
+    def _screen(self, waiting: Any, totals: Any, gains: Any, bounds: Any) -> Iterator[Replies]:
+        """Bound the waiting replies roughly, given what the solved ones' multipliers add up to."""
+        # Too large a sum only slows the learning, since the reply itself can take the excess.
+        total = float(np.clip(1.5 * np.median(totals), 1e-3, _LARGEST_TOTAL))
+        table, steps = self.scaled.payoffs[0], _SCREENING_STEPS[len(totals)]
+        hopeful = np.flatnonzero(waiting & (bounds > self.cutoff))
+        for start in range(0, hopeful.size, _SCREENED_AT_ONCE):
+            replies = hopeful[start : start + _SCREENED_AT_ONCE]
+            ours, own = gains[:, replies], table[:, replies]
+            weights = rough_multipliers(ours, own, table, total, steps)
+            rough = (ours + weights.sum(axis=0) * own - table @ weights).max(axis=0)
+            for reply, bound, column in zip(replies.tolist(), rough, weights.T, strict=True):
+                if bound < bounds[reply]:
+                    bounds[reply] = bound
+                    self.witnesses[reply,] = ((np.arange(column.size), column),)
+            yield ()
 
 
 def multiple_lps(task: Task, rng: object) -> Iterator[Proposal]:
