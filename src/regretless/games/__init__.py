@@ -1,38 +1,17 @@
 """Games: the best way to play against others who also play their best."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from regretless.games._all_nash import all_nash
 from regretless.games._bayesian import bayesian_game
 from regretless.games._check import check
-from regretless.games._correlated import (
-    CorrelatedEquilibrium,
-    CostLimit,
-    coarse_correlated,
-    correlated,
-)
 from regretless.games._equilibria import Equilibria
 from regretless.games._equilibrium import Equilibrium, ExactEquilibrium, Regularisation
 from regretless.games._formats import read, write
-from regretless.games._implicit import OracleEquilibrium, oracle_nash, sampled_nash
-from regretless.games._manipulation import (
-    Contradiction,
-    IncentiveGame,
-    IncentiveLeader,
-    Offer,
-    optimal_offer,
-)
 from regretless.games._one_nash import nash
 from regretless.games._pure_equilibria import PureEquilibria
 from regretless.games._pure_nash import pure_nash
-from regretless.games._quantal import QuantalEquilibrium, quantal
-from regretless.games._ranking import Ranking, rank
-from regretless.games._sinks import SinkEquilibria, sink_equilibria
-from regretless.games._stackelberg import (
-    Commitment,
-    Coverage,
-    SecurityGame,
-    read_targets,
-    stackelberg,
-)
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.builtin import kuhn_poker, leduc_poker, liars_dice
 from regretless.games._trees.draft import CHANCE
@@ -41,6 +20,32 @@ from regretless.games._trees.game import ExtensiveGame
 from regretless.games._trees.openspiel import from_openspiel
 from regretless.games._trees.reduced import to_strategic
 from regretless.games._trees.rules import Rules
+
+if TYPE_CHECKING:
+    from regretless.games._correlated import (
+        CorrelatedEquilibrium,
+        CostLimit,
+        coarse_correlated,
+        correlated,
+    )
+    from regretless.games._implicit import OracleEquilibrium, oracle_nash, sampled_nash
+    from regretless.games._manipulation import (
+        Contradiction,
+        IncentiveGame,
+        IncentiveLeader,
+        Offer,
+        optimal_offer,
+    )
+    from regretless.games._quantal import QuantalEquilibrium, quantal
+    from regretless.games._ranking import Ranking, rank
+    from regretless.games._sinks import SinkEquilibria, sink_equilibria
+    from regretless.games._stackelberg import (
+        Commitment,
+        Coverage,
+        SecurityGame,
+        read_targets,
+        stackelberg,
+    )
 
 __all__ = [
     "CHANCE",
@@ -90,3 +95,26 @@ __all__ = [
     "to_strategic",
     "write",
 ]
+
+_ON_FIRST_USE = {
+    "_correlated": "CorrelatedEquilibrium CostLimit coarse_correlated correlated",
+    "_implicit": "OracleEquilibrium oracle_nash sampled_nash",
+    "_manipulation": "Contradiction IncentiveGame IncentiveLeader Offer optimal_offer",
+    "_quantal": "QuantalEquilibrium quantal",
+    "_ranking": "Ranking rank",
+    "_sinks": "SinkEquilibria sink_equilibria",
+    "_stackelberg": "Commitment Coverage SecurityGame read_targets stackelberg",
+}
+"""These load late, so that solving a small game starts quickly."""
+
+if not TYPE_CHECKING:  # A type checker would accept any name at all.
+
+    def __getattr__(name: str) -> object:
+        for package, names in _ON_FIRST_USE.items():
+            if name in names.split():
+                globals()[name] = getattr(import_module(f"{__name__}.{package}"), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
