@@ -1,3 +1,4 @@
+import io
 import json
 from pathlib import Path
 
@@ -59,3 +60,9 @@ def test_bad_specs(cli, tmp_path, old, new, message):
     assert code == 2
     assert "a.toml" in err
     assert message in err
+
+
+def test_a_spec_on_standard_input_with_its_kind_in_capitals(cli, monkeypatch):
+    text = Path(EXAMPLE).read_text("utf-8").replace('"incentives"', '"Incentives"')
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    assert solution(cli, "-", "--seeds", "1") == solution(cli, EXAMPLE, "--seeds", "1")

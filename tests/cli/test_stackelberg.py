@@ -48,3 +48,10 @@ def test_targets_are_not_mistaken_for_a_matrix(cli):
     code, _, error = cli("solve", TARGETS, *CONCEPT)
     assert code == 2
     assert "--resources" in error
+
+
+def test_targets_are_no_matrix_for_other_concepts_either(cli):
+    code, _, err = cli("solve", TARGETS)
+    assert code == 2
+    assert "--resources" in err
+    assert cli("solve", TARGETS, "--layout", "matrix")[0] == 0

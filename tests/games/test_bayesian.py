@@ -111,3 +111,10 @@ def test_command_line_round_trip(cli, tmp_path):
     code, out, _ = cli("solve", "examples/hidden_costs.csv", "--output", answer)
     assert (code, "Bayesian game" in out) == (0, True)
     assert cli("verify", "examples/hidden_costs.csv", answer)[0] == 0
+
+
+@pytest.mark.parametrize(("column", "advice"), [(0, 'like "Ann type"'), (1, 'named "prior"')])
+def test_a_missing_column_is_named(tmp_path, column, advice):
+    rows = [np.delete(line.split(","), column) for line in EXAMPLE.splitlines()]
+    with pytest.raises(InputError, match=advice):
+        read(tmp_path, "\n".join(map(",".join, rows)))

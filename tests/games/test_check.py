@@ -162,3 +162,14 @@ def test_regret_at_a_temperature():
     assert (audit.passed, audit.certificate.bound) == (False, pytest.approx(1))
     assert games.check(pennies, [[0.5, 0.5]] * 2, temperature=2).passed
     assert games.check(pennies, [[0.5, 0.7]] * 2, temperature=2).certificate.bound is None
+
+
+@pytest.mark.parametrize("question", ["stackelberg", "correlated", "quantal", "sink_equilibria"])
+def test_a_solution_names_its_question_and_stray_options_are_refused(question):
+    chicken = games.StrategicGame([[[6, 2], [7, 0]], [[6, 7], [2, 0]]])
+    terms = {"rationality": 1} if question == "quantal" else {}
+    solution = getattr(games, question)(chicken, **terms).solution
+    assert games.check(chicken, solution, time_limit=60).passed
+    for stray in ("temperature", "weights"):
+        with pytest.raises(InputError, match=f"{stray} does not apply"):
+            games.check(chicken, solution, **{stray: 1})

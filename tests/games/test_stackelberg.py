@@ -12,6 +12,7 @@ from regretless import InputError, games
 from regretless.games import SecurityGame, StrategicGame, check, stackelberg
 from regretless.games._checkers import commitment, coverage
 from regretless.games._leading import Leading
+from regretless.games._stackelberg.dual_simplex import Programs
 from regretless.games._stackelberg.origami import Defence, best_plan
 
 TEXTBOOK = StrategicGame([[[2, 4], [1, 3]], [[1, 0], [0, 1]]])
@@ -178,3 +179,38 @@ def test_patrols_match_the_coverage():
 def test_bad_input(call, words):
     with pytest.raises(InputError, match=words):
         call()
+
+
+@pytest.mark.parametrize("margin", [0.0, 0.002])
+def test_screening_spares_programs_and_keeps_the_optimum(monkeypatch, margin):
+    a, noise = np.random.default_rng(0).random((2, 70, 70))
+    b, solve, solved = noise / 10 - a, Programs.solve, []
+    monkeypatch.setattr(Programs, "solve", lambda *args: solved.append(args) or solve(*args))
+    result = stackelberg(StrategicGame([a, b]), margin=margin)
+    assert result.method == "multiple_lps"
+    assert agrees(result, brute_force([(a, b)], [1.0], margin))
+    assert len(solved) < 25
+
+
+def test_check_passes_its_time_limit_on():
+    a, noise = np.random.default_rng(0).random((2, 40, 40))
+    game = StrategicGame([a, noise / 10 - a])
+    best = stackelberg(game).solution
+    assert check(game, best).passed
+    hurried = check(game, best, time_limit=0)
+    assert not hurried.passed
+    assert "cut short" in hurried.findings[-1].message
+
+
+@pytest.mark.parametrize(("patrol", "passes"), [("a", True), ("ab", False), ("c", False)])
+def test_patrols_must_fit_the_coverage(patrol, passes):
+    game = SecurityGame(
+        defender_covered=[0, 0, 0],
+        defender_uncovered=[-4, -4, -1],
+        attacker_covered=[0, 0, 0],
+        attacker_uncovered=[4, 4, 1],
+        resources=1,
+        targets=["a", "b", "c"],
+    )
+    answer = {"coverage": [0.5, 0.5, 0.0], "schedules": [list(patrol)]}
+    assert check(game, answer, question="stackelberg").passed == passes

@@ -6,12 +6,18 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from regretless import games
-from regretless._cli import options, stopwatch
+from regretless._cli import options
 from regretless._cli.audits import deliver_audit
-from regretless._cli.exits import Exit
+from regretless._cli.games.searching import (
+    MethodName,
+    Seed,
+    TimeLimit,
+    deliver_result,
+    prepare,
+    search,
+)
 from regretless._cli.jobs import Jobs, workers
 from regretless._cli.options import Amount, File, Output, Reading
-from regretless._cli.solve import _run
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.errors import number
@@ -22,7 +28,6 @@ from regretless.games._ranking.ranking import Ranking
 from regretless.games._ranking.reading import league_of
 
 _Question = Parameter(group=options.QUESTION)
-_Search = Parameter(group=options.SEARCH)
 _MOST_PLAYERS = 30
 _MOST_CYCLES = 3
 
@@ -34,9 +39,9 @@ def rank(
     resamples: Annotated[int, _Question] = 200,
     confidence: Annotated[float, _Question] = 0.95,
     tol: Amount = None,
-    method: Annotated[str, _Search] = "auto",
-    time_limit: Annotated[float | None, _Search] = None,
-    seed: Annotated[int, _Search] = 0,
+    method: MethodName = "auto",
+    time_limit: TimeLimit = None,
+    seed: Seed = 0,
     jobs: Jobs = 1,
     output: Output = Output(),
     reading: Reading = Reading(),
@@ -73,15 +78,10 @@ def rank(
     ask = partial(games.rank, league, resamples=resamples, confidence=confidence, tol=tol)
     with workers(jobs) as executor:
         ask = partial(ask, method=method, rng=seed, executor=executor)
-        result, stopped_by = _run(ask, stopwatch.remaining(time_limit), "shortfall", False)
+        result, stopped_by = search(ask, time_limit, "shortfall")
     promise = words.promise(result, stopped_by)
-    output.deliver(
-        lambda: {**result.to_dict(), "read_as": list(league.notes)},
-        result.solution._rows,
-        lambda: _show(result, promise),
-        lambda: words.ranking_page(league, result, matches, promise),
-    )
-    return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
+    page = partial(words.ranking_page, league, result, matches, promise)
+    return deliver_result(output, result, league.notes, partial(_show, result, promise), page)
 
 
 def _show(result: Result[Ranking], promise: str) -> None:
@@ -116,7 +116,7 @@ def verify(
         Largest acceptable edge over the mixture, and shortfall in its entropy.
     """
     options.require_amounts(tol=tol)
-    output.prepare(matches, answer)
+    prepare(output, matches, answer)
     league = league_of(matches, **options.given(reading))
     found = audit(league, answer, tol=tol, decimal=reading.decimal)
     conclusion = f"The answer {'passes' if found.passed else 'does not pass'}."

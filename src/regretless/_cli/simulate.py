@@ -1,6 +1,7 @@
 """`regretless simulate`. A spec's "kind" says which area runs it."""
 
 import json
+import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from regretless._tables.source import Source, open_source
 
 _KINDS = {"bandits": "regretless._cli.bandits", "incentives": "regretless._cli.incentives"}
 """Each module has `run(request) -> int`. Input other than a spec goes to the first."""
+_TOML = re.compile(r"""\[environments|(^|[\r\n])[ \t]*["']?kind["']?[ \t]*=[ \t]*["']""")
 
 _Question = Parameter(group=options.QUESTION)
 _Search = Parameter(group=options.SEARCH)
@@ -135,7 +137,7 @@ def simulate(
     max_cells = MAX_CELLS if reading.max_cells is None else reading.max_cells
     source = None if file is None else open_source(file, max_cells)
     spec = None if source is None else _spec(source)
-    kind = str((spec or {}).get("kind", "bandits"))
+    kind = str((spec or {}).get("kind", "bandits")).strip().casefold()
     if kind not in _KINDS:
         raise InputError(f'{file}: the spec\'s own "kind" must be one of: {", ".join(_KINDS)}.')
     settings = {"horizon": horizon, "seeds": seeds, "seed": seed}
@@ -158,7 +160,7 @@ def simulate(
 def _spec(source: Source) -> dict[str, Any] | None:
     """Parse the file, unless it is a table."""
     is_json = source.suffix == ".json" or source.opening.startswith("{")
-    if not (is_json or source.suffix == ".toml" or "[environments" in source.opening):
+    if not (is_json or source.suffix == ".toml" or _TOML.search(source.opening)):
         return None
     text = source.text().replace("\r\n", "\n").replace("\r", "\n")
     try:

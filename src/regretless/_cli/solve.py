@@ -2,24 +2,25 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import Any
 
 from regretless import games
-from regretless._cli import options, stopwatch
-from regretless._cli.exits import Exit
+from regretless._cli import options
 from regretless._cli.games.equilibria import guarantee, show_solution
 from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading, introduce
+from regretless._cli.games.searching import (
+    MethodName,
+    Seed,
+    TimeLimit,
+    deliver_result,
+    search,
+)
 from regretless._cli.games.trees import show_tree
 from regretless._cli.options import Amount, File, Flag, Output
-from regretless._cli.terminal import progress_bar, say
-from regretless._core.driver import Interrupted
+from regretless._cli.terminal import say
 from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless.games._either import Game
-
-_Search = Parameter(group=options.SEARCH)
 
 
 def solve(
@@ -31,9 +32,9 @@ def solve(
     exact: Flag = False,
     tol: Amount = None,
     temperature: Amount = None,
-    method: Annotated[str, _Search] = "auto",
-    time_limit: Annotated[float | None, _Search] = None,
-    seed: Annotated[int, _Search] = 0,
+    method: MethodName = "auto",
+    time_limit: TimeLimit = None,
+    seed: Seed = 0,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -91,32 +92,16 @@ def solve(
     if not listing:
         ask = partial(games.nash, tol=tol, exact=exact, temperature=temperature, rng=seed)
     problem = reading.game(game, as_table=listing)
-    result, stopped_by = _run(
+    result, stopped_by = search(
         partial(ask, problem, method=method),
-        stopwatch.remaining(time_limit),
+        time_limit,
         measure=None if listing else "total regret",
         watched=output.report is not None,
     )
-    _deliver(output, game, problem, result, guarantee(result, stopped_by, exact))
-    return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
+    return _deliver(output, game, problem, result, guarantee(result, stopped_by, exact))
 
 
-def _run(
-    ask: Callable[..., Result[Any]], time_limit: float | None, measure: str | None, watched: bool
-) -> tuple[Result[Any], str | None]:
-    """Return the result, and what stopped the search if anything did."""
-    try:
-        with progress_bar(measure, time_limit) as bar:
-            # A watched method has more of its answers checked, which draws the report's curve.
-            progress = bar or ((lambda _: None) if watched else None)
-            result = ask(time_limit=time_limit, progress=progress)
-    except Interrupted as interrupt:
-        return interrupt.result, "Ctrl-C"
-    late = time_limit is not None and result.seconds >= time_limit
-    return result, "the time limit" if late else None
-
-
-def _deliver(output: Output, source: str, game: Game, result: Result[Any], promise: str) -> None:
+def _deliver(output: Output, source: str, game: Game, result: Result[Any], promise: str) -> int:
     def show() -> None:
         introduce(source, game)
         if isinstance(game, games.ExtensiveGame):
@@ -130,7 +115,4 @@ def _deliver(output: Output, source: str, game: Game, result: Result[Any], promi
 
         return solution_page(game, result, source=source, guarantee=promise)
 
-    def data() -> dict[str, Any]:
-        return {**result.to_dict(), "read_as": list(game._notes)}
-
-    output.deliver(data, result.solution._rows, show, page)
+    return deliver_result(output, result, game._notes, show, page)

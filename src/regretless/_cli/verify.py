@@ -2,12 +2,15 @@
 
 from typing import Annotated
 
-from cyclopts import Parameter
-
 from regretless._cli import options, stopwatch
 from regretless._cli.audits import audit_rows
 from regretless._cli.exits import Exit
 from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading, introduce
+from regretless._cli.games.searching import (
+    TimeLimit,
+    Unused,
+    prepare,
+)
 from regretless._cli.options import Amount, File, Flag, Output
 from regretless._cli.terminal import say
 from regretless._core.certificate import Audit, format_bound
@@ -17,9 +20,6 @@ from regretless.games._check.audits import Claim, check_profiles
 from regretless.games._check.completeness import UNDECIDED
 from regretless.games._either import Game
 from regretless.games._formats import read_answer
-
-# These flags of `solve` cannot change an audit. They are accepted so that one list serves both.
-_Unused = Parameter(show=False)
 
 
 def verify(
@@ -32,9 +32,9 @@ def verify(
     exact: Flag = False,
     tol: Amount = None,
     temperature: Amount = None,
-    time_limit: Annotated[float | None, Parameter(group=options.SEARCH)] = None,
-    method: Annotated[str, _Unused] = "auto",
-    seed: Annotated[int, _Unused] = 0,
+    time_limit: TimeLimit = None,
+    method: Annotated[str, Unused] = "auto",
+    seed: Annotated[int, Unused] = 0,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -57,9 +57,14 @@ def verify(
         regretless verify game.csv answer.json --tol 0.01
         regretless solve game.nfg --json | regretless verify game.nfg -
 
-    Other commands' answers are audited in the same way, with those commands' flags:
+    Other answers are audited in the same way, with the flags of the command that gave them:
 
-        regretless verify tasks.jsonl chosen.jsonl --cap 0.1
+        regretless verify game.csv lottery.csv --concept correlated  any concept
+        regretless verify matches.csv ranking.json                   rank
+        regretless verify coalitions.csv shares.csv --rule shapley   share
+        regretless verify points.csv bundles.json                    divide
+        regretless verify homes.csv sites.json                       locate
+        regretless verify tasks.jsonl chosen.jsonl --cap 0.1         pick
 
     Parameters
     ----------
@@ -68,7 +73,8 @@ def verify(
     answer
         The answer, or - for standard input.
     concept
-        With pure, also require that nobody mixes, and compare payoffs exactly.
+        With pure, also require that nobody mixes, and compare payoffs exactly. The others have
+        flags of their own: see, say, regretless verify --concept quantal --help.
     all
         Also require that the answer lists every extreme (or pure) equilibrium.
     exact
@@ -82,12 +88,10 @@ def verify(
         With --all, seconds to spend on finding what the list lacks.
     """
     options.require_amounts(tol=tol, time_limit=time_limit, temperature=temperature)
-    if game == answer == "-":
-        raise InputError("Only one of the game and the answer can come from standard input.")
     if exact and (tol or temperature):
         flag = "--tol" if tol else "--temperature"
         raise InputError(f"--exact allows no regret, so {flag} does not apply. Leave one out.")
-    output.prepare(game, answer)
+    prepare(output, game, answer)
     pure = concept == "pure"
     problem = reading.game(game, as_table=pure or all)
     answers = read_answer(answer, problem, decimal=reading.decimal)

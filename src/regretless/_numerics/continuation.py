@@ -24,12 +24,12 @@ def follow(system: System, point: Floats, steps: int) -> Iterator[Floats]:
     """
     ahead = np.zeros(point.size)
     ahead[-1] = 1.0
-    if (start := _correct(system, point, ahead)) is None:
+    if (start := corrected(system, point, ahead)) is None:
         return
     point, tangent, _ = start
     length = 0.3
     for _ in range(steps):
-        found = _correct(system, point + length * tangent, tangent)
+        found = corrected(system, point + length * tangent, tangent)
         if found is None or found[1] @ tangent < _LEAST_COSINE:
             if (length := length / 2) < _SHORTEST_STEP:
                 return
@@ -39,7 +39,9 @@ def follow(system: System, point: Floats, steps: int) -> Iterator[Floats]:
         yield point
 
 
-def _correct(system: System, point: Floats, tangent: Floats) -> tuple[Floats, Floats, float] | None:
+def corrected(
+    system: System, point: Floats, tangent: Floats
+) -> tuple[Floats, Floats, float] | None:
     """Return to the curve across the tangent. Give the point, its tangent and the first move."""
     right = np.zeros((point.size, 2))
     right[-1, 1] = 1.0

@@ -45,7 +45,7 @@ def minimise(
         }
         for name, value in options.items():
             solver.setOptionValue(name, value)
-        _load(solver, cost, matrix, rows, variables)
+        load_program(solver, cost, matrix, rows, variables)
         if solver.getNumNz() > _BRIEF_ENTRIES:  # The callback costs a small program a fifth more.
             for callback in (solver.cbSimplexInterrupt, solver.cbIpmInterrupt):
                 callback.subscribe(lambda event: event.interrupt(abandoned.is_set()))
@@ -61,7 +61,8 @@ def minimise(
         abandoned.set()
 
 
-def _load(solver: Any, cost: Floats, matrix: Any, rows: Bounds, variables: Bounds) -> None:
+def load_program(solver: Any, cost: Floats, matrix: Any, rows: Bounds, variables: Bounds) -> None:
+    """Hand a linear program to a solver."""
     from scipy.sparse import csc_array
 
     sparse = csc_array(matrix)

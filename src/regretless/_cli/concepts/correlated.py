@@ -7,12 +7,20 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from regretless import games
-from regretless._cli import options, stopwatch
+from regretless._cli import options
 from regretless._cli.audits import deliver_audit
-from regretless._cli.exits import Exit
 from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading, introduce
+from regretless._cli.games.searching import (
+    MethodName,
+    Seed,
+    TimeLimit,
+    Unused,
+    deliver_result,
+    prepare,
+    search,
+    why_stopped,
+)
 from regretless._cli.options import Amount, File, Output
-from regretless._cli.solve import _run
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError
@@ -22,8 +30,6 @@ from regretless._tables.labels import quoted
 from regretless.games._correlated import CorrelatedEquilibrium, coarse_correlated, correlated, files
 from regretless.games._either import as_table
 
-_Search = Parameter(group=options.SEARCH)
-_Unused = Parameter(show=False)
 _Term = Annotated[str | None, Parameter(group=options.QUESTION)]
 
 _MOST_OUTCOMES = 25
@@ -40,9 +46,9 @@ def solve(
     objective: _Term = None,
     costs: _Term = None,
     tol: Amount = None,
-    method: Annotated[str, _Search] = "auto",
-    time_limit: Annotated[float | None, _Search] = None,
-    seed: Annotated[int, _Search] = 0,
+    method: MethodName = "auto",
+    time_limit: TimeLimit = None,
+    seed: Seed = 0,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -77,7 +83,7 @@ def solve(
         Seed for learning; 0 by default.
     """
     options.require_amounts(tol=tol, time_limit=time_limit, seed=seed)
-    output.prepare(game, *filter(None, (objective, costs)))
+    prepare(output, game, objective, costs)
     coarse = concept == "coarse-correlated"
     if costs is not None and not coarse:
         raise InputError("--costs applies only to --concept coarse-correlated.")
@@ -86,7 +92,7 @@ def solve(
     question = coarse_correlated if coarse else correlated
     ask = partial(question, table, method=method, tol=tol, rng=seed, **terms)
     watched = output.report is not None
-    result, stopped_by = _run(ask, stopwatch.remaining(time_limit), "total regret", watched)
+    result, stopped_by = search(ask, time_limit, "total regret", watched)
     promise = _guarantee(table, result, stopped_by)
 
     def page() -> str:
@@ -94,13 +100,8 @@ def solve(
 
         return lottery_page(table, result, source=game, guarantee=promise, meaning=_MEANING)
 
-    output.deliver(
-        lambda: {**result.to_dict(), "read_as": list(table._notes)},
-        result.solution._rows,
-        partial(_show, game, table, result.solution, promise),
-        page,
-    )
-    return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
+    show = partial(_show, game, table, result.solution, promise)
+    return deliver_result(output, result, table._notes, show, page)
 
 
 def verify(
@@ -112,9 +113,9 @@ def verify(
     objective: _Term = None,
     costs: _Term = None,
     tol: Amount = None,
-    method: Annotated[str, _Unused] = "auto",
-    time_limit: Annotated[float | None, _Unused] = None,
-    seed: Annotated[int, _Unused] = 0,
+    method: Annotated[str, Unused] = "auto",
+    time_limit: Annotated[float | None, Unused] = None,
+    seed: Annotated[int, Unused] = 0,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -137,9 +138,7 @@ def verify(
         Largest acceptable total regret, in payoff units, with no allowance for rounding.
     """
     options.require_amounts(tol=tol)
-    if game == answer == "-":
-        raise InputError("Only one of the game and the answer can come from standard input.")
-    output.prepare(game, answer, *filter(None, (objective, costs)))
+    prepare(output, game, answer, objective, costs)
     table = as_table(reading.game(game, as_table=True))
     given, decimals = files.read_lottery(answer, table, reading.decimal)
     coarse = isinstance(given, dict) and given.get("question") == "coarse_correlated"
@@ -211,5 +210,5 @@ def _guarantee(
         worth += f" A cost may be over its limit by {format_bound(solution.overspend)}."
     if result.method != "regret_matching" and not solution.costs:
         worth += " For any equilibrium of a large game, try --method regret_matching."
-    stopped = f"Stopped by {stopped_by}" if stopped_by else "The search could go no further"
+    stopped = why_stopped(stopped_by)
     return f"{stopped}, short of the tolerance: for this best answer so far, {gains}. {worth}"

@@ -6,13 +6,20 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from regretless import games
-from regretless._cli import options, stopwatch
+from regretless._cli import options
 from regretless._cli.audits import deliver_audit
-from regretless._cli.exits import Exit
 from regretless._cli.games.equilibria import show_solution
 from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading, introduce
+from regretless._cli.games.searching import (
+    MethodName,
+    TimeLimit,
+    Unused,
+    deliver_result,
+    prepare,
+    search,
+    why_stopped,
+)
 from regretless._cli.options import Amount, File, Output
-from regretless._cli.solve import _run
 from regretless._cli.terminal import say
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError
@@ -20,8 +27,6 @@ from regretless._core.result import Result
 from regretless.games._either import as_table
 from regretless.games._quantal import QuantalEquilibrium, files, quantal
 
-_Search = Parameter(group=options.SEARCH)
-_Unused = Parameter(show=False)
 _Observed = Annotated[str | None, Parameter(group=options.QUESTION)]
 
 _MEANING = "The most by which a probability differs from the logit response to the others' play."
@@ -35,9 +40,9 @@ def solve(
     rationality: Amount = None,
     observed: _Observed = None,
     tol: Amount = None,
-    method: Annotated[str, _Search] = "auto",
-    time_limit: Annotated[float | None, _Search] = None,
-    seed: Annotated[int, _Unused] = 0,
+    method: MethodName = "auto",
+    time_limit: TimeLimit = None,
+    seed: Annotated[int, Unused] = 0,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -68,11 +73,11 @@ def solve(
     options.require_amounts(rationality=rationality, tol=tol, time_limit=time_limit, seed=seed)
     if (rationality is None) == (observed is None):
         raise InputError("Give either --rationality NUMBER, or --observed FILE to fit one to.")
-    output.prepare(game, *filter(None, [observed]))
+    prepare(output, game, observed)
     table = as_table(reading.game(game, as_table=True))
     seen = None if observed is None else files.read_observed(observed, table, reading.decimal)
     ask = partial(quantal, table, rationality=rationality, observed=seen, tol=tol, method=method)
-    result, stopped_by = _run(ask, stopwatch.remaining(time_limit), "distance", watched=False)
+    result, stopped_by = search(ask, time_limit, "distance")
     promise = _guarantee(result, stopped_by)
 
     def show() -> None:
@@ -86,9 +91,7 @@ def solve(
 
         return logit_page(table, result, game, _remarks(result), promise, _MEANING)
 
-    notes = {"read_as": list(table._notes)}
-    output.deliver(lambda: result.to_dict() | notes, result.solution._rows, show, page)
-    return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
+    return deliver_result(output, result, table._notes, show, page)
 
 
 def verify(
@@ -100,9 +103,9 @@ def verify(
     rationality: Amount = None,
     observed: _Observed = None,
     tol: Amount = None,
-    method: Annotated[str, _Unused] = "auto",
-    time_limit: Annotated[float | None, _Unused] = None,
-    seed: Annotated[int, _Unused] = 0,
+    method: Annotated[str, Unused] = "auto",
+    time_limit: Annotated[float | None, Unused] = None,
+    seed: Annotated[int, Unused] = 0,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -125,9 +128,7 @@ def verify(
         for rounding.
     """
     options.require_amounts(rationality=rationality, tol=tol)
-    if game == answer == "-":
-        raise InputError("Only one of the game and the answer can come from standard input.")
-    output.prepare(game, answer, *filter(None, [observed]))
+    prepare(output, game, answer, observed)
     table = as_table(reading.game(game, as_table=True))
     given, decimals = files.read_profile(answer, table, reading.decimal)
     seen = None if observed is None else files.read_observed(observed, table, reading.decimal)
@@ -165,5 +166,5 @@ def _guarantee(result: Result[QuantalEquilibrium], stopped_by: str | None) -> st
     promise = f"at rationality {level:.6g}, {_within(bound)}"
     if result.status != "limit":
         return f"Guaranteed: {promise}."
-    stopped = f"Stopped by {stopped_by}" if stopped_by else "The search could go no further"
+    stopped = why_stopped(stopped_by)
     return f"{stopped}: for this best answer so far, {promise}."

@@ -6,15 +6,22 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from regretless import games
-from regretless._cli import options, stopwatch
+from regretless._cli import options
 from regretless._cli.audits import deliver_audit
-from regretless._cli.exits import Exit
 from regretless._cli.games.reading import AS_DETECTED, GameReading, introduce
+from regretless._cli.games.searching import (
+    MethodName,
+    Search,
+    TimeLimit,
+    Unused,
+    deliver_result,
+    prepare,
+    search,
+    why_stopped,
+)
 from regretless._cli.options import Amount, File, Output
-from regretless._cli.solve import _run
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
-from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._tables.labels import counted
 from regretless._tables.source import open_source
@@ -25,9 +32,7 @@ from regretless.games._sinks.audit import read_claim
 from regretless.games._sinks.profiles import read_prior
 from regretless.games._sinks.summary import MEANING, Summary
 
-_Search = Parameter(group=options.SEARCH)
-_Unused = Parameter(show=False)
-_Concept = Annotated[Literal["sink"], _Unused]
+_Concept = Annotated[Literal["sink"], Unused]
 _Prior = Annotated[str | None, Parameter(group=options.QUESTION, allow_leading_hyphen=True)]
 
 
@@ -38,10 +43,10 @@ def solve(
     concept: _Concept = "sink",
     prior: _Prior = None,
     tol: Amount = None,
-    method: Annotated[str, _Search] = "auto",
-    time_limit: Annotated[float | None, _Search] = None,
-    max_moves: Annotated[int, _Search] = MAX_MOVES,
-    seed: Annotated[int, _Unused] = 0,
+    method: MethodName = "auto",
+    time_limit: TimeLimit = None,
+    max_moves: Annotated[int, Search] = MAX_MOVES,
+    seed: Annotated[int, Unused] = 0,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -71,7 +76,7 @@ def solve(
     options.require_amounts(tol=tol, time_limit=time_limit, seed=seed)
     table, start = _read(game, prior, output, reading)
     ask = partial(sink_equilibria, table, prior=start, tol=tol, method=method, max_moves=max_moves)
-    result, stopped_by = _run(ask, stopwatch.remaining(time_limit), "total error", False)
+    result, stopped_by = search(ask, time_limit, "total error")
     summary, promise = Summary.of(result.solution), _guarantee(result, stopped_by)
 
     def show() -> None:
@@ -89,11 +94,7 @@ def solve(
 
         return sink_page(table, result, source=game, guarantee=promise)
 
-    def data() -> dict[str, Any]:
-        return {**result.to_dict(), "read_as": list(table._notes)}
-
-    output.deliver(data, result.solution._rows, show, page)
-    return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
+    return deliver_result(output, result, table._notes, show, page)
 
 
 def verify(
@@ -104,10 +105,10 @@ def verify(
     concept: _Concept = "sink",
     prior: _Prior = None,
     tol: Amount = None,
-    max_moves: Annotated[int, _Search] = MAX_MOVES,
-    method: Annotated[str, _Unused] = "auto",
-    time_limit: Annotated[float | None, _Unused] = None,
-    seed: Annotated[int, _Unused] = 0,
+    max_moves: Annotated[int, Search] = MAX_MOVES,
+    method: Annotated[str, Unused] = "auto",
+    time_limit: Annotated[float | None, Unused] = None,
+    seed: Annotated[int, Unused] = 0,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -145,10 +146,7 @@ def verify(
 def _read(
     game: str, prior: str | None, output: Output, reading: GameReading, *more: str
 ) -> tuple[games.StrategicGame, Any]:
-    inputs = [game, *more, *([] if prior is None else [prior])]
-    if inputs.count("-") > 1:
-        raise InputError("Only one of the files can come from standard input.")
-    output.prepare(*inputs)
+    prepare(output, game, *more, prior)
     table = as_table(reading.game(game, as_table=True))
     return table, None if prior is None else read_prior(table, open_source(prior), reading.decimal)
 
@@ -164,6 +162,4 @@ def _guarantee(result: Result[SinkEquilibria], stopped_by: str | None) -> str:
     promise = f"The game has exactly {count}, and {_errors(result.certificate.bound or 0.0)}."
     if result.status == "solved":
         return promise
-    return (
-        f"Stopped by {stopped_by or 'the limits of precision'}, short of the tolerance. {promise}"
-    )
+    return f"{why_stopped(stopped_by)}, short of the tolerance. {promise}"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from regretless._cli.games.searching import why_stopped
 from regretless._cli.terminal import SEE_ALL, say, short_fraction, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
@@ -29,7 +30,7 @@ def show_solution(game: StrategicGame, solution: object) -> None:
 def guarantee(result: Result[Any], stopped_by: str | None, wanted_exact: bool = False) -> str:
     """Say in one plain sentence what the certificate promises."""
     solution, solved = result.solution, result.status == "solved"
-    stopped = f"Stopped by {stopped_by}" if stopped_by else "The search could go no further"
+    stopped = why_stopped(stopped_by)
     if isinstance(solution, Equilibria | PureEquilibria):
         return _about_list(solution, stopped)
     bound = format_bound(result.certificate.bound or 0.0)

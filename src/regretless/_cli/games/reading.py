@@ -1,5 +1,6 @@
 """The flags that say which game is meant, and what is asked of it."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -8,12 +9,20 @@ from cyclopts import Parameter
 from regretless import games
 from regretless._cli.options import QUESTION, READING, DecimalMark, MaxCells, given
 from regretless._cli.terminal import say
+from regretless._core.errors import InputError
+from regretless._tables.labels import key
 from regretless.games._either import Game
 
 Concept = Annotated[
     Literal["nash", "pure", "correlated", "coarse-correlated", "stackelberg", "quantal", "sink"],
     Parameter(group=QUESTION),
 ]
+IF_TARGETS = (
+    "If this is a table of targets, use --concept stackelberg and add --resources with the number "
+    "of patrols."
+)
+
+_TARGET_PAYOFF = re.compile(r"(?=.*(def|att|leader|^[ad]))(?=.*(cov|protected|reward|penalty))")
 
 
 @Parameter(name="*", group=READING)
@@ -46,12 +55,20 @@ class GameReading:
     def game(self, path: str, as_table: bool = False) -> Game:
         """Read the game. If a table is needed, a tree is converted to its reduced one."""
         game = games.read(path, **given(self))
+        if self.layout is None and not path.lower().endswith(".nfg") and _resembles_targets(game):
+            raise InputError(f"{path}: {IF_TARGETS} If it is a matrix, add --layout matrix.")
         if not (as_table and isinstance(game, games.ExtensiveGame)):
             return game
         return games.to_strategic(game, **({"max_cells": self.max_cells} if self.max_cells else {}))
 
 
 AS_DETECTED = GameReading()
+
+
+def _resembles_targets(game: Game) -> bool:
+    if isinstance(game, games.ExtensiveGame) or len(game.shape) != 2 or game.shape[1] > 12:
+        return False
+    return sum(bool(_TARGET_PAYOFF.match(key(name))) for name in game._action_names[1]) == 4
 
 
 def introduce(path: str, game: Game) -> None:

@@ -39,7 +39,7 @@ def solution_page(game: Game, result: Result[Any], *, source: str, guarantee: st
     facts = [*answer.facts, *_temperature_facts(result.solution)]
     return Page(
         title=game.title.strip() or source,
-        about=_about(game, source),
+        about=about_game(game, source),
         badge=Badge.of_status(result.status),
         headline=answer.headline,
         answer=answer.sentences,
@@ -58,7 +58,7 @@ def audit_page(game: Game, audit: Audit, *, source: str, conclusion: str) -> str
     picture = tree_section(game) if isinstance(game, ExtensiveGame) else payoff_section(game)
     return Page(
         title=game.title.strip() or source,
-        about=_about(game, source),
+        about=about_game(game, source),
         badge=Badge.of_audit(audit),
         headline=f"The answer {'passes' if audit.passed else 'does not pass'} the check",
         answer=(),
@@ -99,7 +99,8 @@ def _temperature_facts(solution: object) -> list[Fact]:
     return [Fact("Temperature", f"{solution.regularised.temperature:g}", meaning)]
 
 
-def _about(game: Game, source: str) -> Sentence:
+def about_game(game: Game, source: str) -> Sentence:
+    """Give the game's size, and its file if the title does not."""
     players = counted(len(game.players), "player")
     if isinstance(game, ExtensiveGame):
         infosets = counted(len(game._tree.decisions.labels), "information set")

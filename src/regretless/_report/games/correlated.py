@@ -14,7 +14,7 @@ from regretless._report.figures import (
     HeatMaps,
     Table,
 )
-from regretless._report.games import _about
+from regretless._report.games import about_game
 from regretless._report.games.answer import MOST_PLAYERS, greatest, mix_bars, players_left_out
 from regretless._report.games.payoffs import payoff_section
 from regretless._report.page import Badge, Page, Section, colour
@@ -52,7 +52,7 @@ def lottery_page(
     players = zip(game._player_names[:MOST_PLAYERS], solution.payoffs, game._tables, strict=False)
     return Page(
         title=game.title.strip() or source,
-        about=_about(game, source),
+        about=about_game(game, source),
         badge=Badge.of_status(result.status),
         headline=headline,
         answer=[[Label(who), f" expects {amount(got, own.spread)}."] for who, got, own in players],

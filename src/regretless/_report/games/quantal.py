@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from regretless._core.result import Result
-from regretless._report.games import _about
+from regretless._report.games import about_game
 from regretless._report.games.answer import greatest, players_left_out
 from regretless._report.games.tables import one_equilibrium
 from regretless._report.page import Badge, Page, Section
@@ -38,7 +38,7 @@ def logit_page(
     strategies, payoffs = answer.sections
     return Page(
         title=game.title.strip() or source,
-        about=_about(game, source),
+        about=about_game(game, source),
         badge=Badge.of_status(result.status),
         headline=headline,
         answer=[*answer.sentences, *([remark] for remark in remarks)],

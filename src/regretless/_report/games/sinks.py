@@ -14,7 +14,7 @@ from regretless._report.figures import (
     HeatMaps,
     Table,
 )
-from regretless._report.games import _about
+from regretless._report.games import about_game
 from regretless._report.games.payoffs import payoff_section
 from regretless._report.page import Badge, Page, Section, colour
 from regretless._report.sections import certificate_section, reading_section
@@ -43,7 +43,7 @@ def sink_page(
     headline += counted(len(found.sinks), "sink")
     return Page(
         title=game.title.strip() or source,
-        about=_about(game, source),
+        about=about_game(game, source),
         badge=Badge.of_status(result.status),
         headline=headline if result.status == "solved" else f"{headline}; the chances are rough",
         answer=[[summary.lead]],

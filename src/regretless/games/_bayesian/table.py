@@ -15,8 +15,13 @@ from regretless._tables.numbers import read_numbers
 from regretless._tables.table import Table
 from regretless._tables.values import categories
 from regretless.games._bayesian.tree import bayesian_draft, side_by_side
-from regretless.games._formats.long import _require_no_extra_cells
-from regretless.games._formats.long_columns import Columns, _owners, _says, require_columns
+from regretless.games._formats.long import require_no_extra_cells
+from regretless.games._formats.long_columns import (
+    Columns,
+    column_owners,
+    require_columns,
+    title_says,
+)
 from regretless.games._trees.game import ExtensiveGame
 from regretless.games._trees.limits import chance_fault
 
@@ -32,10 +37,21 @@ def is_bayesian(table: Table) -> bool:
     return bool(types and priors) and table.width > 4
 
 
+def lacking_column(table: Table) -> str | None:
+    """Say what a table lacks if it has only one of the two signs of a Bayesian game."""
+    types, priors = _special(table)
+    if bool(types) == bool(priors) or table.width <= 3:
+        return None
+    has, lacks = "types", 'a column named "prior", with the chance of each combination of types'
+    if priors:
+        has, lacks = "a prior", 'a column for each player who has types, named like "Ann type"'
+    return f"{table.name} has {has}, as a Bayesian game does. If it is one, add {lacks}."
+
+
 def _special(table: Table) -> tuple[list[int], list[int]]:
     titles = table.row(0) if table.height else []
     priors = [c for c, title in enumerate(titles) if _PRIOR.fullmatch(key(title))]
-    return [c for c, t in enumerate(titles) if c not in priors and _says(_TYPE, t)], priors
+    return [c for c, t in enumerate(titles) if c not in priors and title_says(_TYPE, t)], priors
 
 
 def read_bayesian(table: Table, decimal: str | None) -> ExtensiveGame:
@@ -43,7 +59,7 @@ def read_bayesian(table: Table, decimal: str | None) -> ExtensiveGame:
     typed, (prior, *others) = _special(table)
     if others:
         raise table.error(0, others[0], "this is a second prior. Give one, for all types jointly.")
-    _require_no_extra_cells(table.below_header())
+    require_no_extra_cells(table.below_header())
     columns = require_columns(table[:, sorted(set(range(table.width)) - {*typed, prior})])
     rest = columns.body
     if columns.players is None:
@@ -83,7 +99,7 @@ def _type_columns(body: Table, columns: Columns, typed: list[int]) -> dict[int, 
     titles = [re.sub(r"(?i)player", " ", title) for title in titles]
     owned = {}
     for position, column in enumerate(typed, start=count):
-        for player in _owners(titles, list(range(count)), [position]).values():
+        for player in column_owners(titles, list(range(count)), [position]).values():
             owned[player] = column
     if not owned and len(typed) == count:
         return dict(enumerate(typed))

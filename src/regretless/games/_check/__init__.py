@@ -13,15 +13,25 @@ from regretless.games._trees.game import ExtensiveGame
 
 _QUESTIONS = ("nash", "all_nash", "pure_nash")
 _OWN_AUDITS = {
-    "stackelberg": "_stackelberg",
-    "correlated": "_correlated",
-    "coarse_correlated": "_correlated",
-    "quantal": "_quantal",
-    "sink": "_sinks",
-    "rank": "_ranking",
-    "optimal_offer": "_manipulation",
+    "stackelberg": ("_stackelberg", {"leader", "prior", "margin", "time_limit"}),
+    "correlated": ("_correlated", {"objective", "costs"}),
+    "coarse_correlated": ("_correlated", {"objective", "costs"}),
+    "quantal": ("_quantal", {"rationality", "observed"}),
+    "sink": ("_sinks", {"prior", "max_moves"}),
+    "rank": ("_ranking", {"players", "decimal", "sheet", "max_cells"}),
+    "optimal_offer": ("_manipulation", {"weights", "margin"}),
 }
-"""Questions whose answers are not profiles, and the packages with their module `audit`."""
+"""Questions whose answers are not profiles: the package with their `audit`, and what it takes."""
+_SOLUTIONS = {
+    "Commitment": "stackelberg",
+    "Coverage": "stackelberg",
+    "CorrelatedEquilibrium": "correlated",
+    "QuantalEquilibrium": "quantal",
+    "SinkEquilibria": "sink",
+    "Ranking": "rank",
+    "Offer": "optimal_offer",
+}
+"""By name, so that a check loads only its own question."""
 
 
 def check(
@@ -50,7 +60,8 @@ def check(
         "nash" is the default. "pure_nash" requires that nobody mixes, and compares exactly. With
         "all_nash" the answer is a list of profiles, and must include every extreme equilibrium.
         On a tree, those two are about its reduced table. For a result of "stackelberg",
-        "correlated", "coarse_correlated", "quantal", "sink" or "rank", the default is its own.
+        "correlated", "coarse_correlated", "quantal", "sink", "rank" or "optimal_offer", the
+        default is its own. A lottery without its result is taken to be "correlated".
     tol
         Largest acceptable total regret, in the units of the payoffs. The default is as in `nash`.
     temperature
@@ -61,7 +72,8 @@ def check(
         printing. Unless `tol` is given, the answer then also passes if an equilibrium is found
         that rounds to it. The certificate is always for the answer as given.
     time_limit
-        Seconds to spend on finding what a list lacks. If that is cut short, it does not pass.
+        Seconds to spend on finding what a list lacks, or on bounding what other commitments get.
+        What is still unproved by then does not pass.
     terms
         For those further questions, their options that define them, such as `rationality`.
 
@@ -79,11 +91,10 @@ def check(
         raise InputError(f"question must be one of {', '.join(known)}, not {question!r}.")
     non_negative("decimals", decimals)
     own = answer.get("question") if isinstance(answer, dict) else getattr(answer, "question", None)
-    if isinstance(asked := question or own, str) and asked in _OWN_AUDITS:
-        audit = import_module(f"regretless.games.{_OWN_AUDITS[asked]}.audit").audit
-        tol = non_negative("tol", tol)
-        found: Audit = audit(game, answer, question=asked, tol=tol, decimals=decimals, **terms)
-        return found
+    asked = question or own or _SOLUTIONS.get(type(answer).__name__)
+    if isinstance(asked, str) and asked in _OWN_AUDITS:
+        terms |= {} if temperature is None else {"temperature": temperature}
+        return _own_audit(game, answer, asked, tol, decimals, time_limit, terms)
     if terms:
         raise InputError(f"{', '.join(terms)} does not apply to this question.")
     require_game(game)
@@ -99,3 +110,23 @@ def check(
         return check_profiles(game, [(tree_profile(game._tree.decisions, answer),)], claim)
     table = as_table(game)
     return check_profiles(table, profiles_of(table, answer, complete), claim, time_limit)
+
+
+def _own_audit(
+    game: Any,
+    answer: Any,
+    question: str,
+    tol: float | None,
+    decimals: int | None,
+    time_limit: float | None,
+    terms: dict[str, Any],
+) -> Audit:
+    package, takes = _OWN_AUDITS[question]
+    if unknown := sorted(terms.keys() - takes):
+        raise InputError(f"{', '.join(unknown)} does not apply to the question {question}.")
+    if "time_limit" in takes:
+        terms = terms | {"time_limit": non_negative("time_limit", time_limit)}
+    audit = import_module(f"regretless.games.{package}.audit").audit
+    tol = non_negative("tol", tol)
+    found: Audit = audit(game, answer, question=question, tol=tol, decimals=decimals, **terms)
+    return found

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretless._numerics.arrays import ROUNDOFF, Floats
-from regretless.games._checkers.regret import _action_values
+from regretless.games._checkers.regret import action_values
 from regretless.games._strategic import StrategicGame
 
 MEASURE = "distance from the logit response"
@@ -32,7 +32,7 @@ def responses(game: StrategicGame, profile: Sequence[Floats], rationality: float
     relative = (sum(len(used) + 4 for used in supports) + 4) * ROUNDOFF * 1.02
     found = []
     for player, (table, mix) in enumerate(zip(game._tables, mixes, strict=True)):
-        values = table.sign * _action_values(table.centred, mixes, supports, player)
+        values = table.sign * action_values(table.centred, mixes, supports, player)
         with np.errstate(over="ignore"):
             weights = np.exp(rationality * (values - values.max()))
         response = weights / weights.sum()

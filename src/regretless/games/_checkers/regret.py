@@ -101,7 +101,7 @@ def float_regrets(game: StrategicGame, profile: Sequence[Floats]) -> list[Regret
     relative = sum(len(used) + 4 for used in supports) * ROUNDOFF * 1.02
     found = []
     for player, table in enumerate(game._tables):
-        values = table.sign * _action_values(table.centred, mixes, supports, player)
+        values = table.sign * action_values(table.centred, mixes, supports, player)
         best = int(values.argmax())
         gain = float(mixes[player] @ (values[best] - values))
         doubt = 2 * (relative * max(-table.low, table.high) + table.error) + relative * gain
@@ -110,7 +110,7 @@ def float_regrets(game: StrategicGame, profile: Sequence[Floats]) -> list[Regret
     return found
 
 
-def _action_values(
+def action_values(
     table: Floats, mixes: Sequence[Floats], supports: Sequence[Indices], player: int
 ) -> Floats:
     """Average over the other players' actions, from the outer axes inward."""

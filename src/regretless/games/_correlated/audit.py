@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
-from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless._tables.display import amount
@@ -34,8 +33,6 @@ def audit(
     game: Any, answer: Any, *, question: str, tol: float | None, decimals: int | None, **terms: Any
 ) -> Audit:
     """Check incentives and costs, and that nothing is better if there is an objective."""
-    if unknown := sorted(set(terms) - {"objective", "costs"}):
-        raise InputError(f"{', '.join(unknown)} does not apply to this question.")
     table = as_table(game)
     terms = claims(answer, question) | {k: v for k, v in terms.items() if v is not None}
     objective = terms.get("objective", "any")

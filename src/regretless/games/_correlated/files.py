@@ -15,7 +15,7 @@ from regretless._tables.table import Table
 from regretless.games._correlated.answers import independent
 from regretless.games._correlated_equilibrium import CostLimit
 from regretless.games._formats import keyed
-from regretless.games._formats.answer_json import Profile, _load, json_answers
+from regretless.games._formats.answer_json import Profile, json_answers, load_json
 from regretless.games._formats.answer_tables import table_answers
 from regretless.games._formats.placing import Answer, Roster
 from regretless.games._strategic import StrategicGame
@@ -30,7 +30,7 @@ def read_lottery(path: str, game: StrategicGame, decimal: str | None) -> tuple[A
     source = open_source(path)
     roster = Roster(game._player_names, game._action_names)
     if source.suffix == ".json" or source.opening.startswith(("{", "[")):
-        data = _load(source)
+        data = load_json(source)
         inner = data.get("solution", data) if isinstance(data, dict) else None
         if not (isinstance(inner, dict) and "strategies" in inner):
             return data, None

@@ -15,7 +15,7 @@ from regretless.games._formats.placing import Answer, Draft, Roster
 
 def json_answers(source: Source, reader: "Callable[[], Profile]") -> list[Answer]:
     """Read every profile in a JSON file, each with a new reader."""
-    data, place = _load(source), source.name
+    data, place = load_json(source), source.name
     if isinstance(data, dict) and "solution" in data:
         data, place = data["solution"], f"{place}, solution"
     outer = data if isinstance(data, dict) else {}
@@ -28,7 +28,9 @@ def json_answers(source: Source, reader: "Callable[[], Profile]") -> list[Answer
     return [reader().read(f"{place}[{i}]", item, outer) for i, item in enumerate(data)]
 
 
-def _load(source: Source) -> Any:
+def load_json(source: Source) -> Any:
+    """Parse an answer, refusing repeated keys."""
+
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for name, value in pairs:

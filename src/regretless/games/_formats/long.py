@@ -23,7 +23,7 @@ def read_long(columns: Columns, options: Options) -> StrategicGame:
     """Read a table in which every combination of actions must occur exactly once."""
     body = columns.body
     require_players(body.name, len(columns.actions))
-    _require_no_extra_cells(body)
+    require_no_extra_cells(body)
     found = [_actions(body, column) for column in columns.actions]
     labels, codes = [own for own, _ in found], np.array([own for _, own in found])
     parts = [body[:, column : column + 1] for column in columns.payoffs]
@@ -61,7 +61,7 @@ def _description(columns: Columns, payoffs: int) -> list[str]:
     return notes
 
 
-def _require_no_extra_cells(body: Table) -> None:
+def require_no_extra_cells(body: Table) -> None:
     """A cell beyond the header may be half of a number that was split at its comma."""
     if body.header is not None and not body.header[-1] and body.delimiter is not None:
         raise body.error(

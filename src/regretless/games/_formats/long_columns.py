@@ -73,7 +73,7 @@ def _tokens(title: str) -> list[str]:
     return _TOKEN.findall(title)
 
 
-def _says(pattern: re.Pattern[str], title: str) -> bool:
+def title_says(pattern: re.Pattern[str], title: str) -> bool:
     return any(pattern.fullmatch(token.casefold()) for token in _tokens(title))
 
 
@@ -93,10 +93,10 @@ def _roles(body: Table) -> tuple[list[int], list[int]] | None:
     used = [c for c, title in enumerate(titles) if not _REMARK.fullmatch(key(title))]
     text = [c for c in used if _is_text(body, c)]
     numeric = [c for c in used if c not in text]
-    acting = [c for c in used if _says(_ACTION, titles[c])]
-    paying = [c for c in numeric if _says(_PAYOFF, titles[c])]
+    acting = [c for c in used if title_says(_ACTION, titles[c])]
+    paying = [c for c in numeric if title_says(_PAYOFF, titles[c])]
     others = [c for c in used if c not in paying]
-    owners = _owners(titles, others, paying)
+    owners = column_owners(titles, others, paying)
     half = (len(used) + 1) // 2
     for actions, payoffs in (
         (others, paying),
@@ -116,7 +116,7 @@ def _roles(body: Table) -> tuple[list[int], list[int]] | None:
 def _is_long(body: Table, actions: list[int], payoffs: list[int]) -> bool:
     titles = _titles(body)
     text = [c for c in actions if _is_text(body, c)]
-    named = all(_says(_PAYOFF, titles[c]) for c in payoffs)
+    named = all(title_says(_PAYOFF, titles[c]) for c in payoffs)
     if body.header is not None and not all(titles[c] for c in actions[:1] + payoffs):
         return False
     if text[:2] == [0, 1] or (named and len(payoffs) > 1 and _says_whose(titles, actions, payoffs)):
@@ -140,8 +140,8 @@ def _is_long(body: Table, actions: list[int], payoffs: list[int]) -> bool:
 
 
 def _says_whose(titles: list[str], actions: list[int], payoffs: list[int]) -> bool:
-    matched = len(_owners(titles, actions, payoffs)) == len(payoffs)
-    return matched or all(_says(_ACTION, titles[c]) for c in actions)
+    matched = len(column_owners(titles, actions, payoffs)) == len(payoffs)
+    return matched or all(title_says(_ACTION, titles[c]) for c in actions)
 
 
 def _is_odometer(columns: list[list[str]], sizes: list[int]) -> bool:
@@ -166,7 +166,7 @@ def _identities(titles: list[str]) -> list[frozenset[str]]:
     return [own - shared for own in words]
 
 
-def _owners(titles: list[str], actions: list[int], payoffs: list[int]) -> dict[int, int]:
+def column_owners(titles: list[str], actions: list[int], payoffs: list[int]) -> dict[int, int]:
     """Map payoff columns to the action columns whose names they share."""
     players = _identities([titles[c] for c in actions])
     owners: dict[int, int] = {}
@@ -182,7 +182,7 @@ def _owners(titles: list[str], actions: list[int], payoffs: list[int]) -> dict[i
 def _assigned(body: Table, actions: list[int], payoffs: list[int]) -> Columns:
     """Match payoffs to players by name, and the rest in order."""
     titles = _titles(body)
-    by_player = {a: p for p, a in _owners(titles, actions, payoffs).items()}
+    by_player = {a: p for p, a in column_owners(titles, actions, payoffs).items()}
     spare = iter([column for column in payoffs if column not in by_player.values()])
     if len(payoffs) < len(actions):
         actions = sorted(actions, key=lambda column: column not in by_player)

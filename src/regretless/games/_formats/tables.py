@@ -7,7 +7,7 @@ from regretless._tables.options import flag
 from regretless._tables.reading import read_table
 from regretless._tables.source import Source
 from regretless._tables.table import Table
-from regretless.games._bayesian.table import is_bayesian, read_bayesian
+from regretless.games._bayesian.table import is_bayesian, lacking_column, read_bayesian
 from regretless.games._formats.building import CELLS, Options
 from regretless.games._formats.long import read_long
 from regretless.games._formats.long_columns import find_columns, require_columns
@@ -30,8 +30,19 @@ def read_game_table(source: Source, options: Options) -> StrategicGame | Extensi
                 f"between semicolons, or pairs such as 3;1 between commas. "
                 f"Pass {flag('cells', *CELLS)}."
             )
-    if options.layout != "matrix" and options.labels is None and is_bayesian(table):
+    if options.layout == "matrix" or options.labels is not None:
+        return _read_strategic(table, options)
+    if is_bayesian(table):
         return read_bayesian(table, options.decimal)
+    try:
+        return _read_strategic(table, options)
+    except InputError as error:
+        if advice := lacking_column(table):
+            raise InputError(f"{advice}\nOtherwise: {error}") from None
+        raise
+
+
+def _read_strategic(table: Table, options: Options) -> StrategicGame:
     if options.layout == "long":
         return read_long(require_columns(table), options)
     if options.layout is None and options.labels is None:

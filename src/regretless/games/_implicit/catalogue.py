@@ -1,11 +1,13 @@
 """The methods for games that are known through functions."""
 
+from typing import Any
+
 from regretless._core.catalogue import Method
 from regretless.games._implicit.descent import nash_loss_descent
 from regretless.games._implicit.double_oracle import double_oracle
 from regretless.games._implicit.matching import sampled_regret_matching
 
-DOUBLE_ORACLE = Method(
+DOUBLE_ORACLE: Method[Any, Any] = Method(
     name="double_oracle",
     question="oracle_nash",
     propose=double_oracle,
@@ -14,7 +16,7 @@ DOUBLE_ORACLE = Method(
     accepts="two-player zero-sum games given by best-response functions",
     certifies="total regret, on the oracles' word",
 )
-SAMPLED = tuple(
+SAMPLED: tuple[Method[Any, Any], ...] = tuple(
     Method(
         name=propose.__name__,
         question="sampled_nash",

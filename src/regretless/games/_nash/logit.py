@@ -30,7 +30,7 @@ def logit(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
         prior = np.log(derivatives.normalised(1 + min(attempt, 1) * 3 * rng.random(size)))
         start = np.concatenate([prior, np.zeros(len(game.shape) + 1)])
         due = _FIRST_FINISH
-        for point in follow(partial(_equations, derivatives, prior), start, _STEPS):
+        for point in follow(partial(logit_equations, derivatives, prior), start, _STEPS):
             if not -1 < (rationality := point[-1]) < _LAST_RATIONALITY:
                 break
             if rationality >= due:
@@ -39,7 +39,7 @@ def logit(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
                 yield derivatives.split(profile)
 
 
-def _equations(game: Derivatives, prior: Floats, point: Floats) -> tuple[Floats, Floats]:
+def logit_equations(game: Derivatives, prior: Floats, point: Floats) -> tuple[Floats, Floats]:
     """The unknowns are log-probabilities, one normaliser per player, and the rationality."""
     size, actions = game.size, np.arange(game.size)
     logs, normalisers, rationality = point[:size], point[size:-1], point[-1]

@@ -27,8 +27,6 @@ def audit(
     game: Any, answer: Any, *, question: str, tol: float | None, decimals: int | None, **terms: Any
 ) -> Audit:
     """Check the logit responses, and say whether this is the point that `quantal` finds."""
-    if unknown := sorted(set(terms) - {"rationality", "observed"}):
-        raise InputError(f"{', '.join(unknown)} does not apply to this question.")
     table, observed = as_table(game), terms.get("observed")
     mixes, stated = _unpacked(table, answer)
     rationality = stated if terms.get("rationality") is None else terms["rationality"]

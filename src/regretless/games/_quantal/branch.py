@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 
 from regretless._numerics.arrays import Floats
-from regretless._numerics.continuation import _correct
+from regretless._numerics.continuation import corrected
 from regretless._numerics.linear import cubic, solve
 from regretless.games._nash.derivatives import Derivatives
-from regretless.games._nash.logit import _equations
+from regretless.games._nash.logit import logit_equations
 from regretless.games._strategic import StrategicGame
 
 _STEPS = 20_000
@@ -27,7 +27,7 @@ _HALVINGS = 45
 
 @dataclass(frozen=True)
 class Point:
-    """The unknowns of `logit._equations`, the direction onward, and the curve's orientation."""
+    """The unknowns of `logit_equations`, the direction onward, and the curve's orientation."""
 
     at: Floats
     tangent: Floats
@@ -50,7 +50,7 @@ class Branch(Derivatives):
         for table, spread in zip(self._tables, spreads, strict=True):
             table *= spread / self.unit
         self._even = np.log(self.normalised(np.ones(self.size)))
-        self._system = partial(_equations, self, self._even)
+        self._system = partial(logit_equations, self, self._even)
         self.forks: list[float] = []
 
     def points(self) -> Iterator[Point]:
@@ -76,7 +76,7 @@ class Branch(Derivatives):
             yield point
 
     def _step(self, point: Point, length: float) -> tuple[Point, float] | None:
-        found = _correct(self._system, point.at + length * point.tangent, point.tangent)
+        found = corrected(self._system, point.at + length * point.tangent, point.tangent)
         if found is None:
             return None
         at, tangent, drift = found
@@ -88,7 +88,7 @@ class Branch(Derivatives):
         """Bisect a step for the place at which `passed` becomes true."""
         for _ in range(_HALVINGS):
             middle = (before.at + after.at) / 2
-            if (found := _correct(self._system, middle, before.tangent)) is None:
+            if (found := corrected(self._system, middle, before.tangent)) is None:
                 break
             point = Point(*found[:2])
             before, after = (before, point) if passed(point) else (point, after)

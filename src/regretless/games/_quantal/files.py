@@ -12,7 +12,7 @@ from regretless._tables.reading import read_table
 from regretless._tables.source import open_source
 from regretless._tables.table import Table
 from regretless.games._formats import keyed
-from regretless.games._formats.answer_json import Profile, _load, json_answers
+from regretless.games._formats.answer_json import Profile, json_answers, load_json
 from regretless.games._formats.answer_tables import table_answers
 from regretless.games._formats.placing import Roster
 from regretless.games._strategic import StrategicGame
@@ -57,7 +57,7 @@ def read_profile(path: str, game: StrategicGame, decimal: str | None) -> tuple[A
     source, stated = open_source(path), None
     roster = Roster(game._player_names, game._action_names)
     if source.suffix == ".json" or source.opening.startswith(("{", "[")):
-        answers, data = json_answers(source, lambda: Profile(roster)), _load(source)
+        answers, data = json_answers(source, lambda: Profile(roster)), load_json(source)
         solution = data.get("solution", data) if isinstance(data, dict) else None
         text = solution.get("rationality") if isinstance(solution, dict) else None
         try:

@@ -38,8 +38,6 @@ def audit(
     **terms: Any,
 ) -> Audit:
     """Check weights, as a list, by name, in a result or in a file, and any ratings with them."""
-    if unknown := set(terms) - {"players", "decimal", "sheet", "max_cells"}:
-        raise InputError(f"{', '.join(sorted(unknown))} does not apply to {question}.")
     league = league_of(game, **terms)
     if isinstance(answer, str | os.PathLike):
         answer, printed = _read(answer, terms.get("decimal"))

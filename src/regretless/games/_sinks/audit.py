@@ -47,11 +47,8 @@ def audit(
     decimals: int | None,
     prior: Any = None,
     max_moves: int = MAX_MOVES,
-    **unknown: Any,
 ) -> Audit:
     """Check a result, its JSON, or a mapping from one profile of each sink to its probability."""
-    if unknown:
-        raise InputError(f"{', '.join(unknown)} does not apply to the question {question}.")
     table = as_table(game)
     claim = answer if isinstance(answer, Claim) else _claim(table, answer)
     start = as_prior(table, claim.prior if prior is None else prior).ravel()

@@ -38,8 +38,6 @@ def audit(
     **terms: Any,
 ) -> Audit:
     """Judge the leader's mix or a coverage. Terms not given are those that our result records."""
-    if unknown := sorted(set(terms) - {"leader", "prior", "margin"}):
-        raise InputError(f"{', '.join(unknown)} does not apply to {question}.")
     saved = _saved(answer)
     terms, findings = _terms(saved, terms)
     problem = pose(game, terms.get("leader"), terms.get("prior"), terms.get("margin", 0.0))
@@ -60,7 +58,22 @@ def audit(
             findings.append(Finding("An optimal commitment rounds to this answer."))
     if not found.passes(tol):
         findings += _faults(problem, found, result)
-    return Audit(found.certificate(), passed, tuple(findings))
+    strays = list(_stray_patrols(problem, weights, saved.get("schedules")))
+    return Audit(found.certificate(), passed and not strays, (*findings, *strays[:1]))
+
+
+def _stray_patrols(problem: Problem, coverage: Floats, patrols: Any) -> Iterator[Finding]:
+    """Find patrols that could not have been drawn from the coverage."""
+    if not isinstance(problem, Defence) or not isinstance(patrols, list):
+        return
+    game = problem.game
+    guarded = {game.targets[target] for target in np.flatnonzero(coverage)}
+    for day, patrol in enumerate(patrols, start=1):
+        names = set(map(str, patrol)) if isinstance(patrol, list | tuple) else {str(patrol)}
+        if len(names) > game.resources:
+            yield Finding(f"Patrol {day} covers more targets than the resources allow.")
+        elif strange := names - guarded:
+            yield Finding(f"Patrol {day} covers {quoted(min(strange))}, which has no coverage.")
 
 
 def _saved(answer: Any) -> Mapping[str, Any]:

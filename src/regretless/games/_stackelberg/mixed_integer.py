@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.clock import checkpoint, wait_for
-from regretless._numerics.highs import _load
+from regretless._numerics.highs import load_program
 from regretless.games._checkers.commitment import Proposal
 from regretless.games._leading import Scaled
 from regretless.games._stackelberg.branching import Task
@@ -73,7 +73,7 @@ def _model(task: Task) -> Any:
     width, choices = matrix.shape[1], sum(own.shape[1] for own in scaled.gains)
     gains = [np.zeros(len(scaled.gains[0])), *(own.T.ravel() for own in scaled.gains)]
     cost = -_OBJECTIVE_SCALE * np.concatenate([*gains, np.zeros(choices)])
-    _load(solver, cost, matrix, (low, high), (np.zeros(width), np.ones(width)))
+    load_program(solver, cost, matrix, (low, high), (np.zeros(width), np.ones(width)))
     binary = np.arange(width - choices, width, dtype=np.int32)
     solver.changeColsIntegrality(choices, binary, np.ones(choices, dtype=np.uint8))
     return solver

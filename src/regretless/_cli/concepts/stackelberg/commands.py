@@ -10,10 +10,17 @@ from regretless._cli import options, stopwatch
 from regretless._cli.audits import deliver_audit
 from regretless._cli.concepts.stackelberg import showing
 from regretless._cli.concepts.stackelberg.flags import Terms
-from regretless._cli.exits import Exit
 from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading
+from regretless._cli.games.searching import (
+    MethodName,
+    Seed,
+    TimeLimit,
+    Unused,
+    exit_code,
+    prepare,
+    search,
+)
 from regretless._cli.options import Amount, File, Output
-from regretless._cli.solve import _run
 from regretless._cli.terminal import say
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError, whole
@@ -22,8 +29,6 @@ from regretless.games._leading import Leading
 from regretless.games._stackelberg.audit import audit
 from regretless.games._stackelberg.reading import read_claim
 
-_Search = Parameter(group=options.SEARCH)
-_Unused = Parameter(show=False)
 _SCHEDULES = 5
 _MOST_SCHEDULES = 1_000_000
 
@@ -34,9 +39,9 @@ def solve(
     terms: Terms = Terms(),
     schedules: Annotated[int | None, Parameter(group=options.QUESTION)] = None,
     tol: Amount = None,
-    method: Annotated[str, _Search] = "auto",
-    time_limit: Annotated[float | None, _Search] = None,
-    seed: Annotated[int, _Search] = 0,
+    method: MethodName = "auto",
+    time_limit: TimeLimit = None,
+    seed: Seed = 0,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -71,20 +76,19 @@ def solve(
     if schedules is not None and terms.resources is None:
         raise InputError("--schedules is for security games. Add --resources, or leave it out.")
     count = whole("--schedules", _SCHEDULES if schedules is None else schedules, 0, _MOST_SCHEDULES)
-    output.prepare(*files)
+    prepare(output, *files)
     game, given, notes = terms.read(files, reading)
-    result, stopped_by = _run(
+    result, stopped_by = search(
         partial(games.stackelberg, game, method=method, tol=tol, **given),
-        stopwatch.remaining(time_limit),
+        time_limit,
         measure="shortfall",
-        watched=False,
     )
     drawn = terms.resources is not None and result.status != "infeasible"
     patrols = result.solution.schedules(count, rng=seed) if drawn else []
     _deliver(
         output, result, patrols, ", ".join(files), showing.guarantee(result, stopped_by), notes
     )
-    return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
+    return exit_code(result)
 
 
 def _deliver(
@@ -121,10 +125,10 @@ def verify(
     concept: Concept = "stackelberg",
     terms: Terms = Terms(),
     tol: Amount = None,
-    time_limit: Annotated[float | None, _Search] = None,
-    schedules: Annotated[int | None, _Unused] = None,
-    method: Annotated[str, _Unused] = "auto",
-    seed: Annotated[int, _Unused] = 0,
+    time_limit: TimeLimit = None,
+    schedules: Annotated[int | None, Unused] = None,
+    method: Annotated[str, Unused] = "auto",
+    seed: Annotated[int, Unused] = 0,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -143,9 +147,9 @@ def verify(
     from regretless._report.games.leading import MEANING
 
     options.require_amounts(tol=tol, time_limit=time_limit)
-    if len(files) < 2 or files.count("-") > 1:
-        raise InputError("Name the game and then the answer. Only one can be standard input.")
-    output.prepare(*files)
+    if len(files) < 2:
+        raise InputError("Name the game and then the answer.")
+    prepare(output, *files)
     game, given, notes = terms.read(files[:-1], reading)
     leader = "Defender"
     if terms.resources is None:

@@ -10,9 +10,9 @@ from cyclopts import Parameter
 
 from regretless import games
 from regretless._cli import options
-from regretless._cli.games.reading import GameReading
+from regretless._cli.games.reading import IF_TARGETS, GameReading
 from regretless._core.errors import InputError
-from regretless._tables.labels import Names, key, quoted
+from regretless._tables.labels import Names, quoted
 
 
 @Parameter(name="*", group=options.QUESTION)
@@ -69,16 +69,12 @@ class Terms:
             if odd := sorted(set(flags) - {"decimal", "sheet", "max_cells"}):
                 raise InputError(f"--{odd[0].replace('_', '-')} does not apply to targets.")
             return games.read_targets(file, resources=self.resources, **flags)
-        advice = "If this is a table of targets, add --resources with the number of patrols."
         try:
-            game = reading.game(file, as_table=True)
+            return reading.game(file, as_table=True)
         except InputError as error:
-            raise InputError(f"{error}\n{advice}") from None
-        columns = map(key, getattr(game, "actions", [()])[-1])
-        payoffs = sum("cov" in name or "reward" in name or "penalty" in name for name in columns)
-        if payoffs == 4 and reading.layout is None:
-            raise InputError(f"{file}: {advice} If it is a matrix, add --layout matrix.")
-        return game
+            if IF_TARGETS in str(error):
+                raise
+            raise InputError(f"{error}\n{IF_TARGETS}") from None
 
 
 def _chances(text: str) -> list[Fraction]:

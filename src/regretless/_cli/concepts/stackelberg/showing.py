@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from regretless._cli.games.searching import why_stopped
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result, Row
@@ -32,7 +33,7 @@ def guarantee(result: Result[Any], stopped_by: str | None) -> str:
         promise += f", trusting {result.certificate.assumes}"
     if result.status == "solved":
         return f"Guaranteed: {promise}."
-    stopped = f"Stopped by {stopped_by}" if stopped_by else "The search could go no further"
+    stopped = why_stopped(stopped_by)
     unmet = " It may not have the margin." if margin else ""
     return f"{stopped}: for this best answer so far, {promise}.{unmet}"
 
