@@ -32,7 +32,7 @@ def arms(
     asked = [(change, arm) for change, arm in changes.items() if arm is not None]
     if len(asked) > 1:
         raise InputError("Give only one of --add, --pause and --resume.")
-    with Experiment.open(store, name=name) as experiment:
+    with flags.store_errors(), Experiment.open(store, name=name) as experiment:
         for change, arm in asked:
             change(experiment, arm)
         totals = experiment.totals()

@@ -38,7 +38,7 @@ def assign(
         from regretless._cli.experiment.tables import read_units
 
         wanted = read_units(file, reading)
-    with Experiment.open(store, name=name) as experiment:
+    with flags.store_errors(), Experiment.open(store, name=name) as experiment:
         found = experiment.assign_many(
             wanted, None if available is None else flags.names([available])
         )

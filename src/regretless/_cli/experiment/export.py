@@ -29,7 +29,7 @@ def export(
     rewards
         Write a row per reward instead, late ones too.
     """
-    with Experiment.open(store, name=name) as experiment:
+    with flags.store_errors(), Experiment.open(store, name=name) as experiment:
         pending = 0 if final or rewards else experiment.totals().pending
         experiment.export(output or sys.stdout, rewards=rewards, final=final)
     if pending:

@@ -5,13 +5,15 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from regretless._core.errors import InputError
 from regretless._tables.labels import quoted
+from regretless.experiments import StoreError
 
 Store = Annotated[str, Parameter(help="A SQLite file, or postgresql://USER@HOST/DATABASE.")]
 Name = Annotated[str | None, Parameter(help="The experiment, if the store holds several.")]
@@ -27,6 +29,15 @@ Range = Annotated[
 
 _SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 _DURATION = re.compile(r"(\d+\.?\d*|\.\d+)\s*([a-z]*)", re.ASCII)
+
+
+@contextmanager
+def store_errors() -> Iterator[None]:
+    """Report a store that cannot be used in one line, as for any other file."""
+    try:
+        yield
+    except StoreError as error:
+        raise InputError(str(error)) from None
 
 
 def names(texts: Iterable[str]) -> list[str]:

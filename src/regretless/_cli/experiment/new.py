@@ -49,19 +49,22 @@ def new(
     seed
         Makes the draws repeatable.
     """
-    with Experiment.create(
-        store,
-        flags.names(arms),
-        goal=goal,
-        name=name,
-        control=control,
-        reward_range=flags.reward_range(reward_range),
-        window=flags.seconds(window),
-        default=default,
-        alpha=alpha,
-        tol=tol,
-        seed=seed,
-    ) as experiment:
+    with (
+        flags.store_errors(),
+        Experiment.create(
+            store,
+            flags.names(arms),
+            goal=goal,
+            name=name,
+            control=control,
+            reward_range=flags.reward_range(reward_range),
+            window=flags.seconds(window),
+            default=default,
+            alpha=alpha,
+            tol=tol,
+            seed=seed,
+        ) as experiment,
+    ):
         settings, names = experiment.settings, experiment.arms
     if json:
         flags.print_json([{"name": name, "arms": names, **settings.to_dict()}])

@@ -7,6 +7,6 @@ from regretless.experiments import Experiment
 
 def rebuild(store: flags.Store, /, *, name: flags.Name = None) -> None:
     """Work out all totals again from the log, and replace any that differ. Writers wait."""
-    with Experiment.open(store, name=name) as experiment:
+    with flags.store_errors(), Experiment.open(store, name=name) as experiment:
         agreed = experiment.rebuild()
     say("The totals match the log." if agreed else "The totals differed, and now match the log.")

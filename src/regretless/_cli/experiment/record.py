@@ -45,7 +45,7 @@ def record(
         units, rewards, ids = [unit], [1.0 if reward is None else reward], [reward_id]
     else:
         raise InputError("Name a unit and its reward, or else give --file.")
-    with Experiment.open(store, name=name) as experiment:
+    with flags.store_errors(), Experiment.open(store, name=name) as experiment:
         receipts = experiment.record_many(units, rewards, reward_ids=ids)
     if json:
         flags.print_json(one.to_dict() for one in receipts)

@@ -12,7 +12,7 @@ from regretless.experiments import Experiment, Findings, Totals
 def status(store: flags.Store, /, *, name: flags.Name = None, output: Output = Output()) -> None:
     """Show each arm's effect and whether there is a verdict. Look as often as you like."""
     output.prepare(store)
-    with Experiment.open(store, name=name) as experiment:
+    with flags.store_errors(), Experiment.open(store, name=name) as experiment:
         result, totals, settings = experiment.status(), experiment.totals(), experiment.settings
         about = {"name": experiment.name, **settings.to_dict(), **totals.to_dict()}
         counts = _counts(totals, settings.window)

@@ -6,7 +6,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from hashlib import blake2b
 from itertools import accumulate
-from types import MappingProxyType
 
 from regretless._core.errors import InputError
 from regretless._tables.labels import listed
@@ -14,7 +13,10 @@ from regretless.experiments._engine import settling
 from regretless.experiments._engine.ledger import Arms, Epoch, Ledger, epoch_size, vector
 from regretless.experiments._engine.values import Assignment
 
-_KNOWN = "SELECT unit, arm, epoch, probabilities FROM regretless_decisions WHERE experiment = ?"
+_KNOWN = (
+    "SELECT unit, arm, epoch, probabilities FROM regretless_decisions "
+    "WHERE experiment + 0 = ? AND unit"
+)
 _DECISIONS = (
     "regretless_decisions (experiment, position, unit, time, epoch, arm, available, probabilities)"
 )
@@ -27,9 +29,9 @@ def assign(
     arms = ledger.arms()
     mask = None if available is None else sorted(set(map(arms.place, available)))
     known = {}
-    for unit, arm, start, own in ledger.database.matching(f"{_KNOWN} AND unit", ledger.key, units):
+    for unit, arm, start, own in ledger.database.matching(_KNOWN, ledger.key, units):
         chances = vector(own) if own else ledger.epoch(start).probabilities
-        named = MappingProxyType(dict(zip(arms.names, chances, strict=False)))
+        named = dict(zip(arms.names, chances, strict=False))
         known[unit] = Assignment(unit, arms.names[arm], chances[arm], named, False)
     fresh = [unit for unit in dict.fromkeys(units) if unit not in known]
     drawn: list[Assignment] = []
@@ -45,7 +47,7 @@ def assign(
     known |= {
         a.unit: Assignment(a.unit, a.arm, a.probability, a.probabilities, False) for a in drawn
     }
-    return [first.pop(unit, None) or known[unit] for unit in units]
+    return [first.pop(unit) if unit in first else known[unit] for unit in units]
 
 
 def _open_epoch(ledger: Ledger, arms: Arms) -> Epoch:
@@ -80,7 +82,7 @@ def _draw(
     if mask is not None and len(mask) < len(arms.names):
         chances = _masked(arms, epoch, mask)
         offered, own = json.dumps(mask), json.dumps(chances)
-    named = MappingProxyType(dict(zip(arms.names, chances, strict=True)))
+    named = dict(zip(arms.names, chances, strict=True))
     edges = [edge * 2.0**64 for edge in accumulate(chances)]
     last = max(arm for arm, chance in enumerate(chances) if chance)
     salt, counts, key, now = ledger.salt.encode(), ledger.counts, ledger.key, ledger.now
@@ -91,7 +93,7 @@ def _draw(
         arm = bisect_right(edges, ticket, 0, last)
         counts.assigned[arm] += 1
         rows.append((key, position, unit, now, epoch.start, arm, offered, own))
-        drawn.append(Assignment(unit, arms.names[arm], chances[arm], named, True))
+        drawn.append(Assignment(unit, arms.names[arm], chances[arm], named.copy(), True))
     ledger.database.insert(_DECISIONS, rows)
     counts.units += len(units)
     return drawn

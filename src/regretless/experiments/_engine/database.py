@@ -25,6 +25,9 @@ _POSTGRES_SESSION = (
     "SET extra_float_digits = 3",
     # Every query follows an index, but a plan made while the tables were small would not.
     "SET enable_seqscan = off",
+    "SET enable_hashjoin = off",
+    "SET enable_mergejoin = off",
+    "SET jit = off",
     "SELECT set_config('synchronous_commit', 'on', false) "
     "WHERE current_setting('synchronous_commit') = 'off'",
 )
@@ -103,7 +106,10 @@ class Database:
         self._cursor.execute(self._spelled(statement), values)
 
     def matching(self, query: str, experiment: int, keys: Sequence[str]) -> list[Any]:
-        """Run a query that ends in a column, for the rows where that column is among the keys."""
+        """Run a query that ends in a column, for the rows where that column is among the keys.
+
+        Write `experiment + 0 = ?`, or the planner may read the whole experiment by primary key.
+        """
         if len(keys) == 1:
             return self.rows(f"{query} = ?", experiment, keys[0])
         found = []

@@ -15,9 +15,9 @@ WHOLE = ""
 _UNITS = (
     "SELECT d.unit, d.position, d.time, r.id, r.time, r.value FROM regretless_decisions d "
     "LEFT JOIN regretless_rewards r ON r.experiment = d.experiment AND r.position = d.position "
-    "WHERE d.experiment = ? AND d.unit"
+    "WHERE d.experiment + 0 = ? AND d.unit"
 )
-_IDS = "SELECT id FROM regretless_rewards WHERE experiment = ? AND id <> '' AND id"
+_IDS = "SELECT id FROM regretless_rewards WHERE experiment + 0 = ? AND id <> '' AND id"
 _UNITS_PER_EPOCH = 100
 
 
@@ -59,8 +59,8 @@ def record(
         receipts.append(Receipt(name, new, unit.rewards[reward_id][1], capped))
     if rows:
         database.insert("regretless_rewards (experiment, position, id, time, value)", rows)
-        before, counts.rewards = counts.rewards, counts.rewards + len(rows)
-        if epochs := counts.rewards // _UNITS_PER_EPOCH - before // _UNITS_PER_EPOCH:
+        earlier, counts.rewards = counts.rewards, counts.rewards + len(rows)
+        if epochs := counts.rewards // _UNITS_PER_EPOCH - earlier // _UNITS_PER_EPOCH:
             settling.settle(ledger, epochs=epochs + 1)
         ledger.save()
     return receipts

@@ -42,7 +42,7 @@ def upgrade() -> None:
     _table("snapshots", {"units": count}, snapshot=text)
 
     op.create_index("regretless_names", "regretless_experiments", ["name"], unique=True)
-    op.create_index("regretless_units", "regretless_decisions", ["experiment", "unit"], unique=True)
+    op.create_index("regretless_units", "regretless_decisions", ["unit", "experiment"], unique=True)
     named = sa.text("id <> ''")
     op.create_index(
         "regretless_reward_ids",
