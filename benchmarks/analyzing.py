@@ -77,7 +77,7 @@ def speed():
             row(name, duration(ours), duration(peer), share, f"{peak:.0f} MB")
 
 
-def errors(runs=500):
+def errors(runs=200):
     """Two equal arms, a rate that triples, and a ramp from 10% to 90%."""
     import numpy as np
     import polars as pl

@@ -189,4 +189,11 @@ def test_an_export_gives_what_status_does(name, high, tmp_path):
     test.close()
     assert standing(found) == pytest.approx(standing(live))
     assert found.solution.sentence == live.solution.sentence
-    assert "Left out 300 units whose reward is still pending." in found.solution.notes
+    pending = 1800 - sum(arm.n for arm in live.solution.arms)
+    assert f"Left out {pending} units whose reward is still pending." in found.solution.notes
+
+
+def test_an_arm_typed_in_two_ways_is_one_and_that_is_said():
+    found = analyze(pl.DataFrame({"arm": ["Blue", "blue", "1.1", "1.10"], "reward": 1})).solution
+    assert [(arm.name, arm.n) for arm in found.arms] == [("Blue", 2), ("1.1", 1), ("1.10", 1)]
+    assert 'The arm "blue" was taken to be "Blue".' in found.notes

@@ -163,7 +163,8 @@ def _show(result: Result[_analysis.Analysis]) -> None:
 
 
 def _evaluate(log: str, policy: Policy, shared: dict[str, Any], output: Output) -> None:
-    asked = options.given(policy) | {"target": _shares("--target", policy.target)}
+    asked = options.given(policy)
+    asked["target"] = _shares("--target", policy.target)
     result = _offpolicy.evaluate_policy(log, **asked, **shared)
     value = result.solution
 

@@ -36,19 +36,32 @@ _JSON_ROWS = 20_000
 
 @dataclass
 class Labels:
-    """A column of names, numbered in order of appearance. What matches `cut` is dropped."""
+    """A column of names, numbered in order of appearance. What matches `cut` is dropped.
+
+    If `loose`, words that differ only in case or spacing are one name; `merged` lists them.
+    """
 
     column: int
     most: int
     cut: str | None = None
+    loose: bool = False
     codes: dict[str, int] = field(default_factory=dict)
+    merged: dict[str, str] = field(default_factory=dict)
+    _spellings: dict[str, str] = field(default_factory=dict)
+
+    def _first_spelling(self, name: str) -> str:
+        if not self.loose or not any(map(str.isalpha, name)):
+            return name
+        if (first := self._spellings.setdefault(key(name), name)) != name:
+            self.merged[name] = first
+        return first
 
     def number(self, cells: Table) -> Indices:
         """Return the codes of a table of one column."""
         texts, places = categories(cells, 0)
         found = []
         for place, text in enumerate(texts):
-            name = unescaped(re.sub(self.cut, "", text) if self.cut else text)
+            name = self._first_spelling(unescaped(re.sub(self.cut, "", text) if self.cut else text))
             found.append(self.codes.setdefault(name, len(self.codes)))
             if not name or len(self.codes) > self.most:
                 many = f"the column has over {self.most:,} different names. Is it the right one?"

@@ -9,7 +9,7 @@ import numpy as np
 
 from regretless._core.errors import InputError, number
 from regretless._numerics.arrays import Flags, Floats, Indices
-from regretless._tables.labels import Names, counted, key, quoted
+from regretless._tables.labels import Names, counted, quoted
 from regretless._tables.long import Batch, Labels, Log
 from regretless._tables.options import flag
 from regretless.experiments._analysis.asked import ROUNDING
@@ -42,7 +42,7 @@ class Reader:
     def __init__(self, log: Log, columns: Columns, limits: tuple[float, float] | None) -> None:
         self.log, self.columns, self.limits = log, columns, limits
         self.low, self.high, self.capped, self.pending = math.inf, -math.inf, 0, 0
-        self._arms = Labels(columns.arm, MOST_ARMS)
+        self._arms = Labels(columns.arm, MOST_ARMS, loose=not columns.probabilities)
         self._periods = None
         if columns.period is not None:
             self._periods = Labels(columns.period, MOST_PERIODS, self._cut(columns.period))
@@ -73,8 +73,8 @@ class Reader:
             notes.append(f"Left out {counted(self.pending, 'unit')} whose reward is still pending.")
         if self.capped:
             notes.append(f"Capped {counted(self.capped, 'reward')} to the declared range.")
-        if len(set(map(key, self.arms))) < len(self.arms):
-            notes.append("Some arms differ only in case or spacing, and were kept apart.")
+        for name, first in list(self._arms.merged.items())[:5]:
+            notes.append(f"The arm {quoted(name)} was taken to be {quoted(first)}.")
         if self.columns.unit is not None and self.columns.count is None:
             units = [unit for unit in head.column(self.columns.unit) if unit]
             if len(set(units)) < len(units):

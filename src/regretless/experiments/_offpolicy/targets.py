@@ -26,7 +26,7 @@ class Target:
     def over(self, contexts: Sequence[str], arms: Sequence[str]) -> tuple[Floats, list[str]]:
         """Return a row per context, and the arms that the target plays but the log lacks."""
         table = np.zeros((len(contexts), len(arms)))
-        named, known, absent = Names(arms), Names(list(self.shares)), {}
+        named, known, absent = Names(arms), Names(list(self.shares)), dict[str, None]()
         rows = list(self.shares.values())
         for row, context in enumerate(contexts):
             place = known.find(context) if self.context else 0
