@@ -8,7 +8,7 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._numerics.arrays import Flags, Indices
-from regretless._tables.frames import table_of
+from regretless._tables.frames import open_table
 from regretless._tables.labels import key, listed, unescaped
 from regretless._tables.numbers import read_numbers
 from regretless._tables.options import MAX_CELLS
@@ -46,7 +46,7 @@ def read(
     those of `MDP`, and the usual ones for reading a table.
     """
     objective(discount, horizon, average)
-    table = table_of(path, sheet, max_cells).below_header()
+    table = open_table(path, sheet, max_cells)
     labels, amounts, done, is_cost = _columns(table)
     bare = (table.cells[:, labels[1:]] == "").all(axis=1) & (table.cells[:, labels[0]] != "")
     for row, column in np.argwhere((table.cells[:, amounts] != "") & bare[:, None])[:1]:

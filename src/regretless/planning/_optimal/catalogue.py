@@ -1,0 +1,64 @@
+"""The methods for an optimal policy, in the order in which `auto` tries them."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+import numpy as np
+
+from regretless._core.catalogue import Method, always
+from regretless._numerics.arrays import Floats, Indices
+from regretless.planning._optimal import methods, totals
+from regretless.planning._optimal.sweeps import Rows, Step
+from regretless.planning._optimal.task import Proposal, Steps, Task, milestones
+
+FEW_STATES = 300
+"""Up to here `auto` goes straight to policy iteration, whose linear solves cost next to nothing."""
+
+_HURRIED_ROUNDS = 200
+
+
+def _proposals(task: Task, method: Steps) -> Iterator[Proposal]:
+    mdp, rows = task.mdp, Rows.of(task.mdp)
+
+    def briefly(rows: Rows, values: Floats, pairs: Indices) -> Iterator[Step]:
+        return islice(method(rows, values, pairs), _HURRIED_ROUNDS)
+
+    steps = briefly if task.hurried and method is methods.modified_policy_iteration else method
+    if mdp.horizon:
+        pairs = np.empty((mdp.horizon, mdp.n_states), np.int32)
+        for turn, step in methods.backward_induction(rows, mdp.horizon):
+            pairs[turn] = step.pairs
+        yield Proposal(pairs)
+    elif mdp.criterion == "total":
+        yield from totals.proposals(task, steps)
+    else:
+        goal = 0.9 * task.tol * (1 if mdp.average else 1 - mdp.discount)
+        for step in milestones(rows, steps(rows, np.zeros(rows.size), rows.first_pairs()), goal):
+            yield Proposal(step.pairs, step.values, step.values)
+
+
+def _row(method: Steps, source: str, auto: Callable[[Task], bool]) -> Method[Task, Proposal]:
+    any_horizon = method is methods.value_iteration
+    return Method(
+        name=method.__name__,
+        question="optimal_policy",
+        source=source,
+        follows="after",
+        accepts="any decision process" if any_horizon else "processes with no horizon",
+        certifies="values and loss",
+        propose=lambda task, rng: _proposals(task, method),
+        applies=lambda task: any_horizon or not task.mdp.horizon,
+        auto=auto,
+    )
+
+
+METHODS = (
+    _row(
+        methods.modified_policy_iteration,
+        "Puterman and Shin 1978",
+        lambda task: task.mdp.n_states > FEW_STATES,
+    ),
+    _row(methods.policy_iteration, "Howard 1960", always),
+    _row(methods.value_iteration, "Bellman 1957", lambda task: bool(task.mdp.horizon)),
+    _row(methods.linear_program, "Manne 1960", lambda task: False),
+)

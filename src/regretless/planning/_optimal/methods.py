@@ -1,0 +1,136 @@
+"""The four methods, after Puterman 1994, chapters 6 to 8. Each improves on a first step."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from regretless._numerics import highs
+from regretless._numerics.arrays import Floats, Indices
+from regretless.planning._optimal.evaluation import NEARLY_ONE, relative_values, total_values
+from regretless.planning._optimal.graphs import stops
+from regretless.planning._optimal.sweeps import Chain, Rows, Step, noise
+
+_MOVING = 0.75
+"""Under the average, the rest of each step is spent in place, so periodic chains settle."""
+_SWEEPS = 20
+
+
+def value_iteration(rows: Rows, values: Floats, pairs: Indices) -> Iterator[Step]:
+    """Sweep with the best action each time."""
+    while True:
+        step, swept = rows.greedy(values, pairs)
+        yield step
+        values, pairs = _centred(rows, _damped(rows, values, swept)), step.pairs
+
+
+def modified_policy_iteration(rows: Rows, values: Floats, pairs: Indices) -> Iterator[Step]:
+    """Follow each greedy policy for some cheap sweeps.
+
+    While the chain mixes, plain sweeps shrink the residual's span much faster than the discount.
+    Once they do not, sweeps in place take over.
+    """
+    chain = Chain(rows)
+    while rows.criterion != "total":
+        step, swept = rows.greedy(values, pairs)
+        yield step
+        changed, pairs = float(np.mean(step.pairs != pairs)), step.pairs
+        chain.follow(pairs)
+        wanted = (step.high - step.low) * min(max(changed, 1e-3), 0.1)
+        values, rate = _follow(rows, chain, _damped(rows, values, swept), wanted)
+        if rows.criterion == "discounted" and rate > rows.discount**4:
+            # From below the optimum, sweeps in any order rise towards it.
+            values += rows.greedy(values, pairs)[0].low / (1 - rows.discount)
+            break
+    yield from _in_place(rows, chain, values.copy(), pairs.copy())
+
+
+def _follow(rows: Rows, chain: Chain, values: Floats, wanted: float) -> tuple[Floats, float]:
+    """Sweep until the span of the change is as wanted. Also return how fast it last shrank."""
+    spare, span, rate = np.empty(rows.size), np.inf, 0.0
+    for _ in range(_SWEEPS // 2):
+        for _ in range(2):
+            chain.sweep(values, spare)
+            values, spare = _damped(rows, values, spare), values
+        spare -= values
+        span, before = float(np.ptp(spare)), span
+        if span <= wanted:
+            return _centred(rows, values), 0.0
+        rate = (span / before) ** 0.5
+    return _centred(rows, values), rate
+
+
+def _in_place(rows: Rows, chain: Chain, values: Floats, pairs: Indices) -> Iterator[Step]:
+    """Sweep back and forth, so that news crosses the states in both directions."""
+    while True:
+        for backward in (True, False):
+            rows.improve_in_place(values, pairs, backward)
+            chain.follow(pairs, solve_loops=True)
+            for sweep in range(_SWEEPS // 2):
+                chain.sweep(values, values, backward == bool(sweep % 2))
+        yield rows.greedy(values.copy(), pairs)[0]
+
+
+def policy_iteration(rows: Rows, values: Floats, pairs: Indices) -> Iterator[Step]:
+    """Evaluate each policy exactly, until none is better."""
+    if rows.criterion != "total":
+        pairs = rows.greedy(values, pairs)[0].pairs
+    for discount in NEARLY_ONE if rows.criterion == "average" else (rows.discount,):
+        near, seen = replace(rows, discount=discount), set()
+        while (mark := hash(pairs.tobytes())) not in seen:
+            seen.add(mark)
+            chain, gains = rows.matrix[pairs], rows.gains[pairs]
+            if rows.criterion != "total":
+                values = relative_values(chain, gains, discount)
+            elif stops(chain).all():
+                values = total_values(chain, gains)
+            else:
+                return
+            step = near.greedy(values, pairs, noise(values))[0]
+            pairs = step.pairs
+            yield rows.greedy(values, pairs, np.inf)[0] if rows.criterion == "average" else step
+
+
+def linear_program(rows: Rows, values: Floats, pairs: Indices) -> Iterator[Step]:
+    """Find the least values that no action improves, then polish them by policy iteration.
+
+    Under the average, the program finds the least gain, and leaves transient states to the polish.
+    """
+    from scipy.sparse import csr_array, hstack
+
+    height, scale = len(rows.gains), float(np.abs(rows.gains).max()) or 1.0
+    owners = np.repeat(np.arange(rows.size), np.diff(rows.starts))
+    own = csr_array((np.ones(height), owners, np.arange(height + 1)), rows.matrix.shape)
+    matrix, cost = own - rows.discount * rows.matrix, np.ones(rows.size)
+    if rows.criterion == "average":
+        matrix, cost = hstack([matrix, csr_array(np.ones((height, 1)))]), np.r_[0 * cost, 1]
+    free = np.full(len(cost), np.inf)
+    limits = rows.gains / scale, np.full(height, np.inf)
+    if optimum := highs.minimise(cost, matrix, limits, (-free, free)):
+        step = rows.greedy(scale * optimum.primal[: rows.size], pairs)[0]
+        yield step
+        if rows.criterion == "total" and not stops(rows.matrix[step.pairs]).all():
+            step = step._replace(pairs=pairs)
+        yield from policy_iteration(rows, step.values, step.pairs)
+
+
+def backward_induction(rows: Rows, horizon: int) -> Iterator[tuple[int, Step]]:
+    """Yield the best rule for each step, from the last to the first."""
+    values, first = np.zeros(rows.size), rows.first_pairs()
+    for turn in reversed(range(horizon)):
+        step, values = rows.greedy(values, first)
+        yield turn, step
+
+
+def _damped(rows: Rows, values: Floats, swept: Floats) -> Floats:
+    if rows.criterion == "average":
+        swept *= _MOVING
+        swept += (1 - _MOVING) * values
+    return swept
+
+
+def _centred(rows: Rows, values: Floats) -> Floats:
+    """A shift changes no choice and keeps precision as the discount nears 1."""
+    if rows.criterion != "total":
+        values -= values[0]
+    return values
