@@ -1,0 +1,120 @@
+"""Plan advice when adherence is known, or audit a plan."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from regretless._core.certificate import Audit, Finding
+from regretless._core.driver import Progress, Verdict, drive
+from regretless._core.errors import InputError, number
+from regretless._core.result import Result
+from regretless._numerics.arrays import Floats, Indices
+from regretless._tables.labels import quoted
+from regretless.planning._advice.catalogue import PLANNER
+from regretless.planning._advice.plans import best_plan, evaluate, silence
+from regretless.planning._advice.problem import Advice, Setting, setting, spoken
+from regretless.planning._checkers.advice import certificate, losses
+from regretless.planning._mixed import Lookup
+from regretless.planning._model.mdp import MDP
+
+
+def advise(
+    mdp: MDP,
+    person: Any,
+    adherence: Any,
+    *,
+    charge: float = 0.0,
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result[Advice]:
+    """Decide when to advise a person who may ignore it, and when to stay silent.
+
+    Parameters
+    ----------
+    person
+        `person[state][action]`, the chance of each action without advice.
+    adherence
+        The chance that an advised action is taken: one number, or one by state and action.
+        Advice never makes an action less likely, so a chance below the person's own counts as that.
+    charge
+        What each piece of advice costs, in units of reward.
+
+    Examples
+    --------
+    >>> mdp = MDP([[[1.0], [1.0]]], [[0.0, 1.0]], discount=0.5, actions=["rest", "walk"])
+    >>> [advise(mdp, [[0.5, 0.5]], 0.8, charge=c).solution.at(0) for c in (0.2, 0.4)]
+    ['walk', None]
+    """
+    posed, allowed = setting(mdp, person, adherence, charge), number("tol", tol, 0)
+    sign = -1.0 if mdp.cost else 1.0
+
+    def by_state(values: Floats) -> dict[str, float]:
+        return dict(zip(mdp.states, (values + 0.0).tolist(), strict=True))
+
+    def judge(plan: Indices) -> Verdict[Advice]:
+        values = evaluate(posed, plan, mdp._gains, posed.charge)
+        unaided = evaluate(posed, silence(posed), mdp.rewards, 0.0)
+        count = evaluate(posed, plan, np.zeros_like(mdp.rewards), -1.0)
+        advice = Advice(
+            by_state(sign * values), by_state(unaided), by_state(count), mdp, Lookup(mdp), plan
+        )
+        loss = losses(posed, plan, values, values)
+        return Verdict(advice, certificate(loss), bool(loss.max() <= allowed), float(loss.max()))
+
+    return drive(
+        "advise",
+        posed,
+        [PLANNER],
+        judge,
+        start=lambda: silence(posed),
+        time_limit=time_limit,
+        progress=progress,
+    )
+
+
+def check_advice(
+    mdp: MDP, person: Any, adherence: Any, advice: Any, *, charge: float = 0.0, tol: float = 1e-6
+) -> Audit:
+    """Bound what a plan of advice loses against the best, and name the states where it loses most.
+
+    `advice` is a result of `advise`, or a dictionary from states to actions in which None or no
+    entry means silence. With a horizon it may be a list of those, one per step.
+    """
+    posed, allowed = setting(mdp, person, adherence, charge), number("tol", tol, 0)
+    plan, best = _read_plan(posed, advice), best_plan(posed)
+    loss = losses(
+        posed, plan, *(evaluate(posed, p, mdp._gains, posed.charge) for p in (plan, best))
+    )
+    findings = []
+    for state in np.argsort(-loss, kind="stable")[:5]:
+        if loss[state] > allowed:
+            name, better = mdp.states[state], spoken(mdp, best[0, state])
+            what = "stays silent" if better is None else f"advises {quoted(better)}"
+            text = (
+                f"From {quoted(name)} it loses up to {loss[state]:.6g}. The best plan {what} there."
+            )
+            findings.append(Finding(text, name, better, float(loss[state])))
+    return Audit(certificate(loss), bool(loss.max() <= allowed), tuple(findings))
+
+
+def _read_plan(posed: Setting, advice: Any) -> Indices:
+    advice = getattr(advice, "solution", advice)
+    given = advice.to_dict()["advice"] if isinstance(advice, Advice) else advice
+    plan, lookup = silence(posed), Lookup(posed.mdp)
+    steps = [given] * len(plan) if isinstance(given, Mapping) else given
+    if not (
+        isinstance(steps, list | tuple)
+        and len(steps) == len(plan)
+        and all(isinstance(row, Mapping) for row in steps)
+    ):
+        raise InputError(
+            "Give advice as a dictionary from states to actions, or with a horizon one per step."
+        )
+    for step, row in enumerate(steps):
+        for label, action in row.items():
+            state = lookup.state(label)
+            if action is not None:
+                plan[step, state] = lookup.pair(state, action)
+    return plan

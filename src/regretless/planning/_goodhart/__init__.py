@@ -1,0 +1,11 @@
+"""Proxy rewards, and Goodhart's law."""
+
+from regretless.planning._goodhart.problem import CautiousPolicy
+from regretless.planning._goodhart.question import (
+    check_proxy,
+    optimise_proxy,
+    reward_angle,
+    worst_case_policy,
+)
+
+__all__ = ["CautiousPolicy", "check_proxy", "optimise_proxy", "reward_angle", "worst_case_policy"]
