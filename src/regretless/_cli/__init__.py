@@ -22,10 +22,14 @@ COMMANDS = {
     "verify": "Audit an answer from anywhere: who could gain how much by which deviation.",
     "rank": "Rate players, teams or models from their matches.",
     "simulate": "Compare bandit policies on made-up arms or on a log.",
+    "experiment": "Run an A/B/n test that can be checked at any time.",
+    "analyze": "Compare the arms of an A/B test from its log, or evaluate another policy on it.",
     "share": "Split a cost or a gain so that no group has reason to object.",
     "divide": "Divide goods or chores fairly, from the points that each person gives them.",
     "locate": "Place a facility fairly among people on a line or a map.",
+    "plan": "Find the best action in each state of a process that unfolds over time.",
     "pick": "Choose among a language model's answers.",
+    "serve": "Serve an experiment over HTTP: a JSON API and a dashboard.",
     "methods": "List the methods that --method can name. You need none of them to get an answer.",
 }
 """Each is a function in the module of its name, which is imported only when the command runs.

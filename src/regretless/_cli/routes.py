@@ -40,6 +40,11 @@ _ROUTES = (
         _Route(f"concepts.{module}", (), f'"question": "{concept.replace("-", "_")}"')
         for concept, module in _CONCEPTS.items()
     ),
+    _Route(
+        "plan.verify",
+        ("--discount", "--horizon", "--average", "--total", "--terminal"),
+        r'"question":\s*"optimal_policy"|[,;\t]\W*next[ _-]?state\b',
+    ),
     _Route("share.verify", ("--noisy",), r'"shares"\s*:\s*\['),
     _Route("rank", (), r'"question": "rank"|winner\W*[,;\t]\W*loser'),
     _Route("rank", (), r"player\W*[,;\t]\W*weight\W*(rating|\n)"),

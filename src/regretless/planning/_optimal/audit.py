@@ -70,7 +70,9 @@ def check(
     certificate = brackets.loss_certificate(mdp, lower, upper)
     if certificate.bound is not None and certificate.bound <= tol:
         return Audit(certificate, True)
-    losses = _cycles(mdp, rules[0]) if certificate.bound is None else _losses(mdp, upper - lower, tol)
+    losses = (
+        _cycles(mdp, rules[0]) if certificate.bound is None else _losses(mdp, upper - lower, tol)
+    )
     return Audit(certificate, False, (*losses, *_mistakes(mdp, rules, steps, tol)))
 
 
@@ -132,5 +134,7 @@ def _mistakes(
     for loss, turn, state, pair in worst:
         name, better = mdp._state(state), mdp.actions[mdp.pair_actions[pair]]
         when = f" at step {turn}" * bool(mdp.horizon)
-        message = f"In state {quoted(name)}{when}, {quoted(better)} is better by {-loss:.6g} a visit."
+        message = (
+            f"In state {quoted(name)}{when}, {quoted(better)} is better by {-loss:.6g} a visit."
+        )
         yield Finding(message, name, better, -loss)

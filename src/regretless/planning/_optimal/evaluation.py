@@ -41,7 +41,11 @@ def solve(matrix: Any, right: Floats) -> Floats:
     def iterate(residual: Floats) -> Floats:
         size = np.abs(residual).max() or 1.0
         found, failed = bicgstab(
-            matrix, residual / size, rtol=1e-8, maxiter=_KRYLOV_STEPS, callback=lambda _: checkpoint()
+            matrix,
+            residual / size,
+            rtol=1e-8,
+            maxiter=_KRYLOV_STEPS,
+            callback=lambda _: checkpoint(),
         )
         if failed > 0 or not np.abs(matrix @ found - residual / size).max() < 1e-4:
             raise RuntimeError

@@ -1,0 +1,122 @@
+"""`optimal_policy` beside QuantEcon: python benchmarks/planning.py [speed] [memory] [sweeps]"""
+
+from timing import duration, heading, ratio, row, run_sections  # isort: skip
+
+import time
+import tracemalloc
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from regretless import planning
+from regretless.planning._optimal.sweeps import Rows
+
+ACTIONS, DISCOUNT, TOL = 4, 0.99, 1e-6
+
+
+def table(successors, chances, states):
+    height, width = successors.shape
+    ends = np.arange(0, height * width + 1, width, dtype=np.int32)
+    matrix = csr_array(
+        (chances.ravel(), successors.ravel().astype(np.int32), ends), (height, states)
+    )
+    matrix.sum_duplicates()
+    return matrix
+
+
+def random_model(states):
+    rng = np.random.default_rng(0)
+    successors = rng.integers(states, size=(states * ACTIONS, 5), dtype=np.int32)
+    chances = rng.dirichlet(np.ones(5), states * ACTIONS)
+    return table(successors, chances, states), rng.random(states * ACTIONS)
+
+
+def grid(states, rewards="goal", slip=0.1):
+    """Each move may slip to either side. The far corner absorbs, unless rewards are random."""
+    side = round(states**0.5)
+    y, x = np.divmod(np.arange(side * side), side)
+    steps = [(0, -1), (1, 0), (0, 1), (-1, 0)]
+    to = np.array([(y + v).clip(0, side - 1) * side + (x + u).clip(0, side - 1) for v, u in steps])
+    successors = to.T[:, (np.arange(ACTIONS)[:, None] + [-1, 0, 1]) % ACTIONS].reshape(-1, 3)
+    chances = np.tile([slip, 1 - 2 * slip, slip], (len(successors), 1))
+    gains = np.random.default_rng(0).random(len(successors))
+    if rewards != "random":
+        successors[-ACTIONS:] = side * side - 1
+        arriving = (chances * (successors == side * side - 1)).sum(axis=1)
+        gains = arriving if rewards == "goal" else np.full(len(successors), -1.0)
+        gains[-ACTIONS:] = 0
+    return table(successors, chances, side * side), gains
+
+
+def cpu(call, times):
+    best = np.inf
+    for _ in range(times):
+        started = time.process_time()
+        value = call()
+        best = min(best, time.process_time() - started)
+    return best, value
+
+
+def quantecon(matrix, rewards, method):
+    from quantecon.markov import DiscreteDP
+
+    problem = DiscreteDP(rewards, matrix, DISCOUNT, *np.divmod(np.arange(len(rewards)), ACTIONS))
+    return lambda: problem.solve(method, epsilon=TOL, max_iter=10**6)
+
+
+def speed(methods=("mpi",)):
+    heading("Model", "regretless", "QuantEcon", "Ratio")
+    for method in methods:
+        quantecon(*random_model(100), method)()
+    planning.optimal_policy(planning.MDP(*grid(10_000), discount=DISCOUNT))
+    models = [
+        ("random, 5 successors", random_model(100_000), 1.2, 5),
+        ("grid, reward at the goal", grid(100_000), 2, 2),
+        ("grid, reward at the goal, slips 2 in 3", grid(100_000, slip=1 / 3), 2, 2),
+        ("grid, cost per step", grid(100_000, "steps"), 2, 2),
+        ("grid, random rewards", grid(100_000, "random"), 2, 2),
+    ]
+    for name, model, target, times in models:
+        mdp = planning.MDP(*model, discount=DISCOUNT)
+        ours, result = cpu(lambda mdp=mdp: planning.optimal_policy(mdp), times)
+        runs = [(*cpu(quantecon(*model, method), times), method) for method in methods]
+        theirs, answer, method = min(runs, key=lambda run: run[0])
+        assert result.status == "solved"
+        assert np.abs(answer.v - result.solution.values).max() < 2 * TOL
+        row(name, duration(ours), f"{duration(theirs)} ({method})", ratio(theirs, ours, target))
+
+
+def every_peer():
+    """Adds value iteration. QuantEcon's policy iteration factors a matrix that fills in."""
+    speed(("mpi", "vi"))
+
+
+def memory():
+    heading("A million states", "Table", "Peak of building and solving", "CPU time")
+    planning.optimal_policy(planning.MDP(*grid(10_000), discount=DISCOUNT))
+    for name, build in (("random", random_model), ("grid", grid)):
+        matrix, rewards = build(1_000_000)
+        size = matrix.data.nbytes + matrix.indices.nbytes + matrix.indptr.nbytes
+        tracemalloc.start()
+        started = time.process_time()
+        result = planning.optimal_policy(planning.MDP(matrix, rewards, discount=DISCOUNT))
+        seconds, peak = time.process_time() - started, tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert result.status == "solved"
+        row(name, f"{size / 1e6:.0f} MB", f"{peak / size:.2f}x the table", duration(seconds))
+
+
+def sweeps():
+    heading("States", "Random, per transition", "Grid, per transition")
+    for states in (10_000, 100_000, 1_000_000):
+        cells = []
+        for build in (random_model, grid):
+            rows = Rows.of(planning.MDP(*build(states), discount=DISCOUNT))
+            start = np.random.default_rng(0).random(rows.size), rows.first_pairs()
+            seconds, _ = cpu(lambda rows=rows, start=start: rows.greedy(*start), 4)
+            cells.append(f"{1e9 * seconds / rows.matrix.nnz:.1f} ns")
+        row(f"{states:,}", *cells)
+
+
+if __name__ == "__main__":
+    run_sections(speed, every_peer, memory, sweeps)

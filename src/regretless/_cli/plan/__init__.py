@@ -1,0 +1,5 @@
+"""`regretless plan`."""
+
+from regretless._cli.plan.command import plan
+
+__all__ = ["plan"]
