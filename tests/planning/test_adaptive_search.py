@@ -152,3 +152,6 @@ def test_priors_and_costs_never_pass_for_data(tmp_path):
     file.write_text("test,cost,leak,wear\nlisten,1,yes,no\nlook,2,no,no\n")
     with pytest.raises(InputError, match="row per hypothesis"):
         search_problem(file)
+    file.write_text("listen,look\nyes,no\nyes,yes\n")
+    with pytest.raises(InputError, match="its own name"):
+        search_problem(file)

@@ -10,7 +10,7 @@ from regretless._core.clock import OutOfTime
 from regretless.planning import MDP, check_proxy, optimise_proxy, reward_angle, worst_case_policy
 from regretless.planning._checkers.proxy import best_sure_gain, largest_fall
 from regretless.planning._goodhart.path import early_stop, optimum, soft_policies
-from regretless.planning._goodhart.problem import cone
+from regretless.planning._model.proxy import cone
 
 
 class World:

@@ -9,8 +9,8 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats, Indices
-from regretless.planning._advice.problem import SILENT, Setting
 from regretless.planning._mixed import ahead, best_pairs, discounted_sum, totals
+from regretless.planning._model.advice import SILENT, Setting
 
 _TIE = 1e-13
 _MOST_ROUNDS = 1000

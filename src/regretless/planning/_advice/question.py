@@ -13,9 +13,9 @@ from regretless._numerics.arrays import Floats, Indices
 from regretless._tables.labels import quoted
 from regretless.planning._advice.catalogue import PLANNER
 from regretless.planning._advice.plans import best_plan, evaluate, silence
-from regretless.planning._advice.problem import Advice, Setting, setting, spoken
 from regretless.planning._checkers.advice import certificate, losses
 from regretless.planning._mixed import Lookup
+from regretless.planning._model.advice import Advice, Setting, setting, spoken
 from regretless.planning._model.mdp import MDP
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from regretless._core.certificate import Certificate
 from regretless._numerics.arrays import Floats, Indices
-from regretless.planning._advice.problem import SILENT, Setting
 from regretless.planning._mixed import ahead, highest, step_rounding, totals
+from regretless.planning._model.advice import SILENT, Setting
 
 MEASURE = "loss against the best advice"
 

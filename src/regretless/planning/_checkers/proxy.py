@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from regretless._numerics.arrays import ROUNDOFF, Floats
-from regretless.planning._goodhart.problem import Cone
 from regretless.planning._mixed import ahead, highest, step_rounding
+from regretless.planning._model.proxy import Cone
 
 
 def _norm(vector: Floats) -> float:

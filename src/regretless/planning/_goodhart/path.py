@@ -9,9 +9,9 @@ import numpy as np
 
 from regretless._core.clock import OutOfTime
 from regretless._numerics.arrays import Floats
-from regretless.planning._goodhart.problem import Cone, Proposal
 from regretless.planning._mixed import ahead, best_pairs, discounted_sum, highest, totals
 from regretless.planning._model.mdp import MDP
+from regretless.planning._model.proxy import Cone, Proposal
 
 _PRESSURES = np.concatenate([np.geomspace(0.01, 1e3, 101), np.geomspace(2e3, 1e11, 26)])
 """Inverse temperatures, in units of the largest advantage under the uniform policy."""

@@ -14,9 +14,9 @@ from regretless._core.result import Result
 from regretless.planning._checkers.proxy import best_sure_gain, largest_fall, least_gain, most_gain
 from regretless.planning._goodhart.catalogue import EARLY_STOP, FALL, SHORTFALL, WORST_CASE
 from regretless.planning._goodhart.path import optimum
-from regretless.planning._goodhart.problem import CautiousPolicy, Cone, Proposal, cone
 from regretless.planning._mixed import by_pair, named, read_mixed
 from regretless.planning._model.mdp import MDP
+from regretless.planning._model.proxy import CautiousPolicy, Cone, Proposal, cone
 
 _ASSUMES = "the true reward is within the angle of the proxy, and is scaled to its length"
 

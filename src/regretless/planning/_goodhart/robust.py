@@ -11,8 +11,8 @@ import numpy as np
 
 from regretless._numerics.arrays import Floats
 from regretless.planning._goodhart.path import optimum
-from regretless.planning._goodhart.problem import Cone, Proposal
 from regretless.planning._mixed import solve
+from regretless.planning._model.proxy import Cone, Proposal
 
 _ROUNDS = 100
 

@@ -13,8 +13,8 @@ from regretless._core.errors import InputError, non_negative, whole
 from regretless._core.result import Result
 from regretless._tables.labels import listed
 from regretless.planning._checkers.search import MEASURE, certificate, lower_bound, replay
+from regretless.planning._model.search import DecisionTree, SearchNode, SearchProblem
 from regretless.planning._search.catalogue import METHODS
-from regretless.planning._search.problem import DecisionTree, SearchNode, SearchProblem
 from regretless.planning._search.tables import search_problem
 from regretless.planning._search.trees import Nodes, Task, most_informative
 

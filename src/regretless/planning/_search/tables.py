@@ -17,7 +17,7 @@ from regretless._tables.numbers import read_numbers
 from regretless._tables.options import MAX_CELLS, require_cells
 from regretless._tables.table import Table
 from regretless._tables.values import TRUTH, categories
-from regretless.planning._search.problem import SearchProblem, position
+from regretless.planning._model.search import SearchProblem, position
 
 _MOST_OUTCOMES = 1 << 16
 _PRIOR = ("prior", "priors", "probability", "priorprobability")
@@ -163,6 +163,7 @@ def _from_table(table: Table, decimal: str | None) -> SearchProblem:
         raise InputError(
             f"{table.name} needs a row per hypothesis, with its name first, and a column per test."
         )
+    names = _hypotheses(table[rows, :1])
     parts = [table[rows, prior], table[priced, columns]]
     numbers, notes = read_numbers([part for part in parts if part.cells.size], decimal)
     priors = numbers[0].floats.ravel() if prior else np.ones(len(rows))
@@ -175,9 +176,20 @@ def _from_table(table: Table, decimal: str | None) -> SearchProblem:
         outcomes.append(_outcomes(name, labels))
         codes[:, test] = found
         merged += [f"In {quoted(name)}, {listed(same)} are one outcome." for same in respelled]
-    names = distinct([unescaped(name) for name in table[rows, :1].column(0)])
     notes = (*table.notes, *notes, *merged)
     return SearchProblem(names, tests, priors, costs, frozen(codes), tuple(outcomes), notes=notes)
+
+
+def _hypotheses(column: Table) -> tuple[str, ...]:
+    """Read the names. A repeat suggests that the column is really a test."""
+    names: dict[str, None] = {}
+    for row, name in enumerate(map(unescaped, column.column(0))):
+        if not name or name in names:
+            found = f"{quoted(name)} is repeated" if name else "the cell is empty"
+            advice = "The first column must give each hypothesis its own name."
+            raise column.error(row, 0, f"{found}. {advice}")
+        names[name] = None
+    return tuple(names)
 
 
 def _read_outcomes(body: Table, test: int) -> tuple[list[str], Any, list[list[str]]]:

@@ -14,7 +14,7 @@ from regretless._numerics.arrays import frozen, row_blocks
 from regretless._tables.labels import quoted
 from regretless._tables.options import MAX_CELLS, require_cells
 from regretless._tables.source import PathName, open_source
-from regretless.planning._search.problem import Codes, SearchProblem
+from regretless.planning._model.search import Codes, SearchProblem
 from regretless.planning._search.tables import weighted
 
 _LONGEST = 10  # Three colours to this power still fit 16 bits.
