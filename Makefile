@@ -7,10 +7,10 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/regretless solve examples/penalty_kicks.csv
 
-test: .venv/installed-test
-	$(BIN)/pytest
+test: .venv/installed-test .venv/installed-test-training
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-lint: .venv/installed-lint
+lint: .venv/installed-lint .venv/installed-test-training
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
