@@ -1,0 +1,141 @@
+"""Find the price at which a claim and its negation are wanted equally.
+
+Prices and quantities are whole numbers of billionths. Unrounded fractions would grow longer with
+every round, and a curve given as a function may have no rational crossing at all.
+"""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+from regretless.markets._claims.claim import Claim
+from regretless.markets._claims.records import Fill
+from regretless.markets._claims.traders import ClaimTrader, exact
+
+TICKS = 10**9
+
+
+class _Dropped(Exception):
+    def __init__(self, trader: str, reason: str) -> None:
+        super().__init__(f"The orders of {trader!r} were dropped: {reason.rstrip('.')}.")
+        self.trader = trader
+
+
+class _Curve:
+    """One trader's demand for one side. Each price is asked once, so answers cannot change."""
+
+    def __init__(self, trader: ClaimTrader, claim: Claim, cash: Fraction) -> None:
+        self.trader, self.claim, self.cash = trader, claim, cash
+        self.quotes: dict[int, int] = {}
+
+    def __call__(self, tick: int) -> int:
+        if tick not in self.quotes:
+            try:
+                wanted = self.trader.demand(self.claim, Fraction(tick, TICKS), self.cash)
+                units = exact("A demand", wanted)
+            except Exception as error:
+                reason = f"its demand for {self.claim.name!r} failed with {error!r:.200}"
+                raise _Dropped(self.trader.name, reason) from error
+            self.quotes[tick] = units.numerator * TICKS // units.denominator
+        return self.quotes[tick]
+
+    def require_falling(self) -> None:
+        # One billionth of slack, and more on large amounts, for curves computed in floats.
+        quotes = (units for _, units in sorted(self.quotes.items()))
+        if any(dearer > cheaper + 1 + cheaper // 10**14 for cheaper, dearer in pairwise(quotes)):
+            raise _Dropped(self.trader.name, f"its demand for {self.claim.name!r} rises with price")
+
+
+def clear(
+    claims: Sequence[Claim], traders: Sequence[ClaimTrader], cash: Mapping[str, Fraction]
+) -> tuple[dict[str, Fraction], list[Fill], list[str]]:
+    """Return prices, fills and faults. Each faulty trader is left out, and the rest clear again."""
+    curves = {
+        trader.name: [
+            (_Curve(trader, claim, cash[trader.name]), _Curve(trader, ~claim, cash[trader.name]))
+            for claim in claims
+        ]
+        for trader in traders
+    }
+    faults: list[str] = []
+    while True:
+        prices, fills = {}, []
+        try:
+            for index, claim in enumerate(claims):
+                pairs = [own[index] for own in curves.values()]
+                tick, filled = _clear_one([p[0] for p in pairs], [p[1] for p in pairs])
+                if filled:
+                    prices[claim.name] = Fraction(tick, TICKS)
+                    fills += filled
+            _require_solvent(prices, fills, cash)
+        except _Dropped as dropped:
+            faults.append(str(dropped))
+            del curves[dropped.trader]
+        else:
+            return prices, fills, faults
+
+
+def _clear_one(buyers: list[_Curve], sellers: list[_Curve]) -> tuple[int, list[Fill]]:
+    def totals(tick: int) -> tuple[int, int]:
+        return sum(c(tick) for c in buyers), sum(c(TICKS - tick) for c in sellers)
+
+    def surplus(tick: int) -> int:
+        wanted, offered = totals(tick)
+        return offered - wanted
+
+    ticks = range(TICKS)
+    first = bisect_left(ticks, 0, lo=1, key=surplus)
+    if first < TICKS and surplus(first) == 0:
+        tick = (first + bisect_left(ticks, 1, lo=1, key=surplus) - 1) // 2
+    else:
+        near = [t for t in (first - 1, first) if 0 < t < TICKS]
+        tick = max(near, key=lambda t: (min(totals(t)), -abs(surplus(t))))
+    volume = min(totals(tick))
+    bought, sold = _ration(buyers, tick, volume), _ration(sellers, TICKS - tick, volume)
+    for curve in buyers + sellers:
+        curve.require_falling()
+    return tick, [
+        Fill(curve.trader.name, curve.claim.name, Fraction(units, TICKS), Fraction(against, TICKS))
+        for curve, units, against in zip(buyers, bought, sold, strict=True)
+        if units or against
+    ]
+
+
+def _ration(curves: list[_Curve], tick: int, volume: int) -> list[int]:
+    """Serve first what would be bought at a higher price too, and share the rest pro rata."""
+    wanted = [curve(tick) for curve in curves]
+    if sum(wanted) == volume:
+        return wanted
+    firm = [min(c(tick), c(tick + 1)) if tick + 1 < TICKS else 0 for c in curves]
+    if sum(firm) >= volume:
+        return apportion(volume, firm)
+    rest = apportion(volume - sum(firm), [w - f for w, f in zip(wanted, firm, strict=True)])
+    return [f + r for f, r in zip(firm, rest, strict=True)]
+
+
+def apportion(total: int, weights: list[int]) -> list[int]:
+    """Split a whole number in proportion, by largest remainders."""
+    scale = sum(weights) or 1
+    parts = [total * weight // scale for weight in weights]
+    by_remainder = sorted(range(len(parts)), key=lambda i: -(total * weights[i] % scale))
+    for index in by_remainder[: total - sum(parts)]:
+        parts[index] += 1
+    return parts
+
+
+def cost(fill: Fill, price: Fraction) -> Fraction:
+    """What a fill costs when the claim is at `price`."""
+    return price * fill.units + (1 - price) * fill.units_against
+
+
+def _require_solvent(
+    prices: Mapping[str, Fraction], fills: list[Fill], cash: Mapping[str, Fraction]
+) -> None:
+    left = dict(cash)
+    for fill in fills:
+        left[fill.trader] -= cost(fill, prices[fill.claim])
+    # Only the worst goes: the others may be short only because of the prices that it caused.
+    worst = min(left, key=left.__getitem__, default=None)
+    if worst is not None and left[worst] < 0:
+        raise _Dropped(worst, "they would cost more than its cash")
