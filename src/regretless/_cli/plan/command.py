@@ -1,6 +1,6 @@
 """The best policy for a table of transitions."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from cyclopts import Parameter
 
@@ -60,7 +60,7 @@ def plan(
                 max_decisions=goal.max_decisions,
             )
     except Interrupted as stop:
-        result = stop.result
+        result = cast("Result[Any]", stop.result)
 
     def page() -> str:
         from regretless._report.planning.page import policy_page

@@ -37,7 +37,7 @@ def verify(
     """
     options.require_amounts(tol=tol)
     output.prepare(problem, answer)
-    given = load(answer, **options.given(reading) | {"sheet": None})
+    given = load(answer, **options.given(replace(reading, sheet=None)))
     mdp = (goal := _as_planned(goal, given)).read(problem, reading)
     audit = planning.check(mdp, given, tol=tol, max_decisions=goal.max_decisions)
     bound = audit.certificate.bound

@@ -14,6 +14,9 @@ from regretless.planning._optimal.sweeps import Chain, Rows, Step, noise
 _MOVING = 0.75
 """Under the average, the rest of each step is spent in place, so periodic chains settle."""
 _SWEEPS = 20
+_STRIDE = 4
+_LONGEST_JUMP = 25
+_CREDIT = 10
 
 
 def value_iteration(rows: Rows, values: Floats, pairs: Indices) -> Iterator[Step]:
@@ -36,7 +39,7 @@ def modified_policy_iteration(rows: Rows, values: Floats, pairs: Indices) -> Ite
         yield step
         changed, pairs = float(np.mean(step.pairs != pairs)), step.pairs
         chain.follow(pairs)
-        wanted = (step.high - step.low) * min(max(changed, 1e-3), 0.1)
+        wanted = (step.high - step.low) * min(max(changed / 2, 1e-4), 0.1)
         values, rate = _follow(rows, chain, _damped(rows, values, swept), wanted)
         if rows.criterion == "discounted" and rate > rows.discount**4:
             # From below the optimum, sweeps in any order rise towards it.
@@ -61,34 +64,70 @@ def _follow(rows: Rows, chain: Chain, values: Floats, wanted: float) -> tuple[Fl
 
 
 def _in_place(rows: Rows, chain: Chain, values: Floats, pairs: Indices) -> Iterator[Step]:
-    """Sweep back and forth, so that news crosses the states in both directions."""
+    """Sweep back and forth, so that news crosses the states in both directions.
+
+    Extrapolation need not converge, so it is dropped once it keeps failing to pay.
+    """
+    best, credit = np.inf, _CREDIT
     while True:
         for backward in (True, False):
             rows.improve_in_place(values, pairs, backward)
             chain.follow(pairs, solve_loops=True)
-            for sweep in range(_SWEEPS // 2):
-                chain.sweep(values, values, backward == bool(sweep % 2))
-        yield rows.greedy(values.copy(), pairs)[0]
+            marks = []
+            for left in range(_SWEEPS, 0, -1):
+                if left in (2 * _STRIDE, _STRIDE):
+                    marks.append(values.copy())
+                chain.sweep(values, values, backward)
+            if credit:
+                _extrapolate(values, marks[1] - marks[0], values - marks[1])
+        step = rows.greedy(values.copy(), pairs)[0]
+        yield step
+        if rows.gap(step) < 0.9 * best:
+            best, credit = rows.gap(step), credit and _CREDIT
+        elif credit:
+            credit -= 1
+
+
+def _extrapolate(values: Floats, earlier: Floats, later: Floats) -> None:
+    """Jump to where two successive changes are heading (Anderson's method, of depth one)."""
+    bend = earlier - later
+    if size := bend @ bend:
+        values += min(max(later @ bend, 0), _LONGEST_JUMP * size) / size * later
 
 
 def policy_iteration(rows: Rows, values: Floats, pairs: Indices) -> Iterator[Step]:
     """Evaluate each policy exactly, until none is better."""
     if rows.criterion != "total":
         pairs = rows.greedy(values, pairs)[0].pairs
-    for discount in NEARLY_ONE if rows.criterion == "average" else (rows.discount,):
-        near, seen = replace(rows, discount=discount), set()
-        while (mark := hash(pairs.tobytes())) not in seen:
-            seen.add(mark)
-            chain, gains = rows.matrix[pairs], rows.gains[pairs]
-            if rows.criterion != "total":
-                values = relative_values(chain, gains, discount)
-            elif stops(chain).all():
-                values = total_values(chain, gains)
-            else:
-                return
-            step = near.greedy(values, pairs, noise(values))[0]
-            pairs = step.pairs
-            yield rows.greedy(values, pairs, np.inf)[0] if rows.criterion == "average" else step
+    if rows.criterion != "average":
+        yield from _improvements(rows, pairs)
+        return
+    # The second discount is the more precise, unless the chain has classes that differ in gain.
+    for step in _improvements(replace(rows, discount=NEARLY_ONE[0]), pairs):
+        first = rows.greedy(step.values, step.pairs, np.inf)[0]
+        if not np.array_equal(step.pairs, pairs):
+            yield first
+        pairs = step.pairs
+    for step in _improvements(replace(rows, discount=NEARLY_ONE[1]), pairs):
+        second = rows.greedy(step.values, step.pairs, np.inf)[0]
+        yield second if rows.gap(second) < rows.gap(first) / 2 else first
+
+
+def _improvements(rows: Rows, pairs: Indices) -> Iterator[Step]:
+    """End when a policy returns, which rounding can cause, or would never stop."""
+    seen = set()
+    while (mark := hash(pairs.tobytes())) not in seen:
+        seen.add(mark)
+        chain, gains = rows.matrix[pairs], rows.gains[pairs]
+        if rows.criterion != "total":
+            values = relative_values(chain, gains, rows.discount)
+        elif stops(chain).all():
+            values = total_values(chain, gains)
+        else:
+            return
+        step = rows.greedy(values, pairs, noise(values))[0]
+        pairs = step.pairs
+        yield step
 
 
 def linear_program(rows: Rows, values: Floats, pairs: Indices) -> Iterator[Step]:

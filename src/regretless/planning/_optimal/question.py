@@ -143,6 +143,6 @@ def _require_one_gain(mdp: MDP, choices: Choices, witness: Floats, tol: float) -
         raise InputError(
             f"The best {mdp._goal()} depends on where the process starts: it is at {words[0]} "
             f"{sign * least[rich] + 0:.7g} from state {quoted(mdp._state(rich))} and at {words[1]} "
-            f"{sign * most[poor] + 0:.7g} from state {quoted(mdp._state(poor))}, which cannot reach "
-            "it.\nGive a discount or a horizon, or plan for each part on its own."
+            f"{sign * most[poor] + 0:.7g} from state {quoted(mdp._state(poor))}, which cannot "
+            "reach it.\nGive a discount or a horizon, or plan for each part on its own."
         )

@@ -83,10 +83,14 @@ class Chain:
         ends, successors = np.zeros(rows.size + 1, np.uint32), np.empty(room, np.uint32)
         self._rows = rows
         self._arrays = ends, successors, np.empty(room), np.empty(rows.size)
+        self._held, self._solved = np.full(rows.size, -1), False
 
     def follow(self, pairs: Indices, *, solve_loops: bool = False) -> None:
         """Take a policy's rows. `solve_loops` divides out each state's chance of staying."""
-        _gather(self._rows.arrays, self._rows.discount, pairs, self._arrays, solve_loops)
+        if solve_loops != self._solved:
+            self._held[:], self._solved = -1, solve_loops
+        rows = self._rows
+        _gather(rows.arrays, rows.discount, pairs, self._held, self._arrays, solve_loops)
 
     def sweep(self, values: Floats, swept: Floats, backward: bool = False) -> None:
         """Apply the policy's operator. `swept` may be `values`."""
@@ -126,13 +130,24 @@ def _improve(
 
 @kernel(small=_SMALL)
 def _gather(
-    work: int, model: Any, discount: float, pairs: Indices, chain: Any, solve_loops: bool
+    work: int,
+    model: Any,
+    discount: float,
+    pairs: Indices,
+    held: Indices,
+    chain: Any,
+    solve_loops: bool,
 ) -> None:
     ends, successors, chances, gains, _ = model
     new_ends, new_successors, new_chances, new_gains = chain
-    place = 0
+    place = former_end = 0
     for state in range(len(pairs)):
         pair, scale, solved = pairs[state], 1.0, False
+        unmoved, former_end = former_end == place, int(np.int64(new_ends[state + 1]))
+        if unmoved and held[state] == pair:
+            place = former_end
+            continue
+        held[state] = pair
         if solve_loops:
             for entry in range(ends[pair], ends[pair + 1]):
                 if successors[entry] == state and discount * chances[entry] < 1 - 1e-9:

@@ -1,0 +1,48 @@
+"""`regretless plan` and `verify`, on the examples."""
+
+import json
+
+import numpy as np
+import pytest
+
+MACHINE = "examples/machine.csv"
+
+
+def test_the_machines_costs_solve_its_policys_equations(cli):
+    code, out, _ = cli("plan", MACHINE, "--discount", 0.95, "--json")
+    found = json.loads(out)["solution"]
+    chain = np.array([[0.7, 0.3, 0, 0], [0.5, 0.5, 0, 0], [0, 0.7, 0.3, 0], [1, 0, 0, 0]])
+    costs = np.linalg.solve(np.eye(4) - 0.95 * chain, [100, 600, 900, 3500])
+    assert code == 0
+    assert list(found["policy"].values()) == ["run", "service", "service", "replace"]
+    assert list(found["values"].values()) == pytest.approx(costs, abs=1e-6)
+
+
+@pytest.mark.parametrize("suffix", ["json", "csv"])
+@pytest.mark.parametrize("goal", ["--discount=0.9", "--horizon=7", "--average"])
+def test_what_plan_writes_passes(cli, tmp_path, goal, suffix):
+    answer = tmp_path / f"policy.{suffix}"
+    assert cli("plan", "examples/stock.csv", goal, "--output", answer)[0] == 0
+    assert cli("verify", "examples/stock.csv", answer, *[goal] * (suffix == "csv"))[0] == 0
+
+
+def test_a_habit_is_found_wanting(cli):
+    code, out, _ = cli("verify", MACHINE, "examples/machine_habit.csv", "--discount", 0.95)
+    assert code == 1
+    assert 'In state "worn", "service" is better' in out
+    assert cli("verify", MACHINE, "examples/machine_habit.csv")[0] == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "text"),
+    [
+        (["--discount=0.9"], 0, "At least"),
+        (["--average"], 0, "best gain"),
+        (["--horizon=9"], 0, "from step"),
+        ([], 0, "is unbounded"),
+        (["--terminal=broken", "--time-limit=0"], 3, "Stopped at a limit"),
+    ],
+)
+def test_reports(cli, tmp_path, flags, code, text):
+    assert cli("plan", MACHINE, *flags, "--report", tmp_path / "r.html")[0] == code
+    assert text in (tmp_path / "r.html").read_text("utf-8")
