@@ -43,6 +43,14 @@ def test_prices_of_the_worked_example():
     assert market.check()
 
 
+def test_a_kelly_demand_clears_alike_as_a_plain_function():
+    kelly = belief_demand({"c": 0.9})
+    plain = ClaimTrader("a", cash=1, demand=lambda *asked: kelly(*asked), strategy=one)
+    market, reference = ClaimMarket(TRUE, [plain, believer("b", 0.3)]), pair()
+    for _ in range(6):
+        assert market.step().fills == reference.step().fills
+
+
 def test_step_curves_ration_the_marginal_buyers():
     orders = [
         ("keen", "c", "0.9", 3),

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from regretless.markets._claims.claim import Claim
 from regretless.markets._claims.records import Fill
-from regretless.markets._claims.traders import ClaimTrader, exact
+from regretless.markets._claims.traders import BeliefDemand, ClaimTrader, exact
 
 TICKS = 10**9
 
@@ -47,14 +47,32 @@ class _Curve:
             raise _Dropped(self.trader.name, f"its demand for {self.claim.name!r} rises with price")
 
 
+class _StakeCurve(_Curve):
+    """The curve of a fixed stake, in whole numbers: fractions would be most of a round's time."""
+
+    def __init__(self, trader: ClaimTrader, claim: Claim, cash: Fraction, stake: Fraction) -> None:
+        super().__init__(trader, claim, cash)
+        self.stake = stake.numerator * TICKS**2 // stake.denominator
+
+    def __call__(self, tick: int) -> int:
+        return self.stake // tick
+
+
+def _curve(trader: ClaimTrader, claim: Claim, cash: Fraction) -> _Curve:
+    if isinstance(trader.demand, BeliefDemand):
+        return _StakeCurve(trader, claim, cash, trader.demand.stake(claim, cash))
+    return _Curve(trader, claim, cash)
+
+
 def clear(
     claims: Sequence[Claim], traders: Sequence[ClaimTrader], cash: Mapping[str, Fraction]
 ) -> tuple[dict[str, Fraction], list[Fill], list[str]]:
     """Return prices, fills and faults. Each faulty trader is left out, and the rest clear again."""
+    sides = [(claim, ~claim) for claim in claims]
     curves = {
         trader.name: [
-            (_Curve(trader, claim, cash[trader.name]), _Curve(trader, ~claim, cash[trader.name]))
-            for claim in claims
+            (_curve(trader, claim, cash[trader.name]), _curve(trader, against, cash[trader.name]))
+            for claim, against in sides
         ]
         for trader in traders
     }

@@ -79,7 +79,11 @@ class BeliefDemand:
         self._shares |= {name: b / len(beliefs) for name, b in beliefs.items()}
 
     def __call__(self, claim: Claim, price: Fraction, cash: Fraction) -> Fraction:
-        return cash * self._shares.get(claim.name, 0) / price
+        return self.stake(claim, cash) / price
+
+    def stake(self, claim: Claim, cash: Fraction) -> Fraction:
+        """The money spent on one side, whatever its price."""
+        return cash * self._shares.get(claim.name, 0)
 
 
 def belief_demand(beliefs: Mapping[str, Amount]) -> Demand:
