@@ -13,6 +13,7 @@ from regretless._tables.labels import key, listed, unescaped
 from regretless._tables.numbers import read_numbers
 from regretless._tables.options import MAX_CELLS
 from regretless._tables.table import Table
+from regretless._tables.totals import without_totals
 from regretless._tables.values import categories, read_booleans
 from regretless.planning._model.draft import from_entries
 from regretless.planning._model.mdp import MDP, objective
@@ -46,7 +47,7 @@ def read(
     those of `MDP`, and the usual ones for reading a table.
     """
     objective(discount, horizon, average)
-    table = open_table(path, sheet, max_cells)
+    table = without_totals(open_table(path, sheet, max_cells))
     labels, amounts, done, is_cost = _columns(table)
     bare = (table.cells[:, labels[1:]] == "").all(axis=1) & (table.cells[:, labels[0]] != "")
     for row, column in np.argwhere((table.cells[:, amounts] != "") & bare[:, None])[:1]:

@@ -33,7 +33,13 @@ def _proposals(task: Task, method: Steps) -> Iterator[Proposal]:
         yield from totals.proposals(task, steps)
     else:
         goal = 0.9 * task.tol * (1 if mdp.average else 1 - mdp.discount)
-        for step in milestones(rows, steps(rows, np.zeros(rows.size), rows.first_pairs()), goal):
+        first = (
+            task.latest[0] if task.latest else Step(rows.first_pairs(), np.zeros(rows.size), 0, 0)
+        )
+        found = steps(rows, first.values, first.pairs)
+        solves = method in (methods.policy_iteration, methods.linear_program)
+        for step in milestones(rows, found, goal, due=0 if solves else 12):
+            task.latest[:] = [step]
             yield Proposal(step.pairs, step.values, step.values)
 
 

@@ -1,7 +1,7 @@
 """What a method is asked, what it proposes, and when a proposal is worth a check."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ class Task:
     mdp: MDP
     tol: float
     hurried: bool
+    latest: list[Step] = field(default_factory=list)
+    """The last step proposed, from which the next method goes on."""
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,15 @@ class Proposal:
     """The witness is meant to show that the total is unbounded."""
 
 
-def milestones(rows: Rows, steps: Iterator[Step], goal: float) -> Iterator[Step]:
-    """Yield the steps that may pass, a few on the way, and the last. End when they stall."""
+def milestones(rows: Rows, steps: Iterator[Step], goal: float, due: int = 12) -> Iterator[Step]:
+    """Yield the steps that may pass, a few on the way, and the last. End when they stall.
+
+    On a large model, where a check costs several sweeps, those on the way begin at step `due`.
+    """
     cheap = rows.matrix.nnz <= _CHEAP_ENTRIES
     # Without a discount, the residual can stand still while news crosses every state.
     patience = _PATIENCE + rows.size * (rows.discount == 1)
-    best, improved, shown, due = np.inf, 0, np.inf, 12
+    best, improved, shown = np.inf, 0, np.inf
     held: Step | None = None
     for number, step in enumerate(steps):
         gap, held = rows.gap(step), step
