@@ -29,6 +29,9 @@ COMMANDS = {
     "locate": "Place a facility fairly among people on a line or a map.",
     "plan": "Find the best action in each state of a process that unfolds over time.",
     "pick": "Choose among a language model's answers.",
+    "bid": "Replay budgeted bidders on a log of auctions, beside the best in hindsight.",
+    "masks": "Rank pruners, or your own sparse masks, before training any of them.",
+    "fewshot": "Say whether synthetic images improve a classifier that has few real ones.",
     "serve": "Serve an experiment over HTTP: a JSON API and a dashboard.",
     "methods": "List the methods that --method can name. You need none of them to get an answer.",
 }
