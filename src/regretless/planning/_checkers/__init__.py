@@ -1,0 +1,1 @@
+"""Judges of policies and values. They import no method."""
