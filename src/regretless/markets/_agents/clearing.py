@@ -84,7 +84,9 @@ class _Program:
         self.units = np.where(supply > 0, supply, 1.0)
         reach = np.minimum(caps, [value(supply) for value in values])
         self.money = float(reach.max()) or 1.0
-        self.curved = [(a, g) for a in range(n) for g in np.flatnonzero(values[a].weights * supply)]
+        self.curved = [
+            (a, int(g)) for a in range(n) for g in np.flatnonzero(values[a].weights * supply)
+        ]
         self.first_curve = n * goods + n
         self.cost = np.zeros(self.first_curve + len(self.curved))
         self.cost[n * goods : self.first_curve] = -1
