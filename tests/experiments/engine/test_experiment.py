@@ -2,7 +2,9 @@ import csv
 import io
 import json
 import sqlite3
+import time
 from contextlib import closing
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -152,6 +154,80 @@ def test_the_better_arm_gets_the_units(tmp_path, create, goal):
     assert experiment.assign("cannot have B", ["A", "C"]).probability == pytest.approx(
         0.5, abs=0.05
     )
+
+
+def test_an_arm_added_before_the_first_unit_is_like_any_other(tmp_path, create):
+    late, early = create(tmp_path / "a.db", "AB"), create(tmp_path / "b.db", "ABC")
+    late.add_arm("C")
+    for experiment in (late, early):
+        experiment.assign_many(range(600))
+        experiment.record_many(range(600), [n % 3 == 0 for n in range(600)])
+    assert late.status().certificate == early.status().certificate
+    assert late.rebuild()
+    assert late.status().certificate == early.status().certificate
+
+
+@pytest.mark.parametrize("goal", ["decide", "earn"])
+def test_draws_are_as_frequent_as_their_logged_probabilities(tmp_path, create, goal):
+    experiment, rng = create(tmp_path / "a.db", "ABCD", goal=goal), np.random.default_rng(0)
+    rates = {"A": 0.2, "B": 0.3, "C": 0.26, "D": 0.1}
+    for turn in range(20):
+        batch = experiment.assign_many(
+            range(500 * turn, 500 * turn + 500), ["A", "B", "D"] if turn % 3 == 2 else None
+        )
+        rewards = [rng.random() < rates[one.arm] for one in batch]
+        experiment.record_many([one.unit for one in batch], rewards)
+    rows = log(experiment)
+    chances = np.array([[float(row[f"p_{arm}"]) for arm in rates] for row in rows])
+    drawn = np.array([[row["arm"] == arm for arm in rates] for row in rows])
+    assert [float(row["probability"]) for row in rows] == chances[drawn].tolist()
+    assert not drawn[chances == 0].any()
+    bands = np.digitize(chances, [0.1, 0.3, 0.6])
+    assert len(np.unique(bands)) >= 3
+    for band in range(4):  # By band, so that errors at small and large chances cannot cancel.
+        p, hits = chances * (bands == band), drawn * (bands == band)
+        assert (abs((hits - p).sum(axis=0)) <= 4 * np.sqrt((p * (1 - p)).sum(axis=0))).all()
+
+
+def test_quick_conversions_wait_behind_the_first_silent_unit(tmp_path, create, clock):
+    """Both arms convert half their units, A at once and B at the end of the window."""
+    experiment = create(tmp_path / "a.db")
+    batch = experiment.assign_many(range(2000))
+    converts = [one for one in batch if int(one.unit) % 2]
+    experiment.record_many([one.unit for one in converts if one.arm == "A"])
+    assert counted(experiment) == (0, 0)
+    assert experiment.totals().probabilities == {"A": 0.5, "B": 0.5}
+    experiment.record(0)  # Now the count can move, but only as far as silent unit 2 at most.
+    assert counted(experiment)[0] == 1 + (batch[1].arm == "A")
+    clock.now += 60
+    experiment.record_many([one.unit for one in converts if one.arm == "B"])
+    assert counted(experiment) == (2, 2)
+    clock.now += 1
+    assert counted(experiment) == (2000, 1001)
+    assert not experiment.status().solution.decided
+
+
+def test_an_arm_returns_if_its_pending_units_undo_its_elimination(tmp_path, create, clock):
+    experiment = create(tmp_path / "a.db")
+    batch = experiment.assign_many(range(400))
+    for part, winner, shares in ((batch[:200], "A", [1, 0]), (batch[200:], "B", [0.5, 0.5])):
+        experiment.record_many([one.unit for one in part], [one.arm == winner for one in part])
+        experiment.assign_many(f"{winner}{n}" for n in range(101))  # Into the next epoch.
+        assert list(experiment.totals().probabilities.values()) == shares
+        assert experiment.status().solution.arms[1].eliminated == (winner == "A")
+
+
+def test_writers_get_in_while_status_settles_a_backlog(tmp_path, create, clock, monkeypatch):
+    experiment, entered = create(tmp_path / "a.db"), []
+    experiment.assign_many(range(5000))
+    clock.now += 61
+    monkeypatch.setattr("regretless.experiments._engine.experiment._WORK", 0)
+    with Experiment.open(tmp_path / "a.db", clock=clock) as other:
+        watched = Mock(wraps=time)
+        watched.sleep.side_effect = lambda _: entered.append(other.assign(-1 - len(entered)))
+        monkeypatch.setattr("regretless.experiments._engine.experiment.time", watched)
+        assert counted(experiment) == (5000, 0)
+    assert experiment.totals().pending == len(entered) > 1
 
 
 def test_work_does_not_grow_with_the_log(tmp_path, create, clock):

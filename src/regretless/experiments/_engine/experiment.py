@@ -33,10 +33,12 @@ from regretless.experiments._engine.values import (
     identifier,
     items,
 )
-from regretless.experiments._evidence import Findings
+from regretless.experiments._evidence import Evidence, Findings
 
 _EPOCHS_PER_TURN = 10
-"""How much of a backlog a reader settles before it lets the writers in."""
+"""How much of a backlog a reader settles in one transaction."""
+_WORK, _REST = 0.4, 0.11
+"""Seconds. SQLite keeps no queue: a waiting writer asks every 0.1 s, and needs so long a gap."""
 
 
 class Experiment:
@@ -185,8 +187,10 @@ class Experiment:
         """Add an arm. It is compared with the others from the next unit on."""
         name = identifier("An arm's name", arm)
         with self._ledger.transaction(write=True):
-            values.checked_arms([*self._ledger.arms().names, name])
+            names = values.checked_arms([*self._ledger.arms().names, name])
             self._ledger.change("add", name)
+            if not self._ledger.counts.units:  # The log cannot tell it from those it started with.
+                settling.save_evidence(self._ledger, Evidence(len(names)))
 
     def pause_arm(self, arm: Id) -> None:
         """Give an arm no new units, and leave it out of the verdict. Its units keep it."""
@@ -276,12 +280,15 @@ class Experiment:
     @contextmanager
     def _up_to_date(self) -> Iterator[Ledger]:
         """Read the store once no epoch waits to be settled. Writers leave few, unless they stop."""
-        ledger = self._ledger
+        ledger, rested = self._ledger, time.monotonic()
         while True:
             with ledger.transaction(write=False):
                 if settling.due(ledger) is None:
                     yield ledger
                     return
+            if time.monotonic() - rested >= _WORK:
+                time.sleep(_REST)
+                rested = time.monotonic()
             with ledger.transaction(write=True):
                 settling.settle(ledger, epochs=_EPOCHS_PER_TURN)
                 ledger.save()
