@@ -41,6 +41,20 @@ def test_tables_of_units_and_rewards(run, tmp_path):
     assert [(row[0], row[3]) for row in rows] == [("007", "1.5"), ("007", "2.25"), ("8", "4.0")]
 
 
+def test_a_row_of_totals_is_never_taken_for_a_unit(run, tmp_path):
+    (tmp_path / "sums.csv").write_text("unit,reward\nann,2\nbo,3\nMax,3\nTotal,8\n")
+    (tmp_path / "names.csv").write_text("unit,reward\nann,2\nbo,3\nMax,3\n")
+    (tmp_path / "bare.csv").write_text("unit\ncy\nTotal\n")
+    for file in ("sums.csv", "names.csv"):
+        _, printed, errors = run("assign", "a.db", "--file", file)
+        assert [line.split(",")[0] for line in printed.splitlines()[1:]] == ["ann", "bo", "Max"]
+        assert ("Skipped" in errors) == (file == "sums.csv")
+    assert run("record", "a.db", "--file", "sums.csv")[1] == "Recorded 3 rewards.\n"
+    code, _, errors = run("assign", "a.db", "--file", "bare.csv")
+    assert code == 2
+    assert "looks like a total" in errors
+
+
 def test_arms_are_added_paused_and_resumed(run):
     run("arms", "a.db", "--add", "C")
     paused = json.loads(run("arms", "a.db", "--pause", "A", "--json")[1])

@@ -1,12 +1,14 @@
 """Units and rewards from a file."""
 
 from regretless._cli.options import Reading
+from regretless._cli.terminal import complain
 from regretless._core.errors import InputError
 from regretless._tables.labels import key, listed, unescaped
 from regretless._tables.numbers import read_numbers
 from regretless._tables.reading import read_table
 from regretless._tables.source import open_source
 from regretless._tables.table import Table
+from regretless._tables.totals import _TOTAL, without_totals
 from regretless._tables.values import TRUTH, read_booleans
 
 _UNIT = ("unit", "unit_id", "user", "user_id", "visitor", "visitor_id")
@@ -16,8 +18,7 @@ _ID = ("reward_id", "order_id", "event_id")
 
 def read_units(file: str, reading: Reading) -> list[str]:
     """Return the column of units."""
-    table = _table(file, reading)
-    return _units(table)
+    return _units(_table(file, reading))
 
 
 def read_rewards(file: str, reading: Reading) -> tuple[list[str], list[float], list[str | None]]:
@@ -34,7 +35,13 @@ def read_rewards(file: str, reading: Reading) -> tuple[list[str], list[float], l
 
 def _table(file: str, reading: Reading) -> Table:
     source = open_source(file, reading.max_cells) if reading.max_cells else open_source(file)
-    return read_table(source, sheet=reading.sheet).below_header()
+    table = read_table(source, sheet=reading.sheet).below_header()
+    # Only a label that says "total" is suspect: Max and All are names that a unit may have.
+    if table.height and _TOTAL.fullmatch(key(table.cells[-1, 0])):
+        for note in without_totals(table).notes[len(table.notes) :][:1]:
+            complain(note, "note")
+            table = table[:-1, :]
+    return table
 
 
 def _column(table: Table, titles: tuple[str, ...]) -> int:
