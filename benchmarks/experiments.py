@@ -3,11 +3,13 @@
 The stores go in the temporary folder, whose disk decides the first table: set TMPDIR to move it.
 """
 
+import json
 import os
 import sqlite3
 import statistics
 import tempfile
 import time
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -84,16 +86,41 @@ def pairs():
         row(f"{size:,}", f"{bare:,.0f}", f"{ours:,.0f}", f"{ours / bare:.2f}")
 
 
+def filled(path, size):
+    """A store whose log is written by SQL in bulk, and then settled by the engine itself.
+
+    The arms take turns, a tenth of the units convert, and the ids are spread over their range.
+    """
+    Experiment.create(path, ARMS, seed=0).close()
+    numbers = f"WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT {size})"
+    now, even = time.time(), json.dumps([1 / len(ARMS)] * len(ARMS))
+    counts = {"units": size, "rewards": size, "epoch": size - 1000, "time": now}
+    counts["assigned"] = [size // len(ARMS)] * len(ARMS)
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(f"""
+            PRAGMA journal_mode = OFF;
+            {numbers} INSERT INTO regretless_epochs (experiment, start, probabilities, baseline)
+                SELECT 1, i, '{even}', 0.1 FROM n WHERE i % 1000 = 0;
+            {numbers} INSERT INTO regretless_decisions
+                (experiment, position, unit, time, epoch, arm)
+                SELECT 1, i, printf('%014x00', i * {2**56 // size}), {now}, i - i % 1000,
+                    i / 10 % {len(ARMS)} FROM n;
+            {numbers} INSERT INTO regretless_rewards (experiment, position, id, time, value)
+                SELECT 1, i, '', {now}, i % 10 = 0 FROM n;
+            UPDATE regretless_totals SET counts = json_patch(counts, '{json.dumps(counts)}');
+            PRAGMA journal_mode = WAL;
+        """)
+    experiment = Experiment.open(path)
+    started = time.perf_counter()
+    assert sum(arm.n for arm in experiment.status().solution.arms) == size
+    print(f"Settled a backlog of {size:,} units in {duration(time.perf_counter() - started)}.")
+    return experiment
+
+
 def growth():
     sizes = 10_000, int(os.environ.get("UNITS", 10_000_000))
     with tempfile.TemporaryDirectory() as folder:
-        stores = [Experiment.create(Path(folder, f"{n}.db"), ARMS, seed=0) for n in sizes]
-        for experiment, size in zip(stores, sizes, strict=True):
-            # In the order of their ids, only so that filling takes minutes and not an hour.
-            ids = range(0, 2**64 // size * size, 2**64 // size)
-            for first in range(0, size, 10_000):
-                units = [f"{number:016x}" for number in ids[first : first + 10_000]]
-                our_pairs(experiment)(units, [n % 10 == 0 for n in range(len(units))])
+        stores = [filled(Path(folder, f"{size}.db"), size) for size in sizes]
         times = {name: ([], []) for name in ("assign", "record", "status")}
         for number in range(1, 2001):
             for side, experiment in enumerate(stores):
