@@ -1,0 +1,84 @@
+"""Embeddings and labels, from whatever array type the user holds them in."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretless._core.errors import InputError
+from regretless._numerics.arrays import Floats
+from regretless._tables.labels import listed
+
+
+class Examples(NamedTuple):
+    """A row of features and a label for each example."""
+
+    features: Floats
+    labels: NDArray[Any]
+
+    def take(self, rows: NDArray[Any]) -> "Examples":
+        """Return some of the examples."""
+        return Examples(self.features[rows], self.labels[rows])
+
+
+def as_features(values: Any, name: str, width: int | None = None) -> Floats:
+    """Validate a table of embeddings."""
+    try:
+        features = np.asarray(_off_device(values), dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a dense table of numbers: {error}") from None
+    if features.ndim != 2 or not features.size:
+        raise InputError(
+            f"{name} has the shape {features.shape}. Give a row of features for each example."
+        )
+    if width not in (None, features.shape[1]):
+        raise InputError(
+            f"{name} has {features.shape[1]:,} features where the real examples have {width:,}. "
+            "Embed all examples with the same model."
+        )
+    faulty = np.flatnonzero(~np.isfinite(features).all(axis=1))
+    if len(faulty):
+        raise InputError(f"{name}, row {faulty[0]}: NaN or an infinity. Mend it or leave it out.")
+    return features
+
+
+def as_examples(pair: Any, name: str, like: Examples | None = None) -> Examples:
+    """Validate a pair of embeddings and labels, which must be of the same kind as `like`."""
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise InputError(f"{name} must be a pair (embeddings, labels), not {pair!r:.60}.")
+    features = as_features(pair[0], name, None if like is None else like.features.shape[1])
+    labels = np.asarray(_off_device(pair[1]))
+    if labels.shape != features.shape[:1]:
+        raise InputError(
+            f"{name} has {len(features):,} rows and labels of the shape {labels.shape}. "
+            "Give one label for each row."
+        )
+    if labels.dtype.kind == "O" and all(isinstance(label, str) for label in labels):
+        labels = labels.astype(str)
+    if labels.dtype.kind not in "biufU" or (labels != labels).any():
+        raise InputError(f"{name}: the labels must be all text or all numbers, with none missing.")
+    if like is not None and not set(names(labels)) & set(names(like.labels)):
+        raise InputError(
+            f"{name} has no class in common with the real examples: it has "
+            f"{listed(map(str, names(labels)))}, and they have "
+            f"{listed(map(str, names(like.labels)))}. Name the classes alike, and in the same type."
+        )
+    return Examples(features, labels)
+
+
+def names(labels: NDArray[Any]) -> list[Any]:
+    """Return the classes in order, as Python values."""
+    return list(np.unique(labels).tolist())
+
+
+def lacking(labels: NDArray[Any], others: NDArray[Any]) -> str:
+    """List the classes of `labels` that `others` does not have, if there are any."""
+    absent = np.setdiff1d(labels, others)
+    return listed(map(str, names(absent))) if len(absent) else ""
+
+
+def _off_device(values: Any) -> Any:
+    if not hasattr(values, "detach"):
+        return values
+    tensor = values.detach().cpu()
+    return (tensor.double() if tensor.is_floating_point() else tensor).numpy()

@@ -1,0 +1,120 @@
+"""Did the synthetic data help?"""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from regretless._core.certificate import Certificate
+from regretless._core.errors import number, whole
+from regretless._core.result import Result
+from regretless._numerics.arrays import Flags
+from regretless.training._fewshot.classifier import FewShotClassifier, method_named
+from regretless.training._fewshot.comparison import FewShotComparison
+from regretless.training._fewshot.examples import as_examples, names
+from regretless.training._fewshot.holdout import Split, split
+from regretless.training._fewshot.intervals import accuracy_interval, gain_interval
+
+_CERTIFICATE = Certificate("accuracy lost against the best classifier", None, "none")
+
+
+def compare_few_shot(
+    real: tuple[Any, Any],
+    synthetic: tuple[Any, Any],
+    *,
+    test: tuple[Any, Any] | None = None,
+    shots: int | None = None,
+    classifier: FewShotClassifier | None = None,
+    confidence: float = 0.95,
+    rng: int | np.random.Generator = 0,
+) -> Result[FewShotComparison]:
+    """Say whether synthetic examples improve a classifier, judged on held-out real ones.
+
+    Three classifiers are trained alike: on real examples only, on both kinds pooled, and with the
+    penalties of `SyntheticLoss`. The intervals allow for the draw of the held-out examples, and
+    concern these three classifiers. Nothing bounds their distance from the best.
+
+    Parameters
+    ----------
+    real, synthetic, test
+        Each a pair (embeddings, labels). Without `test`, part of `real` is held out.
+    shots
+        Train on this many real examples of each class. By default half, or all with `test`.
+    classifier
+        The settings to train with. It is left unchanged, and `rng` replaces its seed.
+    """
+    started = time.perf_counter()
+    confidence = number("confidence", confidence, 0.5, 1, below=True)
+    generator = np.random.default_rng(rng)
+    ours = replace(classifier or FewShotClassifier(), rng=int(generator.integers(2**63)))
+    method = method_named(ours.method)
+    examples = as_examples(real, "real")
+    parts = split(
+        examples,
+        as_examples(synthetic, "synthetic", examples),
+        None if test is None else as_examples(test, "test", examples),
+        None if shots is None else whole("shots", shots, 1),
+        generator,
+    )
+    plain = replace(ours, discrepancy_weight=0, robustness_weight=0, n_regions=1)
+    trained = {
+        "real_only": replace(plain, real_weight=1).fit(*parts.real),
+        "pooled": plain._fit(parts.real, parts.synthetic),
+        method: ours._fit(parts.real, parts.synthetic),
+    }
+    features, labels = parts.held_out
+    right = {name: each.predict(features) == labels for name, each in trained.items()}
+    found = _judged(right, parts, ours, confidence)
+    seconds = time.perf_counter() - started
+    if found.verdict == "undecided":
+        return Result("compare_few_shot", found, _CERTIFICATE, "undecided", method, seconds)
+    return Result("compare_few_shot", found, _CERTIFICATE, "solved", method, seconds)
+
+
+def _judged(
+    right: dict[str, Flags], parts: Split, ours: FewShotClassifier, confidence: float
+) -> FewShotComparison:
+    base, total, classes = right["real_only"], len(parts.held_out.labels), names(parts.real.labels)
+    changes = {
+        name: (int((hits & ~base).sum()), int((base & ~hits).sum()))
+        for name, hits in right.items()
+        if name != "real_only"
+    }
+    gains = {name: gain_interval(*pair, total, confidence) for name, pair in changes.items()}
+    low, high = gains[method_named(ours.method)]
+    members = [parts.held_out.labels == name for name in classes]
+    coverage, purity = _region_shares(parts, ours)
+    return FewShotComparison(
+        verdict="helped" if low > 0 else "hurt" if high < 0 else "undecided",
+        accuracy={name: float(hits.mean()) for name, hits in right.items()},
+        accuracy_interval={
+            name: accuracy_interval(int(hits.sum()), total, confidence)
+            for name, hits in right.items()
+        },
+        gain={name: (wins - losses) / total for name, (wins, losses) in changes.items()},
+        gain_interval=gains,
+        confidence=confidence,
+        classes=tuple(classes),
+        n_real=tuple(int((parts.real.labels == name).sum()) for name in classes),
+        n_synthetic=tuple(int((parts.synthetic.labels == name).sum()) for name in classes),
+        n_held_out=tuple(int(rows.sum()) for rows in members),
+        class_accuracy={
+            name: tuple(float(hits[rows].mean()) if rows.any() else None for rows in members)
+            for name, hits in right.items()
+        },
+        coverage=coverage,
+        purity=purity,
+        notes=parts.notes,
+    )
+
+
+def _region_shares(parts: Split, ours: FewShotClassifier) -> tuple[float, float]:
+    real, synthetic = ours._regions(parts.real.features), ours._regions(parts.synthetic.features)
+    regions = np.concatenate([real, synthetic])
+    labels = np.concatenate([parts.real.labels, parts.synthetic.labels])
+    commonest = sum(
+        np.unique(labels[regions == region], return_counts=True)[1].max()
+        for region in np.unique(regions)
+    )
+    return float(np.isin(synthetic, real).mean()), float(commonest / len(labels))

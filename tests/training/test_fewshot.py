@@ -1,0 +1,124 @@
+"""The classifier, the comparison and its intervals."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.stats import binomtest, multinomial
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GridSearchCV, cross_val_score
+
+from regretless import InputError
+from regretless.training import FewShotClassifier, compare_few_shot
+from regretless.training._fewshot.intervals import accuracy_interval, gain_interval
+
+QUICK = FewShotClassifier(steps=25, lr=0.05)
+
+
+def blobs(each, seed, gap=8.0, classes="abc"):
+    numbers = np.repeat(np.arange(len(classes)), each)
+    features = np.random.default_rng(seed).normal(size=(len(numbers), 30))
+    return features + gap * np.eye(30)[numbers], np.array(list(classes))[numbers]
+
+
+@pytest.mark.parametrize("method", ["protoaug", "protoaug_light"])
+def test_it_learns_in_any_unit_with_gradients_off_and_leaves_the_global_seed(method):
+    (X, y), (made, labels), (new, truth) = blobs(4, 0), blobs(20, 1), blobs(20, 2)
+    before, model = torch.get_rng_state(), clone(QUICK).set_params(method=method)
+    assert model.fit(X, y, synthetic=(made, labels)).score(new, truth) == 1
+    with torch.inference_mode():
+        other = clone(model).fit(torch.tensor(X * 1e3 + 5), y, synthetic=(made * 1e3 + 5, labels))
+    assert other.predict_proba(new * 1e3 + 5) == pytest.approx(model.predict_proba(new), abs=1e-3)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_the_penalties_narrow_the_gap_between_the_two_kinds():
+    (X, y), (made, labels) = blobs(8, 0), blobs(8, 1)
+
+    def gap(weight):
+        model = FewShotClassifier(steps=40, discrepancy_weight=weight, robustness_weight=0)
+        model.set_params(n_regions=3).fit(X, y, synthetic=(made, labels))
+        return np.linalg.norm((X - made) @ model.coef_.T)
+
+    assert gap(3) < 0.7 * gap(0)
+
+
+def test_scikit_learn_cross_validates_on_real_examples_only():
+    (X, y), sizes = blobs(4, 0), []
+
+    def generator(features, labels):
+        sizes.append(len(labels))
+        return features + 0.1, labels
+
+    assert is_classifier(QUICK)
+    scores = cross_val_score(QUICK, X, y, cv=2, params={"synthetic": generator})
+    assert scores.min() > 0.8
+    assert sizes == [6, 6]
+    search = GridSearchCV(QUICK, {"real_weight": [0, 50]}, cv=2, scoring="neg_log_loss")
+    search.fit(X, y, synthetic=blobs(4, 1, classes="bca"))
+    assert search.best_params_ == {"real_weight": 50}
+
+
+def test_a_class_on_one_side_only_is_learned_and_named():
+    with pytest.warns(UserWarning, match="the other kind") as caught:
+        model = clone(QUICK).fit(*blobs(8, 0, classes="ab"), synthetic=blobs(8, 1, classes="abc"))
+    assert 'No real examples of "c"' in str(caught[0].message)
+    assert model.score(*blobs(10, 2)) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("synthetic", "message"),
+    [
+        ((np.ones((2, 5)), ["a", "b"]), "5 features"),
+        ((np.ones((2, 30)), [0, 1]), "no class in common"),
+        ((np.ones((2, 30)), ["a"]), "one label for each"),
+        ((np.ones((2, 30)), ["a", None]), "none missing"),
+        ((np.full((1, 30), np.nan), ["a"]), "row 0"),
+        (np.ones((2, 30)), "a pair"),
+    ],
+)
+def test_bad_examples(synthetic, message):
+    with pytest.raises(InputError, match=message):
+        clone(QUICK).fit(*blobs(2, 0), synthetic=synthetic)
+
+
+@pytest.mark.parametrize(("classes", "verdict"), [("abc", "helped"), ("bca", "hurt")])
+def test_true_labels_help_and_false_ones_hurt(classes, verdict):
+    made, test = blobs(100, 1, 3, classes), blobs(150, 2, 3)
+    result = compare_few_shot(blobs(3, 0, 3), made, test=test, classifier=QUICK)
+    found = result.solution
+    assert (found.verdict, result.status, result.certificate.kind) == (verdict, "solved", "none")
+    assert found.gain["pooled"] == pytest.approx(
+        found.accuracy["pooled"] - found.accuracy["real_only"]
+    )
+    assert not hasattr(QUICK, "coef_")
+
+
+def test_copies_are_not_scored_and_missing_classes_are_named():
+    real, made = blobs(4, 0), blobs(5, 1, classes="abz")
+    test = tuple(map(np.concatenate, zip(real, blobs(3, 2, classes="ab"), strict=True)))
+    result = compare_few_shot(real, made, test=test, classifier=QUICK)
+    assert (result.status, result.solution.n_held_out) == ("undecided", (3, 3, 0))
+    for words in ('real examples of "z"', 'synthetic examples of "c"', "12 held-out"):
+        assert words in " ".join(result.solution.notes)
+    with pytest.raises(InputError, match="left to test on"):
+        compare_few_shot(real, made, shots=4)
+
+
+@pytest.mark.parametrize("right", [0, 7, 20])
+def test_accuracy_interval_equals_scipys(right):
+    wanted = binomtest(right, 20).proportion_ci(0.9)
+    assert accuracy_interval(right, 20, 0.9) == pytest.approx(tuple(wanted))
+
+
+@pytest.mark.parametrize("total", [5, 40])
+def test_gain_interval_covers_the_truth_by_enumeration(total):
+    tables = [(w, n, total - w - n) for w in range(total + 1) for n in range(total + 1 - w)]
+    low, high = np.array([gain_interval(w, n, total, 0.95) for w, n, _ in tables]).T
+    for win in (0.001, 0.02, 0.1, 0.3, 0.49, 0.9):
+        for loss in (rate for rate in (0.001, 0.02, 0.1, 0.3, 0.49) if rate + win < 1):
+            chances = multinomial.pmf(tables, total, [win, loss, 1 - win - loss])
+            assert chances[(low <= win - loss) & (win - loss <= high)].sum() >= 0.95
+
+
+def test_six_wins_to_none_decide_as_in_the_sign_test_and_five_do_not():
+    assert gain_interval(5, 0, 80, 0.95)[0] < 0 < gain_interval(6, 0, 80, 0.95)[0]
