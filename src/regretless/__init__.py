@@ -16,7 +16,16 @@ __version__ = "0.1.0"
 
 __all__ = ["Audit", "Certificate", "Finding", "InputError", "Interrupted", "Progress", "Result"]
 
-_AREAS = ("games", "bandits", "sharing", "answers")
+_AREAS = (
+    "games",
+    "bandits",
+    "sharing",
+    "planning",
+    "answers",
+    "experiments",
+    "markets",
+    "training",
+)
 
 
 def __getattr__(name: str) -> ModuleType:
