@@ -10,7 +10,7 @@ from regretless._tables.labels import key, quoted
 from regretless._tables.spelling import MARKS, approximate
 from regretless._tables.table import Place, Table, Texts
 
-_TOTAL = re.compile(r"(?:grand|row|col|column)?(?:totals?|totale|sums?|summe|somme|gesamt):?|合计")
+TOTAL = re.compile(r"(?:grand|row|col|column)?(?:totals?|totale|sums?|summe|somme|gesamt):?|合计")
 _SUMMARY = re.compile(
     r"(?:row|col|column)?(?:all|average|avg|mean|m(?:in|ax)(?:imum|ima)?|maximin|minimax):?|"
 )
@@ -30,7 +30,7 @@ def without_totals(table: Table, *, columns: bool = False) -> Table:
             return table
         label = table.header[-1] if table.header is not None and columns else cells[-1, 0]
         place: Place = (None, -1) if columns else (-1, None)
-        certain = bool(_TOTAL.fullmatch(key(label)))
+        certain = bool(TOTAL.fullmatch(key(label)))
         if not certain and (len(cells) < 3 or not _SUMMARY.fullmatch(key(label))):
             return table
         if not columns and label in cells[:-1, 0]:
