@@ -97,27 +97,25 @@ def predictors(masks, images, cells, seed):
     return found
 
 
-def study(width, methods, images, cells):
-    """Four hidden layers, three seeds. Returns the mean losses and path density's correlation."""
+def study(width, methods, images, cells, seeds):
+    """Four hidden layers. Returns the mean losses and path density's correlation."""
     x, y = mnist()
     runs, started = [], time.process_time()
-    heading(f"Width {width}", "Sparsity", "Mean loss", "Range", "Path density", "Top-5 energy")
+    shown = ["path density", *(f"energy, {k}" for k in ("own mask", "sampled mask", "limit"))]
+    heading(f"Width {width}", "Sparsity", "Mean loss", *shown)
     means = {}
-    for sparsity, method in product(SPARSITIES, methods):
-        for seed in range(3):
+    for sparsity, method in product(SPARSITIES[::-1], methods):
+        for seed in range(seeds):
             torch.manual_seed(seed)
             model = mlp(width, 4)
             options = {"method": method, "inputs": x, "targets": y, "rng": seed}
             masks = training.pruning_masks(model, sparsity, **options)
             found = predictors(masks, images, cells, seed)
             runs.append({"loss": mean_loss(model, masks, seed), "sparsity": sparsity} | found)
-        last = {key: np.array([run[key] for run in runs[-3:]]) for key in runs[0]}
+        last = {key: np.array([run[key] for run in runs[-seeds:]]) for key in runs[0]}
         means[method, sparsity] = last["loss"].mean()
-        row(
-            *(method, f"{sparsity:.0%}", f"{last['loss'].mean():.3f}"),
-            f"{last['loss'].min():.3f} to {last['loss'].max():.3f}",
-            *(f"{last['path density'].mean():.2g}", f"{last['energy, sampled mask'].mean():.3f}"),
-        )
+        figures = (f"{last[key].mean():.3g}" for key in shown)
+        row(method, f"{sparsity:.0%}", f"{last['loss'].mean():.3f}", *figures)
     table = {key: np.array([run[key] for run in runs]) for key in runs[0]}
     losses, levels = table.pop("loss"), table.pop("sparsity")
     heading("Spearman with mean loss", f"All {len(runs)} runs", *(f"{s:.0%}" for s in SPARSITIES))
@@ -130,15 +128,15 @@ def study(width, methods, images, cells):
 
 
 def narrow():
-    means, correlation = study(128, ("random", "snip", "grasp", "synflow"), 64, 16)
+    means, correlation = study(128, ("random", "snip", "grasp", "synflow"), 64, 16, seeds=3)
     leads = [means["random", s] - means[m, s] for m in ("snip", "synflow") for s in SPARSITIES[1:]]
     verdict(f"SNIP and SynFlow lead by 0.2 from 80% on (least {min(leads):.2f})", min(leads) >= 0.2)
     verdict(f"Path density's correlation is below -0.9 ({correlation:.2f})", correlation < -0.9)
 
 
 def wide():
-    """The paper's width, pruners, number of images and number of cells."""
-    study(1024, ("random", "snip", "synflow"), 1024, 64)
+    """The paper's width, pruners, images and cells, but one seed in place of three."""
+    study(1024, ("random", "snip", "synflow"), 1024, 64, seeds=1)
 
 
 def func_kernel(x, weights, masks):

@@ -38,8 +38,8 @@ def test_a_saved_model_serves_as_model_and_as_masks(ranking, name):
 def test_tables_and_arrays_give_the_same_answer(ranking):
     x, y = np.random.default_rng(0).normal(size=(8, 2)).round(2), np.arange(8) % 2
     np.savez("data.npz", X=x, y=y)
-    lines = [f"{a};{'ab'[c]};{b}".replace(".", ",") for (a, b), c in zip(x, y, strict=True)]
-    Path("data.csv").write_text("\n".join(["u;Label;v", *lines]))
+    lines = [f"{a};{'ab'[c]};{b};seen".replace(".", ",") for (a, b), c in zip(x, y, strict=True)]
+    Path("data.csv").write_text("\n".join(["u;Label;v;remark", *lines]))
     found = [ranking("2,9,2", "--sparsity", "0.5", "--data", f"data.{s}") for s in ("npz", "csv")]
     assert found[0] == found[1]
     assert len(found[0]["snip"]["spectrum"]["eigenvalues"]) == 8

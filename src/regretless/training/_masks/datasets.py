@@ -1,10 +1,9 @@
 """Examples from a file of tensors or from a table."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from regretless._core.errors import InputError
 from regretless._tables.labels import key, listed, quoted
@@ -14,9 +13,8 @@ from regretless._tables.reading import read_table
 from regretless._tables.source import open_source
 from regretless._tables.table import Table
 from regretless._tables.values import categories
-from regretless.training._masks.files import SUFFIXES, read_tensors
 
-Examples = tuple[Tensor, Tensor | None, tuple[str, ...]]
+Examples = tuple[Any, Any, tuple[str, ...]]
 
 _INPUTS = ("inputs", "x", "images", "data", "features", "xtrain", "arr0", "0")
 _TARGETS = ("targets", "target", "labels", "label", "class", "y", "ytrain")
@@ -32,6 +30,8 @@ def read_examples(
     max_cells: int = MAX_CELLS,
 ) -> Examples:
     """Return inputs, class numbers if there are any, and notes on the reading."""
+    from regretless.training._masks.files import SUFFIXES, read_tensors
+
     if Path(path).suffix.lower() not in (*SUFFIXES, ".npy"):
         return _from_table(read_table(open_source(path, max_cells), sheet=sheet), label, decimal)
     saved = read_tensors(path, max_bytes)
@@ -43,7 +43,7 @@ def read_examples(
     if inputs is None or (targets is None and label is not None):
         missing = "inputs" if inputs is None else str(label)
         raise InputError(f"{path} has no array named {quoted(missing)}, only {listed(saved)}.")
-    if inputs.dtype == torch.uint8:
+    if str(inputs.dtype) == "torch.uint8":
         return inputs / 255, targets, ("The inputs are bytes, and were divided by 255.",)
     return inputs, targets, ()
 
@@ -54,12 +54,16 @@ def _from_table(table: Table, label: str | None, decimal: str | None) -> Example
     if column is None and label is not None:
         raise InputError(f"{table.name} has no column named {quoted(label)}. Correct --label.")
     others = [place for place in range(table.width) if place != column]
+    for place in [p for p in others if not any(map(str.isdigit, "".join(table.column(p))))]:
+        table = table.noting(f"Left out {table.where(None, place)}, which holds no number.")
+        others.remove(place)
     if not others:
-        raise InputError(f"{table.name} has only labels. Add a column for each input.")
+        raise InputError(f"{table.name} has no numbers. Add a column for each input.")
     parts, notes = read_numbers([table[:, [place]] for place in others], decimal)
-    inputs = torch.from_numpy(np.hstack([part.floats for part in parts]))
+    inputs = np.hstack([part.floats for part in parts])
     if column is None:
-        return inputs, None, (*table.notes, *notes)
+        remark = "The first row is the header, and names no labels. If there are any, give --label."
+        return inputs, None, (*table.notes, *notes, remark)
     names, codes = categories(table, column)
     if "" in names:
         raise table.error(int(np.argmax(codes == names.index(""))), column, "the label is missing.")
@@ -70,4 +74,4 @@ def _from_table(table: Table, label: str | None, decimal: str | None) -> Example
         ordered = sorted(set(keys), key=lambda text: text.zfill(20 * text.isdecimal()))
         numbers = [ordered.index(text) for text in keys]
         notes = (*notes, f"The classes are numbered from 0 in this order: {listed(ordered)}.")
-    return inputs, torch.tensor(numbers)[codes], (*table.notes, *notes)
+    return inputs, np.array(numbers)[codes], (*table.notes, *notes)

@@ -98,7 +98,7 @@ def _by_cell(x: Floats, cells: int) -> Floats:
 
 def _mixed(graphon: Floats, values: Floats) -> Floats:
     if graphon.size == 1:
-        return graphon.item() * values  # type: ignore[no-any-return]
+        return graphon.item() * values
     return np.tensordot(graphon / graphon.shape[1], values, 1)
 
 

@@ -79,7 +79,7 @@ def compare_masks(
         judge = _Judge.of(model, exclude, ones, inputs, cells, seed, notes)
     data = {"inputs": inputs, "targets": targets, "loss": loss, "input_shape": input_shape}
     made = {
-        name: pruning_masks(model, sparsity or 0, method=name, exclude=exclude, rng=seed, **data)  # type: ignore[arg-type]
+        name: pruning_masks(model, sparsity or 0, method=name, exclude=exclude, rng=seed, **data)
         for name in pruners
     }
     ranking = [judge.summary(name, found) for name, found in (made | own).items()]

@@ -57,7 +57,7 @@ def spectral_metrics(kernel: Any) -> Spectrum:
         raise InputError(f"kernel must be a square matrix, not of shape {matrix.shape}.")
     if abs(matrix - matrix.T).max() > _ROUNDING * abs(matrix).max():
         raise InputError("kernel must be symmetric: use the same inputs on both sides.")
-    values = np.linalg.eigvalsh(matrix)[::-1].copy()
+    values = np.linalg.eigvalsh(matrix)[::-1].astype(np.float64)
     if values[-1] < -_ROUNDING * values[0]:
         raise InputError(f"This is no kernel: it has the negative eigenvalue {values[-1]:.3g}.")
     values[values <= _NOISE * values[0]] = 0
