@@ -45,7 +45,6 @@ def test_the_report_and_the_csv(cli, tmp_path):
         ("a.csv", "price,value\n1,2\n", ["--episode", 0], "--episode"),
         ("a.csv", "price,value\n1,2\n", ["--method", "trace_pacing"], "--history"),
         ("a.csv", "price,value\n1,2\n", ["--method", "best"], "dual_pacing"),
-        ("a.csv.gz", "price,value\n1,2\n", [], "not gzip"),
     ],
 )
 def test_bad_input_is_explained(cli, tmp_path, name, text, flags, words):

@@ -3,9 +3,11 @@
 Short files, workbooks and DataFrames are one batch. Long text and Parquet go through Polars.
 """
 
+import gzip
 import io
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -19,7 +21,7 @@ from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless._tables.frames import open_table
 from regretless._tables.labels import key, unescaped
 from regretless._tables.numbers import _decide, read_numbers
-from regretless._tables.options import MAX_CELLS, require_choice
+from regretless._tables.options import MAX_CELLS, max_bytes, require_choice, too_large
 from regretless._tables.reading import _WORKBOOK_SIGNATURES, read_table
 from regretless._tables.records import read_records
 from regretless._tables.source import Source, open_source, reading_errors
@@ -32,6 +34,7 @@ LONG_BYTES = 1 << 20
 """Below this, reading in Python is about as quick as importing Polars."""
 HEAD_BYTES = 1 << 16
 _JSON_ROWS = 20_000
+_GZIP = b"\x1f\x8b"
 
 
 @dataclass
@@ -163,16 +166,16 @@ class Log:
 def open_log(
     given: Any, *, sheet: str | None = None, decimal: str | None = None, max_cells: int = MAX_CELLS
 ) -> Log:
-    """Open a file or a DataFrame. `max_cells` limits only what must be held whole."""
+    """Open a file or a DataFrame. `max_cells` limits what is held whole, as a gzipped table is."""
     require_choice("decimal", decimal, MARKS)
     if isinstance(given, str | os.PathLike):
         name = os.fspath(given)
-        if name.lower().endswith((".jsonl", ".ndjson")):
+        if name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
             return Log(next(_json_tables(name)), "point", tables=lambda: _json_tables(name))
         large = os.path.isfile(name) and Path(name).stat().st_size > LONG_BYTES  # noqa: PTH113
         if large and (log := _long(name, lambda: Path(name).open("rb"), decimal)):  # noqa: SIM115
             return log
-        source = open_source(given, max_cells)
+        source = _unzipped(open_source(given, max_cells))
         if len(source.data) > LONG_BYTES and (
             log := _long(source.name, lambda: io.BytesIO(source.data), decimal)
         ):
@@ -181,10 +184,28 @@ def open_log(
     return Log(without_totals(open_table(given, sheet, max_cells)), decimal)
 
 
+def _unzipped(source: Source) -> Source:
+    """The content decides, since browsers often unpack a download and keep its name."""
+    if not source.data.startswith(_GZIP):
+        return source
+    name, data, most = source.name, bytearray(), max_bytes(source.max_cells)
+    with gzip.open(io.BytesIO(source.data)) as stream:
+        try:
+            while len(data) <= most and (block := stream.read(LONG_BYTES)):
+                data += block
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{name} is damaged, or was cut short. Copy it again.") from None
+    if len(data) > most:
+        raise too_large(name, f"it unpacks to over {most:,} bytes", source.max_cells)
+    if not data or data.isspace():
+        raise InputError(f"{name} unpacks to nothing. Export it again.")
+    return Source(name, bytes(data), source.max_cells)
+
+
 def _long(name: str, stream: Callable[[], BinaryIO], decimal: str | None) -> Log | None:
     with reading_errors(name), stream() as opened:
         start = opened.read(HEAD_BYTES)
-        if start.startswith(_WORKBOOK_SIGNATURES):
+        if start.startswith((*_WORKBOOK_SIGNATURES, _GZIP)):
             return None
         if start.startswith(b"PAR1"):
             from regretless._tables.columnar import parquet_head

@@ -1,9 +1,5 @@
 """Auction logs as people save them."""
 
-import gzip
-import io
-import os
-import zlib
 from typing import Any
 
 import numpy as np
@@ -11,10 +7,8 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
 from regretless._tables.frames import column
-from regretless._tables.long import LONG_BYTES, Log, _long, open_log
-from regretless._tables.options import MAX_CELLS, max_bytes, require_cells, too_large
-from regretless._tables.reading import read_table
-from regretless._tables.source import Source, reading_errors
+from regretless._tables.long import open_log
+from regretless._tables.options import MAX_CELLS, require_cells
 from regretless.markets._bidding.auctions import RANGE, AuctionLog, unusable
 
 _PRICES = (
@@ -43,7 +37,7 @@ def read_auctions(
     `price` and `value` name those columns, if their names are unusual. Columns named `click` and
     `count` are read too; see `AuctionLog`.
     """
-    log = _opened(source, sheet, decimal, max_cells)
+    log = open_log(source, sheet=sheet, decimal=decimal, max_cells=max_cells)
     places = {
         "prices": column(log.head, "price", price, _PRICES),
         "values": column(log.head, "value", value, _VALUES),
@@ -74,25 +68,3 @@ def read_auctions(
 def as_log(given: Any) -> AuctionLog:
     """Accept a log, a file's name or a DataFrame."""
     return given if isinstance(given, AuctionLog) else read_auctions(given)
-
-
-def _opened(source: Any, sheet: str | None, decimal: str | None, max_cells: int) -> Log:
-    if isinstance(source, str | os.PathLike) and (name := os.fspath(source)).endswith(".gz"):
-        data = _unzipped(name, max_cells)
-        if len(data) > LONG_BYTES and (log := _long(name, lambda: io.BytesIO(data), decimal)):
-            return log
-        source = read_table(Source(name, data, max_cells), sheet=sheet)
-    return open_log(source, sheet=sheet, decimal=decimal, max_cells=max_cells)
-
-
-def _unzipped(name: str, max_cells: int) -> bytes:
-    data, most = bytearray(), max_bytes(max_cells)
-    with reading_errors(name), gzip.open(name) as stream:
-        try:
-            while len(data) <= most and (block := stream.read(LONG_BYTES)):
-                data += block
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise InputError(f"{name} is not gzip, or was cut short. Copy it again.") from None
-    if len(data) > most:
-        raise too_large(name, f"it unpacks to over {most:,} bytes", max_cells)
-    return bytes(data)
