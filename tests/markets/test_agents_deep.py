@@ -203,3 +203,13 @@ def test_format_1_opens_and_a_forged_ledger_does_not(tmp_path):
     (tmp_path / "m.json").write_text(SAVED.read_text().replace('"1.4"', '"1.5"'))
     with pytest.raises(InputError, match="'A' does not add up"):
         DeepMarket.load(tmp_path / "m.json", trio())
+
+
+@pytest.mark.parametrize("auction", ["first", "second"])
+def test_entrants_in_debt_set_no_negative_price(auction):
+    market = DeepMarket(auction=auction, entry=0.3)
+    for step in range(60):
+        market.choose("here", ["left", "right"])
+        market.update(-3, done=step % 2 == 1)
+        assert min(min(account.paid, account.received) for account in market.ledger) >= 0
+    assert market.ledger.total == market.ledger.endowed - 180

@@ -71,9 +71,9 @@ def capped(entrant: Entrant) -> Decimal:
 
 
 def standing(entrants: Sequence[Entrant], actions: Sequence[Any]) -> list[Offer]:
-    """Return the entrants' offers."""
+    """Return the entrants' offers. One in debt bids 0, since no price may be negative."""
     return [
-        (purse, actions[action], bid if bid <= purse.wealth else purse.wealth)
+        (purse, actions[action], bid if bid <= purse.wealth else max(purse.wealth, ZERO))
         for purse, action, bid in entrants
     ]
 
