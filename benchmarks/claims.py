@@ -35,7 +35,7 @@ def speed():
     heading("Task", "Time", "Checking")
     claim = markets.Claim("forall x forall y", lambda x, y: x + y >= 0, name="c")
     seconds, game = timed(lambda: markets.play_claim(claim, first(1), first(300)))
-    checking, audit = timed(lambda: markets.check_claim(claim, game))
+    checking, audit = timed(lambda: markets.check(claim, game))
     assert audit
     row(f"a game of {len(game.facts):,} facts", duration(seconds), duration(checking))
     for count in (10, 1000):

@@ -80,6 +80,10 @@ def workshop():
     )
     for episodes in (10, 120, 200):
         row("wide", episodes, f"{wide.solution.returns[episodes - 10 : episodes].mean():.1f}")
+    for wealth in (1, 30, 100):
+        market = markets.WideMarket(task["producers"](), wealth=wealth)
+        returns = market.run(task["STOCK"], steps=2, episodes=120).solution.returns
+        row(f"wide, wealth {wealth}", 120, f"{returns[-10:].mean():.1f}")
     mdp, start = task["workshop"](), str(task["STOCK"])
     for episodes in (120, 5000):
         runs = [

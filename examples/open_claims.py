@@ -1,5 +1,4 @@
 """Settle, price and bracket claims that no finite evidence proves or refutes."""
-# ruff: noqa: T201
 
 import numpy as np
 
@@ -35,7 +34,7 @@ def outbid(turn):
 def main():
     claim = markets.Claim("forall x exists y", lambda x, y: y > x, name="no largest number")
     game = markets.play_claim(claim, outbid, first(10))
-    print(game, markets.check_claim(claim, game).certificate, sep="\n")
+    print(game, markets.check(claim, game).certificate, sep="\n")
 
     traders = [
         markets.ClaimTrader(

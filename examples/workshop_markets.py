@@ -4,7 +4,6 @@ On the first day wood is sawn or burnt, and iron is forged or sold as scrap. On 
 and nails become tables or shelves. Run: python examples/workshop_markets.py
 """
 
-# ruff: noqa: T201
 import itertools
 
 import numpy as np

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from regretless import InputError
-from regretless.markets import ConcaveValue, GoodsProducer, WideMarket, backward_prices, clear_goods
-from regretless.markets._agents.checker import clearing_gap, require_balanced
+from regretless.markets import ConcaveValue, GoodsProducer, WideMarket, check, clear_goods
+from regretless.markets._agents.checker import require_balanced
+from regretless.markets._agents.values import backward_prices
 
 ROOTS = [ConcaveValue.power([3]), ConcaveValue.power([4])]
 
@@ -51,6 +52,7 @@ def test_no_bundle_on_a_grid_beats_the_one_bought(seed, unit):
     trade = result.solution
     assert result.status == "solved"
     assert trade.bundles.sum(axis=0) + trade.unsold == pytest.approx(supply, rel=1e-14)
+    assert check(values, result, supply=supply, wealth=wealth)
     grid = [np.array(q) / 12 * supply for q in np.ndindex(13, 13)]
     for value, bundle in zip(values, trade.bundles, strict=True):
         own, *others = (min(value(q), wealth) - trade.prices @ q for q in (bundle, *grid))
@@ -65,12 +67,36 @@ def test_nobody_to_buy_or_nothing_to_sell():
 
 def test_the_checker_sees_wrong_clearings():
     def bound(bundles, price):
-        proposal = np.array(bundles, float)[:, None], np.array([price]), [np.ones(1)] * 2
-        return clearing_gap(ROOTS, np.full(2, 99.0), np.array([25.0]), proposal)[1].bound
+        audit = check(ROOTS, {"bundles": np.c_[bundles], "prices": [price]}, supply=[25])
+        assert not audit
+        return audit.certificate.bound
 
     assert bound([16, 9], 0.5) == pytest.approx(25 - 24)
     assert bound([9, 16], 1.0) == pytest.approx(25 + 2.25 + 4 - 25)
     assert bound([16, 16], 0.5) is None
+    assert bound([9, 16], -1) is None
+    assert bound([25], 0.5) is None
+
+
+@pytest.mark.parametrize(("price", "gap"), [(0.5, 0.5), (1, 0), (2, 0), (3, 0), (3.5, 0.5)])
+def test_any_price_between_the_two_best_offers_clears(price, gap):
+    buyers = {name: ConcaveValue.recipe([1], bid, batches=1) for name, bid in (("a", 3), ("b", 1))}
+    audit = check(buyers, {"bundles": [[1], [0]], "prices": [price]}, supply=[1])
+    assert (audit.passed, audit.certificate.bound) == (not gap, pytest.approx(gap, abs=1e-9))
+
+
+@pytest.mark.parametrize(
+    ("terms", "words"),
+    [
+        ({}, "needs supply="),
+        ({"supply": [25], "budget": 1}, "no budget="),
+        ({"supply": [25], "question": "play_claim"}, "clear_goods"),
+        ({"supply": [25]}, "bundles"),
+    ],
+)
+def test_check_says_what_it_needs(terms, words):
+    with pytest.raises(InputError, match=words):
+        check(ROOTS, [9, 16], **terms)
 
 
 def test_the_checker_sees_money_from_nowhere():

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regretless import InputError
-from regretless.markets import AuctionLog, Bidder, check_bids, read_auctions, replay_bids
+from regretless.markets import AuctionLog, Bidder, check, read_auctions, replay_bids
 from regretless.markets._bidding import table
 from regretless.markets._bidding.catalogue import METHODS
 
@@ -180,8 +180,8 @@ def test_a_bad_report_changes_nothing():
 def test_the_checker_refuses_wrong_answers():
     log = AuctionLog([2, 2, 1, 4], [1, 3, 2, 4])
     # By hand: hindsight buys the middle two and half of the last, for 7.
-    assert 2 <= check_bids(log, [0, 2, 1, 0], 5).certificate.bound < 2 + 1e-12
-    assert not check_bids(log, [0, 2, 1, 0], 5, tol=1.9)
-    assert not check_bids(log, [0, 2, np.nan, 0], 5)
-    assert "Episode 2" in str(check_bids(log, [9] * 4, 4, episode=2).findings[0])
-    assert not check_bids(AuctionLog([1, 1e-30], 1), [1, 1], 1)
+    assert 2 <= check(log, [0, 2, 1, 0], budget=5).certificate.bound < 2 + 1e-12
+    assert not check(log, [0, 2, 1, 0], budget=5, tol=1.9)
+    assert not check(log, [0, 2, np.nan, 0], budget=5)
+    assert "Episode 2" in str(check(log, [9] * 4, budget=4, episode=2).findings[0])
+    assert not check(AuctionLog([1, 1e-30], 1), [1, 1], budget=1)

@@ -16,7 +16,7 @@ from regretless.markets import (
     ClaimRules,
     ClaimTranscript,
     best_claim_move,
-    check_claim,
+    check,
     claim_bracket,
     play_claim,
 )
@@ -68,9 +68,9 @@ def test_negation_pays_the_rest_and_larger_sets_never_hurt():
         sets = [np.flatnonzero(rng.random(3) < 0.6) for _ in claim.quantifiers]
         game, mirror = (play_claim(c, scripted(sets), scripted(sets)) for c in (claim, ~claim))
         assert {game.winner, mirror.winner} == {"verifier", "falsifier"}
-        assert check_claim(claim, game)
-        assert check_claim(~claim, mirror)
-        assert not check_claim(claim, replace(game, winner=mirror.winner))
+        assert check(claim, game)
+        assert check(~claim, mirror)
+        assert not check(claim, replace(game, winner=mirror.winner))
         players = (first(3), scripted(sets))[:: 1 if game.winner == "verifier" else -1]
         assert play_claim(claim, *players).winner == game.winner
 
@@ -106,7 +106,7 @@ def test_a_faulty_move_forfeits_and_is_named(strategy, reason):
     game = play_claim(claim, strategy, first(1))
     assert game.winner == "falsifier"
     assert reason in game.fault
-    assert check_claim(claim, game)
+    assert check(claim, game)
 
 
 def test_a_strategy_that_hangs_runs_out_of_time():
@@ -138,7 +138,7 @@ def test_a_strategy_that_hangs_runs_out_of_time():
 )
 def test_the_checker_refuses_an_altered_transcript(tmp_path, old, new):
     (tmp_path / "game.json").write_text(FORMAT_1.replace(old, new))
-    assert not check_claim(LARGEST, ClaimTranscript.load(tmp_path / "game.json"))
+    assert not check(LARGEST, tmp_path / "game.json")
 
 
 def test_format_1_is_written_and_read(tmp_path):

@@ -1,7 +1,6 @@
 """Spend a budget in auctions, learn by internal markets, and bet on open-ended claims."""
 
 from regretless.markets._agents import (
-    AgentAccount,
     AgentLedger,
     ConcaveValue,
     DeepMarket,
@@ -10,19 +9,17 @@ from regretless.markets._agents import (
     MarketPolicy,
     ProductionRun,
     WideMarket,
-    backward_prices,
     clear_goods,
 )
 from regretless.markets._bidding import (
     AuctionLog,
     Bid,
     Bidder,
-    BidOutcome,
     BidReplay,
-    check_bids,
     read_auctions,
     replay_bids,
 )
+from regretless.markets._check import check
 from regretless.markets._claims import (
     Claim,
     ClaimBracket,
@@ -34,17 +31,14 @@ from regretless.markets._claims import (
     ClaimTurn,
     belief_demand,
     best_claim_move,
-    check_claim,
     claim_bracket,
     play_claim,
 )
 
 __all__ = [
-    "AgentAccount",
     "AgentLedger",
     "AuctionLog",
     "Bid",
-    "BidOutcome",
     "BidReplay",
     "Bidder",
     "Claim",
@@ -62,11 +56,9 @@ __all__ = [
     "MarketPolicy",
     "ProductionRun",
     "WideMarket",
-    "backward_prices",
     "belief_demand",
     "best_claim_move",
-    "check_bids",
-    "check_claim",
+    "check",
     "claim_bracket",
     "clear_goods",
     "play_claim",

@@ -2,13 +2,12 @@
 
 from regretless.markets._agents.clearing import GoodsClearing, clear_goods
 from regretless.markets._agents.deep import DeepMarket
-from regretless.markets._agents.ledger import AgentAccount, AgentLedger
+from regretless.markets._agents.ledger import AgentLedger
 from regretless.markets._agents.training import MarketPolicy
-from regretless.markets._agents.values import ConcaveValue, backward_prices
+from regretless.markets._agents.values import ConcaveValue
 from regretless.markets._agents.wide import GoodsProducer, ProductionRun, WideMarket
 
 __all__ = [
-    "AgentAccount",
     "AgentLedger",
     "ConcaveValue",
     "DeepMarket",
@@ -17,6 +16,5 @@ __all__ = [
     "MarketPolicy",
     "ProductionRun",
     "WideMarket",
-    "backward_prices",
     "clear_goods",
 ]

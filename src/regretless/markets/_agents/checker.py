@@ -27,7 +27,7 @@ def require_balanced(ledger: AgentLedger) -> None:
         raise ValueError("payments and receipts differ")
 
 
-def _best_surplus(
+def best_surplus(
     value: ConcaveValue, cap: float, supply: Floats, prices: Floats, weights: Floats
 ) -> tuple[float, float]:
     """Bound capped value less cost over all bundles, and give the size of the terms.
@@ -63,7 +63,7 @@ def clearing_gap(
     achieved = math.fsum(min(v(q), cap) for v, q, cap in zip(values, bundles, caps, strict=True))
     upper = size = float(prices @ supply)
     for value, cap, shares in zip(values, caps, weights, strict=True):
-        surplus, magnitude = _best_surplus(value, cap, supply, prices, shares)
+        surplus, magnitude = best_surplus(value, cap, supply, prices, shares)
         upper, size = upper + surplus, size + magnitude
     gap = upper - achieved + slack * (size + achieved)
     if not math.isfinite(gap):

@@ -15,6 +15,7 @@ from regretless.markets._agents.checker import Proposal, clearing_gap
 from regretless.markets._agents.ledger import endowments, named
 from regretless.markets._agents.values import ConcaveValue, finite
 
+TOL = 1e-6
 _ROUNDS = 60
 
 
@@ -137,10 +138,16 @@ class _Program:
 
 
 def cutting_planes(
-    values: Sequence[ConcaveValue], caps: Floats, supply: Floats
+    values: Sequence[ConcaveValue], caps: Floats, supply: Floats, charges: Floats | None = None
 ) -> Iterator[Proposal]:
-    """Solve one linear program, or with powers a series of ever closer ones (Kelley 1960)."""
+    """Solve one linear program, or with powers a series of ever closer ones (Kelley 1960).
+
+    `charges` is what each good costs before any competition for it.
+    """
     program = _Program(values, caps, supply)
+    if charges is not None:
+        costs = np.tile(charges * program.units / program.money, len(values))
+        program.cost[: len(costs)] = costs
     shares = np.full((len(values), len(supply)), 1 / len(values))
     for _ in range(_ROUNDS if program.curved else 1):
         program.cut(shares)
@@ -158,13 +165,17 @@ def no_trade(values: Sequence[ConcaveValue], caps: Floats, supply: Floats) -> It
     yield np.zeros((len(values), len(supply))), np.zeros(len(supply)), shares
 
 
+def caps_of(values: Sequence[ConcaveValue], wealth: Sequence[float], supply: Floats) -> Floats:
+    """A cap above anything the agent could hold never binds, and a huge one costs precision."""
+    return np.asarray(np.minimum(wealth, [2 * value(supply) for value in values]))
+
+
 def clear(
     buyers: Mapping[str, ConcaveValue], wealth: Sequence[float], supply: Floats, tol: float
 ) -> Result[GoodsClearing]:
     """Return the first proposal whose checked gap passes, or else the best."""
     started, values = time.perf_counter(), list(buyers.values())
-    # A cap above anything the agent could hold never binds, and a huge one costs precision.
-    caps = np.minimum(wealth, [2 * value(supply) for value in values])
+    caps = caps_of(values, wealth, supply)
     best = None
     for method in (price_bisection, cutting_planes, no_trade) if caps.any() else (no_trade,):
         for bundles, prices, shares in method(values, caps, supply):
@@ -200,7 +211,7 @@ def clear_goods(
     supply: Any,
     *,
     wealth: float | Mapping[str, float] | None = None,
-    tol: float = 1e-6,
+    tol: float = TOL,
 ) -> Result[GoodsClearing]:
     """Price divisible goods so that each buyer gets the bundle it likes best at those prices.
 
@@ -213,6 +224,13 @@ def clear_goods(
     >>> trade.prices.tolist(), trade.bundles.tolist()
     ([0.5], [[9.0], [16.0]])
     """
+    return clear(*market_of(values, supply, wealth), number("tol", tol, 0))
+
+
+def market_of(
+    values: Any, supply: Any, wealth: float | Mapping[str, float] | None
+) -> tuple[dict[str, ConcaveValue], list[float], Floats]:
+    """Validate the buyers, their wealth and the supply."""
     buyers, goods = dict(named(values)), finite("supply", supply)
     for name, value in buyers.items():
         if fault := valuation_fault(value, len(goods)):
@@ -220,4 +238,4 @@ def clear_goods(
     caps = [np.inf] * len(buyers)
     if wealth is not None:
         caps = [number("wealth", amount, 0) for amount in endowments(list(buyers), wealth)]
-    return clear(buyers, caps, goods, number("tol", tol, 0))
+    return buyers, caps, goods

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from regretless._core.errors import InputError, number, require_extra
-from regretless.planning import MDP
+from regretless.planning import MDP, Simulator
 from regretless.planning._simulated.known import world_of
-from regretless.planning._simulated.simulator import Simulator
 from regretless.planning._simulated.world import END
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regretless._core.certificate import Audit, Certificate
-from regretless._core.errors import InputError, non_negative, whole
+from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats
 from regretless._tables.labels import counted
@@ -87,21 +87,15 @@ def replay_bids(
 
 def check_bids(
     log: Any,
-    bids: ArrayLike,
+    bids: ArrayLike | BidOutcome,
     budget: float,
     *,
     episode: int | None = None,
     tol: float | None = None,
 ) -> Audit:
-    """Audit a bid per auction: it passes if it keeps to the budget and forgoes at most `tol`.
-
-    Examples
-    --------
-    >>> print(check_bids(AuctionLog([2, 4], [1, 3]), [5, 5], budget=5).findings[0])
-    Episode 1 spends 1 more than its budget of 5.
-    """
+    """Audit a bid per auction: it passes if it keeps to the budget and forgoes at most `tol`."""
     log, budget, length = _terms(log, budget, episode)
-    offers, tol = vector("bids", bids, len(log)), non_negative("tol", tol)
+    offers = vector("bids", bids.bids if isinstance(bids, BidOutcome) else bids, len(log))
     best = checker.hindsight_bound(log, budget, length)
     return checker.judge(log, offers, budget, length, best, tol)
 

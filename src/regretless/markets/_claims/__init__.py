@@ -1,7 +1,6 @@
 """Bet on claims that no finite evidence settles (after Sudhir and Tran-Thanh 2024)."""
 
 from regretless.markets._claims.bracket import ClaimBracket, claim_bracket
-from regretless.markets._claims.checker import check_claim
 from regretless.markets._claims.claim import Claim, ClaimRules, ClaimTurn
 from regretless.markets._claims.game import best_claim_move, play_claim
 from regretless.markets._claims.market import ClaimMarket
@@ -19,7 +18,6 @@ __all__ = [
     "ClaimTurn",
     "belief_demand",
     "best_claim_move",
-    "check_claim",
     "claim_bracket",
     "play_claim",
 ]

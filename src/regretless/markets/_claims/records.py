@@ -25,7 +25,7 @@ class Move:
 
 @dataclass(frozen=True, repr=False)
 class ClaimTranscript:
-    """A finished game, which `check_claim` replays.
+    """A finished game, which `check` replays.
 
     Attributes
     ----------
@@ -66,7 +66,7 @@ class ClaimTranscript:
 
     @staticmethod
     def load(path: PathName) -> "ClaimTranscript":
-        """Read a saved game. Whether it is honest is for `check_claim` to say."""
+        """Read a saved game. Whether it is honest is for `check` to say."""
         return load_state(path, lambda state: restored(state, _FORMAT, 1, _restore))
 
 
