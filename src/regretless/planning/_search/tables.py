@@ -22,6 +22,9 @@ from regretless.planning._model.search import SearchProblem, position
 _MOST_OUTCOMES = 1 << 16
 _PRIOR = ("prior", "priors", "probability", "priorprobability")
 _COST = ("cost", "costs", "testcost", "testcosts")
+_NAMES = ("hypothesis", "hypotheses", "fault", "diagnosis", "cause", "disease", "name", "id")
+_REMARKS = ("remark", "remarks", "note", "notes", "comment", "comments", "description", "details")
+_SENTENCE_WORDS = 4
 _UNIT = re.compile(r"[(\[%].*")
 
 
@@ -41,12 +44,14 @@ def search_problem(
     Parameters
     ----------
     table
-        An array, a DataFrame or a file. In the last two, the hypotheses are named by the first
-        column or by a pandas index of labels; a column "prior" and a row "cost" are optional.
+        An array, a DataFrame or a file. In the last two, a column "prior" and a row "cost" are
+        optional, and a column such as "remarks" is left out.
     priors, costs
         In order or by name, in place of the table's. Priors may be counts. Both default to equal.
     hypotheses, tests
-        Names for the rows and columns of an array.
+        Names for the rows and columns of an array. For a table, the title of the column of names,
+        and the titles of the tests to use. By default the names are in a column such as
+        "hypothesis" or "fault", or else in a pandas index of labels or the first column.
 
     Examples
     --------
@@ -54,9 +59,10 @@ def search_problem(
     (('b', 'c'),)
     """
     if isinstance(table, str | os.PathLike) or hasattr(table, "columns"):
-        if hypotheses is not None or tests is not None:
-            raise InputError("hypotheses= and tests= are for arrays. This table has its own names.")
-        problem = _from_table(open_table(_with_index(table), sheet, max_cells), decimal)
+        if hypotheses is not None and not isinstance(hypotheses, str):
+            raise InputError("For a table, hypotheses= is the title of the column of names.")
+        opened = open_table(_with_index(table), sheet, max_cells)
+        problem = _from_table(opened, hypotheses, tests, decimal)
     else:
         problem = _from_array(table, hypotheses, tests, max_cells)
     return weighted(problem, priors, costs)
@@ -142,28 +148,64 @@ def _titled(names: list[str], usual: tuple[str, ...]) -> list[int]:
     return [place for place, name in enumerate(names) if key(_UNIT.sub("", name)) in usual]
 
 
-def _margins(table: Table) -> tuple[list[int], list[int]]:
+def _column(table: Table, title: str) -> int:
+    return position(tuple(map(unescaped, titles(table))), title, "column")
+
+
+def _name_column(table: Table, title: str | None, tests: Sequence[str] | None) -> int:
+    if title is not None:
+        return _column(table, title)
+    chosen = [_column(table, test) for test in tests or ()]
+    for usual in _NAMES:
+        for column in _titled(titles(table), (usual,)):
+            if column not in chosen and len(set(table.column(column))) == table.height:
+                return column
+    return 0
+
+
+def _test_columns(body: Table, others: list[int]) -> tuple[list[int], list[str]]:
+    """Leave out remarks and second names, which would pass for a test that tells everything."""
+    names, columns, notes = titles(body), [], []
+    remarks, labels = _titled(names, _REMARKS), _titled(names, _NAMES)
+    for column in (column for column in range(body.width) if column not in others):
+        cells = body.column(column)
+        unique = len(set(cells)) == len(cells)
+        if column in remarks or (unique and column in labels):
+            notes.append(f"The column {quoted(names[column])} is not read as a test.")
+        elif unique and sum(len(cell.split()) for cell in cells) >= _SENTENCE_WORDS * len(cells):
+            advice = 'Title it "remarks", or list the tests in search_problem(tests=).'
+            raise body.error(None, column, f"this column reads like remarks. {advice}")
+        else:
+            columns.append(column)
+    return columns, notes
+
+
+def _margins(table: Table, named: int) -> tuple[list[int], list[int]]:
     """Find the column of priors and the row of costs. Neither may pass for data."""
-    across, down = ["", *titles(table)[1:]], table.column(0)
+    across, down = list(titles(table)), table.column(named)
+    across[named] = ""
     prior, priced = _titled(across, _PRIOR), _titled(down, _COST)
     turned = "Give a row per hypothesis and a column per test, with priors in one column and "
     turned += "costs in one row. If this is a test or a hypothesis, rename it."
     for column in prior[1:] + _titled(across, _COST):
         raise table.error(None, column, f"this column is out of place. {turned}")
     for row in priced[1:] + _titled(down, _PRIOR):
-        raise table.error(row, 0, f"this row is out of place. {turned}")
+        raise table.error(row, named, f"this row is out of place. {turned}")
     return prior, priced
 
 
-def _from_table(table: Table, decimal: str | None) -> SearchProblem:
-    prior, priced = _margins(table)
-    columns = [column for column in range(1, table.width) if column not in prior]
+def _from_table(
+    table: Table, title: str | None, chosen: Sequence[str] | None, decimal: str | None
+) -> SearchProblem:
+    named = _name_column(table, title, chosen)
+    prior, priced = _margins(table, named)
     rows = [row for row in range(table.height) if row not in priced]
+    columns, skipped = [_column(table, test) for test in chosen or ()], list[str]()
+    if chosen is None and rows:
+        columns, skipped = _test_columns(table[rows, :], [named, *prior])
     if not rows or not columns:
-        raise InputError(
-            f"{table.name} needs a row per hypothesis, with its name first, and a column per test."
-        )
-    names = _hypotheses(table[rows, :1])
+        raise InputError(f"{table.name} needs a named row per hypothesis and a column per test.")
+    names = _hypotheses(table[rows, [named]])
     parts = [table[rows, prior], table[priced, columns]]
     numbers, notes = read_numbers([part for part in parts if part.cells.size], decimal)
     priors = numbers[0].floats.ravel() if prior else np.ones(len(rows))
@@ -176,7 +218,7 @@ def _from_table(table: Table, decimal: str | None) -> SearchProblem:
         outcomes.append(_outcomes(name, labels))
         codes[:, test] = found
         merged += [f"In {quoted(name)}, {listed(same)} are one outcome." for same in respelled]
-    notes = (*table.notes, *notes, *merged)
+    notes = (*table.notes, *notes, *skipped, *merged)
     return SearchProblem(names, tests, priors, costs, frozen(codes), tuple(outcomes), notes=notes)
 
 
@@ -186,7 +228,7 @@ def _hypotheses(column: Table) -> tuple[str, ...]:
     for row, name in enumerate(map(unescaped, column.column(0))):
         if not name or name in names:
             found = f"{quoted(name)} is repeated" if name else "the cell is empty"
-            advice = "The first column must give each hypothesis its own name."
+            advice = 'Give each hypothesis its own name, in the first column or one titled "name".'
             raise column.error(row, 0, f"{found}. {advice}")
         names[name] = None
     return tuple(names)
