@@ -46,3 +46,12 @@ def test_a_habit_is_found_wanting(cli):
 def test_reports(cli, tmp_path, flags, code, text):
     assert cli("plan", MACHINE, *flags, "--report", tmp_path / "r.html")[0] == code
     assert text in (tmp_path / "r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("value", "code"), [("8742.59", 0), ("", 0), ("1748.52", 1)])
+def test_verify_judges_printed_values(cli, tmp_path, value, code):
+    answer = tmp_path / "answer.csv"
+    rows = f"new,run,5518.52\nused,service,6135.80\nworn,service,6965.47\nbroken,replace,{value}"
+    answer.write_text(f"State,Action,Expected cost\n{rows}")
+    found, out, _ = cli("verify", MACHINE, answer, "--discount", 0.95)
+    assert (found, "values are wrong" in out) == (code, bool(code))

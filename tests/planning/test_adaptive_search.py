@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from regretless import InputError
-from regretless.planning import adaptive_search, check_search, search_problem, wordle
+from regretless.planning import adaptive_search, check, search_problem, wordle
 from regretless.planning._checkers import search as checker
 
 PUMP = Path(__file__).parents[2] / "examples" / "pump_faults.csv"
@@ -105,14 +105,14 @@ def test_frames_and_untidy_files_give_the_same(tmp_path):
 
 def test_a_limit_still_gives_a_whole_tree():
     result = adaptive_search(wordle(WORDS, ["clamp"]), first="geese", time_limit=0)
-    assert check_search(wordle(WORDS, ["clamp"]), result, first="geese", tol=10)
+    assert check(wordle(WORDS, ["clamp"]), result, first="geese", tol=10)
 
 
 def test_the_checker_refuses_wrong_trees():
     def audit(change):
         tree = json.loads(json.dumps(adaptive_search(PUMP).to_dict()))
         change(tree["solution"]["nodes"])
-        return check_search(PUMP, tree)
+        return check(PUMP, tree)
 
     assert audit(lambda nodes: None)
     for change, words in [
@@ -125,8 +125,8 @@ def test_the_checker_refuses_wrong_trees():
         assert not found
         assert words in str(found.findings[0])
     dear = adaptive_search(PUMP, first="open casing")
-    assert check_search(PUMP, dear).certificate.bound >= dear.solution.expected_cost - 8.9 > 80
-    assert not check_search(wordle(["batch"]), {"nodes": [{"hypotheses": ["batch"]}]})
+    assert check(PUMP, dear).certificate.bound >= dear.solution.expected_cost - 8.9 > 80
+    assert not check(wordle(["batch"]), {"nodes": [{"hypotheses": ["batch"]}]})
 
 
 @pytest.mark.parametrize(
@@ -155,3 +155,18 @@ def test_priors_and_costs_never_pass_for_data(tmp_path):
     file.write_text("listen,look\nyes,no\nyes,yes\n")
     with pytest.raises(InputError, match="its own name"):
         search_problem(file)
+
+
+def test_remarks_and_second_names_never_pass_for_tests(tmp_path):
+    file = tmp_path / "pump.csv"
+    rows = "1,no,leak,we saw it once,no\n2,no,wear,ask Jo to see,yes\n3,yes,jam,new as of May,no"
+    file.write_text(f"ID,listen,Fault,Remarks,look\n{rows}")
+    problem = search_problem(file)
+    assert (problem.hypotheses, problem.tests) == (("leak", "wear", "jam"), ("listen", "look"))
+    assert '"Remarks" is not read' in problem.notes[-1]
+    file.write_text(f"no,listen,trouble,history,look\n{rows}")
+    with pytest.raises(InputError, match="reads like remarks"):
+        search_problem(file)
+    chosen = search_problem(file, hypotheses="trouble", tests=["listen", "look"])
+    assert (chosen.hypotheses, chosen.tests) == (problem.hypotheses, problem.tests)
+    assert check(chosen, adaptive_search(chosen).solution)

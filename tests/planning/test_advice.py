@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from regretless import InputError
-from regretless.planning import MDP, AdviceLearner, advise, check_advice
+from regretless.planning import MDP, AdviceLearner, advise, check
 
 SAVED = Path(__file__).parent / "advice_learner_format_1.json"
 
@@ -44,12 +44,12 @@ def test_against_every_plan(seed):
     assert result.status == "solved"
     assert values(result) == pytest.approx(best)
     for plan, value in list(plans.items())[::7]:
-        audit = check_advice(mdp, own, taken, dict(enumerate(plan)), charge=0.2)
+        audit = check(mdp, dict(enumerate(plan)), person=own, adherence=taken, charge=0.2)
         assert (best - value).max() <= audit.certificate.bound <= (best - value).max() + 1e-8
         assert audit.passed == (not audit.findings) == ((best - value).max() < 1e-6)
     long = MDP(moves, -rewards, discount=0.9, horizon=250, cost=True)
     assert values(advise(long, own, taken, charge=0.2)) == pytest.approx(-best)
-    silent = check_advice(long, own, taken, {}, charge=0.2).certificate.bound
+    silent = check(long, {}, person=own, adherence=taken, charge=0.2).certificate.bound
     assert silent == pytest.approx((best - plans[None, None, None]).max(), abs=1e-8)
 
 

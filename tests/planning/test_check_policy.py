@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from regretless import InputError
 from regretless.planning import MDP, check
 from regretless.planning._checkers import brackets
 from regretless.planning._checkers.residuals import Choices
@@ -62,3 +63,34 @@ def test_any_witness_gives_a_true_bracket():
     for witness in np.random.default_rng(0).normal(0, 9, (50, 2)):
         assert (brackets.lower_values(mdp, Choices.always([0, 1]), witness) <= [4, 2]).all()
         assert (brackets.upper_values(mdp, witness) >= [4, 2]).all()
+
+
+@pytest.mark.parametrize(
+    ("goal", "stated", "passes"),
+    [
+        ({"discount": 0.7}, {"values": {"open": 6.67}}, True),
+        ({"discount": 0.7}, {"values": [6.66]}, False),
+        ({"discount": 0.7}, {"values": [6.67], "criterion": "average"}, True),
+        ({"discount": 0.7}, {"values": {"shut": 6.67}}, False),
+        ({"discount": 0.7}, {"values": ["many"]}, False),
+        ({"horizon": 3}, {"values": [6]}, True),
+        ({"horizon": 3}, {"values": [4]}, False),
+        ({"average": True}, {"gain": 2, "values": [77]}, True),
+        ({"average": True}, {"gain": 2.1}, False),
+    ],
+)
+def test_values_beside_the_best_policy_are_judged(goal, stated, passes):
+    assert check(shop(**goal), {"policy": {"open": "high"}, **stated}).passed == passes
+
+
+@pytest.mark.parametrize(
+    ("terms", "words"),
+    [
+        ({"person": [[1, 0]]}, "give adherence="),
+        ({"first": 0}, "does not apply"),
+        ({"question": "nash"}, "optimal_policy"),
+    ],
+)
+def test_terms_must_fit_the_question(terms, words):
+    with pytest.raises(InputError, match=words):
+        check(shop(discount=0.9), [0], **terms)

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from regretless import InputError
 from regretless._core.clock import OutOfTime
-from regretless.planning import MDP, check_proxy, optimise_proxy, reward_angle, worst_case_policy
+from regretless.planning import MDP, check, optimise_proxy, reward_angle, worst_case_policy
 from regretless.planning._checkers.proxy import best_sure_gain, largest_fall
 from regretless.planning._goodhart.path import early_stop, optimum, soft_policies
 from regretless.planning._model.proxy import cone
@@ -93,14 +93,14 @@ def test_the_worst_case_against_a_general_optimiser(seed, degrees):
     assert result.status == "solved"
     assert result.solution.sure_gain == pytest.approx(-peer.fun, abs=1e-4)
     assert result.solution.sure_gain + result.certificate.bound >= -peer.fun - 1e-7
-    assert check_proxy(world.mdp, result, angle=degrees)
+    assert check(world.mdp, result, angle=degrees)
     posed, false = cone(world.mdp, degrees, None), np.zeros(12)
     assert best_sure_gain(posed, false, optimum(world.mdp, false)[1], world.origin) >= -peer.fun
 
 
 def test_the_checker_refuses_the_proxy_optimum():
     mdp = MDP([[[1.0]] * 3], [[0, 1, 1]], discount=0.5)
-    audit = check_proxy(mdp, [[0, 1, 0]], angle=60)
+    audit = check(mdp, [[0, 1, 0]], angle=60)
     # By hand: the move, of length sqrt(24) / 3, is 60 degrees from a proxy of length sqrt(6) / 3.
     assert not audit
     assert audit.certificate.bound == pytest.approx(2 / 3)

@@ -1,21 +1,20 @@
 """Plan over time: decision processes with a guaranteed bound, and search where they are too big."""
 
-from regretless.planning._advice import Advice, AdviceLearner, advise, check_advice
+from regretless.planning._advice import Advice, AdviceLearner, advise
+from regretless.planning._check import check
 from regretless.planning._goodhart import (
     CautiousPolicy,
-    check_proxy,
     optimise_proxy,
     reward_angle,
     worst_case_policy,
 )
 from regretless.planning._model import MDP, from_gymnasium, read
-from regretless.planning._optimal import Policy, check, optimal_policy
+from regretless.planning._optimal import Policy, optimal_policy
 from regretless.planning._search import (
     DecisionTree,
     SearchNode,
     SearchProblem,
     adaptive_search,
-    check_search,
     search_problem,
     wordle,
 )
@@ -46,9 +45,6 @@ __all__ = [
     "adaptive_search",
     "advise",
     "check",
-    "check_advice",
-    "check_proxy",
-    "check_search",
     "estimate_value",
     "from_gymnasium",
     "optimal_policy",

@@ -11,6 +11,7 @@ from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError
 from regretless._report.planning import words
 from regretless.planning._optimal.answers import load
+from regretless.planning._optimal.question import TOL
 
 
 def verify(
@@ -31,7 +32,7 @@ def verify(
         The table of transitions.
     answer
         The JSON or CSV that plan writes, or a table of state and action, with a column step or
-        probability if needed. Only its actions are judged, not its values.
+        probability if needed. The numbers in a column named value must be right too.
     tol
         The largest loss that passes. The default is 1e-6.
     """
@@ -47,6 +48,11 @@ def verify(
         conclusion = (
             f"The policy {verdict}: it loses at most {format_bound(bound)} {words.per(mdp)}."
         )
+        if not audit.passed and bound <= (TOL if tol is None else tol):
+            conclusion = (
+                "The answer does not pass: its values are wrong, though its policy loses at most "
+                f"{format_bound(bound)} {words.per(mdp)}."
+            )
     notes = (words.about(mdp), *mdp.notes)
     return deliver_audit("optimal_policy", audit, conclusion, words.MEANING, output, notes)
 

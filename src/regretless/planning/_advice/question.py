@@ -18,6 +18,8 @@ from regretless.planning._mixed import Lookup
 from regretless.planning._model.advice import Advice, Setting, setting, spoken
 from regretless.planning._model.mdp import MDP
 
+_TOL = 1e-6
+
 
 def advise(
     mdp: MDP,
@@ -25,7 +27,7 @@ def advise(
     adherence: Any,
     *,
     charge: float = 0.0,
-    tol: float = 1e-6,
+    tol: float = _TOL,
     time_limit: float | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result[Advice]:
@@ -74,15 +76,22 @@ def advise(
     )
 
 
-def check_advice(
-    mdp: MDP, person: Any, adherence: Any, advice: Any, *, charge: float = 0.0, tol: float = 1e-6
+def audit(
+    mdp: MDP,
+    advice: Any,
+    *,
+    person: Any,
+    adherence: Any,
+    charge: float = 0.0,
+    tol: float | None = None,
 ) -> Audit:
     """Bound what a plan of advice loses against the best, and name the states where it loses most.
 
     `advice` is a result of `advise`, or a dictionary from states to actions in which None or no
     entry means silence. With a horizon it may be a list of those, one per step.
     """
-    posed, allowed = setting(mdp, person, adherence, charge), number("tol", tol, 0)
+    posed = setting(mdp, person, adherence, charge)
+    allowed = _TOL if tol is None else number("tol", tol, 0)
     plan, best = _read_plan(posed, advice), best_plan(posed)
     loss = losses(
         posed, plan, *(evaluate(posed, p, mdp._gains, posed.charge) for p in (plan, best))

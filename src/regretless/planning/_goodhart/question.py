@@ -100,7 +100,7 @@ def worst_case_policy(
     )
 
 
-def check_proxy(
+def audit(
     mdp: MDP, policy: Any, *, angle: float, start: Any = None, tol: float | None = None
 ) -> Audit:
     """Bound how much worse than the uniform policy `policy[state][action]` can truly be.

@@ -57,7 +57,7 @@ def _matrix(given: Any, listed: bool) -> Any:
         if any(part.shape != (count, count) for part in given):
             raise InputError("transitions: each action's matrix must be states by states.")
         order = np.arange(count * len(given)).reshape(len(given), count).T.ravel()
-        return csr_array(vstack(given, format="csr"), dtype=float)[order]
+        return csr_array(vstack(given, format="csr")).astype(float, copy=False)[order]
     if not issparse(given):
         given = as_numbers(given, "transitions").floats
     shape = given.shape

@@ -1,7 +1,6 @@
 """The best policy of a known model, and the audit of any other."""
 
-from regretless.planning._optimal.audit import check
 from regretless.planning._optimal.policy import Policy
 from regretless.planning._optimal.question import optimal_policy
 
-__all__ = ["Policy", "check", "optimal_policy"]
+__all__ = ["Policy", "optimal_policy"]

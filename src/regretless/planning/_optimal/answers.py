@@ -34,7 +34,7 @@ class Malformed(Exception):
 def load(
     path: Any, *, decimal: str | None = None, sheet: str | None = None, max_cells: int = MAX_CELLS
 ) -> Any:
-    """Read JSON, or a table of state, action and perhaps step and probability, into plain data."""
+    """Read JSON, or a table of state, action and perhaps step, probability and value."""
     if isinstance(path, str | os.PathLike):
         source = open_source(path, max_cells)
         if source.opening.startswith(("{", "[")):
@@ -59,7 +59,22 @@ def load(
     for t, s, a, p in zip(steps, table.column(state), table.column(action), weights, strict=True):
         mix = rules.setdefault(t, {}).setdefault(s, {})
         mix[a] = mix.get(a, 0.0) + p
-    return rules["0"] if step is None else {"solution": {"policy": rules, "horizon": len(rules)}}
+    policy = rules["0"] if step is None else rules
+    solution: dict[str, Any] = {"policy": policy, "horizon": None if step is None else len(rules)}
+    if (value := table.find("value", "values", "expectedvalue", "expectedcost")) is not None:
+        first = next((t for t in ("0", "0.0", "1", "1.0") if t in rules), None)
+        rows = [r for r, cell in enumerate(table.column(value)) if cell and steps[r] == first]
+        if rows:
+            numbers = read_numbers([table[rows, [value]]], decimal)[0][0].floats[:, 0].tolist()
+            solution["values"] = dict(zip(table[rows, [state]].column(0), numbers, strict=True))
+    return {"solution": solution}
+
+
+def plain(given: Any) -> Any:
+    """Read a file or a DataFrame, and leave any other answer as it is."""
+    return (
+        load(given) if isinstance(given, str | os.PathLike) or hasattr(given, "columns") else given
+    )
 
 
 def rules_of(mdp: MDP, given: Any) -> list[Choices]:
@@ -68,8 +83,6 @@ def rules_of(mdp: MDP, given: Any) -> list[Choices]:
     if isinstance(given, Policy):
         same = given.mdp._states == mdp._states and given.mdp.actions == mdp.actions
         given = given.actions if same else {"solution": given.to_dict()}
-    elif isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
-        given = load(given)
     elif hasattr(given, "items") and not isinstance(given, Mapping):
         given = dict(given.items())
     steps = _steps(mdp, given)

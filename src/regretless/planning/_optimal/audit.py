@@ -1,4 +1,4 @@
-"""`check`: how much a policy from anywhere loses, and where."""
+"""How much a policy from anywhere loses, and where."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,55 +6,33 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
-from regretless._core.errors import InputError, number
+from regretless._core.errors import number
 from regretless._numerics.arrays import Floats
 from regretless._tables.labels import listed, quoted
 from regretless.planning._checkers import brackets
 from regretless.planning._checkers.residuals import Choices, floor
 from regretless.planning._model.mdp import MDP
 from regretless.planning._optimal import totals
-from regretless.planning._optimal.answers import Malformed, rules_of
+from regretless.planning._optimal.answers import Malformed, plain, rules_of
 from regretless.planning._optimal.evaluation import NEARLY_ONE, relative_values
 from regretless.planning._optimal.methods import backward_induction
 from regretless.planning._optimal.policy import Policy
 from regretless.planning._optimal.question import MAX_DECISIONS, TOL, optimal_policy, require_model
+from regretless.planning._optimal.stated import misstated, stated_values
 from regretless.planning._optimal.sweeps import Rows, Step
 
 _NAMED = 5
-_QUESTION = "optimal_policy"
 
 
-def check(
-    mdp: MDP,
-    policy: Any,
-    *,
-    question: str | None = None,
-    tol: float | None = None,
-    max_decisions: int = MAX_DECISIONS,
+def audit(
+    mdp: MDP, policy: Any, *, tol: float | None = None, max_decisions: int = MAX_DECISIONS
 ) -> Audit:
-    """Bound what a policy loses against the best one, and name the states where it loses most.
-
-    Parameters
-    ----------
-    policy
-        A result; an action's name or position for each state; a dictionary from states to
-        actions, or to dictionaries of probabilities; an array of probabilities by state and
-        action; with a horizon, also one of these for each step; or a file or DataFrame.
-    tol
-        The largest loss that passes. The default is 1e-6.
-
-    Examples
-    --------
-    >>> mdp = MDP(transitions=[[[1.0], [1.0]]], rewards=[[1.0, 2.0]], discount=0.9)
-    >>> round(check(mdp, [0]).certificate.bound, 6)
-    10.0
-    """
+    """Bound what a policy loses against the best one, and judge any values stated beside it."""
     require_model(mdp, max_decisions)
-    if question not in (None, _QUESTION):
-        raise InputError(f'question must be "{_QUESTION}", not {question!r:.60}.')
     tol = TOL if tol is None else number("tol", tol, 0)
     try:
-        rules = rules_of(mdp, policy)
+        policy = plain(policy)
+        rules, stated = rules_of(mdp, policy), stated_values(mdp, policy)
     except Malformed as fault:
         return _unbounded(str(fault))
     if mdp.horizon:
@@ -68,12 +46,13 @@ def check(
         lower, upper = _earned(mdp, rules[0], tol), -best.lower if mdp.cost else best.upper
         steps = _best_step(best)
     certificate = brackets.loss_certificate(mdp, lower, upper)
+    wrong = tuple(misstated(mdp, stated, lower, upper, tol, _NAMED))
     if certificate.bound is not None and certificate.bound <= tol:
-        return Audit(certificate, True)
+        return Audit(certificate, not wrong, wrong)
     losses = (
         _cycles(mdp, rules[0]) if certificate.bound is None else _losses(mdp, upper - lower, tol)
     )
-    return Audit(certificate, False, (*losses, *_mistakes(mdp, rules, steps, tol)))
+    return Audit(certificate, False, (*losses, *_mistakes(mdp, rules, steps, tol), *wrong))
 
 
 def _unbounded(message: str) -> Audit:

@@ -91,8 +91,8 @@ def _in_place(rows: Rows, chain: Chain, values: Floats, pairs: Indices) -> Itera
 def _extrapolate(values: Floats, earlier: Floats, later: Floats) -> None:
     """Jump to where two successive changes are heading (Anderson's method, of depth one)."""
     bend = earlier - later
-    if size := bend @ bend:
-        values += min(max(later @ bend, 0), _LONGEST_JUMP * size) / size * later
+    if size := float(bend @ bend):
+        values += min(max(float(later @ bend), 0), _LONGEST_JUMP * size) / size * later
 
 
 def policy_iteration(rows: Rows, values: Floats, pairs: Indices) -> Iterator[Step]:

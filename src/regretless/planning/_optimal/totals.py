@@ -41,7 +41,7 @@ class _Merged:
         owners = np.r_[homes, self.labels[mdp.pair_states[moving]]]
         order = np.argsort(owners, kind="stable")
         merge = csr_array((np.ones(count), self.labels, np.arange(count + 1)), (count, size))
-        parts = [csr_array((len(homes), size)), mdp.transitions[moving] @ merge]
+        parts: list[Any] = [csr_array((len(homes), size)), mdp.transitions[moving] @ merge]
         matrix = vstack(parts, format="csr")[order]
         self.origins = np.r_[np.full(len(homes), -1), moving][order]
         gains = np.where(self.origins < 0, 0.0, mdp._gains[self.origins])
@@ -124,7 +124,7 @@ def chain_of(mdp: MDP, choices: Choices) -> tuple[Any, Floats]:
 
     shape = mdp.n_states, len(mdp.rewards)
     mix = csr_array((choices.weights, choices.pairs, choices.starts), shape)
-    return mix @ mdp.transitions, mix @ mdp._gains
+    return mix @ mdp.transitions, np.asarray(mix @ mdp._gains)
 
 
 def values_with_fee(mdp: MDP, choices: Choices, fee: float) -> Floats:

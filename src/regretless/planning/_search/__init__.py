@@ -1,7 +1,7 @@
 """Adaptive search: which test to run next, to find the true hypothesis at least cost."""
 
 from regretless.planning._model.search import DecisionTree, SearchNode, SearchProblem
-from regretless.planning._search.question import adaptive_search, check_search
+from regretless.planning._search.question import adaptive_search
 from regretless.planning._search.tables import search_problem
 from regretless.planning._search.words import wordle
 
@@ -10,7 +10,6 @@ __all__ = [
     "SearchNode",
     "SearchProblem",
     "adaptive_search",
-    "check_search",
     "search_problem",
     "wordle",
 ]

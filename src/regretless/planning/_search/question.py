@@ -82,7 +82,7 @@ def adaptive_search(
     )
 
 
-def check_search(
+def audit(
     problem: Any, tree: Any, *, first: str | int | None = None, tol: float | None = None
 ) -> Audit:
     """Replay a tree against every hypothesis, and bound what a better one could save.
