@@ -2,6 +2,8 @@
 
 from timing import duration, heading, ratio, row, run_sections  # isort: skip
 
+import multiprocessing
+import signal
 import time
 import tracemalloc
 
@@ -64,9 +66,26 @@ def quantecon(matrix, rewards, method):
     return lambda: problem.solve(method, epsilon=TOL, max_iter=10**6)
 
 
-def speed(methods=("mpi",)):
-    heading("Model", "regretless", "QuantEcon", "Ratio")
-    for method in methods:
+def cpu_within(call, limit):
+    """Time a call in a child that ends after `limit` seconds of CPU, as a factorisation needs."""
+    context = multiprocessing.get_context("fork")
+    seconds = context.Value("d", np.inf, lock=False)
+
+    def run():
+        signal.setitimer(signal.ITIMER_PROF, limit)
+        seconds.value = cpu(call, 1)[0]
+
+    child = context.Process(target=run)
+    child.start()
+    child.join()
+    assert child.exitcode in (0, -signal.SIGPROF)
+    return seconds.value
+
+
+def speed():
+    """QuantEcon's other methods get twice the time of its modified policy iteration."""
+    heading("Model", "regretless", "QuantEcon mpi", "vi", "pi", "Ratio to its best")
+    for method in ("mpi", "vi", "pi"):
         quantecon(*random_model(100), method)()
     planning.optimal_policy(planning.MDP(*grid(10_000), discount=DISCOUNT))
     models = [
@@ -79,16 +98,12 @@ def speed(methods=("mpi",)):
     for name, model, target, times in models:
         mdp = planning.MDP(*model, discount=DISCOUNT)
         ours, result = cpu(lambda mdp=mdp: planning.optimal_policy(mdp), times)
-        runs = [(*cpu(quantecon(*model, method), times), method) for method in methods]
-        theirs, answer, method = min(runs, key=lambda run: run[0])
+        theirs, answer = cpu(quantecon(*model, "mpi"), times)
         assert result.status == "solved"
         assert np.abs(answer.v - result.solution.values).max() < 2 * TOL
-        row(name, duration(ours), f"{duration(theirs)} ({method})", ratio(theirs, ours, target))
-
-
-def every_peer():
-    """Adds value iteration. QuantEcon's policy iteration factors a matrix that fills in."""
-    speed(("mpi", "vi"))
+        others = [cpu_within(quantecon(*model, method), 2 * theirs) for method in ("vi", "pi")]
+        cells = [duration(t) if t < np.inf else "stopped" for t in (ours, theirs, *others)]
+        row(name, *cells, ratio(min(theirs, *others), ours, target))
 
 
 def memory():
@@ -119,4 +134,4 @@ def sweeps():
 
 
 if __name__ == "__main__":
-    run_sections(speed, every_peer, memory, sweeps)
+    run_sections(speed, memory, sweeps)
