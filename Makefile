@@ -16,7 +16,7 @@ lint: .venv/installed-lint .venv/installed-test-training
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/installed
+benchmark: .venv/installed-test .venv/installed-test-training
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
 	set -e; for script in $$(grep -l '^ *run_sections(' benchmarks/*.py); do $(BIN)/python $$script; done
 

@@ -90,7 +90,7 @@ def masks(
 
     sources = (model, *question.masks, *filter(None, (question.data, question.weights)))
     output.prepare(*sources)
-    options._require_target("--save", question.save, files.SUFFIXES, sources)
+    options.require_target("--save", question.save, files.SUFFIXES, sources)
     sparsity, seed = _share(question.sparsity), whole("--seed", question.seed, 0, 2**63 - 1)
     network, runs, notes = models.open_model(model, question.weights, seed, question.max_bytes)
     if not runs and (question.data or question.input_shape):

@@ -75,8 +75,8 @@ class Output:
 
     def prepare(self, *inputs: str, suffixes: tuple[str, ...] = (".json", ".csv")) -> None:
         """Fail now, not after a long solve, if a file cannot or must not be written."""
-        _require_target("--output", self.output, suffixes, inputs)
-        _require_target("--report", self.report, (".html", ".htm"), inputs)
+        require_target("--output", self.output, suffixes, inputs)
+        require_target("--report", self.report, (".html", ".htm"), inputs)
         if self.report is not None:
             from regretless import _report
 
@@ -107,7 +107,7 @@ class Output:
             write_whole(self.report, page())
 
 
-def _require_target(
+def require_target(
     flag: str, path: Path | None, suffixes: tuple[str, ...], inputs: tuple[str, ...]
 ) -> None:
     if path is None:

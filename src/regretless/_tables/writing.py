@@ -19,12 +19,12 @@ _SIGNED_NUMBER = re.compile(r"[+-](?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?(?:/\d
 def write_whole(path: PathName, text: str | Iterable[str]) -> None:
     """Write UTF-8 text. If anything fails on the way, an existing file is left as it was."""
     pieces = [text] if isinstance(text, str) else text
-    with _reporting(path):
+    with writing_errors(path):
         if _is_stream(path):
             with Path(path).open("w", encoding="utf-8", newline="") as stream:
                 stream.writelines(pieces)
             return
-        with _draft_for(path) as (draft, target):
+        with draft_for(path) as (draft, target):
             with draft.open("w", encoding="utf-8", newline="") as stream:
                 stream.writelines(pieces)
                 stream.flush()
@@ -34,9 +34,9 @@ def write_whole(path: PathName, text: str | Iterable[str]) -> None:
 
 def require_writable(path: PathName) -> None:
     """Raise now the error that `write_whole` would raise after a long computation."""
-    with _reporting(path):
+    with writing_errors(path):
         if not _is_stream(path):
-            with _draft_for(path):
+            with draft_for(path):
                 pass
 
 
@@ -46,7 +46,7 @@ def _is_stream(path: PathName) -> bool:
 
 
 @contextmanager
-def _draft_for(path: PathName) -> Iterator[tuple[Path, Path]]:
+def draft_for(path: PathName) -> Iterator[tuple[Path, Path]]:
     """Create an empty file beside the target, with the permissions the target should have."""
     target = Path(os.path.realpath(path))
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
@@ -64,7 +64,7 @@ def _draft_for(path: PathName) -> Iterator[tuple[Path, Path]]:
 
 
 @contextmanager
-def _reporting(path: PathName) -> Iterator[None]:
+def writing_errors(path: PathName) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:

@@ -1,8 +1,8 @@
 """Games: the best way to play against others who also play their best."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from regretless._core.lazy import on_first_use
 from regretless.games._all_nash import all_nash
 from regretless.games._bayesian import bayesian_game
 from regretless.games._check import check
@@ -108,13 +108,4 @@ _ON_FIRST_USE = {
 """These load late, so that solving a small game starts quickly."""
 
 if not TYPE_CHECKING:  # A type checker would accept any name at all.
-
-    def __getattr__(name: str) -> object:
-        for package, names in _ON_FIRST_USE.items():
-            if name in names.split():
-                globals()[name] = getattr(import_module(f"{__name__}.{package}"), name)
-                return globals()[name]
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+    __getattr__, __dir__ = on_first_use(globals(), _ON_FIRST_USE)

@@ -23,7 +23,7 @@ class Backbone:
     def __init__(self, name: str, device: str) -> None:
         self._name, self._device = name, _usable(device)
         transformers = import_module("transformers")
-        with self._reporting(), _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
+        with self.writing_errors(), _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
             folder = _folder(name)
             _require_safetensors(folder)
             self._model, loading = transformers.AutoModel.from_pretrained(
@@ -44,7 +44,7 @@ class Backbone:
 
     def prepare(self, image: Image) -> torch.Tensor:
         """Resize and normalise an image as the model expects."""
-        with self._reporting():
+        with self.writing_errors():
             pixels: torch.Tensor = self._processor(image, return_tensors="pt")["pixel_values"][0]
         return pixels
 
@@ -53,7 +53,7 @@ class Backbone:
         if len({image.shape for image in images}) != 1:
             return [row for image in images for row in self.embed([image])]
         forward = getattr(self._model, "get_image_features", self._model)
-        with self._reporting(), torch.inference_mode():
+        with self.writing_errors(), torch.inference_mode():
             output = forward(pixel_values=torch.stack(list(images)).to(self._device))
             rows = output if torch.is_tensor(output) else output.get("pooler_output")
             if rows is None or not self._pools:
@@ -62,7 +62,7 @@ class Backbone:
             return list(rows.flatten(1).cpu().double().numpy())
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def writing_errors(self) -> Iterator[None]:
         try:
             yield
         except MemoryError:

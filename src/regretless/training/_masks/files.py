@@ -17,7 +17,7 @@ from torch import Tensor
 from regretless._core.errors import InputError, require_extra
 from regretless._tables.labels import listed, quoted
 from regretless._tables.source import PathName, reading_errors
-from regretless._tables.writing import _draft_for, _reporting
+from regretless._tables.writing import draft_for, writing_errors
 from regretless.training._masks.layers import Masks, binary
 
 MAX_BYTES = 8 << 30
@@ -121,6 +121,6 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
         np.savez(content, allow_pickle=False, **{k: v.numpy() for k, v in wide.items()})
     else:
         torch.save(plain, content)
-    with _reporting(path), _draft_for(path) as (draft, target):
+    with writing_errors(path), draft_for(path) as (draft, target):
         draft.write_bytes(content.getbuffer())
         draft.replace(target)
