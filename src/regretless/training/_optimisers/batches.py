@@ -1,51 +1,78 @@
 """Sort a group's tensors into lists that one multi-tensor call can update."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
 Group = dict[str, Any]
+_Kind = tuple[torch.device, torch.dtype, bool, torch.Size | None]
 
 # A step passes over each tensor several times. On a CPU a batch should stay in the cache between
 # passes; elsewhere it should be large enough to hide launches, yet bound the temporaries.
 _CPU_ELEMENTS = 1 << 18
 _DEVICE_ELEMENTS = 1 << 26
+# On a CPU a multi-tensor call still pays for each tensor. For enough small tensors of one shape,
+# copying them into one block costs less.
+_SMALL = 4096
+_ENOUGH = 8
 
 
 @dataclass
 class Batch:
     """Tensors of one device and dtype, either all adapted or all excluded."""
 
+    params: list[Tensor]
+    grads: list[Tensor]
     adapted: bool
-    room: int
-    params: list[Tensor] = field(default_factory=list)
-    grads: list[Tensor] = field(default_factory=list)
+    stackable: bool
+    spare: dict[torch.dtype, Tensor]
+    """CPU memory that all batches share, kept between steps."""
+
+    def scratch(self, like: Tensor) -> Tensor:
+        """Lend memory until the next batch. A large new block costs a fault for each page."""
+        block = self.spare.get(like.dtype)
+        if block is None or block.numel() < like.numel():
+            block = self.spare[like.dtype] = like.new_empty(like.numel())
+        return block[: like.numel()].view(like.shape)
 
 
-def batches(group: Group) -> Iterator[Batch]:
+def batches(group: Group, spare: dict[torch.dtype, Tensor]) -> Iterator[Batch]:
     """Yield every parameter that has a gradient, once."""
-    exclude = group["exclude"]
-    filling: dict[tuple[torch.device, torch.dtype, bool], Batch] = {}
+    for (device, _, adapted, shape), params in _kinds(group).items():
+        for run in _runs(params, _CPU_ELEMENTS if device.type == "cpu" else _DEVICE_ELEMENTS):
+            grads: list[Any] = [param.grad for param in run]
+            # Momentum and weight decay touch every entry, so sparsity has nothing to save.
+            dense = [grad.to_dense() if grad.is_sparse else grad for grad in grads]
+            yield Batch(run, dense, adapted, shape is not None, spare)
+
+
+def _kinds(group: Group) -> dict[_Kind, list[Tensor]]:
+    shaped = defaultdict(list)
     for param in group["params"]:
-        grad = param.grad
-        if grad is None:
-            continue
-        adapted = param.ndim > 1 if exclude == "1d" else exclude == "none"
-        key = (param.device, param.dtype, adapted)
-        batch = filling.get(key)
-        if batch is None:
-            room = _CPU_ELEMENTS if param.is_cpu else _DEVICE_ELEMENTS
-            batch = filling[key] = Batch(adapted, room)
-        batch.params.append(param)
-        # Momentum and weight decay touch every entry, so sparsity has nothing to save.
-        batch.grads.append(grad.to_dense() if grad.is_sparse else grad)
-        batch.room -= param.numel()
-        if batch.room <= 0:
-            yield filling.pop(key)
-    yield from filling.values()
+        if param.grad is not None:
+            shaped[param.device, param.dtype, param.shape].append(param)
+    exclude = group["exclude"]
+    kinds: dict[_Kind, list[Tensor]] = defaultdict(list)
+    for (device, dtype, shape), params in shaped.items():
+        adapted = len(shape) > 1 if exclude == "1d" else exclude == "none"
+        many = adapted and len(params) >= _ENOUGH
+        stackable = many and device.type == "cpu" and 0 < shape.numel() <= _SMALL
+        kinds[device, dtype, adapted, shape if stackable else None] += params
+    return kinds
+
+
+def _runs(params: list[Tensor], limit: int) -> Iterator[list[Tensor]]:
+    start = size = 0
+    for end, elements in enumerate(map(Tensor.numel, params)):
+        if size and size + elements > limit:
+            yield params[start:end]
+            start, size = end, 0
+        size += elements
+    yield params[start:]
 
 
 def working_dtype(tensor: Tensor) -> torch.dtype:
@@ -74,7 +101,7 @@ def norms(tensors: Sequence[Tensor]) -> Tensor:
 
 def ratio_or_one(above: Tensor, below: Tensor, scale: float = 1.0) -> Tensor:
     """Return the trust ratios. A zero norm gives 1, so that a layer can leave zero."""
-    return torch.where((above == 0) | (below == 0), 1.0, scale * above / below)
+    return (scale * above).div_(below).masked_fill_(torch.minimum(above, below).logical_not(), 1.0)
 
 
 def scale_(tensors: list[Tensor], factor: float) -> None:

@@ -29,18 +29,59 @@ class TrustedMomentum(Layerwise):
 
     def _move(self, group: Group, batch: Batch, weights: list[Tensor], grads: list[Tensor]) -> Move:
         momenta = self._buffers(batch, "momentum_buffer")
-        scale_(momenta, group["momentum"])
         if not batch.adapted:
+            scale_(momenta, group["momentum"])
             torch._foreach_add_(momenta, grads)
             return Move(momenta)
-        decay = group["weight_decay"]
-        updates = list(torch._foreach_add(grads, weights, alpha=decay)) if decay else grads
-        above = norms(weights)
+        if batch.stackable:
+            return self._move_stacked(group, momenta, torch.stack(weights), torch.stack(grads))
+        decay, above = group["weight_decay"], norms(weights)
+        updates = _decayed(batch, weights, grads, decay) if decay else grads
         summed = group["denominator"] == "sum"
         below = norms(grads) + decay * above if summed else norms(updates)
         trust = self._trust(group, above, below)
-        torch._foreach_addcmul_(momenta, updates, trust.unbind())
+        _accumulate(momenta, group["momentum"], updates, trust)
         return Move(momenta, norms(updates) if summed and group["diagnostics"] else below, trust)
+
+    def _move_stacked(
+        self, group: Group, momenta: list[Tensor], weights: Tensor, grads: Tensor
+    ) -> Move:
+        """The same rule on copies that hold one tensor in each row."""
+        decay, above = group["weight_decay"], _row_norms(weights)
+        summed = _row_norms(grads) + decay * above if group["denominator"] == "sum" else None
+        updates = grads.add_(weights, alpha=decay) if decay else grads
+        lengths = _row_norms(updates)
+        trust = self._trust(group, above, lengths if summed is None else summed)
+        updates.mul_(trust.view(-1, *[1] * (updates.ndim - 1)))
+        scale_(momenta, group["momentum"])
+        torch._foreach_add_(momenta, updates.unbind())
+        return Move(momenta, lengths, trust)
+
+
+def _row_norms(block: Tensor) -> Tensor:
+    lengths: Tensor = torch.linalg.vector_norm(block.reshape(len(block), -1), dim=1)
+    return lengths
+
+
+def _one_block(tensors: list[Tensor]) -> bool:
+    return len(tensors) == 1 and tensors[0].is_cpu and tensors[0].is_contiguous()
+
+
+def _accumulate(momenta: list[Tensor], keep: float, updates: list[Tensor], trust: Tensor) -> None:
+    if _one_block(momenta) and _one_block(updates):
+        # As an outer product, the scaling and the sum take one pass over memory.
+        momenta[0].view(1, -1).addr_(trust, updates[0].view(-1), beta=keep)
+    else:
+        scale_(momenta, keep)
+        torch._foreach_addcmul_(momenta, updates, trust.unbind())
+
+
+def _decayed(
+    batch: Batch, weights: list[Tensor], grads: list[Tensor], decay: float
+) -> list[Tensor]:
+    if _one_block(grads):
+        return [torch.add(grads[0], weights[0], alpha=decay, out=batch.scratch(grads[0]))]
+    return list(torch._foreach_add(grads, weights, alpha=decay))
 
 
 class LARS(TrustedMomentum):

@@ -1,6 +1,7 @@
 """What the optimisers share: groups, the step's outline, checkpoints and diagnostics."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, overload
 
 import torch
@@ -58,6 +59,11 @@ class Layerwise(Optimizer):
         self._settle(defaults)
         super().__init__(params, defaults)
 
+    @cached_property
+    def _spare(self) -> dict[torch.dtype, Tensor]:
+        # Made on demand, because copying or pickling an optimiser drops other attributes.
+        return {}
+
     def _settle(self, group: Group) -> None:
         """Validate settings, and make them plain floats, which `torch.load` accepts safely."""
         lr = group["lr"]
@@ -103,7 +109,7 @@ class Layerwise(Optimizer):
 
     def _step_group(self, group: Group) -> Iterator[_Seen]:
         rate = self._rate(group)
-        for batch in batches(group):
+        for batch in batches(group, self._spare):
             lr = rate if batch.adapted else rate * group["excluded_lr_scale"]
             weights, grads = widened(batch.params), widened(batch.grads)
             if group["maximize"]:
