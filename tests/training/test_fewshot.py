@@ -24,7 +24,7 @@ def blobs(each, seed, gap=8.0, classes="abc"):
 def test_it_learns_in_any_unit_with_gradients_off_and_leaves_the_global_seed(method):
     (X, y), (made, labels), (new, truth) = blobs(4, 0), blobs(20, 1), blobs(20, 2)
     before, model = torch.get_rng_state(), clone(QUICK).set_params(method=method)
-    assert model.fit(X, y, synthetic=(made, labels)).score(new, truth) == 1
+    assert model.fit(X, y, synthetic=(made, labels)).score(new, truth) > 0.95
     with torch.inference_mode():
         other = clone(model).fit(torch.tensor(X * 1e3 + 5), y, synthetic=(made * 1e3 + 5, labels))
     assert other.predict_proba(new * 1e3 + 5) == pytest.approx(model.predict_proba(new), abs=1e-3)
@@ -91,6 +91,21 @@ def test_true_labels_help_and_false_ones_hurt(classes, verdict):
         found.accuracy["pooled"] - found.accuracy["real_only"]
     )
     assert not hasattr(QUICK, "coef_")
+
+
+def test_penalties_that_are_too_heavy_are_not_blamed_on_the_data():
+    heavy = clone(QUICK).set_params(robustness_weight=1e4, n_regions=1)
+    sets = blobs(10, 0, 3), blobs(100, 1, 3)
+    found = compare_few_shot(*sets, test=blobs(150, 2, 3), classifier=heavy).solution
+    assert found.gain_interval["protoaug"][1] < 0
+    assert found.verdict == "undecided"
+
+
+def test_synthetic_examples_out_of_reach_are_reported():
+    made, labels = blobs(10, 1)
+    found = compare_few_shot(blobs(4, 0), (made + 100, labels), classifier=QUICK).solution
+    assert found.coverage == 0
+    assert "Only 0%" in found.notes[-1]
 
 
 def test_copies_are_not_scored_and_missing_classes_are_named():

@@ -38,7 +38,8 @@ class FewShotClassifier:
     n_regions
         By default, twice the number of classes.
     real_weight, discrepancy_weight, robustness_weight, distance
-        As in `SyntheticLoss`. With both penalties at 0 this is plain pooling.
+        As in `SyntheticLoss`. The penalties default to a tenth of theirs there, because a linear
+        classifier cannot flatten one region without blurring the others. At 0 this is pooling.
     steps, lr
         The steps of AdamW, and its rate before cosine decay. Embeddings are centred and given
         one common scale first, so their unit does not matter.
@@ -52,8 +53,8 @@ class FewShotClassifier:
     method: str = "auto"
     n_regions: int | None = None
     real_weight: float = 4.0
-    discrepancy_weight: float = 0.1
-    robustness_weight: float = 1.0
+    discrepancy_weight: float = 0.01
+    robustness_weight: float = 0.1
     distance: Distance = "l2"
     steps: int = 300
     lr: float = 0.01

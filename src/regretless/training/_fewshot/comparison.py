@@ -16,7 +16,8 @@ class FewShotComparison:
     Attributes
     ----------
     verdict
-        "helped" or "hurt" if the interval for the method's gain leaves out 0, else "undecided".
+        "helped" if the interval for the method's gain lies above 0, "hurt" if it and pooling's
+        both lie below, else "undecided".
     accuracy, accuracy_interval
         For "real_only", "pooled" and the method, by its name.
     gain, gain_interval

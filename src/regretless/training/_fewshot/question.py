@@ -17,6 +17,10 @@ from regretless.training._fewshot.holdout import Split, split
 from regretless.training._fewshot.intervals import accuracy_interval, gain_interval
 
 _CERTIFICATE = Certificate("accuracy lost against the best classifier", None, "none")
+_APART = (
+    "Only {:.0%} of the synthetic examples share a region with a real one, and the penalties "
+    "reach no others. Fewer regions would reach more."
+)
 
 
 def compare_few_shot(
@@ -82,11 +86,13 @@ def _judged(
         if name != "real_only"
     }
     gains = {name: gain_interval(*pair, total, confidence) for name, pair in changes.items()}
-    low, high = gains[method_named(ours.method)]
+    helped = gains[method_named(ours.method)][0] > 0
+    # If only the method loses, the fault may lie with its penalties and not with the data.
+    hurt = all(high < 0 for _, high in gains.values())
     members = [parts.held_out.labels == name for name in classes]
     coverage, purity = _region_shares(parts, ours)
     return FewShotComparison(
-        verdict="helped" if low > 0 else "hurt" if high < 0 else "undecided",
+        verdict="helped" if helped else "hurt" if hurt else "undecided",
         accuracy={name: float(hits.mean()) for name, hits in right.items()},
         accuracy_interval={
             name: accuracy_interval(int(hits.sum()), total, confidence)
@@ -105,7 +111,7 @@ def _judged(
         },
         coverage=coverage,
         purity=purity,
-        notes=parts.notes,
+        notes=parts.notes + (_APART.format(coverage),) * (coverage < 0.5),
     )
 
 
