@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark clean
+.PHONY: demo test docs lint benchmark clean
 
 demo: .venv/installed
 	$(BIN)/regretless solve examples/penalty_kicks.csv
@@ -16,12 +16,15 @@ lint: .venv/installed-lint .venv/installed-test-training
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed-docs
+	$(BIN)/mkdocs build
+
 benchmark: .venv/installed-test .venv/installed-test-training
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
 	set -e; for script in $$(grep -l '^ *run_sections(' benchmarks/*.py); do $(BIN)/python $$script; done
 
 clean:
-	rm -rf .venv dist
+	rm -rf .venv build dist
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one with: make PYTHON=python3.11 ...")'

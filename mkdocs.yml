@@ -1,0 +1,99 @@
+site_name: regretless
+site_dir: build/site
+strict: true
+use_directory_urls: false # So that the pages open from disk.
+theme:
+  name: readthedocs
+  custom_dir: docs/.site/theme
+  highlightjs: false # It would come from another host.
+extra_css: [css/tables.css]
+hooks: [docs/.site/hooks.py]
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions:
+  - toc: {permalink: true}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            allow_inspection: false # Read the source, so that no dependency is imported.
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            docstring_section_style: list
+            filters: public
+            inherited_members: true
+            merge_init_into_class: true
+            show_bases: false
+            show_root_toc_entry: false
+            show_source: false
+nav:
+  - index.md
+  - Games:
+      - games.md
+      - trees.md
+      - leading.md
+      - incentives.md
+      - coordinating.md
+      - dynamics.md
+      - bayesian.md
+      - huge-games.md
+      - ranking.md
+  - Bandits:
+      - bandits.md
+      - simulation.md
+      - best-arm.md
+      - structured-bandits.md
+  - Experiments:
+      - experiments.md
+      - evidence.md
+      - analyzing.md
+      - serving.md
+  - Planning:
+      - planning.md
+      - simulators.md
+      - adaptive-search.md
+      - advice.md
+      - proxy-rewards.md
+  - Sharing:
+      - sharing.md
+      - large-sharing.md
+      - expected-core.md
+      - dividing.md
+      - locating.md
+  - Answers:
+      - safety.md
+      - programs.md
+      - voting.md
+      - endpoints.md
+  - Markets:
+      - bidding.md
+      - market-agents.md
+      - claims.md
+  - Training:
+      - masks.md
+      - large-batches.md
+      - few-shot.md
+  - All areas:
+      - input.md
+      - certificates.md
+      - report.md
+      - clusters.md
+      - migrating.md
+  - Reference:
+      - methods.md
+      - benchmarks.md
+      - architecture.md
+  - API:
+      - api/index.md
+      - api/games.md
+      - api/bandits.md
+      - api/experiments.md
+      - api/planning.md
+      - api/sharing.md
+      - api/answers.md
+      - api/markets.md
+      - api/training.md
