@@ -36,7 +36,7 @@ def run(request: Request) -> int:
         return "simulating", progress.seeds, f"{progress.seeds:,} of {seeds:,} seeds"
 
     stopped_by = "the time limit"
-    with workers(request.jobs) as executor, bar_towards(seeds, describe) as bar:
+    with workers(request.jobs, request.scheduler) as executor, bar_towards(seeds, describe) as bar:
         settings |= {"progress": bar, "time_limit": stopwatch.remaining(request.time_limit)}
         policies = spec.policies or specs.usual_policies(spec.environments)
         try:

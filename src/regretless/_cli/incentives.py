@@ -48,7 +48,10 @@ def _simulate(study: Study, request: Request) -> tuple[Result[Outcome], str]:
     def describe(progress: SeedsDone) -> tuple[str, float, str]:
         return "simulating", progress.seeds, f"{progress.seeds:,} of {study.seeds:,} seeds"
 
-    with workers(request.jobs) as executor, bar_towards(study.seeds, describe) as bar:
+    with (
+        workers(request.jobs, request.scheduler) as executor,
+        bar_towards(study.seeds, describe) as bar,
+    ):
         limit = stopwatch.remaining(request.time_limit)
         try:
             result = simulate(study, executor=executor, time_limit=limit, progress=bar)

@@ -7,29 +7,27 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-from cyclopts import Parameter
-
-from regretless._cli.options import SEARCH
-from regretless._core.errors import InputError, whole
+from regretless._cli.jobs_cluster import cluster
+from regretless._cli.jobs_flags import require_workers
+from regretless._core.errors import InputError
 
 T = TypeVar("T")
 
-Jobs = Annotated[
-    int,
-    Parameter(group=SEARCH, help="Processes to share the work. The numbers do not depend on it."),
-]
-
-_MOST_JOBS = 61 if os.name == "nt" else 1024
 _GRACE_SECONDS = 0.05
 _PATIENCE_SECONDS = 2.0
 
 
 @contextmanager
-def workers(jobs: int) -> Iterator[Executor | None]:
+def workers(jobs: int, scheduler: str | None) -> Iterator[Executor | None]:
     """Give an executor, or None for one job. On leaving, work under way is abandoned."""
-    if whole("--jobs", jobs, 1, _MOST_JOBS) == 1:
+    require_workers(jobs, scheduler)
+    if scheduler is not None:
+        with cluster(scheduler.strip()) as executor:
+            yield executor
+        return
+    if jobs == 1:
         yield None
         return
     others = set(multiprocessing.active_children())

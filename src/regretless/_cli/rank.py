@@ -16,7 +16,8 @@ from regretless._cli.games.searching import (
     prepare,
     search,
 )
-from regretless._cli.jobs import Jobs, workers
+from regretless._cli.jobs import workers
+from regretless._cli.jobs_flags import Jobs, Scheduler
 from regretless._cli.options import Amount, File, Output, Reading
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
@@ -43,6 +44,7 @@ def rank(
     time_limit: TimeLimit = None,
     seed: Seed = 0,
     jobs: Jobs = 1,
+    scheduler: Scheduler = None,
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
@@ -76,7 +78,7 @@ def rank(
     output.prepare(matches)
     league = league_of(matches, **options.given(reading))
     ask = partial(games.rank, league, resamples=resamples, confidence=confidence, tol=tol)
-    with workers(jobs) as executor:
+    with workers(jobs, scheduler) as executor:
         ask = partial(ask, method=method, rng=seed, executor=executor)
         result, stopped_by = search(ask, time_limit, "shortfall")
     promise = words.promise(result, stopped_by)

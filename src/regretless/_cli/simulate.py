@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from regretless._cli import options
-from regretless._cli.jobs import Jobs
+from regretless._cli.jobs_flags import Jobs, Scheduler
 from regretless._cli.options import Amount, File, Output, Reading
 from regretless._core.errors import InputError
 from regretless._tables.options import MAX_CELLS
@@ -62,6 +62,7 @@ class Request:
     policies: Sequence[str]
     settings: dict[str, Any]
     jobs: int
+    scheduler: str | None
     time_limit: float | None
     columns: Columns
     reading: Reading
@@ -81,6 +82,7 @@ def simulate(
     seeds: Annotated[int | None, _Search] = None,
     seed: Annotated[int | None, _Search] = None,
     jobs: Jobs = 1,
+    scheduler: Scheduler = None,
     time_limit: Annotated[float | None, _Search] = None,
     columns: Columns = _USUAL_COLUMNS,
     output: Output = Output(),
@@ -149,6 +151,7 @@ def simulate(
         policies=policies or (),
         settings={name: value for name, value in settings.items() if value is not None},
         jobs=jobs,
+        scheduler=scheduler,
         time_limit=time_limit,
         columns=columns,
         reading=reading,

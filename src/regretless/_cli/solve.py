@@ -1,6 +1,7 @@
 """`regretless solve`."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from regretless._cli.games.searching import (
     search,
 )
 from regretless._cli.games.trees import show_tree
+from regretless._cli.jobs_flags import Jobs, Scheduler, require_workers
 from regretless._cli.options import Amount, File, Flag, Output
 from regretless._cli.terminal import say
 from regretless._core.errors import InputError
@@ -23,10 +25,25 @@ from regretless._core.result import Result
 from regretless.games._either import Game
 
 
+@dataclass(frozen=True)
+class Question:
+    """What is asked of each game. It can be sent to a worker."""
+
+    ask: Callable[..., Result[Any]]
+    reading: GameReading
+    listing: bool
+    exact: bool
+    time_limit: float | None
+
+    def read(self, path: str) -> Game:
+        """Read a game in the form that the question needs."""
+        return self.reading.game(path, as_table=self.listing)
+
+
 def solve(
     game: File,
     /,
-    *,
+    *more: str,
     concept: Concept = "nash",
     all: Flag = False,
     exact: Flag = False,
@@ -35,6 +52,8 @@ def solve(
     method: MethodName = "auto",
     time_limit: TimeLimit = None,
     seed: Seed = 0,
+    jobs: Jobs = 1,
+    scheduler: Scheduler = None,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -57,12 +76,15 @@ def solve(
         regretless solve tree.efg --report out.html  a game tree, with pictures
         regretless solve builtin:leduc_poker --tol 0.001
         regretless solve big.npy --time-limit 10 --output answer.json
+        regretless solve *.nfg --jobs 4 --json       many games, a line for each
 
     Parameters
     ----------
     game
         A .csv, .tsv, .xlsx, .parquet, .npy or Gambit .nfg or .efg file, - for standard input,
         openspiel:NAME or builtin:NAME.
+    more
+        Further games. Each gets its own answer or error, and its own time limit.
     concept
         With pure, list every equilibrium in which nobody mixes. The others have flags of their
         own: see, say, regretless solve --concept stackelberg --help.
@@ -83,7 +105,7 @@ def solve(
         Seed for restarts and tie-breaking; 0 by default.
     """
     options.require_amounts(tol=tol, time_limit=time_limit, seed=seed, temperature=temperature)
-    output.prepare(game)
+    require_workers(jobs, scheduler)
     listing = all or concept == "pure"
     if (tol is not None or temperature is not None) and (listing or exact):
         flag = "--temperature" if tol is None else "--tol"
@@ -91,9 +113,16 @@ def solve(
     ask: Callable[..., Result[Any]] = games.pure_nash if concept == "pure" else games.all_nash
     if not listing:
         ask = partial(games.nash, tol=tol, exact=exact, temperature=temperature, rng=seed)
-    problem = reading.game(game, as_table=listing)
+    question = Question(partial(ask, method=method), reading, listing, exact, time_limit)
+    # A pattern that matches a single file must still give the lines that were asked for.
+    if more or scheduler or (output.output and output.output.suffix.lower() == ".jsonl"):
+        from regretless._cli.solve_many import solve_many
+
+        return solve_many((game, *more), question, output, jobs, scheduler)
+    output.prepare(game)
+    problem = question.read(game)
     result, stopped_by = search(
-        partial(ask, problem, method=method),
+        partial(question.ask, problem),
         time_limit,
         measure=None if listing else "total regret",
         watched=output.report is not None,
@@ -101,14 +130,18 @@ def solve(
     return _deliver(output, game, problem, result, guarantee(result, stopped_by, exact))
 
 
+def show_answer(source: str, game: Game, result: Result[Any], promise: str) -> None:
+    """Print how the file was read, the strategies and their guarantee."""
+    introduce(source, game)
+    if isinstance(game, games.ExtensiveGame):
+        show_tree(game, result.solution)
+    else:
+        show_solution(game, result.solution)
+    say(promise)
+
+
 def _deliver(output: Output, source: str, game: Game, result: Result[Any], promise: str) -> int:
-    def show() -> None:
-        introduce(source, game)
-        if isinstance(game, games.ExtensiveGame):
-            show_tree(game, result.solution)
-        else:
-            show_solution(game, result.solution)
-        say(promise)
+    show = partial(show_answer, source, game, result, promise)
 
     def page() -> str:
         from regretless._report.games import solution_page

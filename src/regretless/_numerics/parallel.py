@@ -1,9 +1,11 @@
 """Map over batch work in this process or on any executor, with the same results."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from regretless._core.clock import POLL_SECONDS, checkpoint
 from regretless._core.errors import InputError
@@ -11,13 +13,20 @@ from regretless._core.errors import InputError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_IN_FLIGHT = 256
+IN_FLIGHT = 256
 
 
 def ordered_map(
-    call: Callable[[T], R], items: Iterable[T], executor: Executor | None, ahead: int = _IN_FLIGHT
+    call: Callable[[T], R],
+    items: Iterable[T],
+    executor: Executor | None,
+    ahead: int = IN_FLIGHT,
+    failed: Callable[[Exception], R] | None = None,
 ) -> Generator[R, None, None]:
-    """Yield results in order, with at most `ahead` calls under way. Stopping cancels the rest."""
+    """Yield results in order, with at most `ahead` calls under way. Stopping cancels the rest.
+
+    `failed` makes a result of an error that the executor reports, such as a lost worker.
+    """
     if executor is None:
         for item in items:
             checkpoint()
@@ -25,24 +34,34 @@ def ordered_map(
         return
     if not hasattr(executor, "submit"):
         raise InputError(f"executor must be a concurrent.futures.Executor, not {executor!r:.60}.")
+    submit = _submitter(executor)
     futures: deque[Future[R]] = deque()
     try:
         for item in items:
-            futures.append(executor.submit(call, item))
+            futures.append(submit(call, item))
             if len(futures) >= ahead:
-                yield _first(futures)
+                yield _first(futures, failed)
         while futures:
-            yield _first(futures)
+            yield _first(futures, failed)
     finally:
         for future in futures:
             future.cancel()
 
 
-def _first(futures: deque[Future[R]]) -> R:
+def _submitter(executor: Executor) -> Callable[..., Future[Any]]:
+    dask = sys.modules.get("distributed.cfexecutor")
+    if dask is None or not isinstance(executor, dask.ClientExecutor):
+        return executor.submit
+    # Dask would run equal calls only once, random or not, and search an item for tasks and keys.
+    return lambda call, item: executor.submit(partial(call, item), pure=False)
+
+
+def _first(futures: deque[Future[R]], failed: Callable[[Exception], R] | None) -> R:
     while True:
         checkpoint()
         try:
-            futures[0].exception(POLL_SECONDS)
+            error = futures[0].exception(POLL_SECONDS)
         except TimeoutError:
             continue
-        return futures.popleft().result()
+        future = futures.popleft()
+        return failed(error) if failed and isinstance(error, Exception) else future.result()
