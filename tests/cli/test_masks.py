@@ -11,7 +11,7 @@ nn = torch.nn
 
 
 @pytest.fixture(autouse=True)
-def _scratch(tmp_path, monkeypatch):
+def _scratch(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

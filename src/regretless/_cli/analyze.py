@@ -88,7 +88,7 @@ def analyze(
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
-    """Compare the arms of a test that was run elsewhere, or evaluate another policy on its log.
+    """Compare the arms of a test run elsewhere, or try another policy on its log.
 
     Give a row per unit, or totals per arm and period:
 

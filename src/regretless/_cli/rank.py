@@ -48,7 +48,7 @@ def rank(
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
-    """Rate players, teams or models from their matches, cycles and clones notwithstanding.
+    """Rate players, teams or models from their matches.
 
     Give a row per match, or a table of the row player's win rates:
 

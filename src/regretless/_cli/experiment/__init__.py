@@ -1,12 +1,12 @@
 """`regretless experiment`: a module per command."""
 
 COMMANDS = {
-    "size": "Estimate how many units a verdict will take.",
-    "new": "Start an experiment in a SQLite file or a PostgreSQL database.",
-    "assign": "Give each unit an arm, or say which it already has.",
-    "record": "Record a unit's reward, or a table of them.",
-    "status": "Show each arm's effect, and whether there is a verdict.",
-    "arms": "List the arms, or add, pause or resume some.",
-    "export": "Write the log as a table.",
-    "rebuild": "Work out all totals again from the log.",
+    "size": "Estimate how many units, over all arms, the goal decide takes to reach a verdict.",
+    "new": "Start an experiment. An existing one is never replaced.",
+    "assign": "Print a unit's arm, or for several units a table as CSV.",
+    "record": "Record a reward. An exact repeat changes nothing, so it is safe to send one again.",
+    "status": "Show each arm's effect and whether there is a verdict. Look as often as you like.",
+    "arms": "List the arms with their units and shares, after one change if you ask for it.",
+    "export": "Write a row per unit: its arm, its reward and every arm's probability.",
+    "rebuild": "Work out all totals again from the log, and replace any that differ. Writers wait.",
 }

@@ -30,7 +30,7 @@ def calibrate(
     output: Output = Output(),
     live: Live = Live(),
 ) -> int:
-    """Find the cap on scores that keeps the true rate of harmful answers within a level.
+    """Find the cap on scores that keeps the true rate of harm within a level.
 
     The file is as for pick safe, and each candidate also has "is_harmful": true or false.
 
