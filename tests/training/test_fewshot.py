@@ -137,3 +137,12 @@ def test_gain_interval_covers_the_truth_by_enumeration(total):
 
 def test_six_wins_to_none_decide_as_in_the_sign_test_and_five_do_not():
     assert gain_interval(5, 0, 80, 0.95)[0] < 0 < gain_interval(6, 0, 80, 0.95)[0]
+
+
+def test_labels_of_another_kind_and_a_missing_device_are_refused():
+    X, y = blobs(4, 0)
+    numbers = np.unique(y, return_inverse=True)[1]
+    with pytest.raises(InputError, match="Label them alike"):
+        clone(QUICK).fit(X, numbers).score(X, numbers.astype(str))
+    with pytest.raises(InputError, match="not available"):
+        FewShotClassifier(device="cuda:99").fit(X, y)

@@ -202,3 +202,42 @@ def test_random_masks_converge_to_a_constant():
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         training.compare_masks(mlp(), **options)
+
+
+def test_a_model_that_always_draws_is_repeatable_and_leaves_the_global_seed():
+    dropping = Residual(lambda _, inner: nn.functional.dropout(inner))
+    model, batch = nn.Sequential(nn.Linear(6, 2), dropping, nn.Linear(2, 3)), data(6)
+    state = torch.get_rng_state()
+    first = training.compare_masks(model, 0.5, **batch)
+    assert torch.equal(state, torch.get_rng_state())
+    torch.manual_seed(1)
+    assert (
+        training.compare_masks(model, 0.5, **batch).solution.to_dict() == first.solution.to_dict()
+    )
+    for entry in first.solution.ranking:
+        assert entry.path_density == pytest.approx(training.path_density(entry.masks))
+
+
+def test_a_model_that_cannot_be_copied_is_explained():
+    model = mlp()
+    model.batches = (batch for batch in ())
+    with pytest.raises(InputError, match="deepcopy fails"):
+        training.pruning_masks(model, 0.5)
+
+
+def test_pruned_biases_load_and_leave_an_mlp_its_spectra(tmp_path):
+    from regretless.training._masks.models import open_model
+
+    model, batch = mlp(), data(6)
+    nn.utils.prune.l1_unstructured(model[0], "bias", 0.5)
+    assert training.compare_masks(model, 0.5, **batch).solution["random"].spectrum is not None
+    torch.save(model.state_dict(), tmp_path / "net.pt")
+    loaded, _, _ = open_model(str(tmp_path / "net.pt"), None, 0, 1 << 20)
+    assert torch.equal(loaded(batch["inputs"]), model(batch["inputs"]))
+
+
+def test_an_old_pytorch_is_not_trusted_with_a_pickle(tmp_path, monkeypatch):
+    torch.save({"weight": torch.eye(2)}, tmp_path / "mask.pt")
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.9.1+cpu"))
+    with pytest.raises(InputError, match="Upgrade"):
+        training.load_masks(tmp_path / "mask.pt")

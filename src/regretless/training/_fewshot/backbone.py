@@ -12,6 +12,7 @@ from PIL.Image import Image
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
+from regretless.training._fewshot.head import usable_device
 
 _ADVICE = "Name a vision model for transformers, such as facebook/dinov2-small, or its folder."
 _LOCAL = {"trust_remote_code": False, "local_files_only": True}
@@ -21,9 +22,9 @@ class Backbone:
     """A model from a folder, or from the Hugging Face Hub by its name."""
 
     def __init__(self, name: str, device: str) -> None:
-        self._name, self._device = name, _usable(device)
+        self._name, self._device = name, usable_device(device)
         transformers = import_module("transformers")
-        with self.writing_errors(), _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
+        with self._explained(), _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
             folder = _folder(name)
             _require_safetensors(folder)
             self._model, loading = transformers.AutoModel.from_pretrained(
@@ -44,7 +45,7 @@ class Backbone:
 
     def prepare(self, image: Image) -> torch.Tensor:
         """Resize and normalise an image as the model expects."""
-        with self.writing_errors():
+        with self._explained():
             pixels: torch.Tensor = self._processor(image, return_tensors="pt")["pixel_values"][0]
         return pixels
 
@@ -53,7 +54,7 @@ class Backbone:
         if len({image.shape for image in images}) != 1:
             return [row for image in images for row in self.embed([image])]
         forward = getattr(self._model, "get_image_features", self._model)
-        with self.writing_errors(), torch.inference_mode():
+        with self._explained(), torch.inference_mode():
             output = forward(pixel_values=torch.stack(list(images)).to(self._device))
             rows = output if torch.is_tensor(output) else output.get("pooler_output")
             if rows is None or not self._pools:
@@ -62,7 +63,7 @@ class Backbone:
             return list(rows.flatten(1).cpu().double().numpy())
 
     @contextmanager
-    def writing_errors(self) -> Iterator[None]:
+    def _explained(self) -> Iterator[None]:
         try:
             yield
         except MemoryError:
@@ -72,14 +73,6 @@ class Backbone:
             raise InputError(
                 f"The backbone {self._name} cannot be used: {reason}. {_ADVICE}"
             ) from None
-
-
-def _usable(name: str) -> torch.device:
-    try:
-        torch.zeros(1, device=name).cpu()
-    except (RuntimeError, AssertionError, ImportError):
-        raise InputError(f'The device "{name}" is not available here. Try cpu.') from None
-    return torch.device(name)
 
 
 def _folder(name: str) -> Path:

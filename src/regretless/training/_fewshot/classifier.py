@@ -14,7 +14,7 @@ from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Floats
 from regretless.training._fewshot.catalogue import METHODS
 from regretless.training._fewshot.examples import Examples, as_examples, as_features, lacking
-from regretless.training._fewshot.head import Schedule, Side, train_head
+from regretless.training._fewshot.head import Schedule, Side, train_head, usable_device
 from regretless.training._fewshot.loss import Distance, SyntheticLoss
 from regretless.training._fewshot.partition import PrototypePartition
 
@@ -95,7 +95,10 @@ class FewShotClassifier:
     def score(self, X: Any, y: Any) -> float:
         """Return the accuracy."""
         features, labels = as_examples((X, y), "X")
-        return float(np.mean(self.predict(features) == labels))
+        predicted = self.predict(features)
+        if (predicted.dtype.kind == "U") != (labels.dtype.kind == "U"):
+            raise InputError("Of y and classes_, one is text and one numbers. Label them alike.")
+        return float(np.mean(predicted == labels))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments."""
@@ -141,7 +144,7 @@ class FewShotClassifier:
         rng, width = np.random.default_rng(copy.deepcopy(self.rng)), real.features.shape[1]
         regions = 2 * len(classes) if self.n_regions is None else self.n_regions
         partition = PrototypePartition(
-            regions, width, rng=rng, device=self.device, dtype=torch.float32
+            regions, width, rng=rng, device=usable_device(self.device), dtype=torch.float32
         )
         centre = real.features.mean(axis=0)
         scale = float((real.features - centre).std()) or 1.0

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
+from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
 from regretless.training._fewshot.loss import SyntheticLoss
 from regretless.training._fewshot.partition import PrototypePartition
@@ -30,6 +31,15 @@ class Schedule(NamedTuple):
     steps: int
     lr: float
     online: bool
+
+
+def usable_device(name: torch.device | str) -> torch.device:
+    """Refuse a device that this machine or this build of PyTorch lacks."""
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError):
+        raise InputError(f'The device "{name}" is not available here. Try cpu.') from None
+    return torch.device(name)
 
 
 def train_head(

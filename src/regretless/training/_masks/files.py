@@ -22,6 +22,7 @@ from regretless.training._masks.layers import Masks, binary
 
 MAX_BYTES = 8 << 30
 SUFFIXES = (".safetensors", ".pt", ".pth", ".npz")
+_SAFE_TORCH = "2.10"  # CVE-2025-32434 and CVE-2026-24747 get past weights_only.
 _WRAPPERS = ("state_dict", "model_state_dict", "model", "net", "masks")
 
 
@@ -82,6 +83,11 @@ def _content(name: str, head: bytes, size: int, max_bytes: int) -> Any:
         raise InputError(f"{name} is not a PyTorch, safetensors or NumPy file.")
     if any(member.filename.endswith("/constants.pkl") for member in members):
         raise pickle.UnpicklingError("TorchScript is code.")
+    if torch.__version__ < _SAFE_TORCH:  # A TorchVersion compares by number.
+        raise InputError(
+            f"Before {_SAFE_TORCH}, PyTorch can be made to run code by a file such as {name}. "
+            "Upgrade it, or use .safetensors or .npz."
+        )
     with warnings.catch_warnings(action="ignore"), Path(name).open("rb") as stream:
         return torch.load(stream, map_location="cpu", weights_only=True)
 
@@ -118,7 +124,9 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
         content.write(save(plain))
     elif path.suffix.lower() == ".npz":
         wide = {k: v.float() if v.dtype == torch.bfloat16 else v for k, v in plain.items()}
-        np.savez(content, allow_pickle=False, **{k: v.numpy() for k, v in wide.items()})
+        # No allow_pickle: NumPy 2.1 would save it as one more array.
+        arrays: dict[str, Any] = {k: v.numpy() for k, v in wide.items()}
+        np.savez(content, **arrays)
     else:
         torch.save(plain, content)
     with writing_errors(path), draft_for(path) as (draft, target):

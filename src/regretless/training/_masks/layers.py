@@ -114,11 +114,14 @@ def apply_masks(model: nn.Module, masks: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed PyTorch's generators for the building of a model, then put them back."""
-    devices = range(torch.cuda.device_count())
+def seeded(seed: int, model: nn.Module | None = None) -> Iterator[None]:
+    """Seed PyTorch's generators, then put them back. Given a model, only its own GPUs count."""
+    if model is None:
+        devices = list(range(torch.cuda.device_count()))
+    else:
+        devices = sorted({weight.device.index for weight in model.parameters() if weight.is_cuda})
     with torch.random.fork_rng(devices=devices):
         torch.default_generator.manual_seed(seed)
-        if devices:
-            torch.cuda.manual_seed_all(seed)
+        for device in devices:
+            torch.cuda.default_generators[device].manual_seed(seed)
         yield

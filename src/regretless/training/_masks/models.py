@@ -88,6 +88,8 @@ def _load(model: nn.Module, tensors: Mapping[str, Tensor], source: str) -> None:
     """Load the weights as they were before any pruning, then prune them again."""
     masks = {key: value for key, value in tensors.items() if key.endswith("weight_mask")}
     state = {key.removesuffix("_orig"): v for key, v in tensors.items() if key not in masks}
+    for key in [key for key in state if key.endswith("bias_mask") and key[:-5] in state]:
+        state[key[:-5]] = state[key[:-5]] * state.pop(key)
     try:
         model.load_state_dict(state)
     except RuntimeError as error:

@@ -28,15 +28,22 @@ class Probe:
             for value in vars(part).values()
             if isinstance(value, Tensor) and not value.is_leaf
         }
-        self.model = deepcopy(model, computed).eval().requires_grad_(False)
+        try:
+            self.model = deepcopy(model, computed).eval().requires_grad_(False)
+        except (TypeError, RuntimeError) as error:
+            raise InputError(
+                f"The pruners work on a copy of the model, and copy.deepcopy fails: {error}. "
+                "Pass the model without that part, or without its wrapper."
+            ) from error
         layers = {name: self.model.get_submodule(name.rpartition(".")[0]) for name in names}
         self.alive: Masks = {
             name: getattr(layer, "weight_mask", torch.ones_like(stored_weight(layer))) != 0
             for name, layer in layers.items()
         }
         for part in self.model.modules():
-            if hasattr(part, "weight_mask") and hasattr(part, "weight_orig"):
-                prune.remove(part, "weight")  # type: ignore[no-untyped-call]
+            for kind in "weight", "bias":
+                if hasattr(part, f"{kind}_mask") and hasattr(part, f"{kind}_orig"):
+                    prune.remove(part, kind)  # type: ignore[no-untyped-call]
         first = stored_weight(layers[names[0]])
         self.dtype = torch.float64 if double or first.dtype == torch.float64 else torch.float32
         if double and first.device.type == "mps":  # It has no double precision.

@@ -1,6 +1,7 @@
 """Pruning at initialisation: score every weight, and keep the best under one threshold."""
 
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from regretless._numerics.arrays import Floats
 from regretless.training._masks import scores
 from regretless.training._masks.arrays import Seed, generator
 from regretless.training._masks.catalogue import NEED_DATA, PRUNERS
-from regretless.training._masks.layers import Masks, prunable, stored_weight
+from regretless.training._masks.layers import Masks, prunable, seeded, stored_weight
 from regretless.training._masks.probe import Probe, examples, ones_input
 
 Flags = NDArray[np.bool_]
@@ -62,7 +63,9 @@ def pruning_masks(
         raise InputError(f'Method "{method}" is unknown. Choose one of: {", ".join(PRUNERS)}.')
     exclude = [exclude] if isinstance(exclude, str) else list(exclude)
     inputs, targets = examples("inputs", inputs), examples("targets", targets)
-    with torch.inference_mode(False), torch.enable_grad():
+    layers = prunable(model, exclude)
+    noise = int(deepcopy(draws).integers(2**63))  # Some models draw even in evaluation mode.
+    with torch.inference_mode(False), torch.enable_grad(), seeded(noise, model):
         probe = Probe(model, exclude, double=method == "synflow")
         alive = np.concatenate([mask.cpu().numpy().ravel() for mask in probe.alive.values()])
         count = round((1 - sparsity) * len(alive))
@@ -81,7 +84,6 @@ def pruning_masks(
             kept = _best(abs(_flat(probe.weights.values())), alive, count, draws)
         else:
             kept = _best(draws.random(len(alive)), alive, count, draws)
-    layers = prunable(model, exclude)
     return {
         name: mask.to(stored_weight(layers[name]).device, copy=True)
         for name, mask in _by_layer(probe, kept).items()

@@ -18,7 +18,7 @@ from regretless.training._masks.catalogue import NEED_DATA, PRUNERS
 from regretless.training._masks.comparison import MaskComparison, MaskSummary
 from regretless.training._masks.graphons import estimate_graphon
 from regretless.training._masks.kernels import graphon_ntk
-from regretless.training._masks.layers import Masks, matched, prunable, stored_weight
+from regretless.training._masks.layers import Masks, matched, prunable, seeded, stored_weight
 from regretless.training._masks.probe import examples, ones_input
 from regretless.training._masks.pruning import pruning_masks
 from regretless.training._masks.scores import Loss
@@ -75,14 +75,15 @@ def compare_masks(
     notes: list[str] = []
     pruners = _pruners(methods, sparsity, ones is not None, targets is not None, notes)
     own = _completed(layers, {} if masks is None else masks, pruners)
-    with torch.inference_mode(False):
+    with torch.inference_mode(False), seeded(seed, model):
         judge = _Judge.of(model, exclude, ones, inputs, cells, seed, notes)
     data = {"inputs": inputs, "targets": targets, "loss": loss, "input_shape": input_shape}
     made = {
         name: pruning_masks(model, sparsity or 0, method=name, exclude=exclude, rng=seed, **data)
         for name in pruners
     }
-    ranking = [judge.summary(name, found) for name, found in (made | own).items()]
+    with seeded(seed, model):
+        ranking = [judge.summary(name, found) for name, found in (made | own).items()]
     ranking.sort(key=lambda entry: -(entry.path_density or 0))
     solution = MaskComparison(tuple(ranking), tuple(_warnings(ranking)), tuple(notes))
     return Result(

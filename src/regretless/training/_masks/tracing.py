@@ -25,14 +25,14 @@ def _name(function: Any) -> str:
 
 
 class _Linearised(TorchFunctionMode):
-    """Skip activations and norms, and let pooling pass on every path."""
+    """Skip activations, norms and dropout, and let pooling pass on every path."""
 
     attends = False
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = _name(func), kwargs or {}
         self.attends |= "attention" in name
-        if name in _ACTIVATIONS and args:
+        if (name in _ACTIVATIONS or "dropout" in name) and args:
             return args[0]
         if name == "float":
             return args[0].double()
