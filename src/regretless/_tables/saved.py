@@ -1,13 +1,16 @@
 """The JSON files in which learners keep their state."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
+from fractions import Fraction
 from typing import Any, TypeVar
 
 import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
+from regretless._numerics.exact import to_fraction
 from regretless._tables.source import PathName, open_source
 from regretless._tables.writing import write_whole
 
@@ -17,7 +20,14 @@ State = dict[str, Any]
 
 def save_state(path: PathName, state: State) -> None:
     """Write a state whole or not at all."""
-    write_whole(path, json.dumps(state, allow_nan=False) + "\n")
+    try:
+        text = json.dumps(state, allow_nan=False)
+    except ValueError:
+        raise InputError(
+            f"{path}: nothing was saved, because a number in the state has overflowed. "
+            "If it was loaded from a damaged file, use an earlier copy."
+        ) from None
+    write_whole(path, text + "\n")
 
 
 def load_state(path: PathName, restore: Callable[[State], T]) -> T:
@@ -25,10 +35,10 @@ def load_state(path: PathName, restore: Callable[[State], T]) -> T:
     source = open_source(path)
     try:
         return restore(json.loads(source.text()))
-    except (json.JSONDecodeError, RecursionError) as error:
-        problem = f"this is not JSON, or it was cut short ({error}). Use an earlier copy."
     except InputError as error:
         problem = str(error)
+    except (ValueError, RecursionError) as error:  # Too long a number is a plain ValueError.
+        problem = f"this is not JSON, or it was cut short ({error}). Use an earlier copy."
     raise InputError(f"{source.name}: {problem}")
 
 
@@ -43,9 +53,16 @@ def restored(state: object, kind: str, newest: int, restore: Callable[[State], T
         )
     try:
         return restore(dict(state))
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         what = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"The saved state is damaged: {what}. Use an earlier copy.") from None
+
+
+def saved_fraction(value: object) -> Fraction:
+    """Rebuild a fraction. A long exponent is refused, since expanding it could take hours."""
+    if not re.fullmatch(r"-?\d+(/0*[1-9]\d*|(\.\d+)?([eE][-+]?\d{1,3})?)", str(value)):
+        raise ValueError(f"{value!r:.40} is not a fraction")
+    return to_fraction(str(value))
 
 
 def saved_array(values: object, shape: tuple[int, ...]) -> Floats:

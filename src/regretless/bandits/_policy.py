@@ -18,7 +18,7 @@ from regretless._tables.saved import State, load_state, restored, save_state, sa
 from regretless._tables.source import PathName
 from regretless.bandits._arms import Arm, ArmNames, Arms, arm_name, shown
 from regretless.bandits._decision import Chances, Decision
-from regretless.bandits._rewards import Rewards
+from regretless.bandits._rewards import LARGEST, Rewards
 
 FORMAT = "regretless.bandits"
 VERSION = 1
@@ -277,6 +277,8 @@ def _rebuild(state: State, kind: type[Policy] | None = None) -> Policy:
     if kind is None and state["policy"] not in CLASSES:
         raise ValueError(f"there is no policy {shown(state['policy'])} in this release")
     make: Callable[..., Policy] = kind or CLASSES[state["policy"]]
+    if not isinstance(state["arms"], list | tuple):  # A count would be allocated unseen.
+        raise ValueError("expected a list of arms")
     policy = make(state["arms"], **state["settings"])
     policy._set_random_state(state["random"])
     policy._relearn(state["learned"])
@@ -289,6 +291,8 @@ def _rebuild(state: State, kind: type[Policy] | None = None) -> Policy:
             np.nan,
             saved_array(memo, (policy._memo_size(),)),
         )
+        if (np.abs(made._memo) > 4 * LARGEST).any():  # A memo may hold a difference of features.
+            raise ValueError(f"decision {made._id} holds a number that is too large")
         policy._pending[made._id] = made
     return policy
 

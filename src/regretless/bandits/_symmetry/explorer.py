@@ -121,7 +121,12 @@ class Explorer(Policy):
             chances[available] = self._design[1]
         else:
             scores = self._scores(rows[available], self._weights)
-            chances[available] = scores == scores.max()
+            if np.isnan(top := scores.max()):
+                raise InputError(
+                    "The estimate has overflowed. Rescale the features, or if the policy was "
+                    "loaded from a damaged file, use an earlier copy."
+                )
+            chances[available] = scores == top
         return np.asarray(chances / chances.sum())
 
     def _draw(self, context: Context, available: Flags) -> Draw:

@@ -13,7 +13,8 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.result import SCHEMA, Row
 from regretless._numerics.arrays import Floats, frozen
-from regretless._numerics.exact import fraction_text, to_fraction
+from regretless._numerics.exact import fraction_text
+from regretless._tables.saved import saved_fraction
 from regretless._tables.source import PathName, open_source
 from regretless._tables.writing import write_whole
 from regretless.games._equilibrium import Regularisation
@@ -180,9 +181,10 @@ def _from_dict(data: dict[str, Any]) -> ExtensiveEquilibrium:
     if (written := data.get("exact")) is not None:
         exact = ExactExtensiveEquilibrium(
             tuple(
-                tuple(tuple(map(to_fraction, mix)) for mix in own) for own in written["strategies"]
+                tuple(tuple(map(saved_fraction, mix)) for mix in own)
+                for own in written["strategies"]
             ),
-            tuple(map(to_fraction, written["payoffs"])),
+            tuple(map(saved_fraction, written["payoffs"])),
         )
     regularised = Regularisation(**data["regularised"]) if "regularised" in data else None
     payoffs, perfect = tuple(map(float, data["payoffs"])), data["subgame_perfect"] is True

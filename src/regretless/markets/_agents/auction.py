@@ -72,10 +72,15 @@ def capped(entrant: Entrant) -> Decimal:
 
 def standing(entrants: Sequence[Entrant], actions: Sequence[Any]) -> list[Offer]:
     """Return the entrants' offers. One in debt bids 0, since no price may be negative."""
-    return [
-        (purse, actions[action], bid if bid <= purse.wealth else max(purse.wealth, ZERO))
-        for purse, action, bid in entrants
-    ]
+    try:
+        return [
+            (purse, actions[action], bid if bid <= purse.wealth else max(purse.wealth, ZERO))
+            for purse, action, bid in entrants
+        ]
+    except IndexError:  # A file holds the actions only as text, so loading cannot count them.
+        raise InputError(
+            "The saved state is damaged: an entrant's action is not on offer. Use an earlier copy."
+        ) from None
 
 
 def _plain(value: Any) -> Any:

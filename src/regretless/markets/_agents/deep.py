@@ -290,4 +290,6 @@ class DeepMarket:
                 (purses[name], whole("action", action), accounts.saved_money(bid))
                 for name, action, bid in here
             ]
+        if any(bid < 0 for here in market._entrants.values() for *_, bid in here):
+            raise ValueError("an entrant's bid is negative")
         return market, [purses[name].name for name in state["agents"]]

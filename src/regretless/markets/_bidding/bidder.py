@@ -180,7 +180,10 @@ class Bidder:
         self._first_id = whole("first_id", state["first_id"], 0, self._next_id)
         self._seen = self._next_id - self._first_id
         for key, offered, target, was_cut in state["pending"]:
-            entry = number("a bid", offered, 0, self._budget), number("a target", target, 0)
+            entry = (
+                number("a bid", offered, 0, self._budget),
+                number("a target", target, 0, self._budget),
+            )
             self._pending[whole("an id", key, 0, self._next_id - 1)] = *entry, bool(was_cut)
         held = (Fraction(bid.amount) for bid in self.pending if bid.id >= self._first_id)
         self._held = sum(held, Fraction(0))

@@ -14,6 +14,7 @@ from regretless._tables.labels import counted
 from regretless.planning._mixed import Lookup, by_pair, read_mixed, require_chances
 from regretless.planning._model.mdp import MDP
 
+_MOST_DECISIONS = 200_000_000
 SILENT = -1
 
 
@@ -40,6 +41,11 @@ def setting(mdp: MDP, person: Any, adherence: Any, charge: float) -> Setting:
     """Validate what the user gave."""
     if not isinstance(mdp, MDP) or mdp.criterion not in ("discounted", "finite"):
         raise InputError("Advice needs a planning.MDP with a discount below 1 or a horizon.")
+    if (mdp.horizon or 0) * mdp.n_states > _MOST_DECISIONS:
+        raise InputError(
+            f"A plan holds at most {_MOST_DECISIONS:,} decisions, one for each step and state. "
+            "Use a shorter horizon, or a discount."
+        )
     if isinstance(adherence, Real):
         taken = np.full(len(mdp.rewards), number("adherence", adherence, 0, 1))
     else:

@@ -7,7 +7,7 @@ from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._tables.labels import Names, listed, quoted
-from regretless._tables.saved import State, load_state, restored, save_state
+from regretless._tables.saved import State, load_state, restored, save_state, saved_fraction
 from regretless._tables.source import PathName
 from regretless.sharing._goods.points import exact_points, names_of
 
@@ -91,10 +91,7 @@ class OnlineDivider:
 
         def restore(state: State) -> "OnlineDivider":
             def column(name: str) -> dict[str, Fraction]:
-                try:
-                    return dict(zip(state["people"], map(Fraction, state[name]), strict=True))
-                except ZeroDivisionError:
-                    raise ValueError(f"{name} holds a division by 0") from None
+                return dict(zip(state["people"], map(saved_fraction, state[name]), strict=True))
 
             divider = cls(column("totals"), chores=state["chores"])
             for name in ("held", "seen", "largest"):
