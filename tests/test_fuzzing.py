@@ -51,6 +51,13 @@ def test_a_count_in_place_of_the_arms_is_refused():
         bandits.Policy.from_dict(policy_state("lucb") | {"arms": 10**6})
 
 
+def test_a_negative_count_of_pulls_is_refused():
+    state = policy_state("sequential_halving")
+    state["learned"]["tallies"][0][2] = -1
+    with pytest.raises(InputError, match="negative"):
+        bandits.Policy.from_dict(state)
+
+
 def test_an_open_decision_with_impossible_features_is_refused():
     state = policy_state("explore_models_then_commit") | {"pending": [[1, "a", [1, 1, 1e308]]]}
     with pytest.raises(InputError, match="too large"):

@@ -186,6 +186,8 @@ class Search(Policy):
     def _relearn(self, learned: State) -> None:
         places = self._saved_places(learned["places"])
         self._table[:, places] = saved_array(learned["tallies"], (4, places.size))
+        if (self._table[[0, 2, 3]] < 0).any():  # Only the means may be negative.
+            raise ValueError("a count or a spread is negative")
         self._pulls, self._gone, self._due = (
             whole(key, learned[key]) for key in ("pulls", "retired", "due")
         )
