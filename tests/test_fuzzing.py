@@ -100,3 +100,14 @@ def test_an_entrant_with_an_impossible_action_or_bid_is_refused(path, field, val
     damage(path, value, "entrants", 0, 3, 0, field)
     with pytest.raises(InputError, match="damaged"):
         markets.DeepMarket.load(path).choose("here", ["go", "stay"])
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [("primal_dual", {"prices": [1.7e308]}), ("colstim", {"outcomes": 10**400})],
+    ids=["float", "integer"],
+)
+def test_a_learned_number_that_would_overflow_is_refused(name, change):
+    state = policy_state(name)
+    with pytest.raises(InputError, match="too large"):
+        bandits.Policy.from_dict(state | {"learned": state["learned"] | change})

@@ -65,6 +65,15 @@ def saved_fraction(value: object) -> Fraction:
     return to_fraction(str(value))
 
 
+def require_moderate(data: object) -> None:
+    """Refuse numbers beyond any sum of squares of allowed input. The next step would overflow."""
+    if isinstance(data, dict | list):
+        for part in data.values() if isinstance(data, dict) else data:
+            require_moderate(part)
+    elif isinstance(data, int | float) and abs(data) > 1e250:
+        raise ValueError("a number is too large")
+
+
 def saved_array(values: object, shape: tuple[int, ...]) -> Floats:
     """Rebuild an array of a known shape, which compiled code will not check again."""
     array = np.array(values, dtype=float)

@@ -14,7 +14,14 @@ from regretless._core.driver import Seed, seeded
 from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Flags, Floats
 from regretless._tables.labels import counted
-from regretless._tables.saved import State, load_state, restored, save_state, saved_array
+from regretless._tables.saved import (
+    State,
+    load_state,
+    require_moderate,
+    restored,
+    save_state,
+    saved_array,
+)
 from regretless._tables.source import PathName
 from regretless.bandits._arms import Arm, ArmNames, Arms, arm_name, shown
 from regretless.bandits._decision import Chances, Decision
@@ -281,6 +288,7 @@ def _rebuild(state: State, kind: type[Policy] | None = None) -> Policy:
         raise ValueError("expected a list of arms")
     policy = make(state["arms"], **state["settings"])
     policy._set_random_state(state["random"])
+    require_moderate(state["learned"])
     policy._relearn(state["learned"])
     policy._count = whole("decisions", state["decisions"])
     for number_, arm, memo in state["pending"]:
