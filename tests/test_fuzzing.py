@@ -67,7 +67,7 @@ def test_an_open_decision_with_impossible_features_is_refused():
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_an_estimate_that_overflows_chooses_nothing_and_keeps_the_earlier_file(path):
     state = policy_state("least_squares_then_commit")
-    state["learned"]["factor"][1], state["learned"]["rows"] = 1e300, 2**63
+    state["learned"]["factor"][1], state["learned"]["rows"] = 1e249, 2**63
     policy = bandits.Policy.from_dict(state)
     policy.update(24, 1.0)
     with pytest.raises(InputError, match="overflowed"):
