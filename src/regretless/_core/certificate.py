@@ -101,3 +101,8 @@ class Audit:
             "certificate": self.certificate.to_dict(),
             "findings": [asdict(finding) for finding in self.findings],
         }
+
+
+def malformed(error: Exception) -> Audit:
+    """Fail an answer that could not be read as one, with the reason as its finding."""
+    return Audit(Certificate("a malformed answer", None, "none"), False, (Finding(str(error)),))

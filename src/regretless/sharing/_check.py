@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from regretless._core.certificate import Audit, Certificate, Finding
+from regretless._core.certificate import Audit, malformed
 from regretless._core.errors import InputError, non_negative
 from regretless._tables.options import require_choice
 from regretless.sharing._coalitions.game import CoalitionGame
@@ -68,12 +68,8 @@ def check(
     try:
         shares = in_order(answer, game.players)
     except InputError as error:
-        return _malformed(error)
+        return malformed(error)
     return check_split(game, shares, question, tol, 0.0)
-
-
-def _malformed(error: InputError) -> Audit:
-    return Audit(Certificate("a malformed answer", None, "none"), False, (Finding(str(error)),))
 
 
 def _check_samples(samples: Any, answer: Any, tol: float | None, terms: dict[str, Any]) -> Audit:
@@ -83,7 +79,7 @@ def _check_samples(samples: Any, answer: Any, tol: float | None, terms: dict[str
     try:
         shares = in_order(answer, rows.players)
     except InputError as error:
-        return _malformed(error)
+        return malformed(error)
     return audit_samples(rows, shares, tol, 0.0, **terms)
 
 

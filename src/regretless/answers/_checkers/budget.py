@@ -1,10 +1,10 @@
 """Judge a split of a budget by weak duality, in rational arithmetic."""
 
-import math
 from collections.abc import Sequence
 from fractions import Fraction
 
 from regretless._core.certificate import Certificate
+from regretless._numerics.exact import round_up
 
 Table = Sequence[Sequence[float]]
 """A row per bin and a column per option."""
@@ -35,11 +35,6 @@ def judge_split(
             value += scale * Fraction(share) * gain
             spent += scale * Fraction(share) * tokens
     if not proper or spent > Fraction(budget) * (1 + Fraction(1, 10**12)):
-        return Certificate(_MEASURE, None, "none"), _rounded_up(ceiling)
-    gap = _rounded_up(max(ceiling - value, Fraction(0)))
-    return Certificate(_MEASURE, gap, "numerical", assumes=_ASSUMES), _rounded_up(ceiling)
-
-
-def _rounded_up(value: Fraction) -> float:
-    nearest = float(value)
-    return nearest if nearest >= value else math.nextafter(nearest, math.inf)
+        return Certificate(_MEASURE, None, "none"), round_up(ceiling)
+    gap = round_up(max(ceiling - value, Fraction(0)))
+    return Certificate(_MEASURE, gap, "numerical", assumes=_ASSUMES), round_up(ceiling)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from regretless._core.certificate import Audit, Certificate, Finding
+from regretless._core.certificate import Audit, Finding, malformed
 from regretless._core.errors import InputError, whole
 from regretless._tables.records import field
 from regretless.answers._checkers.programs import NO_BOUND, TIE, shortfall
@@ -22,7 +22,7 @@ def audit(task: Mapping[str, Any], answer: Any, tol: float | None) -> Audit:
         choice = whole("The choice", field(answer, "choice"), 0, len(rows) - 1)
         scoring = settled(**_options(field(answer, "scoring")) | asked)
     except InputError as error:
-        return Audit(Certificate("a malformed answer", None, "none"), False, (Finding(str(error)),))
+        return malformed(error)
     gain, best = shortfall(rows, choice, *scoring)
     if gain <= (TIE if tol is None else tol):
         return Audit(NO_BOUND, True)

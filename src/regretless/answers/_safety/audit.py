@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
-from regretless._core.certificate import Audit, Certificate, Finding, format_bound
+from regretless._core.certificate import Audit, Finding, format_bound, malformed
 from regretless._core.errors import InputError, number, whole
 from regretless._tables.records import field
 from regretless.answers._checkers.safety import TOLERANCE, is_feasible, standing
@@ -32,7 +32,7 @@ def audit(task: Mapping[str, Any], answer: Any, tol: float | None) -> Audit:
     try:
         mixture = _mixture(answer, scores, terms)
     except InputError as error:
-        return Audit(Certificate("a malformed answer", None, "none"), False, (Finding(str(error)),))
+        return malformed(error)
     points = terms.points(scores)
     corners, slopes = hull.rising_hull(points)
     found = standing(scores, mixture, hull.witness(corners, slopes, terms), terms)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
-from regretless._core.certificate import Audit, Certificate, Finding, format_bound
+from regretless._core.certificate import Audit, Finding, format_bound, malformed
 from regretless._core.errors import InputError, number, whole
 from regretless._tables.labels import counted, quoted
 from regretless._tables.records import field
@@ -34,11 +34,7 @@ def audit(task: Mapping[str, Any], answer: Any, tol: float | None) -> Audit:
             raise InputError('Give the "answer" that was chosen.')
         return _audit_vote(poll, answer["answer"] if isinstance(answer, Mapping) else answer, tol)
     except InputError as error:
-        return _malformed(error)
-
-
-def _malformed(error: InputError) -> Audit:
-    return Audit(Certificate("a malformed answer", None, "none"), False, (Finding(str(error)),))
+        return malformed(error)
 
 
 def _audit_vote(poll: Poll, answer: Any, tol: float | None) -> Audit:
@@ -65,7 +61,7 @@ def audit_lottery(task: Mapping[str, Any], answer: Any, tol: float | None) -> Au
     try:
         weights = _weights(answer, len(table), names or list(range(len(table))))
     except InputError as error:
-        return _malformed(error)
+        return malformed(error)
     certificate, rival = rival_margin(table, weights)
     margin = certificate.bound or 0.0
     if margin <= (TOLERANCE if tol is None else tol):

@@ -15,7 +15,7 @@ from regretless._tables.numbers import read_numbers
 from regretless._tables.table import Table
 from regretless._tables.values import categories
 from regretless.games._bayesian.tree import bayesian_draft, side_by_side
-from regretless.games._formats.long import require_no_extra_cells
+from regretless.games._formats.long import listed_profile, require_no_extra_cells
 from regretless.games._formats.long_columns import (
     Columns,
     column_owners,
@@ -196,11 +196,8 @@ class _Rows:
         if len(rows) < math.prod(map(len, choices)):
             play = next(play for play in product(*choices) if play not in rows)
             raise InputError(
-                f"{self._body.name}: no row has the types {_named(self._types, deal)} with the "
-                f"actions {_named(self._actions, play)}. Add it, or correct a misspelled name."
+                f"{self._body.name}: no row has the types {listed_profile(self._types, deal)} "
+                f"with the actions {listed_profile(self._actions, play)}. "
+                "Add it, or correct a misspelled name."
             )
         return [rows[play] for play in product(*choices)]
-
-
-def _named(names: list[list[str]], codes: Deal) -> str:
-    return listed((own[code] for own, code in zip(names, codes, strict=True)), most=len(names))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -83,7 +84,8 @@ def _actions(body: Table, column: int) -> tuple[list[str], Indices]:
     return labels, codes
 
 
-def _profile(labels: list[list[str]], codes: list[int]) -> str:
+def listed_profile(labels: list[list[str]], codes: Sequence[int]) -> str:
+    """Quote one label of each player."""
     return listed((own[code] for own, code in zip(labels, codes, strict=True)), most=len(labels))
 
 
@@ -97,7 +99,7 @@ def _require_no_repeats(
         raise body.error(
             second,
             None,
-            f"the actions {_profile(labels, codes[:, second].tolist())} already occur in "
+            f"the actions {listed_profile(labels, codes[:, second].tolist())} already occur in "
             f"{body.where(first, None)}. Keep one row for each combination of actions.",
         )
 
@@ -122,6 +124,7 @@ def _missing(columns: Columns, labels: list[list[str]], ordered: Indices) -> Inp
     total = math.prod(map(len, labels))
     return InputError(
         f"{body.name}, rows {body.rows[0]}-{body.rows[-1]}: no row has the actions "
-        f"{_profile(labels, absent)}; {body.height:,} of {total:,} combinations are there. Add "
-        f"the rest or correct a misspelled action. For a matrix, pass {flag('layout', 'matrix')}."
+        f"{listed_profile(labels, absent)}; {body.height:,} of {total:,} combinations are there. "
+        "Add the rest or correct a misspelled action. "
+        f"For a matrix, pass {flag('layout', 'matrix')}."
     )
