@@ -142,9 +142,9 @@ def scaling():
         seconds = timed(lambda run=run: run.advance(DCFR, 20))[0] / 21
         row(
             ranks,
-            f"{game.node_count:,}",
+            f"{game.n_nodes:,}",
             duration(seconds),
-            f"{1e9 * seconds / game.node_count:.2f} ns",
+            f"{1e9 * seconds / game.n_nodes:.2f} ns",
         )
 
 
@@ -160,7 +160,7 @@ assert result.status == "solved"
 busy = (time.process_time() - before) / result.seconds
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 times = f"{built - started:.2g} s | {result.seconds:.2g} s"
-print(f"{game.node_count:,} | {times} | {busy:.1f} | {peak:.2g} GB")
+print(f"{game.n_nodes:,} | {times} | {busy:.1f} | {peak:.2g} GB")
 """
 
 

@@ -52,7 +52,7 @@ def test_a_limit_never_looks_like_a_success():
 
 
 def test_a_regularised_answer_is_not_called_a_plain_equilibrium():
-    solution = replace(games.nash(SKEWED).solution, regularised=games.Regularisation(0.5, 1.111e-9))
+    solution = replace(games.nash(SKEWED).solution, regularized=games.Regularization(0.5, 1.111e-9))
     shown = words(altered(solution=solution))
     assert "softened by a temperature of 0.5" in shown
     assert "There total regret is at most 1.12e-09" in shown

@@ -59,7 +59,7 @@ def test_an_information_set_across_depths_is_drawn_in_one_column():
 def test_information_sets_that_no_order_of_columns_suits_are_still_drawn():
     a, b, end = (0, "a", ("l", "r")), (1, "b", ("l", "r")), [0, 0]
     game = tree(["A", "B"], [(None, "", ("h", "t")), a, b, end, end, end, b, a, end, end, end])
-    assert len(drawn(game).nodes) == game.node_count
+    assert len(drawn(game).nodes) == game.n_nodes
 
 
 @pytest.mark.parametrize("make", [games.leduc_poker, lambda: centipede(1500)])
@@ -67,10 +67,10 @@ def test_a_large_tree_accounts_for_every_node(make):
     game = make()
     result = played(game)
     nodes = excerpt(game._tree, result.solution)
-    hidden = game.node_count - sum(node.kind != "cut" for node in nodes)
+    hidden = game.n_nodes - sum(node.kind != "cut" for node in nodes)
     assert sum(node.reach for node in nodes if not node.children) == pytest.approx(1)
     text = page(game, result)
-    assert f"Left out: {hidden:,} of the {game.node_count:,} nodes" in words(text)
+    assert f"Left out: {hidden:,} of the {game.n_nodes:,} nodes" in words(text)
     assert "information sets; the most reached are shown" in words(text)
     assert len(text) < 100_000
 

@@ -7,7 +7,7 @@ from regretless.games._all_nash import all_nash
 from regretless.games._bayesian import bayesian_game
 from regretless.games._check import check
 from regretless.games._equilibria import Equilibria
-from regretless.games._equilibrium import Equilibrium, ExactEquilibrium, Regularisation
+from regretless.games._equilibrium import Equilibrium, ExactEquilibrium, Regularization
 from regretless.games._formats import read, write
 from regretless.games._one_nash import nash
 from regretless.games._pure_equilibria import PureEquilibria
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     )
     from regretless.games._implicit import OracleEquilibrium, oracle_nash, sampled_nash
     from regretless.games._manipulation import (
-        Contradiction,
+        ContradictionError,
         IncentiveGame,
         IncentiveLeader,
         Offer,
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CHANCE",
     "Commitment",
-    "Contradiction",
+    "ContradictionError",
     "CorrelatedEquilibrium",
     "CostLimit",
     "Coverage",
@@ -67,7 +67,7 @@ __all__ = [
     "PureEquilibria",
     "QuantalEquilibrium",
     "Ranking",
-    "Regularisation",
+    "Regularization",
     "Rules",
     "SecurityGame",
     "SinkEquilibria",
@@ -99,7 +99,7 @@ __all__ = [
 _ON_FIRST_USE = {
     "_correlated": "CorrelatedEquilibrium CostLimit coarse_correlated correlated",
     "_implicit": "OracleEquilibrium oracle_nash sampled_nash",
-    "_manipulation": "Contradiction IncentiveGame IncentiveLeader Offer optimal_offer",
+    "_manipulation": "ContradictionError IncentiveGame IncentiveLeader Offer optimal_offer",
     "_quantal": "QuantalEquilibrium quantal",
     "_ranking": "Ranking rank",
     "_sinks": "SinkEquilibria sink_equilibria",

@@ -29,7 +29,7 @@ class ExactEquilibrium:
 
 
 @dataclass(frozen=True)
-class Regularisation:
+class Regularization:
     """How near a profile is to the equilibrium of the game in which entropy also pays.
 
     Attributes
@@ -62,7 +62,7 @@ class Equilibrium:
         Each player's expected payoff.
     exact
         The same in fractions, if they were asked for and found; otherwise None.
-    regularised
+    regularized
         The temperature and the regret at that temperature, if one was given; otherwise None.
     """
 
@@ -71,7 +71,7 @@ class Equilibrium:
     strategies: tuple[Floats, ...]
     payoffs: tuple[float, ...]
     exact: ExactEquilibrium | None = None
-    regularised: Regularisation | None = None
+    regularized: Regularization | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the equilibrium as JSON-ready data."""
@@ -83,8 +83,8 @@ class Equilibrium:
         }
         if self.exact is not None:
             data["exact"] = self.exact.to_dict()
-        if self.regularised is not None:
-            data["regularised"] = self.regularised.to_dict()
+        if self.regularized is not None:
+            data["regularized"] = self.regularized.to_dict()
         return data
 
     def _rows(self) -> Iterator[Row]:

@@ -74,7 +74,7 @@ def nash(
         The certificate is then about the fractions.
     temperature
         For two players with opposed payoffs: solve the game in which each also earns this many
-        times the entropy of their play. `tol` then applies to `solution.regularised.regret`,
+        times the entropy of their play. `tol` then applies to `solution.regularized.regret`,
         and the certificate still bounds the regret in the game itself.
     rng
         A seed or a NumPy Generator, for restarts and tie-breaking.
@@ -126,7 +126,7 @@ def _on_table(game: StrategicGame, solve: Callable[[], Result[Any]]) -> Result[E
         found = result.solution
         mixes = tuple(own[0] for own in found.strategies)
         solution = Equilibrium(
-            game.players, game.actions, mixes, found.payoffs, None, found.regularised
+            game.players, game.actions, mixes, found.payoffs, None, found.regularized
         )
         return replace(result, solution=solution)
 

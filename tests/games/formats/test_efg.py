@@ -45,8 +45,8 @@ def test_public_games_match_their_records_and_survive_writing(data, saved):
         game = games.read(data / "gambit" / record["path"])
         found = {
             "players": len(game.players),
-            "nodes": game.node_count,
-            "terminal_nodes": game.leaf_count,
+            "nodes": game.n_nodes,
+            "terminal_nodes": game.n_leaves,
             "infosets": list(map(len, game.infosets)),
             "perfect_recall": game.perfect_recall,
             "constant_sum": len(set(map(sum, leaf_payoffs(game)))) == 1,
@@ -114,7 +114,7 @@ def test_faults(saved, body, message):
 
 def test_the_node_limit(saved):
     path = saved(HEADER + ROOT + LEAVES, "g.efg")
-    assert games.read(path, max_nodes=3).node_count == 3
+    assert games.read(path, max_nodes=3).n_nodes == 3
     with pytest.raises(InputError, match=r"line 4.*limit of 2.*--max-nodes"):
         games.read(path, max_nodes=2)
     with pytest.raises(InputError, match=r"--max-nodes.*whole number"):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from regretless import InputError
-from regretless.games import Contradiction, IncentiveGame, IncentiveLeader, Offer
+from regretless.games import ContradictionError, IncentiveGame, IncentiveLeader, Offer
 from regretless.games._manipulation import region as regions
 from regretless.games._manipulation.simulation import Study, simulate
 
@@ -128,7 +128,7 @@ def test_a_contradiction_names_its_rounds_and_changes_nothing(payment, response,
     for amount, answer in [(0.9, 1), (0.3, 1), (0.1, 0)]:
         leader.update(Offer(0, 1, [0, amount]), answer)
     state, offer = leader.to_dict(), leader.choose()
-    with pytest.raises(Contradiction, match="Round 4: after") as caught:
+    with pytest.raises(ContradictionError, match="Round 4: after") as caught:
         leader.update(Offer(0, 1, payment), response)
     assert caught.value.rounds == rounds
     assert (leader.to_dict(), leader.choose()) == (state, offer)
@@ -142,7 +142,7 @@ def test_a_conflict_of_three_rounds_leaves_out_the_innocent():
     leader = IncentiveLeader(game, method="eu")
     for action in range(3):
         leader.update(Offer(action), 1)
-    with pytest.raises(Contradiction) as caught:
+    with pytest.raises(ContradictionError) as caught:
         leader.update(Offer(3), 1)
     assert pickle.loads(pickle.dumps(caught.value)).rounds == (2, 3, 4)
 

@@ -128,7 +128,7 @@ def test_several_dice_follow_the_rules():
 
 def test_sizes_are_known_beforehand():
     assert (
-        games.read("builtin: Leduc_Poker( ranks = 3, raises=2 )", max_nodes=9457).leaf_count == 5520
+        games.read("builtin: Leduc_Poker( ranks = 3, raises=2 )", max_nodes=9457).n_leaves == 5520
     )
     with pytest.raises(InputError, match=r"9,457 nodes.*9,456.*--max-nodes"):
         games.leduc_poker(max_nodes=9456)

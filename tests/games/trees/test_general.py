@@ -110,7 +110,7 @@ def test_backward_induction_on_random_trees(seed, players, ties):
 
 def test_compiled_backward_induction_agrees_with_fractions():
     game = random_tree(1, 3, seen=1, depth=10, early_end=0.02, chance=0.3)
-    assert game.node_count > 8000
+    assert game.n_nodes > 8000
     exact = solved_exactly(backward_induction, game).payoffs
     assert solved(backward_induction, game).payoffs == pytest.approx(list(map(float, exact)))
 

@@ -28,7 +28,7 @@ def test_names_and_loaded_games():
         games.read(f"openspiel:{GOOFSPIEL}"),
         games.from_openspiel(pyspiel.load_game(GOOFSPIEL)),
     ):
-        assert (game.node_count, list(map(len, game.infosets))) == (1077, [81, 81])
+        assert (game.n_nodes, list(map(len, game.infosets))) == (1077, [81, 81])
     kuhn = games.from_openspiel("kuhn_poker( players = 2 )")
     assert kuhn.actions[0][0] == ("Pass", "Bet")
     assert set(kuhn._tree.chance.fractions() * 6) == {2, 3}

@@ -31,7 +31,7 @@ def payoffs(game, player):
 
 def test_a_small_game():
     game = games.ExtensiveGame(rules(), players=["Ann", "Bo"], title="Coin")
-    assert (game.title, game.players, game.node_count) == ("Coin", ("Ann", "Bo"), 15)
+    assert (game.title, game.players, game.n_nodes) == ("Coin", ("Ann", "Bo"), 15)
     assert game.infosets == (("heads", "tails"), ("blind",))
     assert game._tree.chance.fractions().tolist() == [Fraction(1, 10), Fraction(9, 10)]
     assert (payoffs(game, 0), payoffs(game, 1)) == ([1, 1, 0, 0] * 2, [1, 0] * 4)
@@ -119,7 +119,7 @@ def test_an_exception_in_the_rules_keeps_its_type_and_gains_the_path():
 
 
 def test_the_node_limit():
-    assert games.ExtensiveGame(rules(), max_nodes=15).node_count == 15
+    assert games.ExtensiveGame(rules(), max_nodes=15).n_nodes == 15
     with pytest.raises(InputError, match=r"limit of 14.*--max-nodes"):
         games.ExtensiveGame(rules(), max_nodes=14)
     with pytest.raises(InputError, match="actions alone"):

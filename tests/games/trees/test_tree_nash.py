@@ -111,7 +111,7 @@ def test_temperature_on_a_table():
     x, y = result.solution.strategies
     assert (round(x[0], 6), round(y[0], 6)) == (0.503119, 0.336453)
     assert np.log(x[0] / x[1]) == pytest.approx(-np.diff(game.payoffs[0] @ y)[0] / 0.5)
-    assert result.solution.regularised.regret < 1e-9 < result.certificate.bound
+    assert result.solution.regularized.regret < 1e-9 < result.certificate.bound
     assert result.certificate.bound == pytest.approx(games.check(game, [x, y]).certificate.bound)
 
 
@@ -124,10 +124,10 @@ def test_temperature_on_a_tree_gives_the_logit_equilibrium_of_its_reduced_table(
 
 
 def test_a_nash_equilibrium_does_not_pass_at_a_temperature():
-    from regretless.games._checkers.tree_regret import judge_regularised, tolerance
+    from regretless.games._checkers.tree_regret import judge_regularized, tolerance
 
     tree, profile = KUHN._tree, games.nash(KUHN).solution._profile
-    assert not judge_regularised(tree, profile, tolerance(tree, None), 0.05).passed
+    assert not judge_regularized(tree, profile, tolerance(tree, None), 0.05).passed
 
 
 @pytest.mark.parametrize(

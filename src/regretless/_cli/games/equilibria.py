@@ -35,7 +35,7 @@ def guarantee(result: Result[Any], stopped_by: str | None, wanted_exact: bool = 
         return _about_list(solution, stopped)
     bound = format_bound(result.certificate.bound or 0.0)
     promise = f"the players' gains from deviating alone add up to at most {bound}"
-    if (soft := solution.regularised) is not None:
+    if (soft := solution.regularized) is not None:
         promise = (
             f"total regret is at most {format_bound(soft.regret)} at temperature "
             f"{soft.temperature:g}; in the game itself, {promise}"

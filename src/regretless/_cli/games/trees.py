@@ -36,7 +36,7 @@ def show_tree(game: ExtensiveGame, solution: ExtensiveEquilibrium) -> None:
         labels=1,
     )
     say()
-    if solution.regularised is None and tree.subgames > 1:
+    if solution.regularized is None and tree.subgames > 1:
         say(f"The answer is {'' if solution.subgame_perfect else 'not '}subgame perfect.")
 
 

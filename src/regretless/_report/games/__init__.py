@@ -81,22 +81,22 @@ def _answer(game: Game, result: Result[Any]) -> Answer:
 def _headline(result: Result[Equilibrium | ExtensiveEquilibrium]) -> str:
     if result.status != "solved":
         return "Not solved: this is only the best answer so far"
-    if regularised := result.solution.regularised:
-        return f"An equilibrium softened by a temperature of {regularised.temperature:g}"
+    if regularized := result.solution.regularized:
+        return f"An equilibrium softened by a temperature of {regularized.temperature:g}"
     if result.certificate.bound == 0:
         return "An exact equilibrium"
     return "An equilibrium, to within the tolerance"
 
 
 def _temperature_facts(solution: object) -> list[Fact]:
-    if not isinstance(solution, Equilibrium | ExtensiveEquilibrium) or not solution.regularised:
+    if not isinstance(solution, Equilibrium | ExtensiveEquilibrium) or not solution.regularized:
         return []
     meaning = (
         "The tolerance applies to the game in which each nat of entropy also pays this much. "
-        f"There total regret is at most {format_bound(solution.regularised.regret)}. "
+        f"There total regret is at most {format_bound(solution.regularized.regret)}. "
         "The bound above is for the game itself."
     )
-    return [Fact("Temperature", f"{solution.regularised.temperature:g}", meaning)]
+    return [Fact("Temperature", f"{solution.regularized.temperature:g}", meaning)]
 
 
 def about_game(game: Game, source: str) -> Sentence:
@@ -104,7 +104,7 @@ def about_game(game: Game, source: str) -> Sentence:
     players = counted(len(game.players), "player")
     if isinstance(game, ExtensiveGame):
         infosets = counted(len(game._tree.decisions.labels), "information set")
-        size = f"A game tree with {players}, {counted(game.node_count, 'node')} and {infosets}"
+        size = f"A game tree with {players}, {counted(game.n_nodes, 'node')} and {infosets}"
     elif 1 < len(game.shape) <= _MOST_AXES:
         shape = " \N{MULTIPLICATION SIGN} ".join(f"{size:,}" for size in game.shape)
         size = f"A game with {players} and {shape} actions"

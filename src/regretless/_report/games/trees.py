@@ -65,7 +65,7 @@ def tree_section(game: ExtensiveGame, solution: ExtensiveEquilibrium | None = No
     if hidden := sum(node.hidden for node in nodes):
         part = "most played lines are" if solution else "top is"
         left_out.append(
-            f"{hidden:,} of the {game.node_count:,} nodes. The tree is "
+            f"{hidden:,} of the {game.n_nodes:,} nodes. The tree is "
             f"{counted(game._tree.depth, 'move')} deep; its {part} drawn, and a triangle marks "
             "each place where it goes on."
         )

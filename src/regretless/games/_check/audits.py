@@ -85,7 +85,7 @@ def _at_a_temperature(game: Game, profiles: Sequence[Profile], claim: Claim) -> 
         radius = np.concatenate(radii(profile, claim.decimals, claim.as_written)).max(initial=0)
         weights = Numbers(np.concatenate([strategy.floats for strategy in profile]))
         audits.append(
-            tree_audit.audit_regularised(tree, weights, allowed, claim.temperature, float(radius))
+            tree_audit.audit_regularized(tree, weights, allowed, claim.temperature, float(radius))
         )
     return audits
 

@@ -32,7 +32,7 @@ def audit(tree: Tree, profile: Numbers, tol: float | None, radius: float = 0.0) 
     return result
 
 
-def audit_regularised(
+def audit_regularized(
     tree: Tree, profile: Numbers, allowed: Tolerance, temperature: float, radius: float
 ) -> Audit:
     """Apply the tolerance at the temperature. The certificate stays that of the game itself."""

@@ -16,7 +16,7 @@ from regretless._numerics.exact import Numbers, round_up
 from regretless._numerics.threads import in_threads
 from regretless.games._checkers.best_response import Worth, worth
 from regretless.games._checkers.regret import Regret, Tolerance, certificate
-from regretless.games._equilibrium import Regularisation
+from regretless.games._equilibrium import Regularization
 from regretless.games._trees.equilibrium import ExactExtensiveEquilibrium, ExtensiveEquilibrium
 from regretless.games._trees.tree import Tree
 
@@ -141,12 +141,12 @@ def judge_exactly(tree: Tree, profile: Numbers) -> Verdict[ExtensiveEquilibrium]
     )
 
 
-def judge_regularised(
+def judge_regularized(
     tree: Tree, weights: Floats, allowed: Tolerance, temperature: float
 ) -> Verdict[ExtensiveEquilibrium]:
     """Apply the tolerance at the temperature. The certificate stays that of the game itself."""
     plain = judge(tree, weights, allowed)
     soft = float_standing(tree, plain.solution._profile, temperature).regrets
-    regularised = Regularisation(temperature, certificate(soft).bound or 0.0)
-    verdict = allowed.verdict(replace(plain.solution, regularised=regularised), soft)
+    regularized = Regularization(temperature, certificate(soft).bound or 0.0)
+    verdict = allowed.verdict(replace(plain.solution, regularized=regularized), soft)
     return replace(verdict, certificate=plain.certificate)

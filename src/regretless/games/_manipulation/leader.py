@@ -21,7 +21,7 @@ FORMAT = "regretless.incentives"
 VERSION = 1
 
 
-class Contradiction(InputError):
+class ContradictionError(InputError):
     """No weights explain the follower's answers in `rounds`, which count from 1."""
 
     def __init__(self, message: str, rounds: tuple[int, ...] = ()) -> None:
@@ -118,7 +118,7 @@ class IncentiveLeader:
     def update(self, offer: Offer, response: str | int) -> None:
         """Learn the follower's response to an offer: one from `choose`, or any of your own.
 
-        Raises `Contradiction` if no weights explain it together with the earlier responses.
+        Raises `ContradictionError` if no weights explain it together with the earlier responses.
         """
         move = self._game._move(offer)
         with self._lock:
@@ -199,7 +199,9 @@ class IncentiveLeader:
             same.setdefault(move, round_)
         self._history.append(answer)
 
-    def _contradiction(self, rounds: tuple[int, ...], newest: tuple[Move, int]) -> Contradiction:
+    def _contradiction(
+        self, rounds: tuple[int, ...], newest: tuple[Move, int]
+    ) -> ContradictionError:
         answers = [*self._history, newest]
         lines = [f"Round {at}: {_told(self._game, *answers[at - 1])}." for at in rounds]
         what = "these answers together" if len(rounds) > 1 else "this answer"
@@ -207,7 +209,9 @@ class IncentiveLeader:
             "The last was not recorded. Check it and the follower's payoffs. If the follower "
             "refuses ties, set margin; if it has changed, start a new leader."
         )
-        return Contradiction("\n".join([f"No weights explain {what}.", *lines, advice]), rounds)
+        return ContradictionError(
+            "\n".join([f"No weights explain {what}.", *lines, advice]), rounds
+        )
 
 
 def _told(game: IncentiveGame, move: Move, response: int) -> str:

@@ -14,7 +14,7 @@ from regretless._core.result import Result
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless.games._checkers.regret import Tolerance
-from regretless.games._checkers.tree_regret import judge, judge_exactly, judge_regularised
+from regretless.games._checkers.tree_regret import judge, judge_exactly, judge_regularized
 from regretless.games._tree_nash.catalogue import METHODS, methods_for, patience
 from regretless.games._tree_nash.task import Interim, Proposal, Task
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
@@ -88,7 +88,7 @@ class _Referee:
         tree, allowed = self._task.tree, self._allowed
         weights = proposal.floats if isinstance(proposal, Numbers) else proposal
         if self._task.temperature:
-            return judge_regularised(tree, weights, allowed, self._task.temperature)
+            return judge_regularized(tree, weights, allowed, self._task.temperature)
         if not self._task.exact:
             return judge(tree, weights, allowed)
         verdict = judge_exactly(tree, proposal) if isinstance(proposal, Numbers) else None

@@ -17,7 +17,7 @@ from regretless._numerics.exact import fraction_text
 from regretless._tables.saved import saved_fraction
 from regretless._tables.source import PathName, open_source
 from regretless._tables.writing import write_whole
-from regretless.games._equilibrium import Regularisation
+from regretless.games._equilibrium import Regularization
 from regretless.games._trees.decisions import Decisions
 
 
@@ -53,7 +53,7 @@ class ExtensiveEquilibrium:
         Whether the checker found the tolerance met in every subgame too, reached or not.
     exact
         The same in fractions, if they were asked for and found; otherwise None.
-    regularised
+    regularized
         The temperature and the regret at that temperature, if one was given; otherwise None.
     """
 
@@ -62,7 +62,7 @@ class ExtensiveEquilibrium:
     payoffs: tuple[float, ...]
     subgame_perfect: bool
     exact: ExactExtensiveEquilibrium | None = None
-    regularised: Regularisation | None = None
+    regularized: Regularization | None = None
 
     @property
     def players(self) -> tuple[str, ...]:
@@ -116,7 +116,7 @@ class ExtensiveEquilibrium:
             "payoffs": list(self.payoffs),
             "subgame_perfect": self.subgame_perfect,
         }
-        parts = {"exact": self.exact, "regularised": self.regularised}
+        parts = {"exact": self.exact, "regularized": self.regularized}
         return data | {key: part.to_dict() for key, part in parts.items() if part is not None}
 
     def save(self, path: PathName) -> None:
@@ -186,6 +186,6 @@ def _from_dict(data: dict[str, Any]) -> ExtensiveEquilibrium:
             ),
             tuple(map(saved_fraction, written["payoffs"])),
         )
-    regularised = Regularisation(**data["regularised"]) if "regularised" in data else None
+    regularized = Regularization(**data["regularized"]) if "regularized" in data else None
     payoffs, perfect = tuple(map(float, data["payoffs"])), data["subgame_perfect"] is True
-    return ExtensiveEquilibrium(decisions, frozen(profile), payoffs, perfect, exact, regularised)
+    return ExtensiveEquilibrium(decisions, frozen(profile), payoffs, perfect, exact, regularized)

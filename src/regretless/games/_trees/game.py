@@ -94,12 +94,12 @@ class ExtensiveGame:
         return self._tree.draft.title
 
     @property
-    def node_count(self) -> int:
+    def n_nodes(self) -> int:
         """The number of nodes, leaves and chance included."""
         return self._tree.infoset.size
 
     @cached_property
-    def leaf_count(self) -> int:
+    def n_leaves(self) -> int:
         """The number of nodes at which the game ends."""
         return int(np.count_nonzero(self._tree.infoset < 0))
 
@@ -121,4 +121,4 @@ class ExtensiveGame:
         decisions = self._tree.decisions
         sizes = zip(decisions.player_names, np.diff(decisions.first_infoset).tolist(), strict=True)
         players = ", ".join(f"{name} ({counted(n, 'information set')})" for name, n in sizes)
-        return f"<ExtensiveGame: {counted(self.node_count, 'node')}; {players}>"
+        return f"<ExtensiveGame: {counted(self.n_nodes, 'node')}; {players}>"

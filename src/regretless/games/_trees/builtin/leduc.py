@@ -56,7 +56,7 @@ def leduc_poker(*, ranks: int = 3, raises: int = 2, max_nodes: int = MAX_NODES) 
     Examples
     --------
     >>> game = leduc_poker()
-    >>> game.node_count, game.infosets[1][:3]
+    >>> game.n_nodes, game.infosets[1][:3]
     (9457, ('Jh x', 'Jh xx Qs x', 'Jh xx Qs xbr'))
     """
     ranks, raises = whole_number("ranks", ranks, 2), whole_number("raises", raises)
