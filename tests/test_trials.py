@@ -1,0 +1,27 @@
+"""A few cases of every trial, so that none can rot between the long runs."""
+
+import pytest
+from trials import Case, run, trials
+
+TRIALS = trials()
+
+
+@pytest.mark.parametrize("name", TRIALS)
+def test_no_bound_is_below_the_truth(name):
+    tally = run(TRIALS[name], 60)
+    assert tally.cases == 60
+    assert tally.holds, f"cases {tally.below}"
+
+
+def test_a_bound_one_rounding_too_low_is_caught():
+    def low(rng):
+        return Case(0.3, 0.1 + 0.2)
+
+    assert not run(low, 1).holds
+
+
+def test_a_statistical_bound_that_misses_too_often_is_caught():
+    def careless(rng):
+        return Case(0.8, rng.random(), confidence=0.95)
+
+    assert not run(careless, 400).holds
