@@ -12,7 +12,7 @@ from regretless import games
 
 def sinks():
     heading("game", "profiles", "sinks", "time", "bound")
-    games.sink_equilibria(games.StrategicGame.zero_sum(np.eye(2)))
+    games.sink(games.StrategicGame.zero_sum(np.eye(2)))
     for name, shape, values in [
         ("2 players, 150 actions", (150, 150), 10**9),
         ("5 players, 10 actions", (10,) * 5, 10**9),
@@ -22,7 +22,7 @@ def sinks():
         payoffs = np.random.default_rng(0).integers(values, size=(len(shape), *shape))
         for corner in (0, -1):  # Two strict equilibria, so that there is something to compute.
             payoffs[(slice(None), *[corner] * len(shape))] = values
-        seconds, result = timed(partial(games.sink_equilibria, games.StrategicGame(payoffs)))
+        seconds, result = timed(partial(games.sink, games.StrategicGame(payoffs)))
         size, count = f"{payoffs[0].size:,}", len(result.solution.sinks)
         row(name, size, count, duration(seconds), f"{result.certificate.bound:.1g}")
 

@@ -17,7 +17,7 @@ POLICIES = {"no_offers": {"method": "no_offers"}} | {
 
 def regret():
     heading("Policy", "2 objectives", "5 objectives")
-    studies = (Study(game=(2, 2, depth), policies=POLICIES, seeds=200) for depth in (2, 5))
+    studies = (Study(game=(2, 2, depth), policies=POLICIES, runs=200) for depth in (2, 5))
     outcomes = [simulate(study).solution for study in studies]
     for policy in POLICIES:
         row(f"`{policy}`", *(estimate(*outcome.curve(policy)[:, -1]) for outcome in outcomes))

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -131,6 +132,21 @@ def test_a_list_must_be_complete_for_the_all_question():
     assert not games.check(BATTLE, [*listed, ["1", "2"]], question="all_nash").passed
 
 
+@pytest.mark.parametrize("question", [games.all_nash, games.pure_nash])
+def test_a_list_is_held_to_its_own_question(question):
+    assert games.check(problem=KICKS, answer=question(KICKS)).passed
+    dominant = question(StrategicGame([[[1, 1], [0, 0]], [[1, 0], [1, 0]]]))
+    assert games.check(BATTLE, dominant, question="nash").passed
+    for answer in (dominant, dominant.solution):
+        assert "The list lacks" in games.check(BATTLE, answer).findings[0].message
+    assert games.check(BATTLE, replace(dominant.solution, complete=False)).passed
+
+
+def test_decimals_must_be_whole():
+    with pytest.raises(InputError, match="decimals must be a whole number"):
+        games.check(BATTLE, ["1", "1"], decimals=2.5)
+
+
 def test_a_needed_probability_may_round_to_zero():
     game = StrategicGame(
         [[[2, 2, 1], [9, 7, -(10**6)], [6, 1, 9]], [[8, 7, 7], [3, 4, 4], [0, 8, 3]]]
@@ -164,7 +180,7 @@ def test_regret_at_a_temperature():
     assert games.check(pennies, [[0.5, 0.7]] * 2, temperature=2).certificate.bound is None
 
 
-@pytest.mark.parametrize("question", ["stackelberg", "correlated", "quantal", "sink_equilibria"])
+@pytest.mark.parametrize("question", ["stackelberg", "correlated", "quantal", "sink"])
 def test_a_solution_names_its_question_and_stray_options_are_refused(question):
     chicken = games.StrategicGame([[[6, 2], [7, 0]], [[6, 7], [2, 0]]])
     terms = {"rationality": 1} if question == "quantal" else {}

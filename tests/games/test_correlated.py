@@ -45,7 +45,7 @@ def test_optimum_is_that_of_the_textbook_program(shape, ask):
         best = textbook_optimum(tables, ask is coarse_correlated, parts)
         assert result.status == "solved"
         assert result.solution.value == pytest.approx(best, abs=1e-6)
-        assert best - 1e-9 <= result.solution.ceiling <= best + 1e-6
+        assert best - 1e-9 <= result.solution.upper_bound <= best + 1e-6
 
 
 @pytest.mark.parametrize("shape", SHAPES[:-1])
@@ -129,7 +129,7 @@ def test_wrong_answers_fail():
 def test_learning_claims_no_optimum(ask):
     game = StrategicGame(payoffs((9, 9, 10)))
     result = ask(game, method="regret_matching", tol=1.5)
-    assert (result.status, result.solution.objective, result.solution.ceiling) == (
+    assert (result.status, result.solution.objective, result.solution.upper_bound) == (
         "solved",
         "any",
         None,

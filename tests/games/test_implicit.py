@@ -41,7 +41,7 @@ def test_a_limit_has_a_true_bound(limit):
     result = games.oracle_nash(*oracles(table), start=(0, 0), **limit)
     assert result.status == "limit"
     assert result.certificate.bound == pytest.approx(true_regret(table, result.solution))
-    low, high = result.solution.value_range
+    low, high = result.solution.lower_bound, result.solution.upper_bound
     assert low < -1 / linprog(-np.ones(30), table, np.ones(40)).fun < high
 
 

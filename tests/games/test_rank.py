@@ -111,7 +111,7 @@ def test_bradley_terry_expects_each_players_wins():
 
 def test_groups_unplayed_pairs_and_unbeaten_players_are_reported():
     found = games.rank([("a", "b"), ("c", "d"), ("d", "e")]).solution
-    assert (found.groups, found.unplayed) == ((("a", "b"), ("c", "d", "e")), 7)
+    assert (found.groups, found.n_unplayed) == ((("a", "b"), ("c", "d", "e")), 7)
     assert np.isfinite(found.intervals["bradley_terry"]).all()
     for words in "count them as even", "groups that never met", "one draw":
         assert words in " ".join(found.notes)
@@ -123,7 +123,7 @@ def test_cycles_agree_with_brute_force():
     weakest = {t: margins[t, (*t[1:], t[0])].min() for t in triples}
     links = sorted((link for link in weakest.values() if link > 0), reverse=True)
     found = games.rank(margins).solution
-    assert found.triangles == len(links)
+    assert found.n_triangles == len(links)
     assert [weakest[tuple(int(p) - 1 for p in cycle)] for cycle in found.cycles] == links[:10]
     square = games.rank(list(zip("abcd", "bcda", strict=True)), resamples=0).solution
     assert square.cycles == (("a", "b", "c", "d"),)
@@ -153,7 +153,7 @@ def test_limits_keep_a_true_bound():
 
     with pytest.raises(KeyboardInterrupt) as stopped:
         games.rank(LOG, progress=stop)
-    assert (stopped.value.result.status, stopped.value.result.solution.resamples) == ("limit", 20)
+    assert (stopped.value.result.status, stopped.value.result.solution.n_resamples) == ("limit", 20)
 
 
 @pytest.mark.parametrize(

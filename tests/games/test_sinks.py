@@ -76,7 +76,7 @@ def games_with_several_sinks(shape, count, values=4):
 
 
 def test_coordination_by_hand():
-    found = games.sink_equilibria(COORDINATION).solution
+    found = games.sink(COORDINATION).solution
     assert [found.profiles(k) for k in (0, 1)] == [[("A", "A")], [("B", "B")]]
     assert found.probabilities == pytest.approx([7 / 12, 5 / 12])
     assert found.payoffs == pytest.approx([19 / 12] * 2)
@@ -87,7 +87,7 @@ def test_coordination_by_hand():
 def test_ties_agree_with_an_exact_solve_at_a_tiny_epsilon(shape, method):
     for payoffs in games_with_several_sinks(shape, 12):
         sinks, chances, earned = exact_limit(payoffs)
-        result = games.sink_equilibria(games.StrategicGame(payoffs), method=method)
+        result = games.sink(games.StrategicGame(payoffs), method=method)
         found = result.solution
         assert [tuple(np.ravel_multi_index(own.T, shape)) for own in found.sinks] == sinks
         error = sum(abs(Fraction(p) - q) for p, q in zip(found.probabilities, chances, strict=True))
@@ -100,7 +100,7 @@ def test_payoffs_within_a_sink_that_has_ties(shape):
     rng = np.random.default_rng(0)
     for _ in range(10):
         payoffs = rng.integers(3, size=(len(shape), *shape))
-        found = games.sink_equilibria(games.StrategicGame(payoffs)).solution
+        found = games.sink(games.StrategicGame(payoffs)).solution
         assert found.sink_payoffs == pytest.approx(np.array(exact_limit(payoffs)[2]))
 
 
@@ -113,7 +113,7 @@ def test_agrees_with_simulating_the_chain():
         at = rng.integers(len(matrix), size=10_000)
         while (going := np.flatnonzero(~ended[at])).size:
             at[going] = (edges[at[going]] > rng.random((going.size, 1))).argmax(axis=1)
-        found = games.sink_equilibria(games.StrategicGame(payoffs)).solution
+        found = games.sink(games.StrategicGame(payoffs)).solution
         assert found.probabilities == pytest.approx(
             [np.isin(at, s).mean() for s in sinks], abs=0.02
         )
@@ -122,15 +122,13 @@ def test_agrees_with_simulating_the_chain():
 @pytest.mark.parametrize("scale", [1e-9, 1e9])
 def test_scale_changes_nothing(scale):
     for payoffs in games_with_several_sinks((3, 3, 2), 5):
-        plain, scaled = (
-            games.sink_equilibria(games.StrategicGame(own)) for own in (payoffs, payoffs * scale)
-        )
+        plain, scaled = (games.sink(games.StrategicGame(own)) for own in (payoffs, payoffs * scale))
         assert scaled.solution.probabilities == pytest.approx(plain.solution.probabilities)
 
 
 def test_payoffs_that_floats_cannot_tell_apart_are_no_tie():
     game = games.StrategicGame([["1", "1.000000000000000000001", "0"]])
-    assert games.sink_equilibria(game).solution.profiles(0) == [("2",)]
+    assert games.sink(game).solution.profiles(0) == [("2",)]
 
 
 @pytest.mark.parametrize("noise", [1e-6, 1e-2, 10])
@@ -148,7 +146,7 @@ def test_the_bound_covers_a_wrong_witness(noise):
 
 
 def test_a_time_limit_keeps_the_sinks_and_an_honest_bound():
-    result = games.sink_equilibria(COORDINATION, time_limit=0)
+    result = games.sink(COORDINATION, time_limit=0)
     assert (result.status, len(result.solution.sinks)) == ("limit", 2)
     assert (
         np.abs(result.solution.probabilities - [7 / 12, 5 / 12]).sum() <= result.certificate.bound
@@ -157,7 +155,7 @@ def test_a_time_limit_keeps_the_sinks_and_an_honest_bound():
 
 def test_a_large_game_uses_the_iteration():
     game = games.StrategicGame([np.random.default_rng(0).random((12,) * 3)] * 3)
-    result, direct = games.sink_equilibria(game), games.sink_equilibria(game, method="sparse_lu")
+    result, direct = games.sink(game), games.sink(game, method="sparse_lu")
     assert (result.status, result.method) == ("solved", "krylov")
     assert result.solution.probabilities == pytest.approx(direct.solution.probabilities)
 
@@ -179,7 +177,7 @@ def test_check_refuses_wrong_answers(answer, finding):
 
 
 def test_check_uses_the_answers_prior_unless_given_one():
-    result = games.sink_equilibria(COORDINATION, prior={("A", "B"): 1})
+    result = games.sink(COORDINATION, prior={("A", "B"): 1})
     assert games.check(COORDINATION, result)
     assert not games.check(COORDINATION, result, prior={("B", "B"): 1})
 
@@ -195,7 +193,7 @@ def test_check_uses_the_answers_prior_unless_given_one():
 )
 def test_bad_input(options, message):
     with pytest.raises(InputError, match=message):
-        games.sink_equilibria(COORDINATION, **options)
+        games.sink(COORDINATION, **options)
 
 
 @pytest.mark.parametrize("name", ["answer.json", "answer.csv"])

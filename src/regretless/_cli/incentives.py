@@ -30,7 +30,7 @@ def run(request: Request) -> int:
     outcome, meaning = result.solution, words.meaning(result.solution, study, stopped_by)
 
     def show() -> None:
-        if outcome.seeds:
+        if outcome.runs:
             say(words.setting(study))
             show_table(*words.final_table(outcome), labels=1)
             say(words.verdict(outcome))
@@ -46,11 +46,11 @@ def run(request: Request) -> int:
 
 def _simulate(study: Study, request: Request) -> tuple[Result[Outcome], str]:
     def describe(progress: SeedsDone) -> tuple[str, float, str]:
-        return "simulating", progress.seeds, f"{progress.seeds:,} of {study.seeds:,} seeds"
+        return "simulating", progress.runs, f"{progress.runs:,} of {study.runs:,} runs"
 
     with (
         workers(request.jobs, request.scheduler) as executor,
-        bar_towards(study.seeds, describe) as bar,
+        bar_towards(study.runs, describe) as bar,
     ):
         limit = stopwatch.remaining(request.time_limit)
         try:

@@ -51,8 +51,8 @@ def standings(found: Ranking, most: int) -> list[list[str]]:
 def cycles(found: Ranking, most: int) -> list[str]:
     """Say who beats whom in a circle."""
     lines = [f"Cycle: {' beats '.join(map(quoted, (*c, c[0])))}." for c in found.cycles[:most]]
-    if found.triangles > len(lines):
-        lines.append(f"These are the clearest of {found.triangles:,} cycles of three.")
+    if found.n_triangles > len(lines):
+        lines.append(f"These are the clearest of {found.n_triangles:,} cycles of three.")
     return lines or ["There are no cycles."]
 
 
@@ -129,7 +129,7 @@ def ranking_page(league: League, result: Result[Ranking], source: str, guarantee
     hidden, mixed = len(found.players) - len(rows), int((found.weights > 1e-9).sum())
     intro = "The input has no matches to resample, or none were resampled."
     if found.intervals:
-        intro = f"The intervals are percentiles of {counted(found.resamples, 'resample')}."
+        intro = f"The intervals are percentiles of {counted(found.n_resamples, 'resample')}."
     table = figures.Table([[title] for title in header], rows, 1)
     sections = [
         Section("Ratings", [_bars(found)], [RATING]),

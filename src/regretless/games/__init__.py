@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     )
     from regretless.games._quantal import QuantalEquilibrium, quantal
     from regretless.games._ranking import Ranking, rank
-    from regretless.games._sinks import SinkEquilibria, sink_equilibria
+    from regretless.games._sinks import SinkEquilibria, sink
     from regretless.games._stackelberg import (
         Commitment,
         Coverage,
@@ -90,7 +90,7 @@ __all__ = [
     "read",
     "read_targets",
     "sampled_nash",
-    "sink_equilibria",
+    "sink",
     "stackelberg",
     "to_strategic",
     "write",
@@ -102,7 +102,7 @@ _ON_FIRST_USE = {
     "_manipulation": "ContradictionError IncentiveGame IncentiveLeader Offer optimal_offer",
     "_quantal": "QuantalEquilibrium quantal",
     "_ranking": "Ranking rank",
-    "_sinks": "SinkEquilibria sink_equilibria",
+    "_sinks": "SinkEquilibria sink",
     "_stackelberg": "Commitment Coverage SecurityGame read_targets stackelberg",
 }
 """These load late, so that solving a small game starts quickly."""

@@ -45,7 +45,7 @@ class CorrelatedEquilibrium:
         Each player's expected payoff.
     objective
         What was maximised: "welfare", "worst_off", "given", or "any" if nothing was.
-    value, ceiling
+    value, upper_bound
         The objective here, and the checker's upper bound on it over all equilibria of this kind.
         Both are None if nothing was maximised.
     costs
@@ -60,7 +60,7 @@ class CorrelatedEquilibrium:
     payoffs: tuple[float, ...]
     objective: str = "any"
     value: float | None = None
-    ceiling: float | None = None
+    upper_bound: float | None = None
     costs: tuple[CostLimit, ...] = ()
     overspend: float = 0.0
 
@@ -80,7 +80,7 @@ class CorrelatedEquilibrium:
             "payoffs": list(self.payoffs),
             "objective": self.objective,
             "value": self.value,
-            "ceiling": self.ceiling,
+            "upper_bound": self.upper_bound,
             "costs": [asdict(limit) | {"costs": list(limit.costs)} for limit in self.costs],
             "overspend": self.overspend,
         }

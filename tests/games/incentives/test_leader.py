@@ -46,7 +46,7 @@ def test_regret_in_the_example():
 
 def test_looking_ahead_halves_regret_on_random_games():
     policies = {name: {"method": name} for name in ("long_eu", "eu", "no_offers")}
-    outcome = simulate(Study(game=(2, 2, 2), policies=policies, seeds=200)).solution
+    outcome = simulate(Study(game=(2, 2, 2), policies=policies, runs=200)).solution
     long_eu, eu, no_offers = (outcome.curve(name)[0, -1] for name in policies)
     assert 0 < long_eu < eu / 2
     assert eu < no_offers
@@ -160,7 +160,7 @@ def test_a_loaded_leader_continues_alike(tmp_path, depth, variant):
 
 def test_format_1_still_loads():
     leader = IncentiveLeader.load(SAVED)
-    assert leader.rounds == 2
+    assert leader.n_rounds == 2
     assert leader.weight_ranges["money"] == pytest.approx((0.15 / 0.75, 0.3 / 0.9))
 
 
@@ -191,4 +191,4 @@ def test_bad_updates_change_nothing(offer, response, message):
     leader = IncentiveLeader(EXAMPLE, method="eu")
     with pytest.raises(InputError, match=message):
         leader.update(offer, response)
-    assert leader.rounds == 0
+    assert leader.n_rounds == 0

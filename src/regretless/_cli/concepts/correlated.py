@@ -198,10 +198,10 @@ def _guarantee(
     if solution.costs:
         gains = f"within their cost limits, {gains}"
     worth = "Nothing was maximised, so other equilibria may pay more."
-    if solution.value is not None and solution.ceiling is not None:
+    if solution.value is not None and solution.upper_bound is not None:
         spread = 0.0 if solution.objective == "given" else max(t.spread for t in game._tables)
         value = amount(solution.value, spread or abs(solution.value))
-        gap = format_bound(max(solution.ceiling - solution.value, 0.0))
+        gap = format_bound(max(solution.upper_bound - solution.value, 0.0))
         goal = _GOALS[solution.objective]
         worth = f"{goal} is {value}, and no such equilibrium beats that by more than {gap}."
     if result.status == "solved":

@@ -27,7 +27,7 @@ from regretless._tables.labels import counted
 from regretless._tables.source import open_source
 from regretless.games._checkers.better_responses import MAX_MOVES
 from regretless.games._either import as_table
-from regretless.games._sinks import SinkEquilibria, sink_equilibria
+from regretless.games._sinks import SinkEquilibria, sink
 from regretless.games._sinks.audit import read_claim
 from regretless.games._sinks.profiles import read_prior
 from regretless.games._sinks.summary import MEANING, Summary
@@ -75,7 +75,7 @@ def solve(
     """
     options.require_amounts(tol=tol, time_limit=time_limit, seed=seed)
     table, start = _read(game, prior, output, reading)
-    ask = partial(sink_equilibria, table, prior=start, tol=tol, method=method, max_moves=max_moves)
+    ask = partial(sink, table, prior=start, tol=tol, method=method, max_moves=max_moves)
     result, stopped_by = search(ask, time_limit, "total error")
     summary, promise = Summary.of(result.solution), _guarantee(result, stopped_by)
 

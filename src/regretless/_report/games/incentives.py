@@ -30,7 +30,7 @@ def final_table(outcome: Outcome) -> tuple[list[str], list[list[str]]]:
     """Return a header and a row per policy, the best first."""
     rows = []
     for place, (policy, gap) in enumerate(outcome.standings()):
-        runs = outcome.runs[policy]
+        runs = outcome.tables[policy]
         last, bound = runs[:, -2:].mean(axis=0)
         proved = "" if math.isnan(bound) else format_bound(bound)
         behind = estimate(*gap) if place else ""
@@ -43,7 +43,7 @@ def verdict(outcome: Outcome) -> str:
     (best, _), *others = outcome.standings()
     if not others:
         return f"Only {best} was run."
-    if outcome.seeds == 1:
+    if outcome.runs == 1:
         return f"{best} did best in this one run."
     if doubts := [policy for policy, gap in others if not gap[1] > 0]:
         return f"{best} did best, but its paired lead over {', '.join(doubts)} is not clear."
@@ -52,13 +52,13 @@ def verdict(outcome: Outcome) -> str:
 
 def meaning(outcome: Outcome, study: Study, stopped_by: str) -> str:
     """Say in one plain sentence what the intervals mean."""
-    if not outcome.seeds:
-        return f"Stopped by {stopped_by} before any seed was finished; allow more time."
-    text = f"Brackets are 95% intervals for the long-run average, from {outcome.seeds:,} seeds."
-    if outcome.seeds == 1:
-        text = "One seed gives no interval; raise --seeds."
-    if outcome.seeds < study.seeds:
-        return f"Stopped by {stopped_by} after {outcome.seeds:,} of {study.seeds:,} seeds. {text}"
+    if not outcome.runs:
+        return f"Stopped by {stopped_by} before any run was finished; allow more time."
+    text = f"Brackets are 95% intervals for the long-run average, from {outcome.runs:,} runs."
+    if outcome.runs == 1:
+        text = "One run gives no interval; raise --runs."
+    if outcome.runs < study.runs:
+        return f"Stopped by {stopped_by} after {outcome.runs:,} of {study.runs:,} runs. {text}"
     return text
 
 
@@ -70,9 +70,9 @@ def incentives_page(result: Result[Outcome], study: Study, source: str, promise:
     from regretless._report.text import duration
 
     outcome, sections = result.solution, []
-    if outcome.seeds:
+    if outcome.runs:
         header, rows = final_table(outcome)
-        curves = {policy: outcome.curve(policy) for policy in outcome.runs}
+        curves = {policy: outcome.curve(policy) for policy in outcome.tables}
         steps = outcome.steps.astype(float)
         series = [Series(name, steps, mean, (lo, hi)) for name, (mean, lo, hi) in curves.items()]
         reading = "A line that flattens has found a good offer. Bands are 95% intervals."
@@ -82,10 +82,10 @@ def incentives_page(result: Result[Outcome], study: Study, source: str, promise:
         ]
     return Page(
         title=source,
-        about=[f"{setting(study)}; {counted(outcome.seeds, 'seed')}, {duration(result.seconds)}."],
+        about=[f"{setting(study)}; {counted(outcome.runs, 'run')}, {duration(result.seconds)}."],
         badge=Badge("good", "Finished") if result.status == "solved" else Badge.of_status("limit"),
         headline="What each leader loses while it learns",
-        answer=[[verdict(outcome)]] if outcome.seeds else [],
+        answer=[[verdict(outcome)]] if outcome.runs else [],
         promise=promise,
         sections=sections,
     ).html()

@@ -102,12 +102,12 @@ def _overspent(problem: Coordination, weights: Floats) -> Iterator[Finding]:
 def _bettered(
     problem: Coordination, given: CorrelatedEquilibrium, best: CorrelatedEquilibrium | None
 ) -> list[Finding]:
-    if problem.objective is None or best is None or best.ceiling is None or given.value is None:
+    if problem.objective is None or best is None or best.upper_bound is None or given.value is None:
         return []
-    scale, gap = problem.objective.scale, best.ceiling - given.value
+    scale, gap = problem.objective.scale, best.upper_bound - given.value
     if gap <= 2 * (OBJECTIVE_TOLERANCE * scale + np.spacing(abs(given.value))):
         return []
-    here, top = amount(given.value, scale), amount(best.ceiling, scale)
+    here, top = amount(given.value, scale), amount(best.upper_bound, scale)
     message = f"The objective is {here}, up to {gap:.3g} short: an equilibrium may reach {top}."
     return [Finding(message, gain=gap)]
 

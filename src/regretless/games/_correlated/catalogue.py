@@ -50,7 +50,7 @@ METHODS: tuple[Method[Coordination, Proposal], ...] = (
         source="Gilboa and Zemel 1989; Bernasconi et al. 2023",
         follows="after",
         accepts="tables with any number of players, objective and costs",
-        certifies="total regret, and a ceiling on the objective",
+        certifies="total regret, and an upper bound on the objective",
     ),
     Method(
         name="regret_matching",

@@ -41,7 +41,7 @@ def correlated(
     objective
         "welfare" (the sum of the payoffs; the default), "worst_off" (the least expected payoff),
         a weight per player, an array with a value per outcome, or "any". A solved result is
-        within 1e-8 of the objective's scale of the best, as `solution.ceiling` shows.
+        within 1e-8 of the objective's scale of the best, as `solution.upper_bound` shows.
     method
         "regret_matching" learns some equilibrium of a large game, and maximises nothing.
     tol

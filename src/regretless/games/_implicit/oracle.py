@@ -30,14 +30,15 @@ class OracleEquilibrium:
         Their probabilities.
     payoffs
         Each player's expected payoff.
-    value_range
+    lower_bound, upper_bound
         The game's value to the row player lies between these, on the oracles' word.
     """
 
     actions: tuple[tuple[Any, ...], ...]
     strategies: tuple[Floats, ...]
     payoffs: tuple[float, float]
-    value_range: tuple[float, float]
+    lower_bound: float
+    upper_bound: float
 
     def to_dict(self) -> dict[str, Any]:
         """Return the equilibrium as JSON-ready data, with each action as its `str`."""
@@ -46,7 +47,8 @@ class OracleEquilibrium:
             "actions": [list(map(str, own)) for own in self.actions],
             "strategies": [own.tolist() for own in self.strategies],
             "payoffs": list(self.payoffs),
-            "value_range": list(self.value_range),
+            "lower_bound": self.lower_bound,
+            "upper_bound": self.upper_bound,
         }
 
     def _rows(self) -> Iterator[Row]:
@@ -65,9 +67,9 @@ def oracle_nash(
     best_column: Callable[[Mix], Hashable],
     *,
     start: tuple[Hashable, Hashable],
+    max_rounds: int = 2000,
     tol: float | None = None,
     time_limit: float | None = None,
-    max_rounds: int = 2000,
     rng: Seed = 0,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result[OracleEquilibrium]:
@@ -126,7 +128,8 @@ def oracle_nash(
             tuple(map(tuple, mixes)),
             tuple(frozen(np.array(list(mix.values()))) for mix in mixes),
             (gap.payoff, 0.0 - gap.payoff),
-            (gap.lower, gap.upper),
+            gap.lower,
+            gap.upper,
         )
         allowed = RELATIVE_TOLERANCE * float(np.ptp(game.table)) if given is None else given
         bound = gap.certificate.bound or 0.0

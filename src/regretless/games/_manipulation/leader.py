@@ -53,7 +53,7 @@ class IncentiveLeader:
     >>> leader = games.IncentiveLeader(game, horizon=40)
     >>> offer = leader.choose()
     >>> leader.update(offer, game.respond(offer, [0.25, 0.75]))
-    >>> leader.rounds
+    >>> leader.n_rounds
     1
     """
 
@@ -62,9 +62,9 @@ class IncentiveLeader:
         game: IncentiveGame,
         *,
         horizon: int | None = None,
-        method: str = "long_eu",
         candidates: str = "full",
         margin: float = 0.0,
+        method: str = "long_eu",
         rng: Seed = 0,
     ) -> None:
         require_incentive_game(game)
@@ -92,7 +92,7 @@ class IncentiveLeader:
         return self._game
 
     @property
-    def rounds(self) -> int:
+    def n_rounds(self) -> int:
         """The number of answers so far."""
         return len(self._history)
 
@@ -172,19 +172,19 @@ class IncentiveLeader:
         return self.from_dict, (self.to_dict(),)
 
     def __repr__(self) -> str:
-        return f"<IncentiveLeader: {self._method}, {counted(self.rounds, 'round')} played>"
+        return f"<IncentiveLeader: {self._method}, {counted(self.n_rounds, 'round')} played>"
 
     def _pick(self) -> tuple[Move, float]:
         if self._scored is None or self._variant == "random":
             region = self._evidence.region
-            trials = region.trials(self._variant, self.rounds)
+            trials = region.trials(self._variant, self.n_rounds)
             accepted = list(self._accepted)
             self._scored = policies.candidates(self._game, region, trials, accepted, self._margin)
         planned = (self._horizon or 0) if self._method == "long_eu" else 0
-        return self._scored.best(max(planned - self.rounds - 1, 0))
+        return self._scored.best(max(planned - self.n_rounds - 1, 0))
 
     def _learn(self, move: Move, response: int) -> None:
-        answer, round_ = (move, response), self.rounds + 1
+        answer, round_ = (move, response), self.n_rounds + 1
         if answer not in self._first_round:
             same, opposite = self._accepted, self._refused
             if response != move.target:

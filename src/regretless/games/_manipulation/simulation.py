@@ -29,9 +29,9 @@ _NO_BOUND = Certificate("regret", None, "none")
 
 @dataclass(frozen=True)
 class SeedsDone(Progress):
-    """Progress, with the number of seeds that are finished."""
+    """Progress, with the number of runs that are finished."""
 
-    seeds: int
+    runs: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ class Study:
     policies: Mapping[str, Mapping[str, Any]]
     weights: Floats | None = None
     horizon: int = 40
-    seeds: int = 100
+    runs: int = 100
     seed: int = 0
 
     @property
@@ -65,16 +65,16 @@ class Outcome:
     """For each policy, a row per seed: regret at each step, then the last offer's and its bound."""
 
     steps: Indices
-    runs: Mapping[str, Floats]
-    seeds: int
+    tables: Mapping[str, Floats]
+    runs: int
 
     def curve(self, policy: str) -> Floats:
         """Return the mean regret so far, and the ends of its interval, at each step."""
-        return interval(self.runs[policy][:, :-2])
+        return interval(self.tables[policy][:, :-2])
 
     def standings(self) -> list[tuple[str, Floats]]:
         """List the policies, best first, each with its paired gap to the best."""
-        finals = {policy: runs[:, -3] for policy, runs in self.runs.items()}
+        finals = {policy: runs[:, -3] for policy, runs in self.tables.items()}
         order = sorted(finals, key=lambda policy: finals[policy].mean())
         return [(policy, interval(finals[policy] - finals[order[0]])) for policy in order]
 
@@ -85,20 +85,20 @@ class Outcome:
             | _named(self.curve(policy))
             | {"finals": runs[:, -3].tolist(), "last_regret": _named(interval(runs[:, -2]))}
             | {"last_bound": _named(interval(runs[:, -1]))}
-            for policy, runs in self.runs.items()
+            for policy, runs in self.tables.items()
         ]
         gaps = [{"policy": policy} | _named(gap) for policy, gap in self.standings()]
-        return {"seeds": self.seeds, "confidence": CONFIDENCE, "curves": curves, "gaps": gaps}
+        return {"runs": self.runs, "confidence": CONFIDENCE, "curves": curves, "gaps": gaps}
 
     def _rows(self) -> Iterator[Row]:
         yield "policy", "measure", "step", "mean", "low", "high"
-        for policy in self.runs:
+        for policy in self.tables:
             for step, point in zip(self.steps.tolist(), self.curve(policy).T.tolist(), strict=True):
                 yield policy, "regret", step, *("" if math.isnan(x) else x for x in point)
 
 
 def interval(values: Floats) -> Floats:
-    """Return the mean over the seeds and the ends of Student's interval; NaN ends for one seed."""
+    """Return the mean over the runs and the ends of Student's interval; NaN ends for one seed."""
     from scipy.special import stdtrit
 
     count, mean, radius = len(values), values.mean(axis=0), math.nan
@@ -123,8 +123,8 @@ def simulate(
     finished: list[Floats] = []
 
     def run_all(study: Study, _: object) -> Iterator[None]:
-        with closing(ordered_map(partial(_run_seed, study), range(study.seeds), executor)) as runs:
-            for run in runs:
+        with closing(ordered_map(partial(_run_seed, study), range(study.runs), executor)) as done:
+            for run in done:
                 finished.append(run)
         yield
 
@@ -132,7 +132,7 @@ def simulate(
         table = np.array(finished)
         runs = {name: table[:, at] for at, name in enumerate(study.policies if finished else ())}
         outcome = Outcome(study.steps, runs, len(finished))
-        return Verdict(outcome, _NO_BOUND, len(finished) == study.seeds, 0.0)
+        return Verdict(outcome, _NO_BOUND, len(finished) == study.runs, 0.0)
 
     def report(now: Progress) -> None:
         if progress is not None:

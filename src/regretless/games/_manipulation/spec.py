@@ -16,7 +16,7 @@ from regretless.games._manipulation.simulation import NO_OFFERS, Study
 
 _SIZES = ("actions", "responses", "objectives")
 _GAME_KEYS = ("payoffs", "objectives", "leader_weights", "cap")
-_KEYS = ("kind", "horizon", "seeds", "seed", "policies", "follower_weights", "random", *_GAME_KEYS)
+_KEYS = ("kind", "horizon", "runs", "seed", "policies", "follower_weights", "random", *_GAME_KEYS)
 _METHODS = (*POLICIES, NO_OFFERS)
 _TINY = IncentiveGame([[[0]]], [[[0]]], leader_weights=[1])
 _MOST_ROUNDS = 10**8
@@ -32,7 +32,7 @@ def read_study(
         game=game,
         policies=_policies(policies or spec.get("policies", _METHODS)),
         horizon=whole("horizon", spec.get("horizon", Study.horizon), 1, _MOST_ROUNDS),
-        seeds=whole("seeds", spec.get("seeds", Study.seeds), 1),
+        runs=whole("runs", spec.get("runs", Study.runs), 1),
         seed=whole("seed", spec.get("seed", Study.seed)),
     )
     if "follower_weights" not in spec:

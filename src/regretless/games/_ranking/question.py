@@ -36,13 +36,13 @@ def rank(
     *,
     players: Sequence[str] | None = None,
     resamples: int = 200,
-    confidence: float = 0.95,
     method: str = "auto",
     tol: float | None = None,
+    confidence: float = 0.95,
     time_limit: float | None = None,
-    progress: Callable[[Progress], None] | None = None,
     rng: Seed = 0,
     executor: Executor | None = None,
+    progress: Callable[[Progress], None] | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
@@ -170,10 +170,10 @@ def _described(league: League, groups: Indices, confidence: float) -> Ranking:
         edge=math.inf,
         entropy_gap=math.inf,
         cycles=tuple(tuple(names[player] for player in cycle) for cycle in cycles),
-        triangles=triangles,
+        n_triangles=triangles,
         groups=linked,
         clones=clones,
-        unplayed=unplayed,
+        n_unplayed=unplayed,
         notes=tuple(notes),
     )
 
@@ -198,7 +198,7 @@ def _with_intervals(
         tail = (1 - ranking.confidence) / 2
         ends = np.moveaxis(np.quantile(samples, [tail, 1 - tail], axis=0, method="weibull"), 0, -1)
         intervals = dict(zip(ESTIMATES, frozen(ends), strict=True))
-        ranking = replace(ranking, intervals=intervals, resamples=done)
+        ranking = replace(ranking, intervals=intervals, n_resamples=done)
     if done < wanted:
         note = f"The bootstrap was stopped after {done:,} of {counted(wanted, 'resample')}."
         ranking = replace(ranking, notes=(*ranking.notes, note))

@@ -30,19 +30,19 @@ class Ranking:
     intervals
         For each of those three names, a low and a high end per player; empty if nothing was
         resampled. These are percentile intervals, and no part of the certificate.
-    confidence, resamples
+    confidence, n_resamples
         The intervals' nominal level, and the number of resamples behind them.
     edge, entropy_gap
         The checker's bounds on any rating, and on how many more nats of entropy an unbeaten
         mixture can have, clones counted as one.
-    cycles, triangles
+    cycles, n_triangles
         Up to ten circles in which each player beats the next, clearest first; and the number of
         all circles of three.
     groups
         The sets of players linked by matches. Ratings compare only within one.
     clones
         The sets of players with the same margins against everyone.
-    unplayed
+    n_unplayed
         The number of pairs that never met. They count as even.
     notes
         Sentences on how the input was read, and on what limits the ratings.
@@ -54,14 +54,14 @@ class Ranking:
     bradley_terry: Floats
     intervals: Mapping[str, Floats] = field(default_factory=dict)
     confidence: float
-    resamples: int = 0
+    n_resamples: int = 0
     edge: float
     entropy_gap: float
     cycles: _Sets
-    triangles: int
+    n_triangles: int
     groups: _Sets
     clones: _Sets
-    unplayed: int
+    n_unplayed: int
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:

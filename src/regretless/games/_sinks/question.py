@@ -1,4 +1,4 @@
-"""The question `sink_equilibria`."""
+"""The question `sink`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,14 +18,14 @@ from regretless.games._sinks.profiles import as_prior
 from regretless.games._sinks.solution import SinkEquilibria
 
 
-def sink_equilibria(
+def sink(
     game: Game,
     *,
     prior: Any = None,
+    max_moves: int = MAX_MOVES,
     method: str = "auto",
     tol: float | None = None,
     time_limit: float | None = None,
-    max_moves: int = MAX_MOVES,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result[SinkEquilibria]:
     """Find where play ends if, step after step, one player switches to something better.
@@ -56,7 +56,7 @@ def sink_equilibria(
     >>> from regretless.games import StrategicGame
     >>> both = [[2, 0], [0, 1]]
     >>> game = StrategicGame([both, both], actions=[["A", "B"], ["A", "B"]])
-    >>> sink_equilibria(game, prior={("A", "B"): 1}).solution
+    >>> sink(game, prior={("A", "B"): 1}).solution
     SinkEquilibria(2 sinks, probabilities=[0.6667 0.3333])
     """
     table = as_table(game)

@@ -1,4 +1,4 @@
-"""The answer to `sink_equilibria`."""
+"""The answer to `sink`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
