@@ -41,3 +41,20 @@ def test_our_own_answers_pass(cli, tmp_path, command, problem, suffix):
     files[0].write_text(problem)
     assert cli(command, files[0], "--output", files[1])[0] == 0
     assert cli("verify", *files)[0] == 0
+
+
+@pytest.mark.parametrize("naming", [["--for", "share"], ["--for=share"]])
+def test_the_kind_of_problem_can_be_named(cli, tmp_path, naming):
+    files = tmp_path / "problem.csv", tmp_path / "answer.csv"
+    files[0].write_text(GAME.replace("Group", "who"))
+    files[1].write_text("name,amount\nAl,4\nBo,6\n")
+    assert cli("verify", *files)[0] == 2
+    assert cli("verify", *naming, *files)[0] == 0
+    assert "--cost" in cli("verify", *naming, "--help")[1]
+
+
+@pytest.mark.parametrize("naming", [["--for", "sharing"], ["--for"]])
+def test_an_unknown_kind_lists_the_known_ones(cli, naming):
+    code, _, errors = cli("verify", "a.csv", "b.csv", *naming)
+    assert code == 2
+    assert "solve, rank, share" in errors

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 from regretless import __version__
 from regretless._cli import stopwatch
 from regretless._cli.exits import Exit
-from regretless._cli.routes import module_for
+from regretless._cli.routes import route
 from regretless._core.clock import has_abandoned_work
 from regretless._core.errors import InputError
 
@@ -95,9 +95,10 @@ def run(arguments: Sequence[str]) -> int:
         result_action="return_value",
         suppress_keyboard_interrupt=False,
     )
-    _register(app, __name__, COMMANDS, arguments)
     try:
-        return int(app(list(arguments), exit_on_error=False, print_error=False) or 0)
+        module, words = route(arguments)
+        _register(app, __name__, COMMANDS, words, module)
+        return int(app(words, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:
         named = [word for word in arguments[:1] if word in app]
         complain(f"{error}\nSee: {' '.join(['regretless', *named, '--help'])}")
@@ -108,13 +109,19 @@ def run(arguments: Sequence[str]) -> int:
     return Exit.BAD_INPUT
 
 
-def _register(app: "App", package: str, commands: Mapping[str, str], words: Sequence[str]) -> None:
+def _register(
+    app: "App",
+    package: str,
+    commands: Mapping[str, str],
+    words: Sequence[str],
+    routed: str | None = None,
+) -> None:
     for order, (name, summary) in enumerate(commands.items()):
         path = f"{package}.{name}"
         if name not in words[:1]:
             app.command(type(app)(name=name, help=summary, sort_key=order))
             continue
-        module = import_module(module_for(name, words[1:]) or path)
+        module = import_module(routed or path)
         if hasattr(module, "COMMANDS"):
             group = app.command(type(app)(name=name, help=summary))
             _register(group, path, module.COMMANDS, words[1:])

@@ -7,15 +7,28 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from regretless._core.errors import InputError
+
 _HEAD_BYTES = 2048
-_CONCEPTS = {
-    "correlated": "correlated",
-    "coarse-correlated": "correlated",
-    "stackelberg": "stackelberg",
-    "quantal": "quantal",
-    "sink": "sink",
+CONCEPTS = {
+    "correlated": "concepts.correlated",
+    "coarse-correlated": "concepts.correlated",
+    "stackelberg": "concepts.stackelberg",
+    "quantal": "concepts.quantal",
+    "sink": "concepts.sink",
 }
-"""Each has flags of its own, so it has its own `solve` and `verify` in a module of `concepts`."""
+"""Each has flags of its own, so it has its own `solve` and `verify` in that module."""
+VERIFIERS = {
+    "solve": "verify",
+    "rank": "rank",
+    "share": "share.verify",
+    "divide": "divide.verify",
+    "locate": "locate",
+    "plan": "plan.verify",
+    "pick": "pick.verify",
+    "bid": "bid",
+}
+"""What `verify --for` takes: a command, and the module that audits its answers."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +50,8 @@ _LOCATING = "median inner-point inner_point"  # The other rules need --range.
 
 _ROUTES = (
     *(
-        _Route(f"concepts.{module}", (), f'"question": "{concept.replace("-", "_")}"')
-        for concept, module in _CONCEPTS.items()
+        _Route(module, (), f'"question": "{concept.replace("-", "_")}"')
+        for concept, module in CONCEPTS.items()
     ),
     _Route(
         "plan.verify",
@@ -74,14 +87,32 @@ _ROUTES = (
 )
 
 
-def module_for(command: str, arguments: Sequence[str]) -> str | None:
-    """Return the module that has the command, if that is not the one named after it."""
-    words = [part for word in arguments for part in word.split("=", 1)]
-    concepts = [word for before, word in pairwise(words) if before == "--concept"]
-    if concepts and command in ("solve", "verify"):
-        found = _CONCEPTS.get(concepts[-1])
-        return found and f"regretless._cli.concepts.{found}"
-    return _verifier(arguments) if command == "verify" else None
+def route(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Return the command's module, unless it is the one of its name, and the words it gets."""
+    command, words = next(iter(arguments), None), list(arguments)
+    answered, rest = _take("--for", words) if command == "verify" else (None, words)
+    if answered not in (None, *VERIFIERS):
+        raise InputError(f'--for must be one of {", ".join(VERIFIERS)}, not "{answered}".')
+    concept, _ = _take("--concept", rest)
+    if concept is not None and command in ("solve", "verify") and answered in (None, "solve"):
+        module = CONCEPTS.get(concept)
+    elif answered is not None:
+        module = VERIFIERS[answered]
+    else:
+        module = _verifier(rest[1:]) if command == "verify" else None
+    return module and f"regretless._cli.{module}", rest
+
+
+def _take(flag: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Return the flag's last value, and the other words."""
+    value, rest, stream = None, [], iter(words)
+    for word in stream:
+        name, equals, attached = word.partition("=")
+        if name == flag:
+            value = attached if equals else next(stream, "")
+        else:
+            rest.append(word)
+    return value, rest
 
 
 def _verifier(arguments: Sequence[str]) -> str | None:
@@ -90,7 +121,7 @@ def _verifier(arguments: Sequence[str]) -> str | None:
     routes = [route for route in _ROUTES if flags.intersection(route.flags)]
     heads = [] if routes else list(map(_head, _files(arguments)))
     routes += [r for r in _ROUTES if any(re.search(r.opening, head, re.I) for head in heads)]
-    return f"regretless._cli.{routes[0].module}" if routes else None
+    return routes[0].module if routes else None
 
 
 def _files(arguments: Sequence[str]) -> list[str]:

@@ -64,7 +64,12 @@ def verify(
         regretless verify coalitions.csv shares.csv --rule shapley   share
         regretless verify points.csv bundles.json                    divide
         regretless verify homes.csv sites.json                       locate
+        regretless verify model.csv policy.csv --discount 0.95       plan
         regretless verify tasks.jsonl chosen.jsonl --cap 0.1         pick
+        regretless verify auctions.csv bids.json --budget 500        bid
+
+    The kind of problem is told from the flags and the files' first lines. To name it, as for
+    workbooks and pipes, add `--for COMMAND`. With `--help`, that lists the command's own flags.
 
     Parameters
     ----------
