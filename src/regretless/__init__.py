@@ -28,6 +28,10 @@ _AREAS = (
 )
 
 
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_AREAS})
+
+
 def __getattr__(name: str) -> ModuleType:
     if name in _AREAS:
         return import_module(f"{__name__}.{name}")

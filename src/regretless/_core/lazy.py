@@ -1,10 +1,12 @@
 """Public names whose modules load on first use."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
-from regretless._core.errors import require_extra
+from regretless._core.errors import InputError, require_extra
 
 _EXTRAS = {"torch": "training"}
 
@@ -27,4 +29,13 @@ def on_first_use(
             raise
         return namespace[name]
 
-    return find, lambda: sorted({*namespace, *namespace["__all__"]})
+    def usable() -> list[str]:
+        """`help` fetches every name that is listed, so leave out those that lack their extra."""
+        if all(map(find_spec, _EXTRAS)):
+            return sorted({*namespace, *namespace["__all__"]})
+        for name in set(namespace["__all__"]) - set(namespace):
+            with suppress(InputError):
+                find(name)
+        return sorted(namespace)
+
+    return find, usable
