@@ -101,6 +101,9 @@ class Supervisor:
 def _nameless_file() -> int:
     if hasattr(os, "memfd_create"):
         return os.memfd_create("output")
+    create = getattr(ctypes.CDLL(None), "memfd_create", None)  # Conda's Python leaves it out.
+    if create is not None and (descriptor := create(b"output", 0)) >= 0:
+        return int(descriptor)
     import tempfile
 
     with tempfile.TemporaryFile() as file:
