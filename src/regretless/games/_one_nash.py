@@ -24,11 +24,11 @@ from regretless.games._trees.simultaneous import as_tree
 def nash(
     game: StrategicGame,
     *,
+    exact: bool = ...,
+    temperature: float | None = ...,
     method: str = ...,
     tol: float | None = ...,
     time_limit: float | None = ...,
-    exact: bool = ...,
-    temperature: float | None = ...,
     rng: Seed = ...,
     progress: Callable[[Progress], None] | None = ...,
 ) -> Result[Equilibrium]: ...
@@ -36,22 +36,22 @@ def nash(
 def nash(
     game: ExtensiveGame,
     *,
+    exact: bool = ...,
+    temperature: float | None = ...,
     method: str = ...,
     tol: float | None = ...,
     time_limit: float | None = ...,
-    exact: bool = ...,
-    temperature: float | None = ...,
     rng: Seed = ...,
     progress: Callable[[Progress], None] | None = ...,
 ) -> Result[ExtensiveEquilibrium]: ...
 def nash(
     game: Game,
     *,
+    exact: bool = False,
+    temperature: float | None = None,
     method: str = "auto",
     tol: float | None = None,
     time_limit: float | None = None,
-    exact: bool = False,
-    temperature: float | None = None,
     rng: Seed = 0,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result[Any]:
@@ -61,6 +61,13 @@ def nash(
     ----------
     game
         A table, or a tree with perfect recall, with any number of players.
+    exact
+        For two players: also give fractions, in `solution.exact`, whose regret is exactly 0.
+        The certificate is then about the fractions.
+    temperature
+        For two players with opposed payoffs: solve the game in which each also earns this many
+        times the entropy of their play. `tol` then applies to `solution.regularized.regret`,
+        and the certificate still bounds the regret in the game itself.
     method
         "auto" tries the methods that suit the game in turn. `regretless methods` lists them.
     tol
@@ -69,13 +76,6 @@ def nash(
     time_limit
         Seconds after which the best answer so far is returned, with its larger bound and the
         status "limit".
-    exact
-        For two players: also give fractions, in `solution.exact`, whose regret is exactly 0.
-        The certificate is then about the fractions.
-    temperature
-        For two players with opposed payoffs: solve the game in which each also earns this many
-        times the entropy of their play. `tol` then applies to `solution.regularized.regret`,
-        and the certificate still bounds the regret in the game itself.
     rng
         A seed or a NumPy Generator, for restarts and tie-breaking.
     progress

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import Any
 
 from regretless._core.certificate import Audit
-from regretless._core.errors import InputError, non_negative
+from regretless._core.errors import InputError, non_negative, whole
 from regretless.games._check.audits import Claim, check_profiles
-from regretless.games._check.profiles import claims_all_pure, profiles_of
+from regretless.games._check.profiles import claims_all, profiles_of
 from regretless.games._check.tree_profiles import tree_profile
 from regretless.games._either import as_table, require_game
 from regretless.games._trees.game import ExtensiveGame
@@ -23,6 +23,8 @@ _OWN_AUDITS = {
 }
 """Questions whose answers are not profiles: the package with their `audit`, and what it takes."""
 _SOLUTIONS = {
+    "Equilibria": "all_nash",
+    "PureEquilibria": "pure_nash",
     "Commitment": "stackelberg",
     "Coverage": "stackelberg",
     "CorrelatedEquilibrium": "correlated",
@@ -35,7 +37,7 @@ _SOLUTIONS = {
 
 
 def check(
-    game: Any,
+    problem: Any,
     answer: Any,
     *,
     question: str | None = None,
@@ -49,7 +51,7 @@ def check(
 
     Parameters
     ----------
-    game
+    problem
         The game that the answer is for.
     answer
         One strategy per player, as a list or keyed by player. In a table, a strategy is a vector
@@ -57,11 +59,12 @@ def check(
         a tree it is one of those per information set, as a list or keyed by name. A `Result` or
         its solution is accepted too; of a list of equilibria, each is checked.
     question
-        "nash" is the default. "pure_nash" requires that nobody mixes, and compares exactly. With
-        "all_nash" the answer is a list of profiles, and must include every extreme equilibrium.
-        On a tree, those two are about its reduced table. For a result of "stackelberg",
-        "correlated", "coarse_correlated", "quantal", "sink", "rank" or "optimal_offer", the
-        default is its own. A lottery without its result is taken to be "correlated".
+        By default that of the result or solution given, and otherwise "nash", or "correlated" for
+        a lottery. "pure_nash" requires that nobody mixes, and compares exactly. With "all_nash"
+        the answer is a list of profiles, and must include every extreme equilibrium. On a tree,
+        those two are about its reduced table. Unless a question is named, a list that says that
+        it is incomplete is not held to be complete. The further questions are "stackelberg",
+        "correlated", "coarse_correlated", "quantal", "sink", "rank" and "optimal_offer".
     tol
         Largest acceptable total regret, in the units of the payoffs. The default is as in `nash`.
     temperature
@@ -89,31 +92,32 @@ def check(
     """
     if question not in (None, *(known := [*_QUESTIONS, *_OWN_AUDITS])):
         raise InputError(f"question must be one of {', '.join(known)}, not {question!r}.")
-    non_negative("decimals", decimals)
+    decimals = None if decimals is None else whole("decimals", decimals)
     own = answer.get("question") if isinstance(answer, dict) else getattr(answer, "question", None)
     asked = question or own or _SOLUTIONS.get(type(answer).__name__)
     if isinstance(asked, str) and asked in _OWN_AUDITS:
         terms |= {} if temperature is None else {"temperature": temperature}
-        return _own_audit(game, answer, asked, tol, decimals, time_limit, terms)
+        return _own_audit(problem, answer, asked, tol, decimals, time_limit, terms)
     if terms:
         raise InputError(f"{', '.join(terms)} does not apply to this question.")
-    require_game(game)
-    pure, complete = question == "pure_nash", question == "all_nash"
+    require_game(problem)
+    pure, listed = asked == "pure_nash", question == "all_nash"
+    complete = listed or (asked in ("pure_nash", "all_nash") and claims_all(answer))
     claim = Claim(
         pure,
-        complete or (pure and claims_all_pure(answer)),
+        complete,
         non_negative("tol", tol),
         decimals,
         temperature=non_negative("temperature", temperature) or 0.0,
     )
-    if isinstance(game, ExtensiveGame) and not (pure or complete):
-        return check_profiles(game, [(tree_profile(game._tree.decisions, answer),)], claim)
-    table = as_table(game)
-    return check_profiles(table, profiles_of(table, answer, complete), claim, time_limit)
+    if isinstance(problem, ExtensiveGame) and asked not in ("pure_nash", "all_nash"):
+        return check_profiles(problem, [(tree_profile(problem._tree.decisions, answer),)], claim)
+    table = as_table(problem)
+    return check_profiles(table, profiles_of(table, answer, listed), claim, time_limit)
 
 
 def _own_audit(
-    game: Any,
+    problem: Any,
     answer: Any,
     question: str,
     tol: float | None,
@@ -128,5 +132,5 @@ def _own_audit(
         terms = terms | {"time_limit": non_negative("time_limit", time_limit)}
     audit = import_module(f"regretless.games.{package}.audit").audit
     tol = non_negative("tol", tol)
-    found: Audit = audit(game, answer, question=question, tol=tol, decimals=decimals, **terms)
+    found: Audit = audit(problem, answer, question=question, tol=tol, decimals=decimals, **terms)
     return found

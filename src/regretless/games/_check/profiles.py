@@ -27,10 +27,10 @@ def profiles_of(game: StrategicGame, answer: Any, several: bool) -> list[tuple[N
     return [_profile(game, one) for one in (answer if several else [answer])]
 
 
-def claims_all_pure(answer: Any) -> bool:
-    """Whether the answer presents itself as the complete list of pure equilibria."""
+def claims_all(answer: Any) -> bool:
+    """Whether the answer presents itself as a complete list of equilibria."""
     solution = answer.solution if isinstance(answer, Result) else answer
-    return isinstance(solution, PureEquilibria) and solution.complete
+    return isinstance(solution, Equilibria | PureEquilibria) and solution.complete
 
 
 def _by_label(game: StrategicGame, answer: Equilibrium) -> Any:
