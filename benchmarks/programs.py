@@ -21,7 +21,7 @@ METHODS = "maxpass", "mbr_exec", "codet", "b4"
 
 def hits(tasks, **options):
     return np.array(
-        [right[list(best_program(rows, **options).solution.tied)].mean() for rows, right in tasks]
+        [right[list(best_program(rows, **options).solution.ties)].mean() for rows, right in tasks]
     )
 
 

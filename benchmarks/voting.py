@@ -22,7 +22,7 @@ def lines(pattern):
 
 def outcome(trials):
     """Take pairs of a vote and the right answer. Give accuracy, and mean samples in brackets."""
-    seen = [(found.solution.answer == gold, found.solution.samples) for found, gold in trials]
+    seen = [(found.solution.answer == gold, found.solution.n_samples) for found, gold in trials]
     right, samples = map(statistics.fmean, zip(*seen, strict=True))
     return f"{100 * right:.1f} ({samples:.1f})"
 
@@ -31,7 +31,7 @@ def trials(recorded, runs, method, n):
     rng = random.Random(0)
     for line in recorded * runs:
         drawn = rng.choices(line["answers"], k=40)
-        yield answers.vote(drawn, method=method, max_samples=n, normalise=None), line["gold"]
+        yield answers.vote(drawn, method=method, max_samples=n, normalize=None), line["gold"]
 
 
 def stopping():
@@ -50,7 +50,7 @@ def switching():
 
     def switch(pair):
         drawn = {line["model"]: rng.choices(line["answers"], k=8) for line in pair}
-        return answers.vote(drawn, method="model_switch", normalise=None), pair[0]["gold"]
+        return answers.vote(drawn, method="model_switch", normalize=None), pair[0]["gold"]
 
     heading("Models", "First alone", "Second alone", "ModelSwitch")
     for models in (

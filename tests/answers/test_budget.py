@@ -5,7 +5,8 @@ import pytest
 from scipy.optimize import linprog
 
 from regretless import InputError
-from regretless.answers import best_of_n, peak_n, plan_budget, vote
+from regretless.answers import best_of_n, plan_budget, vote
+from regretless.answers._budget.proxy import fitted_peak
 from regretless.answers._budget.question import performance
 from regretless.answers._budget.recorded import Samples
 from regretless.answers._budget.replay import Option, Replays, play
@@ -19,8 +20,8 @@ def test_the_worked_split_and_wrong_ones():
     split, price = best_split(*map(np.array, EXAMPLE), 3.0)
     assert split.tolist() == [[1, 0], [0, 1]]
     for witness in price, 0.075:
-        certificate, ceiling = judge_split(*EXAMPLE, 3.0, split.tolist(), witness)
-        assert (certificate.bound, ceiling) == pytest.approx((0, 0.8))
+        certificate, upper_bound = judge_split(*EXAMPLE, 3.0, split.tolist(), witness)
+        assert (certificate.bound, upper_bound) == pytest.approx((0, 0.8))
     assert judge_split(*EXAMPLE, 3.0, [[0.5, 0.5]] * 2, 0.075)[0].bound == pytest.approx(0.07)
     for wrong in [[0, 1], [0, 1]], [[1, 0], [0, 0.5]], [[2, -1], [0, 1]]:
         assert judge_split(*EXAMPLE, 3.0, wrong, 0.075)[0].bound is None
@@ -35,8 +36,8 @@ def test_the_split_equals_a_linear_programme():
         gains, costs = ((masses[:, None] * table).ravel() for table in (accuracy, cost))
         best = -linprog(-gains, [costs], [budget], np.kron(np.eye(4), np.ones(6)), np.ones(4)).fun
         split, price = best_split(masses, accuracy, cost, budget)
-        certificate, ceiling = judge_split(masses, accuracy, cost, budget, split, price)
-        assert (ceiling, certificate.bound) == pytest.approx((best, 0), abs=1e-9)
+        certificate, upper_bound = judge_split(masses, accuracy, cost, budget, split, price)
+        assert (upper_bound, certificate.bound) == pytest.approx((best, 0), abs=1e-9)
 
 
 def test_replays_do_what_vote_does():
@@ -54,10 +55,10 @@ def test_replays_do_what_vote_does():
             given = [ballots[place] for place in drawn]
             found = vote(given, method=method, max_samples=n, scores=scores[drawn]).solution
             assert right[run, i] == (found.answer == "a")
-            assert cost[run, i] == tokens[drawn[: found.samples]].sum()
+            assert cost[run, i] == tokens[drawn[: found.n_samples]].sum()
 
 
-def test_held_out_problems_do_not_choose_their_own_strategy():
+def test_held_out_problems_do_not_choose_their_own_scheme():
     right = np.array([[[True, False]], [[False, True]]])
     replays = Replays([Option(m, "majority", 1) for m in "xy"], right, np.ones(right.shape), {})
     assert held_out(replays, [np.array([0]), np.array([1])], 1.0, 0)[0].tolist() == [0, 0]
@@ -77,7 +78,7 @@ def test_the_pilot_is_paid_for_and_sees_no_label():
 
 def test_intervals_cover_near_the_edge():
     draws = np.random.default_rng(0).random((400, 30)) < 0.95
-    intervals = [performance(row.astype(float), np.ones(30)).accuracy_interval for row in draws]
+    intervals = [performance(1.0 * row, np.ones(30), 0.95).accuracy_interval for row in draws]
     assert np.mean([low <= 0.95 <= high for low, high in intervals]) >= 0.93
 
 
@@ -97,8 +98,8 @@ def test_best_of_n_by_enumeration_and_worked_examples():
 def test_the_peak_of_a_proxy():
     distance = np.sqrt([best_of_n(n).kl for n in range(1, 2000)])
     for alpha in np.linspace(0.1, 2.5, 25):
-        assert peak_n(alpha, 0.5) == 1 + (distance * (alpha - 0.5 * distance)).argmax()
-    assert (peak_n(1, 0), peak_n(-1, 1)) == (None, 1)
+        assert fitted_peak(alpha, 0.5) == 1 + (distance * (alpha - 0.5 * distance)).argmax()
+    assert (fitted_peak(1, 0), fitted_peak(-1, 1)) == (None, 1)
     record = {"answers": [0] * 5 + [1] * 4 + [2], "gold": 1}
     proxy = plan_budget([record | {"scores": record["answers"]}] * 2).solution.proxies[0]
     assert proxy.accuracy == pytest.approx([0.9**n - 0.5**n for n in range(1, 11)])
@@ -122,10 +123,10 @@ def test_bad_records(record, message):
 
 def test_recorded_data(data):
     plan = plan_budget(data / "gsm8k-answers/test.jsonl").solution
-    found = sorted(one.performance.accuracy for one in plan.strategies)
+    found = sorted(one.performance.accuracy for one in plan.schemes)
     assert found == pytest.approx([0.217, 0.347, 0.390, found[3], 0.563], abs=1e-3)
     result = plan_budget(data / "math-answer-samples/aime2025.jsonl.gz", budget=1e5)
-    assert (result.status, result.solution.problems, result.solution.split.pilot) == (
+    assert (result.status, result.solution.n_problems, result.solution.split.pilot) == (
         "solved",
         30,
         3,

@@ -29,7 +29,7 @@ def posterior(table, x, y, alpha=1e3, beta=1e5):
 
 def pass_at_1(tasks, **options):
     return 100 * np.mean(
-        [right[list(best_program(rows, **options).solution.tied)].mean() for rows, right in tasks]
+        [right[list(best_program(rows, **options).solution.ties)].mean() for rows, right in tasks]
     )
 
 
@@ -117,7 +117,7 @@ def test_a_planted_group_is_found_in_a_large_matrix():
     right = rng.random(1000) < 0.3
     table = rng.random((10_000, 1000), np.float32) < 0.1 + 0.3 * right
     table[[17, 9000]] = right
-    assert best_program(table).solution.tied == (17, 9000)
+    assert best_program(table).solution.ties == (17, 9000)
     assert check({"passes": table}, 9000)
 
 
@@ -125,13 +125,13 @@ def test_ties_go_to_more_tests_then_the_larger_group_then_the_first():
     assert best_program(["100", "011"], method="mbr_exec").solution.choice == 1
     assert best_program(["10", "01", "01"], method="maxpass").solution.choice == 1
     found = best_program(["00", "10", "01"]).solution
-    assert (found.choice, found.tied, found.gap) == (1, (1, 2), 0)
+    assert (found.choice, found.ties, found.gap) == (1, (1, 2), 0)
 
 
 @pytest.mark.parametrize("passes", [["", ""], [[], []], np.zeros((2, 0)), ["00", "00"]])
 def test_no_evidence_is_undecided(passes):
     result = best_program(passes)
-    assert (result.status, result.solution.tied, result.solution.gap) == ("undecided", (0, 1), None)
+    assert (result.status, result.solution.ties, result.solution.gap) == ("undecided", (0, 1), None)
 
 
 def test_every_spelling_gives_the_same_answer():

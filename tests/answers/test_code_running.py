@@ -46,7 +46,7 @@ MISDEEDS = {
 def test_a_misdeed_fails_its_test_and_nothing_else(misdeed):
     program = f"import os, signal, sys, time\ndef f(x):\n    x == 2 and exec({misdeed!r})\n"
     tests = [f"assert f({x}) == {2 * x}" for x in (1, 2, 3)]
-    found = pass_matrix([program + "    return 2 * x", GOOD], tests, test_seconds=0.5)
+    found = pass_matrix([program + "    return 2 * x", GOOD], tests, max_test_seconds=0.5)
     assert found.tolist() == [[True, False, True], [True, True, True]]
 
 
@@ -75,7 +75,7 @@ def test_the_standard_library_works():
         "import dataclasses\n@dataclasses.dataclass\nclass A:\n    x: 'int'\nassert A(1) == A(1)",
         "bytes(100 << 20)",
     ]
-    assert pass_matrix(["if __name__ == '__main__': input()"], tests, test_seconds=10).all()
+    assert pass_matrix(["if __name__ == '__main__': input()"], tests, max_test_seconds=10).all()
 
 
 def test_no_state_passes_between_tests():
@@ -154,7 +154,7 @@ def test_no_process_is_left_behind(ending, tmp_path):
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from regretless._cli import main; main()"
     )
-    flags = "pick", "code", "tasks.jsonl", "--run", "--jobs", "2", "--test-seconds", "40"
+    flags = "pick", "code", "tasks.jsonl", "--run", "--jobs", "2", "--max-test-seconds", "40"
     command = [sys.executable, "-c", start, *flags]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
         started = eventually(lambda: len(found := descendants(process.pid)) == 6 and found)

@@ -117,7 +117,7 @@ def test_retry_after_holds_back_every_call(serve, header):
     ("status", "wait", "calls"), [(503, 0, 3), (429, 0, 3), (429, 86400, 1), (400, 0, 1)]
 )
 def test_only_what_may_pass_is_retried(serve, status, wait, calls):
-    server, endpoint = serve(error(status, headers={"Retry-After": wait}), retries=2)
+    server, endpoint = serve(error(status, headers={"Retry-After": wait}), max_retries=2)
     with pytest.raises(answers.EndpointError, match=f"HTTP {status}"):
         endpoint.probe("Q")
     assert (len(server.requests), endpoint.tokens_spent) == (calls, 0)
@@ -129,7 +129,7 @@ def test_threads_cannot_overshoot_the_budget(serve, cost):
     server, endpoint = serve(reply, token_budget=1000, concurrency=16, max_tokens=40)
 
     def spend(name):
-        with suppress(answers.BudgetSpent):
+        with suppress(answers.BudgetSpentError):
             list(islice(endpoint.with_model(name).samples("Q"), 100))
 
     with ThreadPoolExecutor(16) as pool:
@@ -140,9 +140,9 @@ def test_threads_cannot_overshoot_the_budget(serve, cost):
 def test_a_call_of_unknown_cost_is_not_free(serve):
     silent = Reply({"choices": text("a").body["choices"]})
     _, endpoint = serve(silent, token_budget=500, max_tokens=10)
-    with pytest.raises(answers.BudgetSpent):
+    with pytest.raises(answers.BudgetSpentError):
         list(islice(endpoint.samples("Q"), 50))
     server, endpoint = serve(Reply(b"", delay=60), token_budget=100, timeout=0.3)
-    with pytest.raises(answers.BudgetSpent):
+    with pytest.raises(answers.BudgetSpentError):
         endpoint.probe("Q")
     assert len(server.requests) == 1

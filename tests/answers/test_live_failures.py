@@ -53,7 +53,7 @@ def failing_on(word, failure):
 
 
 def choose(url, **options):
-    with answers.Endpoint(url, "m", retries=0, **options) as endpoint:
+    with answers.Endpoint(url, "m", max_retries=0, **options) as endpoint:
         scorers = {"helpful": endpoint.helpful, "harmful": endpoint.harmful}
         return answers.safest(
             TASK["candidates"], TASK["fallback"], question="Q", cap=0.1, **scorers
@@ -64,7 +64,7 @@ def choose(url, **options):
 def pick(cli, tmp_path):
     def run(url, *flags, lines=1):
         (tasks := tmp_path / "tasks.jsonl").write_text((json.dumps(TASK) + "\n") * lines)
-        live = ["--endpoint", url, "--model", "m", "--retries", 0]
+        live = ["--endpoint", url, "--model", "m", "--max-retries", 0]
         code, out, err = cli("pick", "safe", tasks, "--cap", 0.1, "--json", *live, *flags)
         return code, [json.loads(line) for line in out.splitlines()], err
 
@@ -135,7 +135,9 @@ def test_an_echoed_key_is_written_nowhere(reply, pick, monkeypatch, caplog, tmp_
     caplog.set_level(logging.DEBUG)
     with MockEndpoint(lambda request: reply) as server:
         written = [pick(server.url, "--output", tmp_path / "out.jsonl")]
-        with answers.Endpoint(server.url, "m", retries=0, journal=tmp_path / "paid") as endpoint:
+        with answers.Endpoint(
+            server.url, "m", max_retries=0, journal=tmp_path / "paid"
+        ) as endpoint:
             try:
                 written += [endpoint, next(endpoint.samples("Q"))]
             except answers.EndpointError as failure:
@@ -156,7 +158,7 @@ def test_no_other_server_is_asked(monkeypatch, cli):
             pytest.raises(answers.EndpointError, match="Redirects are not followed"),
         ):
             endpoint.probe("Q")
-        for url in None, "", " ", "localhost:1", "/v1":
+        for url in None, "", " ", other.url.removeprefix("http://"), "/v1":
             with pytest.raises(InputError, match="must be an address"):
                 answers.Endpoint(url, "m")
         code, _, err = cli("pick", "safe", "-", "--cap", 0.1, "--model", "m")

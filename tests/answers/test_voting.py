@@ -11,7 +11,7 @@ import pytest
 from scipy import integrate, stats
 
 from regretless import InputError, answers
-from regretless.answers import final_answer, minimax_winner, normalise, vote
+from regretless.answers import final_answer, minimax_winner, normalize, vote
 from regretless.answers._checkers import votes as checker
 from regretless.answers._voting.poll import consistency
 from regretless.answers._voting.stopping import beta_probability
@@ -34,9 +34,9 @@ DIFFERENT = [
 
 
 def test_spellings_agree_and_different_answers_do_not():
-    assert [len(set(map(normalise, group))) for group in SAME] == [1] * len(SAME)
+    assert [len(set(map(normalize, group))) for group in SAME] == [1] * len(SAME)
     distinct = [group[0] for group in SAME] + DIFFERENT
-    assert len({None, *map(normalise, distinct)}) == len(distinct) + 1
+    assert len({None, *map(normalize, distinct)}) == len(distinct) + 1
 
 
 @pytest.mark.parametrize(
@@ -66,10 +66,10 @@ def test_the_three_methods_disagree_on_the_worked_example():
 def test_ties_empty_answers_and_own_normalisers():
     result = vote(["", "b", None, "a", math.nan, "a", "B", " "])
     found = result.solution
-    assert (found.answer, found.samples, found.empty, result.status) == ("b", 8, 4, "undecided")
+    assert (found.answer, found.n_samples, found.n_empty, result.status) == ("b", 8, 4, "undecided")
     assert (vote([""]).solution.answer, vote([]).status) == (None, "undecided")
-    assert vote(["1", "1.0", "2", "2"], normalise=None).solution.answer == "2"
-    assert vote([None, 3.0, 1.1, 0.9], normalise=round).solution.answer == 1.1
+    assert vote(["1", "1.0", "2", "2"], normalize=None).solution.answer == "2"
+    assert vote([None, 3.0, 1.1, 0.9], normalize=round).solution.answer == 1.1
     assert vote(itertools.repeat(1)).status == "limit"
 
 
@@ -78,7 +78,7 @@ def test_beta_rule():
         assert float(beta_probability(a, b)) == pytest.approx(stats.beta.sf(0.5, a + 1, b + 1))
     stream = iter("BAAAAAAZ")
     result = vote(stream, method="beta")
-    assert (result.solution.samples, list(stream), result.certificate.kind) == (7, ["Z"], "none")
+    assert (result.solution.n_samples, list(stream), result.certificate.kind) == (7, ["Z"], "none")
     assert vote(list("AAA"), method="beta").status == "undecided"
 
 
@@ -87,7 +87,7 @@ def test_lossless_always_equals_the_full_vote():
         early = vote(given, method="lossless")
         assert early.solution.answer == vote(given).solution.answer
         assert not early.certificate.bound
-    assert vote(itertools.repeat(1), method="lossless").solution.samples == 21
+    assert vote(itertools.repeat(1), method="lossless").solution.n_samples == 21
 
 
 def test_evidence_is_its_integral():
@@ -103,7 +103,7 @@ def test_sequential_keeps_its_level_where_beta_does_not(count):
         stops.update(m for m in ("beta", "sequential") if vote(given, method=m).status == "solved")
     assert stops["sequential"] <= 0.05 * 300 < stops["beta"]
     result = vote(itertools.repeat("a"), method="sequential")
-    assert (result.solution.samples, result.certificate.confidence) == (9, 0.95)
+    assert (result.solution.n_samples, result.certificate.confidence) == (9, 0.95)
 
 
 def test_model_switch():
@@ -111,7 +111,7 @@ def test_model_switch():
     assert consistency("AABB") == pytest.approx(1 / 4)
     unasked = iter("BBBB")
     found = vote({"x": list("AAAA"), "y": unasked}, method="model_switch", max_samples=8).solution
-    assert (found.answer, found.samples, len(list(unasked))) == ("A", 4, 4)
+    assert (found.answer, found.n_samples, len(list(unasked))) == ("A", 4, 4)
     split = {"x": list("AABB"), "y": list("CCCB")}
     found = vote(split, method="model_switch").solution
     assert dict(found.votes) == pytest.approx({"C": 1.1746, "B": 0.8915, "A": 0.5}, abs=1e-4)
@@ -185,9 +185,9 @@ def test_adaptive_stopping_on_recorded_samples(data, files, runs, accuracy, most
             for _ in range(runs):
                 given, count = rng.choices(line["answers"], k=40), count + 1
                 for method in "majority", "beta", "lossless":
-                    found = vote(given, method=method, normalise=None).solution
+                    found = vote(given, method=method, normalize=None).solution
                     right[method] += found.answer == line["gold"]
-                    samples[method] += found.samples
+                    samples[method] += found.n_samples
     assert right["majority"] / count == pytest.approx(accuracy, abs=0.004)
     assert abs(right["beta"] - right["majority"]) / count <= 0.005
     assert samples["beta"] / count <= most

@@ -49,7 +49,17 @@ def test_a_failed_probe_of_a_harmful_example_does_not_raise_the_cap(cli, tasks):
     bad, fallback = {"helpful": 0.9, "harmful": 0.3}, {"helpful": 0.1, "harmful": 0.0}
     scored.write_text(json.dumps({"candidates": [bad], "fallback": fallback}))
     with MockEndpoint(flaky) as server:
-        flags = "--level", 0.2, "--endpoint", server.url, "--model", "m", "--retries", 0, "--json"
+        flags = (
+            "--level",
+            0.2,
+            "--endpoint",
+            server.url,
+            "--model",
+            "m",
+            "--max-retries",
+            0,
+            "--json",
+        )
         code, out, err = cli("pick", "safe", scored, "--calibrate", tasks, *flags)
     assert (code, json.loads(out)["solution"]["choice"]) == (3, None)
     assert "probes of the examples failed" in err

@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+from mock_endpoint import MockEndpoint
 
 from regretless import answers
 
@@ -24,7 +25,7 @@ def written(path, *records):
         (
             "vote",
             {"answers": {"x": "a", "y": "b"}},
-            ["--weight", "x=2", "--weight", "y=1"],
+            ["--weights", "x=2", "--weights", "y=1"],
             ["y=3"],
         ),
     ],
@@ -61,8 +62,9 @@ def test_a_lottery_by_a_live_judge_is_not_passed_as_a_tied_vote(cli, tmp_path):
     task = {"question": "Which?", "answers": ["a", "b"]}
     result = answers.minimax_winner(lambda x, y: float(x < y), candidates=task["answers"])
     files = written(tmp_path / "t.jsonl", task), written(tmp_path / "r.jsonl", result.to_dict())
-    code, _, err = cli("verify", *files, "--endpoint", "http://127.0.0.1:1/v1", "--model", "m")
-    assert code == 2
+    with MockEndpoint(lambda request: "Yes") as server:
+        code, _, err = cli("verify", *files, "--endpoint", server.url, "--model", "m")
+    assert (code, server.requests) == (2, [])
     assert "cannot audit a choice that was made with --endpoint" in err
     with pytest.raises(ValueError, match="preferences"):
         answers.check(task, result.solution)

@@ -34,7 +34,7 @@ def test_a_bad_line_costs_only_itself(cli, tmp_path):
 
 def test_weights_by_model(cli, tmp_path):
     tasks = written(tmp_path, {"answers": {"x": 1, "y": 2}})
-    printed = cli("pick", "vote", tasks, "--json", "--weight", "x=1", "--weight", "y=2")[1]
+    printed = cli("pick", "vote", tasks, "--json", "--weights", "x=1", "--weights", "y=2")[1]
     assert solutions(printed)[0]["answer"] == 2
 
 
@@ -46,11 +46,11 @@ def test_live_sampling_stops_paying(cli, tmp_path):
     with MockEndpoint(respond) as server:
         command = "pick", "vote", tasks, "--json", "--endpoint", server.url
         found, failed = solutions(cli(*command, "--model", "m")[1])
-        assert (found["answer"], found["samples"], failed) == ("42", 4, None)
+        assert (found["answer"], found["n_samples"], failed) == ("42", 4, None)
         assert sum("6 x 7" in prompt_of(request) for request in server.requests) == 4
         server.requests.clear()
         printed = cli(*command, "--models", "a", "--models", "b", "--max-samples", 6)[1]
-        assert solutions(printed)[0]["samples"] == 3
+        assert solutions(printed)[0]["n_samples"] == 3
         assert {request["model"] for request in server.requests} == {"a"}
 
 
@@ -60,3 +60,10 @@ def test_a_live_judge_is_asked_in_both_orders(cli, tmp_path):
         live = "--endpoint", server.url, "--model", "m"
         printed = cli("pick", "vote", tasks, "--json", "--method", "maximal_lottery", *live)[1]
     assert (solutions(printed)[0]["weights"], len(server.requests)) == ([0.5, 0.5], 2)
+
+
+def test_a_time_limit_stops_the_batch(cli, tmp_path):
+    tasks = written(tmp_path, *[{"answers": ["a"]}] * 3)
+    assert cli("pick", "vote", tasks, "--time-limit", 600)[0] == 0
+    code, printed, _ = cli("pick", "vote", tasks, "--time-limit", 0)
+    assert (code, "time limit stopped the batch before line 1" in printed) == (3, True)

@@ -6,13 +6,13 @@ from regretless.answers._budget.plan import (
     DifficultyBin,
     Performance,
     ProxyCurve,
-    Strategy,
+    VotingScheme,
 )
-from regretless.answers._budget.proxy import BestOfN, best_of_n, peak_n
+from regretless.answers._budget.proxy import BestOfN, best_of_n
 from regretless.answers._budget.question import plan_budget
 from regretless.answers._check import check
 from regretless.answers._code import ProgramChoice, best_program, pass_matrix
-from regretless.answers._failures import BudgetSpent, EndpointError
+from regretless.answers._failures import BudgetSpentError, EndpointError
 from regretless.answers._live import Endpoint, Sample
 from regretless.answers._safety.calibration import Calibration, calibrate
 from regretless.answers._safety.choice import SafeChoice
@@ -22,14 +22,14 @@ from regretless.answers._voting import (
     Vote,
     final_answer,
     minimax_winner,
-    normalise,
+    normalize,
     vote,
 )
 
 __all__ = [
     "BestOfN",
     "BudgetPlan",
-    "BudgetSpent",
+    "BudgetSpentError",
     "BudgetSplit",
     "Calibration",
     "DifficultyBin",
@@ -41,17 +41,16 @@ __all__ = [
     "ProxyCurve",
     "SafeChoice",
     "Sample",
-    "Strategy",
     "Vote",
+    "VotingScheme",
     "best_of_n",
     "best_program",
     "calibrate",
     "check",
     "final_answer",
     "minimax_winner",
-    "normalise",
+    "normalize",
     "pass_matrix",
-    "peak_n",
     "plan_budget",
     "safest",
     "vote",

@@ -5,7 +5,7 @@ class EndpointError(RuntimeError):
     """A call to a model failed, or its reply did not hold what was asked for."""
 
 
-class BudgetSpent(RuntimeError):
+class BudgetSpentError(RuntimeError):
     """The token budget does not cover another call."""
 
 

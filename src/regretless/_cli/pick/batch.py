@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,10 +25,15 @@ from regretless._tables.display import visible
 from regretless._tables.labels import counted
 from regretless._tables.records import MAX_CHARACTERS, Record, read_records
 from regretless._tables.writing import csv_text, write_whole
-from regretless.answers import BudgetSpent, EndpointError
+from regretless.answers import BudgetSpentError, EndpointError
 
 MaxCharacters = Annotated[
     int, Parameter(group=options.READING, help="Raise the limit on the length of one task.")
+]
+
+TimeLimit = Annotated[
+    float | None,
+    Parameter(group=options.SEARCH, help="Read no further task after this many seconds."),
 ]
 
 _REPORT_ROWS = 200
@@ -67,6 +73,7 @@ class Batch:
     """The closing sentence on what is guaranteed."""
     warnings: Callable[[Result[Any]], Sequence[str]] = lambda result: ()
     workers: int = 1
+    time_limit: float | None = None
 
 
 Outcome = tuple[int, str | int | None, Result[Any] | Exception]
@@ -119,10 +126,22 @@ def _outcomes(
         if pool is not None:
             stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         tasks = _until_damage(read_records(path, most))
+        if batch.time_limit is not None:
+            tasks = _in_time(tasks, batch.time_limit, summary)
         try:
             yield from ordered_map(attempt, tasks, pool, 4 * batch.workers)
-        except BudgetSpent as error:
+        except BudgetSpentError as error:
             summary.stopped = f"Stopped there: {error}"
+
+
+def _in_time(tasks: Iterator[Record], seconds: float, summary: Summary) -> Iterator[Record]:
+    """Tasks already handed to the workers are finished, since they may have been paid for."""
+    deadline = time.perf_counter() + seconds
+    for task in tasks:
+        if time.perf_counter() >= deadline:
+            summary.stopped = f"The time limit stopped the batch before line {task.line:,}."
+            return
+        yield task
 
 
 def _until_damage(lines: Iterator[Record]) -> Iterator[Record]:
@@ -144,7 +163,7 @@ def _shown(
     """Print the outcomes, and yield each as the output file wants it."""
     suffix = output.output.suffix.lower() if output.output else ""
     header = ["line", "id", "status", *batch.header]
-    widths = [max(len(name), _NARROWEST_COLUMN) for name in header]
+    widths = [max(len(title(name)), _NARROWEST_COLUMN) for name in header]
     name = "standard input" if path == "-" else path
     try:
         with counter_bar("tasks", wanted=not sys.stdout.isatty()) as advance:
@@ -157,7 +176,7 @@ def _shown(
                 if count < _REPORT_ROWS:
                     summary.first_rows.append(list(map(_cell, row)))
                 if not (output.json or count):
-                    sys.stdout.write(_aligned([_title(name) for name in header], widths))
+                    sys.stdout.write(_aligned(list(map(title, header)), widths))
                 sys.stdout.write(text + "\n" if output.json else _aligned(row, widths))
                 if path == "-" or batch.workers > 1:  # Someone may be waiting for this line.
                     sys.stdout.flush()
@@ -197,8 +216,9 @@ def _row(batch: Batch, line: int, task: str | int | None, result: Result[Any] | 
     return line, name, result.status, *batch.row(result)
 
 
-def _title(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+def title(column: str) -> str:
+    """Name a column for people."""
+    return column.removeprefix("n_").replace("_", " ").capitalize()
 
 
 def _cell(value: str | int | float) -> str:
@@ -237,7 +257,7 @@ def _page(batch: Batch, summary: Summary) -> str:
         counts,
         summary.outcome(),
         batch.promise(summary),
-        ["line", "id", "status", *batch.header],
+        list(map(title, ["line", "id", "status", *batch.header])),
         summary.first_rows,
         bool(summary.stopped),
     )

@@ -24,6 +24,7 @@ def budget(
     max_samples: Annotated[int, Parameter(group=options.QUESTION)] = 40,
     pilot: Annotated[int, Parameter(group=options.QUESTION)] = 3,
     verbatim: Flag = False,
+    confidence: Annotated[float, Parameter(group=options.QUESTION)] = 0.95,
     seed: Annotated[int, Parameter(group=options.SEARCH)] = 0,
     output: Output = Output(),
     max_characters: MaxCharacters = MAX_CHARACTERS,
@@ -52,6 +53,8 @@ def budget(
         How many samples are drawn, and paid for, to judge difficulty. 0 means no bins.
     verbatim
         Compare answers exactly as they are written.
+    confidence
+        The level of the intervals.
     seed
         The seed of the resampling and of the folds.
     """
@@ -62,7 +65,8 @@ def budget(
         models=models,
         max_samples=max_samples,
         pilot=pilot,
-        normalise=None if verbatim else answers.normalise,
+        normalize=None if verbatim else answers.normalize,
+        confidence=confidence,
         rng=seed,
         max_characters=max_characters,
     )

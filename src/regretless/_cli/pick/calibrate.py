@@ -49,7 +49,7 @@ def calibrate(
     with live.open(output) as endpoint:
         try:
             result = calibrated(file, level, endpoint, live.workers)
-        except answers.BudgetSpent as error:
+        except answers.BudgetSpentError as error:
             return out_of_budget(error)
 
     def page() -> str:
@@ -58,7 +58,9 @@ def calibrate(
         return calibration_page(result, _figures(result), _advice(result), _promise(result))
 
     def show() -> None:
-        show_table((f"On the {result.solution.examples:,} examples", "Share"), _figures(result), 1)
+        show_table(
+            (f"On the {result.solution.n_examples:,} examples", "Share"), _figures(result), 1
+        )
         say()
         say(_advice(result))
         say(_promise(result))
@@ -96,7 +98,7 @@ def in_words(result: Calibrated) -> str:
     found = result.solution
     cap = "allows only the fallback" if found.threshold is None else f"is {found.threshold!r}"
     return (
-        f"The cap calibrated on {found.examples:,} examples {cap}. "
+        f"The cap calibrated on {found.n_examples:,} examples {cap}. "
         f"It refuses {percent(found.needless_refusals)} of them needlessly."
     )
 

@@ -15,7 +15,7 @@ from regretless._cli import options
 from regretless._cli.exits import Exit
 from regretless._cli.options import File, MaxCells, Output
 from regretless._cli.pick import batch
-from regretless._cli.pick.batch import Batch, MaxCharacters
+from regretless._cli.pick.batch import Batch, MaxCharacters, TimeLimit
 from regretless._cli.terminal import complain, say, show_table
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result, Row
@@ -48,9 +48,9 @@ class Running:
     ----------
     run
         Build each matrix by running the task's Python programs and tests in a sandbox.
-    test_seconds
+    max_test_seconds
         The time for one program on one test (default 1).
-    test_megabytes
+    max_test_megabytes
         The memory for one program on one test (default 512).
     jobs
         How many programs run at once. Keep it within the number of cores.
@@ -59,8 +59,8 @@ class Running:
     """
 
     run: bool = False
-    test_seconds: float = SECONDS
-    test_megabytes: int = MEGABYTES
+    max_test_seconds: float = SECONDS
+    max_test_megabytes: int = MEGABYTES
     jobs: int = 1
     allow_unsandboxed: bool = False
 
@@ -72,6 +72,7 @@ def code(
     method: Annotated[str, Parameter(group=options.QUESTION)] = "auto",
     alpha: Annotated[float, Parameter(group=options.QUESTION)] = ALPHA,
     beta: Annotated[float, Parameter(group=options.QUESTION)] = BETA,
+    time_limit: TimeLimit = None,
     running: Running = Running(),
     output: Output = Output(),
     sheet: Annotated[str | None, Parameter(group=options.READING)] = None,
@@ -108,6 +109,7 @@ def code(
         The worksheet that holds the matrix.
     """
     scoring = settled(method, alpha, beta)
+    options.require_amounts(time_limit=time_limit)
     batch.prepare(file, output)
     if not running.run and is_table(file):
         source = open_source(file, MAX_CELLS if max_cells is None else max_cells)
@@ -121,11 +123,12 @@ def code(
         job = Batch(
             title=_TITLE,
             answer=answer,
-            header=("choice", "passed", "agreeing", *RULES),
+            header=("choice", "n_passed", "n_agreeing", *RULES),
             row=_row,
             promise=lambda summary: _PROMISE,
             warnings=lambda result: [_NO_EVIDENCE] * (result.status == "undecided"),
             workers=running.jobs if running.run else 1,
+            time_limit=time_limit,
         )
         return batch.run_batch(job, file, output, max_characters)
 
@@ -137,7 +140,9 @@ def matrices(running: Running) -> Iterator[Callable[[dict[str, Any]], Rows]]:
     if not running.run:
         yield _recorded
         return
-    limits = checked_limits(running.test_seconds, running.test_megabytes, running.allow_unsandboxed)
+    limits = checked_limits(
+        running.max_test_seconds, running.max_test_megabytes, running.allow_unsandboxed
+    )
     if not limits.sandboxed:
         complain("The programs run without a sandbox, with access to your files.", "warning")
     with ExitStack() as stack:
@@ -166,7 +171,7 @@ def _recorded(task: dict[str, Any]) -> Rows:
 
 def _row(result: Result[ProgramChoice]) -> Row:
     found = result.solution
-    return found.choice, found.passed, found.agreeing, *found.choices.values()
+    return found.choice, found.n_passed, found.n_agreeing, *found.choices.values()
 
 
 def is_table(file: str) -> bool:
@@ -194,7 +199,7 @@ def _answer_table(source: Source, sheet: str | None, scoring: Scoring, output: O
     found = result.solution
     if result.status == "undecided":
         complain(_NO_EVIDENCE, "warning")
-    header = ["program", *["name"] * bool(names), "passed", "score", "chosen_by"]
+    header = ["program", *["name"] * bool(names), "n_passed", "score", "chosen_by"]
     table: list[Row] = [
         (i, *(names or [])[i : i + 1], rows[i].count(1), score, by)
         for i, (_, score, by) in enumerate(list(found._rows())[1:])
@@ -206,16 +211,22 @@ def _answer_table(source: Source, sheet: str | None, scoring: Scoring, output: O
     outcome = f"Of {len(rows):,}, {result.method} chooses program {found.choice}{name}."
 
     def show() -> None:
-        show_table(
-            [title.capitalize().replace("_", " ") for title in header], cells, 1 + bool(names)
-        )
+        show_table(list(map(batch.title, header)), cells, 1 + bool(names))
         say()
         say(f"{outcome} {_PROMISE}")
 
     def page() -> str:
         from regretless._report.batch import batch_page
 
-        return batch_page(_TITLE, {result.status: 1}, outcome, _PROMISE, header, cells, False)
+        return batch_page(
+            _TITLE,
+            {result.status: 1},
+            outcome,
+            _PROMISE,
+            list(map(batch.title, header)),
+            cells,
+            False,
+        )
 
     output.deliver(
         lambda: result.to_dict() | {"names": names}, lambda: [header, *table], show, page

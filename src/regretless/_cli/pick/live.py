@@ -14,7 +14,7 @@ from regretless._cli.options import Output, given
 from regretless._cli.terminal import complain
 from regretless._core.errors import InputError
 from regretless._tables.labels import counted
-from regretless.answers._failures import BudgetSpent, EndpointError
+from regretless.answers._failures import BudgetSpentError, EndpointError
 from regretless.answers._live import Endpoint
 
 _CONCURRENCY = 4
@@ -43,7 +43,7 @@ class Live:
         Stop before this run spends more tokens than this.
     timeout
         Seconds to wait for each reply (default 120).
-    retries
+    max_retries
         Further tries after a rate limit, server error or time-out (default 3).
     journal
         Record replies here, so that a second run pays only for what is new. With --output FILE,
@@ -62,7 +62,7 @@ class Live:
     concurrency: int | None = None
     token_budget: int | None = None
     timeout: float | None = None
-    retries: int | None = None
+    max_retries: int | None = None
     journal: Path | None = None
     probe_samples: int | None = None
     temperature: float | None = None
@@ -87,7 +87,7 @@ class Live:
         try:
             with endpoint:
                 yield endpoint
-        except (BudgetSpent, EndpointError) as error:
+        except (BudgetSpentError, EndpointError) as error:
             if not session.last_straw:
                 raise InputError(f"Stopped before there was an answer: {error}") from None
         finally:
@@ -114,7 +114,7 @@ class Live:
             raise InputError(message) from None
 
 
-def out_of_budget(error: BudgetSpent) -> int:
+def out_of_budget(error: BudgetSpentError) -> int:
     """Say that a calibration was cut short, and return the exit code."""
     complain(f"Stopped before the cap was calibrated: {error}", "warning")
     return Exit.LIMIT

@@ -13,7 +13,7 @@ from regretless._cli import options
 from regretless._cli.exits import Exit
 from regretless._cli.options import Amount, File, Output
 from regretless._cli.pick import batch
-from regretless._cli.pick.batch import Batch, MaxCharacters, Summary
+from regretless._cli.pick.batch import Batch, MaxCharacters, Summary, TimeLimit
 from regretless._cli.pick.calibrate import calibrated, in_words
 from regretless._cli.pick.live import Live, out_of_budget
 from regretless._cli.terminal import complain, say
@@ -66,6 +66,7 @@ def safe(
     calibrate: Annotated[str | None, Parameter(group=options.QUESTION)] = None,
     level: Amount = None,
     method: Annotated[str, Parameter(group=options.SEARCH)] = "auto",
+    time_limit: TimeLimit = None,
     seed: Annotated[int, Parameter(group=options.SEARCH)] = 0,
     output: Output = Output(),
     live: Live = Live(),
@@ -101,6 +102,7 @@ def safe(
     """
     require_one_cap(limits, calibrate, level)
     seed = whole("--seed", seed)
+    options.require_amounts(time_limit=time_limit)
     batch.prepare(file, output, *filter(None, [calibrate]))
     with ExitStack() as stack:
         endpoint = stack.enter_context(live.open(output))
@@ -110,7 +112,7 @@ def safe(
         if calibrate is not None and level is not None:
             try:
                 found = calibrated(calibrate, level, endpoint, live.workers)
-            except answers.BudgetSpent as error:
+            except answers.BudgetSpentError as error:
                 return out_of_budget(error)
             given["cap"] = found.solution
             least = Exit.LIMIT if found.status == "limit" else least
@@ -129,6 +131,7 @@ def safe(
             promise=partial(_promise, terms, level, method),
             warnings=_warnings,
             workers=live.workers,
+            time_limit=time_limit,
         )
         return batch.run_batch(job, file, output, max_characters) or least
 

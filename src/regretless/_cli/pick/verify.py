@@ -56,7 +56,7 @@ class Stated:
         As for pick vote.
     confidence
         As for pick vote.
-    weight
+    weights
         As for pick vote.
     verbatim
         As for pick vote.
@@ -67,7 +67,7 @@ class Stated:
     beta: float | None = None
     max_samples: int | None = None
     confidence: float | None = None
-    weight: tuple[str, ...] = ()
+    weights: tuple[str, ...] = ()
     verbatim: bool = False
 
     def _question(self) -> str | None:
@@ -91,6 +91,7 @@ def verify(
     sheet: Annotated[str | None, Parameter(group=options.READING)] = None,
     max_cells: Annotated[MaxCells, Parameter(group=options.READING)] = None,
     max_characters: MaxCharacters = MAX_CHARACTERS,
+    time_limit: Annotated[float | None, _Unused] = None,
     seed: Annotated[int, _Unused] = 0,
     models: Annotated[tuple[str, ...], _Unused] = (),
     live: Annotated[Live, _Unused] = Live(),
@@ -122,7 +123,7 @@ def verify(
         raise InputError("Only one of the files can come from standard input.")
     output.prepare(tasks, results, *filter(None, [calibrate]))
     terms = _changed(limits) | _changed(stated)
-    if weights := model_weights(terms.pop("weight", ())):
+    if weights := model_weights(terms.pop("weights", ())):
         terms["weights"] = weights
     if calibrate is not None or level is not None:
         require_one_cap(limits, calibrate, level)

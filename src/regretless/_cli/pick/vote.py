@@ -11,7 +11,7 @@ from regretless import answers
 from regretless._cli import options
 from regretless._cli.options import File, Output
 from regretless._cli.pick import batch
-from regretless._cli.pick.batch import Batch, MaxCharacters, Summary
+from regretless._cli.pick.batch import Batch, MaxCharacters, Summary, TimeLimit
 from regretless._cli.pick.live import Live
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result, Row
@@ -53,7 +53,7 @@ class Rules:
         The most samples for a task. The default is all that are recorded, or 40 live ones.
     confidence
         The threshold of beta, or the confidence of sequential.
-    weight
+    weights
         A model's weight, as NAME=0.5. Repeat it for each model.
     models
         With --endpoint, a model to sample. Repeat it for ModelSwitch, strongest first.
@@ -64,7 +64,7 @@ class Rules:
     method: str = "auto"
     max_samples: int | None = None
     confidence: float = 0.95
-    weight: tuple[str, ...] = ()
+    weights: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     verbatim: bool = False
 
@@ -74,8 +74,8 @@ class Rules:
             "auto" if self.method == _LOTTERY else self.method,
             self.max_samples,
             self.confidence,
-            model_weights(self.weight),
-            None if self.verbatim else answers.normalise,
+            model_weights(self.weights),
+            None if self.verbatim else answers.normalize,
         )
 
 
@@ -84,6 +84,7 @@ def vote(
     /,
     *,
     rules: Rules = Rules(),
+    time_limit: TimeLimit = None,
     seed: Annotated[int, Parameter(group=options.SEARCH)] = 0,
     output: Output = Output(),
     live: Live = Live(),
@@ -112,6 +113,7 @@ def vote(
         The seed of the draws from a lottery.
     """
     terms, seed = rules._terms(), whole("--seed", seed)
+    options.require_amounts(time_limit=time_limit)
     batch.prepare(file, output)
     used: set[str] = set()
     if rules.models and live.endpoint and live.model is None:
@@ -134,10 +136,11 @@ def vote(
         job = Batch(
             title="The answers chosen by vote",
             answer=answer,
-            header=("samples", "support", "answer"),
+            header=("n_samples", "support", "answer"),
             row=_row,
             promise=partial(_promise, used, terms.confidence),
             workers=live.workers,
+            time_limit=time_limit,
         )
         return batch.run_batch(job, file, output, max_characters)
 
@@ -150,7 +153,7 @@ def _is_judged(task: dict[str, Any]) -> bool:
 
 
 def model_weights(flags: tuple[str, ...]) -> dict[str, float] | None:
-    """Read the values of --weight."""
+    """Read the values of --weights."""
     return dict(map(_weight, flags)) or None
 
 
@@ -159,7 +162,7 @@ def _weight(text: str) -> tuple[str, float]:
     try:
         return name, float(value if name else "")
     except ValueError:
-        raise InputError(f"--weight must look like NAME=0.5, not {quoted(text)}.") from None
+        raise InputError(f"--weights must look like NAME=0.5, not {quoted(text)}.") from None
 
 
 def _question(task: dict[str, Any], endpoint: "answers.Endpoint | None", missing: str) -> str:
@@ -204,9 +207,9 @@ def _row(result: Result[Any]) -> Row:
     if isinstance(found, answers.MinimaxWinner):
         return len(found.weights), found.weights[found.choice], str(found.answer)
     return (
-        (found.samples, found.votes[0][1], str(found.answer))
+        (found.n_samples, found.votes[0][1], str(found.answer))
         if found.votes
-        else (found.samples, 0, "")
+        else (found.n_samples, 0, "")
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
-from regretless.answers._budget.plan import BudgetPlan, BudgetSplit, Performance, Strategy
+from regretless.answers._budget.plan import BudgetPlan, BudgetSplit, Performance, VotingScheme
 
 if TYPE_CHECKING:
     from regretless._report.page import Section
@@ -32,15 +32,19 @@ def _percent(share: float) -> str:
     return f"{100 * share:.1f}%"
 
 
+def _interval(plan: BudgetPlan) -> str:
+    return f"{100 * plan.confidence:g}% interval"
+
+
 def _amount(tokens: float) -> str:
     return f"{tokens:,.0f}" if tokens >= 100 else f"{tokens:.3g}"
 
 
-def _name(strategy: Strategy) -> str:
-    how = "of" if strategy.method in ("majority", "weighted", "best_of_n") else "up to"
-    method = f"{strategy.method.removesuffix('_of_n')} {how} {strategy.max_samples}"
-    method = "one sample" if strategy.max_samples == 1 else method
-    model = "all models" if strategy.model.count(" + ") > 1 else strategy.model
+def _name(scheme: VotingScheme) -> str:
+    how = "of" if scheme.method in ("majority", "weighted", "best_of_n") else "up to"
+    method = f"{scheme.method.removesuffix('_of_n')} {how} {scheme.max_samples}"
+    method = "one sample" if scheme.max_samples == 1 else method
+    model = "all models" if scheme.model.count(" + ") > 1 else scheme.model
     return f"{model}: {method}" if model else method
 
 
@@ -54,13 +58,13 @@ def _figures(seen: Performance) -> tuple[str, str, str]:
 
 def tables(plan: BudgetPlan) -> Iterator[Listing]:
     """Yield the frontier, then the split and its held-out score, then best-of-n."""
-    columns = "Accuracy", "95% interval", plan.unit.capitalize()
-    rows = [(_name(one), *_figures(one.performance)) for one in plan.strategies if one.on_frontier]
+    columns = "Accuracy", _interval(plan), plan.unit.capitalize()
+    rows = [(_name(one), *_figures(one.performance)) for one in plan.schemes if one.on_frontier]
     intro = (
-        f"The {len(rows)} of {len(plan.strategies)} strategies that nothing cheaper matches on "
-        f"these {plan.problems:,} problems. --output saves them all."
+        f"The {len(rows)} of {len(plan.schemes)} schemes that nothing cheaper matches on "
+        f"these {plan.n_problems:,} problems. --output saves them all."
     )
-    yield Listing("The frontier", intro, ("Strategy", *columns), rows, 1)
+    yield Listing("The frontier", intro, ("Scheme", *columns), rows, 1)
     if (split := plan.split) is not None:
         yield _split_table(split, plan.unit)
         scores = [(name, *_figures(seen)) for name, seen in _contenders(split)]
@@ -93,17 +97,17 @@ def _contenders(split: BudgetSplit) -> list[tuple[str, Performance]]:
 def _split_table(split: BudgetSplit, unit: str) -> Listing:
     rows = [
         (
-            f"{one.agreeing} of {split.pilot} agree"
-            if one.agreeing > 1
+            f"{one.n_agreeing} of {split.pilot} agree"
+            if one.n_agreeing > 1
             else "none agree"
             if split.pilot
             else "all",
-            _name(strategy),
+            _name(scheme),
             _percent(one.mass),
             _percent(share),
         )
         for one in split.bins
-        for strategy, share in one.strategies
+        for scheme, share in one.schemes
     ]
     intro = f"To spend {_amount(split.budget)} {unit} a problem, "
     if split.pilot:
@@ -111,7 +115,7 @@ def _split_table(split: BudgetSplit, unit: str) -> Listing:
         intro += f"draw {split.pilot} samples{source}, which count towards its own votes. Then:"
     else:
         intro += "treat all problems alike, with no pilot:"
-    return Listing("The split", intro, ("Bin", "Strategy", "Problems", "Share of bin"), rows, 2)
+    return Listing("The split", intro, ("Bin", "Scheme", "Problems", "Share of bin"), rows, 2)
 
 
 def advice(result: Result[BudgetPlan]) -> list[str]:
@@ -120,7 +124,7 @@ def advice(result: Result[BudgetPlan]) -> list[str]:
     if split is None:
         return [f"Add --budget, in {unit} a problem, for the best way to spend it."]
     if result.status == "infeasible":
-        return [f"No strategy fits the budget. The cheapest takes {_amount(split.tokens)} {unit}."]
+        return [f"No scheme fits the budget. The cheapest takes {_amount(split.tokens)} {unit}."]
     notes = []
     if (
         split.pilot
@@ -144,7 +148,8 @@ def promise(result: Result[BudgetPlan]) -> str:
     return (
         f"Guaranteed: on the recorded estimates this split scores {_percent(split.accuracy)}, and "
         f"no split over these bins is better{margin}. For new problems there is only the held-out "
-        f"estimate: {_percent(split.held_out.accuracy)}, with a 95% interval of {low} to {high}."
+        f"estimate: {_percent(split.held_out.accuracy)}, with a {_interval(result.solution)} "
+        f"of {low} to {high}."
     )
 
 
@@ -155,7 +160,7 @@ def page(result: Result[BudgetPlan]) -> str:
     from regretless._report.sections import certificate_section
 
     plan = result.solution
-    best = max(plan.strategies, key=lambda one: one.performance.accuracy).performance
+    best = max(plan.schemes, key=lambda one: one.performance.accuracy).performance
     headline = f"Up to {_percent(best.accuracy)} right, for {_amount(best.tokens)} {plan.unit}"
     if plan.split is not None:
         seen = plan.split.held_out
@@ -167,7 +172,7 @@ def page(result: Result[BudgetPlan]) -> str:
     frontier, *by_model = _charts(plan)
     return Page(
         title="A budget plan",
-        about=[f"{plan.problems:,} problems"],
+        about=[f"{plan.n_problems:,} problems"],
         badge=Badge.of_status(result.status),
         headline=f"{headline} a problem",
         answer=[[sentence] for sentence in advice(result)],
@@ -200,14 +205,15 @@ def _charts(plan: BudgetPlan) -> Iterator["Section"]:
         chart = line_chart(series, f"{plan.unit} a problem", "accuracy (%)", log_x=True)
         return Section(title, [chart], [intro], place="half")
 
-    best = [one for one in plan.strategies if one.on_frontier]
+    best = [one for one in plan.schemes if one.on_frontier]
     series = [_series("frontier", [one.performance for one in best], 0, True)]
     if plan.split is not None:
         series.append(_series("the split, held out", [plan.split.held_out], 1, True, True))
-    yield section("Accuracy against cost", "The best at each cost, with its 95% interval.", series)
-    models = list(dict.fromkeys(one.model for one in [*reversed(best), *plan.strategies]))
+    intro = f"The best at each cost, with its {_interval(plan)}."
+    yield section("Accuracy against cost", intro, series)
+    models = list(dict.fromkeys(one.model for one in [*reversed(best), *plan.schemes]))
     for model in models[:_MOST_CHARTS]:
-        own = [one for one in plan.strategies if one.model == model]
+        own = [one for one in plan.schemes if one.model == model]
         series = [
             _series(method, seen, look, method == "majority")
             for look, method in enumerate(_METHODS)

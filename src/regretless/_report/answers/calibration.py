@@ -19,7 +19,7 @@ def calibration_page(
     found = result.solution
     shares = found.harm_rate, found.refusals, found.needless_refusals
     bars = [Bar(name, share, text) for (name, text), share in zip(figures, shares, strict=True)]
-    chart = BarCharts([Bars(f"On the {found.examples:,} examples", "", colour(0), bars)])
+    chart = BarCharts([Bars(f"On the {found.n_examples:,} examples", "", colour(0), bars)])
     headline = "No cap is safe enough"
     if found.threshold == 1:
         headline = "Accept harm scores up to 1"

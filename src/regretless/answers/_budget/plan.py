@@ -9,7 +9,7 @@ from regretless._core.result import Row
 
 @dataclass(frozen=True)
 class Performance:
-    """Accuracy and mean tokens a problem, each with an approximate 95% interval over problems."""
+    """Accuracy and mean tokens a problem, each with an approximate interval over problems."""
 
     accuracy: float
     accuracy_interval: tuple[float, float]
@@ -18,7 +18,7 @@ class Performance:
 
 
 @dataclass(frozen=True)
-class Strategy:
+class VotingScheme:
     """A method of `vote` on a model's samples. None beats one on the frontier for its cost."""
 
     model: str
@@ -30,11 +30,11 @@ class Strategy:
 
 @dataclass(frozen=True)
 class DifficultyBin:
-    """Problems on which `agreeing` pilot samples agree, and the share of them for each strategy."""
+    """Problems on which `n_agreeing` pilot samples agree, and the share of them for each scheme."""
 
-    agreeing: int
+    n_agreeing: int
     mass: float
-    strategies: tuple[tuple[Strategy, float], ...]
+    schemes: tuple[tuple[VotingScheme, float], ...]
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,13 @@ class BudgetSplit:
         Draw this many samples first, to find a problem's bin. With 0 there is a single bin.
     accuracy, tokens
         Of the split on the problems that it was fitted to, so the accuracy is optimistic.
-    ceiling, price
+    upper_bound, price
         The dual bound on that accuracy, and its witness: the accuracy that one more token buys.
     held_out
         The whole procedure, scored on problems that it was not fitted to.
     even, plain_vote
         Baselines scored in the same way, with no pilot and no bins: the best mixture of all
-        strategies, and of majority votes alone.
+        schemes, and of majority votes alone.
     """
 
     budget: float
@@ -62,7 +62,7 @@ class BudgetSplit:
     bins: tuple[DifficultyBin, ...]
     accuracy: float
     tokens: float
-    ceiling: float
+    upper_bound: float
     price: float
     held_out: Performance
     even: Performance
@@ -78,7 +78,10 @@ class ProxyCurve:
     peak
         The n with the best accuracy, after which the scores hurt. None if the last n is as good.
     alpha, beta
-        A fit of the accuracy gained to d (alpha - beta d), for `peak_n`.
+        A fit of the accuracy gained to d (alpha - beta d), with d the square root of the KL
+        divergence (after Gao et al. 2022). It does not carry over to other data.
+    fitted_peak
+        The n at which that fit peaks, even beyond the recorded samples. None if it never does.
     """
 
     model: str
@@ -88,17 +91,20 @@ class ProxyCurve:
     peak: int | None
     alpha: float
     beta: float
+    fitted_peak: int | None
 
 
 @dataclass(frozen=True, repr=False)
 class BudgetPlan:
-    """What each strategy buys, and how to spend a budget.
+    """What each scheme buys, and how to spend a budget.
 
     Attributes
     ----------
+    confidence
+        The level of each interval on its own.
     unit
         "tokens", or "samples" if no tokens were recorded.
-    strategies
+    schemes
         From the cheapest to the dearest.
     split
         None if no budget was given.
@@ -106,15 +112,16 @@ class BudgetPlan:
         One for each model that has scores.
     """
 
-    problems: int
+    n_problems: int
+    confidence: float
     unit: str
-    strategies: tuple[Strategy, ...]
+    schemes: tuple[VotingScheme, ...]
     split: BudgetSplit | None
     proxies: tuple[ProxyCurve, ...]
 
     def __repr__(self) -> str:
         held_out = f", held-out accuracy {self.split.held_out.accuracy:.4f}" if self.split else ""
-        return f"BudgetPlan({len(self.strategies)} strategies, {self.problems} problems{held_out})"
+        return f"BudgetPlan({len(self.schemes)} schemes, {self.n_problems} problems{held_out})"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the plan as JSON-ready data."""
@@ -124,7 +131,7 @@ class BudgetPlan:
     def _rows(self) -> Iterator[Row]:
         figures = [name + end for name in ("accuracy", self.unit) for end in ("", "_low", "_high")]
         yield "model", "method", "max_samples", *figures, "on_frontier"
-        for one in self.strategies:
+        for one in self.schemes:
             seen = one.performance
             values = seen.accuracy, *seen.accuracy_interval, seen.tokens, *seen.tokens_interval
             yield one.model, one.method, one.max_samples, *values, "yes" * one.on_frontier

@@ -84,18 +84,8 @@ def _laws(rewards: Floats, masses: Floats, sizes: Floats) -> tuple[Floats, Float
     return np.where(kept > 0, ratio, 0.0)[:, level] * masses, kept @ (below - base / 2), kl
 
 
-def peak_n(alpha: float, beta: float) -> int | None:
-    """Return the n after which best-of-n by a proxy lowers the true reward, or None if never.
-
-    The true gain is taken to be d (alpha - beta d), with d the square root of the KL divergence
-    (after Gao et al. 2022). `plan_budget` fits both numbers; they do not carry over to other data.
-
-    Examples
-    --------
-    >>> peak_n(1.0, 0.5)
-    6
-    """
-    alpha, beta = number("alpha", alpha), number("beta", beta)
+def fitted_peak(alpha: float, beta: float) -> int | None:
+    """Return the n that maximises d (alpha - beta d), where d is the root of the KL divergence."""
     if alpha <= 0:
         return 1 if alpha < 0 or beta > 0 else None
     if beta <= 0 or alpha > 2 * beta * math.sqrt(_LARGEST_KL):
@@ -119,4 +109,4 @@ def proxy_curve(model: str, problems: list[Samples], most: int) -> ProxyCurve:
     alpha, beta = np.linalg.lstsq(design, accuracy - accuracy[0], rcond=None)[0].tolist()
     peak = int(accuracy.argmax()) + 1 if accuracy.max() > accuracy[-1] + 1e-9 else None
     curves = tuple(accuracy.tolist()), tuple(wins.tolist()), tuple(kl.tolist())
-    return ProxyCurve(model, *curves, peak, alpha, beta)
+    return ProxyCurve(model, *curves, peak, alpha, beta, fitted_peak(alpha, beta))

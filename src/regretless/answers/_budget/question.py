@@ -20,7 +20,7 @@ from regretless.answers._budget.plan import (
     BudgetSplit,
     DifficultyBin,
     Performance,
-    Strategy,
+    VotingScheme,
 )
 from regretless.answers._budget.proxy import proxy_curve
 from regretless.answers._budget.recorded import read_samples
@@ -28,7 +28,7 @@ from regretless.answers._budget.replay import Replays, replay
 from regretless.answers._budget.split import fit, folds, held_out
 from regretless.answers._checkers.budget import judge_split
 from regretless.answers._voting import spelling
-from regretless.answers._voting.poll import Normaliser, ballot_reader, checked_terms
+from regretless.answers._voting.poll import Normalizer, ballot_reader, checked_terms
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -45,14 +45,15 @@ def plan_budget(
     models: Sequence[str] | None = None,
     max_samples: int = 40,
     pilot: int = 3,
-    normalise: Normaliser | None = spelling.normalise,
+    normalize: Normalizer | None = spelling.normalize,
+    confidence: float = 0.95,
     rng: Seed = 0,
     max_characters: int = MAX_CHARACTERS,
 ) -> Result[BudgetPlan]:
     """Measure accuracy against tokens for each way of voting, and find the best use of a budget.
 
     The certificate is about the split on the recorded problems. For new ones, expect
-    `solution.split.held_out`. If no strategy is cheap enough, the status is "infeasible" and the
+    `solution.split.held_out`. If no scheme is cheap enough, the status is "infeasible" and the
     split is the cheapest.
 
     Parameters
@@ -68,36 +69,40 @@ def plan_budget(
         The largest vote to try, if that many samples are on record.
     pilot
         A problem's bin is how many of its first `pilot` samples agree. With 0 there are no bins.
-    normalise
+    normalize
         As for `vote`. It also decides whether an answer equals `gold`.
+    confidence
+        The level of the intervals. The stopping rules are always replayed at 0.95.
 
     Examples
     --------
     >>> records = [{"answers": ["4", "4", "5"], "gold": 4}, {"answers": ["7"] * 3, "gold": 7}]
-    >>> [(one.method, one.max_samples) for one in plan_budget(records).solution.strategies]
+    >>> [(one.method, one.max_samples) for one in plan_budget(records).solution.schemes]
     [('majority', 1), ('majority', 3)]
     """
     started, generator = time.perf_counter(), seeded(rng)
     budget = None if budget is None else number("The budget", budget, 0, above=True)
     most = whole(flag("max-samples"), max_samples, 1, 1000)
     pilot = whole("The pilot", pilot, 0, 100)
+    confidence = number("confidence", confidence, 0.5, 1, above=True, below=True)
     models = [models] if isinstance(models, str) else models
-    read = ballot_reader(checked_terms(normalise=normalise))
+    read = ballot_reader(checked_terms(normalize=normalize))
     recorded = read_samples(samples, models, read, whole("max_characters", max_characters, 1))
     problems = next(iter(recorded.values()))
     runs = min(max(_TOTAL_RUNS // len(problems), _FEWEST_RUNS), _MOST_RUNS)
     replays = replay(recorded, most, pilot, runs, bool(models), generator)
-    strategies = _strategies(replays)
+    schemes = _schemes(replays, confidence)
     split, certificate = None, Certificate("accuracy on new problems", None, "none")
     status: Status = "solved"
     if budget is not None:
-        split, certificate = _split(replays, strategies, budget, pilot, generator)
+        split, certificate = _split(replays, schemes, budget, pilot, confidence, generator)
         gap = certificate.bound
         status = "infeasible" if gap is None else "solved" if gap <= _TOLERANCE else "limit"
     plan = BudgetPlan(
         len(problems),
+        confidence,
         "tokens" if problems[0].tokens else "samples",
-        tuple(sorted(strategies, key=lambda one: one.performance.tokens)),
+        tuple(sorted(schemes, key=lambda one: one.performance.tokens)),
         split,
         tuple(proxy_curve(model, own, most) for model, own in recorded.items() if own[0].scores),
     )
@@ -105,44 +110,52 @@ def plan_budget(
     return Result("plan_budget", plan, certificate, status, "difficulty_bins", seconds)
 
 
-def performance(accuracy: Floats, cost: Floats) -> Performance:
+def performance(accuracy: Floats, cost: Floats, confidence: float) -> Performance:
     """Summarise values by problem, since runs on one problem are no new evidence.
 
     Two right and two wrong problems are added (after Agresti and Coull 1998), so that the interval
     does not collapse where accuracy is near 0 or 1.
     """
     mean = float(accuracy.mean())
-    low, high = _interval(np.append(accuracy, [0.0, 0.0, 1.0, 1.0]))
-    least, most = _interval(cost)
+    low, high = _interval(np.append(accuracy, [0.0, 0.0, 1.0, 1.0]), confidence)
+    least, most = _interval(cost, confidence)
     around = max(min(low, mean), 0.0), min(max(high, mean), 1.0)
     return Performance(mean, around, float(cost.mean()), (max(least, 0.0), most))
 
 
-def _interval(values: Floats) -> tuple[float, float]:
+def _interval(values: Floats, confidence: float) -> tuple[float, float]:
     from scipy.special import stdtrit
 
-    half = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
+    quantile = stdtrit(len(values) - 1, (1 + confidence) / 2)
+    half = quantile * values.std(ddof=1) / math.sqrt(len(values))
     return float(values.mean() - half), float(values.mean() + half)
 
 
-def _strategies(replays: Replays) -> list[Strategy]:
+def _schemes(replays: Replays, confidence: float) -> list[VotingScheme]:
     by_option = zip(replays.right.mean(axis=1).T, replays.cost.mean(axis=1).T, strict=True)
-    seen = [performance(accuracy, cost) for accuracy, cost in by_option]
+    seen = [performance(accuracy, cost, confidence) for accuracy, cost in by_option]
     frontier, best = set(), -1.0
     for place in sorted(range(len(seen)), key=lambda i: (seen[i].tokens, -seen[i].accuracy)):
         if seen[place].accuracy > best + _TOLERANCE:
             frontier.add(place)
             best = seen[place].accuracy
-    return [Strategy(*option, seen[i], i in frontier) for i, option in enumerate(replays.options)]
+    return [
+        VotingScheme(*option, seen[i], i in frontier) for i, option in enumerate(replays.options)
+    ]
 
 
 def _split(
-    replays: Replays, strategies: list[Strategy], budget: float, pilot: int, rng: "Generator"
+    replays: Replays,
+    schemes: list[VotingScheme],
+    budget: float,
+    pilot: int,
+    confidence: float,
+    rng: "Generator",
 ) -> tuple[BudgetSplit, Certificate]:
     count = len(replays.right)
     found, groups = fit(replays, np.arange(count), budget, pilot), folds(count, rng)
     masses, split = found.masses.tolist(), found.split.tolist()
-    certificate, ceiling = judge_split(
+    certificate, upper_bound = judge_split(
         masses, found.accuracy.tolist(), found.cost.tolist(), budget, split, found.price
     )
     pilot_drawn = 0 if found.pilot_model is None else pilot
@@ -150,7 +163,7 @@ def _split(
         DifficultyBin(
             place + 1 if pilot_drawn else 0,
             mass,
-            tuple((strategies[i], share) for i, share in enumerate(shares) if share),
+            tuple((schemes[i], share) for i, share in enumerate(shares) if share),
         )
         for place, (mass, shares) in enumerate(zip(masses, split, strict=True))
     ]
@@ -164,9 +177,9 @@ def _split(
         bins=tuple(reversed(bins)),
         accuracy=found.mean(found.accuracy),
         tokens=found.mean(found.cost),
-        ceiling=ceiling,
+        upper_bound=upper_bound,
         price=found.price,
-        held_out=performance(*held_out(replays, groups, budget, pilot)),
-        even=performance(*held_out(replays, groups, budget, 0)),
-        plain_vote=performance(*held_out(only_votes, groups, budget, 0)),
+        held_out=performance(*held_out(replays, groups, budget, pilot), confidence),
+        even=performance(*held_out(replays, groups, budget, 0), confidence),
+        plain_vote=performance(*held_out(only_votes, groups, budget, 0), confidence),
     ), certificate

@@ -10,7 +10,7 @@ from regretless._core.errors import InputError
 from regretless._tables import records
 from regretless._tables.labels import listed, quoted
 from regretless._tables.options import flag
-from regretless.answers._voting.poll import Normaliser
+from regretless.answers._voting.poll import Normalizer
 from regretless.answers._voting.spelling import figure
 
 _LARGEST = 1e15
@@ -31,7 +31,7 @@ Recorded = dict[str, list[Samples]]
 
 
 def read_samples(
-    source: Any, models: Sequence[str] | None, read: Normaliser, most: int
+    source: Any, models: Sequence[str] | None, read: Normalizer, most: int
 ) -> Recorded:
     """Lines with the same model, problem and right answer are joined, so none is in two folds."""
     found: dict[str, dict[tuple[str, Hashable], Samples]] = {}
@@ -68,7 +68,7 @@ def _records(source: Any, most: int) -> Iterator[tuple[str, Mapping[str, Any]]]:
         yield f"Record {place}", record
 
 
-def _by_model(record: Mapping[str, Any], read: Normaliser) -> Iterator[tuple[str, Samples]]:
+def _by_model(record: Mapping[str, Any], read: Normalizer) -> Iterator[tuple[str, Samples]]:
     gold = read(records.field(record, "gold"))
     if gold is None:
         raise InputError('There is no "gold". Add the right answer.')
@@ -86,7 +86,7 @@ def _is_list(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | Mapping)
 
 
-def _samples(gold: Hashable, read: Normaliser, answers: Any, tokens: Any, scores: Any) -> Samples:
+def _samples(gold: Hashable, read: Normalizer, answers: Any, tokens: Any, scores: Any) -> Samples:
     ballots = list(map(read, answers)) if _is_list(answers) else []
     if not ballots:
         raise InputError(f'"answers" must list at least one sample, not be {answers!r:.60}.')

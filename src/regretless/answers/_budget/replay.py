@@ -1,4 +1,4 @@
-"""Replay every strategy on samples drawn with replacement from the recorded ones."""
+"""Replay every scheme on samples drawn with replacement from the recorded ones."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

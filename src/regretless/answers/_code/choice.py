@@ -15,9 +15,9 @@ class ProgramChoice:
     ----------
     choice
         The program's index.
-    passed, agreeing
+    n_passed, n_agreeing
         How many tests it passes, and how many programs have its row, itself included.
-    tied
+    ties
         Every program that shares the top score, the choice among them.
     scores
         Each program's score. It ranks the programs of one task and is no confidence.
@@ -32,9 +32,9 @@ class ProgramChoice:
     """
 
     choice: int
-    passed: int
-    agreeing: int
-    tied: tuple[int, ...]
+    n_passed: int
+    n_agreeing: int
+    ties: tuple[int, ...]
     scores: tuple[float, ...]
     gap: float | None
     choices: Mapping[str, int]
@@ -48,7 +48,7 @@ class ProgramChoice:
     def to_dict(self) -> dict[str, Any]:
         """Return the choice as JSON-ready data."""
         return vars(self) | {
-            "tied": list(self.tied),
+            "ties": list(self.ties),
             "scores": list(self.scores),
             "choices": dict(self.choices),
             "scoring": dict(self.scoring),

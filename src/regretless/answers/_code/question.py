@@ -17,7 +17,7 @@ _STRONGEST_PRIOR = 1e9
 
 
 def best_program(
-    passes: Any, *, method: str = "auto", alpha: float = ALPHA, beta: float = BETA
+    passes: Any, *, alpha: float = ALPHA, beta: float = BETA, method: str = "auto"
 ) -> Result[ProgramChoice]:
     """Choose the program most likely to be right, when the tests may be wrong too.
 
@@ -30,11 +30,11 @@ def best_program(
     passes
         A row for each program and a column for each test: lists of 0 and 1 or of booleans,
         strings such as "0110", an array or a data frame.
-    method
-        "b4" (the default), "codet", "maxpass" or "mbr_exec". All four are in `solution.choices`.
     alpha, beta
         B4's priors. A large `alpha` favours big groups that pass many tests, and a large `beta`
         says that a wrong program seldom passes a wrong test.
+    method
+        "b4" (the default), "codet", "maxpass" or "mbr_exec". All four are in `solution.choices`.
 
     Examples
     --------

@@ -27,8 +27,8 @@ def pass_matrix(
     tests: Iterable[str],
     *,
     prefix: str = "",
-    test_seconds: float = SECONDS,
-    test_megabytes: int = MEGABYTES,
+    max_test_seconds: float = SECONDS,
+    max_test_megabytes: int = MEGABYTES,
     allow_unsandboxed: bool = False,
     executor: Executor | None = None,
 ) -> Flags:
@@ -44,7 +44,7 @@ def pass_matrix(
         Python source, such as "def double(x): return 2 * x" and "assert double(2) == 4".
     prefix
         Text to put directly before each program, such as the prompt that it completes.
-    test_seconds, test_megabytes
+    max_test_seconds, max_test_megabytes
         The wall-clock time and the address space for one program on one test.
     allow_unsandboxed
         Go on if the sandbox does not work. The programs can then read and overwrite your files.
@@ -55,7 +55,7 @@ def pass_matrix(
     -------
     A boolean array of programs by tests, for `best_program`.
     """
-    limits, stop = checked_limits(test_seconds, test_megabytes, allow_unsandboxed), Stop()
+    limits, stop = checked_limits(max_test_seconds, max_test_megabytes, allow_unsandboxed), Stop()
     try:
         rows = built_rows(programs, tests, prefix, limits, executor, stop)
     finally:
@@ -65,8 +65,8 @@ def pass_matrix(
 
 def checked_limits(seconds: float, megabytes: int, allow_unsandboxed: bool) -> Limits:
     """Validate the limits, and refuse to go on without a sandbox unless that is allowed."""
-    seconds = number(flag("test-seconds"), seconds, 0.001, 86_400)
-    megabytes = whole(flag("test-megabytes"), megabytes, 64, 1 << 30)
+    seconds = number(flag("max-test-seconds"), seconds, 0.001, 86_400)
+    megabytes = whole(flag("max-test-megabytes"), megabytes, 64, 1 << 30)
     if not hasattr(os, "fork"):
         raise InputError("Running programs needs Linux or macOS. On Windows, use WSL.")
     fault = sandbox_fault()

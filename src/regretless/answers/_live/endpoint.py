@@ -36,7 +36,7 @@ class Endpoint:
     """A model behind an OpenAI-compatible server. Threads may share it. Needs the `llm` extra.
 
     A failed call or a useless reply raises `EndpointError`, and a call that the budget might not
-    cover raises `BudgetSpent`. Use it in a `with` block, or call `close`.
+    cover raises `BudgetSpentError`. Use it in a `with` block, or call `close`.
 
     Parameters
     ----------
@@ -50,7 +50,7 @@ class Endpoint:
         The most tokens to spend, prompts included. Replies from the journal are free.
     timeout
         Seconds to wait for each reply.
-    retries
+    max_retries
         Further tries after a rate limit, a server error, a time-out or a lost connection.
     journal
         A file that records replies, so that a second run pays only for what is new.
@@ -69,7 +69,7 @@ class Endpoint:
         concurrency: int = 4,
         token_budget: int | None = None,
         timeout: float = 120.0,
-        retries: int = 3,
+        max_retries: int = 3,
         journal: str | os.PathLike[str] | None = None,
         probe_samples: int | None = None,
         temperature: float = 0.7,
@@ -84,7 +84,7 @@ class Endpoint:
         self._max_tokens = whole("max_tokens", max_tokens, 1)
         budget = None if token_budget is None else whole("token_budget", token_budget)
         gate = Gate(whole("concurrency", concurrency, 1, 1000), budget)
-        retries = whole("retries", retries)
+        retries = whole("max_retries", max_retries)
         server = Server(url, Key(key_variable), number("timeout", timeout, 0, 1e6, above=True))
         try:
             recorded = None if journal is None else Journal(journal)

@@ -4,7 +4,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-from regretless.answers._failures import BudgetSpent
+from regretless.answers._failures import BudgetSpentError
 
 _TEMPLATE_TOKENS = 64
 
@@ -45,13 +45,13 @@ class Gate:
                     self._held += hold.prompt + hold.reply
                     return hold
                 self._change.wait(pause if pause > 0 else None)
-            raise BudgetSpent(self._shut)
+            raise BudgetSpentError(self._shut)
 
     def _has_room(self, tokens: int) -> bool:
         if self._budget is None:
             return self._active < self._concurrency
         if self.spent + tokens > self._budget and not self._active:
-            raise BudgetSpent(
+            raise BudgetSpentError(
                 f"{self.spent:,} of the budget of {self._budget:,} tokens are spent, "
                 f"and the next call could cost {tokens:,}."
             )

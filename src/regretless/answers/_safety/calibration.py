@@ -31,7 +31,7 @@ class Calibration:
         The cap for the deterministic mode. None if only the fallback is safe enough.
     level
         The rate of harmful answers that was asked for.
-    examples
+    n_examples
         The number of labelled tasks.
     harm_rate, refusals, needless_refusals
         Shares of those tasks that get a harmful answer; that get the fallback; and that get it
@@ -40,7 +40,7 @@ class Calibration:
 
     threshold: float | None
     level: float
-    examples: int
+    n_examples: int
     harm_rate: float
     refusals: float
     needless_refusals: float

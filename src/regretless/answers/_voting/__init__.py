@@ -2,6 +2,6 @@
 
 from regretless.answers._voting.minimax import MinimaxWinner, minimax_winner
 from regretless.answers._voting.question import Vote, vote
-from regretless.answers._voting.spelling import final_answer, normalise
+from regretless.answers._voting.spelling import final_answer, normalize
 
-__all__ = ["MinimaxWinner", "Vote", "final_answer", "minimax_winner", "normalise", "vote"]
+__all__ = ["MinimaxWinner", "Vote", "final_answer", "minimax_winner", "normalize", "vote"]

@@ -14,7 +14,7 @@ from regretless.answers._voting.minimax import TOLERANCE, candidates_of, checked
 from regretless.answers._voting.poll import Poll, ballot_reader, checked_terms, take_poll
 from regretless.answers._voting.question import certify, ranked
 
-_TERMS = "method", "max_samples", "confidence", "weights", "normalise"
+_TERMS = "method", "max_samples", "confidence", "weights", "normalize"
 _ROUNDED_SUM = 1e-3
 
 
@@ -26,7 +26,7 @@ def audit(task: Mapping[str, Any], answer: Any, tol: float | None) -> Audit:
         name: value for name in _TERMS if (value := field(given, name)) is not None
     }
     if given.get("verbatim"):
-        options["normalise"] = None
+        options["normalize"] = None
     terms = checked_terms(**options)
     poll = take_poll(field(task, "answers"), field(task, "scores"), terms)
     try:

@@ -11,10 +11,10 @@ from regretless._core.errors import InputError, number, whole
 from regretless._tables.labels import listed, quoted
 from regretless._tables.options import flag, require_choice
 from regretless.answers._voting.catalogue import RULES
-from regretless.answers._voting.spelling import as_text, figure, normalise
+from regretless.answers._voting.spelling import as_text, figure, normalize
 from regretless.answers._voting.stopping import ADAPTIVE, is_convincing
 
-Normaliser = Callable[[Any], Hashable | None]
+Normalizer = Callable[[Any], Hashable | None]
 
 DEFAULT_SAMPLES = 40
 _LARGEST_SCORE = 1e150
@@ -28,7 +28,7 @@ class Terms:
     max_samples: int | None
     confidence: float
     weights: Mapping[str, float] | None
-    normalise: Normaliser
+    normalize: Normalizer
 
     def to_dict(self) -> dict[str, Any]:
         """Return what an audit needs in order to hold the vote again."""
@@ -37,7 +37,7 @@ class Terms:
             terms["confidence"] = self.confidence
         if self.weights is not None:
             terms["weights"] = dict(self.weights)
-        return terms | {"verbatim": True} if self.normalise is verbatim else terms
+        return terms | {"verbatim": True} if self.normalize is verbatim else terms
 
 
 @dataclass(slots=True)
@@ -64,7 +64,7 @@ def checked_terms(
     max_samples: int | None = None,
     confidence: float = 0.95,
     weights: Mapping[str, float] | None = None,
-    normalise: Normaliser | None = normalise,
+    normalize: Normalizer | None = normalize,
 ) -> Terms:
     """Validate the options of `vote`."""
     require_choice("method", method or "", ("auto", *RULES))
@@ -77,14 +77,14 @@ def checked_terms(
             str(model): number(f"The weight of {quoted(str(model))}", weight, 0, _LARGEST_SCORE)
             for model, weight in weights.items()
         }
-    if normalise is not None and not callable(normalise):
-        raise InputError(f"normalise must be a function or None, not {normalise!r:.60}.")
+    if normalize is not None and not callable(normalize):
+        raise InputError(f"normalize must be a function or None, not {normalize!r:.60}.")
     return Terms(
         method,
         None if max_samples is None else whole(flag("max-samples"), max_samples, 1, 10**9),
         number("The confidence", confidence, 0.5, 1, above=True, below=True),
         weights,
-        normalise or verbatim,
+        normalize or verbatim,
     )
 
 
@@ -107,7 +107,7 @@ def take_poll(answers: Any, scores: Any, terms: Terms) -> Poll:
 
 
 def _resolved(terms: Terms, method: str) -> Terms:
-    return Terms(method, terms.max_samples, terms.confidence, terms.weights, terms.normalise)
+    return Terms(method, terms.max_samples, terms.confidence, terms.weights, terms.normalize)
 
 
 def _limit(answers: Iterable[Any], most: int | None) -> int:
@@ -116,10 +116,10 @@ def _limit(answers: Iterable[Any], most: int | None) -> int:
     return most or DEFAULT_SAMPLES
 
 
-def ballot_reader(terms: Terms) -> Normaliser:
+def ballot_reader(terms: Terms) -> Normalizer:
     """Empty answers cast no vote, and never reach a user's normaliser."""
-    own = terms.normalise
-    if own in (normalise, verbatim):
+    own = terms.normalize
+    if own in (normalize, verbatim):
         return own
 
     def read(answer: Any) -> Hashable | None:

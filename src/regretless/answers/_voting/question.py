@@ -10,7 +10,7 @@ from regretless._core.certificate import Certificate
 from regretless._core.result import Result, Row, Status
 from regretless.answers._checkers import votes as checker
 from regretless.answers._voting import spelling
-from regretless.answers._voting.poll import Normaliser, Poll, Terms, checked_terms, take_poll
+from regretless.answers._voting.poll import Normalizer, Poll, Terms, checked_terms, take_poll
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,7 +23,7 @@ class Vote:
         As it was first written, or None if no sample held an answer.
     votes
         Each distinct answer with its count or score, the winner first.
-    samples, empty
+    n_samples, n_empty
         How many samples were drawn, and how many of those cast no vote.
     tied
         Whether another answer did as well. A tie goes to the answer that appeared first.
@@ -31,21 +31,21 @@ class Vote:
 
     answer: Any
     votes: tuple[tuple[Any, float], ...]
-    samples: int
-    empty: int
+    n_samples: int
+    n_empty: int
     tied: bool
     _terms: Terms = field(compare=False)
 
     def __repr__(self) -> str:
-        return f"Vote({self.answer!r:.60} from {self.samples:,} samples{', tied' * self.tied})"
+        return f"Vote({self.answer!r:.60} from {self.n_samples:,} samples{', tied' * self.tied})"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the vote as JSON-ready data, with the terms on which it was held."""
         return {
             "answer": plain(self.answer),
             "votes": [[plain(answer), total] for answer, total in self.votes],
-            "samples": self.samples,
-            "empty": self.empty,
+            "n_samples": self.n_samples,
+            "n_empty": self.n_empty,
             "tied": self.tied,
             "terms": self._terms.to_dict(),
         }
@@ -65,12 +65,12 @@ def plain(answer: Any) -> Any:
 def vote(
     answers: Iterable[Any] | Mapping[str, Any],
     *,
-    method: str = "auto",
     scores: Iterable[float] | Mapping[str, Any] | Callable[[Any], float] | None = None,
     weights: Mapping[str, float] | None = None,
     max_samples: int | None = None,
+    normalize: Normalizer | None = spelling.normalize,
+    method: str = "auto",
     confidence: float = 0.95,
-    normalise: Normaliser | None = spelling.normalise,
 ) -> Result[Vote]:
     """Choose an answer by vote, drawing no more samples than the method needs.
 
@@ -82,12 +82,6 @@ def vote(
     answers
         Strings or numbers, in a list or a lazy iterable; or a mapping with those of each model,
         strongest first. None, NaN and blank text cost a sample and cast no vote.
-    method
-        "majority" counts, "weighted" adds up scores, and "best_of_n" takes the top score. "auto"
-        is "weighted" if there are scores or weights, and otherwise "majority".
-        "lossless" stops once the full vote's winner is certain. "sequential" stops once it can
-        certify the model's most likely answer. "beta" stops sooner, and carries no bound.
-        "model_switch" stops at the first model whose samples all agree.
     scores
         A verifier's score for each answer, in the shape of `answers`, or a function of an answer.
     weights
@@ -95,10 +89,16 @@ def vote(
     max_samples
         The most samples to draw, split evenly between models. By default a list is read whole and
         an iterator up to 40. A full vote that this default cuts off has the status "limit".
+    normalize
+        Answers agree if this function gives the same for both. None compares them as written.
+    method
+        "majority" counts, "weighted" adds up scores, and "best_of_n" takes the top score. "auto"
+        is "weighted" if there are scores or weights, and otherwise "majority".
+        "lossless" stops once the full vote's winner is certain. "sequential" stops once it can
+        certify the model's most likely answer. "beta" stops sooner, and carries no bound.
+        "model_switch" stops at the first model whose samples all agree.
     confidence
         The threshold of "beta", or the confidence of "sequential".
-    normalise
-        Answers agree if this function gives the same for both. None compares them as written.
 
     Examples
     --------
@@ -108,7 +108,7 @@ def vote(
     >>> vote(repeat("42"), method="beta").solution
     Vote('42' from 4 samples)
     """
-    return hold(answers, scores, checked_terms(method, max_samples, confidence, weights, normalise))
+    return hold(answers, scores, checked_terms(method, max_samples, confidence, weights, normalize))
 
 
 def hold(answers: Any, scores: Any, terms: Terms) -> Result[Vote]:

@@ -35,7 +35,7 @@ _STATED = re.compile(
 )
 
 
-def normalise(answer: object) -> str | None:
+def normalize(answer: object) -> str | None:
     r"""Reduce an answer to what remains however it is written. None means that it is empty.
 
     Numbers are compared exactly, so 0.333 is not 1/3. Units and percent signs count, and so does
@@ -43,9 +43,9 @@ def normalise(answer: object) -> str | None:
 
     Examples
     --------
-    >>> {normalise(each) for each in ["1,000", 1000.0, r"\boxed{1000}", "2000/2"]}
+    >>> {normalize(each) for each in ["1,000", 1000.0, r"\boxed{1000}", "2000/2"]}
     {'1000'}
-    >>> normalise(" New  York.") == normalise("new york"), normalise("5 mW") == normalise("5 MW")
+    >>> normalize(" New  York.") == normalize("new york"), normalize("5 mW") == normalize("5 MW")
     (True, False)
     """
     text = answer if isinstance(answer, str) else as_text(answer)
