@@ -157,12 +157,12 @@ def speed():
     gain = "Speed-up (target)"
     heading("Microseconds a step", "Fastest peer", "Simulated", gain, "From Python", gain)
     for name, (kind, linear, simulated_target, live_target, peers) in CASES.items():
-        seeds = 20 if linear else 100
-        simulate = partial(bandits.simulate, kind, environment(linear), seeds=seeds)
+        runs = 20 if linear else 100
+        simulate = partial(bandits.simulate, kind, environment(linear), runs=runs)
         simulate()
         times = {peer: per_step(make, linear) for peer, make in peers.items()}
         fastest = min(times, key=times.get)
-        whole, one = timed(simulate)[0] / (10_000 * seeds), per_step(live(kind), linear)
+        whole, one = timed(simulate)[0] / (10_000 * runs), per_step(live(kind), linear)
         row(
             name,
             f"{1e6 * times[fastest]:,.4g}, {fastest}",
@@ -178,7 +178,7 @@ def regret():
     heading("Regret after 2,000 rounds, ± standard error", "regretless", "River", "MABWiser")
     for name in ("UCB1", "Thompson", "LinUCB", "Linear Thompson"):
         kind, linear, *_, peers = CASES[name]
-        found = bandits.simulate(kind, environment(linear), horizon=2000, seeds=400)
+        found = bandits.simulate(kind, environment(linear), horizon=2000, runs=400)
         cells = dict.fromkeys(("River", "MABWiser"), "")
         for peer in peers.keys() - ({"River"} if linear else set()):
             seeds = range(12 if linear else 60)
@@ -197,19 +197,19 @@ def policies():
     )
     entrants = {name: name for name in names.split()}
     entrants["thompson, discount 0.995"] = partial(bandits.Thompson, discount=0.995)
-    curves = bandits.simulate(entrants, worlds, seeds=200).solution
+    curves = bandits.simulate(entrants, worlds, runs=200).solution
     heading("Regret after 10,000 rounds, ± 95%", *worlds)
     for name in entrants:
         found = [curves.curve(name, world) for world in worlds]
-        row(name, *(f"{c.mean[-1]:,.0f} ± {c.high[-1] - c.mean[-1]:.1f}" for c in found))
+        row(name, *(f"{c.mean[-1]:,.0f} ± {c.intervals[-1, 1] - c.mean[-1]:.1f}" for c in found))
 
 
 def memory():
     heading("Rounds of Thompson sampling", "Peak memory taken")
-    bandits.simulate("thompson", environment(False), seeds=1)
+    bandits.simulate("thompson", environment(False), runs=1)
     for horizon in (10**5, 10**6, 10**7):
         tracemalloc.start()
-        bandits.simulate("thompson", environment(False), horizon=horizon, seeds=1)
+        bandits.simulate("thompson", environment(False), horizon=horizon, runs=1)
         row(f"{horizon:,}", f"{tracemalloc.get_traced_memory()[1] / 1e6:.2f} MB")
         tracemalloc.stop()
 

@@ -50,7 +50,7 @@ def shifts():
                 world = bandits.Shifting(
                     np.random.default_rng(seed).permutation(means), lengths=lengths
                 )
-                run = bandits.simulate(policies, world, horizon=200, seeds=20, points=1, rng=seed)
+                run = bandits.simulate(policies, world, horizon=200, runs=20, points=1, rng=seed)
                 errors += [run.solution.curve(p, measure="error").mean[-1] for p in policies]
             span = " to ".join(map(str, sorted(set(lengths))))
             row(name, span, *(f"{error:.3f}" for error in errors / (RUNS // 20)))
@@ -96,7 +96,7 @@ def confidence():
             search(lambda arm, luck=luck: luck.normal(means[arm]), noise=1, rng=s).solution
             for s in range(runs)
         ]
-        pulls = (f"{np.mean([c.pulls for c in found]):,.0f}" for found in (flips, draws))
+        pulls = (f"{np.mean([c.n_pulls for c in found]):,.0f}" for found in (flips, draws))
         row(f"`{method}`", *pulls, f"{sum(c.arm != 0 for c in flips + draws)} of {2 * runs}")
 
 

@@ -46,8 +46,8 @@ def compare_command(name, *arguments):
 
 
 def simulate():
-    flags = "--arms 0.1,0.12,0.15,0.2 --policy thompson --horizon 100000 --seeds 400"
-    compare_command("simulate, 400 seeds of 100,000 rounds", "simulate", *flags.split())
+    flags = "--arms 0.1,0.12,0.15,0.2 --policy thompson --horizon 100000 --runs 400"
+    compare_command("simulate, 400 runs of 100,000 rounds", "simulate", *flags.split())
 
 
 def rank():

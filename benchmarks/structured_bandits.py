@@ -21,7 +21,7 @@ PUBLISHED = {
 
 def final(curves, policy, measure, digits=0):
     curve = curves.curve(policy, measure=measure)
-    return f"{curve.mean[-1]:,.{digits}f} ± {curve.high[-1] - curve.mean[-1]:,.{digits}f}"
+    return f"{curve.mean[-1]:,.{digits}f} ± {curve.intervals[-1, 1] - curve.mean[-1]:,.{digits}f}"
 
 
 def against(curves, policy, published):
@@ -36,7 +36,7 @@ def scores():
     policies = {"within": within, EMC: EMC, LASSO: LASSO, PLAIN: PLAIN}
     for (features, blocks, partitions), (emc, lasso) in PUBLISHED.items():
         world = bandits.HiddenSymmetry(features=features, blocks=blocks, partitions=partitions)
-        curves = bandits.simulate(policies, world, horizon=20_000, seeds=20, points=1).solution
+        curves = bandits.simulate(policies, world, horizon=20_000, runs=20, points=1).solution
         others = (f"{curves.curve(name, measure='score').mean[-1]:,.0f}" for name in (EMC, PLAIN))
         ours = against(curves, "within", emc), against(curves, LASSO, lasso)
         row(f"{features}, {partitions}", *ours, *others)
@@ -53,7 +53,7 @@ def regret():
             )
             policies[f"{name}, exploration=45"] = partial(kind, exploration=45)
         policies |= {} if arms == "ball" else {"linucb": "linucb"}
-        curves = bandits.simulate(policies, world, horizon=5000, seeds=10, points=1).solution
+        curves = bandits.simulate(policies, world, horizon=5000, runs=10, points=1).solution
         for name in policies:
             error = "" if name == "linucb" else final(curves, name, "estimation_error", 4)
             row(arms, f"`{name}`", final(curves, name, "regret"), error)
@@ -64,7 +64,7 @@ def knapsacks():
     for allowance in (0.1, 1.0):
         world = bandits.Knapsacks([1, 0.6, 0], costs=[1, 0.1, -0.5], allowance=allowance, void=2)
         policies = ["primal_dual", "thompson"]
-        curves = bandits.simulate(policies, world, horizon=100_000, seeds=5, points=1).solution
+        curves = bandits.simulate(policies, world, horizon=100_000, runs=5, points=1).solution
         row(allowance, f"{world.optimum:.3f}", *(final(curves, p, "reward", 3) for p in policies))
 
 
@@ -73,7 +73,7 @@ def duels():
     policies = {"colstim": "colstim", "random_duels": "random_duels"}
     policies |= {f"colstim, width={w}": partial(bandits.CoLSTIM, width=w) for w in (2, 0)}
     world = bandits.Duels([2, -1, 1, 0.5, -0.5], arms=10)
-    curves = bandits.simulate(policies, world, horizon=5000, seeds=10, points=1).solution
+    curves = bandits.simulate(policies, world, horizon=5000, runs=10, points=1).solution
     for name in policies:
         row(f"`{name}`", final(curves, name, "regret"), final(curves, name, "weak_regret"))
 

@@ -25,9 +25,9 @@ def test_the_budget_is_spent_exactly_and_the_bound_covers_the_truth(method, arms
         return arm / arms
 
     result = bandits.best_arm(pull, arms, budget=budget, method=method)
-    assert len(pulled) == result.solution.pulls == budget
+    assert len(pulled) == result.solution.n_pulls == budget
     assert (result.status, result.method) == ("solved", method)
-    assert result.solution.untried == arms - len(set(pulled))
+    assert result.solution.n_untried == arms - len(set(pulled))
     assert result.certificate.bound >= (arms - 1 - result.solution.arm) / arms
     assert budget < 400 or result.solution.arm == arms - 1
 
@@ -61,14 +61,14 @@ def test_a_million_arms_and_what_the_bound_says_of_those_never_pulled(method):
 def test_a_confidence_ends_on_the_best_arm_and_on_ties(method):
     found = bandits.best_arm(coins([0.2, 0.7, 0.4]), 3, confidence=0.999999, method=method)
     assert (found.solution.arm, found.status) == (1, "solved")
-    assert found.solution.pulls < 3000
+    assert found.solution.n_pulls < 3000
     tie = bandits.best_arm(lambda arm: 0.5, 3, confidence=0.95, method=method)
     assert 0 < tie.certificate.bound <= 0.01
 
 
 def test_a_cap_or_a_time_limit_is_not_called_a_success():
     capped = bandits.best_arm(coins([0.5, 0.5]), 2, budget=100, tol=0.01)
-    assert (capped.status, capped.solution.pulls) == ("limit", 100)
+    assert (capped.status, capped.solution.n_pulls) == ("limit", 100)
     late = bandits.best_arm(coins([0.5, 0.5]), 2, budget=100, time_limit=0)
     assert (late.status, late.solution.arm, late.certificate.bound) == ("limit", None, 1)
 
@@ -88,10 +88,10 @@ def test_a_failed_pull_keeps_the_earlier_ones(bad):
     with pytest.raises((bandits.PullError, Interrupted)) as caught:
         bandits.best_arm(pull, ["a", "b"], budget=100)
     result = caught.value.result
-    assert (result.solution.pulls, result.status) == (41, "limit")
+    assert (result.solution.n_pulls, result.status) == (41, "limit")
     assert result.method == "sequential_halving"
     if isinstance(caught.value, InputError):
-        assert pickle.loads(pickle.dumps(caught.value)).result.solution.pulls == 41
+        assert pickle.loads(pickle.dumps(caught.value)).result.solution.n_pulls == 41
 
 
 def test_arms_may_be_any_objects():

@@ -29,7 +29,7 @@ def test_worked_example(width, rival):
 @pytest.mark.parametrize("link", ["logistic", "normal"])
 def test_regret_per_round_falls_while_that_of_random_pairs_stays_level(link):
     world = Duels([2, -1, 1], arms=6, link=link)
-    result = bandits.simulate(["colstim", "random_duels"], world, horizon=1500, seeds=3, points=3)
+    result = bandits.simulate(["colstim", "random_duels"], world, horizon=1500, runs=3, points=3)
     ours, blind = (
         np.diff(result.solution.curve(p).mean, prepend=0) for p in ("colstim", "random_duels")
     )

@@ -140,18 +140,21 @@ def test_a_declared_range_is_the_unit(kind):
 @pytest.mark.parametrize(("policy", "published"), [("ucb1", 483), ("thompson", 116)])
 def test_regret_on_ten_arms_matches_other_implementations(policy, published):
     # An independent implementation's means over 400 and 200 runs; their standard errors are 2.
-    assert final(policy, TEN_ARMS, seeds=300).mean[-1] == pytest.approx(published, abs=9)
+    assert final(policy, TEN_ARMS, runs=300).mean[-1] == pytest.approx(published, abs=9)
 
 
 def test_kl_ucb_beats_ucb1_on_rare_rewards():
     clicks = bandits.Bernoulli([0.01, 0.02, 0.05])
-    assert final("kl_ucb", clicks, seeds=10).high[-1] < final("ucb1", clicks, seeds=10).low[-1] / 2
+    assert (
+        final("kl_ucb", clicks, runs=10).intervals[-1, 1]
+        < final("ucb1", clicks, runs=10).intervals[-1, 0] / 2
+    )
 
 
 def test_the_bootstrap_needs_its_pseudo_rewards():
     def stuck(weight):
         policy = partial(bandits.MultiplierBootstrap, pseudo_weight=weight)
-        runs = partial(final, policy, bandits.Bernoulli([0.3, 0.5]), seeds=300)
+        runs = partial(final, policy, bandits.Bernoulli([0.3, 0.5]), runs=300)
         return np.mean(runs(horizon=3000).finals - runs(horizon=2500).finals > 0.2 * 250)
 
     assert stuck(0) > 0.01
@@ -161,8 +164,8 @@ def test_the_bootstrap_needs_its_pseudo_rewards():
 @pytest.mark.parametrize("kind", [bandits.Thompson, bandits.KLUCB, bandits.EpsilonGreedy])
 def test_discounting_follows_arms_that_swap(kind):
     swap = bandits.Bernoulli([[0.8, 0.2, 0.5], [0.5, 0.5, 0.9]], period=3000)
-    fading = final(partial(kind, discount=0.995), swap, horizon=9000, seeds=30)
-    assert fading.high[-1] < final(kind, swap, horizon=9000, seeds=30).low[-1]
+    fading = final(partial(kind, discount=0.995), swap, horizon=9000, runs=30)
+    assert fading.intervals[-1, 1] < final(kind, swap, horizon=9000, runs=30).intervals[-1, 0]
 
 
 def test_discounted_counts_by_hand():

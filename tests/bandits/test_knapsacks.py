@@ -43,7 +43,7 @@ def test_no_order_of_feedback_can_overspend(stock, script):
 def test_it_nears_the_linear_program_where_a_blind_policy_cannot():
     world = Knapsacks(**EXAMPLE)
     assert world.optimum == pytest.approx(0.6)
-    curves = bandits.simulate(["primal_dual", "thompson"], world, horizon=100_000, seeds=1).solution
+    curves = bandits.simulate(["primal_dual", "thompson"], world, horizon=100_000, runs=1).solution
     assert 0.57 < curves.curve("primal_dual", measure="reward").mean[-1] <= 0.6
     assert curves.curve("primal_dual", measure="least_stock").mean[-1] >= 0
     # By hand: the first arm takes a share x with x - (1 - x) / 2 = 0.1, so x = 0.4.
@@ -55,7 +55,7 @@ def test_two_resources_with_random_costs():
     world = Knapsacks(means, costs=costs, allowance=[0.2, 0.4], void="rest", random_costs=True)
     assert world.optimum == pytest.approx(0.9 / 4 + 0.8 / 2)
     short, long = (
-        bandits.simulate("primal_dual", world, horizon=n, seeds=2).solution.curves[0].mean[-1] / n
+        bandits.simulate("primal_dual", world, horizon=n, runs=2).solution.curves[0].mean[-1] / n
         for n in (1000, 16_000)
     )
     assert 0 < long < short / 2  # Regret near the root of the horizon would give a quarter.

@@ -77,7 +77,7 @@ def test_shared_thompson_knows_that_the_arms_are_correlated():
 def test_regret_matches_other_implementations(policy, published, error):
     weights = np.random.default_rng(0).normal(size=(10, 20))
     world = bandits.Linear(weights / np.linalg.norm(weights, axis=1, keepdims=True))
-    curve = bandits.simulate({"it": policy}, world, seeds=20).solution.curve("it")
+    curve = bandits.simulate({"it": policy}, world, runs=20).solution.curve("it")
     assert curve.mean[-1] == pytest.approx(published, abs=error)
 
 

@@ -32,16 +32,16 @@ class First:
         pass
 
 
-def reward(policy, columns, seeds=20, **options):
+def reward(policy, columns, runs=20, **options):
     replay = bandits.Replay(pl.DataFrame(columns), **options)
-    return bandits.simulate({"it": policy}, replay, seeds=seeds, points=1).solution.curve("it")
+    return bandits.simulate({"it": policy}, replay, runs=runs, points=1).solution.curve("it")
 
 
 def test_rejection_sampling_undoes_a_logger_that_knew_the_context():
     columns = log(0, 20_000, (0.8, 0.2))
     assert columns["reward"][columns["arm"] == 0].mean() > 0.65
     curve = reward(First, columns)
-    assert 0.45 < curve.low[-1] < 0.5 < curve.high[-1] < 0.55
+    assert 0.45 < curve.intervals[-1, 0] < 0.5 < curve.intervals[-1, 1] < 0.55
 
 
 def test_a_contextual_policy_finds_the_better_arm_for_each_device():
@@ -52,9 +52,12 @@ def test_a_contextual_policy_finds_the_better_arm_for_each_device():
 
 def test_intervals_cover_the_truth_across_logs_where_seeds_alone_do_not():
     greedy = partial(bandits.EpsilonGreedy, epsilon=0.05)
-    found = [reward(greedy, log(seed, 400), seeds=40) for seed in range(120)]
+    found = [reward(greedy, log(seed, 400), runs=40) for seed in range(120)]
     truth = np.mean([curve.mean[-1] for curve in found])
-    assert np.mean([curve.low[-1] <= truth <= curve.high[-1] for curve in found]) >= 0.92
+    assert (
+        np.mean([curve.intervals[-1, 0] <= truth <= curve.intervals[-1, 1] for curve in found])
+        >= 0.92
+    )
     naive = [abs(c.mean[-1] - truth) <= 2.03 * c.finals.std(ddof=1) / 40**0.5 for c in found]
     assert np.mean(naive) < 0.6
 
@@ -64,12 +67,12 @@ def test_a_learner_gains_nothing_from_a_log_of_pure_noise():
         rng = np.random.default_rng(seed)
         return {"arm": rng.integers(5, size=200), "reward": rng.integers(2, size=200)}
 
-    means = [reward("thompson", noise(seed), seeds=10).mean[-1] for seed in range(150)]
+    means = [reward("thompson", noise(seed), runs=10).mean[-1] for seed in range(150)]
     assert np.mean(means) == pytest.approx(0.5, abs=0.015)
 
 
 def test_a_log_without_clicks_has_no_interval():
-    assert np.isnan(reward("ucb1", {"arm": [0, 1] * 20, "click": [0] * 40}).high[-1])
+    assert np.isnan(reward("ucb1", {"arm": [0, 1] * 20, "click": [0] * 40}).intervals[-1, 1])
 
 
 def test_files_and_frames_agree(tmp_path):
@@ -77,7 +80,7 @@ def test_files_and_frames_agree(tmp_path):
     pd.DataFrame(columns).to_csv(tmp_path / "log.csv", sep=";", decimal=",", index=False)
     sources = tmp_path / "log.csv", pd.DataFrame(columns), pl.DataFrame(columns)
     worlds = [bandits.Replay(source, context=["Device"]) for source in sources]
-    found = bandits.simulate("linucb", worlds, seeds=3).solution.curves[::2]
+    found = bandits.simulate("linucb", worlds, runs=3).solution.curves[::2]
     assert len({tuple(curve.finals) for curve in found}) == 1
 
 
@@ -117,7 +120,7 @@ def test_a_run_must_leave_rows_out():
 
 def test_open_bandit(data):
     replay = bandits.Replay(data / "open_bandit/random_men.csv")
-    curve = bandits.simulate("uniform", replay, seeds=400).solution.curve("uniform")
+    curve = bandits.simulate("uniform", replay, runs=400).solution.curve("uniform")
     assert curve.mean[-1] == pytest.approx(46 / 10_000, abs=0.001)  # The log has 46 clicks.
     with pytest.raises(InputError, match="cannot tell policies apart"):
         bandits.Replay(data / "open_bandit/bts_women.csv")

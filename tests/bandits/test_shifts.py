@@ -165,7 +165,7 @@ def test_late_rewards_go_to_their_own_environment_through_changes_of_arms(make):
 def test_linlucb_survives_the_shifts_that_defeat_raw_means():
     world = bandits.Shifting([0, 0, 0.5, 0, 0], lengths=2)
     policies = {"ours": partial(bandits.LinLUCB, noise=None), "raw": "round_robin"}
-    curves = bandits.simulate(policies, world, horizon=200, seeds=800, points=1).solution
+    curves = bandits.simulate(policies, world, horizon=200, runs=800, points=1).solution
     assert curves.curve("ours", measure="error").mean[-1] <= 0.09
     assert curves.curve("raw", measure="error").mean[-1] >= 0.5
 

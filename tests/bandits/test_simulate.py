@@ -41,19 +41,19 @@ class Ramp:
 
 
 def curves(*arguments, **options):
-    return bandits.simulate(*arguments, **{"horizon": 200, "seeds": 6} | options).solution
+    return bandits.simulate(*arguments, **{"horizon": 200, "runs": 6} | options).solution
 
 
 def test_policies_meet_the_same_luck_and_seeds_do_not():
     one, other = [], []
-    curves([partial(First, heard=one), partial(First, heard=other)], CLICKS, seeds=2)
+    curves([partial(First, heard=one), partial(First, heard=other)], CLICKS, runs=2)
     assert one == other
     assert one[:200] != one[200:]
 
 
 def test_a_curve_depends_only_on_its_own_policy_and_the_seed():
     alone = curves("thompson", CLICKS).curve("thompson").finals
-    crowd = curves(["ucb1", "thompson"], [bandits.Bernoulli([0, 1]), CLICKS], seeds=9, points=7)
+    crowd = curves(["ucb1", "thompson"], [bandits.Bernoulli([0, 1]), CLICKS], runs=9, points=7)
     assert crowd.curve("thompson", "bernoulli #2").finals[:6] == pytest.approx(alone)
     assert (curves("thompson", CLICKS, rng=1).curve("thompson").finals != alone).any()
 
@@ -69,8 +69,8 @@ def test_a_curve_depends_only_on_its_own_policy_and_the_seed():
 def test_an_executor_changes_no_number(pool):
     policies = ["thompson", bandits.UCB1(CLICKS.arms)]
     with pool(2) as executor:
-        shared = curves(policies, CLICKS, seeds=131, executor=executor, time_limit=600)
-    assert shared.to_dict() == curves(policies, CLICKS, seeds=131).to_dict()
+        shared = curves(policies, CLICKS, runs=131, executor=executor, time_limit=600)
+    assert shared.to_dict() == curves(policies, CLICKS, runs=131).to_dict()
 
 
 def test_processes_name_what_cannot_be_sent():
@@ -101,19 +101,19 @@ def test_own_policy_in_own_environment():
 
 def test_regret_adds_up_across_blocks_and_phases():
     world = bandits.Bernoulli([[0, 1], [0.5, 0.5]], period=10_000)
-    curve = curves(First, world, horizon=40_000, seeds=1, points=4).curve("First")
+    curve = curves(First, world, horizon=40_000, runs=1, points=4).curve("First")
     assert curve.mean.tolist() == [5000, 5000, 10_000, 10_000]
 
 
 def test_the_interval_is_students():
     curve = curves("uniform", CLICKS).curve("uniform")
     expected = stats.ttest_1samp(curve.finals, 0).confidence_interval()
-    assert (curve.low[-1], curve.high[-1]) == pytest.approx(tuple(expected))
+    assert (curve.intervals[-1, 0], curve.intervals[-1, 1]) == pytest.approx(tuple(expected))
 
 
 def test_one_seed_has_no_interval():
-    data = json.dumps(curves("ucb1", CLICKS, seeds=1).to_dict(), allow_nan=False)
-    assert json.loads(data)["curves"][0]["low"][-1] is None
+    data = json.dumps(curves("ucb1", CLICKS, runs=1).to_dict(), allow_nan=False)
+    assert json.loads(data)["curves"][0]["intervals"][-1] is None
 
 
 def standing(measure, table):
@@ -148,7 +148,7 @@ def test_ctrl_c_keeps_the_finished_seeds():
 
     with pytest.raises(Interrupted) as caught:
         curves(third_is_interrupted, CLICKS)
-    assert (caught.value.result.status, caught.value.result.solution.seeds) == ("limit", 2)
+    assert (caught.value.result.status, caught.value.result.solution.runs) == ("limit", 2)
 
 
 @pytest.mark.parametrize("threads", [False, True])
@@ -162,7 +162,7 @@ def test_a_limit_ends_an_endless_run(threads):
 def test_memory_does_not_grow_with_the_horizon():
     def peak(horizon):
         tracemalloc.start()
-        curves("ucb1", CLICKS, horizon=horizon, seeds=1)
+        curves("ucb1", CLICKS, horizon=horizon, runs=1)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most
@@ -185,7 +185,7 @@ def test_memory_does_not_grow_with_the_horizon():
         (lambda arms: First(["typo"]), CLICKS, {}, 'no arm "typo"'),
         ("linucb", CLICKS, {}, "context"),
         ("ucb1", CLICKS, {"horizon": 0}, "horizon"),
-        ("ucb1", CLICKS, {"seeds": 1.5}, "seeds"),
+        ("ucb1", CLICKS, {"runs": 1.5}, "runs"),
         ("ucb1", CLICKS, {"executor": 4}, "executor"),
     ],
 )

@@ -30,7 +30,7 @@ def final(policies, world, **options):
 )
 def test_scores_are_within_a_tenth_of_the_authors(partitions, emc, lasso):
     policies = {"emc": partial(EMC, unrestricted_first=False), "lasso": "lasso_then_commit"}
-    got = final(policies, bandits.HiddenSymmetry(partitions=partitions), horizon=20_000, seeds=10)
+    got = final(policies, bandits.HiddenSymmetry(partitions=partitions), horizon=20_000, runs=10)
     assert got("emc", "score") == pytest.approx(emc, rel=0.1)
     assert got("lasso", "score") == pytest.approx(lasso, rel=0.1)
     assert got("emc", "estimation_error") < got("lasso", "estimation_error") / 2
@@ -43,7 +43,7 @@ def test_skipping_the_committed_rounds_changes_no_measure(arms):
         pass
 
     world = bandits.HiddenSymmetry(features=6, blocks=2, arms=arms, noise=20)
-    got = final({"fast": EMC, "slow": Unskipped}, world, horizon=700, seeds=3)
+    got = final({"fast": EMC, "slow": Unskipped}, world, horizon=700, runs=3)
     for measure in ("regret", "score"):
         assert got("fast", measure) == pytest.approx(got("slow", measure))
 
@@ -51,7 +51,7 @@ def test_skipping_the_committed_rounds_changes_no_measure(arms):
 @pytest.mark.parametrize("arms", ["ball", 30])
 def test_a_known_gap_ends_the_exploring_early(arms):
     world = bandits.HiddenSymmetry(features=8, blocks=2, arms=arms, gap=1)
-    got = final({"emc": EMC, "ucb": UCB}, world, horizon=1000, seeds=3)
+    got = final({"emc": EMC, "ucb": UCB}, world, horizon=1000, runs=3)
     assert got("ucb", "regret") < got("emc", "regret") / 3
     assert got("ucb", "estimation_error") < 0.1
 
@@ -99,7 +99,7 @@ def test_your_own_policy_may_return_a_point_but_not_one_outside():
 
     world = bandits.HiddenSymmetry(features=2, blocks=1)
     points = {"up": [1, 1], "down": [-1, -1], "still": [0, 0]}
-    got = final({k: partial(Fixed, point=v) for k, v in points.items()}, world, horizon=9, seeds=2)
+    got = final({k: partial(Fixed, point=v) for k, v in points.items()}, world, horizon=9, runs=2)
     assert got("up", "regret") + got("down", "regret") == pytest.approx(2 * got("still", "regret"))
     with pytest.raises(InputError, match="at most 2"):
         bandits.simulate(partial(Fixed, point=[2, 0]), world)

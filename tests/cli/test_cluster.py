@@ -23,7 +23,7 @@ distributed = pytest.importorskip("distributed")
 
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 GAMES = ["examples/penalty_kicks.csv", "examples/battle_of_sexes.nfg", "builtin:kuhn_poker"]
-SIMULATE = ["simulate", "--arms", "0.1,0.2", "--policy", "ucb1", "--horizon", 200, "--seeds", 24]
+SIMULATE = ["simulate", "--arms", "0.1,0.2", "--policy", "ucb1", "--horizon", 200, "--runs", 24]
 
 
 @dataclass
@@ -78,7 +78,7 @@ def answers(outcome):
     "command",
     [
         SIMULATE,
-        ["simulate", "examples/supplier.toml", "--seeds", 2, "--horizon", 3],
+        ["simulate", "examples/supplier.toml", "--runs", 2, "--horizon", 3],
         ["rank", "examples/matches.csv", "--resamples", 30],
     ],
     ids=["bandits", "incentives", "rank"],
@@ -172,7 +172,7 @@ def test_killing_a_worker_loses_nothing(cli, cluster, tmp_path):
     """This comes last, since it leaves one worker."""
     victim, held = cluster.workers[0], str(tmp_path / "held")
 
-    def stall_on_the_next_seeds(pid):
+    def stall_on_the_next_runs(pid):
         from regretless.bandits._simulation import question
 
         def stall(*_):
@@ -180,14 +180,14 @@ def test_killing_a_worker_loses_nothing(cli, cluster, tmp_path):
             time.sleep(120)
 
         if os.getpid() == pid:
-            question._run_seeds = stall
+            question._run_matches = stall
 
     def kill_in_mid_task():
         until(Path(held).exists)
         victim.kill()
 
     alone = answers(cli(*SIMULATE, "--json"))
-    cluster.client.run(stall_on_the_next_seeds, victim.pid)
+    cluster.client.run(stall_on_the_next_runs, victim.pid)
     with ThreadPoolExecutor(1) as thread:
         killing = thread.submit(kill_in_mid_task)
         assert answers(cli(*SIMULATE, "--json", "--scheduler", cluster.address)) == alone

@@ -10,7 +10,7 @@ import pytest
 from regretless import bandits
 from regretless._cli import COMMANDS
 
-SMALL = ["--horizon", 200, "--seeds", 5]
+SMALL = ["--horizon", 200, "--runs", 5]
 ARMS = ["--arms", "old=0.1,new=0.15,bold=0.12"]
 
 
@@ -30,7 +30,7 @@ def test_the_table_names_the_winner(cli):
 
 def test_the_command_gives_the_librarys_numbers(cli):
     world = bandits.Gaussian([-1, 2], noise=3)
-    expected = bandits.simulate("ucb1", world, horizon=200, seeds=5, rng=7).solution.to_dict()
+    expected = bandits.simulate("ucb1", world, horizon=200, runs=5, rng=7).solution.to_dict()
     found = solution(cli, "--arms", "-1,2", "--noise", 3, "--policy", "ucb1", "--seed", 7)
     assert found["curves"] == expected["curves"]
 
@@ -41,7 +41,7 @@ def test_the_command_gives_the_librarys_numbers(cli):
         ("arms.csv", "Rates\n\nMean;Variant\n10%;old\n15,0%;new\n12%;bold\n"),
         ("arms.csv", "old,0.1\nnew,0.15\nbold,0.12\n"),
         ("spec.json", '{"environments": [{"kind": "Bernoulli", "means": [0.1, 0.15, 0.12]}]}'),
-        ("spec.toml", "seeds = 99\n[environments.bernoulli]\nmeans = [0.1, 0.15, 0.12]\n"),
+        ("spec.toml", "runs = 99\n[environments.bernoulli]\nmeans = [0.1, 0.15, 0.12]\n"),
     ],
 )
 def test_every_way_to_give_arms_agrees(cli, tmp_path, name, text):
@@ -101,7 +101,7 @@ def test_bad_flags(cli, arguments, words):
     ("text", "words"),
     [
         ('{"environments": ', "not valid JSON"),
-        ('{"seeds": 1, "seeds": 2}', "occurs twice"),
+        ('{"runs": 1, "runs": 2}', "occurs twice"),
         ('{"horizn": 1}', 'no key "horizn"'),
         ('{"kind": "chess"}', "must be one of"),
         ('{"environments": ["gaussian"]}', 'needs "means"'),
@@ -140,7 +140,7 @@ sys.exit(_cli.run(sys.argv[2:]))
 @pytest.mark.parametrize(
     ("jobs_sent", "flags", "words"),
     [
-        (300, ["--seeds", "1000000"], "Stopped by Ctrl-C after"),
+        (300, ["--runs", "1000000"], "Stopped by Ctrl-C after"),
         (2, ["--horizon", "1e14"], "Stopped by Ctrl-C before"),
         (2, ["--horizon", "1e14", "--time-limit", "1"], "Stopped by the time limit before"),
     ],

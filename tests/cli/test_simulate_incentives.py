@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "supplier.toml"
-RANDOM = {"kind": "incentives", "random": {"objectives": 3}, "seeds": 4, "horizon": 8}
+RANDOM = {"kind": "incentives", "random": {"objectives": 3}, "runs": 4, "horizon": 8}
 
 
 def solution(cli, *arguments):
@@ -16,7 +16,7 @@ def solution(cli, *arguments):
 
 def test_the_example(cli, tmp_path):
     files = "--report", tmp_path / "a.html", "--output", tmp_path / "a.csv"
-    curves = solution(cli, EXAMPLE, "--seeds", "3", *files)["curves"]
+    curves = solution(cli, EXAMPLE, "--runs", "3", *files)["curves"]
     finals = {curve["policy"]: curve["mean"][-1] for curve in curves}
     assert (finals["eu"], finals["no_offers"]) == pytest.approx((0.2 * 40, 0.7 * 40))
     assert curves[1]["low"][-1] < curves[1]["mean"][-1] < curves[1]["high"][-1]
@@ -31,7 +31,7 @@ def test_jobs_do_not_change_the_numbers(cli, tmp_path):
 
 def test_policies_as_typed_and_one_seed(cli):
     typed = "longEU:middle,eu:candidates=random,margin=0.01"
-    curves = solution(cli, EXAMPLE, "--policies", typed, "--seeds", "1")["curves"]
+    curves = solution(cli, EXAMPLE, "--policies", typed, "--runs", "1")["curves"]
     assert [curve["policy"] for curve in curves] == ["long_eu:middle", "eu:random,margin=0.01"]
     assert curves[0]["low"][-1] is None
 
@@ -39,7 +39,7 @@ def test_policies_as_typed_and_one_seed(cli):
 def test_a_limit_is_no_success(cli, tmp_path):
     code, out, _ = cli("simulate", EXAMPLE, "--time-limit", "0", "--report", tmp_path / "a.html")
     assert code == 3
-    assert "before any seed" in out
+    assert "before any run" in out
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_limit_is_no_success(cli, tmp_path):
         ("[0.25, 0.75]", "[1]", "follower_weights needs"),
         ('"eu"', '"ucb1"', 'no policy "ucb1"'),
         (":random", ":most", "candidates must be one of"),
-        ("seeds = 20", "random = {}", "cannot stand beside"),
+        ("runs = 20", "random = {}", "cannot stand beside"),
         ("rush =", "[payoffs.wait]\nrush =", "is missing"),
     ],
 )
@@ -65,4 +65,4 @@ def test_bad_specs(cli, tmp_path, old, new, message):
 def test_a_spec_on_standard_input_with_its_kind_in_capitals(cli, monkeypatch):
     text = Path(EXAMPLE).read_text("utf-8").replace('"incentives"', '"Incentives"')
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-    assert solution(cli, "-", "--seeds", "1") == solution(cli, EXAMPLE, "--seeds", "1")
+    assert solution(cli, "-", "--runs", "1") == solution(cli, EXAMPLE, "--runs", "1")

@@ -20,7 +20,7 @@ from regretless._report.plots import Series, line_chart
 
 def page(labels, **options):
     worlds = {label: bandits.Bernoulli([0.2, 0.6]) for label in labels[:2]}
-    result = bandits.simulate(dict.fromkeys(labels, "thompson"), worlds, **{"seeds": 3} | options)
+    result = bandits.simulate(dict.fromkeys(labels, "thompson"), worlds, **{"runs": 3} | options)
     return simulation_page(result, worlds, source=labels[0], notes=labels, meaning="The end.")
 
 
@@ -31,7 +31,7 @@ def seen(tmp_path_factory):
         pytest.skip("Chromium is not on PATH")
     pages = {
         "markup": page(MARKUP),
-        "awkward": page([label.strip() for label in AWKWARD], horizon=1, seeds=1),
+        "awkward": page([label.strip() for label in AWKWARD], horizon=1, runs=1),
         "empty": page(["a"], time_limit=0),
     }
     folder = tmp_path_factory.mktemp("browser")

@@ -14,12 +14,13 @@ from regretless._cli.terminal import bar_towards, say, show_table
 from regretless._core.driver import Interrupted
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
+from regretless._numerics.runs import RunsDone
 from regretless._report.bandits import summary
 from regretless._tables.reading import read_table
 from regretless.bandits._formats import arms, specs
 from regretless.bandits._formats.specs import Spec
 from regretless.bandits._replay import Replay
-from regretless.bandits._simulation.question import SEEDS, SeedProgress
+from regretless.bandits._simulation.question import RUNS
 from regretless.bandits._simulation.standings import by_environment, standings
 
 
@@ -30,20 +31,20 @@ def run(request: Request) -> int:
         spec = replace(spec, policies=specs.typed_policies(",".join(request.policies)))
     settings = spec.settings | request.settings
     settings["rng"] = whole("seed", settings.pop("seed", 0))
-    seeds = whole("seeds", settings.setdefault("seeds", SEEDS), 1)
+    runs = whole("runs", settings.setdefault("runs", RUNS), 1)
 
-    def describe(progress: SeedProgress) -> tuple[str, float, str]:
-        return "simulating", progress.seeds, f"{progress.seeds:,} of {seeds:,} seeds"
+    def describe(progress: RunsDone) -> tuple[str, float, str]:
+        return "simulating", progress.runs, f"{progress.runs:,} of {runs:,} runs"
 
     stopped_by = "the time limit"
-    with workers(request.jobs, request.scheduler) as executor, bar_towards(seeds, describe) as bar:
+    with workers(request.jobs, request.scheduler) as executor, bar_towards(runs, describe) as bar:
         settings |= {"progress": bar, "time_limit": stopwatch.remaining(request.time_limit)}
         policies = spec.policies or specs.usual_policies(spec.environments)
         try:
             result = bandits.simulate(policies, spec.environments, executor=executor, **settings)
         except Interrupted as interrupt:
             result, stopped_by = cast(Result[bandits.Curves], interrupt.result), "Ctrl-C"
-    _deliver(request, spec, result, summary.meaning(result.solution, seeds, stopped_by))
+    _deliver(request, spec, result, summary.meaning(result.solution, runs, stopped_by))
     return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
 
 

@@ -79,7 +79,7 @@ def simulate(
         list[str] | None, _Question, Parameter(name=("--policies", "--policy"))
     ] = None,
     horizon: Annotated[float | None, _Question] = None,
-    seeds: Annotated[int | None, _Search] = None,
+    runs: Annotated[int | None, _Search] = None,
     seed: Annotated[int | None, _Search] = None,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
@@ -99,7 +99,7 @@ def simulate(
         regretless simulate arms.csv --report out.html   a table of name and mean
         regretless simulate log.csv --arm variant --reward clicked --context device
         regretless simulate arms.csv --policies ucb1,epsilon_greedy:epsilon=0.05
-        regretless simulate spec.toml --seeds 1000 --jobs 4
+        regretless simulate spec.toml --runs 1000 --jobs 4
 
     A spec, in TOML or JSON, runs every policy in every environment:
 
@@ -125,12 +125,12 @@ def simulate(
         Names from `regretless methods`, each with any settings after a colon. May be repeated.
     horizon
         Rounds in a run: 10,000 by default, or half of a log.
-    seeds
-        Runs to average; 100 by default.
+    runs
+        How many runs to average; 100 by default.
     seed
         Seed for all of them; 0 by default.
     time_limit
-        Seconds after which to print the seeds that are finished. Ctrl-C does so at any time.
+        Seconds after which to print the runs that are finished. Ctrl-C does so at any time.
     """
     options.require_amounts(noise=noise, time_limit=time_limit, seed=seed)
     if (file is None) == (arms is None):
@@ -142,7 +142,7 @@ def simulate(
     kind = str((spec or {}).get("kind", "bandits")).strip().casefold()
     if kind not in _KINDS:
         raise InputError(f'{file}: the spec\'s own "kind" must be one of: {", ".join(_KINDS)}.')
-    settings = {"horizon": horizon, "seeds": seeds, "seed": seed}
+    settings = {"horizon": horizon, "runs": runs, "seed": seed}
     request = Request(
         source=source,
         spec=spec,

@@ -21,7 +21,7 @@ from regretless.bandits._earning.ucb import KLUCB, UCB1
 from regretless.bandits._knapsacks import Knapsacks, PrimalDual
 from regretless.bandits._policy import Policy
 from regretless.bandits._replay import Replay
-from regretless.bandits._shifts import Comparison, LinLUCB, RoundRobinOLS, check, compare_arms
+from regretless.bandits._shifts import ArmComparison, LinLUCB, RoundRobinOLS, check, compare_arms
 from regretless.bandits._simulation.curves import Curve, Curves
 from regretless.bandits._simulation.custom import Round
 from regretless.bandits._simulation.environments import Bernoulli, Gaussian, Linear, Shifting
@@ -42,10 +42,10 @@ __all__ = [
     "KLUCB",
     "LUCB",
     "UCB1",
+    "ArmComparison",
     "Bernoulli",
     "BracketingSH",
     "CoLSTIM",
-    "Comparison",
     "Curve",
     "Curves",
     "Decision",

@@ -22,7 +22,7 @@ class Decision:
 
     __slots__ = ("_arm", "_chance", "_error", "_id", "_memo", "_place")
 
-    def __init__(self, id: int, arm: Arm, place: int, chance: float | Chances, memo: Floats):
+    def __init__(self, id: int, arm: Arm, place: int, chance: float | Chances, memo: Floats, /):
         self._id = id
         self._arm = arm
         self._place = place

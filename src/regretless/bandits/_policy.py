@@ -66,7 +66,7 @@ class Policy(ABC):
         if "_name" in vars(cls):
             CLASSES[cls._name] = cls
 
-    def __init__(self, arms: ArmNames, rewards: Rewards, rng: Seed, **settings: object) -> None:
+    def __init__(self, arms: ArmNames, rewards: Rewards, rng: Seed, /, **settings: object) -> None:
         """`settings` are the subclass's other arguments, checked and JSON-ready."""
         self._arms = Arms(arms)
         self._rewards = rewards

@@ -52,9 +52,7 @@ def simulation_page(
     sizes = counted(len(policies), "policy", "policies"), counted(len(environments), "environment")
     return Page(
         title=source or "Bandit simulation",
-        about=[
-            f"{' in '.join(sizes)}, {counted(curves.seeds, 'seed')}, {duration(result.seconds)}."
-        ],
+        about=[f"{' in '.join(sizes)}, {counted(curves.runs, 'run')}, {duration(result.seconds)}."],
         badge=Badge("good", "Finished") if result.status == "solved" else Badge.of_status("limit"),
         headline=_headline(list(ranked.values())),
         answer=[["In ", Label(name), ", ", *summary.verdict(one)] for name, one in ranked.items()],
@@ -83,7 +81,7 @@ def _charts(name: str, measures: summary.Measures, policies: list[str]) -> Itera
                 c.policy,
                 c.steps.astype(float),
                 c.mean,
-                (c.low, c.high),
+                (c.intervals[:, 0], c.intervals[:, 1]),
                 look=policies.index(c.policy),
             )
             for c in curves

@@ -45,12 +45,12 @@ def setting(environment: Environment, measures: Measures) -> str:
 def final_table(measures: Measures, standing: Standing | None) -> tuple[list[str], list[list[str]]]:
     """Return a header and a row per policy, the best first."""
     columns = {
-        title(measure): {c.policy: estimate(c.mean[-1], c.low[-1], c.high[-1]) for c in curves}
+        title(measure): {c.policy: estimate(c.mean[-1], *c.intervals[-1]) for c in curves}
         for measure, curves in measures.items()
     }
     policies = [policy for cells in columns.values() for policy in cells]
     if standing is not None:
-        gaps = {gap.policy: estimate(gap.mean, gap.low, gap.high) for gap in standing.gaps}
+        gaps = {gap.policy: estimate(gap.mean, *gap.interval) for gap in standing.gaps}
         columns["Behind the best"] = gaps
         policies = [standing.leader, *gaps, *policies]
     rows = [[p, *(cells.get(p, "") for cells in columns.values())] for p in dict.fromkeys(policies)]
@@ -71,21 +71,21 @@ def verdict(standing: Standing) -> Sentence:
 
 def meaning(curves: Curves, asked: int, stopped_by: str) -> str:
     """Say in one plain sentence what the intervals mean."""
-    if not curves.seeds:
+    if not curves.runs:
         advice = "allow more time or lower --horizon"
-        return f"Stopped by {stopped_by} before any seed was finished; {advice}."
-    if curves.seeds == 1:
-        text = "one seed says little about the luck involved, so raise --seeds."
+        return f"Stopped by {stopped_by} before any run was finished; {advice}."
+    if curves.runs == 1:
+        text = "one run says little about the luck involved, so raise --runs."
     elif any(curve._unaveraged for curve in curves.curves):
         text = (
-            f"brackets are 95% intervals for the average over {curves.seeds:,} seeds, widened for "
+            f"brackets are 95% intervals for the average over {curves.runs:,} runs, widened for "
             "a log's own sampling error, and they take its rows to be independent."
         )
     else:
         text = (
-            f"brackets are 95% intervals for the long-run average, from {curves.seeds:,} seeds; "
+            f"brackets are 95% intervals for the long-run average, from {curves.runs:,} runs; "
             "a single run can fall far outside them."
         )
-    if curves.seeds < asked:
-        return f"Stopped by {stopped_by} after {curves.seeds:,} of {asked:,} seeds: {text}"
+    if curves.runs < asked:
+        return f"Stopped by {stopped_by} after {curves.runs:,} of {asked:,} runs: {text}"
     return text[0].upper() + text[1:]

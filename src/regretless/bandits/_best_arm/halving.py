@@ -144,10 +144,10 @@ class SequentialHalving(_Halving):
         arms: ArmNames,
         *,
         budget: int,
-        tol: float | None = None,
-        confidence: float = 0.95,
         noise: float | None = None,
         reward_range: RewardRange | None = UNIT,
+        tol: float | None = None,
+        confidence: float = 0.95,
         rng: Seed = 0,
     ) -> None:
         self._budget = budget = whole("budget", budget, 1, MOST_PULLS)
@@ -184,10 +184,10 @@ class BracketingSH(_Halving):
         self,
         arms: ArmNames,
         *,
-        tol: float | None = None,
-        confidence: float = 0.95,
         noise: float | None = None,
         reward_range: RewardRange | None = UNIT,
+        tol: float | None = None,
+        confidence: float = 0.95,
         rng: Seed = 0,
     ) -> None:
         super().__init__(arms, declared(confidence, reward_range, noise), tol, rng)

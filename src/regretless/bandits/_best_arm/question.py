@@ -38,14 +38,14 @@ def best_arm(
     arms: int | Iterable[Any],
     *,
     budget: int | None = None,
-    confidence: float | None = None,
-    tol: float | None = None,
-    method: str = "auto",
-    reward_range: RewardRange | None = UNIT,
     noise: float | None = None,
+    reward_range: RewardRange | None = UNIT,
+    method: str = "auto",
+    tol: float | None = None,
+    confidence: float | None = None,
     time_limit: float | None = None,
-    progress: Callable[[Progress], None] | None = None,
     rng: Seed = 0,
+    progress: Callable[[Progress], None] | None = None,
 ) -> Result[Recommendation]:
     """Find the arm with the highest mean reward, and bound how far below the best it can be.
 
@@ -57,14 +57,14 @@ def best_arm(
         Any objects, or a count n for the arms 0 to n - 1.
     budget
         The number of pulls. With `tol` it is only a cap, and the status says if it was reached.
-    confidence
-        The chance that the bound holds, 0.95 by default.
+    noise, reward_range
+        What the bound rests on: a range, which is enforced, or else a sub-Gaussian scale such as
+        the standard deviation of normal noise. With both None there is no bound.
     tol
         Stop once the bound is at most this. Without a budget, the default is a hundredth of the
         reward range or a twentieth of `noise`, so that ties end.
-    reward_range, noise
-        What the bound rests on: a range, which is enforced, or else a sub-Gaussian scale such as
-        the standard deviation of normal noise. With both None there is no bound.
+    confidence
+        The chance that the bound holds, 0.95 by default.
 
     Examples
     --------
@@ -167,7 +167,7 @@ class _Run:
         result = replace(result, method=name)
         if self._failure is not None:
             message, cause = self._failure
-            kept = counted(result.solution.pulls, "earlier pull")
+            kept = counted(result.solution.n_pulls, "earlier pull")
             raise PullError(f"{message} This error's .result keeps {kept}.", result) from cause
         return result
 
@@ -199,4 +199,6 @@ class _Run:
         arm = arms[found.arms.index(found.arm)] if arms else None
         spent = search._tol is None and search._pulls >= self._budget
         passed = spent or result.status == "solved"
-        return Verdict(replace(found, arm=arm, arms=arms), result.certificate, passed, -found.pulls)
+        return Verdict(
+            replace(found, arm=arm, arms=arms), result.certificate, passed, -found.n_pulls
+        )

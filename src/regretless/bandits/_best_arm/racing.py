@@ -19,10 +19,10 @@ class _Anytime(Search):
         self,
         arms: ArmNames,
         *,
-        tol: float | None = None,
-        confidence: float = 0.95,
         noise: float | None = None,
         reward_range: RewardRange | None = UNIT,
+        tol: float | None = None,
+        confidence: float = 0.95,
         rng: Seed = 0,
     ) -> None:
         super().__init__(arms, declared(confidence, reward_range, noise), tol, rng)
@@ -63,14 +63,14 @@ class LUCB(_Race):
 
     Parameters
     ----------
+    noise
+        A sub-Gaussian scale for unbounded rewards, such as the standard deviation of normal noise.
+        It replaces the default `reward_range` of 0 to 1.
     tol
         The search is `done` once the bound on the shortfall of `best` is at most this. Without
         it, you decide when to stop.
     confidence
         The chance that the bound holds at all times.
-    noise
-        A sub-Gaussian scale for unbounded rewards, such as the standard deviation of normal noise.
-        It replaces the default `reward_range` of 0 to 1.
     """
 
     _name = "lucb"

@@ -21,7 +21,7 @@ class Recommendation:
     arms, counts, means, deviations
         The arms that were pulled, in the order given: how often, and the mean and standard
         deviation of their rewards. Being chosen for it, the winner's mean tends to be too high.
-    untried
+    n_untried
         How many arms were never pulled.
     covers_untried
         Whether the bound holds against all arms, and not only against those pulled.
@@ -32,25 +32,25 @@ class Recommendation:
     counts: Indices
     means: Floats
     deviations: Floats
-    untried: int
+    n_untried: int
     covers_untried: bool
 
     @property
-    def pulls(self) -> int:
+    def n_pulls(self) -> int:
         """The number of rewards seen."""
         return int(self.counts.sum())
 
     def __repr__(self) -> str:
-        rest = f", {self.untried:,} never pulled" if self.untried else ""
-        tried = f"{counted(self.pulls, 'pull')} of {counted(len(self.arms), 'arm')}"
+        rest = f", {self.n_untried:,} never pulled" if self.n_untried else ""
+        tried = f"{counted(self.n_pulls, 'pull')} of {counted(len(self.arms), 'arm')}"
         return f"Recommendation({shown(self.arm)} after {tried}{rest})"
 
     def to_dict(self) -> dict[str, Any]:
         """Return JSON-ready data. Arms other than strings and whole numbers become text."""
         return {
             "arm": _written(self.arm) if self.arms else None,
-            "pulls": self.pulls,
-            "untried": self.untried,
+            "n_pulls": self.n_pulls,
+            "n_untried": self.n_untried,
             "covers_untried": self.covers_untried,
             "arms": list(map(_written, self.arms)),
             "counts": self.counts.tolist(),

@@ -21,7 +21,7 @@ class Duel(Decision):
 
     __slots__ = ("_rival",)
 
-    def __init__(self, plain: Decision, rival: Arm) -> None:
+    def __init__(self, plain: Decision, rival: Arm, /) -> None:
         super().__init__(plain._id, plain._arm, plain._place, plain._chance, plain._memo)
         self._rival = rival
 

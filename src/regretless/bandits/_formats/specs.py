@@ -20,7 +20,7 @@ from regretless.bandits._simulation.custom import Custom
 from regretless.bandits._simulation.environments import Bernoulli, Gaussian, Linear, Shifting
 from regretless.bandits._simulation.rounds import Environment
 
-_SETTINGS = ("horizon", "seeds", "seed", "points")
+_SETTINGS = ("horizon", "runs", "seed", "points")
 _ITEM = re.compile(r"(?:[^,(\[]|\((?:[^()]|\([^()]*\))*\)|\[[^\]]*\]|[(\[])+")
 _POLICY = re.compile(r"([^:(]*)(?::(.*)|\((.*)\))?", re.DOTALL)
 _WORDS = {"true": True, "false": False, "none": None, "null": None}

@@ -27,8 +27,8 @@ _STRAY = 3
 class Replay(Dealer):
     """A log of past decisions. A row counts when the policy chooses the arm that was logged.
 
-    Each seed draws `horizon` rows without replacement, half of the log by default, of which about
-    one in the number of arms counts. The rows left out make the seeds differ as other logs would,
+    Each run draws `horizon` rows without replacement, half of the log by default, of which about
+    one in the number of arms counts. The rows left out make the runs differ as other logs would,
     so the intervals include the log's own sampling error. Rows are taken to be independent.
 
     Parameters
@@ -112,7 +112,7 @@ class Replay(Dealer):
         """The mean over all choices of m rows in n is a U-statistic.
 
         Its variance is at most m / n of one run's (Hoeffding 1948), and the rest of a run's
-        variance shows between seeds. So it is at most m / (n - m) of what shows.
+        variance shows between runs. So it is at most m / (n - m) of what shows.
         """
         return marks / (self._rows - marks)
 

@@ -10,6 +10,7 @@ from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats
 from regretless._tables.labels import Names, listed
+from regretless._tables.options import MAX_CELLS
 from regretless.bandits._arms import shown
 from regretless.bandits._best_arm.search import UNIT, declared
 from regretless.bandits._checkers import shortfall, two_way
@@ -30,14 +31,15 @@ def check(
     *,
     question: str | None = None,
     tol: float | None = None,
-    confidence: float | None = None,
-    reward_range: RewardRange | None = UNIT,
-    noise: float | None = None,
     arm: str | None = None,
     environment: str | None = None,
     reward: str | None = None,
-    sheet: str | None = None,
+    noise: float | None = None,
+    reward_range: RewardRange | None = UNIT,
+    confidence: float | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
+    max_cells: int = MAX_CELLS,
 ) -> Audit:
     """Bound how far an arm, chosen by anyone, can lie below the best arm in a table of pulls.
 
@@ -54,10 +56,12 @@ def check(
     tol
         The largest bound that passes. The default is the bound that a result claims, and for a
         bare name 0: the pulls must show that the arm is the best.
+    noise, reward_range
+        What you assume of rewards. These are never taken from a result.
     confidence
         The level of the bound: by default the one that a result claims, or else 0.95.
-    reward_range, noise
-        What you assume of rewards. These are never taken from a result.
+    arm, environment, reward, decimal, sheet, max_cells
+        As for `compare_arms`.
 
     Examples
     --------
@@ -73,7 +77,7 @@ def check(
     tol = non_negative("tol", tol)
     names = {"arm": arm, "environment": environment, "reward": reward}
     given = Rewards(None if reward_range is UNIT else reward_range)
-    pulls = read_pulls(problem, names, given, sheet, decimal)
+    pulls = read_pulls(problem, names, given, decimal, sheet, max_cells)
     place = Names(list(map(str, pulls.arms))).find(str(name))
     if place is None:
         problem = f"The table has no arm {shown(name)}. It has {listed(map(str, pulls.arms))}."

@@ -17,7 +17,7 @@ _MOST_SHOWN = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class ArmComparison:
     """The arm with the highest least-squares effect, and how the others compare.
 
     Attributes
@@ -53,7 +53,7 @@ class Comparison:
         ]
         more = "; ..." * (len(self.arms) > _MOST_SHOWN)
         warnings = "".join(f"\n {warning}" for warning in self.warnings)
-        return f"Comparison({shown(self.arm)}{''.join(others)}{more}){warnings}"
+        return f"ArmComparison({shown(self.arm)}{''.join(others)}{more}){warnings}"
 
     def to_dict(self) -> dict[str, Any]:
         """Return JSON-ready data, with null for NaN."""
@@ -117,7 +117,7 @@ def compared(
     method: str,
     started: float,
     notes: Sequence[str] = (),
-) -> Result[Comparison]:
+) -> Result[ArmComparison]:
     """Select among `arms`, which are these columns of the fit, and have the choice judged."""
     place = leader(fitted, columns)
     chosen = int(columns[place or 0])
@@ -125,7 +125,7 @@ def compared(
     linked = np.where(fitted.groups[columns] == fitted.groups[chosen], 1.0, np.nan)
     scale = fitted.noise if noise is None else noise
     apart = None if place is None else unlinked(fitted, arms, columns, place)
-    solution = Comparison(
+    solution = ArmComparison(
         None if place is None else arms[place],
         tuple(arms),
         frozen(fitted.layout.counts[columns].astype(np.int64)),

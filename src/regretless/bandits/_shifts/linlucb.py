@@ -49,10 +49,10 @@ class LinLUCB(ShiftedSearch):
         *,
         index: str = "contrast",
         warmup: int = 6,
-        confidence: float = 0.95,
         noise: float | None = None,
         memory: int = 32,
         reward_range: RewardRange | None = None,
+        confidence: float = 0.95,
         rng: Seed = 0,
     ) -> None:
         if index not in _INDICES:
@@ -99,10 +99,10 @@ class RoundRobinOLS(ShiftedSearch):
         self,
         arms: ArmNames,
         *,
-        confidence: float = 0.95,
         noise: float | None = None,
         memory: int = 32,
         reward_range: RewardRange | None = None,
+        confidence: float = 0.95,
         rng: Seed = 0,
     ) -> None:
         super().__init__(arms, declared(confidence, reward_range, noise), memory, rng)

@@ -12,8 +12,6 @@ from regretless._numerics.arrays import Floats, Indices
 from regretless._tables.frames import open_table, titles
 from regretless._tables.labels import Names, key, listed, quoted
 from regretless._tables.numbers import read_numbers
-from regretless._tables.options import MAX_CELLS
-from regretless._tables.source import PathName
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
 from regretless._tables.values import categories, read_booleans
@@ -63,11 +61,18 @@ class Pulls:
 
 
 def read_pulls(
-    table: Any, columns: Columns, rewards: Rewards, sheet: str | None, decimal: str | None
+    table: Any,
+    columns: Columns,
+    rewards: Rewards,
+    decimal: str | None,
+    sheet: str | None,
+    max_cells: int,
 ) -> Pulls:
     """Read and check the pulls. Rows without names are (arm, [environment,] reward)."""
     if isinstance(table, str | os.PathLike):
-        return _from_file(table, columns, rewards, sheet, decimal)
+        return _from_file(
+            without_totals(open_table(table, sheet, max_cells)), columns, rewards, decimal
+        )
     data = _as_columns(table)
     places, unused = _located("The table", [str(title) for title in data], columns)
     values = {role: _values(data[list(data)[k]]) for role, k in places.items()}
@@ -169,10 +174,7 @@ def _located(
     return places, tuple(title for k, title in enumerate(titles) if k not in places.values())
 
 
-def _from_file(
-    path: PathName, columns: Columns, rewards: Rewards, sheet: str | None, decimal: str | None
-) -> Pulls:
-    table = without_totals(open_table(path, sheet, MAX_CELLS))
+def _from_file(table: Table, columns: Columns, rewards: Rewards, decimal: str | None) -> Pulls:
     places, unused = _located(table.name, titles(table), columns)
     for role, column in places.items():
         if (empty := table.cells[:, column] == "").any():

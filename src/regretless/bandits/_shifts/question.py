@@ -8,10 +8,11 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._tables.labels import listed
+from regretless._tables.options import MAX_CELLS
 from regretless.bandits._best_arm.search import declared
 from regretless.bandits._checkers.two_way import Fit, Layout, fit
 from regretless.bandits._rewards import Rewards
-from regretless.bandits._shifts.comparison import Comparison, compared, unlinked
+from regretless.bandits._shifts.comparison import ArmComparison, compared, unlinked
 from regretless.bandits._shifts.pulls import Pulls, read_pulls
 
 MOST_ARMS = 5000
@@ -38,11 +39,12 @@ def compare_arms(
     arm: str | None = None,
     environment: str | None = None,
     reward: str | None = None,
-    confidence: float = 0.95,
     noise: float | None = None,
-    sheet: str | None = None,
+    confidence: float = 0.95,
     decimal: str | None = None,
-) -> Result[Comparison]:
+    sheet: str | None = None,
+    max_cells: int = MAX_CELLS,
+) -> Result[ArmComparison]:
     """Name the best arm in a table of pulls, where each environment shifts all arms alike.
 
     Parameters
@@ -53,19 +55,19 @@ def compare_arms(
         The columns' names, where they are not the usual ones.
     noise
         The standard deviation of a reward, if it is known.
-    sheet, decimal
-        For files: the sheet of a workbook, and "point" or "comma" where numbers are ambiguous.
+    decimal, sheet, max_cells
+        How to read a file that is ambiguous or very large.
 
     Examples
     --------
     >>> from regretless import bandits
     >>> rows = [("A", 1, 2), ("A", 1, 3), ("B", 1, 1), ("A", 2, 12), ("B", 2, 10), ("B", 2, 11)]
     >>> bandits.compare_arms(rows).solution  # B has the higher raw mean.
-    Comparison("A"; "B" -1.5 (error 0.5))
+    ArmComparison("A"; "B" -1.5 (error 0.5))
     """
     started, model = time.perf_counter(), declared(confidence, None, noise)
     names = {"arm": arm, "environment": environment, "reward": reward}
-    pulls = read_pulls(table, names, Rewards(None), sheet, decimal)
+    pulls = read_pulls(table, names, Rewards(None), decimal, sheet, max_cells)
     if pulls.environment is None and pulls.unused:
         raise InputError(
             f"Which of {listed(pulls.unused)} is the environment? Name it with environment=. "

@@ -19,7 +19,7 @@ from regretless.bandits._checkers.two_way import Fit, Layout, fit
 from regretless.bandits._policy import Context, Draw, Policy
 from regretless.bandits._rewards import Rewards
 from regretless.bandits._shifts import steps
-from regretless.bandits._shifts.comparison import Comparison, compared, leader
+from regretless.bandits._shifts.comparison import ArmComparison, compared, leader
 from regretless.bandits._shifts.question import require_few
 from regretless.bandits._shifts.steps import ANCHOR, COUNT, LOAD, SCORE
 
@@ -86,7 +86,7 @@ class ShiftedSearch(Policy):
             place = leader(self._fit(), self._columns)
             return None if place is None else self.arms[place]
 
-    def result(self) -> Result[Comparison]:
+    def result(self) -> Result[ArmComparison]:
         """Return what `compare_arms` would. Until all arms are linked, there is no bound."""
         started, model = time.perf_counter(), self._model
         with self._lock:

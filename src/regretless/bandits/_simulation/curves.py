@@ -10,14 +10,13 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.result import Row
 from regretless._numerics.arrays import Floats, Indices, frozen
+from regretless._numerics.runs import CONFIDENCE, interval_data, student
 from regretless._tables.labels import counted
-
-CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curve:
-    """One measure of one policy in one environment, averaged over the seeds.
+    """One measure of one policy in one environment, averaged over the runs.
 
     Attributes
     ----------
@@ -27,12 +26,12 @@ class Curve:
         the means are unknown, "reward" is the mean reward of the rounds that are "counted".
     steps
         The numbers of rounds after which it was measured.
-    mean, low, high
-        Per step: the mean and its 95% interval. The interval is NaN if there is only one seed.
+    mean, intervals
+        Per step: the mean, and the two ends of its 95% interval. These are NaN after only one run.
     finals
-        The last value of each seed's run. Policies meet the same luck under the same seed, so
-        differences between their `finals` are paired. In a replay, their spread omits the log's
-        own sampling error, which `low` and `high` include.
+        The last value of each run. Policies meet the same luck in the same run, so differences
+        between their `finals` are paired. In a replay, their spread omits the log's own sampling
+        error, which `intervals` include.
     """
 
     environment: str
@@ -40,33 +39,39 @@ class Curve:
     measure: str
     steps: Indices
     mean: Floats
-    low: Floats
-    high: Floats
+    intervals: Floats
     finals: Floats
     _unaveraged: float = 0.0
     """See `Environment._unaveraged`. This is its value at the last step."""
 
     def __repr__(self) -> str:
-        ending = f"{self.mean[-1]:.4g} ({self.low[-1]:.4g} to {self.high[-1]:.4g})"
+        low, high = self.intervals[-1]
+        ending = f"{self.mean[-1]:.4g} ({low:.4g} to {high:.4g})"
         return f"{self.policy} in {self.environment}: {self.measure} {ending}"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the curve as JSON-ready data, with null for NaN."""
         return {
-            key: value
-            if isinstance(value, str)
-            else [x if math.isfinite(x) else None for x in value.tolist()]
-            for key, value in vars(self).items()
-            if not key.startswith("_")
+            "environment": self.environment,
+            "policy": self.policy,
+            "measure": self.measure,
+            "steps": self.steps.tolist(),
+            "mean": _numbers(self.mean),
+            "intervals": list(map(interval_data, self.intervals)),
+            "finals": _numbers(self.finals),
         }
+
+
+def _numbers(values: Floats) -> list[float | None]:
+    return [x if math.isfinite(x) else None for x in values.tolist()]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curves:
-    """All curves of a simulation. `seeds` counts the runs behind each."""
+    """All curves of a simulation. Each averages `runs` runs."""
 
     curves: tuple[Curve, ...]
-    seeds: int
+    runs: int
     confidence: float = field(default=CONFIDENCE, init=False)
 
     def curve(
@@ -87,17 +92,17 @@ class Curves:
         return found[0]
 
     def __repr__(self) -> str:
-        return "\n ".join([f"Curves over {counted(self.seeds, 'seed')}:", *map(repr, self.curves)])
+        return "\n ".join([f"Curves over {counted(self.runs, 'run')}:", *map(repr, self.curves)])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the curves as JSON-ready data."""
         curves = [curve.to_dict() for curve in self.curves]
-        return {"seeds": self.seeds, "confidence": self.confidence, "curves": curves}
+        return {"runs": self.runs, "confidence": self.confidence, "curves": curves}
 
     def _rows(self) -> Iterator[Row]:
         yield "environment", "policy", "measure", "step", "mean", "low", "high"
         for curve in self.curves:
-            columns = (array.tolist() for array in (curve.steps, curve.mean, curve.low, curve.high))
+            columns = (array.tolist() for array in (curve.steps, curve.mean, *curve.intervals.T))
             for point in zip(*columns, strict=True):
                 numbers = ("" if number != number else number for number in point)
                 yield curve.environment, curve.policy, curve.measure, *numbers
@@ -109,35 +114,19 @@ def summarised(
     """Average the runs of one environment, policy and measure."""
     values = np.array(runs, dtype=float)
     if names[2] == "error" and ((values == 0) | (values == 1)).all():
-        mean, low, high = _wilson(values)
+        mean, intervals = _wilson(values)
     else:
-        mean, low, high = student(values, unaveraged)
-    mean, low, high, finals = map(frozen, (mean, low, high, values[:, -1].copy()))
-    return Curve(*names, frozen(steps), mean, low, high, finals, float(unaveraged[-1]))
+        mean, intervals = student(values, unaveraged)
+    mean, intervals, finals = map(frozen, (mean, intervals, values[:, -1].copy()))
+    return Curve(*names, frozen(steps), mean, intervals, finals, float(unaveraged[-1]))
 
 
-def student(
-    values: Floats, unaveraged: Floats | float = 0.0, confidence: float = CONFIDENCE
-) -> tuple[Floats, Floats, Floats]:
-    """Return each column's mean and Student's interval, leaving out NaN."""
-    from scipy.special import stdtrit
-
-    count = (~np.isnan(values)).sum(axis=0)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mean = np.nansum(values, axis=0) / count
-        variance = np.nansum((values - mean) ** 2, axis=0) / (count - 1)
-        error = np.sqrt(variance * (1 / count + unaveraged))
-        radius = stdtrit(count - 1, (1 + confidence) / 2) * error
-    # A log in which no run met a click does not show that there are none.
-    radius[(variance == 0) & (unaveraged > 0)] = np.nan
-    return mean, mean - radius, mean + radius
-
-
-def _wilson(values: Floats) -> tuple[Floats, Floats, Floats]:
+def _wilson(values: Floats) -> tuple[Floats, Floats]:
     """Wilson's interval, which does not collapse when no run errs."""
     from scipy.special import ndtri
 
     mean, weight = values.mean(axis=0), ndtri((1 + CONFIDENCE) / 2) ** 2 / len(values)
     centre = (mean + weight / 2) / (1 + weight)
     radius = np.sqrt(weight * mean * (1 - mean) + weight**2 / 4) / (1 + weight)
-    return mean, np.clip(centre - radius, 0, mean), np.clip(centre + radius, mean, 1)
+    low, high = np.clip(centre - radius, 0, mean), np.clip(centre + radius, mean, 1)
+    return mean, np.column_stack([low, high])

@@ -1,36 +1,31 @@
-"""`simulate`: policies by environments by seeds."""
+"""`simulate`: policies by environments by runs."""
 
 import pickle
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import Listing, Method
+from regretless._core.catalogue import Listing
 from regretless._core.certificate import Certificate
-from regretless._core.clock import Clock, running
-from regretless._core.driver import Progress, Seed, Verdict, drive
+from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, whole
 from regretless._core.labels import distinct
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, Indices
-from regretless._numerics.parallel import ordered_map
+from regretless._numerics.runs import repeat
 from regretless._tables.labels import quoted
 from regretless.bandits._simulation import entrants
 from regretless.bandits._simulation.curves import Curves, summarised
 from regretless.bandits._simulation.custom import Custom
 from regretless.bandits._simulation.rounds import Environment, Measures
 
-T = TypeVar("T")
+RUNS = 100
 
-SEEDS = 100
-
-_MOST_SEEDS = 1_000_000
+_MOST_RUNS = 1_000_000
 _MOST_ROUNDS = 10**15
 _ROUNDS_PER_JOB = 200_000
 _LEAST_JOBS = 64
@@ -44,13 +39,6 @@ SIMULATION = Listing(
     accepts="any policies and environments",
     certifies="nothing; the curves have intervals",
 )
-
-
-@dataclass(frozen=True)
-class SeedProgress(Progress):
-    """Progress that also says how many seeds are finished."""
-
-    seeds: int
 
 
 @dataclass(frozen=True)
@@ -68,16 +56,16 @@ def simulate(
     environments: Any,
     *,
     horizon: int | None = None,
-    seeds: int = SEEDS,
+    runs: int = RUNS,
     points: int = 50,
+    time_limit: float | None = None,
     rng: Seed = 0,
     executor: Executor | None = None,
-    time_limit: float | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result[Curves]:
-    """Run every policy in every environment, and average over seeds with 95% intervals.
+    """Run every policy in every environment, and average over runs with 95% intervals.
 
-    Under one seed all policies meet the same contexts and the same luck. A curve does not depend
+    In one run all policies meet the same contexts and the same luck. A curve does not depend
     on what else is simulated, or on how the work is split.
 
     Parameters
@@ -92,12 +80,14 @@ def simulate(
         One, a list, or a mapping from labels. See `Round` for writing your own.
     horizon
         Rounds in a run. The default is 10,000, or half of a replayed log.
+    runs
+        How many runs, each with new luck, are averaged.
     points
         At how many evenly spaced rounds the curves are measured.
-    executor
-        Shares out the seeds. With processes, policies and environments must be picklable.
     time_limit
-        Seconds. At the limit, the result holds the seeds that were finished.
+        Seconds. At the limit, the result holds the runs that were finished.
+    executor
+        Shares out the runs. With processes, policies and environments must be picklable.
 
     Examples
     --------
@@ -106,38 +96,25 @@ def simulate(
     >>> curves = bandits.simulate(["uniform", "thompson"], clicks, horizon=5000).solution
     >>> round(curves.curve("uniform").mean[-1])  # Half of 5,000 rounds lose 0.05.
     125
-    >>> bool(curves.curve("thompson").high[-1] < 25)
+    >>> bool(curves.curve("thompson").intervals[-1, 1] < 25)
     True
     """
-    seeds = whole("seeds", seeds, 1, _MOST_SEEDS)
+    runs = whole("runs", runs, 1, _MOST_RUNS)
     horizon = None if horizon is None else whole("horizon", horizon, 1, _MOST_ROUNDS)
     matches = _matches(policies, environments, horizon, whole("points", points, 1, 100_000))
     if isinstance(executor, ProcessPoolExecutor):
         _require_picklable(matches)
-    finished: list[list[Measures]] = []
-
-    def run_all(matches: list[_Match], rng: np.random.Generator) -> Iterator[None]:
-        size = _seeds_per_job(matches, seeds) if executor else 1
-        jobs = (range(first, min(first + size, seeds)) for first in range(0, seeds, size))
-        run = partial(_run_seeds, matches, int(rng.integers(1 << 63)))
-        if executor and time_limit is not None:
-            run = partial(_run_within, time_limit, run)
-        with closing(ordered_map(run, jobs, executor)) as outcomes:
-            for outcome in outcomes:
-                finished.extend(outcome)
-        yield
-
-    def judge(_: None) -> Verdict[Curves]:
-        return Verdict(_curves(matches, finished), _NO_BOUND, len(finished) == seeds, 0.0)
-
-    def report(now: Progress) -> None:
-        if progress is not None:
-            progress(SeedProgress(now.method, now.seconds, now.bound, len(finished)))
-
-    method = Method(propose=run_all, **vars(SIMULATION))
-    limits: dict[str, Any] = {"time_limit": time_limit, "progress": report, "rng": rng}
-    result = drive("simulate", matches, [method], judge, start=lambda: None, **limits)
-    return replace(result, method=method.name)
+    return repeat(
+        SIMULATION,
+        partial(_run_matches, matches, int(seeded(rng).integers(1 << 63))),
+        partial(_curves, matches),
+        _NO_BOUND,
+        runs=runs,
+        per_job=_runs_per_job(matches, runs),
+        time_limit=time_limit,
+        executor=executor,
+        progress=progress,
+    )
 
 
 def _labelled(what: str, given: Any, label: Callable[[Any], str]) -> dict[str, Any]:
@@ -184,23 +161,17 @@ def _require_picklable(matches: Sequence[_Match]) -> None:
             raise _blamed(match.names, f"{problem} {advice}") from None
 
 
-def _seeds_per_job(matches: Sequence[_Match], seeds: int) -> int:
+def _runs_per_job(matches: Sequence[_Match], runs: int) -> int:
     rounds = sum(int(match.marks[-1]) for match in matches)
-    return max(1, min(_ROUNDS_PER_JOB // rounds, seeds // _LEAST_JOBS))
+    return max(1, min(_ROUNDS_PER_JOB // rounds, runs // _LEAST_JOBS))
 
 
-def _run_seeds(matches: Sequence[_Match], root: int, seeds: range) -> list[list[Measures]]:
-    return [[_run(match, root, seed) for match in matches] for seed in seeds]
+def _run_matches(matches: Sequence[_Match], root: int, run: int) -> list[Measures]:
+    return [_run(match, root, run) for match in matches]
 
 
-def _run_within(seconds: float, run: Callable[[range], T], seeds: range) -> T:
-    """A job under way cannot be cancelled, so it has to stop by itself."""
-    with running(Clock(time.perf_counter() + seconds, lambda: None)):
-        return run(seeds)
-
-
-def _run(match: _Match, root: int, seed: int) -> Measures:
-    luck, own = (np.random.default_rng(root + (2 * seed + side << 63)) for side in range(2))
+def _run(match: _Match, root: int, run: int) -> Measures:
+    luck, own = (np.random.default_rng(root + (2 * run + side << 63)) for side in range(2))
     try:
         return match.environment._run(match.make(own), match.marks, luck)
     except InputError as error:

@@ -43,7 +43,7 @@ class Environment(ABC):
         return {"budget": horizon}
 
     def _unaveraged(self, marks: Indices) -> Floats:
-        """Bound the error that more seeds cannot remove, in units of the variance between seeds."""
+        """Bound the error that more runs cannot remove, in units of the variance between runs."""
         return np.zeros(marks.size)
 
     @abstractmethod

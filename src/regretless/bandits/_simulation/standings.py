@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from regretless.bandits._simulation.curves import CONFIDENCE, Curve, Curves, student
+from regretless._numerics.runs import CONFIDENCE, interval_data, student
+from regretless.bandits._simulation.curves import Curve, Curves
 
 _LOWER_IS_BETTER = {"regret", "error", "shortfall", "loss"}
 _HIGHER_IS_BETTER = {"reward"}
@@ -18,13 +19,12 @@ class Gap:
 
     policy: str
     mean: float
-    low: float
-    high: float
+    interval: tuple[float, float]
 
     @property
     def clear(self) -> bool:
         """Whether chance alone is unlikely to explain it."""
-        return self.low > 0
+        return self.interval[0] > 0
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,11 @@ class Standing:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the standing as JSON-ready data, with null for NaN."""
-        gaps = [{k: v if v == v else None for k, v in vars(gap).items()} for gap in self.gaps]
+        gaps = [
+            {"policy": gap.policy, "mean": gap.mean if math.isfinite(gap.mean) else None}
+            | {"interval": interval_data(gap.interval)}
+            for gap in self.gaps
+        ]
         return vars(self) | {"clear": self.clear, "gaps": gaps}
 
 
@@ -80,9 +84,9 @@ def _standing(rivals: list[Curve]) -> Standing:
     # The leader is picked after the fact, so the risk is shared among all pairs.
     risk = (1 - CONFIDENCE) / math.comb(len(rivals), 2)
     behind = np.column_stack([sign * (other.finals - leader.finals) for other in others])
-    mean, low, high = student(behind, leader._unaveraged, 1 - risk)
-    if 2.0 ** (1 - len(behind)) > risk:  # So few seeds can all give one difference by chance.
-        low, high = (np.where(low == high, np.nan, edge) for edge in (low, high))
+    mean, intervals = student(behind, leader._unaveraged, 1 - risk)
+    if 2.0 ** (1 - len(behind)) > risk:  # So few runs can all give one difference by chance.
+        intervals[intervals[:, 0] == intervals[:, 1]] = np.nan
     names = [other.policy for other in others]
-    gaps = tuple(map(Gap, names, mean.tolist(), low.tolist(), high.tolist()))
+    gaps = tuple(map(Gap, names, mean.tolist(), map(tuple, intervals.tolist())))
     return Standing(leader.environment, leader.measure, leader.policy, gaps)

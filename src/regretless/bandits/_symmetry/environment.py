@@ -24,7 +24,7 @@ _LEAST_ROUND = 512
 
 
 class HiddenSymmetry(Environment):
-    """Rewards `weights . vector` plus normal noise. Each seed draws new groups and weights.
+    """Rewards `weights . vector` plus normal noise. Each run draws new groups and weights.
 
     The weights are N(0, 100), averaged within each block. Beside "regret", policies that explore
     and then estimate get "estimation_error", which is `|estimate - weights|`, and the paper's
