@@ -74,7 +74,7 @@ def pairs():
     for size, batches in ((1, 200), (100, 50), (1000, 10)):
         with (
             tempfile.TemporaryDirectory() as folder,
-            Experiment.create(Path(folder, "ours.db"), ARMS, seed=0) as experiment,
+            Experiment.create(Path(folder, "ours.db"), ARMS, rng=0) as experiment,
         ):
             writers = bare_pairs(Path(folder, "bare.db")), our_pairs(experiment)
             numbers, times = count(), ([], [])
@@ -91,7 +91,7 @@ def filled(path, size):
 
     The arms take turns, a tenth of the units convert, and the ids are spread over their range.
     """
-    Experiment.create(path, ARMS, seed=0).close()
+    Experiment.create(path, ARMS, rng=0).close()
     numbers = f"WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n LIMIT {size})"
     now, even = time.time(), json.dumps([1 / len(ARMS)] * len(ARMS))
     counts = {"units": size, "rewards": size, "epoch": size - 1000, "time": now}

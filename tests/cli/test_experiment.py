@@ -8,9 +8,8 @@ import pytest
 def run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     call = partial(cli, "experiment")
-    assert (
-        call("new", "a.db", "--arms", 'A,"B, bold"', "--range", "-5,100", "--window", "2h")[0] == 0
-    )
+    terms = "--reward-range", "-5", "100", "--window", "2h", "--confidence", "0.9"
+    assert call("new", "a.db", "--arms", 'A,"B, bold"', *terms)[0] == 0
     return call
 
 
@@ -21,9 +20,9 @@ def test_from_assignment_to_export(run, tmp_path):
     assert run("record", "a.db", "ann", "-20")[1].endswith("Capped at the declared range: 1.\n")
     assert "Already recorded: 1" in run("record", "a.db", "ann", "--reward", "-20")[1]
     found = json.loads(run("status", "a.db", "--json")[1])
-    assert found["status"] == "undecided"
+    assert (found["status"], found["certificate"]["confidence"]) == ("undecided", 0.9)
     assert [(a["name"], a["mean"]) for a in found["solution"]["arms"] if a["n"]] == [(arm, -5)]
-    assert (found["experiment"]["pending"], found["experiment"]["window"]) == (1, 7200)
+    assert (found["experiment"]["n_pending"], found["experiment"]["window"]) == (1, 7200)
     assert "the last 1 unit, as rewards may come for up to 2 hours" in run("status", "a.db")[1]
     assert "--final" in run("export", "a.db")[2]
     assert run("export", "a.db", "--output", "log.csv", "--final")[0] == 0
@@ -67,7 +66,7 @@ def test_arms_are_added_paused_and_resumed(run):
     [
         ("new a.db --arms A,B", "already holds"),
         ("new b.db --arms A,B --window soon", "--window"),
-        ("new b.db --arms A,B --range 5", "--reward-range"),
+        ("new b.db --arms A,B --reward-range 5", "--reward-range"),
         ("new no/b.db --arms A,B", "folder does not exist"),
         ("status b.db", "does not exist"),
         ("assign a.db", "--file"),

@@ -33,7 +33,7 @@ def ramp(gap, n=12_000, seed=0):
 
 def standing(result):
     arms = sorted(result.solution.arms, key=lambda arm: arm.name)
-    return [x for arm in arms for x in (arm.n, arm.mean, arm.effect, arm.low, arm.high)]
+    return [x for arm in arms for x in (arm.n, arm.mean, arm.effect, *arm.interval)]
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -43,7 +43,7 @@ def test_only_pooled_means_are_fooled_by_drift(mode):
     second = next(arm for arm in found.arms if arm.name == "B")
     assert (result.method, found.any_time) == (mode, "sequence" in mode)
     assert (found.leader, found.decided) == ("B" if fooled else "A", True)
-    assert (second.low < -0.08 < second.high) != fooled
+    assert (second.interval[0] < -0.08 < second.interval[1]) != fooled
     assert ("one look" in result.certificate.assumes) != found.any_time
     assert any("disagree" in a.message for a in found.alarms) == (mode == "shift_adjusted")
 
@@ -176,7 +176,7 @@ def test_a_small_file_waits_for_no_heavy_library(tmp_path):
 @pytest.mark.parametrize("high", [1, 50])
 def test_an_export_gives_what_status_does(name, high, tmp_path):
     now, rng = [0.0], np.random.default_rng(0)
-    settings = {"window": 10, "seed": 0, "reward_range": (0, high), "clock": lambda: now[0]}
+    settings = {"window": 10, "rng": 0, "reward_range": (0, high), "clock": lambda: now[0]}
     test = Experiment.create(tmp_path / "store.db", ["=old", "new one"], goal="earn", **settings)
     for day in range(6):
         now[0] += 100

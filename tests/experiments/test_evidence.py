@@ -10,11 +10,11 @@ from scipy.optimize import brentq
 
 from regretless import InputError
 from regretless._report.experiments import words
-from regretless._report.experiments.findings import page
+from regretless._report.experiments.standings import page
 from regretless.experiments import units_needed
 from regretless.experiments._checkers.boundary import STAKES, boundary, crossed, log_wealth
 from regretless.experiments._checkers.pairs import Pairs, overlap_sums, pair_levels, survivors
-from regretless.experiments._evidence import Evidence, allocation, findings
+from regretless.experiments._evidence import Evidence, allocation, standings
 
 
 def play(rates, goal="decide", size=400, seed=0, evidence=None, keep=1.0):
@@ -28,7 +28,7 @@ def play(rates, goal="decide", size=400, seed=0, evidence=None, keep=1.0):
 
 
 def kinds(evidence):
-    return [alarm.kind for alarm in findings(evidence, "ABC").solution.alarms]
+    return [alarm.kind for alarm in standings(evidence, "ABC").solution.alarms]
 
 
 def test_the_inequality_behind_the_boundary():
@@ -97,7 +97,7 @@ def test_a_separate_verifier_gets_the_certificate_from_the_raw_log():
         y, hot = rng.beta(1 + arm / 5, 3), np.eye(3)[arm]
         log.append((p, m, arm, y))
         evidence.add(p, m, hot, hot * y, hot * y * y)
-    result = findings(evidence, "ABC", reward_range=(10, 60))
+    result = standings(evidence, "ABC", reward_range=(10, 60))
     leader = "ABC".index(result.solution.leader)
     bounds = [slow_upper_bound(log, a, leader, 0.9 * 0.05 / 6) for a in range(3) if a != leader]
     assert result.certificate.bound == pytest.approx(50 * max(bounds), rel=1e-7)
@@ -125,22 +125,22 @@ def test_late_arms_never_overspend_alpha():
 
 def test_a_late_arm_reopens_the_verdict_and_gains_nothing_from_a_better_season():
     evidence = play([[0.05, 0.1]] * 30)
-    assert findings(evidence, "AB").solution.sentence == (
+    assert standings(evidence, "AB").solution.sentence == (
         "Ship B: it loses nothing to any other arm, at 95%."
     )
     evidence.add_arm()
-    assert findings(evidence, "ABC").status == "undecided"
+    assert standings(evidence, "ABC").status == "undecided"
     assert allocation(evidence, "decide")[0].tolist() == [0, 0.5, 0.5]
-    found = findings(play([[0.25, 0.3, 0.25]] * 60, evidence=evidence), "ABC").solution
+    found = standings(play([[0.25, 0.3, 0.25]] * 60, evidence=evidence), "ABC").solution
     assert (found.leader, found.decided) == ("B", True)
-    assert found.arms[2].low < -0.05 < found.arms[2].high
+    assert found.arms[2].interval[0] < -0.05 < found.arms[2].interval[1]
 
 
 def test_pausing_the_winner_brings_the_others_back():
     evidence, live = play([[0.1, 0.1, 0.3]] * 10), [True, True, False]
     assert allocation(evidence, "decide")[0].tolist() == [0, 0, 1]
     assert allocation(evidence, "decide", live)[0].tolist() == [0.5, 0.5, 0]
-    assert findings(evidence, "ABC", live=live).status == "undecided"
+    assert standings(evidence, "ABC", live=live).status == "undecided"
 
 
 def test_a_circle_of_wins_eliminates_nobody():
@@ -152,11 +152,11 @@ def test_a_circle_of_wins_eliminates_nobody():
 def test_a_tolerance_ends_a_tie_and_lift_is_against_the_control():
     evidence = Evidence(2)
     evidence.add([0.5, 0.5], 0.1, [100_000] * 2, [10_000, 10_200], [10_000, 10_200])
-    assert findings(evidence, "AB").solution.sentence.startswith("No verdict yet")
-    result = findings(evidence, "AB", tol=0.005, control="A")
+    assert standings(evidence, "AB").solution.sentence.startswith("No verdict yet")
+    result = standings(evidence, "AB", tol=0.005, control="A")
     assert result.solution.sentence.startswith("Ship B: it loses at most 0.")
     assert result.solution.arms[1].lift == pytest.approx(0.02)
-    assert result.certificate.bound == pytest.approx(-result.solution.arms[1].low)
+    assert result.certificate.bound == pytest.approx(-result.solution.arms[1].interval[0])
 
 
 def test_earning_is_not_fooled_by_the_arm_that_got_the_good_season():
@@ -174,7 +174,7 @@ def test_alarms_ring_for_their_cause_alone():
     assert kinds(play(rising, "earn")) == ["drift"]
     lossy = play(flat, keep=[1, 1, 0.85])
     assert kinds(lossy) == ["sample_ratio"]
-    result = findings(lossy, "ABC", tol=0.5)
+    result = standings(lossy, "ABC", tol=0.5)
     assert (result.status, result.certificate.bound) == ("undecided", None)
 
 
@@ -186,10 +186,10 @@ def chosen_log(rng, gap, p):
 
 def test_inverse_probabilities_cover_the_gap_where_pooled_means_reverse_it():
     rng, p = np.random.default_rng(3), np.linspace([0.9, 0.1], [0.1, 0.9], 60)
-    results = [findings(chosen_log(rng, 0.03, p), "AB", control="B") for _ in range(200)]
+    results = [standings(chosen_log(rng, 0.03, p), "AB", control="B") for _ in range(200)]
     arms = [result.solution.arms for result in results]
     assert all(a.mean < b.mean for a, b in arms)
-    assert np.mean([a.low <= 0.03 <= a.high for a, _ in arms]) >= 0.95
+    assert np.mean([a.interval[0] <= 0.03 <= a.interval[1] for a, _ in arms]) >= 0.95
     assert np.mean([r.solution.decided and r.solution.leader == "A" for r in results]) > 0.9
     assert "at least 0.1" in results[0].certificate.assumes
 
@@ -226,7 +226,7 @@ def test_impossible_plans_are_refused(given):
 def test_names_stay_text_and_an_empty_experiment_can_be_shown():
     names = ["<script>a</script>", "B"]
     for evidence in (Evidence(2), play([[0.3, 0.1]] * 5)):
-        result = findings(evidence, names, control="B")
+        result = standings(evidence, names, control="B")
         json.dumps(result.to_dict(), allow_nan=False)
         assert [row[0] for row in words.table(result.solution)[1]] == names
         assert "<script>a" not in page(result, "Experiment").html()

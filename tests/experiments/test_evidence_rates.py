@@ -65,7 +65,7 @@ def test_the_ratio_alarm_finds_upworthys_faulty_window(data):
 def test_a_fast_arm_and_returning_units_give_no_verdict(tmp_path, seed):
     rng, now, due, early, first = np.random.default_rng(seed), [0.0], defaultdict(list), [], {}
     experiment = Experiment.create(
-        tmp_path / "test.db", ["fast", "slow"], window=10, seed=seed, clock=lambda: now[0]
+        tmp_path / "test.db", ["fast", "slow"], window=10, rng=seed, clock=lambda: now[0]
     )
     for tick in range(25):
         now[0], new = float(tick), range(300 * tick, 300 * (tick + 1))

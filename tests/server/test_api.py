@@ -71,7 +71,7 @@ def test_assignment_is_sticky_and_rewards_count_once(site, experiment):
     assert failure(site.post("/v1/record", {"unit": 7, "reward": 0})) == (409, "conflicting_reward")
     assert failure(site.post("/v1/record", {"unit": 8})) == (404, "unknown_unit")
     status = site.get("/v1/status").json()
-    assert (status["experiment"]["units"], status["experiment"]["rewards"]) == (1, 1)
+    assert (status["experiment"]["n_units"], status["experiment"]["n_rewards"]) == (1, 1)
     assert status["solution"] == experiment.status().solution.to_dict()
     assert bodies.Status.model_validate(status).model_dump(mode="json", by_alias=True) == status
 
@@ -130,7 +130,7 @@ def test_a_bad_body_is_explained_and_stores_nothing(site, experiment, body, stat
     answer = site.post("/v1/record", content=body, headers=JSON)
     assert answer.status_code == status
     assert words in answer.json()["error"]["message"]
-    assert experiment.totals().rewards == 0
+    assert experiment.totals().n_rewards == 0
 
 
 def test_wrong_routes_and_methods(site):
@@ -175,7 +175,7 @@ def test_a_body_that_never_ends(site, monkeypatch):
 )
 def test_what_a_web_page_can_send_is_refused(site, experiment, headers, status):
     assert site.post("/v1/assign", content=b'{"unit": 1}', headers=headers).status_code == status
-    assert experiment.totals().units == (status == 200)
+    assert experiment.totals().n_units == (status == 200)
 
 
 def test_no_page_is_invited_and_none_can_read(site):
@@ -203,7 +203,7 @@ def test_the_token_guards_every_route_but_health(locked, experiment):
     basic = {"Authorization": f"Basic {password}"}
     assert locked.get("/v1/status", headers=basic).status_code == 200
     assert locked.post("/v1/assign", {"unit": 1}, headers=basic).status_code == 401
-    assert experiment.totals().units == 0
+    assert experiment.totals().n_units == 0
     bearer = {"Authorization": f"bearer {SECRET}", "Host": "tests.example"}
     assert locked.post("/v1/assign", {"unit": 1}, headers=bearer).status_code == 200
     assert locked.get("/health").json() == {"status": "ok"}

@@ -82,8 +82,8 @@ def analyze(
     reward_range: Annotated[
         tuple[float, float] | None, Parameter(group=options.QUESTION, allow_leading_hyphen=True)
     ] = None,
-    alpha: Annotated[float, Parameter(group=options.QUESTION)] = 0.05,
     tol: Amount = None,
+    confidence: Annotated[float, Parameter(group=options.QUESTION)] = 0.95,
     policy: Policy = Policy(),
     output: Output = Output(),
     reading: Reading = Reading(),
@@ -106,16 +106,16 @@ def analyze(
         The intended split, to test the actual one against: even, or shares such as A=90,B=10.
     reward_range
         The lowest and the highest possible reward. Others are capped, and counted.
-    alpha
-        The error rate; 0.05 by default.
     tol
         The loss that a verdict may leave, in units of reward; 0 by default.
+    confidence
+        The probability with which the intervals and the verdict hold; 0.95 by default.
     """
     options.require_amounts(tol=tol)
-    number("--alpha", alpha, 1e-12, 1, below=True)
+    number("--confidence", confidence, 0, 1, above=True, below=True)
     output.prepare(log, policy.target or log)
     shared = {**options.given(columns), **options.given(reading)}
-    shared |= {"reward_range": reward_range, "alpha": alpha}
+    shared |= {"reward_range": reward_range, "confidence": confidence}
     if policy.target is None and policy.target_column is None:
         method = None if policy.method == "auto" else policy.method
         _refuse("needs --target", method=method, prior_mean=policy.prior_mean)

@@ -80,7 +80,7 @@ def _add_writes(app: FastAPI, service: Service) -> None:
 def _add_reads(app: FastAPI, service: Service, *, protected: bool) -> None:
     @app.get("/v1/status", response_model=bodies.Status)
     async def status() -> Response:
-        """Read the findings so far. Looking often does not weaken them."""
+        """Read the standings so far. Looking often does not weaken them."""
         return JSONResponse(await service.status())
 
     open_to_all: dict[str, Any] = {"security": []} if protected else {}

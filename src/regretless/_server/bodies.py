@@ -8,7 +8,7 @@ from pydantic_core import PydanticCustomError
 
 from regretless._core.certificate import Certificate
 from regretless.experiments._engine import Settings, Totals
-from regretless.experiments._evidence import Findings
+from regretless.experiments._evidence import Standings
 
 LARGEST_BATCH = 10_000
 
@@ -114,7 +114,7 @@ class Status(BaseModel):
     method: str
     status: Literal["solved", "undecided"]
     seconds: float
-    solution: Findings
+    solution: Standings
     certificate: Certificate
     experiment: About
 

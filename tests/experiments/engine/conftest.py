@@ -89,7 +89,7 @@ def create(clock):
     made = []
 
     def call(store, arms="AB", **settings):
-        settings = {"window": 60, "seed": 0, "clock": clock, **settings}
+        settings = {"window": 60, "rng": 0, "clock": clock, **settings}
         made.append(Experiment.create(store, list(arms), **settings))
         return made[-1]
 

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from functools import partial
 from unittest.mock import Mock
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import stats
 
 from regretless import InputError
 from regretless.experiments import ConflictingRewardError, Experiment, UnknownUnitError
-from regretless.experiments._evidence import Evidence, findings
+from regretless.experiments._evidence import Evidence, standings
 
 
 def log(experiment, **options):
@@ -32,14 +33,14 @@ def test_a_unit_keeps_its_arm_and_its_probabilities(store, create):
     experiment.pause_arm(first.arm)
     experiment.add_arm("C")
     with Experiment.open(store) as other:
-        again = other.assign("7", ["C"])
+        again = other.assign("7", available=["C"])
         batch = other.assign_many(["x", 7, "x"])
     assert (first.new, again.new, again.arm) == (True, False, first.arm)
     assert again.probabilities == {"A": 0.5, "B": 0.5}
     assert [one.new for one in batch] == [True, False, False]
     assert batch[0].arm == batch[2].arm != first.arm
     assert batch[0].probabilities[first.arm] == 0
-    assert experiment.totals().units == 2
+    assert experiment.totals().n_units == 2
 
 
 def test_rewards_count_once_and_conflicts_fail_the_whole_batch(store, create, clock):
@@ -61,7 +62,7 @@ def test_rewards_count_once_and_conflicts_fail_the_whole_batch(store, create, cl
         experiment.record_many(["c", "d"])
     clock.now += 61
     assert counted(experiment) == (3, 30 + 12 + 5)
-    assert experiment.totals().rewards == 3
+    assert experiment.totals().n_rewards == 3
 
 
 def test_the_window_the_default_and_the_cap(store, create, clock):
@@ -78,7 +79,7 @@ def test_the_window_the_default_and_the_cap(store, create, clock):
     assert experiment.record("silent", 50).late
     assert counted(experiment) == (4, -1 + 100 + 70 - 1)
     totals = experiment.totals()
-    assert (totals.rewards, totals.late, totals.capped, totals.pending) == (5, 2, 1, 0)
+    assert (totals.n_rewards, totals.n_late, totals.n_capped, totals.n_pending) == (5, 2, 1, 0)
     assert [row["late"] for row in log(experiment, rewards=True)].count("True") == 2
     assert experiment.rebuild()
 
@@ -91,7 +92,7 @@ def busy(experiment, clock, rounds=30):
         if turn in changes:
             changes[turn]("D")
         mask = ["A", "C"] if turn % 4 == 3 else None
-        for one in experiment.assign_many(range(70 * turn, 70 * turn + 70), mask):
+        for one in experiment.assign_many(range(70 * turn, 70 * turn + 70), available=mask):
             for part in range(rng.poisson(1.0 if one.arm == "C" else 0.6)):
                 owed.append((turn + rng.integers(9), one.unit, f"{one.unit}.{part}"))
         due = [entry for entry in owed if entry[0] == turn]
@@ -110,16 +111,16 @@ def test_status_is_what_the_exported_log_gives_row_by_row(store, create, clock, 
     drawn = np.array([[row["arm"] == arm for arm in "ABCD"] for row in rows], float)
     y, baseline = (np.array([float(row[c]) for row in rows]) / 10 for c in ("reward", "baseline"))
     evidence.add(chances, baseline, drawn, drawn * y[:, None], drawn * y[:, None] ** 2)
-    expected = findings(evidence, "ABCD", reward_range=(0, 10), control="A").solution
+    expected = standings(evidence, "ABCD", reward_range=(0, 10), control="A").solution
     assert len(rows) == 70 * 24
     for ours, theirs in zip(experiment.status().solution.arms, expected.arms, strict=True):
-        for field in ("n", "mean", "effect", "low", "high"):
+        for field in ("n", "mean", "effect", "interval", "loss_bound"):
             assert getattr(ours, field) == pytest.approx(getattr(theirs, field))
     spread = np.sqrt((chances * (1 - chances)).sum(axis=0))
     assert (abs((drawn - chances).sum(axis=0)) < stats.norm.isf(1e-4) * spread).all()
     assert not drawn[chances == 0].any()
-    assert experiment.history()[-1].units == len(rows)
-    assert experiment.totals().late > 0 < experiment.totals().capped
+    assert experiment.history()[-1].n_units == len(rows)
+    assert experiment.totals().n_late > 0 < experiment.totals().n_capped
     assert experiment.rebuild()
 
 
@@ -151,7 +152,7 @@ def test_the_better_arm_gets_the_units(tmp_path, create, goal):
     assert experiment.totals().probabilities["B"] > 0.9
     assert experiment.status().solution.leader == "B"
     assert goal == "earn" or experiment.status().status == "solved"
-    assert experiment.assign("cannot have B", ["A", "C"]).probability == pytest.approx(
+    assert experiment.assign("cannot have B", available=["A", "C"]).probability == pytest.approx(
         0.5, abs=0.05
     )
 
@@ -173,7 +174,8 @@ def test_draws_are_as_frequent_as_their_logged_probabilities(tmp_path, create, g
     rates = {"A": 0.2, "B": 0.3, "C": 0.26, "D": 0.1}
     for turn in range(20):
         batch = experiment.assign_many(
-            range(500 * turn, 500 * turn + 500), ["A", "B", "D"] if turn % 3 == 2 else None
+            range(500 * turn, 500 * turn + 500),
+            available=["A", "B", "D"] if turn % 3 == 2 else None,
         )
         rewards = [rng.random() < rates[one.arm] for one in batch]
         experiment.record_many([one.unit for one in batch], rewards)
@@ -227,7 +229,7 @@ def test_writers_get_in_while_status_settles_a_backlog(tmp_path, create, clock, 
         watched.sleep.side_effect = lambda _: entered.append(other.assign(-1 - len(entered)))
         monkeypatch.setattr("regretless.experiments._engine.experiment.time", watched)
         assert counted(experiment) == (5000, 0)
-    assert experiment.totals().pending == len(entered) > 1
+    assert experiment.totals().n_pending == len(entered) > 1
 
 
 def test_work_does_not_grow_with_the_log(tmp_path, create, clock):
@@ -279,7 +281,7 @@ def test_text_stays_text(store, create, tmp_path):
         {"control": "Z"},
         {"window": 0},
         {"default": 2},
-        {"alpha": 1},
+        {"confidence": 1},
         {"reward_range": (1, 1)},
     ],
     ids=str,
@@ -296,7 +298,7 @@ def test_bad_calls_change_nothing(tmp_path, create):
     experiment.pause_arm("A")
     before = experiment.totals()
     calls = [(experiment.assign, unit) for unit in ("", None, 1.5, True, "\0", "\ud800", "x" * 501)]
-    calls += [(experiment.assign, "v", mask) for mask in ([], "B", ["Z"], ["A"])]
+    calls += [(partial(experiment.assign, available=m), "v") for m in ([], "B", ["Z"], ["A"])]
     calls += [(experiment.record, "u", value) for value in (np.nan, np.inf, "1", None, 10**400)]
     calls += [(experiment.assign_many, "abc"), (experiment.record_many, ["u"], [1, 2])]
     calls += [(experiment.pause_arm, "B"), (experiment.add_arm, "A"), (experiment.resume_arm, "Z")]

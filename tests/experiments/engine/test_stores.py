@@ -28,7 +28,7 @@ def test_a_saved_store_of_format_1(tmp_path):
         arms, totals = experiment.status().solution.arms, experiment.totals()
         assert [arm.name for arm in arms] == ["A", "B", "C"]
         assert sum(arm.n * arm.mean for arm in arms) == pytest.approx(50 * 20 + 100)
-        assert (totals.units, totals.rewards, totals.late, totals.capped) == (250, 52, 1, 1)
+        assert (totals.n_units, totals.n_rewards, totals.n_late, totals.n_capped) == (250, 52, 1, 1)
         assert not experiment.assign(0).new
         assert not experiment.record(5, 20, reward_id="order 5").new
         assert experiment.assign(250).new

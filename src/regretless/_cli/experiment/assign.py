@@ -40,7 +40,7 @@ def assign(
         wanted = read_units(file, reading)
     with flags.store_errors(), Experiment.open(store, name=name) as experiment:
         found = experiment.assign_many(
-            wanted, None if available is None else flags.names([available])
+            wanted, available=None if available is None else flags.names([available])
         )
     if json:
         flags.print_json(one.to_dict() for one in found)

@@ -30,7 +30,7 @@ def export(
         Write a row per reward instead, late ones too.
     """
     with flags.store_errors(), Experiment.open(store, name=name) as experiment:
-        pending = 0 if final or rewards else experiment.totals().pending
+        pending = 0 if final or rewards else experiment.totals().n_pending
         experiment.export(output or sys.stdout, rewards=rewards, final=final)
     if pending:
         units = counted(pending, "unit")

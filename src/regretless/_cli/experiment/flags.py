@@ -1,4 +1,4 @@
-"""What the commands of the group share, and how they read lists, amounts and durations."""
+"""What the commands of the group share, and how they read lists and durations."""
 
 import csv
 import json
@@ -19,12 +19,14 @@ Store = Annotated[str, Parameter(help="A SQLite file, or postgresql://USER@HOST/
 Name = Annotated[str | None, Parameter(help="The experiment, if the store holds several.")]
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 Range = Annotated[
-    str,
+    tuple[float, float],
     Parameter(
-        name=("--reward-range", "--range"),
         allow_leading_hyphen=True,
-        help="The least and the most that a unit can count for, as in 0,500; 0,1 by default.",
+        help="The least and the most that a unit can count for, as in 0 500; 0 1 by default.",
     ),
+]
+Confidence = Annotated[
+    float, Parameter(help="The probability that no verdict is ever wrong; 0.95 by default.")
 ]
 
 _SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
@@ -46,15 +48,6 @@ def names(texts: Iterable[str]) -> list[str]:
         return [name.strip() for row in csv.reader(texts, skipinitialspace=True) for name in row]
     except csv.Error:
         raise InputError("Write the arms on one line, with commas between them.") from None
-
-
-def reward_range(text: str) -> tuple[float, float]:
-    """Read LOW,HIGH."""
-    try:
-        low, high = map(float, re.split("[,:]", text))
-    except ValueError:
-        raise InputError(f"--reward-range must be like 0,500, not {quoted(text)}.") from None
-    return low, high
 
 
 def seconds(text: str) -> float:

@@ -17,12 +17,12 @@ def new(
     arms: Annotated[list[str], Parameter(consume_multiple=True)],
     goal: Literal["decide", "earn"] = "decide",
     control: str | None = None,
-    reward_range: flags.Range = "0,1",
+    reward_range: flags.Range = (0.0, 1.0),
     window: str = "1d",
     default: float | None = None,
-    alpha: float = 0.05,
-    tol: float = 0.0,
     name: str = "default",
+    tol: float = 0.0,
+    confidence: flags.Confidence = 0.95,
     seed: int | None = None,
     json: flags.Json = False,
 ) -> None:
@@ -40,8 +40,6 @@ def new(
         How long after its assignment a unit's rewards count, as in 30m or 7d; 1d by default.
     default
         What a unit without a reward counts for; 0 by default.
-    alpha
-        The chance allowed for a wrong verdict; 0.05 by default.
     tol
         A loss, in units of reward, small enough to ship with. At 0, the default, a tie never ends.
     name
@@ -57,12 +55,12 @@ def new(
             goal=goal,
             name=name,
             control=control,
-            reward_range=flags.reward_range(reward_range),
+            reward_range=reward_range,
             window=flags.seconds(window),
             default=default,
-            alpha=alpha,
             tol=tol,
-            seed=seed,
+            confidence=confidence,
+            rng=seed,
         ) as experiment,
     ):
         settings, names = experiment.settings, experiment.arms

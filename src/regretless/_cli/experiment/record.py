@@ -1,9 +1,5 @@
 """`regretless experiment record`."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
-
 from regretless._cli.experiment import flags
 from regretless._cli.options import File, Reading
 from regretless._cli.terminal import say
@@ -18,7 +14,7 @@ def record(
     /,
     reward: float | None = None,
     *,
-    reward_id: Annotated[str | None, Parameter(name=("--reward-id", "--id"))] = None,
+    reward_id: str | None = None,
     file: File | None = None,
     name: flags.Name = None,
     json: flags.Json = False,

@@ -6,7 +6,7 @@ from regretless._cli.terminal import say, show_table
 from regretless._core.result import Result
 from regretless._report.experiments import words
 from regretless._tables.labels import counted
-from regretless.experiments import Experiment, Findings, Totals
+from regretless.experiments import Experiment, Standings, Totals
 
 
 def status(store: flags.Store, /, *, name: flags.Name = None, output: Output = Output()) -> None:
@@ -31,20 +31,20 @@ def status(store: flags.Store, /, *, name: flags.Name = None, output: Output = O
 
 
 def _counts(totals: Totals, window: float) -> str:
-    text = f"{counted(totals.units, 'unit')} and {counted(totals.rewards, 'reward')} so far."
-    if totals.pending:
+    text = f"{counted(totals.n_units, 'unit')} and {counted(totals.n_rewards, 'reward')} so far."
+    if totals.n_pending:
         text += (
-            f" Not counted yet: the last {counted(totals.pending, 'unit')}, as rewards may "
+            f" Not counted yet: the last {counted(totals.n_pending, 'unit')}, as rewards may "
             f"come for up to {flags.duration(window)}."
         )
-    if totals.late:
-        text += f" {counted(totals.late, 'reward')} came too late to count."
-    if totals.capped:
-        text += f" Capped at the declared range: {counted(totals.capped, 'unit')}."
+    if totals.n_late:
+        text += f" {counted(totals.n_late, 'reward')} came too late to count."
+    if totals.n_capped:
+        text += f" Capped at the declared range: {counted(totals.n_capped, 'unit')}."
     return text
 
 
-def _show(result: Result[Findings], counts: str) -> None:
-    show_table(*words.table(result.solution), labels=1)
+def _show(result: Result[Standings], counts: str) -> None:
+    show_table(*words.table(result.solution), labels=words.LABEL_COLUMNS)
     for line in ("", counts, *words.sentences(result)):
         say(line)

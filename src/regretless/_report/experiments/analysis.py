@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from regretless._core.result import Result
-from regretless._report.experiments import findings, words
+from regretless._report.experiments import standings, words
 from regretless._report.figures import Fact, Facts, Table
 from regretless._report.page import Badge, Page, Section
 from regretless._report.sections import certificate_section, reading_section
@@ -42,7 +42,7 @@ def assumptions(result: Result[Analysis] | Result[PolicyValue]) -> list[str]:
 def analysis_page(result: Result[Analysis], name: str) -> str:
     """Return the report on a log."""
     about = [Label(PurePath(name).name)]
-    page = findings.page(result, "Analysis", about, reading_section(result.solution.notes))
+    page = standings.page(result, "Analysis", about, reading_section(result.solution.notes))
     sections = [
         replace(section, intro=[meaning(result)]) if section.title == "Effects" else section
         for section in page.sections
@@ -60,7 +60,10 @@ def estimates(value: PolicyValue) -> list[list[str]]:
 def weights(value: PolicyValue) -> list[Fact]:
     """Return the figures that say how far the log can stand in for the target."""
     facts = [
-        Fact("Effective sample size", f"{value.effective_sample_size:,.1f} of {value.n:,} units"),
+        Fact(
+            "Effective sample size",
+            f"{value.effective_sample_size:,.1f} of {value.n_units:,} units",
+        ),
         Fact("Mean weight", f"{value.mean_weight:.4g}", "It should be near 1."),
         Fact("Largest weight", f"{value.max_weight:,.5g}"),
     ]

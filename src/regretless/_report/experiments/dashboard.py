@@ -1,4 +1,4 @@
-"""The page that `regretless serve` shows: the findings, and how they came about."""
+"""The page that `regretless serve` shows: the standings, and how they came about."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from regretless._core.result import Result
-from regretless._report.experiments import findings
+from regretless._report.experiments import standings
 from regretless._report.figures import Bar, BarCharts, Bars, Fact, Facts
 from regretless._report.page import Section, colour
 from regretless._report.plots import Series, line_chart
@@ -14,7 +14,7 @@ from regretless._report.text import Label
 from regretless._tables.display import brief_percent
 from regretless._tables.labels import counted
 from regretless.experiments._engine import Snapshot, Totals
-from regretless.experiments._evidence import Findings
+from regretless.experiments._evidence import Standings
 
 _MOST_LINES = 12
 _UNITS = "Units with final rewards"
@@ -24,7 +24,7 @@ _EARLY = 0.1
 
 
 def dashboard(
-    name: str, about: str, result: Result[Findings], totals: Totals, history: Sequence[Snapshot]
+    name: str, about: str, result: Result[Standings], totals: Totals, history: Sequence[Snapshot]
 ) -> str:
     """Return the page."""
     found = result.solution
@@ -34,7 +34,7 @@ def dashboard(
     if history and (hidden := len(found.arms) - len(drawn)):
         left_out = f"{counted(hidden, 'arm')} with fewer units."
         charts = [replace(chart, left_out=left_out) for chart in charts]
-    page = findings.page(result, name, [about])
+    page = standings.page(result, name, [about])
     wide = [section for section in page.sections if section.place == "full"]
     narrow = [section for section in page.sections if section.place != "full"]
     sections = [*wide, *charts, _now_section(totals), _counts_section(totals), *narrow]
@@ -42,17 +42,17 @@ def dashboard(
 
 
 def _effects_section(
-    found: Findings, drawn: dict[str, int], history: Sequence[Snapshot]
+    found: Standings, drawn: dict[str, int], history: Sequence[Snapshot]
 ) -> Section:
     if not history:
         return Section("Effects over time", intro=[_NOTHING_YET], place="half")
     points = found.reward_range == (0, 1)
-    shown = [one for one in history if one.units >= _EARLY * history[-1].units]
-    units = np.array([one.units for one in shown], float)
+    shown = [one for one in history if one.n_units >= _EARLY * history[-1].n_units]
+    units = np.array([one.n_units for one in shown], float)
     series = []
     for arm, place in drawn.items():
-        values = np.array([one.effects.get(arm, (None,) * 3) for one in shown], float)
-        effect, low, high = values.T * (100 if points else 1)
+        values = [(one.effects.get(arm), *(one.intervals.get(arm) or [None] * 2)) for one in shown]
+        effect, low, high = np.array(values, float).T * (100 if points else 1)
         series.append(Series(arm, units, effect, (low, high), look=place))
     against = ["the leader at the time"] if found.control is None else [Label(found.control)]
     intro = ["Each arm's gap to ", *against, ", in a band that is its interval."]
@@ -65,7 +65,7 @@ def _effects_section(
 def _allocation_section(drawn: dict[str, int], history: Sequence[Snapshot]) -> Section:
     if not history:
         return Section("Allocation over time", intro=[_NOTHING_YET], place="half")
-    units = np.array([one.units for one in history], float)
+    units = np.array([one.n_units for one in history], float)
     series = []
     for arm, place in drawn.items():
         shares = np.array([one.probabilities.get(arm) for one in history], float)
@@ -86,10 +86,12 @@ def _now_section(totals: Totals) -> Section:
 
 def _counts_section(totals: Totals) -> Section:
     facts = [
-        Fact("Units", f"{totals.units:,}"),
-        Fact("Pending", f"{totals.pending:,}", "Not in the effects until their rewards are final."),
-        Fact("Rewards", f"{totals.rewards:,}"),
-        Fact("Late", f"{totals.late:,}", "Rewards that came after the window, and do not count."),
-        Fact("Capped", f"{totals.capped:,}", "Units whose total is outside the declared range."),
+        Fact("Units", f"{totals.n_units:,}"),
+        Fact(
+            "Pending", f"{totals.n_pending:,}", "Not in the effects until their rewards are final."
+        ),
+        Fact("Rewards", f"{totals.n_rewards:,}"),
+        Fact("Late", f"{totals.n_late:,}", "Rewards that came after the window, and do not count."),
+        Fact("Capped", f"{totals.n_capped:,}", "Units whose total is outside the declared range."),
     ]
     return Section("Counts", [Facts(facts)], place="half")

@@ -3,33 +3,33 @@
 import math
 
 from regretless._core.result import Result
-from regretless.experiments._evidence import ArmFindings, Findings
+from regretless.experiments._evidence import ArmStanding, Standings
 
 LABEL_COLUMNS = 2
 """How many of the table's columns are text."""
 
 
-def table(findings: Findings) -> tuple[list[str], list[list[str]]]:
+def table(standings: Standings) -> tuple[list[str], list[list[str]]]:
     """Return a header and a row per arm."""
-    points = findings.reward_range == (0, 1)
+    points = standings.reward_range == (0, 1)
     effect = "Effect (points)" if points else "Effect"
     header = ["Arm", "State", "Units", "Mean", effect, "Interval", "Lift"]
     rows = [
         [
             arm.name,
-            _state(arm, findings),
+            _state(arm, standings),
             f"{arm.n:,}",
             _mean(arm.mean, points),
-            *(("", "") if arm.name == findings.reference else _effect(arm, 100 if points else 1)),
+            *(("", "") if arm.name == standings.reference else _effect(arm, 100 if points else 1)),
             "" if arm.lift is None else f"{arm.lift:+z,.1%}",
         ]
-        for arm in findings.arms
+        for arm in standings.arms
     ]
-    kept = len(header) - (findings.control is None)
+    kept = len(header) - (standings.control is None)
     return header[:kept], [row[:kept] for row in rows]
 
 
-def meaning(result: Result[Findings]) -> str:
+def meaning(result: Result[Standings]) -> str:
     """Say how to read the table."""
     found, confidence = result.solution, result.certificate.confidence
     role = "leader" if found.control is None else "control"
@@ -40,15 +40,15 @@ def meaning(result: Result[Findings]) -> str:
     return f"{against} {held}"
 
 
-def sentences(result: Result[Findings]) -> list[str]:
+def sentences(result: Result[Standings]) -> list[str]:
     """Return what follows the table: how to read it, any alarms, and last the verdict."""
     return [meaning(result), *map(str, result.solution.alarms), result.solution.sentence]
 
 
-def _state(arm: ArmFindings, findings: Findings) -> str:
+def _state(arm: ArmStanding, standings: Standings) -> str:
     states = {
-        "control": arm.name == findings.control,
-        "leader": arm.name == findings.leader and arm.n > 0,
+        "control": arm.name == standings.control,
+        "leader": arm.name == standings.leader and arm.n > 0,
         "eliminated": arm.eliminated,
         "paused": not arm.live,
     }
@@ -61,12 +61,13 @@ def _mean(mean: float | None, points: bool) -> str:
     return f"{100 * mean:#.4g}%" if points else f"{mean:,.6g}"
 
 
-def _effect(arm: ArmFindings, scale: int) -> tuple[str, str]:
+def _effect(arm: ArmStanding, scale: int) -> tuple[str, str]:
     """Write the digits that the interval supports, rounding it outwards."""
-    if arm.effect is None or arm.low is None or arm.high is None:
+    if arm.effect is None or arm.interval is None:
         return "", "not compared"
-    width = scale * (arm.high - arm.low)
+    low, high = (scale * end for end in arm.interval)
+    width = high - low
     decimals = max(2 - math.floor(math.log10(width)), 0) if width > 0 else 2
     step, form = 10**decimals, f"+z,.{decimals}f"
-    low, high = math.floor(scale * arm.low * step) / step, math.ceil(scale * arm.high * step) / step
+    low, high = math.floor(low * step) / step, math.ceil(high * step) / step
     return f"{scale * arm.effect:{form}}", f"{low:{form}} to {high:{form}}"

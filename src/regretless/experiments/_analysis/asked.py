@@ -13,9 +13,9 @@ ROUNDING = 0.011
 
 @dataclass(frozen=True)
 class Asked:
-    """The error rate, the loss that a verdict may leave, and the control's name as typed."""
+    """The confidence, the loss that a verdict may leave, and the control's name as typed."""
 
-    alpha: float
+    confidence: float
     tol: float
     control: str | None
 

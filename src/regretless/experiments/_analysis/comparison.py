@@ -1,4 +1,4 @@
-"""Findings from a log without probabilities. They hold for one look."""
+"""Standings from a log without probabilities. They hold for one look."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -14,8 +14,8 @@ from regretless.experiments._analysis.asked import Asked
 from regretless.experiments._analysis.rows import Reader
 from regretless.experiments._analysis.tally import Tally
 from regretless.experiments._checkers import one_look
-from regretless.experiments._evidence import Alarm, ArmFindings, Findings
-from regretless.experiments._evidence.question import _MEASURE, _promise
+from regretless.experiments._evidence import Alarm, ArmStanding, Standings
+from regretless.experiments._evidence.question import MEASURE, promised
 
 _ONE_LOOK = (
     "one look, at a time fixed in advance; units are independent, and many enough for their "
@@ -28,7 +28,7 @@ ASSUMES = {
 }
 
 
-def compared(reader: Reader, asked: Asked) -> Result[Findings]:
+def compared(reader: Reader, asked: Asked) -> Result[Standings]:
     """Compare the arms within periods; without any, the whole log is one."""
     totals, origin = _totals(reader)
     names, units = reader.arms, totals[0].sum(axis=0)
@@ -40,7 +40,7 @@ def compared(reader: Reader, asked: Asked) -> Result[Findings]:
         width = width or span[1] - span[0]
     effects, radii = np.full(len(names), -np.inf), np.where(np.eye(len(names)), 0, np.inf)
     counts, sums, squares = totals[:, :, played]
-    found = one_look.gaps(counts, sums, squares, width, asked.alpha)
+    found = one_look.gaps(counts, sums, squares, width, 1 - asked.confidence)
     effects[played], radii[np.ix_(played, played)] = found
     means = origin + totals[1].sum(axis=0) / np.maximum(units, 1)
     leader = int(effects.argmax())
@@ -50,22 +50,29 @@ def compared(reader: Reader, asked: Asked) -> Result[Findings]:
     loss = float((effects - effects[leader] + radii[leader]).max())
     decided = loss <= asked.tol and len(names) > 1
     if math.isfinite(loss) and len(names) > 1:
-        certificate = Certificate(_MEASURE, loss, "statistical", 1 - asked.alpha, ASSUMES[method])
-        promise = _promise(loss, span, "any other arm", asked.alpha)[:-1] + " for one look."
+        certificate = Certificate(MEASURE, loss, "statistical", asked.confidence, ASSUMES[method])
+        promise = promised(loss, span, "any other arm", asked.confidence)[:-1] + " for one look."
         name = names[leader]
         sentence = f"Ship {name}: it " if decided else f"No verdict: {name} leads, and "
         sentence += promise
     else:
-        certificate = Certificate(_MEASURE, None, "none")
+        certificate = Certificate(MEASURE, None, "none")
         sentence = "No verdict: " + (
             "some arms have too few units, or never ran in the same period as the others."
             if len(names) > 1
             else "the log has only one arm."
         )
-    arms = tuple(_standings(names, units, means, effects, radii, reference, control is not None))
+    arms = tuple(_arms(names, units, means, effects, radii, reference, control is not None))
     alarms = tuple(_disagreement(names, means, effects, radii, leader))
-    solution = Findings(
-        arms, names[leader], decided, alarms, sentence, names[reference], control, span
+    solution = Standings(
+        arms=arms,
+        leader=names[leader],
+        decided=decided,
+        alarms=alarms,
+        sentence=sentence,
+        reference=names[reference],
+        control=control,
+        reward_range=span,
     )
     return Result("analyze", solution, certificate, "undecided", method, 0.0)
 
@@ -82,7 +89,7 @@ def _totals(reader: Reader) -> tuple[Floats, float]:
     return tally.sums, origin or 0.0
 
 
-def _standings(
+def _arms(
     names: Sequence[str],
     units: Floats,
     means: Floats,
@@ -90,17 +97,26 @@ def _standings(
     radii: Floats,
     reference: int,
     lifted: bool,
-) -> Iterator[ArmFindings]:
+) -> Iterator[ArmStanding]:
     for arm, name in enumerate(names):
-        effect = low = high = lift = None
+        effect = interval = lift = None
         if math.isfinite(radius := float(radii[arm, reference])):
             effect = float(effects[arm] - effects[reference])
-            low, high = effect - radius, effect + radius
+            interval = effect - radius, effect + radius
             if lifted and arm != reference and means[reference] > 0:
                 lift = effect / float(means[reference])
-        mean = float(means[arm]) if units[arm] else None
-        beaten = bool((effects - effects[arm] > radii[arm]).any())
-        yield ArmFindings(name, round(units[arm]), mean, effect, low, high, lift, beaten)
+        loss = float((effects - effects[arm] + radii[arm]).max())
+        yield ArmStanding(
+            name=name,
+            n=round(units[arm]),
+            mean=float(means[arm]) if units[arm] else None,
+            effect=effect,
+            interval=interval,
+            lift=lift,
+            loss_bound=loss if math.isfinite(loss) and len(names) > 1 else None,
+            eliminated=bool((effects - effects[arm] > radii[arm]).any()),
+            live=True,
+        )
 
 
 def _disagreement(

@@ -16,15 +16,16 @@ from regretless._tables.options import MAX_CELLS, flag
 from regretless.experiments._analysis.asked import Asked, planned
 from regretless.experiments._analysis.columns import find_columns
 from regretless.experiments._analysis.comparison import compared
-from regretless.experiments._analysis.rows import Reader, limits_of
+from regretless.experiments._analysis.rows import Reader
 from regretless.experiments._analysis.sequences import sequenced
 from regretless.experiments._checkers import one_look
-from regretless.experiments._evidence import Alarm, Findings
+from regretless.experiments._evidence import Alarm, Standings
+from regretless.experiments._evidence.settings import checked_confidence
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Analysis(Findings):
-    """The findings in a log.
+class Analysis(Standings):
+    """The standings in a log.
 
     Attributes
     ----------
@@ -51,10 +52,10 @@ def analyze(
     control: str | None = None,
     plan: str | Mapping[str, float] | None = None,
     reward_range: tuple[float, float] | None = None,
-    alpha: float = 0.05,
     tol: float | None = None,
-    sheet: str | None = None,
+    confidence: float = 0.95,
     decimal: str | None = None,
+    sheet: str | None = None,
     max_cells: int = MAX_CELLS,
 ) -> Result[Analysis]:
     """Compare the arms of a test that was run elsewhere, and bound the loss from the leader.
@@ -76,12 +77,14 @@ def analyze(
         The intended split, to test the actual one against: "even", or weights by arm.
     reward_range
         The lowest and highest possible reward. Others are capped, and counted.
-    alpha, tol
-        The error rate, and the loss that a verdict may leave, in units of reward.
+    tol
+        The loss that a verdict may leave, in units of reward; 0 by default.
+    confidence
+        The probability with which all the intervals and the verdict hold together.
     """
     started = time.perf_counter()
-    alpha = number("alpha", alpha, 1e-12, 1, below=True)
-    asked = Asked(alpha, 0.0 if tol is None else number("tol", tol, 0), control)
+    confidence = checked_confidence(confidence)
+    asked = Asked(confidence, 0.0 if tol is None else number("tol", tol, 0), control)
     _require_plan(plan)
     opened = open_log(log, sheet=sheet, decimal=decimal, max_cells=max_cells)
     named = {"arm": arm, "reward": reward, "period": period, "probability": probability}
@@ -89,7 +92,7 @@ def analyze(
     any_time = columns.probability is not None or bool(columns.probabilities)
     if any_time:
         columns = replace(columns, period=None)
-    reader = Reader(opened, columns, limits_of(reward_range))
+    reader = Reader(opened, columns, reward_range)
     result = (sequenced if any_time else compared)(reader, asked)
     if plan is not None:
         result = _against_plan(result, plan)
@@ -115,7 +118,7 @@ def _require_plan(plan: object) -> None:
     raise InputError(f'{flag("plan")} is "even" or a share for each arm, not {plan!r:.60}.')
 
 
-def _against_plan(result: Result[Findings], plan: str | Mapping[str, float]) -> Result[Findings]:
+def _against_plan(result: Result[Standings], plan: str | Mapping[str, float]) -> Result[Standings]:
     found = result.solution
     units = {arm.name: arm.n for arm in found.arms}
     weights = planned(plan, list(units))
@@ -132,8 +135,9 @@ def _against_plan(result: Result[Findings], plan: str | Mapping[str, float]) -> 
         "cached exposures before trusting any effect.",
     )
     sentence = "No verdict: the split does not match the plan, so units may be missing."
+    arms, alarms = tuple(replace(a, loss_bound=None) for a in found.arms), (alarm, *found.alarms)
     return replace(
         result,
-        solution=replace(found, decided=False, alarms=(alarm, *found.alarms), sentence=sentence),
+        solution=replace(found, arms=arms, decided=False, alarms=alarms, sentence=sentence),
         certificate=Certificate(result.certificate.measure, None, "none"),
     )

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretless._core.errors import InputError, number
+from regretless._core.errors import InputError
 from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless._tables.labels import Names, counted, quoted
 from regretless._tables.long import Batch, Labels, Log
 from regretless._tables.options import flag
 from regretless.experiments._analysis.asked import ROUNDING
 from regretless.experiments._analysis.columns import Columns
+from regretless.experiments._evidence.settings import LARGEST_AMOUNT, Range, checked_range
 
 MOST_ARMS = 1000
 MOST_PERIODS = 1_000_000
@@ -39,8 +40,9 @@ class Rows:
 class Reader:
     """One pass over a log. Its attributes describe the rows that have been read."""
 
-    def __init__(self, log: Log, columns: Columns, limits: tuple[float, float] | None) -> None:
-        self.log, self.columns, self.limits = log, columns, limits
+    def __init__(self, log: Log, columns: Columns, reward_range: Range | None) -> None:
+        self.log, self.columns = log, columns
+        self.limits = None if reward_range is None else checked_range(reward_range)
         self.low, self.high, self.capped, self.pending = math.inf, -math.inf, 0, 0
         self._arms = Labels(columns.arm, MOST_ARMS, loose=not columns.probabilities)
         self._periods = None
@@ -132,8 +134,9 @@ class Reader:
     def _rewards(self, batch: Batch) -> tuple[Floats | None, Floats, Floats]:
         columns, sums = self.columns, batch.numbers[self.columns.reward]
         low, high = float(sums.min()), float(sums.max())
-        if max(-low, high) > 1e100:
-            self._refuse(batch, abs(sums) > 1e100, columns.reward, "that is too large. Rescale.")
+        if max(-low, high) > LARGEST_AMOUNT:
+            huge = abs(sums) > LARGEST_AMOUNT
+            self._refuse(batch, huge, columns.reward, "that is too large. Rescale.")
         if columns.count is not None:
             return self._totals(batch, columns.count, sums)
         if self.limits and (low < self.limits[0] or high > self.limits[1]):
@@ -210,13 +213,3 @@ class Reader:
                 raise self.log.error(row, self.columns.arm, f"{problem} Add it.")
             self._places = np.append(self._places, place)
         return self._places.take(arm)
-
-
-def limits_of(reward_range: object) -> tuple[float, float] | None:
-    """Validate a declared range."""
-    if reward_range is None:
-        return None
-    if not isinstance(reward_range, tuple | list) or len(reward_range) != 2:
-        raise InputError(f"{flag('reward-range')} is two numbers: the lowest and highest reward.")
-    low = number("The lowest reward", reward_range[0], -1e100, 1e100)
-    return low, number("The highest reward", reward_range[1], low, 1e100, above=True)

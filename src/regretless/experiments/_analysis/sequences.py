@@ -1,4 +1,4 @@
-"""Findings from a log with probabilities. They hold at any time."""
+"""Standings from a log with probabilities. They hold at any time."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from regretless._numerics.arrays import Floats, row_blocks
 from regretless.experiments._analysis.asked import Asked
 from regretless.experiments._analysis.rows import Reader, Rows
 from regretless.experiments._checkers.alarms import FIRST_WIDTH
-from regretless.experiments._evidence import Evidence, Findings, findings
+from regretless.experiments._evidence import Evidence, Standings, standings
 
 _BASELINES = {0.0: 0.8, 0.5: 0.1, 0.85: 0.1}
 """A baseline must not depend on the draws, and a running mean would if the log were sorted by arm.
@@ -17,7 +17,7 @@ So one of these is picked in hindsight, and pays for that with its share of the 
 _FIRST_ROWS = 1000
 
 
-def sequenced(reader: Reader, asked: Asked) -> Result[Findings]:
+def sequenced(reader: Reader, asked: Asked) -> Result[Standings]:
     """Read the log into a confidence sequence; twice if its range or arms show only late."""
     span = reader.reward_range
     gathered = _gather(reader, span)
@@ -25,28 +25,22 @@ def sequenced(reader: Reader, asked: Asked) -> Result[Findings]:
         span = reader.reward_range
         gathered = _gather(reader, span)
     evidence, share = gathered
-    result = findings(
+    result = standings(
         evidence,
         reader.arms,
         reward_range=span,
-        alpha=asked.alpha * share,
-        tol=asked.tol,
         control=asked.control_among(reader.arms),
+        share=share,
+        tol=asked.tol,
+        confidence=asked.confidence,
     )
-    certificate, sentence = result.certificate, result.solution.sentence
+    certificate = result.certificate
     if certificate.bound is None:
         return result
-    spent, stated = (f"at {100 * (1 - asked.alpha * part):.10g}%." for part in (share, 1))
-    if sentence.endswith(spent):
-        sentence = sentence.removesuffix(spent) + stated
     assumes = f"the logged probabilities are right; {certificate.assumes}"
     if reader.limits is None and span != (0, 1):
         assumes += f"; no reward could lie outside [{span[0]:g}, {span[1]:g}], as none here does"
-    return replace(
-        result,
-        solution=replace(result.solution, sentence=sentence),
-        certificate=replace(certificate, confidence=1 - asked.alpha, assumes=assumes),
-    )
+    return replace(result, certificate=replace(certificate, assumes=assumes))
 
 
 def _gather(reader: Reader, span: tuple[float, float]) -> tuple[Evidence, float] | None:
@@ -58,7 +52,7 @@ def _gather(reader: Reader, span: tuple[float, float]) -> tuple[Evidence, float]
     logged = reader.columns.baseline is not None
     void = False
     for raw in reader:
-        late = seen > 0 and len(reader.arms) > evidence.arm_count
+        late = seen > 0 and len(reader.arms) > evidence.n_arms
         if void := void or late or reader.reward_range != span:
             continue
         rows = _scaled(raw, span)

@@ -58,21 +58,19 @@ def residuals(
     return first, np.maximum(squares - baseline * (sums + first), 0.0)
 
 
-def arm_shares(arm_count: int, founders: int) -> Floats:
+def arm_shares(n_arms: int, founders: int) -> Floats:
     """Split an error rate over arms, so that the parts add up to at most 1 however many join."""
-    late = np.arange(1.0, arm_count - founders + 1)
+    late = np.arange(1.0, n_arms - founders + 1)
     return np.append(
         np.full(founders, (1 - LATE_SHARE) / founders), LATE_SHARE / (late * (late + 1))
     )
 
 
-def pair_levels(arm_count: int, founders: int, alpha: float) -> Floats:
+def pair_levels(n_arms: int, founders: int, alpha: float) -> Floats:
     """Split `alpha` over ordered pairs. A late arm pays for its pairs with all earlier arms."""
-    arms = np.arange(arm_count)
+    arms = np.arange(n_arms)
     pairs = np.where(arms < founders, max(founders - 1, 1), 2 * arms)
-    return np.asarray(
-        (alpha * arm_shares(arm_count, founders) / pairs)[np.maximum.outer(arms, arms)]
-    )
+    return np.asarray((alpha * arm_shares(n_arms, founders) / pairs)[np.maximum.outer(arms, arms)])
 
 
 def lower_bounds(pairs: Pairs, levels: Floats) -> Floats:

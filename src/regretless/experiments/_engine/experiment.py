@@ -7,7 +7,8 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Self, TextIO
 
-from regretless._core.errors import InputError, number, whole
+from regretless._core.driver import Seed
+from regretless._core.errors import InputError, number
 from regretless._core.result import Result
 from regretless._tables.labels import quoted
 from regretless._tables.source import PathName
@@ -24,7 +25,6 @@ from regretless.experiments._engine.address import Store
 from regretless.experiments._engine.ledger import Arms, Clock, Ledger
 from regretless.experiments._engine.values import (
     Assignment,
-    Goal,
     Id,
     Receipt,
     Settings,
@@ -33,7 +33,8 @@ from regretless.experiments._engine.values import (
     identifier,
     items,
 )
-from regretless.experiments._evidence import Evidence, Findings
+from regretless.experiments._evidence import GOALS, Evidence, Goal, Standings
+from regretless.experiments._evidence.settings import checked_confidence, checked_range
 
 _EPOCHS_PER_TURN = 10
 """How much of a backlog a reader settles in one transaction."""
@@ -48,7 +49,7 @@ class Experiment:
     any call may be repeated: after a `StoreError` it took effect wholly or not at all.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, /) -> None:
         if not isinstance(ledger, Ledger):
             raise InputError("Use Experiment.create(store, arms) or Experiment.open(store).")
         self._ledger = ledger
@@ -65,10 +66,10 @@ class Experiment:
         reward_range: tuple[float, float] = (0.0, 1.0),
         window: float | timedelta = timedelta(days=1),
         default: float | None = None,
-        alpha: float = 0.05,
-        tol: float = 0.0,
-        seed: int | None = None,
         clock: Clock | None = None,
+        tol: float = 0.0,
+        confidence: float = 0.95,
+        rng: Seed = None,
     ) -> Self:
         """Start an experiment. An existing one is never replaced.
 
@@ -88,21 +89,22 @@ class Experiment:
             How long after its assignment a unit's rewards count; a number is seconds.
         default
             What a unit without a reward counts for: 0, or the end of the range nearest to 0.
-        alpha
-            The chance allowed for a wrong verdict, however often `status` is read.
+        clock
+            Gives seconds since 1970 in place of the machine's or the database's, as in a replay.
         tol
             A loss, in units of reward, small enough to ship with. At 0 a tie never ends.
-        seed
-            Makes the draws repeatable. Without it they cannot be foreseen from a unit's id.
-        clock
-            For tests: gives seconds since 1970, in place of the machine's or the database's.
+        confidence
+            The probability that no interval or verdict is ever wrong, however often you look.
+        rng
+            A seed or generator makes the draws repeatable. Without one they cannot be foreseen
+            from a unit's id.
         """
         names = values.checked_arms(arms)
-        if goal not in ("decide", "earn"):
+        if goal not in GOALS:
             raise InputError(f'The goal must be "decide" or "earn", not {goal!r:.60}.')
         if control is not None:
             control = names[Arms(tuple(names), ()).place(identifier("The control", control))]
-        low, high = values.checked_range(reward_range)
+        low, high = checked_range(reward_range)
         default = min(max(0.0, low), high) if default is None else default
         settings = Settings(
             goal=goal,
@@ -110,11 +112,10 @@ class Experiment:
             reward_range=(low, high),
             window=values.checked_window(window),
             default=number("The default reward", default, low, high),
-            alpha=number("alpha", alpha, 0, 1, above=True, below=True),
             tol=number("tol", tol, 0),
+            confidence=checked_confidence(confidence),
         )
-        seed = None if seed is None else whole("seed", seed)
-        return cls(opening.start(store, identifier("The name", name), names, settings, seed, clock))
+        return cls(opening.start(store, identifier("The name", name), names, settings, rng, clock))
 
     @classmethod
     def open(cls, store: Store, *, name: str | None = None, clock: Clock | None = None) -> Self:
@@ -137,12 +138,12 @@ class Experiment:
         with self._ledger.transaction(write=False):
             return self._ledger.arms().names
 
-    def assign(self, unit: Id, available: Iterable[Id] | None = None) -> Assignment:
+    def assign(self, unit: Id, *, available: Iterable[Id] | None = None) -> Assignment:
         """Return the unit's arm. A new unit draws one of those `available`, and keeps it."""
-        return self.assign_many([unit], available)[0]
+        return self.assign_many([unit], available=available)[0]
 
     def assign_many(
-        self, units: Iterable[Id], available: Iterable[Id] | None = None
+        self, units: Iterable[Id], *, available: Iterable[Id] | None = None
     ) -> list[Assignment]:
         """Assign these units, in order and in one transaction."""
         names = [identifier("A unit", unit) for unit in items("units", units)]
@@ -209,12 +210,15 @@ class Experiment:
                 raise InputError(f"{quoted(name)} is the last running arm. Resume another first.")
             self._ledger.change("resume" if live else "pause", name)
 
-    def status(self) -> Result[Findings]:
+    def status(self) -> Result[Standings]:
         """Say what the units with final rewards show. It is valid however often it is read."""
+        return self._status(self.settings)
+
+    def _status(self, settings: Settings) -> Result[Standings]:
         started = time.perf_counter()
         with self._up_to_date() as ledger:
             evidence, arms = settling.current_evidence(ledger)[0], ledger.arms()
-        result = settling.judge(ledger, evidence, arms)
+        result = settling.judge(settings, evidence, arms)
         return replace(result, seconds=time.perf_counter() - started)
 
     def totals(self) -> Totals:
@@ -226,11 +230,11 @@ class Experiment:
             else:
                 shares = settling.next_allocation(ledger, arms)[0]
             return Totals(
-                units=counts.units,
-                pending=counts.units - settling.final_units(ledger),
-                rewards=counts.rewards,
-                late=counts.late,
-                capped=counts.capped,
+                n_units=counts.units,
+                n_pending=counts.units - settling.final_units(ledger),
+                n_rewards=counts.rewards,
+                n_late=counts.late,
+                n_capped=counts.capped,
                 assigned=dict(zip(arms.names, counts.assigned, strict=True)),
                 probabilities=dict(zip(arms.names, shares, strict=True)),
                 paused=tuple(name for name, live in zip(*arms, strict=True) if not live),
@@ -241,7 +245,7 @@ class Experiment:
         with self._up_to_date() as ledger:
             points = settling.saved_snapshots(ledger)
             evidence, units = settling.current_evidence(ledger)
-            if units > (points[-1].units if points else 0):
+            if units > (points[-1].n_units if points else 0):
                 points.append(
                     settling.snapshot(ledger, evidence, ledger.epoch_of(units - 1), units)
                 )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import blake2b
 
+from regretless._core.driver import Seed, seeded
 from regretless._core.errors import InputError
 from regretless._tables.labels import listed, quoted
 from regretless.experiments._engine import schema
@@ -35,12 +36,12 @@ def start(
     name: str,
     arms: Sequence[str],
     settings: Settings,
-    seed: int | None,
+    rng: Seed,
     clock: Clock | None,
 ) -> Ledger:
     """Add an experiment to a store, making the store if need be."""
     # The name is mixed in so that experiments with one seed split the same units independently.
-    source = secrets.token_bytes() if seed is None else f"{seed}:{name}".encode()
+    source = secrets.token_bytes() if rng is None else seeded(rng).bytes(32) + name.encode()
     salt = blake2b(source, digest_size=16).hexdigest()
     with _connected(store, create=True) as database:
         if database.is_postgres:

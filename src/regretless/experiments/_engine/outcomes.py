@@ -50,7 +50,7 @@ def counted(settings: Settings, total: float | None) -> float:
 
 def widen(evidence: Evidence, arms: Sequence[object]) -> None:
     """Make room for arms that were added since."""
-    for _ in range(len(arms) - evidence.arm_count):
+    for _ in range(len(arms) - evidence.n_arms):
         evidence.add_arm()
 
 

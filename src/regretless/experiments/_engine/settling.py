@@ -10,8 +10,8 @@ from dataclasses import replace
 from regretless._core.result import Result
 from regretless.experiments._engine import outcomes
 from regretless.experiments._engine.ledger import Arms, Epoch, Ledger, epoch_size
-from regretless.experiments._engine.values import Snapshot
-from regretless.experiments._evidence import Evidence, Findings, allocation, findings
+from regretless.experiments._engine.values import Settings, Snapshot
+from regretless.experiments._evidence import Evidence, Standings, allocation, standings
 
 _SNAPSHOT_GROWTH = math.log(1.1)
 """A snapshot at each tenth more units makes fewer than 200 in a billion."""
@@ -31,7 +31,7 @@ def save_evidence(ledger: Ledger, evidence: Evidence) -> None:
 
 def save_snapshots(ledger: Ledger, snapshots: list[Snapshot]) -> None:
     """Add to the history."""
-    rows = [(ledger.key, point.units, json.dumps(point.to_dict())) for point in snapshots]
+    rows = [(ledger.key, point.n_units, json.dumps(point.to_dict())) for point in snapshots]
     ledger.database.insert("regretless_snapshots (experiment, units, snapshot)", rows)
 
 
@@ -40,7 +40,8 @@ def saved_snapshots(ledger: Ledger) -> list[Snapshot]:
     query = "SELECT snapshot FROM regretless_snapshots WHERE experiment = ? ORDER BY units"
     points = [Snapshot(**json.loads(text)) for (text,) in ledger.database.rows(query, ledger.key)]
     return [
-        replace(p, effects={a: (e[0], e[1], e[2]) for a, e in p.effects.items()}) for p in points
+        replace(p, intervals={arm: e and (e[0], e[1]) for arm, e in p.intervals.items()})
+        for p in points
     ]
 
 
@@ -87,15 +88,14 @@ def add_epoch(ledger: Ledger, evidence: Evidence, start: int, end: int) -> list[
 def snapshot(ledger: Ledger, evidence: Evidence, epoch: Epoch, units: int) -> Snapshot:
     """Describe the evidence of the first units, the last of which was drawn in this epoch."""
     arms = ledger.arms_at(epoch.start)
+    found = judge(ledger.settings, evidence, arms).solution.arms
     query = "SELECT time FROM regretless_decisions WHERE experiment = ? AND position = ?"
     return Snapshot(
-        units=units,
+        n_units=units,
         time=ledger.database.rows(query, ledger.key, units - 1)[0][0],
         probabilities=dict(zip(arms.names, epoch.probabilities, strict=True)),
-        effects={
-            arm.name: (arm.effect, arm.low, arm.high)
-            for arm in judge(ledger, evidence, arms).solution.arms
-        },
+        effects={arm.name: arm.effect for arm in found},
+        intervals={arm.name: arm.interval for arm in found},
     )
 
 
@@ -115,18 +115,17 @@ def current_evidence(ledger: Ledger) -> tuple[Evidence, int]:
     return evidence, end
 
 
-def judge(ledger: Ledger, evidence: Evidence, arms: Arms) -> Result[Findings]:
-    """Say what the evidence shows under the experiment's settings."""
-    settings = ledger.settings
+def judge(settings: Settings, evidence: Evidence, arms: Arms) -> Result[Standings]:
+    """Say what the evidence shows under an experiment's settings."""
     outcomes.widen(evidence, arms.names)
-    return findings(
+    return standings(
         evidence,
         arms.names,
         reward_range=settings.reward_range,
-        alpha=settings.alpha,
-        tol=settings.tol,
         control=settings.control,
         live=arms.live,
+        tol=settings.tol,
+        confidence=settings.confidence,
     )
 
 
@@ -134,5 +133,7 @@ def next_allocation(ledger: Ledger, arms: Arms) -> tuple[list[float], float]:
     """Return the probabilities and the baseline for an epoch that starts now."""
     evidence, settings = saved_evidence(ledger), ledger.settings
     outcomes.widen(evidence, arms.names)
-    probabilities, baseline = allocation(evidence, settings.goal, arms.live, alpha=settings.alpha)
+    probabilities, baseline = allocation(
+        evidence, settings.goal, arms.live, confidence=settings.confidence
+    )
     return list(map(float, probabilities)), float(baseline)

@@ -1,22 +1,23 @@
 """What an experiment is set up with, and what its calls return."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import timedelta
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any
 from uuid import UUID
 
 import numpy as np
 
 from regretless._core.errors import InputError, number
 from regretless._tables.labels import quoted
+from regretless.experiments._evidence import Goal
+from regretless.experiments._evidence.settings import LARGEST_AMOUNT
+from regretless.experiments._evidence.solution import Plain
 
-Goal = Literal["decide", "earn"]
 Id = str | int | UUID
 
 MOST_ARMS = 200
-LARGEST_AMOUNT = 1e100
 _LONGEST_TEXT = 500
 """In characters. PostgreSQL indexes at most 2,704 bytes, and a character can take four."""
 
@@ -49,7 +50,7 @@ def amount(value: object) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(Plain):
     """What was declared before the first unit. `Experiment.create` explains each."""
 
     goal: Goal
@@ -57,12 +58,8 @@ class Settings:
     reward_range: tuple[float, float]
     window: float
     default: float
-    alpha: float
     tol: float
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the settings as JSON-ready data."""
-        return {**asdict(self), "reward_range": list(self.reward_range)}
+    confidence: float
 
 
 def checked_arms(arms: Iterable[Id]) -> list[str]:
@@ -74,15 +71,6 @@ def checked_arms(arms: Iterable[Id]) -> list[str]:
         if name in names[:place]:
             raise InputError(f"Two arms are named {quoted(name)}. Rename one.")
     return names
-
-
-def checked_range(reward_range: object) -> tuple[float, float]:
-    """Validate the least and the most that a unit can count for."""
-    ends = items("The reward range", reward_range)
-    if len(ends) != 2:
-        raise InputError(f"The reward range must be two numbers, not {reward_range!r:.60}.")
-    low = number("The low end of the reward range", ends[0], -LARGEST_AMOUNT, LARGEST_AMOUNT)
-    return low, number("The high end of the reward range", ends[1], low, LARGEST_AMOUNT, above=True)
 
 
 def checked_window(window: float | timedelta) -> float:
@@ -113,7 +101,7 @@ class Assignment:
 
 
 @dataclass(frozen=True, slots=True)
-class Receipt:
+class Receipt(Plain):
     """What became of a reward.
 
     Attributes
@@ -131,54 +119,43 @@ class Receipt:
     late: bool
     capped: bool
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the receipt as JSON-ready data."""
-        return asdict(self)
-
 
 @dataclass(frozen=True, kw_only=True)
-class Totals:
+class Totals(Plain):
     """Counts of what an experiment has been told.
 
     Attributes
     ----------
     assigned, probabilities
         By arm: its units so far, and its share in the current epoch.
-    pending
+    n_pending
         Units that `status` does not count yet: they, or an earlier unit, may still be rewarded.
-    rewards, late
+    n_rewards, n_late
         Distinct rewards, and how many of them came after their window.
-    capped
+    n_capped
         Units whose total is outside the declared range.
     """
 
-    units: int
-    pending: int
-    rewards: int
-    late: int
-    capped: int
+    n_units: int
+    n_pending: int
+    n_rewards: int
+    n_late: int
+    n_capped: int
     assigned: Mapping[str, int]
     probabilities: Mapping[str, float]
     paused: tuple[str, ...]
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the counts as JSON-ready data."""
-        return {**asdict(self), "paused": list(self.paused)}
-
 
 @dataclass(frozen=True, kw_only=True)
-class Snapshot:
-    """How things stood when the first `units` units had final rewards.
+class Snapshot(Plain):
+    """How things stood when the first `n_units` units had final rewards.
 
     `time` is when the last of them was assigned, in seconds since 1970, and `probabilities` is
-    the allocation then. `effects` has each arm's effect and the two ends of its interval.
+    the allocation then. `effects` and `intervals` are by arm, as in `ArmStanding`.
     """
 
-    units: int
+    n_units: int
     time: float
     probabilities: Mapping[str, float]
-    effects: Mapping[str, tuple[float | None, float | None, float | None]]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the snapshot as JSON-ready data."""
-        return {**asdict(self), "effects": {arm: list(e) for arm, e in self.effects.items()}}
+    effects: Mapping[str, float | None]
+    intervals: Mapping[str, tuple[float, float] | None]

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretless._core.errors import InputError, number
+from regretless._core.errors import InputError
 from regretless._numerics.arrays import Flags, Floats
 from regretless.experiments._checkers.pairs import Pairs, pair_levels, survivors
 from regretless.experiments._evidence.totals import Evidence
@@ -17,30 +17,27 @@ _RECENT_BLOCKS = 4
 
 
 def allocation(
-    evidence: Evidence, goal: str, live: ArrayLike | None = None, *, alpha: float = 0.05
+    evidence: Evidence, goal: Goal, live: ArrayLike | None = None, *, confidence: float = 0.95
 ) -> tuple[Floats, float]:
     """Return the probabilities to draw from, and the baseline to log with them.
 
     `live` has a flag per arm: those that may be drawn. "decide" gives eliminated arms nothing.
     "earn" spreads a tenth of the units evenly, which is its floor, and the rest by Thompson.
     """
-    if goal not in GOALS:
-        raise InputError(f'The goal must be "decide" or "earn", not {goal!r:.60}.')
-    alpha = number("alpha", alpha, 0, 1, above=True, below=True)
-    flags = live_flags(live, evidence.arm_count)
+    flags = live_flags(live, evidence.n_arms)
     if not flags.any():
         raise InputError("No arm is available. Resume one, or allow more.")
     if goal == "earn":
         return _earning(evidence, flags), _baseline(evidence)
-    levels = pair_levels(evidence.arm_count, evidence.founders, alpha)
+    levels = pair_levels(evidence.n_arms, evidence.founders, 1 - confidence)
     return deciding(evidence.pairs, survivors(evidence.pairs, levels, flags)), _baseline(evidence)
 
 
-def live_flags(live: ArrayLike | None, arm_count: int) -> Flags:
+def live_flags(live: ArrayLike | None, n_arms: int) -> Flags:
     """Validate a flag per arm. None means all."""
-    flags = np.ones(arm_count, dtype=bool) if live is None else np.asarray(live)
-    if flags.shape != (arm_count,) or flags.dtype != bool:
-        raise InputError(f"live must hold True or False for each of the {arm_count} arms.")
+    flags = np.ones(n_arms, dtype=bool) if live is None else np.asarray(live)
+    if flags.shape != (n_arms,) or flags.dtype != bool:
+        raise InputError(f"live must hold True or False for each of the {n_arms} arms.")
     return flags
 
 

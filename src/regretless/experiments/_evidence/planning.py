@@ -6,7 +6,7 @@ from statistics import NormalDist
 from regretless._core.errors import InputError, number, whole
 from regretless.experiments._checkers.boundary import boundary
 from regretless.experiments._checkers.pairs import LATE_SHARE
-from regretless.experiments._evidence.question import checked_range
+from regretless.experiments._evidence.settings import checked_confidence, checked_range
 
 _MOST_UNITS = 1e15
 
@@ -16,11 +16,11 @@ def units_needed(
     effect: float,
     *,
     arms: int = 2,
-    tol: float = 0.0,
-    alpha: float = 0.05,
     power: float = 0.8,
     sd: float | None = None,
     reward_range: tuple[float, float] = (0.0, 1.0),
+    tol: float = 0.0,
+    confidence: float = 0.95,
 ) -> int:
     """Estimate the units, over all arms, within which the goal "decide" reaches a verdict.
 
@@ -30,13 +30,15 @@ def units_needed(
     ----------
     mean, effect
         One arm is taken to earn `mean + effect` and all others `mean`, in units of reward.
-    tol
-        The loss that a verdict may leave. Without one, equal arms never end.
+    arms
+        The number of arms.
     power
         The share of experiments that should have ended by then.
     sd
         The rewards' standard deviation. The default is the largest that the range allows,
         which is exact for conversions.
+    tol
+        The loss that a verdict may leave. Without one, equal arms never end.
 
     Examples
     --------
@@ -52,7 +54,7 @@ def units_needed(
     margin = gap + number("tol", tol, 0) / width
     if not margin:
         raise InputError("Equal arms never reach a verdict. Give an effect or a tol above 0.")
-    alpha = number("alpha", alpha, 0, 1, above=True, below=True)
+    alpha = 1 - checked_confidence(confidence)
     luck = NormalDist().inv_cdf(number("power", power, 0.5, 1, below=True))
     level = alpha * (1 - LATE_SHARE) / (rivals * (rivals + 1))
     root = math.sqrt(rivals)

@@ -13,39 +13,41 @@ from regretless._numerics.arrays import Flags, Floats
 from regretless._tables.labels import listed, quoted
 from regretless.experiments._checkers import alarms, pairs
 from regretless.experiments._evidence.goals import live_flags, scores
-from regretless.experiments._evidence.solution import Alarm, ArmFindings, Findings
+from regretless.experiments._evidence.settings import Range, checked_confidence, checked_range
+from regretless.experiments._evidence.solution import Alarm, ArmStanding, Standings
 from regretless.experiments._evidence.totals import Evidence
 
-Range = tuple[float, float]
-_MEASURE = "loss per unit from shipping the leader"
+MEASURE = "loss per unit from shipping the leader"
 _STEADY = "the gaps between arms stay what they were, on average, while the arms were compared"
 
 
-def findings(
+def standings(
     evidence: Evidence,
     arms: Sequence[str],
     *,
     reward_range: Range = (0.0, 1.0),
-    alpha: float = 0.05,
-    tol: float | None = 0.0,
     control: str | None = None,
     live: ArrayLike | None = None,
-) -> Result[Findings]:
-    """Say what the evidence shows. All intervals hold together, at all times, with 1 - `alpha`.
+    share: float = 1.0,
+    tol: float | None = 0.0,
+    confidence: float = 0.95,
+) -> Result[Standings]:
+    """Say what the evidence shows. All intervals hold together, at all times, with `confidence`.
 
     `tol` is the loss that a verdict may leave, in units of reward. `live` has a flag per arm;
-    paused arms are out of the race, unless that would leave fewer than two in it.
+    paused arms are out of the race, unless that would leave fewer than two in it. `share` is the
+    part of the error rate that this evidence may spend.
     """
     started, names = time.perf_counter(), tuple(arms)
-    alpha = number("alpha", alpha, 0, 1, above=True, below=True)
+    confidence = checked_confidence(confidence)
     tol, span = number("tol", tol or 0.0, 0), checked_range(reward_range)
-    if len(names) != evidence.arm_count:
-        raise InputError(f"There are {len(names)} names for {evidence.arm_count} arms.")
+    if len(names) != evidence.n_arms:
+        raise InputError(f"There are {len(names)} names for {evidence.n_arms} arms.")
     if control is not None and control not in names:
         raise InputError(f"The control {quoted(control)} is not among the arms: {listed(names)}.")
     flags = live_flags(live, len(names))
     entered = flags if flags.sum() > 1 else np.ones_like(flags)
-    levels = pairs.pair_levels(len(names), evidence.founders, alpha)
+    levels = pairs.pair_levels(len(names), evidence.founders, share * (1 - confidence))
     lower = pairs.lower_bounds(evidence.pairs, levels)
     racing = pairs.survivors(evidence.pairs, levels, entered)
     losses = pairs.shortfalls(lower, racing) * (span[1] - span[0])
@@ -54,20 +56,27 @@ def findings(
     reference = leader if control is None else names.index(control)
     raised = (*_split_alarm(evidence, names), *_drift_alarm(evidence, span))
     if any(alarm.kind == "sample_ratio" for alarm in raised):
-        certificate, decided = Certificate(_MEASURE, None, "none"), False
+        certificate, decided = Certificate(MEASURE, None, "none"), False
         sentence = (
             "No verdict: the split does not match the probabilities, so units may be missing."
         )
     else:
         loss, decided = float(losses[leader]), bool(passing.any())
-        certificate = Certificate(_MEASURE, loss, "statistical", 1 - alpha, _assumed(evidence))
+        certificate = Certificate(MEASURE, loss, "statistical", confidence, _assumed(evidence))
         rivals = "any other arm" if entered.all() else "any other live arm"
-        sentence = _sentence(evidence, names[leader], decided, _promise(loss, span, rivals, alpha))
-    rows = _standings(
-        evidence, names, lower, reference, control is not None, span, entered & ~racing, flags
-    )
-    solution = Findings(
-        tuple(rows), names[leader], decided, raised, sentence, names[reference], control, span
+        promise = promised(loss, span, rivals, confidence)
+        sentence = _sentence(evidence, names[leader], decided, promise)
+    bounds, lifted = None if certificate.bound is None else losses, control is not None
+    rows = _arms(evidence, names, lower, bounds, reference, lifted, span, entered & ~racing, flags)
+    solution = Standings(
+        arms=tuple(rows),
+        leader=names[leader],
+        decided=decided,
+        alarms=raised,
+        sentence=sentence,
+        reference=names[reference],
+        control=control,
+        reward_range=span,
     )
     return Result(
         "experiment",
@@ -79,17 +88,9 @@ def findings(
     )
 
 
-def checked_range(reward_range: Range) -> Range:
-    """Validate the least and the greatest reward."""
-    if np.shape(reward_range) != (2,):
-        raise InputError(f"reward_range must be two numbers, not {reward_range!r:.60}.")
-    least = number("The least reward", reward_range[0])
-    return least, number("The greatest reward", reward_range[1], least, above=True)
-
-
 def _merit(evidence: Evidence) -> Floats:
     """Scores lie within the number of arms of each other, so an arm without data comes last."""
-    return np.asarray(scores(evidence.pairs) - 2 * evidence.arm_count * (evidence.counts == 0))
+    return np.asarray(scores(evidence.pairs) - 2 * evidence.n_arms * (evidence.counts == 0))
 
 
 def _assumed(evidence: Evidence) -> str:
@@ -98,13 +99,14 @@ def _assumed(evidence: Evidence) -> str:
     return f"every arm always had a probability of at least {evidence.floor:.6g}, and {_STEADY}"
 
 
-def _promise(loss: float, span: Range, rivals: str, alpha: float) -> str:
+def promised(loss: float, span: Range, rivals: str, confidence: float) -> str:
+    """Put a bound on the leader's loss into words."""
     size = format_bound(loss)
     if span == (0, 1):
         size = format_bound(100 * loss)
         size += " point" if size == "1" else " points"
     lost = f"at most {size}" if loss else "nothing"
-    return f"loses {lost} to {rivals}, at {100 * (1 - alpha):.10g}%."
+    return f"loses {lost} to {rivals}, at {100 * confidence:.10g}%."
 
 
 def _sentence(evidence: Evidence, leader: str, decided: bool, promise: str) -> str:
@@ -115,30 +117,40 @@ def _sentence(evidence: Evidence, leader: str, decided: bool, promise: str) -> s
     return f"No verdict yet: {leader} leads, and {promise}"
 
 
-def _standings(
+def _arms(
     evidence: Evidence,
     names: Sequence[str],
     lower: Floats,
+    losses: Floats | None,
     reference: int,
     lifted: bool,
     span: Range,
     eliminated: Flags,
     live: Flags,
-) -> Iterator[ArmFindings]:
+) -> Iterator[ArmStanding]:
     least, width, sums = span[0], span[1] - span[0], evidence.pairs
     counts, rewards, lead = evidence.counts, evidence.sums, sums.lead
     for arm, name in enumerate(names):
-        mean = least + width * float(rewards[arm] / counts[arm]) if counts[arm] else None
-        effect = low = high = lift = None
+        effect = interval = lift = None
         if arm == reference:
-            effect = low = high = 0.0
+            effect, interval = 0.0, (0.0, 0.0)
         elif counts[arm] and (weight := float(sums.weight[arm, reference])):
-            low, high = width * float(lower[arm, reference]), -width * float(lower[reference, arm])
-            effect = min(max(width * float(lead[arm, reference]) / weight, low), high)
+            interval = width * float(lower[arm, reference]), -width * float(lower[reference, arm])
+            gap = width * float(lead[arm, reference]) / weight
+            effect = min(max(gap, interval[0]), interval[1])
             base = least + width * float(sums.reward[reference, arm]) / weight
             lift = effect / base if lifted and base > 1e-12 * width else None
-        state = bool(eliminated[arm]), bool(live[arm])
-        yield ArmFindings(name, round(counts[arm]), mean, effect, low, high, lift, *state)
+        yield ArmStanding(
+            name=name,
+            n=round(counts[arm]),
+            mean=least + width * float(rewards[arm] / counts[arm]) if counts[arm] else None,
+            effect=effect,
+            interval=interval,
+            lift=lift,
+            loss_bound=None if losses is None else float(losses[arm]),
+            eliminated=bool(eliminated[arm]),
+            live=bool(live[arm]),
+        )
 
 
 def _split_alarm(evidence: Evidence, names: Sequence[str]) -> Iterator[Alarm]:

@@ -26,17 +26,17 @@ class Evidence:
         The least probability, if the log held only the chosen arm's. Otherwise None.
     """
 
-    def __init__(self, arm_count: int) -> None:
-        self.founders = whole("The number of arms", arm_count, 1)
+    def __init__(self, n_arms: int) -> None:
+        self.founders = whole("The number of arms", n_arms, 1)
         self.floor: float | None = None
         self.width = FIRST_WIDTH
-        self._pairs = np.zeros((len(Pairs._fields), arm_count, arm_count))
-        self.split = np.zeros((2, arm_count))
-        self.blocks = np.zeros((3, BLOCKS, arm_count))
+        self._pairs = np.zeros((len(Pairs._fields), n_arms, n_arms))
+        self.split = np.zeros((2, n_arms))
+        self.blocks = np.zeros((3, BLOCKS, n_arms))
         """Counts, sums and squares for each arm, in blocks of `width` units."""
 
     @property
-    def arm_count(self) -> int:
+    def n_arms(self) -> int:
         """The number of arms, late ones included."""
         return int(self.split.shape[1])
 
@@ -76,19 +76,19 @@ class Evidence:
         _validate(chances, guesses, *totals)
         if (abs(chances.sum(axis=1) - 1) > 1e-3).any():
             raise InputError("Each decision's probabilities must add up to 1.")
-        for rows in row_blocks(len(chances), self.arm_count**2):
+        for rows in row_blocks(len(chances), self.n_arms**2):
             found = overlap_sums(chances[rows], guesses[rows], *(part[rows] for part in totals))
             self._pairs += [part.sum(axis=0) for part in found]
             self.split += [part.sum(axis=0) for part in split_sums(chances[rows], totals[0][rows])]
         blocks = self._place(totals[0].sum(axis=1))
         for kept, part in zip(self.blocks, totals, strict=True):
-            for arm in range(self.arm_count):
+            for arm in range(self.n_arms):
                 kept[:, arm] += np.bincount(blocks, part[:, arm], BLOCKS)
 
     @classmethod
     def from_chosen(
         cls,
-        arm_count: int,
+        n_arms: int,
         arms: ArrayLike,
         probabilities: ArrayLike,
         counts: ArrayLike,
@@ -103,17 +103,17 @@ class Evidence:
         Each argument has an entry per group of decisions with one arm (an index), probability and
         baseline. Drift is looked for only if the groups are `ordered` in time, whatever their arm.
         """
-        self, chosen = cls(arm_count), np.asarray(arms, dtype=np.int64)
+        self, chosen = cls(n_arms), np.asarray(arms, dtype=np.int64)
         chances, *totals = (np.asarray(x, float) for x in (probabilities, counts, sums, squares))
         guesses = np.broadcast_to(np.asarray(baseline, dtype=float), chances.shape)
         _validate(chances, guesses, *totals)
-        if chosen.shape != chances.shape or not ((chosen >= 0) & (chosen < arm_count)).all():
-            raise InputError(f"Each group needs an arm from 0 to {arm_count - 1}.")
+        if chosen.shape != chances.shape or not ((chosen >= 0) & (chosen < n_arms)).all():
+            raise InputError(f"Each group needs an arm from 0 to {n_arms - 1}.")
         floor = self.floor = float(chances[totals[0] > 0].min(initial=1.0))
         scale, units = floor / np.maximum(chances, floor), totals[0].sum()
 
         def by_arm(values: Floats) -> Floats:
-            return np.bincount(chosen, values, arm_count).astype(float)[:, None]
+            return np.bincount(chosen, values, n_arms).astype(float)[:, None]
 
         first, second = residuals(guesses, *totals)
         spread, skew = by_arm(scale**2 * second), scale**3 * second
@@ -121,11 +121,11 @@ class Evidence:
         self._pairs[1] = by_arm(scale * first) + floor * (guesses @ totals[0])
         self._pairs[2] = spread + spread.T
         self._pairs[3] = by_arm(guesses * skew) + by_arm((1 - guesses) * skew).T
-        self._pairs *= 1 - np.eye(arm_count)
+        self._pairs *= 1 - np.eye(n_arms)
         drawn = by_arm(totals[0] * scale * (scale - 2 * floor))
         self.split[:] = (by_arm(totals[0] * scale) - floor * units).T[0], drawn.T[0]
         self.split[1] = np.maximum(self.split[1] + floor**2 * units, 0.0)
-        cells = (self._place(totals[0]) if ordered else 0) * arm_count + chosen
+        cells = (self._place(totals[0]) if ordered else 0) * n_arms + chosen
         for kept, part in zip(self.blocks, totals, strict=True):
             kept += np.bincount(cells, part, kept.size).reshape(kept.shape)
         return self
@@ -156,9 +156,9 @@ class Evidence:
 
     def _rows(self, values: ArrayLike) -> Floats:
         rows = np.atleast_2d(np.asarray(values, dtype=float))
-        missing = self.arm_count - rows.shape[1]
+        missing = self.n_arms - rows.shape[1]
         if rows.ndim != 2 or missing < 0:
-            raise InputError(f"Expected an entry for each of {self.arm_count} arms.")
+            raise InputError(f"Expected an entry for each of {self.n_arms} arms.")
         # By columns, so that NumPy's inner loops run over the many groups and not the few arms.
         return np.asfortranarray(np.pad(rows, ((0, 0), (0, missing))) if missing else rows)
 

@@ -14,8 +14,9 @@ from regretless._tables.labels import listed
 from regretless._tables.long import open_log
 from regretless._tables.options import MAX_CELLS, flag, require_choice
 from regretless.experiments._analysis.columns import find_columns
-from regretless.experiments._analysis.rows import Reader, limits_of
+from regretless.experiments._analysis.rows import Reader
 from regretless.experiments._checkers import weighted_mean
+from regretless.experiments._evidence.settings import checked_confidence
 from regretless.experiments._offpolicy.catalogue import METHODS
 from regretless.experiments._offpolicy.sums import Sums, gather, modelled
 from regretless.experiments._offpolicy.targets import Target, target_of
@@ -35,11 +36,11 @@ def evaluate_policy(
     count: str | None = None,
     squares: str | None = None,
     reward_range: tuple[float, float] | None = None,
-    alpha: float = 0.05,
     prior_mean: float | None = None,
     method: str = "auto",
-    sheet: str | None = None,
+    confidence: float = 0.95,
     decimal: str | None = None,
+    sheet: str | None = None,
     max_cells: int = MAX_CELLS,
 ) -> Result[PolicyValue]:
     """Estimate the mean reward that another policy would have earned on a log's units.
@@ -59,9 +60,11 @@ def evaluate_policy(
         What the reward model expects of an arm that has few rows; by default the log's mean.
     method
         The estimate to report: "snips" (the default), "ips" or "doubly_robust".
+    confidence
+        The probability with which the interval holds.
     """
     started = time.perf_counter()
-    alpha = number("alpha", alpha, 1e-12, 1, below=True)
+    confidence = checked_confidence(confidence)
     prior = None if prior_mean is None else number("prior_mean", prior_mean)
     require_choice("method", method, ["auto", *(row.name for row in METHODS)])
     method = "snips" if method == "auto" else method
@@ -83,9 +86,9 @@ def evaluate_policy(
             f"{head.name}: this log cannot answer that without the probability with which each "
             f"arm was chosen. Pass {flag('probability')} with one of: {listed(titles(head), 20)}."
         )
-    reader = Reader(opened, columns, limits_of(reward_range))
-    value = _value(reader, policy, method, alpha, prior)
-    certificate = _certificate(value, reader, alpha)
+    reader = Reader(opened, columns, reward_range)
+    value = _value(reader, policy, method, confidence, prior)
+    certificate = _certificate(value, reader, confidence)
     seconds = time.perf_counter() - started
     if not value.answerable:
         return Result("evaluate_policy", value, certificate, "undecided", method, seconds)
@@ -107,7 +110,7 @@ def _shares(reader: Reader, policy: Target | None, sums: Sums) -> tuple[Floats, 
 
 
 def _value(
-    reader: Reader, policy: Target | None, method: str, alpha: float, prior: float | None
+    reader: Reader, policy: Target | None, method: str, confidence: float, prior: float | None
 ) -> PolicyValue:
     sums = gather(reader)
     shares, reasons = _shares(reader, policy, sums)
@@ -124,16 +127,17 @@ def _value(
     direct, robust = modelled(sums, shares, prior, low) if whole else (None, None)
     ips, snips = moments.wy / n, moments.wy / moments.w if moments.w else None
     estimate = interval = None
+    risk = 1 - confidence
     sentence = f"This log cannot answer that: {'; '.join(reasons)}."
     if not reasons:
         estimate = {"ips": ips, "snips": snips, "doubly_robust": robust}[method]
-        interval = weighted_mean.interval(moments, low, high, alpha)
+        interval = weighted_mean.interval(moments, low, high, risk)
         sentence = (
             f"The target would have earned about {estimate:.4g} a unit, against {earned / n:.4g} "
             f"in the log: between {interval[0]:.4g} and {interval[1]:.4g}, at "
-            f"{100 * (1 - alpha):.10g}%, whenever you look."
+            f"{100 * confidence:.10g}%, whenever you look."
         )
-    normal = None if reasons else weighted_mean.normal_interval(moments, low, high, alpha)
+    normal = None if reasons else weighted_mean.normal_interval(moments, low, high, risk)
     return PolicyValue(
         answerable=not reasons,
         reasons=tuple(reasons),
@@ -145,7 +149,7 @@ def _value(
         direct=direct,
         doubly_robust=robust,
         logged_mean=earned / n,
-        n=int(n),
+        n_units=int(n),
         mean_weight=moments.w / n,
         max_weight=largest,
         effective_sample_size=moments.effective,
@@ -154,7 +158,7 @@ def _value(
     )
 
 
-def _certificate(value: PolicyValue, reader: Reader, alpha: float) -> Certificate:
+def _certificate(value: PolicyValue, reader: Reader, confidence: float) -> Certificate:
     if value.estimate is None or value.interval is None:
         return Certificate(MEASURE, None, "none")
     low, high = reader.reward_range
@@ -163,4 +167,4 @@ def _certificate(value: PolicyValue, reader: Reader, alpha: float) -> Certificat
         "the target always had a chance; the target was fixed without seeing these rewards"
     )
     bound = max(abs(value.estimate - end) for end in value.interval)
-    return Certificate(MEASURE, bound, "statistical", 1 - alpha, assumes)
+    return Certificate(MEASURE, bound, "statistical", confidence, assumes)

@@ -43,7 +43,7 @@ class Target:
         return table, list(absent)
 
 
-def normalised(what: str, shares: Mapping[Any, Any]) -> dict[str, float]:
+def normalized(what: str, shares: Mapping[Any, Any]) -> dict[str, float]:
     """Validate probabilities by arm."""
     found = {str(a): number(f"{what} for {quoted(str(a))}", p, 0, 1) for a, p in shares.items()}
     total = sum(found.values())
@@ -57,7 +57,7 @@ def target_of(
 ) -> Target | None:
     """Read a mapping, a table or an arm's name. None stands for "uniform"."""
     if isinstance(given, Mapping):
-        return Target({"": normalised("The target's probability", given)})
+        return Target({"": normalized("The target's probability", given)})
     if isinstance(given, str) and given.lower() == "uniform":
         return None
     if isinstance(given, int) or (isinstance(given, str) and not _names_file(given)):
@@ -82,7 +82,7 @@ def target_of(
         found[context][unescaped(name)] = values[row]
     for context, own in found.items():
         place = f" in {quoted(context)}" if others else ""
-        found[context] = normalised(f"{table.name}: the probability{place}", own)
+        found[context] = normalized(f"{table.name}: the probability{place}", own)
     return Target(found, titles(table)[others[0]] if others else None)
 
 

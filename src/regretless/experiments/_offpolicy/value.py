@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from regretless._core.result import Row
+from regretless.experiments._evidence.solution import Plain
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class PolicyValue:
+class PolicyValue(Plain):
     """The mean reward that a target policy would have earned on a log's units.
 
     Attributes
@@ -39,7 +39,7 @@ class PolicyValue:
     direct: float | None
     doubly_robust: float | None
     logged_mean: float
-    n: int
+    n_units: int
     mean_weight: float
     max_weight: float
     effective_sample_size: float
@@ -48,10 +48,6 @@ class PolicyValue:
 
     def __repr__(self) -> str:
         return self.sentence
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the answer as JSON-ready data."""
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
 
     def _rows(self) -> Iterator[Row]:
         yield "quantity", "value"

@@ -1,4 +1,4 @@
-"""An experiment's findings as sections of a page."""
+"""An experiment's standings as sections of a page."""
 
 from collections.abc import Sequence
 
@@ -10,13 +10,13 @@ from regretless._report.sections import certificate_section
 from regretless._report.text import Sentence
 from regretless._tables.display import brief_percent
 from regretless._tables.labels import counted
-from regretless.experiments._evidence import Findings
+from regretless.experiments._evidence import Standings
 
 _MOST_BARS = 30
 _LOSS = "How much more the best other arm earns than the leader, in units of reward."
 
 
-def sections(result: Result[Findings]) -> list[Section]:
+def sections(result: Result[Standings]) -> list[Section]:
     """Show any alarms, the effects, the split and the certificate."""
     found = result.solution
     header, rows = words.table(found)
@@ -30,15 +30,15 @@ def sections(result: Result[Findings]) -> list[Section]:
     ]
 
 
-def badge(findings: Findings) -> Badge:
+def badge(standings: Standings) -> Badge:
     """Give the outcome at a glance."""
-    if any(alarm.kind == "sample_ratio" for alarm in findings.alarms):
+    if any(alarm.kind == "sample_ratio" for alarm in standings.alarms):
         return Badge("bad", "Sample-ratio mismatch")
-    return Badge("good", "Decided") if findings.decided else Badge("warning", "Undecided")
+    return Badge("good", "Decided") if standings.decided else Badge("warning", "Undecided")
 
 
 def page(
-    result: Result[Findings], title: str, about: Sentence = (), more: Sequence[Section] = ()
+    result: Result[Standings], title: str, about: Sentence = (), more: Sequence[Section] = ()
 ) -> Page:
     """Return a whole report, with `more` sections after its own."""
     found = result.solution
@@ -53,9 +53,9 @@ def page(
     )
 
 
-def _split_section(findings: Findings) -> Section:
-    units = sum(arm.n for arm in findings.arms)
-    shares = [(arm, arm.n / max(units, 1)) for arm in findings.arms]
+def _split_section(standings: Standings) -> Section:
+    units = sum(arm.n for arm in standings.arms)
+    shares = [(arm, arm.n / max(units, 1)) for arm in standings.arms]
     bars = [Bar(arm.name, share, brief_percent(share), f"{arm.n:,}") for arm, share in shares]
     hidden = len(bars) - _MOST_BARS
     rest = f"{counted(hidden, 'more arm')}." if hidden > 0 else ""
