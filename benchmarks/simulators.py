@@ -32,7 +32,7 @@ def search():
     for name, mdp in [("20 steps", lake(horizon=20)), ("discount 0.99", lake(discount=0.99))]:
         for n in (300, 3000, 30_000):
             started = time.process_time()
-            found = [planning.tree_search(mdp, 0, simulations=n, rng=seed) for seed in range(3)]
+            found = [planning.tree_search(mdp, 0, runs=n, rng=seed) for seed in range(3)]
             loss = np.mean([result.certificate.bound for result in found])
             row(name, f"{n:,}", f"{loss:.3f}", f"{(time.process_time() - started) / 3:.2g}")
         row(

@@ -53,7 +53,8 @@ def main():
         rival_verifiers=[first(50)],
         rival_falsifiers=[first(50)],
     ).solution
-    print(f"Against these rivals: {bracket.lower:.3f} to {bracket.upper:.3f}. The truth is 0.2886.")
+    low, high = bracket.interval
+    print(f"Against these rivals: {low:.3f} to {high:.3f}. The truth is 0.2886.")
 
 
 if __name__ == "__main__":

@@ -32,7 +32,47 @@ def test_the_report_and_the_csv(cli, tmp_path):
     assert cli("bid", LOG, "--budget", 1000, *flags)[0] == 0
     assert page.read_text("utf-8").count("<svg") >= 2
     assert "follows the latest past run" in page.read_text("utf-8")
-    assert table.read_text().splitlines()[1].startswith("trace_pacing,")
+    header, *rows = table.read_text().splitlines()
+    assert (header, len(rows)) == ("auction,bid,won,paid", 400)
+    assert 900 < sum(float(row.split(",")[3]) for row in rows) <= 1000
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.csv"])
+def test_verify_passes_what_bid_wrote_and_only_within_its_budget(cli, tmp_path, name):
+    flags = "--episode", 100, "--history", PAST, "--max-bid", 60
+    assert cli("bid", LOG, "--budget", 250, *flags, "--output", tmp_path / name)[0] == 0
+    assert cli("verify", LOG, tmp_path / name, "--budget", 250, *flags)[0] == 0
+    code, out, _ = cli("verify", LOG, tmp_path / name, "--budget", 250)
+    assert (code, "more than its budget of 250" in out) == (1, True)
+
+
+def test_verify_takes_the_terms_from_our_json_and_judges_its_totals(cli, tmp_path):
+    path = tmp_path / "a.json"
+    saved = json.loads(cli("bid", LOG, "--budget", 250, "--episode", 100, "--json")[1])
+    path.write_text(json.dumps(saved))
+    assert json.loads(cli("verify", LOG, path, "--json")[1])["certificate"] == saved["certificate"]
+    saved["solution"]["wins"] += 1
+    path.write_text(json.dumps(saved))
+    code, out, _ = cli("verify", LOG, path)
+    assert (code, 'as "wins"' in out) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "code", "words"),
+    [
+        ("Bid\n2\n0\n", [], 0, "at most 2.51 more"),  # By hand: 3 + 1/2 - 1, and rounding.
+        ("bid\n2\n0\n", ["--tol", 2], 1, "above tol"),
+        ("bid\n2\n0\n", ["--max-bid", 1], 1, "above the highest"),
+        ("bid\n2\n", [], 1, "must list 2 auctions"),
+        ("offer\n2\n0\n", [], 2, "no column is named bid"),
+        ('{"spend": 2}', [], 2, 'no "bids"'),
+    ],
+)
+def test_verify_judges_a_plain_table(cli, tmp_path, text, flags, code, words):
+    (tmp_path / "log.csv").write_text("price,value\n2,1\n4,3\n")
+    (tmp_path / "bids.csv").write_text(text)
+    found = cli("verify", tmp_path / "log.csv", tmp_path / "bids.csv", "--budget", 5, *flags)
+    assert (found[0], words in " ".join((found[1] + found[2]).split())) == (code, True)
 
 
 @pytest.mark.parametrize(

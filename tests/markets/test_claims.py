@@ -24,12 +24,7 @@ from regretless.markets import (
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "open_claims.py"))
 first, outbid, random_board = EXAMPLE["first"], EXAMPLE["outbid"], EXAMPLE["random_board"]
 LARGEST = Claim("exists x forall y", lambda x, y: x >= y, name="largest")
-FORMAT_1 = """{"format": "regretless.claim_transcript", "version": 1, "claim": "largest",
-"quantifiers": [["exists", "x"], ["forall", "y"]],
-"rules": {"max_set": null, "max_calls": 1000000, "deadline": 10, "move_seconds": null},
-"moves": [{"variable": "x", "numbers": [0, 1], "passes": 0, "fault": null},
-          {"variable": "y", "numbers": [2], "passes": 0, "fault": null}],
-"facts": [[[0, 2], false], [[1, 2], false]], "winner": "falsifier"}"""
+FORMAT_1 = Path(__file__).with_name("claim_transcript_format_1.json").read_text()
 
 
 def table_claim(rng):
@@ -112,11 +107,11 @@ def test_a_faulty_move_forfeits_and_is_named(strategy, reason):
 def test_a_strategy_that_hangs_runs_out_of_time():
     release = threading.Event()
     game = play_claim(
-        LARGEST, lambda turn: release.wait(), outbid, rules=ClaimRules(move_seconds=0.01)
+        LARGEST, lambda turn: release.wait(), outbid, rules=ClaimRules(max_seconds=0.01)
     )
     release.set()
     assert "took more than" in game.fault
-    assert play_claim(LARGEST, outbid, outbid, rules=ClaimRules(move_seconds=60)).fault is None
+    assert play_claim(LARGEST, outbid, outbid, rules=ClaimRules(max_seconds=60)).fault is None
 
 
 @pytest.mark.parametrize(
@@ -177,17 +172,17 @@ def coins(rng):
 def test_finite_domains_give_an_unconditional_bracket():
     # By hand: one row is all heads with chance 1/4, some row with 7/16, some first cell with 3/4.
     weak = claim_bracket(coins, first(1), first(1)).solution
-    assert 0.19 < weak.lower < 1 / 4
-    assert 3 / 4 < weak.upper < 0.81
+    assert 0.19 < weak.interval[0] < 1 / 4
+    assert 3 / 4 < weak.interval[1] < 0.81
     assert not weak.pool_only
     strong = claim_bracket(coins, first(2), first(2)).solution
-    assert 0.37 < strong.lower < 7 / 16 < strong.upper < 0.51
+    assert 0.37 < strong.interval[0] < 7 / 16 < strong.interval[1] < 0.51
 
 
 def test_a_pool_is_named_in_the_certificate():
     rivals = {"rival_verifiers": [first(9)], "rival_falsifiers": [first(2)]}
-    result = claim_bracket(lambda rng: LARGEST, first(5), first(1), games=10, **rivals)
-    assert result.solution.lower == pytest.approx(0.025**0.1)  # Although the claim is false.
+    result = claim_bracket(lambda rng: LARGEST, first(5), first(1), runs=10, **rivals)
+    assert result.solution.interval[0] == pytest.approx(0.025**0.1)  # Although the claim is false.
     assert result.solution.pool_only
     assert "for them only" in result.certificate.assumes
 
@@ -215,3 +210,14 @@ def test_the_example_runs(capsys):
     assert "Prices: 0.6 0.75 0.84 0.8786" in printed
     lower, _, upper = printed.split("rivals: ")[1].split()[:3]
     assert float(lower) < 0.2886 < float(upper.rstrip("."))
+
+
+def test_a_time_limit_leaves_a_bracket_that_holds():
+    seen = []
+    result = claim_bracket(
+        coins, first(2), first(2), runs=10**9, time_limit=0.3, progress=seen.append
+    )
+    low, high = result.solution.interval
+    assert (result.status, seen[0].method) == ("limit", "strategy_bracket")
+    assert low < 7 / 16 < high
+    assert claim_bracket(coins, first(2), first(2), time_limit=0).solution.interval == (0, 1)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from regretless import InputError
-from regretless.planning import adaptive_search, check, search_problem, wordle
+from regretless.planning import SearchProblem, adaptive_search, check, read_search, wordle
 from regretless.planning._checkers import search as checker
 
 PUMP = Path(__file__).parents[2] / "examples" / "pump_faults.csv"
@@ -47,7 +47,7 @@ def test_methods_and_bounds_against_brute_force(seed, monkeypatch):
     table = rng.integers(2 + seed % 2, size=(10, 6))
     priors, costs = rng.integers(0, 9, 10), rng.integers(seed % 5 > 0, 6, 6)
     problem, best = (
-        search_problem(table, priors=priors, costs=costs),
+        SearchProblem(table, priors=priors, costs=costs),
         brute_force(table, priors, costs),
     )
     base, rollout = (
@@ -98,7 +98,7 @@ def test_frames_and_untidy_files_give_the_same(tmp_path):
 
     untidy = tmp_path / "pump.csv"
     untidy.write_text(PUMP.read_text().replace(",", ";").replace("whine", "Whine", 1), "utf-16")
-    assert "are one outcome" in search_problem(untidy).notes[-1]
+    assert "are one outcome" in read_search(untidy).notes[-1]
     for table in (untidy, pl.read_csv(PUMP)):
         assert adaptive_search(table).solution.expected_cost == pytest.approx(8.9)
 
@@ -132,10 +132,11 @@ def test_the_checker_refuses_wrong_trees():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: search_problem([[0, 1], [0]]), "row per hypothesis"),
-        (lambda: search_problem([[0.0], [np.nan]]), "shows nan"),
-        (lambda: search_problem(PUMP, costs={"listen": 1}), 'no cost for "inlet gauge"'),
-        (lambda: search_problem([[0], [1]], priors=[1, -1]), "at least 0"),
+        (lambda: SearchProblem([[0, 1], [0]]), "row per hypothesis"),
+        (lambda: SearchProblem([[0.0], [np.nan]]), "shows nan"),
+        (lambda: read_search(PUMP, costs={"listen": 1}), 'no cost for "inlet gauge"'),
+        (lambda: SearchProblem([[0], [1]], priors=[1, -1]), "at least 0"),
+        (lambda: SearchProblem(PUMP), "call planning.read_search"),
         (lambda: wordle(["batch", "cat"]), r'answers\[1\]: found "cat"'),
         (lambda: adaptive_search(PUMP, first="kick"), 'no test "kick"'),
     ],
@@ -151,22 +152,22 @@ def test_priors_and_costs_never_pass_for_data(tmp_path):
     assert adaptive_search(file).solution.expected_cost == pytest.approx(8.9)
     file.write_text("test,cost,leak,wear\nlisten,1,yes,no\nlook,2,no,no\n")
     with pytest.raises(InputError, match="row per hypothesis"):
-        search_problem(file)
+        read_search(file)
     file.write_text("listen,look\nyes,no\nyes,yes\n")
     with pytest.raises(InputError, match="its own name"):
-        search_problem(file)
+        read_search(file)
 
 
 def test_remarks_and_second_names_never_pass_for_tests(tmp_path):
     file = tmp_path / "pump.csv"
     rows = "1,no,leak,we saw it once,no\n2,no,wear,ask Jo to see,yes\n3,yes,jam,new as of May,no"
     file.write_text(f"ID,listen,Fault,Remarks,look\n{rows}")
-    problem = search_problem(file)
+    problem = read_search(file)
     assert (problem.hypotheses, problem.tests) == (("leak", "wear", "jam"), ("listen", "look"))
     assert '"Remarks" is not read' in problem.notes[-1]
     file.write_text(f"no,listen,trouble,history,look\n{rows}")
     with pytest.raises(InputError, match="reads like remarks"):
-        search_problem(file)
-    chosen = search_problem(file, hypotheses="trouble", tests=["listen", "look"])
+        read_search(file)
+    chosen = read_search(file, hypotheses="trouble", tests=["listen", "look"])
     assert (chosen.hypotheses, chosen.tests) == (problem.hypotheses, problem.tests)
     assert check(chosen, adaptive_search(chosen).solution)

@@ -94,3 +94,12 @@ def test_values_beside_the_best_policy_are_judged(goal, stated, passes):
 def test_terms_must_fit_the_question(terms, words):
     with pytest.raises(InputError, match=words):
         check(shop(discount=0.9), [0], **terms)
+
+
+def test_only_the_loss_from_the_start_counts():
+    # Two states that stay put. By hand: the policy forgoes 1 a step in the second alone.
+    mdp = MDP([[[1, 0]] * 2, [[0, 1]] * 2], [[1, 0], [0, 1]], discount=0.5, states=["a", "b"])
+    assert check(mdp, [0, 0], start="a")
+    assert check(mdp, [0, 0], start=["a", "b"]).certificate.bound == pytest.approx(2)
+    with pytest.raises(InputError, match="no state"):
+        check(mdp, [0, 0], start="c")

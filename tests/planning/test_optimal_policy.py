@@ -35,9 +35,9 @@ def lp_values(chances, rewards, discount):
 def assert_brackets(result, truth, slack=0.0):
     found = result.solution
     assert result.status == "solved"
-    assert (found.upper - found.lower).max() <= result.certificate.bound <= 1e-6
-    assert (found.lower - slack <= truth).all()
-    assert (truth <= found.upper + slack).all()
+    assert (found.upper_bound - found.lower_bound).max() <= result.certificate.bound <= 1e-6
+    assert (found.lower_bound - slack <= truth).all()
+    assert (truth <= found.upper_bound + slack).all()
 
 
 @pytest.mark.parametrize("method", ["auto", *METHODS])
@@ -95,7 +95,9 @@ def test_the_bracket_includes_rounding(tol):
     found = optimal_policy(MDP([[[0, 1]], [[1, 0]]], [[0.1], [0.7]], discount=0.9999), tol=tol)
     g = Fraction(0.9999)
     exact = (Fraction(0.1) + g * Fraction(0.7)) / (1 - g * g)
-    assert Fraction(found.solution.lower[0]) <= exact <= Fraction(found.solution.upper[0])
+    assert (
+        Fraction(found.solution.lower_bound[0]) <= exact <= Fraction(found.solution.upper_bound[0])
+    )
     assert found.status == ("solved" if tol else "limit")
 
 
@@ -164,5 +166,5 @@ def test_a_limit_is_no_success_and_its_bracket_holds(goal):
     mdp = MDP(*random_model(0), **goal)
     cut, full = optimal_policy(mdp, time_limit=0), optimal_policy(mdp).solution
     assert cut.status == "limit"
-    assert (cut.solution.lower <= full.lower).all()
-    assert (full.upper <= cut.solution.upper).all()
+    assert (cut.solution.lower_bound <= full.lower_bound).all()
+    assert (full.upper_bound <= cut.solution.upper_bound).all()

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from regretless import InputError
 from regretless._core.clock import OutOfTime
-from regretless.planning import MDP, check, optimise_proxy, reward_angle, worst_case_policy
+from regretless.planning import MDP, check, optimize_proxy, reward_angle, worst_case_policy
 from regretless.planning._checkers.proxy import best_sure_gain, largest_fall
 from regretless.planning._goodhart.path import early_stop, optimum, soft_policies
 from regretless.planning._model.proxy import cone
@@ -49,7 +49,7 @@ def test_the_stop_is_safe_and_no_earlier_than_needed(seed):
     world = World(seed)
     posed = cone(world.mdp, 40, None)
     path = [world.visits(policy) for policy in next(early_stop(posed, None)).path]
-    result = optimise_proxy(world.mdp, angle=40)
+    result = optimize_proxy(world.mdp, angle=40)
     assert (result.status, len(result.solution.path)) == ("solved", len(path))
     assert len(path) > 10
     for degrees in np.linspace(0, 40, 50):
@@ -64,7 +64,7 @@ def test_the_stop_is_safe_and_no_earlier_than_needed(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("question", [optimise_proxy, worst_case_policy])
+@pytest.mark.parametrize("question", [optimize_proxy, worst_case_policy])
 def test_no_angle_reaches_the_optimum_and_shaping_changes_nothing(seed, question):
     world, best = World(seed), np.zeros(4)
     for _ in range(400):
@@ -108,7 +108,7 @@ def test_the_checker_refuses_the_proxy_optimum():
 
 def test_limits_flat_rewards_and_bad_input():
     mdp = World(0).mdp
-    for question in (optimise_proxy, worst_case_policy):
+    for question in (optimize_proxy, worst_case_policy):
         assert question(mdp, angle=30, time_limit=0).status == "limit"
         assert question(MDP([[[1.0]] * 2], [[3, 3]], discount=0.5), angle=30).status == "solved"
     for options, words in [
@@ -116,7 +116,7 @@ def test_limits_flat_rewards_and_bad_input():
         ({"angle": 9, "start": "x"}, 'no state "x"'),
     ]:
         with pytest.raises(InputError, match=words):
-            optimise_proxy(mdp, **options)
+            optimize_proxy(mdp, **options)
 
 
 def test_a_limit_keeps_the_steps_taken(monkeypatch):
@@ -125,5 +125,5 @@ def test_a_limit_keeps_the_steps_taken(monkeypatch):
         raise OutOfTime
 
     monkeypatch.setattr("regretless.planning._goodhart.path.soft_policies", five_steps)
-    result = optimise_proxy(World(0).mdp, angle=10)
+    result = optimize_proxy(World(0).mdp, angle=10)
     assert (result.status, len(result.solution.path)) == ("limit", 6)

@@ -58,6 +58,7 @@ _ROUTES = (
         ("--discount", "--horizon", "--average", "--total", "--terminal"),
         r'"question":\s*"optimal_policy"|[,;\t]\W*next[ _-]?state\b',
     ),
+    _Route("bid", ("--budget", "--episode", "--max-bid"), r'"question":\s*"replay_bids"'),
     _Route("share.verify", ("--noisy",), r'"shares"\s*:\s*\['),
     _Route("rank", (), r'"question": "rank"|winner\W*[,;\t]\W*loser'),
     _Route("rank", (), r"player\W*[,;\t]\W*weight\W*(rating|\n)"),

@@ -9,13 +9,13 @@ from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
 from regretless.markets._agents.audit import check_clearing
 from regretless.markets._agents.values import ConcaveValue
-from regretless.markets._bidding.question import check_bids
+from regretless.markets._bidding.audit import check_bids
 from regretless.markets._claims.checker import check_claim
 from regretless.markets._claims.claim import Claim
 from regretless.markets._claims.records import ClaimTranscript
 
 _TERMS = {
-    "replay_bids": ("budget", "episode"),
+    "replay_bids": ("budget", "episode", "max_bid"),
     "play_claim": (),
     "clear_goods": ("supply", "wealth"),
 }
@@ -35,7 +35,8 @@ def check(
     Parameters
     ----------
     problem, answer, terms
-        For "replay_bids": a log, a bid per auction, `budget` and perhaps `episode`.
+        For "replay_bids": a log; a bid per auction, or a file of them; `budget` and perhaps
+        `episode` and `max_bid`.
         For "play_claim": a `Claim`, and a transcript or its file.
         For "clear_goods": valuations, a mapping with `bundles` and `prices`, `supply` and
         perhaps `wealth`. The result of the question is an answer too.

@@ -4,7 +4,7 @@ from regretless.planning._advice import Advice, AdviceLearner, advise
 from regretless.planning._check import check
 from regretless.planning._goodhart import (
     CautiousPolicy,
-    optimise_proxy,
+    optimize_proxy,
     reward_angle,
     worst_case_policy,
 )
@@ -15,11 +15,11 @@ from regretless.planning._search import (
     SearchNode,
     SearchProblem,
     adaptive_search,
-    search_problem,
+    read_search,
     wordle,
 )
 from regretless.planning._simulated import (
-    Decision,
+    ActionChoice,
     SampledPolicy,
     Simulator,
     ValueEstimate,
@@ -31,10 +31,10 @@ from regretless.planning._simulated import (
 
 __all__ = [
     "MDP",
+    "ActionChoice",
     "Advice",
     "AdviceLearner",
     "CautiousPolicy",
-    "Decision",
     "DecisionTree",
     "Policy",
     "SampledPolicy",
@@ -48,12 +48,12 @@ __all__ = [
     "estimate_value",
     "from_gymnasium",
     "optimal_policy",
-    "optimise_proxy",
+    "optimize_proxy",
     "read",
+    "read_search",
     "reward_angle",
     "rollout",
     "sampled_policy",
-    "search_problem",
     "tree_search",
     "wordle",
     "worst_case_policy",

@@ -18,7 +18,7 @@ _AUDITS: dict[str, Callable[..., Audit]] = {
     "optimal_policy": audit_policy,
     "adaptive_search": audit_tree,
     "advise": audit_advice,
-    "optimise_proxy": audit_proxy,
+    "optimize_proxy": audit_proxy,
     "worst_case_policy": audit_proxy,
 }
 
@@ -44,13 +44,14 @@ def check(
         A tree may be its `to_dict()`, and advice a dictionary from states to actions.
     question
         The name of that function. By default it follows from the answer and the terms. For
-        "optimise_proxy" and "worst_case_policy", a policy passes if no true reward within the
+        "optimize_proxy" and "worst_case_policy", a policy passes if no true reward within the
         angle makes it worse than the uniform policy.
     tol
         The largest loss that passes. The default is that function's.
     terms
         Its options that define the question: `max_decisions`; `first`; `person`, `adherence` and
-        `charge`; or `angle` and `start`.
+        `charge`; or `angle` and `start`. For "optimal_policy", `start` is a state or a list of
+        them, and only the loss from there counts.
 
     Examples
     --------
@@ -77,7 +78,7 @@ def _asked(problem: Any, answer: Any, terms: Mapping[str, Any]) -> str:
     if terms.keys() & {"person", "adherence"}:
         return "advise"
     if "angle" in terms:
-        return "optimise_proxy"
+        return "optimize_proxy"
     tree = isinstance(answer, DecisionTree) or "nodes" in fields
     if isinstance(problem, SearchProblem) or (tree and not isinstance(problem, MDP)):
         return "adaptive_search"

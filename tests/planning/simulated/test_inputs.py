@@ -17,7 +17,7 @@ def ask(question, step=coin, size=10**8, **options):
     discount = None if question == "sampled_policy" else 0.5
     model = Simulator(step, [0, 1], discount=discount, reward_range=(0, 1))
     arguments, budget = {
-        "tree_search": ((0,), "simulations"),
+        "tree_search": ((0,), "runs"),
         "rollout": ((lambda state: 0, 0), "runs"),
         "estimate_value": ((lambda state: 0, 0), "calls"),
         "sampled_policy": (([0, 1],), "samples"),

@@ -20,18 +20,18 @@ def success(moves, rewards, policy, horizon):
 
 def test_no_search_beats_the_lake_and_the_bound_covers_the_gap(case):
     mdp, moves, rewards = case("frozenlake-4x4-100-steps", horizon=100)
-    result = tree_search(mdp, 0, simulations=1000)
+    result = tree_search(mdp, 0, runs=1000)
     gap = 0.744190 - success(moves, rewards, result.solution.policy, 100)
     assert 0 <= gap <= result.certificate.bound + 1e-6 <= 0.744192
 
 
 def test_discounted_lake_and_endless_lake(case, worth):
     mdp, moves, rewards = case("frozenlake-4x4", discount=0.99)
-    result = tree_search(mdp, 0, simulations=500, depth=100)
+    result = tree_search(mdp, 0, runs=500, depth=100)
     picks = [int(result.solution.policy.get(str(state), 0)) for state in range(17)]
     gap = 0.542026 - worth(moves, rewards, picks, 0.99)[0]
     assert -1e-6 <= gap <= result.certificate.bound + 1e-6
-    endless = tree_search(case("frozenlake-4x4-reach")[0], 0, simulations=200, depth=100)
+    endless = tree_search(case("frozenlake-4x4-reach")[0], 0, runs=200, depth=100)
     picks = [int(endless.solution.policy.get(str(state), 0)) for state in range(17)]
     assert worth(moves, rewards, picks, 1 - 1e-9)[0] <= 14 / 17 + 1e-6
     assert endless.certificate.kind == "none"
@@ -40,7 +40,7 @@ def test_discounted_lake_and_endless_lake(case, worth):
 def test_the_gap_shrinks_with_more_simulations(dense):
     models = [MDP(*dense(seed), horizon=4) for seed in range(4)]
     gaps = [
-        np.mean([tree_search(mdp, 0, simulations=n).certificate.bound for mdp in models])
+        np.mean([tree_search(mdp, 0, runs=n).certificate.bound for mdp in models])
         for n in (30, 300, 5000)
     ]
     assert gaps[0] > gaps[1] > gaps[2]
@@ -50,7 +50,7 @@ def test_the_gap_shrinks_with_more_simulations(dense):
 def test_search_is_repeatable_and_ignores_units_and_sign(dense):
     moves, rewards = dense(0)
     first, again, costs = (
-        tree_search(MDP(moves, scale * rewards, horizon=4, cost=scale < 0), 0, simulations=300)
+        tree_search(MDP(moves, scale * rewards, horizon=4, cost=scale < 0), 0, runs=300)
         for scale in (1, 1, -1024)
     )
     assert first.solution == again.solution
@@ -64,7 +64,7 @@ def test_search_waits_for_a_late_reward_and_claims_no_bound():
             return state, 1.0, True
         return state + 1, 5.0 * (state == 2) * (rng.random() < 0.8), state == 2
 
-    result = tree_search(Simulator(step, ["stop", "go"]), 0, simulations=1000)
+    result = tree_search(Simulator(step, ["stop", "go"]), 0, runs=1000)
     assert result.solution.action == "go"
     assert result.certificate.kind == "none"
 

@@ -13,6 +13,8 @@ from regretless._report.text import Label
 from regretless._tables.labels import counted
 from regretless.markets._bidding.outcomes import BidReplay
 
+MEANING = "How much more value the same budget could win with the whole log known."
+
 
 def _figure(amount: float) -> str:
     return f"{amount:,.0f}" if 1e5 <= amount < 1e15 else f"{amount:,.6g}"
@@ -39,7 +41,7 @@ def promise(result: Result[BidReplay]) -> str:
     """Say what is guaranteed."""
     found = result.solution
     gap = format_bound(result.certificate.bound or 0)
-    each = f" in each of {found.episodes:,} episodes" * (found.episodes > 1)
+    each = f" in each of {found.n_episodes:,} episodes" * (found.n_episodes > 1)
     return (
         f"{found.bidder} kept to the budget of {_figure(found.budget)}{each}. At these prices, "
         f"even hindsight could win at most {gap} more value."
@@ -50,12 +52,11 @@ def page(result: Result[BidReplay], name: str) -> str:
     """Return the report."""
     found = result.solution
     header, *rows = table(found)
-    meaning = "How much more value the same budget could win with the whole log known."
     sections = [
         _spending(found, [found.bidder], "Spend against the plan"),
         _spending(found, list(found._outcomes()), "Spend of every bidder"),
         Section("Bidders", [Table([[title] for title in header], rows, 1)]),
-        certificate_section(result, meaning),
+        certificate_section(result, MEANING),
     ]
     if found.notes:
         sections.append(Section("Notes", [Remarks(found.notes)], place="half"))
@@ -63,7 +64,7 @@ def page(result: Result[BidReplay], name: str) -> str:
         title="Budgeted bidding",
         about=[Label(PurePath(name).name)],
         badge=Badge("good", "Within budget"),
-        headline=f"{found.bidder} wins {found.wins:,} of {counted(found.auctions, 'auction')}, "
+        headline=f"{found.bidder} wins {found.wins:,} of {counted(found.n_auctions, 'auction')}, "
         f"worth {_figure(found.value)}, for {_figure(found.spend)}",
         answer=(),
         promise=promise(result),
@@ -76,6 +77,6 @@ def _spending(found: BidReplay, names: list[str], title: str) -> Section:
     lines = [Series(name, found._times, outcomes[name]._course) for name in names]
     lines.append(Series("plan", found._times, found._plan, look=11))
     plan = "follows the latest past run" if found.bidder == "trace_pacing" else "spends evenly"
-    mean = " Lines are means over the full episodes." * (found.episodes > 1)
+    mean = " Lines are means over the full episodes." * (found.n_episodes > 1)
     intro = f"The plan {plan}. A line that goes flat at the budget has run out early.{mean}"
     return Section(title, [line_chart(lines, "Auctions", "Spent so far")], [intro], place="half")

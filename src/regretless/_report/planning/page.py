@@ -43,12 +43,13 @@ def _policy(policy: Policy) -> Section:
     intro += " Values are for the first step, which is step 0." * bool(policy.mdp.horizon)
     if policy.mdp.average:
         intro = (
-            f"The best gain and this policy's lie between {float(policy.lower[0])!r} and "
-            f"{float(policy.upper[0])!r}. Values are relative to the first state, with no bracket."
+            f"The best gain and this policy's lie between {float(policy.lower_bound[0])!r} and "
+            f"{float(policy.upper_bound[0])!r}. "
+            "Values are relative to the first state, with no bracket."
         )
     else:
         header += ["At least", "At most"]
-        for row, low, high in zip(rows, policy.lower, policy.upper, strict=False):
+        for row, low, high in zip(rows, policy.lower_bound, policy.upper_bound, strict=False):
             row += [_outwards(float(low), ROUND_FLOOR), _outwards(float(high), ROUND_CEILING)]
     hidden = policy.mdp.n_states - len(rows)
     left_out = f"{counted(hidden, 'more state')}." if hidden else ""
@@ -61,7 +62,7 @@ def _outwards(end: float, rounding: str) -> str:
 
 def _values(policy: Policy) -> Section:
     mdp = policy.mdp
-    band = None if mdp.average else (policy.lower, policy.upper)
+    band = None if mdp.average else (policy.lower_bound, policy.upper_bound)
     title = words.value_title(mdp)
     series = Series(title, np.arange(1.0, mdp.n_states + 1), policy.values, band)
     chart = line_chart([series], "State, in the order of the table", title)

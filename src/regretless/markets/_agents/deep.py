@@ -6,10 +6,10 @@ from decimal import Decimal
 from operator import itemgetter
 from typing import Any, Literal
 
-import numpy as np
-
+from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result
+from regretless._core.sampling import Budget
 from regretless._tables.saved import State, load_state, restored, save_state
 from regretless._tables.source import PathName
 from regretless.markets._agents import auction as bids
@@ -71,7 +71,7 @@ class DeepMarket:
         entry: float | None = None,
         increment: float | None = None,
         allowance: float | None = None,
-        rng: int | np.random.Generator | None = 0,
+        rng: Seed = 0,
     ) -> None:
         if auction not in ("first", "second"):
             raise InputError(f'auction must be "first" or "second", not {auction!r:.60}.')
@@ -82,7 +82,7 @@ class DeepMarket:
             None if increment is None else number("increment", increment, 0, above=True)
         )
         self._allowance = None if allowance is None else number("allowance", allowance, 0)
-        self._rng = np.random.default_rng(np.random.default_rng(rng).integers(2**63))
+        self._rng = seeded(int(seeded(rng).integers(2**63)))
         self._books = Books()
         self._members: list[Member] = []
         self._entrants: dict[Place, list[Entrant]] = {}
@@ -156,6 +156,7 @@ class DeepMarket:
         shift: float | None = None,
         tol: float = 1e-6,
         time_limit: float | None = None,
+        progress: Callable[[Progress], None] | None = None,
     ) -> Result[MarketPolicy]:
         """Play episodes, closing entry for the last fifth, and return the policy and the ledger.
 
@@ -176,7 +177,8 @@ class DeepMarket:
         time_limit
             Seconds after which no further step is played.
         """
-        return train(self, model, start, episodes, shift, tol, time_limit)
+        budget = Budget("DeepMarket", "deep_market", time_limit, progress)
+        return train(self, model, start, episodes, shift, tol, budget)
 
     def _restart(self) -> None:
         self._holder, self._step, self._waiting = self._books.house, 0, False
@@ -243,15 +245,15 @@ class DeepMarket:
         }
         return twin
 
-    def save(self, path: PathName) -> None:
-        """Write everything but your agents' code to a JSON file, even within an episode."""
+    def to_dict(self) -> dict[str, Any]:
+        """Return everything but your agents' code as JSON-ready data, even within an episode."""
         entrants = [
             [*place, [[purse.name, action, str(bid)] for purse, action, bid in here]]
             for place, here in self._entrants.items()
         ]
         options = ("auction", "rent", "entry", "increment", "allowance")
         progress = ("step", "admitted", "waiting", "by_step", "discount", "scale")
-        state = {
+        return {
             "format": _FORMAT,
             "version": 1,
             "options": {key: getattr(self, f"_{key}") for key in options},
@@ -262,15 +264,23 @@ class DeepMarket:
             "entrants": entrants,
             "books": self._books.state(),
         }
-        save_state(path, state)
 
     @classmethod
-    def load(cls, path: PathName, agents: Agents = ()) -> "DeepMarket":
-        """Read a saved market. Pass the same agents again, under the same names."""
-        market, names = load_state(path, lambda state: restored(state, _FORMAT, 1, cls._restore))
+    def from_dict(cls, state: Mapping[str, Any], agents: Agents = ()) -> "DeepMarket":
+        """Rebuild a market from `to_dict`. Pass the same agents again, under the same names."""
+        market, names = restored(state, _FORMAT, 1, cls._restore)
         purses = market._books.purses
         market._members = [Member.of(purses[n], ask) for n, ask in accounts.matching(agents, names)]
         return market
+
+    def save(self, path: PathName) -> None:
+        """Write `to_dict` to a JSON file, whole or not at all."""
+        save_state(path, self.to_dict())
+
+    @classmethod
+    def load(cls, path: PathName, agents: Agents = ()) -> "DeepMarket":
+        """Read a file written by `save`. Pass the same agents again, under the same names."""
+        return load_state(path, lambda state: cls.from_dict(state, agents))
 
     @classmethod
     def _restore(cls, state: State) -> tuple["DeepMarket", list[str]]:

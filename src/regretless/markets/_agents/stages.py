@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from regretless._core.errors import InputError, number, require_extra
+from regretless._numerics.worlds.tabulated import Tabulated
+from regretless._numerics.worlds.world import END, World
 from regretless.planning import MDP, Simulator
-from regretless.planning._simulated.known import world_of
-from regretless.planning._simulated.world import END
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -21,7 +21,7 @@ class Modelled:
     def __init__(self, model: MDP | Simulator, start: Any) -> None:
         if isinstance(model, MDP) and model.average:
             raise InputError("A market needs episodes. Give the model a horizon or a discount.")
-        self.world = world = world_of(model)
+        self.world = world = Tabulated(model) if isinstance(model, MDP) else World(model)
         self.discount, self.horizon, self.limits = world.discount, world.horizon, world.limits
         self.depth = self.horizon or (
             math.ceil(3 / (1 - self.discount)) if self.discount < 1 else _LONGEST

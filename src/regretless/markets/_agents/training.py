@@ -3,14 +3,15 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.errors import InputError, non_negative, number, whole
+from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result, Row, Status
+from regretless._core.sampling import Budget
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless.markets._agents.checker import require_balanced
 from regretless.markets._agents.ledger import AgentLedger
@@ -82,14 +83,14 @@ def train(
     episodes: int,
     shift: float | None,
     tol: float,
-    time_limit: float | None,
+    budget: Budget,
 ) -> Result[MarketPolicy]:
     """See `DeepMarket.run`."""
     from regretless.markets._agents.stages import Environment, stage_of
     from regretless.planning import MDP
 
     started, episodes = time.perf_counter(), whole("episodes", episodes)
-    tol, limit = number("tol", tol, 0), non_negative("time_limit", time_limit)
+    tol = number("tol", tol, 0)
     stage = stage_of(model, start)
     if isinstance(model, MDP) and (model.horizon or 1) * model.n_states > _MAX_DECISIONS:
         raise InputError(
@@ -101,15 +102,12 @@ def train(
     market._by_step = bool(stage.horizon and (shift or not isinstance(stage, Environment)))
     market._discount = stage.discount
     market._scale = (max(stage.limits[1] + shift, shift) if stage.limits else shift) or 1.0
-    returns = _play(
-        market, stage, episodes, shift, started + (math.inf if limit is None else limit)
-    )
+    returns = _play(market, stage, episodes, shift, budget)
     actions, certificate = None, Certificate(_MEASURE, None, "none")
     status: Status = "undecided" if len(returns) == episodes else "limit"
     if isinstance(model, MDP) and not isinstance(stage, Environment):
-        pairs = _pairs(market, model, stage)
-        actions = frozen(model.pair_actions[pairs].astype(np.int64))
-        certificate = _gap(model, pairs, np.isin(model.states, stage.starts))
+        actions = frozen(model.pair_actions[_pairs(market, model, stage)].astype(np.int64))
+        certificate = _gap(model, actions, stage.starts)
         status = "solved" if certificate.bound is not None and certificate.bound <= tol else "limit"
     require_balanced(ledger := market.ledger)
     policy = MarketPolicy(
@@ -131,7 +129,7 @@ def _shift(stage: "Stage", shift: float | None) -> float:
 
 
 def _play(
-    market: "DeepMarket", stage: "Stage", episodes: int, shift: float, deadline: float
+    market: "DeepMarket", stage: "Stage", episodes: int, shift: float, budget: Budget
 ) -> list[float]:
     returns: list[float] = []
     entry = market.entry
@@ -140,7 +138,7 @@ def _play(
             if episode >= _OPEN_SHARE * episodes:
                 market.entry = 0.0
             market._restart()
-            if (earned := _episode(market, stage, shift, deadline)) is None:
+            if (earned := _episode(market, stage, shift, budget)) is None:
                 break
             returns.append(earned)
     finally:
@@ -149,11 +147,12 @@ def _play(
     return returns
 
 
-def _episode(market: "DeepMarket", stage: "Stage", shift: float, deadline: float) -> float | None:
+def _episode(market: "DeepMarket", stage: "Stage", shift: float, budget: Budget) -> float | None:
     rng, discount, earned = market._rng, stage.discount, 0.0
     state = stage.reset(rng)
     for step in range(stage.depth):
-        if time.perf_counter() >= deadline:
+        budget.tick()
+        if budget.left() == 0:
             return None
         state, reward, ended = stage.step(state, market.choose(state, stage.actions(state)), rng)
         if reward + shift < 0:
@@ -186,20 +185,8 @@ def _pairs(market: "DeepMarket", mdp: "MDP", stage: "Stage") -> Indices:
     return pairs if mdp.horizon else pairs[0]
 
 
-def _gap(mdp: "MDP", pairs: Indices, starts: Any) -> Certificate:
+def _gap(mdp: "MDP", actions: Indices, starts: list[Any]) -> Certificate:
     """Bound the loss from the starting states only: the market has no reason to learn others."""
-    from regretless.planning import optimal_policy
-    from regretless.planning._checkers import brackets
-    from regretless.planning._checkers.residuals import Choices
-    from regretless.planning._optimal.audit import _earned
+    from regretless.planning import check
 
-    if mdp.horizon:
-        lower, upper = brackets.finite_bracket(mdp, lambda step: Choices.always(pairs[step]))
-    else:
-        best = optimal_policy(mdp, tol=1e-8).solution
-        lower, upper = (
-            _earned(mdp, Choices.always(pairs), 1e-6),
-            -best.lower if mdp.cost else best.upper,
-        )
-    found = brackets.loss_certificate(mdp, lower[starts], upper[starts])
-    return Certificate(_MEASURE, found.bound, found.kind)
+    return replace(check(mdp, actions, start=starts).certificate, measure=_MEASURE)

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.errors import InputError, non_negative, number, whole
+from regretless._core.driver import Progress
+from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result, Row, Status
+from regretless._core.sampling import Budget
 from regretless._numerics.arrays import Floats, frozen
 from regretless._tables.saved import State, load_state, restored, save_state
 from regretless._tables.source import PathName
@@ -125,6 +127,7 @@ class WideMarket:
         episodes: int = 100,
         tol: float = 1e-6,
         time_limit: float | None = None,
+        progress: Callable[[Progress], None] | None = None,
     ) -> Result[ProductionRun]:
         """Play episodes that each start with the house holding `supply`.
 
@@ -135,12 +138,16 @@ class WideMarket:
         """
         started, goods = time.perf_counter(), finite("supply", supply)
         steps, episodes = whole("steps", steps, 1), whole("episodes", episodes, 1)
-        tol, limit = number("tol", tol, 0), non_negative("time_limit", time_limit)
+        tol, budget = (
+            number("tol", tol, 0),
+            Budget("WideMarket", "wide_market", time_limit, progress),
+        )
         returns: list[float] = []
         gaps, passed = [], True
         while len(returns) < episodes:
             holdings, trades, earned = {self._books.house.name: goods}, [], 0.0
             for step in range(steps):
+                budget.tick()
                 trade = self._trade(holdings, step, tol)
                 holdings, reward = self._produce(trade.solution)
                 trades.append(trade.solution)
@@ -148,7 +155,7 @@ class WideMarket:
                 passed &= trade.status == "solved"
             returns.append(earned)
             gaps.append([found.gap for found in trades])
-            if limit is not None and time.perf_counter() - started >= limit:
+            if budget.left() == 0:
                 break
         require_balanced(ledger := self.ledger)
         run = ProductionRun(
@@ -207,14 +214,16 @@ class WideMarket:
             self._books.purses[name].blame(f"failed to act on {bundle}: {error!r:.200}")
             return bundle, 0.0
 
-    def save(self, path: PathName) -> None:
-        """Write everything but the agents' code to a JSON file."""
+    def to_dict(self) -> dict[str, Any]:
+        """Return everything but the agents' code as JSON-ready data."""
         state = {"format": _FORMAT, "version": 1, "rent": self._rent, "agents": list(self._agents)}
-        save_state(path, {**state, "books": self._books.state()})
+        return {**state, "books": self._books.state()}
 
     @classmethod
-    def load(cls, path: PathName, agents: Mapping[str, GoodsProducer]) -> "WideMarket":
-        """Read a saved market. Pass the same agents again, under the same names."""
+    def from_dict(
+        cls, state: Mapping[str, Any], agents: Mapping[str, GoodsProducer]
+    ) -> "WideMarket":
+        """Rebuild a market from `to_dict`. Pass the same agents again, under the same names."""
 
         def restore(state: State) -> tuple[Books, list[str], float]:
             books = Books.from_state(state["books"])
@@ -222,7 +231,16 @@ class WideMarket:
             names = [books.purses[name].name for name in state["agents"]]
             return books, names, number("rent", state["rent"], 0, 1)
 
-        books, names, rent = load_state(path, lambda state: restored(state, _FORMAT, 1, restore))
+        books, names, rent = restored(state, _FORMAT, 1, restore)
         market = cls(dict(matching(agents, names)), rent=rent)
         market._books = books
         return market
+
+    def save(self, path: PathName) -> None:
+        """Write `to_dict` to a JSON file, whole or not at all."""
+        save_state(path, self.to_dict())
+
+    @classmethod
+    def load(cls, path: PathName, agents: Mapping[str, GoodsProducer]) -> "WideMarket":
+        """Read a file written by `save`. Pass the same agents again, under the same names."""
+        return load_state(path, lambda state: cls.from_dict(state, agents))

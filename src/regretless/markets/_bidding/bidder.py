@@ -39,12 +39,12 @@ class Bidder:
     budget, auctions
         The money, and the number of auctions that it should last. Any further auction is treated
         as the last.
-    method
-        "auto" is "fluid_program" if there is a history, and "dual_pacing" otherwise.
     history
         Past auctions, lost ones included: an `AuctionLog`, a file's name or a DataFrame.
     max_bid
         The highest bid. Set it if outcomes come late, or one bid may hold back all the money.
+    method
+        "auto" is "fluid_program" if there is a history, and "dual_pacing" otherwise.
 
     Examples
     --------
@@ -62,9 +62,9 @@ class Bidder:
         budget: float,
         auctions: int,
         *,
-        method: str = "auto",
         history: Any = None,
         max_bid: float | None = None,
+        method: str = "auto",
     ) -> None:
         self._budget = self._remaining = amount("budget", budget)
         self._auctions = whole("auctions", auctions, 1, MOST_AUCTIONS)

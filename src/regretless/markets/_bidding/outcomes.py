@@ -38,8 +38,8 @@ class BidReplay(BidOutcome):
         No bids within the budget win more value, even with the whole log known.
     baselines
         The other bidders' outcomes, by name.
-    budget
-        The budget of one episode.
+    budget, episode
+        The budget of one episode, and its length. That is None if the log is one run.
     notes
         Sentences on what the bidders learnt from, and how the files were read.
     """
@@ -47,21 +47,23 @@ class BidReplay(BidOutcome):
     bidder: str
     upper_bound: float
     budget: float
-    auctions: int
-    episodes: int
+    episode: int | None
+    n_auctions: int
+    n_episodes: int
     baselines: Mapping[str, BidOutcome] = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)
     _times: Floats = field(repr=False)
     _plan: Floats = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return everything but the single bids as JSON-ready data."""
-        keys = ("bidder", "upper_bound", "budget", "auctions", "episodes")
+        """Return everything but the baselines' single bids as JSON-ready data."""
+        keys = ("bidder", "upper_bound", "budget", "episode", "n_auctions", "n_episodes")
         return {
             **super().to_dict(),
             **{key: getattr(self, key) for key in keys},
             "baselines": {name: outcome.to_dict() for name, outcome in self.baselines.items()},
             "notes": list(self.notes),
+            "bids": self.bids.tolist(),
         }
 
     def _outcomes(self) -> dict[str, BidOutcome]:

@@ -1,20 +1,19 @@
-"""Replay the bidders on a log, and audit bids from anywhere."""
+"""Replay the bidders on a log."""
 
 import time
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from regretless._core.certificate import Audit, Certificate
+from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats
 from regretless._tables.labels import counted
 from regretless._tables.options import flag
 from regretless.markets._bidding import checker, steps
-from regretless.markets._bidding.auctions import AuctionLog, amount, by_episode, vector
+from regretless.markets._bidding.auctions import AuctionLog, amount, by_episode
 from regretless.markets._bidding.bidder import MOST_AUCTIONS
 from regretless.markets._bidding.catalogue import METHODS, TRACE, rule_named
 from regretless.markets._bidding.outcomes import BidOutcome, BidReplay
@@ -30,8 +29,8 @@ def replay_bids(
     *,
     history: Any = None,
     episode: int | None = None,
-    method: str = "auto",
     max_bid: float | None = None,
+    method: str = "auto",
 ) -> Result[BidReplay]:
     """Replay every bidder on past auctions, and bound the value that the chosen one forgoes.
 
@@ -42,10 +41,10 @@ def replay_bids(
         the log's earlier rows.
     episode
         Renew the budget after this many auctions. By default the log is one run.
-    method
-        The bidder to report on. "auto" is "fluid_program" with a history, else "dual_pacing".
     max_bid
         The highest bid. The upper bound ignores it, and so shows what it costs.
+    method
+        The bidder to report on. "auto" is "fluid_program" with a history, else "dual_pacing".
 
     Examples
     --------
@@ -54,7 +53,7 @@ def replay_bids(
     (True, 7.0)
     """
     started, chosen = time.perf_counter(), rule_named(method, history is not None)
-    log, budget, length = _terms(log, budget, episode)
+    log, budget, length = terms(log, budget, episode)
     past = None if history is None else as_log(history)
     cap = budget if max_bid is None else amount("max_bid", max_bid)
     has_trace = len(log) > length if past is None else past.counts is None
@@ -74,8 +73,9 @@ def replay_bids(
         bidder=chosen.name,
         upper_bound=best,
         budget=budget,
-        auctions=len(log),
-        episodes=-(-len(log) // length),
+        episode=None if episode is None else length,
+        n_auctions=len(log),
+        n_episodes=-(-len(log) // length),
         baselines={name: BidOutcome(**each) for name, each in totals.items()},
         notes=tuple(_notes(runs["dynamic_program"], past)),
         _times=times,
@@ -85,22 +85,8 @@ def replay_bids(
     return Result("replay_bids", found, certificates[chosen.name], "solved", chosen.name, seconds)
 
 
-def check_bids(
-    log: Any,
-    bids: ArrayLike | BidOutcome,
-    budget: float,
-    *,
-    episode: int | None = None,
-    tol: float | None = None,
-) -> Audit:
-    """Audit a bid per auction: it passes if it keeps to the budget and forgoes at most `tol`."""
-    log, budget, length = _terms(log, budget, episode)
-    offers = vector("bids", bids.bids if isinstance(bids, BidOutcome) else bids, len(log))
-    best = checker.hindsight_bound(log, budget, length)
-    return checker.judge(log, offers, budget, length, best, tol)
-
-
-def _terms(given: Any, budget: float, episode: int | None) -> tuple[AuctionLog, float, int]:
+def terms(given: Any, budget: float, episode: int | None) -> tuple[AuctionLog, float, int]:
+    """Validate the log, the budget and the length of an episode."""
     budget, log = amount("budget", budget), as_log(given)
     if log.counts is not None and (log.counts != 1).any():
         raise InputError(

@@ -24,12 +24,12 @@ _VALUES = ("value", "values", "predicted ctr", "pctr", "expected value")
 
 
 def read_auctions(
-    source: Any,
+    path: Any,
     *,
     price: str | None = None,
     value: str | None = None,
-    sheet: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
     max_cells: int = MAX_CELLS,
 ) -> AuctionLog:
     """Read a file or a DataFrame with an auction a row.
@@ -37,7 +37,7 @@ def read_auctions(
     `price` and `value` name those columns, if their names are unusual. Columns named `click` and
     `count` are read too; see `AuctionLog`.
     """
-    log = open_log(source, sheet=sheet, decimal=decimal, max_cells=max_cells)
+    log = open_log(path, sheet=sheet, decimal=decimal, max_cells=max_cells)
     places = {
         "prices": column(log.head, "price", price, _PRICES),
         "values": column(log.head, "value", value, _VALUES),

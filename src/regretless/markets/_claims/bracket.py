@@ -1,15 +1,18 @@
 """Bound the probability of a random claim with one strategy for each side."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from operator import add
 from typing import Any
 
 from numpy.random import Generator
 
-from regretless._core.driver import Seed, seeded
-from regretless._core.errors import InputError, number, whole
+from regretless._core.certificate import Certificate
+from regretless._core.clock import checkpoint
+from regretless._core.driver import Progress, Seed, seeded
+from regretless._core.errors import InputError, whole
 from regretless._core.result import Result, Row
+from regretless._core.sampling import Budget, risk_of
 from regretless.markets._claims.checker import bracket_bounds, check_claim
 from regretless.markets._claims.claim import (
     Claim,
@@ -29,25 +32,32 @@ class ClaimBracket:
 
     Attributes
     ----------
-    lower, upper
+    interval
         The bracket. If `pool_only`, it holds only as far as the rivals include the best replies.
     win_rate
-        How often the verifier beat the falsifier. This is not itself a bound.
+        How often the verifier beat the falsifier. This is not itself a bound. None if a limit
+        came before any world was played.
+    runs
+        The number of worlds played.
     """
 
-    lower: float
-    upper: float
-    win_rate: float
-    games: int
+    interval: tuple[float, float]
+    win_rate: float | None
+    runs: int
     pool_only: bool
 
     def to_dict(self) -> dict[str, Any]:
         """Return the bracket as JSON-ready data."""
-        return asdict(self)
+        return {**vars(self), "interval": list(self.interval)}
 
     def _rows(self) -> Iterator[Row]:
-        yield tuple(vars(self))
-        yield tuple(vars(self).values())
+        yield "low", "high", "win_rate", "runs", "pool_only"
+        yield (
+            *self.interval,
+            "" if self.win_rate is None else self.win_rate,
+            self.runs,
+            self.pool_only,
+        )
 
 
 def claim_bracket(
@@ -57,10 +67,12 @@ def claim_bracket(
     *,
     rival_verifiers: Sequence[Strategy] = (),
     rival_falsifiers: Sequence[Strategy] = (),
-    games: int = 1000,
-    confidence: float = 0.95,
     rules: ClaimRules | None = None,
+    runs: int = 1000,
+    confidence: float = 0.95,
+    time_limit: float | None = None,
     rng: Seed = 0,
+    progress: Callable[[Progress], None] | None = None,
 ) -> Result[ClaimBracket]:
     """Bracket the probability that a claim is true, by valuing each strategy against its replies.
 
@@ -71,30 +83,36 @@ def claim_bracket(
     rival_verifiers, rival_falsifiers
         Replies to the falsifier and to the verifier. A side whose variables all have finite
         domains needs none: it names them whole, and that end of the bracket is unconditional.
-    games
+    runs
         The number of worlds. Every pairing is played in each, and replayed by the checker.
+    time_limit
+        Seconds, looked at between worlds. The bracket allows for the early stop.
     """
-    started, generator = time.perf_counter(), seeded(rng)
-    games = whole("games", games, 1)
-    confidence = number("confidence", confidence, 0, 1, above=True, below=True)
+    budget = Budget("claim_bracket", "strategy_bracket", time_limit, progress)
+    runs, risk, generator = whole("runs", runs, 1), risk_of(confidence), seeded(rng)
     if not callable(draw):
         raise InputError(f"draw must be a function from a generator to a Claim, not {draw!r:.60}.")
     against_verifier = _pool("rival_falsifiers", rival_falsifiers)
     against_falsifier = _pool("rival_verifiers", rival_verifiers)
     pairs = [(verifier, rival) for rival in against_verifier] + [(verifier, falsifier)]
     pairs += [(rival, falsifier) for rival in against_falsifier]
-    wins = [0] * len(pairs)
-    for _ in range(games):
-        claim = require_claim(draw(generator))
-        for index, pair in enumerate(pairs):
-            wins[index] += _verifier_wins(claim, pair, rules)
+    wins, played = [0] * len(pairs), 0
+    with budget.spending():
+        while played < runs:
+            checkpoint()
+            claim = require_claim(draw(generator))
+            won = [_verifier_wins(claim, pair, rules) for pair in pairs]
+            wins, played = list(map(add, wins, won)), played + 1
     own = len(against_verifier)
     pooled = against_verifier + against_falsifier != [_whole_domain] * 2
-    fewest, most = min(wins[: own + 1]), max(wins[own:])
-    lower, upper, certificate = bracket_bounds(fewest, most, games, confidence, pooled=pooled)
-    bracket = ClaimBracket(lower, upper, wins[own] / games, games, pooled)
-    seconds = time.perf_counter() - started
-    return Result("claim_bracket", bracket, certificate, "solved", "strategy_bracket", seconds)
+    share = budget.risk(risk, runs, early=played < runs)
+    low, high = bracket_bounds(min(wins[: own + 1]), max(wins[own:]), played, share)
+    assumes = "independent games"
+    if pooled:
+        assumes += ", and that no reply does better than the rivals given: it holds for them only"
+    width = Certificate("width of the bracket", high - low, "statistical", confidence, assumes)
+    rate = wins[own] / played if played else None
+    return budget.result(ClaimBracket((low, high), rate, played, pooled), width)
 
 
 def _pool(name: str, rivals: Sequence[Strategy]) -> list[Strategy]:

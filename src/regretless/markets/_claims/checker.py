@@ -85,9 +85,7 @@ def _proves(game: ClaimTranscript) -> bool:
     return bool(won)
 
 
-def bracket_bounds(
-    fewest: int, most: int, games: int, confidence: float, *, pooled: bool
-) -> tuple[float, float, Certificate]:
+def bracket_bounds(fewest: int, most: int, games: int, risk: float) -> tuple[float, float]:
     """Bound the verifier's worst win rate from below and the falsifier's worst from above.
 
     Each end is a Clopper-Pearson bound. The size of a pool costs nothing: an end can be wrong
@@ -96,15 +94,10 @@ def bracket_bounds(
     from scipy.special import betaincinv
 
     def at_least(wins: int) -> float:
-        found = betaincinv(wins, games - wins + 1, (1 - confidence) / 2) if wins else 0.0
+        found = betaincinv(wins, games - wins + 1, risk / 2) if wins else 0.0
         return max(float(found) - _ROUNDING, 0.0)
 
-    lower, upper = at_least(fewest), 1 - at_least(games - most)
-    assumes = "independent games"
-    if pooled:
-        assumes += ", and that no reply does better than the rivals given: it holds for them only"
-    width = Certificate("width of the bracket", upper - lower, "statistical", confidence, assumes)
-    return lower, upper, width
+    return at_least(fewest), 1 - at_least(games - most)
 
 
 def check_books(

@@ -159,14 +159,14 @@ class ClaimRules:
         equally for both sides, so that nobody can void a lost game by making it too large.
     deadline
         How often a player may pass before each move. In a market a pass lasts one round.
-    move_seconds
+    max_seconds
         The time for one answer. A strategy that overruns it is left running in its thread.
     """
 
     max_set: int | None = None
     max_calls: int = 1_000_000
     deadline: int = 10
-    move_seconds: float | None = None
+    max_seconds: float | None = None
 
     def __post_init__(self) -> None:
         checked: dict[str, float] = {
@@ -175,8 +175,8 @@ class ClaimRules:
         }
         if self.max_set is not None:
             checked["max_set"] = whole("max_set", self.max_set, 1)
-        if self.move_seconds is not None:
-            checked["move_seconds"] = number("move_seconds", self.move_seconds, 0, 1e6, above=True)
+        if self.max_seconds is not None:
+            checked["max_seconds"] = number("max_seconds", self.max_seconds, 0, 1e6, above=True)
         vars(self).update(checked)
 
     def cap(self, claim: Claim) -> int:

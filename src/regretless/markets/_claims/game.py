@@ -79,7 +79,7 @@ def advance(
             claim, mover(word), variable, earlier, cap, rules.deadline - position.passes
         )
         try:
-            numbers = _ask(players[word == "forall"], turn, rules.move_seconds)
+            numbers = _ask(players[word == "forall"], turn, rules.max_seconds)
         except _Forfeit as forfeit:
             move = Move(variable, (), position.passes, f"at {variable} the {turn.role} {forfeit}")
         else:

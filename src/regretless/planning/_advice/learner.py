@@ -1,5 +1,6 @@
 """Learn adherence while advising, by planning with its upper confidence limits."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -86,10 +87,10 @@ class AdviceLearner:
         high = named(mdp, self._limit(self._taken, self._given))
         return {s: {a: (low[s][a], limit) for a, limit in row.items()} for s, row in high.items()}
 
-    def save(self, path: PathName) -> None:
-        """Write the model and all that was learned to a JSON file, whole or not at all."""
+    def to_dict(self) -> dict[str, Any]:
+        """Return the model and all that was learned as JSON-ready data."""
         mdp = self._setting.mdp
-        state = {
+        return {
             "format": _FORMAT,
             "version": _VERSION,
             "model": _model_state(mdp),
@@ -101,12 +102,20 @@ class AdviceLearner:
             "renewed": self._renewed.tolist(),
             "upper": self._upper.tolist(),
         }
-        save_state(path, state)
+
+    @classmethod
+    def from_dict(cls, state: Mapping[str, Any]) -> "AdviceLearner":
+        """Rebuild a learner from `to_dict`."""
+        return restored(state, _FORMAT, _VERSION, cls._restore)
+
+    def save(self, path: PathName) -> None:
+        """Write `to_dict` to a JSON file, whole or not at all."""
+        save_state(path, self.to_dict())
 
     @classmethod
     def load(cls, path: PathName) -> "AdviceLearner":
         """Read a saved learner, which carries on where it stopped."""
-        return load_state(path, lambda state: restored(state, _FORMAT, _VERSION, cls._restore))
+        return load_state(path, cls.from_dict)
 
     @classmethod
     def _restore(cls, state: State) -> "AdviceLearner":

@@ -1,10 +1,10 @@
 """Proxy rewards, and Goodhart's law."""
 
 from regretless.planning._goodhart.question import (
-    optimise_proxy,
+    optimize_proxy,
     reward_angle,
     worst_case_policy,
 )
 from regretless.planning._model.proxy import CautiousPolicy
 
-__all__ = ["CautiousPolicy", "optimise_proxy", "reward_angle", "worst_case_policy"]
+__all__ = ["CautiousPolicy", "optimize_proxy", "reward_angle", "worst_case_policy"]

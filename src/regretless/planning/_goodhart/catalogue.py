@@ -18,7 +18,7 @@ EARLY_STOP, WORST_CASE = METHODS = tuple(
         propose=propose,
     )
     for propose, question, certifies in (
-        (early_stop, "optimise_proxy", FALL),
+        (early_stop, "optimize_proxy", FALL),
         (worst_case, "worst_case_policy", SHORTFALL),
     )
 )

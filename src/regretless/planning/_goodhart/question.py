@@ -21,7 +21,7 @@ from regretless.planning._model.proxy import CautiousPolicy, Cone, Proposal, con
 _ASSUMES = "the true reward is within the angle of the proxy, and is scaled to its length"
 
 
-def optimise_proxy(
+def optimize_proxy(
     mdp: MDP,
     *,
     angle: float,
@@ -45,7 +45,7 @@ def optimise_proxy(
     Examples
     --------
     >>> mdp = MDP([[[1.0], [1.0], [1.0]]], [[0.0, 0.9, 1.0]], discount=0.5)
-    >>> [optimise_proxy(mdp, angle=q).solution.given_up < 1e-6 for q in (0, 45)]
+    >>> [optimize_proxy(mdp, angle=q).solution.given_up < 1e-6 for q in (0, 45)]
     [True, False]
     """
     posed = cone(mdp, angle, start)
@@ -58,7 +58,7 @@ def optimise_proxy(
         return Verdict(verdict.solution, verdict.certificate, passed, -verdict.solution.sure_gain)
 
     return drive(
-        "optimise_proxy",
+        "optimize_proxy",
         posed,
         [EARLY_STOP],
         finished,
@@ -79,7 +79,7 @@ def worst_case_policy(
 ) -> Result[CautiousPolicy]:
     """Find the policy that gains most on the uniform one under the worst true reward.
 
-    The options are those of `optimise_proxy`.
+    The options are those of `optimize_proxy`.
 
     Examples
     --------

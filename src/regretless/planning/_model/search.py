@@ -1,24 +1,32 @@
 """A table of tests against hypotheses, and the decision tree that answers it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from regretless._core.errors import InputError
 from regretless._core.result import Row
-from regretless._numerics.arrays import Floats, Indices
-from regretless._tables.labels import Names, counted, listed, quoted
+from regretless._numerics.arrays import Floats, Indices, frozen
+from regretless._tables.labels import counted, listed, quoted
+from regretless._tables.options import MAX_CELLS
+from regretless.planning._model.outcomes import Coded, Codes, amounts, from_array, position
 
-Codes = NDArray[np.uint16]
 
-
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class SearchProblem:
-    """What each test shows under each hypothesis. `search_problem` and `wordle` make one.
+    """What each test shows under each hypothesis. `read_search` and `wordle` also make one.
+
+    Parameters
+    ----------
+    outcomes
+        An array or lists of numbers or words, with a row per hypothesis and a column per test.
+    priors, costs
+        In order or by name. Priors may be counts. Both default to equal.
+    hypotheses, tests
+        Names for the rows and columns.
 
     Attributes
     ----------
@@ -28,6 +36,11 @@ class SearchProblem:
         The cost of each test.
     notes
         What had to be interpreted in reading the table.
+
+    Examples
+    --------
+    >>> SearchProblem([[0, 0], [0, 1], [0, 1]], hypotheses=["a", "b", "c"]).indistinguishable
+    (('b', 'c'),)
     """
 
     hypotheses: tuple[str, ...]
@@ -37,9 +50,37 @@ class SearchProblem:
     _codes: Codes
     """By hypothesis and test, a position in that test's `_outcomes`."""
     _outcomes: tuple[tuple[str, ...], ...]
-    _closing: Indices | None = None
+    _closing: Indices | None
     """By hypothesis, a test that must be run before the search may end, as in Wordle."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+
+    def __init__(
+        self,
+        outcomes: Any,
+        *,
+        priors: Any = None,
+        costs: Any = None,
+        hypotheses: Sequence[str] | None = None,
+        tests: Sequence[str] | None = None,
+        max_cells: int = MAX_CELLS,
+    ) -> None:
+        coded = outcomes
+        if not isinstance(coded, Coded):
+            coded = from_array(outcomes, hypotheses, tests, max_cells)
+        chances = amounts(priors, coded.hypotheses, "prior")
+        if not chances.any():
+            raise InputError("All priors are 0. Give some hypothesis a chance.")
+        chances /= chances.max()
+        vars(self).update(
+            hypotheses=coded.hypotheses,
+            tests=coded.tests,
+            priors=frozen(chances / chances.sum()),
+            costs=frozen(amounts(costs, coded.tests, "cost")),
+            notes=coded.notes,
+            _codes=coded.codes,
+            _outcomes=coded.outcomes,
+            _closing=coded.closing,
+        )
 
     @property
     def indistinguishable(self) -> tuple[tuple[str, ...], ...]:
@@ -90,14 +131,6 @@ class SearchProblem:
         return " ".join(
             (f"<SearchProblem: {size}, {counted(len(self.tests), 'test')}>", *self.notes)
         )
-
-
-def position(names: tuple[str, ...], name: object, noun: str) -> int:
-    """Find a name, or list the names there are."""
-    found = names.index(str(name)) if str(name) in names else Names(names).find(str(name))
-    if found is None:
-        raise InputError(f"There is no {noun} {quoted(str(name))}. Choose from {listed(names)}.")
-    return found
 
 
 @dataclass(frozen=True)

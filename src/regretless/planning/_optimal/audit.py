@@ -1,16 +1,18 @@
 """How much a policy from anywhere loses, and where."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
-from regretless._core.errors import number
-from regretless._numerics.arrays import Floats
+from regretless._core.errors import InputError, number
+from regretless._numerics.arrays import Flags, Floats
 from regretless._tables.labels import listed, quoted
 from regretless.planning._checkers import brackets
 from regretless.planning._checkers.residuals import Choices, floor
+from regretless.planning._mixed import Lookup
 from regretless.planning._model.mdp import MDP
 from regretless.planning._optimal import totals
 from regretless.planning._optimal.answers import Malformed, plain, rules_of
@@ -25,11 +27,16 @@ _NAMED = 5
 
 
 def audit(
-    mdp: MDP, policy: Any, *, tol: float | None = None, max_decisions: int = MAX_DECISIONS
+    mdp: MDP,
+    policy: Any,
+    *,
+    start: Any = None,
+    max_decisions: int = MAX_DECISIONS,
+    tol: float | None = None,
 ) -> Audit:
     """Bound what a policy loses against the best one, and judge any values stated beside it."""
     require_model(mdp, max_decisions)
-    tol = TOL if tol is None else number("tol", tol, 0)
+    tol, origins = TOL if tol is None else number("tol", tol, 0), _origins(mdp, start)
     try:
         policy = plain(policy)
         rules, stated = rules_of(mdp, policy), stated_values(mdp, policy)
@@ -43,16 +50,33 @@ def audit(
         best = optimal_policy(mdp, tol=min(tol, TOL) / 100).solution
         if endless := best._unbounded():
             return _unbounded(f"The {mdp._goal()} is unbounded from {listed(endless)}.")
-        lower, upper = _earned(mdp, rules[0], tol), -best.lower if mdp.cost else best.upper
+        lower, upper = (
+            _earned(mdp, rules[0], tol),
+            -best.lower_bound if mdp.cost else best.upper_bound,
+        )
         steps = _best_step(best)
-    certificate = brackets.loss_certificate(mdp, lower, upper)
+    certificate = brackets.loss_certificate(mdp, lower[origins], upper[origins])
+    if not (origins.all() or mdp.average):
+        certificate = replace(certificate, measure="loss from the start")
     wrong = tuple(misstated(mdp, stated, lower, upper, tol, _NAMED))
     if certificate.bound is not None and certificate.bound <= tol:
         return Audit(certificate, not wrong, wrong)
-    losses = (
-        _cycles(mdp, rules[0]) if certificate.bound is None else _losses(mdp, upper - lower, tol)
-    )
+    if certificate.bound is None:
+        losses = _cycles(mdp, rules[0])
+    else:
+        losses = _losses(mdp, np.where(origins | mdp.average, upper - lower, 0), tol)
     return Audit(certificate, False, (*losses, *_mistakes(mdp, rules, steps, tol), *wrong))
+
+
+def _origins(mdp: MDP, start: Any) -> Flags:
+    """Mark the states from which a loss counts."""
+    origins = np.full(mdp.n_states, start is None)
+    if start is not None:
+        lookup, several = Lookup(mdp), isinstance(start, Iterable) and not isinstance(start, str)
+        origins[[lookup.state(state) for state in (start if several else [start])]] = True
+    if not origins.any():
+        raise InputError("start lists no state. Name one, or leave it out.")
+    return origins
 
 
 def _unbounded(message: str) -> Audit:

@@ -30,7 +30,7 @@ class Policy:
         The middle of each state's bracket, at the first step. Under the average, the value
         relative to the first state, for which no bracket is claimed. If the total is unbounded,
         infinite where that was proved and NaN elsewhere.
-    lower, upper
+    lower_bound, upper_bound
         By state, the ends of a bracket that holds both the optimal value and this policy's.
         Under the average they bracket the gain.
     gain
@@ -40,8 +40,8 @@ class Policy:
     mdp: MDP
     actions: Indices32
     values: Floats
-    lower: Floats
-    upper: Floats
+    lower_bound: Floats
+    upper_bound: Floats
     gain: float | None = None
 
     def __getitem__(self, where: Any) -> str | None:
@@ -78,20 +78,22 @@ class Policy:
             "cost": mdp.cost,
             "policy": {str(t): rule for t, rule in enumerate(rules)} if mdp.horizon else rules[0],
             "values": keyed(self.values),
-            "lower": keyed(self.lower),
-            "upper": keyed(self.upper),
+            "lower_bound": keyed(self.lower_bound),
+            "upper_bound": keyed(self.upper_bound),
             "gain": self.gain,
             "unbounded": self._unbounded(),
         }
 
     def _rows(self) -> Iterator[Row]:
         timed = bool(self.mdp.horizon)
-        titles = ("value", "lower", "upper")
-        titles = ("relative_value", "gain_lower", "gain_upper") if self.mdp.average else titles
+        titles = ("value", "lower_bound", "upper_bound")
+        if self.mdp.average:
+            titles = ("relative_value", "gain_lower_bound", "gain_upper_bound")
+        columns = self.values, self.lower_bound, self.upper_bound
         yield (*["step"] * timed, "state", "action", *titles)
         for step, rule in enumerate(self._rules()):
             for state, action in enumerate(rule):
-                numbers = (float(part[state]) for part in (self.values, self.lower, self.upper))
+                numbers = (float(part[state]) for part in columns)
                 cells = ("" if step or not math.isfinite(x) else x for x in numbers)
                 yield (*[step] * timed, self.mdp._state(state), self._name(action) or "", *cells)
 

@@ -26,11 +26,11 @@ MAX_DECISIONS = 200_000_000
 def optimal_policy(
     mdp: MDP,
     *,
+    max_decisions: int = MAX_DECISIONS,
     method: str = "auto",
     tol: float = TOL,
     time_limit: float | None = None,
     progress: Callable[[Progress], None] | None = None,
-    max_decisions: int = MAX_DECISIONS,
 ) -> Result[Policy]:
     """Find a policy that loses at most `tol` from any state, and bracket the optimal values.
 
@@ -39,6 +39,8 @@ def optimal_policy(
 
     Parameters
     ----------
+    max_decisions
+        The limit on the horizon times the number of states.
     method
         "auto", "value_iteration", "policy_iteration", "modified_policy_iteration" or
         "linear_program".
@@ -47,8 +49,6 @@ def optimal_policy(
         first, the result holds the best policy found, its larger bound and a status saying so.
     time_limit
         Seconds.
-    max_decisions
-        The limit on the horizon times the number of states.
 
     Examples
     --------

@@ -2,7 +2,7 @@
 
 from regretless.planning._model.search import DecisionTree, SearchNode, SearchProblem
 from regretless.planning._search.question import adaptive_search
-from regretless.planning._search.tables import search_problem
+from regretless.planning._search.tables import read_search
 from regretless.planning._search.words import wordle
 
 __all__ = [
@@ -10,6 +10,6 @@ __all__ = [
     "SearchNode",
     "SearchProblem",
     "adaptive_search",
-    "search_problem",
+    "read_search",
     "wordle",
 ]

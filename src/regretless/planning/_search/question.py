@@ -15,7 +15,7 @@ from regretless._tables.labels import listed
 from regretless.planning._checkers.search import MEASURE, certificate, lower_bound, replay
 from regretless.planning._model.search import DecisionTree, SearchNode, SearchProblem
 from regretless.planning._search.catalogue import METHODS
-from regretless.planning._search.tables import search_problem
+from regretless.planning._search.tables import as_search
 from regretless.planning._search.trees import Nodes, Task, most_informative
 
 _RELATIVE_TOL = 1e-6
@@ -39,7 +39,7 @@ def adaptive_search(
     Parameters
     ----------
     problem
-        From `search_problem` or `wordle`, or a table that `search_problem` reads.
+        A `SearchProblem`, or what that class or `read_search` takes.
     first
         The test to start with. The bound then compares trees that start with it.
     shortlist
@@ -102,7 +102,7 @@ def audit(
 
 
 def _posed(problem: Any, first: str | int | None) -> tuple[SearchProblem, int | None]:
-    table = problem if isinstance(problem, SearchProblem) else search_problem(problem)
+    table = as_search(problem)
     return table, None if first is None else table._test(first)
 
 

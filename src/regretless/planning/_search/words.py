@@ -14,8 +14,8 @@ from regretless._numerics.arrays import frozen, row_blocks
 from regretless._tables.labels import quoted
 from regretless._tables.options import MAX_CELLS, require_cells
 from regretless._tables.source import PathName, open_source
-from regretless.planning._model.search import Codes, SearchProblem
-from regretless.planning._search.tables import weighted
+from regretless.planning._model.outcomes import Coded, Codes
+from regretless.planning._model.search import SearchProblem
 
 _LONGEST = 10  # Three colours to this power still fit 16 bits.
 _WORD = re.compile(r"[^\s,;\"\[\]]+")
@@ -51,16 +51,14 @@ def wordle(
     require_cells("The word lists", len(hidden) * len(allowed), max_cells)
     places = {word: place for place, word in enumerate(allowed)}
     colours = tuple(map("".join, product("-YG", repeat=length)))
-    problem = SearchProblem(
+    coded = Coded(
         tuple(hidden),
         tuple(allowed),
-        np.ones(len(hidden)),
-        np.ones(len(allowed)),
         frozen(_feedback(hidden, allowed)),
         (colours,) * len(allowed),
         np.array([places[word] for word in hidden], dtype=np.int64),
     )
-    return weighted(problem, priors, None)
+    return SearchProblem(coded, priors=priors)
 
 
 def _words(given: PathName | Iterable[str], name: str, length: int | None) -> list[str]:

@@ -1,25 +1,25 @@
 """Average reward from sampled transitions, by way of a discounted problem."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from regretless._core.certificate import Certificate
 from regretless._core.clock import checkpoint
-from regretless._core.driver import Seed, seeded
+from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
+from regretless._core.sampling import Budget, risk_of
 from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.worlds.simulator import in_order
+from regretless._numerics.worlds.world import END, World
 from regretless.planning._checkers.sampled import GainCheck
 from regretless.planning._model.mdp import MDP
 from regretless.planning._optimal import optimal_policy
-from regretless.planning._simulated.budget import Budget, risk_of
 from regretless.planning._simulated.known import Known, Model, world_of
-from regretless.planning._simulated.simulator import in_order
 from regretless.planning._simulated.solutions import SampledPolicy
-from regretless.planning._simulated.world import END, World
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -117,6 +117,7 @@ def sampled_policy(
     confidence: float = 0.95,
     time_limit: float | None = None,
     rng: Seed = 0,
+    progress: Callable[[Progress], None] | None = None,
 ) -> Result[SampledPolicy]:
     """Plan for the long-run average reward by sampling every state and action.
 
@@ -142,7 +143,7 @@ def sampled_policy(
     >>> sampled_policy(machine, ["good", "broken"]).solution.policy
     {'good': 'run', 'broken': 'repair'}
     """
-    budget = Budget("sampled_policy", "discounted_reduction", time_limit)
+    budget = Budget("sampled_policy", "discounted_reduction", time_limit, progress)
     world, generator, risk = world_of(model, average=True), seeded(rng), risk_of(confidence)
     samples = whole("samples", samples, 2, 10**15)
     drawn = _Sampled(world, states)

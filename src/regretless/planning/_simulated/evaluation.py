@@ -1,21 +1,21 @@
 """The value of a policy, from runs whose lengths are chosen to narrow the interval."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Seed, seeded
+from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
+from regretless._core.sampling import Budget, risk_of
 from regretless._numerics.arrays import Floats
+from regretless._numerics.worlds.world import World
 from regretless.planning._checkers.sampled import value_error, weight_of_steps
-from regretless.planning._simulated.budget import Budget, risk_of
 from regretless.planning._simulated.known import Model, world_of
 from regretless.planning._simulated.solutions import ValueEstimate
-from regretless.planning._simulated.world import World
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -76,6 +76,7 @@ def estimate_value(
     confidence: float = 0.95,
     time_limit: float | None = None,
     rng: Seed = 0,
+    progress: Callable[[Progress], None] | None = None,
 ) -> Result[ValueEstimate]:
     """Estimate the expected return of a policy from `state`, with a confidence interval.
 
@@ -98,7 +99,7 @@ def estimate_value(
     >>> low < 5 < high
     True
     """
-    budget = Budget("estimate_value", "truncated_runs", time_limit)
+    budget = Budget("estimate_value", "truncated_runs", time_limit, progress)
     world, generator, risk = world_of(model), seeded(rng), risk_of(confidence)
     plan = _plan(world, whole("calls", calls, 1, _MOST_CALLS), risk, budget)
     rule, state = world.rule(policy), world.start(state)

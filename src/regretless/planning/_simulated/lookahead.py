@@ -1,22 +1,22 @@
 """One step of lookahead, with a base policy to finish each run."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Seed, seeded
+from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
+from regretless._core.sampling import Budget, risk_of
 from regretless._numerics.arrays import Floats
+from regretless._numerics.worlds.simulator import interval
+from regretless._numerics.worlds.world import Rule, World
 from regretless.planning._checkers.sampled import Advantage, weight_of_steps
-from regretless.planning._simulated.budget import Budget, risk_of
 from regretless.planning._simulated.known import Model, world_of
-from regretless.planning._simulated.simulator import interval
-from regretless.planning._simulated.solutions import Decision
-from regretless.planning._simulated.world import Rule, World
+from regretless.planning._simulated.solutions import ActionChoice
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -119,13 +119,14 @@ def rollout(
     state: Any,
     *,
     runs: int = 1000,
-    confidence: float | None = 0.95,
     return_range: tuple[float, float] | None = None,
     step: int = 0,
     depth: int | None = None,
+    confidence: float | None = 0.95,
     time_limit: float | None = None,
     rng: Seed = 0,
-) -> Result[Decision]:
+    progress: Callable[[Progress], None] | None = None,
+) -> Result[ActionChoice]:
     """Improve on a base policy in `state`: try each action, then follow the base.
 
     The base's own action is kept unless the runs show another to be better. So, at the stated
@@ -137,8 +138,6 @@ def rollout(
         A function of the state, a mapping from states to actions, or a `Policy`.
     runs
         Runs for each action. A deterministic simulator needs only one, and a repeat to check it.
-    confidence
-        None takes the best mean without a test, which gains more often and promises nothing.
     return_range
         The lowest and highest discounted total of a run, if that is narrower than `reward_range`
         implies. With neither range a t-test decides, and there is no bound.
@@ -147,6 +146,8 @@ def rollout(
     depth
         Where runs are cut if there is no horizon. By default, where the discount has fallen to
         1e-4, or with no discount after 1,000 steps. The test allows for what is cut off.
+    confidence
+        None takes the best mean without a test, which gains more often and promises nothing.
 
     Examples
     --------
@@ -157,7 +158,7 @@ def rollout(
     >>> rollout(coins, lambda state: 0.3, "start").solution.action
     0.7
     """
-    budget = Budget("rollout", "paired_rollout", time_limit)
+    budget = Budget("rollout", "paired_rollout", time_limit, progress)
     world, generator = world_of(model), seeded(rng)
     runs = whole("runs", runs, 1)
     risk = None if confidence is None else risk_of(confidence)
@@ -171,5 +172,5 @@ def rollout(
             evidence.add(*next(rounds))
     choice, certificate = evidence.verdict()
     values = tuple(world.mean(total, evidence.count) for total in evidence.totals.tolist())
-    decision = Decision(actions[choice], actions, values, (evidence.count,) * len(actions))
+    decision = ActionChoice(actions[choice], actions, values, (evidence.count,) * len(actions))
     return budget.result(decision, certificate)

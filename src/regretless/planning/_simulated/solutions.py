@@ -15,7 +15,7 @@ def _plain(label: object) -> object:
 
 
 @dataclass(frozen=True)
-class Decision:
+class ActionChoice:
     """The action to take now, and the evidence about each alternative.
 
     Attributes

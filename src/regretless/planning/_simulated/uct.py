@@ -2,18 +2,19 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Seed, seeded
+from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result
+from regretless._core.sampling import Budget
+from regretless._numerics.worlds.world import END, Rule, World
 from regretless.planning._checkers import partial
-from regretless.planning._simulated.budget import Budget
 from regretless.planning._simulated.known import Known, Model, world_of
-from regretless.planning._simulated.solutions import Decision
-from regretless.planning._simulated.world import END, Rule, World
+from regretless.planning._simulated.solutions import ActionChoice
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -113,14 +114,15 @@ def tree_search(
     model: Model,
     state: Any,
     *,
-    simulations: int = 10_000,
+    runs: int = 10_000,
     exploration: float = 1.4,
     base: Any = None,
     step: int = 0,
     depth: int | None = None,
     time_limit: float | None = None,
     rng: Seed = 0,
-) -> Result[Decision]:
+    progress: Callable[[Progress], None] | None = None,
+) -> Result[ActionChoice]:
     """Choose an action in `state` by Monte Carlo tree search (UCT).
 
     From a simulator the search has no bound, and "solved" means only that every simulation ran.
@@ -129,8 +131,8 @@ def tree_search(
 
     Parameters
     ----------
-    simulations
-        The number of runs. Each adds at most one state to the tree.
+    runs
+        The number of simulations. Each adds at most one state to the tree.
     exploration
         The weight of UCT's bonus, as a multiple of the spread of the returns seen so far.
     base
@@ -148,9 +150,9 @@ def tree_search(
     >>> tree_search(Simulator(step, ["safe", "risky"], horizon=1), "start").solution.action
     'risky'
     """
-    budget = Budget("tree_search", "uct", time_limit)
+    budget = Budget("tree_search", "uct", time_limit, progress)
     world, generator = world_of(model), seeded(rng)
-    simulations = whole("simulations", simulations, 1)
+    runs = whole("runs", runs, 1)
     exploration = number("exploration", exploration, 0)
     steps = world.steps(step, depth)
     state = world.start(state)
@@ -159,7 +161,7 @@ def tree_search(
     tree = _Tree(world, rule, steps, generator)
     root = tree.find(state, steps.start)[0]
     with budget.spending(0.7 if isinstance(world, Known) else 0.9):
-        for _ in range(simulations):
+        for _ in range(runs):
             tree.simulate(state, exploration)
     picks = {key: node.favourite() for key, node in tree.nodes.items() if node.actions}
     certificate = Certificate(_MEASURE, None, "none")
@@ -171,5 +173,5 @@ def tree_search(
     values = tuple(map(world.mean, root.totals, root.visits))
     action = root.actions[root.favourite()]
     return budget.result(
-        Decision(action, root.actions, values, tuple(root.visits), policy), certificate
+        ActionChoice(action, root.actions, values, tuple(root.visits), policy), certificate
     )

@@ -1,20 +1,21 @@
-"""Time limits and Ctrl-C for methods that spend a budget of samples."""
+"""Time limits, progress and Ctrl-C for methods that spend a budget of samples."""
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from regretless._core.certificate import Certificate
 from regretless._core.clock import Clock, OutOfTime, running
-from regretless._core.driver import Interrupted
+from regretless._core.driver import Interrupted, Progress
 from regretless._core.errors import non_negative, number
 from regretless._core.result import Result, Solution
 
 S = TypeVar("S", bound=Solution)
 
 _EARLY_SHARE = 0.1
+_REPORT_SECONDS = 0.1
 
 
 def risk_of(confidence: object) -> float:
@@ -25,10 +26,16 @@ def risk_of(confidence: object) -> float:
 class Budget:
     """The clock of one question. `finished` stays true only if no work was cut short."""
 
-    def __init__(self, question: str, method: str, time_limit: float | None) -> None:
-        self._names = question, method
+    def __init__(
+        self,
+        question: str,
+        method: str,
+        time_limit: float | None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        self._names, self._progress = (question, method), progress
         self._limit = non_negative("time_limit", time_limit)
-        self._started = time.perf_counter()
+        self._started = self._reported = time.perf_counter()
         self._interrupted = False
         self.finished = True
 
@@ -37,13 +44,19 @@ class Budget:
         used = time.perf_counter() - self._started
         return None if self._limit is None else max(self._limit - used, 0.0)
 
+    def tick(self) -> None:
+        """Give the progress callback its turn, if that is due."""
+        if self._progress and (now := time.perf_counter()) - self._reported >= _REPORT_SECONDS:
+            self._reported = now
+            self._progress(Progress(self._names[1], now - self._started, None))
+
     @contextmanager
     def spending(self, share: float = 1.0) -> Iterator[None]:
         """Run a block until it ends, this share of the time has gone, or Ctrl-C is pressed."""
         seconds = math.inf if self._limit is None else share * self._limit
         deadline = -math.inf if self._interrupted else self._started + seconds
         try:
-            with running(Clock(deadline, lambda: None)):
+            with running(Clock(deadline, self.tick)):
                 yield
         except OutOfTime:
             self.finished = False

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError, whole
-from regretless.planning._simulated.simulator import Simulator, in_order
+from regretless._numerics.worlds.simulator import Simulator, in_order
 
 if TYPE_CHECKING:
     from numpy.random import Generator
