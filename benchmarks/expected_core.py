@@ -22,7 +22,7 @@ def run(n, method, seed):
         draw, n, reward_range=(0, 1), total=1, batch="sum", method=method
     )
     inside = (subset_sums(result.solution.shares) >= means)[1:-1].all()
-    return result.solution.samples, result.status == "solved" and inside
+    return result.solution.n_samples, result.status == "solved" and inside
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def coverage() -> None:
             for seed in range(RUNS)
         ]
         held = sum((abs(split.shares - truth) <= split.errors).all() for split in splits)
-        orders = np.median([split.samples for split in splits])
+        orders = np.median([split.n_samples for split in splits])
         print(f"range {declared}: held in {held} of {RUNS} runs, median {orders:.0f} orders")
 
 

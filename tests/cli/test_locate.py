@@ -60,3 +60,9 @@ def test_the_report_draws_people_and_keeps_names_text(cli, tmp_path, text):
     assert "<circle" in page
     assert "&lt;i&gt;</text>" in page
     assert "not a proof" in page
+
+
+def test_a_limit_is_no_success(cli):
+    code, out, _ = cli("locate", STREET, "--rule", "gini", "--range", 0, 12, "--time-limit", 0)
+    assert code == 3
+    assert "Stopped at a limit" in out

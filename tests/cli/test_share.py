@@ -73,3 +73,38 @@ def test_a_limit_is_not_a_success(cli):
     code, out, _ = cli("share", TAXI, "--time-limit", 0)
     assert code == 3
     assert "Nothing is guaranteed" in out
+
+
+def test_an_audit_out_of_time_is_undecided(cli, tmp_path):
+    cli("share", TAXI, "--output", answer := tmp_path / "out.json")
+    code, out, _ = cli("verify", TAXI, answer, "--time-limit", 0, "--seed", 3, "--jobs", 2)
+    assert code == 3
+    assert "Undecided" in out
+
+
+SAMPLING = "--rule", "shapley", "--method", "sampling"
+
+
+def test_sampled_values_follow_the_seed_whatever_the_jobs(cli):
+    def run(*flags):
+        vote = "examples/council_votes.csv", "--quota", 12, "--tol", 0.1, "--confidence", 0.99
+        code, out, _ = cli("share", *vote, *SAMPLING, "--json", *flags)
+        assert (code, json.loads(out)["certificate"]["confidence"]) == (0, 0.99)
+        return json.loads(out)["solution"]
+
+    found = run("--seed", 1)
+    assert found == run("--seed", 1, "--jobs", 2) != run("--seed", 2)
+    low, high = found["intervals"][0]
+    assert low < 7 / 30 < high  # France's index in the council of 1958.
+
+
+def test_sampling_a_table_is_approximate_without_a_range(cli):
+    assert "approximate" in cli("share", TAXI, *SAMPLING)[1]
+    assert "Guaranteed" in cli("share", TAXI, *SAMPLING, "--marginal-range", 0, 30)[1]
+
+
+@pytest.mark.parametrize("flag", [("--jobs", 2), ("--max-calls", 99), ("--confidence", 0.9)])
+def test_flags_for_samples_are_refused_without_any(cli, flag):
+    code, _, err = cli("share", TAXI, *flag)
+    assert code == 2
+    assert f"{flag[0]} is for sampl" in err

@@ -6,7 +6,7 @@ GAME = "Group,Gain\nAl,0\nBo,2\nAl+Bo,10\n"
 POINTS = "name,sofa,lamp\nAl,9,1\nBo,1,9\n"
 PEOPLE = "name,km\nAl,1\nBo,4\nCy,9\n"
 SAMPLES = "coalition,value\n" + "A,1\nA,3\nB,1\nB,3\n" * 500 + "A+B,10\n"
-NOISY = "--noisy --range 0 4"
+NOISY = "--noisy --reward-range 0 4"
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_the_noise_free_example_stops_at_its_epoch(method, epochs, batch):
         draw, 3, reward_range=(0, 1), total=1, method=method, batch=batch
     )
     assert (result.status, result.method, result.certificate.bound) == ("solved", method, 0)
-    assert result.solution.samples == 6 * epochs
+    assert result.solution.n_samples == 6 * epochs
     assert result.solution.shares == pytest.approx([1 / 3] * 3)
     assert "convex" in result.certificate.assumes
 
@@ -67,7 +67,7 @@ def test_adjacent_swaps_take_ten_times_as_many_epochs():
     # By hand: (1, 3, 5) / 9 is sqrt(2) / 9 from the line through (3, 1, 5) / 9 and (1, 5, 3) / 9.
     epochs = np.arange(1, 10**6)
     needed = np.sqrt(2 * np.log(60 * epochs) / epochs) * (8 * math.sqrt(3) + math.sqrt(2))
-    assert result.solution.samples == 4 * epochs[needed <= math.sqrt(2) / 9][0]
+    assert result.solution.n_samples == 4 * epochs[needed <= math.sqrt(2) / 9][0]
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -87,7 +87,7 @@ def test_the_additive_game_ends_uncertified_with_a_true_bound(method, cap):
     split = result.solution
     assert (result.status, split.stable, split.core_empty) == ("limit", None, None)
     assert "not certified" in repr(result)
-    assert split.samples <= (cap or 10**12)
+    assert split.n_samples <= (cap or 10**12)
     assert true_gain(lambda group: len(group) / 4, split.shares) <= result.certificate.bound
     assert 0 < result.certificate.bound < (2 if cap else 1e-4)
 
@@ -117,7 +117,7 @@ def test_costs_in_other_units_mirror_gains(method):
     options = {"reward_range": (-500, 0), "total": -500, "cost": True, "method": method}
     costs = solve(lambda group: -500 * harder(3)(group), 3, **options).solution
     assert costs.shares == pytest.approx(-500 * gains.shares)
-    assert costs.samples == gains.samples
+    assert costs.n_samples == gains.n_samples
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -128,7 +128,7 @@ def test_a_sampled_total(method):
     split = solve(mean, 3, 1, total=None, method=method).solution
     error = (0.8 - split.shares.sum()) / 3
     assert split.stable
-    assert 0 < abs(error) <= split.errors[0]
+    assert 0 < abs(error) <= split.intervals[0, 1] - split.shares[0]
     assert true_gain(mean, split.shares + error) <= 0
 
 
@@ -149,7 +149,7 @@ def test_limits_and_interrupts_keep_what_was_drawn():
 
     with pytest.raises(Interrupted) as stop:
         sharing.expected_core(draw, 3, reward_range=(0, 1), total=1)
-    assert (stop.value.result.solution.samples, stop.value.result.status) == (100, "limit")
+    assert (stop.value.result.solution.n_samples, stop.value.result.status) == (100, "limit")
 
 
 def test_unequal_counts_by_hand():
@@ -158,7 +158,7 @@ def test_unequal_counts_by_hand():
     a, b = (8 * math.sqrt(math.log(4 * k * (k + 1) / 0.05) / (2 * k)) for k in (100, 400))
     assert result.certificate.bound == pytest.approx((a + b - 2) / 2)
     assert result.solution.shares == pytest.approx([5 + (a - b) / 2, 5 - (a - b) / 2])
-    assert (result.status, result.solution.samples) == ("limit", 500)
+    assert (result.status, result.solution.n_samples) == ("limit", 500)
     assert "10, is exact" in result.certificate.assumes
 
 

@@ -5,6 +5,7 @@ import math
 import random
 from fractions import Fraction
 from itertools import permutations, product
+from pathlib import Path
 
 import pytest
 
@@ -95,7 +96,7 @@ def test_shares_of_longer_rows_match_dynamic_programming(chores):
             }
         share = min(map(max, states)) if chores else max(map(min, states))
         found = sharing.maximin_shares([row] * people, chores=chores).solution
-        assert found.share_bounds[0] == (share, share)
+        assert found.share_lower_bounds[0] == found.share_upper_bounds[0] == share
 
 
 def test_known_cases(data):
@@ -151,6 +152,15 @@ def test_the_divider_survives_saving_and_bad_input(tmp_path):
     assert again.guarantee is None
 
 
+def test_a_state_saved_in_format_1_goes_on():
+    path = Path(__file__).with_name("online_divider_format_1.json")
+    divider = sharing.OnlineDivider.load(path)
+    assert (divider.people, divider.values, divider.guarantee) == (("Ana", "Ben"), (0, 50.5), 0.5)
+    # Ben has half of an even split already, so Ana gets what he values more.
+    assert divider.choose({"Ana": 5, "Ben": 40}) == "Ana"
+    assert sharing.OnlineDivider.from_dict(divider.to_dict()).to_dict() == divider.to_dict()
+
+
 def test_approvals_count_as_points():
     assert sharing.divide([[True, False], [False, True]]).solution.values == (1, 1)
 
@@ -166,7 +176,8 @@ def test_a_limit_returns_both_bounds(limit):
     rows = [[rng.randrange(10**14) for _ in range(50)] for _ in range(5)]
     result = sharing.divide(rows, time_limit=limit)
     assert result.status == "limit"
-    assert all(low < high for low, high in result.solution.share_bounds)
+    ends = zip(result.solution.share_lower_bounds, result.solution.share_upper_bounds, strict=True)
+    assert all(low < high for low, high in ends)
     assert result.solution.ratio < result.solution.best_ratio
 
 

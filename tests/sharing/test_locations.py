@@ -146,7 +146,7 @@ def test_the_lottery_is_fair_in_expectation():
     "rule", ["median", "uniform_phantom", "mid_or_nearest", "inner_point", "unwanted_lottery"]
 )
 def test_no_lie_pays_and_that_is_no_proof(rule):
-    found = audit_mechanism(rule, range=UNIT, tries=30)
+    found = audit_mechanism(rule, range=UNIT, max_tries=30)
     assert "not a proof" in found.findings[-1].message
     assert found.certificate.bound is None
 

@@ -19,7 +19,8 @@ def test_intervals_cover_at_the_stopping_time(declared):
     for seed in range(150):
         result = shapley(game, method="sampling", tol=0.15, marginal_range=declared, rng=seed)
         assert result.status == "solved"
-        misses += (abs(result.solution.shares - truth) > result.solution.errors).any()
+        low, high = result.solution.intervals.T
+        misses += ((truth < low) | (truth > high)).any()
     assert misses <= 0.05 * 150
     assert result.certificate.assumes.startswith("approximate") == (declared is None)
 
@@ -28,7 +29,7 @@ def test_a_declared_range_covers_a_rare_event_that_was_never_seen():
     game = CoalitionGame(lambda group: group == {0}, 100)
     split = shapley(game, marginal_range=(-1, 1), max_calls=1000).solution
     assert split.shares[0] == 0
-    assert split.errors[0] >= 1 / 100
+    assert split.intervals[0, 1] >= 1 / 100
 
 
 @pytest.mark.parametrize("players", [12, 150])
@@ -50,9 +51,26 @@ def test_an_executor_changes_nothing():
         assert run(pool) == run(None)
 
 
+def test_quick_calls_travel_in_few_jobs():
+    class Counting(ThreadPoolExecutor):
+        jobs = 0
+
+        def submit(self, call, /, *arguments):
+            self.jobs += 1
+            return super().submit(call, *arguments)
+
+    with Counting(2) as pool:
+        shapley(CoalitionGame(max, 30), tol=0, max_calls=4000, executor=pool)
+    assert 0 < pool.jobs < 4000 / 10
+
+
 def test_no_time_means_no_bound():
     result = shapley(CoalitionGame(len, 30), time_limit=0)
-    assert (result.status, result.certificate.bound, result.solution.samples) == ("limit", None, 0)
+    assert (result.status, result.certificate.bound, result.solution.n_samples) == (
+        "limit",
+        None,
+        0,
+    )
 
 
 @pytest.mark.parametrize(

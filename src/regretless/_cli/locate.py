@@ -7,12 +7,20 @@ import numpy as np
 from cyclopts import Parameter
 
 from regretless import sharing
-from regretless._cli import options
-from regretless._cli.audits import deliver_audit
+from regretless._cli import options, stopwatch
 from regretless._cli.exits import Exit
 from regretless._cli.options import File, Output, Reading
-from regretless._cli.terminal import SEE_ALL, complain, say, short_fraction, show_table
+from regretless._cli.share.audits import deliver
+from regretless._cli.terminal import (
+    SEE_ALL,
+    complain,
+    progress_bar,
+    say,
+    short_fraction,
+    show_table,
+)
 from regretless._core.certificate import Audit
+from regretless._core.driver import Interrupted
 from regretless._core.result import Result
 from regretless._report.sharing import locations as words
 from regretless._tables.display import amount
@@ -20,6 +28,8 @@ from regretless.sharing._locations.audit import audit as audit_answer
 from regretless.sharing._locations.people import People, read_people
 
 _MOST_PEOPLE = 20
+_Seconds = Annotated[float | None, Parameter(group=options.SEARCH)]
+_Unused = Parameter(show=False)
 
 
 @Parameter(name="*", group=options.QUESTION)
@@ -67,7 +77,8 @@ def locate(
     *,
     question: Question = Question(),
     audit: Annotated[bool, Parameter(group=options.QUESTION)] = False,
-    seed: Annotated[int, Parameter(group=options.QUESTION)] = 0,
+    time_limit: _Seconds = None,
+    seed: Annotated[int, Parameter(group=options.SEARCH)] = 0,
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
@@ -79,21 +90,31 @@ def locate(
         A row per person: a name if you like, and one or more coordinates. "-" is standard input.
     audit
         Also search the rule, on these positions, for a profitable lie or a broken axiom.
+    time_limit
+        Seconds, after which the searches stop and the bound reached is printed.
     seed
         Fixes the order of the audit's search.
     """
-    options.require_amounts(seed=seed)
+    options.require_amounts(time_limit=time_limit, seed=seed)
     output.prepare(file)
     people, flags = question.read(file, reading)
     for note in people.notes:
         complain(note, "note")
-    result = sharing.locate(people, **flags)
-    searched = None
+    result: Result[sharing.Placement]
+    limit, searched = stopwatch.remaining(time_limit), None
+    try:
+        with progress_bar(None, limit) as bar:
+            result = sharing.locate(people, time_limit=limit, progress=bar, **flags)
+    except Interrupted as interrupt:
+        result, audit = interrupt.result, False  # type: ignore[assignment]
     if audit:
         shared = {name: flags[name] for name in ("range", "distance", "fairness") if name in flags}
-        searched = sharing.audit_mechanism(result.method, people, rng=seed, **shared)
+        shared |= {"time_limit": stopwatch.remaining(time_limit), "rng": seed}
+        searched = sharing.audit_mechanism(result.method, people, **shared)
+    extra: dict[str, Any] = {} if searched is None else {"audit": searched.to_dict()}
+    extra["read_as"] = list(people.notes)
     output.deliver(
-        lambda: result.to_dict() | ({} if searched is None else {"audit": searched.to_dict()}),
+        lambda: result.to_dict() | extra,
         result.solution._rows,
         lambda: _show(result, searched),
         lambda: words.location_page(result, searched, people.notes),
@@ -137,6 +158,9 @@ def verify(
     *,
     question: Question = Question(),
     tol: options.Amount = None,
+    time_limit: _Seconds = None,
+    audit: Annotated[bool, _Unused] = False,
+    seed: Annotated[int, _Unused] = 0,
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
@@ -150,10 +174,13 @@ def verify(
         The JSON or CSV that locate writes, or a table with a row of coordinates per site.
     tol
         How far off the answer may be, as a distance. The default is 1e-4 of the range.
+    time_limit
+        Seconds to search for the optimum.
     """
-    options.require_amounts(tol=tol)
+    options.require_amounts(tol=tol, time_limit=time_limit)
     output.prepare(problem, answer)
     people, flags = question.read(problem, reading)
-    found = audit_answer(people, answer, tol=tol, **flags)
+    limit = stopwatch.remaining(time_limit)
+    found = audit_answer(people, answer, tol=tol, time_limit=limit, **flags)
     conclusion = f"The answer {'follows' if found.passed else 'does not follow'} the rule."
-    return deliver_audit("locate", found, conclusion, words.MEANING, output, people.notes)
+    return deliver("locate", found, conclusion, words.MEANING, output, people.notes)

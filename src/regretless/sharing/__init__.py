@@ -14,13 +14,12 @@ from regretless.sharing._goods import (
 )
 from regretless.sharing._locations import Placement, audit_mechanism, locate
 from regretless.sharing._questions import banzhaf, least_core, nucleolus, prenucleolus, shapley
-from regretless.sharing._split import Claim, Complaint, Split
+from regretless.sharing._split import Complaint, Split, WeightedGroup
 from regretless.sharing._structured import Airport, Bankruptcy, WeightedVoting
 
 __all__ = [
     "Airport",
     "Bankruptcy",
-    "Claim",
     "CoalitionGame",
     "Complaint",
     "Division",
@@ -29,6 +28,7 @@ __all__ = [
     "Placement",
     "Points",
     "Split",
+    "WeightedGroup",
     "WeightedVoting",
     "audit_mechanism",
     "banzhaf",

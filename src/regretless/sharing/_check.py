@@ -10,8 +10,16 @@ from regretless.sharing._coalitions.game import CoalitionGame
 from regretless.sharing._coalitions.rows import MAX_PLAYERS
 from regretless.sharing._expected.audit import audit as audit_samples
 from regretless.sharing._expected.sources import rows_of
+from regretless.sharing._limits import in_time
 from regretless.sharing._rules.audit import NAMES, audit
 from regretless.sharing._shares import in_order
+from regretless.sharing._structured.problems import Structured
+
+_TERMS = {
+    "core": ("reward_range", "total", "cost", "confidence"),
+    "divide": ("chores", "rule"),
+    "locate": ("rule", "range", "objective", "distance", "fairness", "capacities", "columns"),
+}
 
 
 def check(
@@ -20,6 +28,7 @@ def check(
     *,
     question: str | None = None,
     tol: float | None = None,
+    time_limit: float | None = None,
     **terms: Any,
 ) -> Audit:
     """Judge a split, an allocation of items or a location that was found elsewhere.
@@ -35,6 +44,8 @@ def check(
         is the result's own, or else "nucleolus".
     tol
         The largest acceptable bound. For a split the default is 1e-9 of the shares' total size.
+    time_limit
+        Seconds. An audit that is not settled by then does not pass, and its first finding says so.
     terms
         For "divide" and "locate", their options that define the question, such as `rule`.
         A result is judged by its own rule unless another is given. For a table of noisy samples,
@@ -50,26 +61,28 @@ def check(
         answer.get("question") if isinstance(answer, Mapping) else getattr(answer, "question", None)
     )
     own = "core" if "reward_range" in terms else own
-    question, tol = question or asked(own), non_negative("tol", tol)
+    question, tol = asked(question or own), non_negative("tol", tol)
     require_choice("question", question, (*NAMES, "divide", "locate"))
+    allowed = _TERMS.get(question, ()) if question != "core" or "reward_range" in terms else ()
+    if strays := [name for name in terms if name not in allowed]:
+        advice = f"It takes {', '.join(allowed)}." if allowed else "Set it on the game."
+        raise InputError(f'{", ".join(strays)} does not apply to "{question}". {advice}')
     if question == "divide":
         from regretless.sharing._goods.audit import audit as audit_bundles
 
-        return audit_bundles(problem, answer, tol=tol, **terms)
+        return audit_bundles(problem, answer, tol=tol, time_limit=time_limit, **terms)
     if question == "locate":
         from regretless.sharing._locations.audit import audit as audit_locations
 
-        return audit_locations(problem, answer, tol=tol, **terms)
-    if question == "core" and "reward_range" in terms:
-        return _check_samples(problem, answer, tol, terms)
+        return audit_locations(problem, answer, tol=tol, time_limit=time_limit, **terms)
     if terms:
-        raise InputError(f"{', '.join(terms)} does not apply to a split. Set it on the game.")
-    game = problem if hasattr(problem, "_notes") else CoalitionGame(problem)
+        return in_time(lambda: _check_samples(problem, answer, tol, terms), time_limit)
+    game = problem if isinstance(problem, CoalitionGame | Structured) else CoalitionGame(problem)
     try:
         shares = in_order(answer, game.players)
     except InputError as error:
         return malformed(error)
-    return check_split(game, shares, question, tol, 0.0)
+    return in_time(lambda: check_split(game, shares, question, tol, 0.0), time_limit)
 
 
 def _check_samples(samples: Any, answer: Any, tol: float | None, terms: dict[str, Any]) -> Audit:

@@ -95,11 +95,11 @@ def least_core(
 def shapley(
     game: Game,
     *,
+    marginal_range: tuple[float, float] | None = None,
+    max_calls: int | None = None,
     method: str = "auto",
     tol: float | None = None,
     confidence: float = 0.95,
-    marginal_range: tuple[float, float] | None = None,
-    max_calls: int | None = None,
     time_limit: float | None = None,
     rng: Seed = 0,
     executor: Executor | None = None,
@@ -109,19 +109,19 @@ def shapley(
 
     Parameters
     ----------
+    marginal_range
+        The least and the most that a player can add to a coalition's value. Without it, sampled
+        intervals are approximate.
+    max_calls
+        The most coalitions to evaluate. By default, sampling stops at a million.
     method
-        "sampling" averages over random orders, and puts intervals in `solution.errors`. "auto"
+        "sampling" averages over random orders, and gives `solution.intervals`. "auto"
         does so for a function with more coalitions than `max_players` or `max_calls` allows.
     tol
         The largest acceptable error of any share. By default 1e-9 of the largest value, or when
         sampling, 5% of the largest share.
     confidence
         The chance that all sampled intervals hold together.
-    marginal_range
-        The least and the most that a player can add to a coalition's value. Without it, sampled
-        intervals are approximate.
-    max_calls
-        The most coalitions to evaluate. By default, sampling stops at a million.
     executor
         Where to call a game's function. The result does not depend on it.
 

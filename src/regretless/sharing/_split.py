@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from regretless._core.result import Row
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import Floats, frozen
 
 _SHOWN = 8
 
@@ -24,7 +26,7 @@ class Complaint:
 
 
 @dataclass(frozen=True)
-class Claim:
+class WeightedGroup:
     """One group of a proof that no split is stable. Each player's `weight`s add up to 1."""
 
     members: tuple[str, ...]
@@ -51,11 +53,11 @@ class Split:
     proof
         If the core is empty: groups whose weighted values add up to more than there is to share,
         or to less than the cost.
-    errors
-        For sampled shares: the half-widths of intervals that all hold together.
+    intervals
+        For sampled shares: a row (low, high) per player. They all hold together.
     unscaled
         For Banzhaf's rule: the values before they were scaled to add up to the total.
-    samples
+    n_samples
         How many samples were drawn, if any.
     """
 
@@ -66,10 +68,10 @@ class Split:
     stable: bool | None = None
     core_empty: bool | None = None
     closest: Complaint | None = None
-    proof: tuple[Claim, ...] = ()
-    errors: Floats | None = None
+    proof: tuple[WeightedGroup, ...] = ()
+    intervals: Floats | None = None
     unscaled: Floats | None = None
-    samples: int | None = None
+    n_samples: int | None = None
 
     def __repr__(self) -> str:
         pairs = zip(self.players[:_SHOWN], self.shares, strict=False)
@@ -85,14 +87,21 @@ class Split:
         return {name: _plain(value) for name, value in vars(self).items()}
 
     def _rows(self) -> Iterator[Row]:
-        optional = {"error": self.errors, "alone": self.alone}
+        low, high = (None, None) if self.intervals is None else self.intervals.T
+        optional = {"low": low, "high": high, "alone": self.alone}
         columns = {"share": self.shares} | {k: v for k, v in optional.items() if v is not None}
         yield "player", *columns
         yield from zip(self.players, *(column.tolist() for column in columns.values()), strict=True)
 
 
+def around(shares: Floats, errors: Floats) -> Floats:
+    """Return intervals with these half-widths, rounded outwards."""
+    ends = np.column_stack([shares - errors, shares + errors])
+    return frozen(np.nextafter(ends, [-np.inf, np.inf]))
+
+
 def _plain(value: Any) -> Any:
-    if isinstance(value, Complaint | Claim):
+    if isinstance(value, Complaint | WeightedGroup):
         return {name: _plain(part) for name, part in vars(value).items()}
     if isinstance(value, tuple):
         return list(map(_plain, value))

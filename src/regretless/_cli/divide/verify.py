@@ -1,8 +1,8 @@
 """`regretless verify` for an allocation of items."""
 
 from regretless._cli import options, stopwatch
-from regretless._cli.audits import deliver_audit
 from regretless._cli.divide.flags import Reading, Rule, Seconds
+from regretless._cli.share.audits import deliver
 from regretless._report.sharing.goods import MEANINGS
 from regretless.sharing._goods.audit import audit, loaded, terms_of
 
@@ -50,4 +50,4 @@ def verify(
     if found.certificate.assumes:
         conclusion += f" This assumes that {found.certificate.assumes}."
     notes = [f"Judged as {'chores' if chores else 'goods'}, by the {named} rule.", *points._notes]
-    return deliver_audit("divide", found, conclusion, MEANINGS[named], output, notes)
+    return deliver("divide", found, conclusion, MEANINGS[named], output, notes)

@@ -1,7 +1,8 @@
 """The command itself."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import Annotated, Any, Literal, cast
 
 from cyclopts import Parameter
 
@@ -9,8 +10,9 @@ from regretless import sharing
 from regretless._cli import options, stopwatch
 from regretless._cli.exits import Exit
 from regretless._cli.options import Amount, File, Output, Reading
-from regretless._cli.share.flags import Values, read_as
+from regretless._cli.share.flags import Values, confidence_terms, read_as
 from regretless._cli.share.noisy import Noisy
+from regretless._cli.share.sampling import Sampling
 from regretless._cli.share.structured import Structured
 from regretless._cli.terminal import progress_bar, say, show_table
 from regretless._core.driver import Interrupted
@@ -30,8 +32,10 @@ def share(
     structured: Structured = Structured(),
     noisy: Noisy = Noisy(),
     tol: Amount = None,
+    confidence: Amount = None,
     method: Annotated[str, Parameter(group=options.SEARCH)] = "auto",
     time_limit: Annotated[float | None, Parameter(group=options.SEARCH)] = None,
+    sampling: Sampling = Sampling(),
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
@@ -49,6 +53,7 @@ def share(
         regretless share taxi.csv --cost
         regretless share venture.xlsx --rule shapley --report shares.html
         regretless share parties.csv --quota 51 --rule banzhaf
+        regretless share owners.csv --quota 50.01 --rule shapley --method sampling --jobs 4
 
     Parameters
     ----------
@@ -58,6 +63,8 @@ def share(
         The default, nucleolus, makes the largest complaint as small as it can be.
     tol
         The largest acceptable bound, in the file's units.
+    confidence
+        With --noisy or --method sampling, the chance that the guarantee holds. By default 0.95.
     method
         See regretless methods.
     time_limit
@@ -65,30 +72,40 @@ def share(
     """
     options.require_amounts(tol=tol, time_limit=time_limit)
     output.prepare(file)
-    limits: dict[str, Any] = {"method": method, "tol": tol}
     if noisy.noisy and (rule or values.missing or structured != Structured()):
         raise InputError(
             "--noisy looks for any stable split of sampled values, so it takes no rule."
         )
-    sampled = noisy.solve(
-        file,
-        cost=values.cost,
-        max_players=values.max_players,
-        reading=reading,
-        time_limit=time_limit,
-        **limits,
-    )
-    if sampled is not None:
-        return _deliver(output, file, None, *sampled)
+    samples_orders = method == "sampling" and rule == "shapley"
+    if not samples_orders:
+        sampling.refuse()
+    terms: dict[str, Any] = {"method": method, "tol": tol}
+    terms |= confidence_terms(confidence, noisy.noisy or samples_orders)
+    if (read := noisy.read(file, values.max_players, reading)) is not None:
+        rows, declared = read
+        terms |= declared | {"cost": values.cost, "max_players": values.max_players}
+        result = _ask(sharing.expected_core, rows, time_limit, terms)
+        notes = noisy.notes(rows, result.solution)
+        return _deliver(output, file, None, result, notes, words.sampled_promise(result))
     game = values.game(file, structured, reading)
     question = getattr(sharing, (rule or "nucleolus").replace("-", "_"))
-    try:
-        with progress_bar(None, time_limit) as progress:
-            limits |= {"time_limit": stopwatch.remaining(time_limit), "progress": progress}
-            result = question(game, **limits)
-    except Interrupted as stop:
-        result = stop.result
+    with sampling.terms() if samples_orders else nullcontext({}) as more:
+        result = _ask(question, game, time_limit, terms | more)
     return _deliver(output, file, game, result, read_as(file, game), words.promise(result))
+
+
+def _ask(
+    question: Callable[..., Result[sharing.Split]],
+    problem: object,
+    time_limit: float | None,
+    terms: dict[str, Any],
+) -> Result[sharing.Split]:
+    limit = stopwatch.remaining(time_limit)
+    try:
+        with progress_bar(None, limit) as progress:
+            return question(problem, time_limit=limit, progress=progress, **terms)
+    except Interrupted as stop:
+        return cast("Result[sharing.Split]", stop.result)
 
 
 def _deliver(

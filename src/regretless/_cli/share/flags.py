@@ -42,6 +42,15 @@ class Values:
         return game
 
 
+def confidence_terms(confidence: float | None, sampled: bool) -> dict[str, Any]:
+    """Return --confidence as a keyword argument, if it was given."""
+    if confidence is not None and not sampled:
+        raise InputError(
+            "--confidence is for samples. Add --noisy, or --rule shapley --method sampling."
+        )
+    return {} if confidence is None else {"confidence": confidence}
+
+
 def read_as(path: str, game: Any) -> list[str]:
     """Say how the file was read."""
     notes = list(game._notes)

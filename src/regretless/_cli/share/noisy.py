@@ -6,10 +6,8 @@ from typing import Annotated, Any
 from cyclopts import Group, Parameter
 
 from regretless._cli import options
-from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError, whole
-from regretless._core.result import Result
-from regretless.sharing import Split, expected_core
+from regretless.sharing import Split
 from regretless.sharing._coalitions.rows import MOST_PLAYERS, Rows
 from regretless.sharing._coalitions.tables import read_rows
 
@@ -23,17 +21,14 @@ class Noisy:
     ----------
     noisy
         The rows are samples, many per coalition. Find a split that is stable in expectation.
-    range
+    reward_range
         LO HI: the least and the most that any sample could be. Needed with --noisy.
-    confidence
-        The probability with which the guarantee holds. By default 0.95.
     total
         The exact value of everyone together. By default it comes from the file.
     """
 
     noisy: bool = False
-    range: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None
-    confidence: float | None = None
+    reward_range: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True)] = None
     total: float | None = None
 
     def read(
@@ -44,68 +39,20 @@ class Noisy:
         terms.pop("noisy", None)
         if not self.noisy:
             if terms:
-                stray = next(iter(terms))
+                stray = next(iter(terms)).replace("_", "-")
                 raise InputError(f"--{stray} is for noisy samples. Add --noisy, or leave it out.")
             return None
-        if self.range is None:
+        if self.reward_range is None:
             raise InputError(
-                "--noisy needs --range LO HI, the least and the most that any sample could be. "
-                "A range taken from the file would miss rare values and void the guarantee."
+                "--noisy needs --reward-range LO HI, the least and the most that any sample could "
+                "be. A range taken from the file would miss rare values and void the guarantee."
             )
         most = whole("--max-players", max_players, 1, MOST_PLAYERS)
-        terms["reward_range"] = terms.pop("range")
         return read_rows(path, max_players=most, **options.given(reading)), terms
 
-    def solve(
-        self,
-        path: str,
-        *,
-        cost: bool,
-        method: str,
-        tol: float | None,
-        time_limit: float | None,
-        max_players: int,
-        reading: options.Reading,
-    ) -> tuple[Result[Split], tuple[str, ...], str] | None:
-        """Return the result, how the file was read and what is guaranteed; None if not noisy."""
-        if (read := self.read(path, max_players, reading)) is None:
-            return None
-        rows, terms = read
-        result = expected_core(
-            rows,
-            cost=cost,
-            method=method,
-            tol=tol,
-            time_limit=time_limit,
-            max_players=max_players,
-            **terms,
-        )
-        return result, (*rows.notes, *self._notes(rows, result.solution)), _guarantee(result)
-
-    def _notes(self, rows: Rows, split: Split) -> tuple[str, ...]:
-        used = f"Values are means of {split.samples:,} samples in all."
-        count = int((rows.masks == (1 << len(rows.players)) - 1).sum())
-        if self.total is not None and count:
-            return used, "--total replaces the file's value for everyone."
-        return (used,)
-
-
-def _guarantee(result: Result[Split]) -> str:
-    found = result.certificate
-    if found.bound is None or found.confidence is None:
-        return (
-            "This split is not certified: the samples show that the game is not convex, "
-            "as this method needs. Use --method all_coalitions."
-        )
-    sure = f"{100 * found.confidence:.12g}% confidence"
-    claim = f"no group expects to gain more than {format_bound(found.bound)} by leaving"
-    if not found.bound:
-        claim = "no group expects to gain by leaving"
-    if result.solution.core_empty:
-        claim = f"no stable split exists, and under this one {claim}"
-    lead = "With"
-    if result.status == "limit":
-        lead = (
-            "This split is not certified as stable: that takes more samples, if any split is. With"
-        )
-    return f"{lead} {sure}, {claim} (assuming {found.assumes})."
+    def notes(self, rows: Rows, split: Split) -> tuple[str, ...]:
+        """Say how the file was read."""
+        notes = (*rows.notes, f"Values are means of {split.n_samples:,} samples in all.")
+        if self.total is not None and (rows.masks == (1 << len(rows.players)) - 1).any():
+            return (*notes, "--total replaces the file's value for everyone.")
+        return notes

@@ -32,7 +32,8 @@ def about(found: Division) -> str:
 
 
 def _share(found: Division, person: int) -> str:
-    return " to ".join(map(written, dict.fromkeys(found.share_bounds[person])))
+    ends = found.share_lower_bounds[person], found.share_upper_bounds[person]
+    return " to ".join(map(written, dict.fromkeys(ends)))
 
 
 def bundle_table(found: Division) -> tuple[list[str], list[list[str]]]:

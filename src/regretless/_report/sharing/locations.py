@@ -63,9 +63,10 @@ def promise(result: Result[Placement]) -> str:
     found = result.solution
     name = _OBJECTIVES.get(found.objective, found.objective.replace("_", " "))
     ratio = f"a ratio of {found.ratio:.6g}" if math.isfinite(found.ratio) else "no finite ratio"
+    lead = "Stopped at a limit. " * (result.status == "limit")
     return (
-        f"The {name} is {found.value:.6g} and no location betters {found.optimum:.6g}: {ratio}, "
-        f"and a loss of at most {format_bound(result.certificate.bound or 0.0)}."
+        f"{lead}The {name} is {found.value:.6g} and no location betters {found.optimum:.6g}: "
+        f"{ratio}, and a loss of at most {format_bound(result.certificate.bound or 0.0)}."
     )
 
 

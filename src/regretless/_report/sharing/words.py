@@ -38,8 +38,8 @@ def group(members: tuple[str, ...]) -> str:
 def table(split: Split) -> Table:
     """Return the shares beside the values alone."""
     columns = {"Pays" if split.cost else "Gets": split.shares}
-    if split.errors is not None:
-        columns["Give or take"] = split.errors
+    if split.intervals is not None:
+        columns["Give or take"] = (split.intervals[:, 1] - split.intervals[:, 0]) / 2
     if split.unscaled is not None:
         columns["Before scaling"] = split.unscaled
     if split.alone is not None:
@@ -67,7 +67,7 @@ def stability(split: Split) -> list[str]:
         )
         how = "gains most by" if split.stable is False else "is closest to"
         verdict += f" The group that {how} walking away is {who}, {amounts}."
-    if split.samples is not None and verdict:
+    if split.n_samples is not None and verdict:
         verdict = f"Going by the samples: {verdict.strip()}"
     return [text for text in (verdict.strip(), _proof(split)) if text]
 
@@ -102,8 +102,8 @@ def _weight(weight: float) -> str:
 
 def promise(result: Result[Split]) -> str:
     """Say what is guaranteed."""
-    found = result.certificate
-    lead = "Guaranteed:" if result.status == "solved" else "Stopped at a limit, short of the goal."
+    found, solved = result.certificate, result.status == "solved"
+    lead = "Guaranteed:" if solved else "Stopped at a limit, short of the goal."
     if found.bound is None:
         return f"{lead} Nothing is guaranteed about these shares."
     bound = format_bound(found.bound)
@@ -115,4 +115,29 @@ def promise(result: Result[Split]) -> str:
         claim = f"no split lowers the largest gain from leaving by more than {bound}"
     if found.confidence is not None:
         claim += f", with {100 * found.confidence:g}% confidence"
-    return f"{lead} {claim if result.status == 'solved' else 'Still, ' + claim}."
+    if found.assumes and found.assumes.startswith("approximate"):
+        lead = "Estimated:" if solved else lead
+        claim += ". That is approximate: without --marginal-range, rare large gains may be missed"
+    return f"{lead} {claim if solved else 'Still, ' + claim}."
+
+
+def sampled_promise(result: Result[Split]) -> str:
+    """Say what noisy samples guarantee."""
+    found = result.certificate
+    if found.bound is None or found.confidence is None:
+        return (
+            "This split is not certified: the samples show that the game is not convex, "
+            "as this method needs. Use --method all_coalitions."
+        )
+    sure = f"{100 * found.confidence:.12g}% confidence"
+    claim = f"no group expects to gain more than {format_bound(found.bound)} by leaving"
+    if not found.bound:
+        claim = "no group expects to gain by leaving"
+    if result.solution.core_empty:
+        claim = f"no stable split exists, and under this one {claim}"
+    lead = "With"
+    if result.status == "limit":
+        lead = (
+            "This split is not certified as stable: that takes more samples, if any split is. With"
+        )
+    return f"{lead} {sure}, {claim} (assuming {found.assumes})."

@@ -21,7 +21,7 @@ from regretless.sharing._checkers.kohlberg import distance_to_kohlberg
 from regretless.sharing._checkers.marginals import mean_marginals
 from regretless.sharing._coalitions.game import CoalitionGame
 from regretless.sharing._coalitions.masks import members
-from regretless.sharing._split import Claim, Complaint, Split
+from regretless.sharing._split import Complaint, Split, WeightedGroup
 
 LeastCore = tuple[Floats, Level] | None
 
@@ -110,7 +110,9 @@ def _core(game: CoalitionGame, least_core: LeastCore) -> dict[str, Any]:
     if proved is None or proved[0] <= 0:
         return {}
     proof = (
-        Claim(members(mask, game.players), game._sign * float(gains[mask]) + 0, float(weight))
+        WeightedGroup(
+            members(mask, game.players), game._sign * float(gains[mask]) + 0, float(weight)
+        )
         for mask, weight in sorted(zip([*level.coalitions, *level.floors], proved[1], strict=True))
     )
     return {"core_empty": True, "proof": tuple(proof)}

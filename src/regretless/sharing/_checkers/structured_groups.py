@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats, frozen
 from regretless.sharing._checkers.excess import INDIFFERENT
-from regretless.sharing._split import Claim, Complaint, Split
+from regretless.sharing._split import Complaint, Split, WeightedGroup
 from regretless.sharing._structured.problems import Estate, Runway, Structured, Vote
 
 _MOST_BYTES = 200_000_000
@@ -19,13 +19,13 @@ def described(game: Structured, shares: Floats, unscaled: Floats | None = None) 
     """Say whether this split is stable, and whether any is."""
     players, group = game.players, closest(game, shares)
     stable = group is None or group.excess <= INDIFFERENT * float(game._total)
-    empty, proof = False, tuple[Claim, ...]()
+    empty, proof = False, tuple[WeightedGroup, ...]()
     if isinstance(game, Vote):
         empty = not game._vetoes.any()
         stable = not empty and bool(shares[~game._vetoes].sum() <= INDIFFERENT)
     if empty:
         others = (players[:out] + players[out + 1 :] for out in range(len(players)))
-        proof = tuple(Claim(members, 1.0, 1 / (len(players) - 1)) for members in others)
+        proof = tuple(WeightedGroup(members, 1.0, 1 / (len(players) - 1)) for members in others)
     return Split(
         players=players,
         shares=frozen(shares + 0),

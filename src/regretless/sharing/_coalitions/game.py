@@ -2,25 +2,26 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from regretless._core.errors import InputError, whole
 from regretless._numerics.arrays import Floats, frozen
-from regretless._numerics.parallel import ordered_map
 from regretless._tables.labels import counted, quoted
 from regretless._tables.options import MAX_CELLS, require_choice
 from regretless._tables.source import PathName
+from regretless.sharing._coalitions.calls import Calls
 from regretless.sharing._coalitions.masks import members, player_count
 from regretless.sharing._coalitions.rows import (
     MAX_PLAYERS,
     MOST_PLAYERS,
     Rows,
+    keyed_groups,
     match_players,
     require_size,
     split_members,
@@ -30,9 +31,6 @@ from regretless.sharing._coalitions.tables import LARGEST, read_rows
 Players = int | Iterable[Any]
 """Names, or a count n for the players 0 to n - 1."""
 ValueFunction = Callable[[frozenset[Any]], float]
-
-_JOBS = 1024
-_MOST_PER_JOB = 4096
 
 
 class CoalitionGame:
@@ -74,7 +72,6 @@ class CoalitionGame:
         require_choice("missing", missing, ("zero",))
         self._most = whole("max_players", max_players, 1, MOST_PLAYERS)
         self._cost, self._notes = bool(cost), tuple[str, ...]()
-        self._function: ValueFunction | None = None
         self._given = () if players is None else player_list(players)
         self._names = tuple(" ".join(str(player).split()) for player in self._given)
         self._known: dict[int, float] = {0: 0.0}
@@ -82,7 +79,7 @@ class CoalitionGame:
         if callable(values):
             if not self._names:
                 raise InputError("A function of coalitions needs `players`: names, or a count.")
-            self._function = values
+            self._calls = Calls(partial(_evaluate, values, self._given, self._sign))
         elif isinstance(values, np.ndarray | list | tuple):
             self._hold(self._from_array(values))
         else:
@@ -123,13 +120,8 @@ class CoalitionGame:
         if self._gains is not None:
             return float(self._gains[mask])
         if mask not in self._known:
-            self._known[mask] = self._evaluator()([mask])[0]
+            self._known[mask] = self._calls.evaluate([mask])[0]
         return self._known[mask]
-
-    def _evaluator(self) -> Callable[[list[int]], list[float]]:
-        """Return a picklable function from masks to gains."""
-        assert self._function is not None
-        return partial(_evaluate, self._function, self._given, self._sign)
 
     def _table(self, executor: Executor | None = None) -> Floats:
         """Return all gains by mask. If this is cut short, what was worked out is kept."""
@@ -139,11 +131,10 @@ class CoalitionGame:
             table = self.__dict__.setdefault("_partial", np.full(size, np.nan))
             table[list(self._known)] = list(self._known.values())
             todo = np.flatnonzero(np.isnan(table))
-            step = min(max(size // _JOBS, 1), _MOST_PER_JOB) if executor else 1
-            starts = range(0, todo.size, step)
-            jobs = (todo[first : first + step].tolist() for first in starts)
-            for first, gains in zip(starts, ordered_map(self._evaluator(), jobs, executor)):  # noqa: B905
-                table[todo[first : first + step]] = gains
+            done = 0
+            for gains in self._calls.gains(cast("Sequence[int]", todo), executor):
+                table[todo[done : done + len(gains)]] = gains
+                done += len(gains)
             self._gains = frozen(self.__dict__.pop("_partial"))
         return self._gains
 
@@ -169,21 +160,16 @@ class CoalitionGame:
         return table
 
     def _rows(self, values: Any) -> Rows:
-        if not isinstance(values, Mapping) and (hasattr(values, "columns") or _is_path(values)):
+        is_file = isinstance(values, str | os.PathLike)
+        if is_file or (hasattr(values, "columns") and not isinstance(values, Mapping)):
             return read_rows(values, self._names or None, max_players=self._most)
         if not hasattr(values, "items"):
             raise InputError(
                 f"A game must be a mapping, a table, an array or a function, not {values!r:.60}."
             )
-        keys = [coalition for coalition, _ in values.items()]
-        texts = iter(split_members([text for text in keys if isinstance(text, str)])[0])
-        groups = [next(texts) if isinstance(each, str) else _as_names(each) for each in keys]
+        groups, where = keyed_groups([coalition for coalition, _ in values.items()])
         pairs = zip(groups, values.items(), strict=True)
         numbers = np.array([_finite(group, value) for group, (_, value) in pairs])
-
-        def where(row: int) -> str:
-            return f"key {keys[row]!r:.60}"
-
         names, masks = match_players(groups, self._names or None, "The game", where, self._most)
         return Rows(names, masks, numbers, "The game", where)
 
@@ -218,18 +204,6 @@ def player_list(players: Players) -> tuple[Any, ...]:
     if not 0 < len({" ".join(str(player).split()) for player in given}) == len(given):
         raise InputError("There must be at least one player, and each needs a name of its own.")
     return given
-
-
-def _is_path(values: object) -> bool:
-    return isinstance(values, str | os.PathLike)
-
-
-def _as_names(coalition: Any) -> list[str]:
-    if isinstance(coalition, frozenset):
-        return [
-            str(name) for name in sorted(coalition, key=lambda name: (len(str(name)), str(name)))
-        ]
-    return list(map(str, coalition)) if isinstance(coalition, Iterable) else [str(coalition)]
 
 
 def _evaluate(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,7 +23,7 @@ def player_count(values: NDArray[Any]) -> int:
 
 def members(mask: int, players: Sequence[T]) -> tuple[T, ...]:
     """Return who is in a coalition."""
-    return tuple(player for bit, player in enumerate(players) if mask >> bit & 1)
+    return tuple(compress(players, map("1".__eq__, f"{mask:b}"[::-1])))
 
 
 def membership(masks: Sequence[int] | Indices, players: int) -> Indices:

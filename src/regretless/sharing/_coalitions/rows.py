@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -93,6 +94,19 @@ def split_members(labels: Sequence[str]) -> tuple[list[list[str]], tuple[str, ..
             return [list(text.replace(" ", "")) for text in texts], (note,)
     notes = (f'Members are joined by "{mark}".',) if mark not in (None, "+", "\uff0b") else ()
     return [text.split(mark or "+") if text else [] for text in texts], notes
+
+
+def keyed_groups(keys: Sequence[Any]) -> tuple[list[list[str]], Callable[[int], str]]:
+    """Return the names in each key of a mapping, and a way to name a key for a message."""
+    texts = iter(split_members([text for text in keys if isinstance(text, str)])[0])
+    groups = [next(texts) if isinstance(each, str) else _as_names(each) for each in keys]
+    return groups, lambda row: f"key {keys[row]!r:.60}"
+
+
+def _as_names(coalition: Any) -> list[str]:
+    if isinstance(coalition, frozenset):
+        return sorted(map(str, coalition), key=lambda name: (len(name), name))
+    return list(map(str, coalition)) if isinstance(coalition, Iterable) else [str(coalition)]
 
 
 def _bare(text: str) -> str:

@@ -30,14 +30,14 @@ def expected_core(
     reward_range: tuple[float, float],
     total: float | None = None,
     cost: bool = False,
-    confidence: float = 0.95,
     batch: str | None = None,
-    method: str = "auto",
     orders: str = "rotations",
-    tol: float | None = None,
     max_samples: int | None = None,
-    time_limit: float | None = None,
     max_players: int = MAX_PLAYERS,
+    method: str = "auto",
+    tol: float | None = None,
+    confidence: float = 0.95,
+    time_limit: float | None = None,
     progress: Callable[[Progress], None] | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
@@ -65,15 +65,15 @@ def expected_core(
     batch
         With "array" the function is called as `f(group, count)` and returns that many samples.
         With "sum" it returns their sum.
+    orders
+        For common points: the "rotations" of the players' order, or its adjacent "swaps".
+    max_samples
+        The most to draw. By default 1e7 single samples, 1e9 in arrays or 1e12 in sums.
     method
         "auto" samples all coalitions for a table and for up to 20 players, and otherwise runs
         "common_points", which assumes a convex game.
-    orders
-        For common points: the "rotations" of the players' order, or its adjacent "swaps".
     tol
         A gain from leaving that is acceptable, in the samples' units. By default none is.
-    max_samples
-        The most to draw. By default 1e7 single samples, 1e9 in arrays or 1e12 in sums.
     decimal, sheet, max_cells
         How to read a file.
 

@@ -14,9 +14,8 @@ from regretless._numerics.arrays import Indices
 from regretless._tables.labels import listed, quoted
 from regretless._tables.options import flag
 from regretless.sharing._checkers.noisy import Evidence
-from regretless.sharing._coalitions.game import _as_names
 from regretless.sharing._coalitions.masks import members
-from regretless.sharing._coalitions.rows import Rows, match_players, split_members
+from regretless.sharing._coalitions.rows import Rows, keyed_groups, match_players
 from regretless.sharing._coalitions.tables import read_rows
 
 _MOST_PER_ARRAY = 1 << 20
@@ -65,7 +64,7 @@ class Declared:
         return (
             f"{what} of {quoted(self.label(mask))} is {value:.15g}, outside the declared range "
             f"from {self.low:.15g} to {self.high:.15g}. Correct it, or declare a range that holds "
-            "for every possible sample: --range LO HI (reward_range= in Python)."
+            "for every possible sample: --reward-range LO HI (reward_range= in Python)."
         )
 
 
@@ -157,18 +156,12 @@ def rows_of(given: Any, names: tuple[str, ...] | None, most: int, **reading: Any
         return read_rows(given, names, max_players=most, **reading)
     if not isinstance(given, Mapping):
         raise InputError(f"Samples must be a function, a table or a mapping, not {given!r:.60}.")
-    keys, columns = list(given), list(map(_numbers, given.values()))
-    texts = iter(split_members([text for text in keys if isinstance(text, str)])[0])
-    groups = [next(texts) if isinstance(each, str) else _as_names(each) for each in keys]
-
-    def where(index: int) -> str:
-        return f"key {keys[index]!r:.60}"
-
+    (groups, where), columns = keyed_groups(list(given)), list(map(_numbers, given.values()))
     players, masks = match_players(groups, names, "The game", where, most)
     for index, column in enumerate(columns):
         if column is None or column.ndim > 1 or not np.isfinite(column).all():
             raise InputError(f"The game, {where(index)}: samples must be a list of finite numbers.")
-    owners = np.repeat(np.arange(len(keys)), [column.size for column in columns])
+    owners = np.repeat(np.arange(len(groups)), [column.size for column in columns])
     return Rows(players, masks[owners], np.hstack(columns), "The game", lambda r: where(owners[r]))
 
 

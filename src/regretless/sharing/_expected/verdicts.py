@@ -10,7 +10,7 @@ from regretless.sharing._checkers import noisy
 from regretless.sharing._coalitions.masks import members
 from regretless.sharing._expected.methods import Proposal, Task, bound
 from regretless.sharing._expected.sources import Declared
-from regretless.sharing._split import Claim, Complaint, Split
+from regretless.sharing._split import Complaint, Split, WeightedGroup, around
 
 MEASURE = "any group's expected gain from leaving"
 
@@ -30,7 +30,7 @@ def judge(task: Task, declared: Declared, assumes: str, proposal: Proposal) -> V
     elif proposal.level and (proved := noisy.emptiness(evidence, proposal.level)):
         values = declared.sign * noisy.easiest_game(evidence) + 0
         proof = tuple(
-            Claim(members(mask, declared.names), float(values[mask]), float(weight))
+            WeightedGroup(members(mask, declared.names), float(values[mask]), float(weight))
             for mask, weight in sorted(zip(proposal.level.coalitions, proved[1], strict=True))
         )
         split = replace(split, stable=False, core_empty=True, proof=proof)
@@ -67,12 +67,13 @@ def _estimated(evidence: noisy.Evidence, declared: Declared, shares: Floats) -> 
     )
     singles = [bisect_left(masks, 1 << player) for player in range(players)]
     seen = all(masks[at] == 1 << bit and evidence.counts[at] for bit, at in enumerate(singles))
+    paid, doubt = frozen(sign * shares + 0), evidence.radii()[-1] / players
     return Split(
         players=declared.names,
-        shares=frozen(sign * shares + 0),
+        shares=paid,
         cost=declared.cost,
         alone=frozen(sign * evidence.means[singles] + 0) if seen else None,
         closest=closest if evidence.counts[worst] else None,
-        errors=None if evidence.known else frozen(evidence.radii()[[-1] * players] / players),
-        samples=int(evidence.counts.sum()),
+        intervals=None if evidence.known else around(paid, doubt),
+        n_samples=int(evidence.counts.sum()),
     )

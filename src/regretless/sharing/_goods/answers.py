@@ -17,8 +17,8 @@ class MaximinShares:
     ----------
     maximin_shares
         The worst bundle of each person's split, in that person's points.
-    share_bounds
-        Each true share lies in this range, which is one number unless a limit was reached.
+    share_lower_bounds, share_upper_bounds
+        Each true share lies between these, which are equal unless a limit was reached.
     splits
         For each person, the bundles that prove the share.
     """
@@ -27,7 +27,8 @@ class MaximinShares:
     items: tuple[str, ...]
     chores: bool
     maximin_shares: tuple[float, ...]
-    share_bounds: tuple[tuple[float, float], ...]
+    share_lower_bounds: tuple[float, ...]
+    share_upper_bounds: tuple[float, ...]
     splits: tuple[Bundles, ...]
 
     def __repr__(self) -> str:
@@ -38,9 +39,9 @@ class MaximinShares:
         return {name: _plain(value) for name, value in vars(self).items()}
 
     def _rows(self) -> Iterator[Row]:
-        yield "person", "maximin_share", "at_least", "at_most"
-        for i, person in enumerate(self.people):
-            yield person, self.maximin_shares[i], *self.share_bounds[i]
+        yield "person", "maximin_share", "lower_bound", "upper_bound"
+        bounds = self.share_lower_bounds, self.share_upper_bounds
+        yield from zip(self.people, self.maximin_shares, *bounds, strict=True)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -18,6 +18,7 @@ from regretless.sharing._goods.judging import MEASURES
 from regretless.sharing._goods.points import Points
 from regretless.sharing._goods.question import SOLVER_TOL, Work, solved
 from regretless.sharing._goods.tables import ITEM, PERSON, as_points, is_table
+from regretless.sharing._limits import OUT_OF_TIME
 
 _SHAPES = "An allocation is a bundle of items per person, or a table with columns item and person."
 
@@ -49,7 +50,12 @@ def audit(
     bound = certificate.bound
     close = bound is not None and bound <= (SOLVER_TOL * draft.by_solver if tol is None else tol)
     if not close:
-        findings.insert(0, Finding(_objection(given, result.solution, bound)))
+        objection = _objection(given, result.solution, bound)
+        if objection is None and result.status == "limit" and not faults:
+            findings.insert(0, OUT_OF_TIME)
+        else:
+            gap = f"a gap of {format_bound(bound or 0.0)} was not ruled out"
+            findings.insert(0, Finding(objection or f"No better allocation was found, but {gap}."))
     return Audit(certificate, close and not faults, tuple(findings))
 
 
@@ -125,7 +131,7 @@ def _misstated(answer: Any, given: Division) -> Iterator[Finding]:
         answer.get("people", given.people), answer["maximin_shares"], strict=False
     ):
         if (i := people.find(str(name))) is not None:
-            low, high = given.share_bounds[i]
+            low, high = given.share_lower_bounds[i], given.share_upper_bounds[i]
             number = stated if isinstance(stated, int | float) else math.nan
             if not low * (1 - 1e-6) <= number <= high * (1 + 1e-6):
                 share = f"{given.maximin_shares[i]:.12g}"
@@ -146,7 +152,7 @@ def _remarks(given: Division) -> Iterator[Finding]:
             yield Finding(message, person, other, gain)
 
 
-def _objection(given: Division, best: Division, bound: float | None) -> str:
+def _objection(given: Division, best: Division, bound: float | None) -> str | None:
     shown = "; ".join(
         f"{quoted(person)} gets {listed(bundle, 20) or 'nothing'}"
         for person, bundle in zip(best.people, best.bundles, strict=True)
@@ -154,6 +160,8 @@ def _objection(given: Division, best: Division, bound: float | None) -> str:
     if given.rule == "online":
         if given.guarantee is None:
             return "No online rule promises anything for goods among three or more people."
+        if given.share_lower_bounds != given.share_upper_bounds:
+            return None
         return f"The maximin ratio is {given.ratio:.6g}, but {given.guarantee:.6g} is promised."
     if bound is None:
         served = sum(value > 0 for value in best.values)
@@ -164,4 +172,4 @@ def _objection(given: Division, best: Division, bound: float | None) -> str:
     )
     if ours < theirs if given.chores else ours > theirs:
         return f"The {name} is {theirs:.6g}, but it is {ours:.6g} if {shown}."
-    return f"No better allocation was found, but a gap of {format_bound(bound)} was not ruled out."
+    return None

@@ -48,13 +48,14 @@ class Judge:
     def shares(self) -> tuple[MaximinShares, Certificate]:
         """Return the shares, with the widest gap between a split and its bound."""
         pairs = list(zip(self._shares, self._bounds, strict=True))
-        ends = [sorted(map(self._in_points, pair)) for pair in pairs]
+        ends = [list(map(self._in_points, pair)) for pair in pairs]
         solution = MaximinShares(
             people=self._points.people,
             items=self._points.items,
             chores=self._chores,
             maximin_shares=tuple(map(self._in_points, self._shares)),
-            share_bounds=tuple((low, high) for low, high in ends),
+            share_lower_bounds=tuple(map(min, ends)),
+            share_upper_bounds=tuple(map(max, ends)),
             splits=tuple(map(self._named, self._splits)),
         )
         gap = round_up(Fraction(max(bound - share for share, bound in pairs), abs(self._unit)))

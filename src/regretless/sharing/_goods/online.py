@@ -78,28 +78,37 @@ class OnlineDivider:
         self._followed &= owner == self._choose(item)
         self._record(item, owner)
 
-    def save(self, path: PathName) -> None:
-        """Write the state as JSON, with exact fractions."""
-        state: State = {"format": _FORMAT, "version": 1, "people": self.people}
+    def to_dict(self) -> dict[str, Any]:
+        """Return the state as JSON-ready data, with exact fractions."""
+        state: State = {"format": _FORMAT, "version": 1, "people": list(self.people)}
         for name in ("totals", "held", "seen", "largest"):
             state[name] = list(map(str, getattr(self, f"_{name}")))
-        save_state(path, state | {"chores": self.chores, "followed": self._followed})
+        return state | {"chores": self.chores, "followed": self._followed}
+
+    @classmethod
+    def from_dict(cls, state: Mapping[str, Any]) -> "OnlineDivider":
+        """Rebuild a divider from `to_dict`."""
+        return restored(state, _FORMAT, 1, cls._restore)
+
+    def save(self, path: PathName) -> None:
+        """Write the state to a JSON file, whole or not at all."""
+        save_state(path, self.to_dict())
 
     @classmethod
     def load(cls, path: PathName) -> "OnlineDivider":
-        """Continue from a saved state."""
+        """Read a file written by `save`."""
+        return load_state(path, cls.from_dict)
 
-        def restore(state: State) -> "OnlineDivider":
-            def column(name: str) -> dict[str, Fraction]:
-                return dict(zip(state["people"], map(saved_fraction, state[name]), strict=True))
+    @classmethod
+    def _restore(cls, state: State) -> "OnlineDivider":
+        def column(name: str) -> dict[str, Fraction]:
+            return dict(zip(state["people"], map(saved_fraction, state[name]), strict=True))
 
-            divider = cls(column("totals"), chores=state["chores"])
-            for name in ("held", "seen", "largest"):
-                setattr(divider, f"_{name}", divider._exact(column(name)))
-            divider._followed = state["followed"] is True
-            return divider
-
-        return load_state(path, lambda state: restored(state, _FORMAT, 1, restore))
+        divider = cls(column("totals"), chores=state["chores"])
+        for name in ("held", "seen", "largest"):
+            setattr(divider, f"_{name}", divider._exact(column(name)))
+        divider._followed = state["followed"] is True
+        return divider
 
     def _exact(self, points: Any) -> list[Fraction]:
         if isinstance(points, Mapping):

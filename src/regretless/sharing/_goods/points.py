@@ -1,7 +1,7 @@
 """What each person makes of each item, held exactly."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -75,7 +75,6 @@ class Points:
         *,
         people: Iterable[object] | None = None,
         items: Iterable[object] | None = None,
-        _notes: Sequence[str] = (),
     ) -> None:
         if isinstance(values, Mapping):
             people = list(values) if people is None else people
@@ -98,7 +97,12 @@ class Points:
             )
             for person, row in zip(map(quoted, who), rows, strict=True)
         )
-        vars(self).update(values=exact, people=who, items=what, _notes=tuple(_notes))
+        vars(self).update(values=exact, people=who, items=what, _notes=())
+
+    def _noting(self, *notes: str) -> "Points":
+        """Record how a new table was read."""
+        vars(self).update(_notes=notes)
+        return self
 
     def _whole(self, chores: bool) -> tuple[list[list[int]], int]:
         """Return whole values, negative for chores, and what to divide them by for points."""

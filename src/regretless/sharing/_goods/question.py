@@ -89,7 +89,7 @@ def maximin_shares(
     chores
         The points say how much an item is minded, and a share is the least such burden.
     time_limit
-        Seconds. At the limit, `share_bounds` holds a range for each share.
+        Seconds. At the limit, each share has a lower and an upper bound.
 
     Examples
     --------

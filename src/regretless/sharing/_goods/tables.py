@@ -33,7 +33,7 @@ def is_table(given: Any) -> bool:
 
 
 def read_points(
-    source: Any,
+    path: Any,
     *,
     rankings: bool = False,
     chores: bool = False,
@@ -46,7 +46,7 @@ def read_points(
 
     Parameters
     ----------
-    source
+    path
         A file's name or a DataFrame; or a mapping from each person to their points or ranking.
     rankings
         The cells are ranks, 1 for the most welcome item, or the items' names in that order.
@@ -56,19 +56,19 @@ def read_points(
     transpose
         The rows are items. This is assumed if the first column is headed "item".
     """
-    if not is_table(source):
-        ordered = rankings and isinstance(source, Mapping)
-        if ordered and all(isinstance(item, str) for row in source.values() for item in row):
-            ordered = not any(isinstance(row, Mapping) for row in source.values())
+    if not is_table(path):
+        ordered = rankings and isinstance(path, Mapping)
+        if ordered and all(isinstance(item, str) for row in path.values() for item in row):
+            ordered = not any(isinstance(row, Mapping) for row in path.values())
         else:
             ordered = False
-        points = _from_orders(source) if ordered else Points(source)
+        points = _from_orders(path) if ordered else Points(path)
     else:
-        if type(getattr(source, "index", None)).__name__ in ("Index", "CategoricalIndex") and (
-            source.index.dtype.kind not in "iu"
+        if type(getattr(path, "index", None)).__name__ in ("Index", "CategoricalIndex") and (
+            path.index.dtype.kind not in "iu"
         ):
-            source = source.reset_index()  # pandas keeps the rows' names apart from the columns.
-        points = _from_table(table_of(source, sheet, max_cells), rankings, transpose, decimal)
+            path = path.reset_index()  # pandas keeps the rows' names apart from the columns.
+        points = _from_table(table_of(path, sheet, max_cells), rankings, transpose, decimal)
     return _scored(points, chores) if rankings else points
 
 
@@ -96,8 +96,8 @@ def _from_table(table: Table, rankings: bool, transpose: bool, decimal: str | No
     values, notes = _numbers(cells, decimal)
     if flipped:
         notes = (*notes, "Each row was read as an item, and each column as a person.")
-        return Points(zip(*values, strict=True), people=across, items=down, _notes=notes)
-    return Points(values, people=down, items=across, _notes=notes)
+        return Points(zip(*values, strict=True), people=across, items=down)._noting(*notes)
+    return Points(values, people=down, items=across)._noting(*notes)
 
 
 def _names_first(body: Table) -> Table:
@@ -145,7 +145,7 @@ def _from_rows(body: Table, decimal: str | None) -> Points:
         if pair not in found:
             raise InputError(f"{body.name}: no row has {listed(pair)}. Add it, with 0 if need be.")
     rows = [[found[person, item] for item in items] for person in people]
-    return Points(rows, people=names[0], items=names[1], _notes=notes)
+    return Points(rows, people=names[0], items=names[1])._noting(*notes)
 
 
 def _from_orders(orders: Mapping[Any, Any]) -> Points:
@@ -182,4 +182,4 @@ def _scored(ranks: Points, chores: bool) -> Points:
         f"Rankings were scored in equal steps (Borda), from {best} for the first choice to {worst} "
         "for the last; ties share the mean. The guarantee is about these points."
     )
-    return Points(rows, people=ranks.people, items=ranks.items, _notes=(*ranks._notes, note))
+    return Points(rows, people=ranks.people, items=ranks.items)._noting(*ranks._notes, note)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.certificate import Audit, Certificate, Finding, format_bound
+from regretless._core.certificate import Audit, Finding, format_bound, malformed
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
 from regretless._numerics.convert import as_numbers
@@ -17,6 +17,7 @@ from regretless._tables.labels import key
 from regretless._tables.numbers import read_numbers
 from regretless._tables.reading import read_table
 from regretless._tables.source import open_source
+from regretless.sharing._limits import OUT_OF_TIME, time_left, within
 from regretless.sharing._locations.judging import (
     judge,
     ratio_of,
@@ -39,11 +40,13 @@ def audit(
     *,
     rule: str | None = None,
     range: tuple[float, float] | None = None,
-    tol: float | None = None,
     objective: str | None = None,
     distance: str = "euclidean",
     fairness: str | None = None,
     capacities: Sequence[int] | None = None,
+    columns: Sequence[str] | None = None,
+    tol: float | None = None,
+    time_limit: float | None = None,
 ) -> Audit:
     """Say whether an answer follows a rule, and bound its loss whether it does or not.
 
@@ -51,19 +54,26 @@ def audit(
     defaults to the one that the answer names, else the median. The range is never taken from
     the answer. `tol` is a distance; the default, 1e-4 of the range, allows for printed rounding.
     """
-    people, stated = read_people(problem), _stated(answer)
+    people, stated = read_people(problem, columns=columns), _stated(answer)
     rule = rule or stated.get("method") or "median"
     setting = setting_of(people, rule, range, objective, distance, fairness, capacities)
     slack = non_negative("tol", tol)
     slack = _PRINTED * scale_of(people, setting.ends) if slack is None else slack
     slack += rounding_of(people, setting.ends)
+    with within(time_limit):
+        return _audit(setting, stated, slack)
+
+
+def _audit(setting: Setting, stated: dict[str, Any], slack: float) -> Audit:
     ours = PLACE[setting.rule.name](setting)
     try:
         theirs = _well_formed(setting, stated, ours, slack)
     except InputError as error:
-        return Audit(Certificate("loss", None, "none"), False, (Finding(str(error)),))
+        return malformed(error)
     verdict, certificate = judge(setting, theirs)
     faults = list(_faults(setting, theirs, ours, slack))
+    if setting.rule.optimizes and not time_left():  # Our site may not be the rule's.
+        faults = [OUT_OF_TIME]
     worth = (
         f"Its {setting.objective.replace('_', ' ')} is {verdict.value:.6g}, and no location "
         f"betters {verdict.optimum:.6g}: a ratio of {ratio_of(verdict):.6g} and a loss of at most "

@@ -15,6 +15,11 @@ class Rule(Listing):
     needs_range: bool = True
     unwanted: bool = False
 
+    @property
+    def optimizes(self) -> bool:
+        """Whether the rule searches for the optimum of its objective."""
+        return self.name in ("nash_welfare", "gini")
+
 
 def _row(name: str, source: str, objective: str, accepts: str = "", **traits: Any) -> Rule:
     return Rule(

@@ -1,6 +1,8 @@
 """Search any mechanism for a profitable lie or a broken axiom."""
 
 import itertools
+import math
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -9,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
-from regretless._core.errors import InputError, whole
+from regretless._core.driver import Seed, seeded
+from regretless._core.errors import InputError, non_negative, whole
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless._tables.labels import counted, quoted
@@ -33,6 +36,7 @@ class _Search:
     distance: str
     unwanted: bool
     rng: np.random.Generator
+    deadline: float
     tried: int = 0
 
     def findings(self, people: People, tries: int) -> Iterator[tuple[str, Finding]]:
@@ -71,6 +75,8 @@ class _Search:
     ) -> Iterator[tuple[str, Finding]]:
         best, found = tol, None
         for who, lie in itertools.islice(self._lies(people), tries):
+            if time.perf_counter() >= self.deadline:
+                break
             self.tried += 1
             outcome = self.run(_moved(people, who, lie, exactly=self.unwanted))
             way = float(outcome.travel(people.points, self.distance, slice(who, who + 1))[0])
@@ -168,8 +174,9 @@ def audit_mechanism(
     unwanted: bool = False,
     distance: str = "euclidean",
     fairness: str | None = None,
-    tries: int | None = None,
-    rng: int | np.random.Generator = 0,
+    max_tries: int | None = None,
+    time_limit: float | None = None,
+    rng: Seed = 0,
 ) -> Audit:
     """Search a mechanism for a profitable lie, favouritism, waste or unfairness.
 
@@ -187,8 +194,10 @@ def audit_mechanism(
         Where people can claim to be. The fair-share axioms are checked only if it is given.
     unwanted
         Whether people want the function's facility far away.
-    tries
+    max_tries
         The most lies to try on each set of positions. The default shrinks as people grow many.
+    time_limit
+        Seconds, after which the search ends with what it has found.
 
     Examples
     --------
@@ -196,6 +205,8 @@ def audit_mechanism(
     A lie pays: by reporting 0 instead of 4, "Ann" is 1 away instead of 3.
     """
     require_choice("distance", str(distance), ("euclidean", "manhattan"))
+    limit = non_negative("time_limit", time_limit)
+    deadline = math.inf if limit is None else time.perf_counter() + limit
     if not callable(mechanism):
         if unwanted and not rule_named(mechanism).unwanted:
             raise InputError(f'The rule "{mechanism}" places a facility that people want near.')
@@ -210,12 +221,12 @@ def audit_mechanism(
         return PLACE[setting.rule.name](setting)
 
     span = None if ends is None else (float(ends[0]), float(ends[1]))
-    search = _Search(run, span, distance, unwanted, np.random.default_rng(rng))
+    search = _Search(run, span, distance, unwanted, seeded(rng), deadline)
     slow = mechanism in ("gini", "nash_welfare") or (unwanted and not callable(mechanism))
     usual = min(_MOST_TRIES, max(4, _EFFORT // (10 if slow else 1) // len(towns[0].names)))
-    most = usual if tries is None else whole("tries", tries, 1)
+    most = usual if max_tries is None else whole("max_tries", max_tries, 1)
     found: dict[str, Finding] = {}
-    for people in towns:
+    for people in itertools.takewhile(lambda _: time.perf_counter() < deadline, towns):
         for kind, finding in search.findings(people, most):
             where = f" The people are at {site_text(people.points[:, 0])}." * (positions is None)
             found.setdefault(kind, replace(finding, message=finding.message + where))

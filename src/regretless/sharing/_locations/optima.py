@@ -7,6 +7,7 @@ import numpy as np
 
 from regretless._numerics.arrays import Floats
 from regretless.sharing._checkers.places import Probe, distances, least_gini, probe
+from regretless.sharing._limits import time_left
 
 _MOST_STEPS = 200
 _MOST_CUTS = 2000
@@ -17,6 +18,8 @@ def geometric_median(points: Floats) -> Floats:
     """Take the best of Weiszfeld's step, Newton's and the nearest person, until none gains."""
     site = np.asarray(points.mean(axis=0))
     for _ in range(_MOST_STEPS):
+        if not time_left():
+            break
         lengths = distances(points, site)
         away = lengths > 1e-100 * lengths.max()
         if not away.any():
@@ -44,6 +47,8 @@ def enclosing_weights(points: Floats) -> Floats:
     offsets /= np.abs(offsets).max() or 1.0
     chosen, weights = [0], np.ones(1)
     for _ in range(_MOST_STEPS):
+        if not time_left():
+            break
         lengths = distances(offsets, weights @ offsets[chosen])
         if lengths.max() <= lengths[chosen].max() * (1 + 1e-12):
             break
@@ -73,7 +78,7 @@ def _widest_spread(points: Floats) -> Floats:
 def nash_optimum(line: Floats) -> float:
     """Bisect on the slope of the sum of log utilities, which is concave. The range is [0, 1]."""
     low, high = float(line.min()), float(line.max())
-    while high - low > 2e-16:
+    while high - low > 2e-16 and time_left():
         middle = (low + high) / 2
         slope = (np.sign(line - middle) / np.maximum(1 - np.abs(line - middle), 1e-300)).sum()
         low, high = (middle if slope >= 0 else low), (middle if slope <= 0 else high)
@@ -102,6 +107,8 @@ def gini_optimum(line: Floats) -> tuple[float, Floats]:
         add(*probes)
     best = min(probes, key=index)
     while cells and cells[0][0] < index(best) - _GINI_GAP and len(probes) < _MOST_CUTS:
+        if not time_left():
+            break
         _, _, bend, left, right = heapq.heappop(cells)
         first, last = np.searchsorted(line, left.site, "right"), np.searchsorted(line, right.site)
         cut = float(line[(first + last) // 2]) if first < last else bend

@@ -1,16 +1,19 @@
 """Place a facility by a rule, and say how far that is from the best."""
 
 import math
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from typing import Any
 
+from regretless._core.catalogue import Listing, Method
+from regretless._core.driver import Interrupted, Progress, Verdict, drive
 from regretless._core.result import Result, Row
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._numerics.exact import fraction_text
+from regretless._tables.options import MAX_CELLS
 from regretless.sharing._checkers.axioms import AXIOMS
+from regretless.sharing._limits import time_left, within
 from regretless.sharing._locations.judging import (
     judge,
     ratio_of,
@@ -111,6 +114,11 @@ def locate(
     fairness: str | None = None,
     capacities: Sequence[int] | None = None,
     columns: Sequence[str] | None = None,
+    time_limit: float | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    max_cells: int = MAX_CELLS,
 ) -> Result[Placement]:
     """Place a facility by a rule, with a checked bound on what it loses against the best place.
 
@@ -137,6 +145,11 @@ def locate(
         For "inner_point": the two facilities' sizes. Any but equal halves are refused.
     columns
         The columns of a table that hold the coordinates.
+    time_limit
+        Seconds, after which the searches for an optimum stop. The bound then holds but is wider,
+        and "nash_welfare" and "gini" give the best site so far.
+    decimal, sheet, max_cells
+        How to read a file.
 
     Examples
     --------
@@ -144,9 +157,38 @@ def locate(
     >>> found.locations.tolist(), round(found.ratio, 6), found.strategyproof
     ([10.0], 1.2, True)
     """
-    started = time.perf_counter()
-    people = read_people(positions, columns=columns)
+    people = read_people(
+        positions, columns=columns, decimal=decimal, sheet=sheet, max_cells=max_cells
+    )
     setting = setting_of(people, rule, range, objective, distance, fairness, capacities)
+    name, found = setting.rule.name, list[Verdict[Placement]]()
+
+    def attempt(*_: object) -> Iterator[Verdict[Placement]]:
+        found.append(_placed(setting))
+        yield found[0]
+
+    def without_search() -> Verdict[Placement]:
+        with within(0):
+            return found[0] if found else _placed(setting)
+
+    listing = {field.name: getattr(setting.rule, field.name) for field in fields(Listing)}
+    try:
+        result = drive(
+            "locate",
+            None,
+            [Method(**listing, propose=attempt)],
+            lambda verdict: verdict,
+            start=without_search,
+            time_limit=time_limit,
+            progress=progress,
+        )
+    except Interrupted as stop:
+        raise Interrupted(replace(stop.result, method=name)) from None
+    return replace(result, method=name)
+
+
+def _placed(setting: Setting) -> Verdict[Placement]:
+    people, distance = setting.people, setting.distance
     outcome = PLACE[setting.rule.name](setting)
     verdict, certificate = judge(setting, outcome)
     travel = outcome.travel(people.points, distance)
@@ -168,11 +210,10 @@ def locate(
         strategyproof=setting.rule.strategyproof,
         fair=_axioms_met(setting, outcome, travel),
     )
-    optimises = outcome.witness is not None and setting.objective == setting.rule.objective
-    short = optimises and verdict.loss > _OPTIMAL
-    seconds = time.perf_counter() - started
-    name = setting.rule.name
-    return Result("locate", placement, certificate, "limit" if short else "solved", name, seconds)
+    finished = not setting.searches or time_left()
+    if setting.rule.optimizes and setting.objective == setting.rule.objective:
+        finished = verdict.loss <= _OPTIMAL
+    return Verdict(placement, certificate, finished, verdict.loss, final=True)
 
 
 def _axioms_met(setting: Setting, outcome: Outcome, travel: Floats) -> dict[str, bool]:

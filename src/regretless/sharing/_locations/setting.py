@@ -37,6 +37,12 @@ class Setting:
         assert self.ends is not None
         return float(self.ends[0]), float(self.ends[1])
 
+    @property
+    def searches(self) -> bool:
+        """Whether the rule or the bound on the optimum takes a search, which a limit can cut."""
+        in_space = self.people.points.shape[1] > 1 and self.distance == "euclidean"
+        return self.rule.optimizes or in_space or self.objective in ("nash_welfare", "equality")
+
     def to_unit(self, values: Any) -> Floats:
         """Map the range onto [0, 1]."""
         low, high = self.range

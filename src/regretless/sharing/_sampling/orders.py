@@ -4,19 +4,18 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from hashlib import blake2b
-from itertools import accumulate
+from itertools import accumulate, chain
 
 import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
-from regretless._numerics.parallel import ordered_map
 from regretless._tables.labels import quoted
+from regretless._tables.options import flag
 from regretless.sharing._checkers.intervals import Tally
 from regretless.sharing._coalitions.game import CoalitionGame
 
 _BATCH = 8192
-_JOBS = 128
 _KEY_BYTES = 16
 
 
@@ -58,14 +57,9 @@ def _gains(task: Sampling, masks: list[int]) -> Floats:
     if game._gains is not None:
         return game._gains[masks]
     keys = [mask if mask in known else _key(mask) for mask in masks]
-    new = list(
-        {key: mask for key, mask in zip(keys, masks, strict=True) if key not in known}.items()
-    )
-    step = max(len(new) // _JOBS, 1) if task.executor else 1
-    parts = [dict(new[first : first + step]) for first in range(0, len(new), step)]
-    jobs = (list(part.values()) for part in parts)
-    for part, gains in zip(parts, ordered_map(game._evaluator(), jobs, task.executor), strict=True):
-        known.update(zip(part, gains, strict=True))
+    new = {key: mask for key, mask in zip(keys, masks, strict=True) if key not in known}
+    gains = chain.from_iterable(game._calls.gains(list(new.values()), task.executor))
+    known.update(zip(new, gains, strict=True))
     return np.array([known[key] for key in keys])
 
 
@@ -86,5 +80,6 @@ def _require_range(task: Sampling, marginals: Floats, scale: float) -> None:
         order, player = np.argwhere(outside)[0]
         raise InputError(
             f"By joining a coalition, {quoted(task.game.players[player])} added "
-            f"{values[order, player]:.10g}, outside marginal_range=({low:g}, {high:g}). Widen it."
+            f"{values[order, player]:.10g}, outside the range from {low:g} to {high:g}. "
+            f"Widen {flag('marginal-range')}."
         )

@@ -16,7 +16,7 @@ from regretless.sharing._checkers.intervals import MEASURE, Tally, certify
 from regretless.sharing._coalitions.game import CoalitionGame
 from regretless.sharing._sampling.catalogue import METHODS
 from regretless.sharing._sampling.orders import Sampling
-from regretless.sharing._split import Split
+from regretless.sharing._split import Split, around
 
 MAX_CALLS = 1_000_000
 _RELATIVE_TOLERANCE = 0.05
@@ -43,16 +43,17 @@ def sampled(
     def judge(proposal: tuple[Tally, int] | None) -> Verdict[Split]:
         if proposal is None:
             nothing = frozen(np.zeros(players))
-            split = Split(players=game.players, shares=nothing, cost=game.cost, samples=0)
+            split = Split(players=game.players, shares=nothing, cost=game.cost, n_samples=0)
             return Verdict(split, Certificate(MEASURE, None, "none"), False, math.inf)
         tally, look = proposal
         errors, found = certify(tally, look, confidence, span)
+        shares = frozen(game._sign * tally.means + 0)
         split = Split(
             players=game.players,
-            shares=frozen(game._sign * tally.means + 0),
+            shares=shares,
             cost=game.cost,
-            errors=None if errors is None else frozen(errors),
-            samples=tally.orders,
+            intervals=None if errors is None else around(shares, errors),
+            n_samples=tally.orders,
         )
         enough = _RELATIVE_TOLERANCE * float(abs(tally.means).max()) if tol is None else tol
         # The largest sample is the best answer, even if it revealed a wider spread.

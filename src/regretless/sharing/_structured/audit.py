@@ -14,7 +14,7 @@ from regretless.sharing._checkers.structured_groups import closest
 from regretless.sharing._rules.enumerated import RELATIVE_TOLERANCE
 from regretless.sharing._split import Complaint
 from regretless.sharing._structured.problems import Structured
-from regretless.sharing._structured.solve import shortcuts, structured
+from regretless.sharing._structured.solve import reference, shortcuts
 
 _MOST_FINDINGS = 10
 
@@ -23,13 +23,11 @@ def audit(
     game: Structured, shares: Floats, question: str, tol: float | None, rounding: Any
 ) -> Audit | None:
     """Return None if the structure does not settle it. `rounding` is one amount, or one each."""
-    rows = shortcuts(game, question)
-    if not rows and max(game._counts) == 1:
+    if not shortcuts(game, question) and max(game._counts) == 1:
         return None
     if shares.shape != (len(game.players),) or not np.isfinite(shares).all():
         return Audit(NO_BOUND, False, (Finding("Each player needs one finite share."),))
-    result = structured(game, question, rows[0].name if rows else "auto")
-    right, doubt = result.solution, result.certificate.bound
+    right, doubt = reference(game, question)
     if doubt is None:
         return None
     tol = RELATIVE_TOLERANCE * float(game._total) if tol is None else tol

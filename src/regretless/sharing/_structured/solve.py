@@ -66,6 +66,16 @@ def structured(
     )
 
 
+def reference(game: Structured, question: str) -> tuple[Split, float | None]:
+    """Return the right split and its bound for an audit, under the caller's clock."""
+    if rows := shortcuts(game, question):
+        *_, proposal = rows[0].propose(game, np.random.default_rng(0))
+        verdict = _judge(game, question, proposal, 0.0)
+        return verdict.solution, verdict.certificate.bound
+    result = structured(game, question)
+    return result.solution, result.certificate.bound
+
+
 def _judge(game: Structured, question: str, proposal: Any, tol: float) -> Verdict[Split]:
     if proposal is None:
         even = frozen(np.full(len(game.players), float(game._total / sum(game._counts))))
