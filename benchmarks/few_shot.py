@@ -75,15 +75,15 @@ def train(name, seed, real, made, test):
     options, regions, light = TRAININGS[name]
     torch.manual_seed(seed)
     model = nn.Sequential(nn.Linear(196, 128), nn.ReLU(), nn.Linear(128, 10))
-    optimiser = torch.optim.AdamW(model.parameters(), 0.01, weight_decay=5e-4)
-    decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
+    optimizer = torch.optim.AdamW(model.parameters(), 0.01, weight_decay=5e-4)
+    decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
     loss, partition = SyntheticLoss(**options), PrototypePartition(regions, 196, rng=seed)
     if not light:
         partition.fit(real[0], made[0]).eval()
     for _ in range(STEPS):
         s = torch.randperm(len(real[0]))[:32]
         g = torch.randperm(len(made[0]))[: 0 if name == "Real only" else 128]
-        optimiser.zero_grad()
+        optimizer.zero_grad()
         loss(
             model(real[0][s]),
             model(made[0][g]),
@@ -91,7 +91,7 @@ def train(name, seed, real, made, test):
             real_labels=real[1][s],
             synthetic_labels=made[1][g],
         ).backward()
-        optimiser.step()
+        optimizer.step()
         decay.step()
     fixed = PrototypePartition(20, 196, rng=seed).fit(real[0], made[0])
     with torch.no_grad():

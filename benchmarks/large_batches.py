@@ -25,7 +25,7 @@ from torch import nn
 from regretless.training import LAMB, LARS, TVLARS
 
 FOLDER = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
-IMAGES, BATCH, STEPS, WARM_UP, SEEDS = 8192, 2048, 100, 20, 3
+IMAGES, BATCH, STEPS, WARM_UP, RUNS = 8192, 2048, 100, 20, 3
 
 
 def resnet50_shapes():
@@ -117,12 +117,12 @@ def percent_right(make, schedule, rate, seed, train, test):
 
 
 def compare(methods, rates, train, test):
-    """Print the mean and standard deviation over seeds, and return the means."""
+    """Print the mean and standard deviation over runs, and return the means."""
     heading("Peak rate", *map(str, rates))
     means = []
     for name, make, schedule in methods:
         runs = [
-            [percent_right(make, schedule, rate, seed, train, test) for seed in range(SEEDS)]
+            [percent_right(make, schedule, rate, seed, train, test) for seed in range(RUNS)]
             for rate in rates
         ]
         row(name, *(f"{statistics.mean(run):.1f} ± {statistics.stdev(run):.1f}" for run in runs))

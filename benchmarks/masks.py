@@ -44,12 +44,12 @@ def verdict(line, met):
 
 
 def limits():
-    """Distance to the graphon at width 512: three hidden layers, 80% sparse, 8 cells, 3 trials."""
+    """Distance to the graphon at width 512: three hidden layers, 80% sparse, 8 cells, 3 runs."""
     x, y = mnist()
     heading("Pruner", "Width 64", "128", "256", "Density at 64", "at 512")
     falls = []
     for method in "random", "snip", "grasp", "synflow":
-        options = {"method": method, "inputs": x, "targets": y, "cells": 8, "trials": 3}
+        options = {"method": method, "inputs": x, "targets": y, "resolution": 8, "runs": 3}
         found = training.graphon_convergence(
             lambda width: mlp(width, 3), (64, 128, 256, 512), 0.8, **options
         )
@@ -65,14 +65,14 @@ def mean_loss(model, masks, seed):
     pairs = [(weight, masks[name].float()) for name, weight in model.named_parameters()]
     for weight, mask in pairs:
         weight.detach().mul_(mask)
-    optimiser, total = torch.optim.Adam(model.parameters(), 1e-3, fused=True), 0.0
+    optimizer, total = torch.optim.Adam(model.parameters(), 1e-3, fused=True), 0.0
     for batch in np.random.default_rng(seed).integers(len(x), size=(200, 64)):
-        optimiser.zero_grad()
+        optimizer.zero_grad()
         loss = nn.functional.cross_entropy(model(x[batch]), y[batch])
         loss.backward()
         for weight, mask in pairs:
             weight.grad.mul_(mask)
-        optimiser.step()
+        optimizer.step()
         total += loss.item()
     return total / 200
 
@@ -81,7 +81,7 @@ def predictors(masks, images, cells, seed):
     """Path density, and the metrics of three kernels in the paper's form."""
     x, rng, own = mnist()[0][:images], np.random.default_rng([seed, 1]), list(masks.values())
     weights = [rng.standard_normal(mask.shape) for mask in own]
-    graphons = [1, *(training.estimate_graphon(mask, cells=cells) for mask in own[1:-1]), 1]
+    graphons = [1, *(training.estimate_graphon(mask, resolution=cells) for mask in own[1:-1]), 1]
     sampled = [
         training.sample_mask(g, m.shape, rng=rng) for g, m in zip(graphons, own, strict=True)
     ]
@@ -97,7 +97,7 @@ def predictors(masks, images, cells, seed):
     return found
 
 
-def study(width, methods, images, cells, seeds):
+def study(width, methods, images, cells, repeats):
     """Four hidden layers. Returns the mean losses and path density's correlation."""
     x, y = mnist()
     runs, started = [], time.process_time()
@@ -105,14 +105,14 @@ def study(width, methods, images, cells, seeds):
     heading(f"Width {width}", "Sparsity", "Mean loss", *shown)
     means = {}
     for sparsity, method in product(SPARSITIES[::-1], methods):
-        for seed in range(seeds):
+        for seed in range(repeats):
             torch.manual_seed(seed)
             model = mlp(width, 4)
             options = {"method": method, "inputs": x, "targets": y, "rng": seed}
             masks = training.pruning_masks(model, sparsity, **options)
             found = predictors(masks, images, cells, seed)
             runs.append({"loss": mean_loss(model, masks, seed), "sparsity": sparsity} | found)
-        last = {key: np.array([run[key] for run in runs[-seeds:]]) for key in runs[0]}
+        last = {key: np.array([run[key] for run in runs[-repeats:]]) for key in runs[0]}
         means[method, sparsity] = last["loss"].mean()
         figures = (f"{last[key].mean():.3g}" for key in shown)
         row(method, f"{sparsity:.0%}", f"{last['loss'].mean():.3f}", *figures)
@@ -128,7 +128,7 @@ def study(width, methods, images, cells, seeds):
 
 
 def narrow():
-    means, correlation = study(128, ("random", "snip", "grasp", "synflow"), 64, 16, seeds=3)
+    means, correlation = study(128, ("random", "snip", "grasp", "synflow"), 64, 16, repeats=3)
     leads = [means["random", s] - means[m, s] for m in ("snip", "synflow") for s in SPARSITIES[1:]]
     verdict(f"SNIP and SynFlow lead by 0.2 from 80% on (least {min(leads):.2f})", min(leads) >= 0.2)
     verdict(f"Path density's correlation is below -0.9 ({correlation:.2f})", correlation < -0.9)
@@ -136,7 +136,7 @@ def narrow():
 
 def wide():
     """The paper's width, pruners, images and cells, but one seed in place of three."""
-    study(1024, ("random", "snip", "synflow"), 1024, 64, seeds=1)
+    study(1024, ("random", "snip", "synflow"), 1024, 64, repeats=1)
 
 
 def func_kernel(x, weights, masks):

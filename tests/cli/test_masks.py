@@ -108,3 +108,12 @@ def test_bad_input(cli, arguments, message):
     code, _, err = cli("masks", *arguments.split())
     assert code == 2
     assert message in err
+
+
+def test_a_time_limit_ranks_the_pruners_that_have_run(cli):
+    code, out, err = cli("masks", "4,9,2", "--sparsity", "0.5", "--time-limit", 0, "--json")
+    assert (code, [one["name"] for one in json.loads(out)["solution"]["ranking"]]) == (
+        3,
+        ["random"],
+    )
+    assert 'Time ran out before "magnitude"' in err

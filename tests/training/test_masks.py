@@ -175,7 +175,7 @@ def test_attention_is_pruned_but_not_ranked():
 
 def test_random_masks_converge_to_a_constant():
     state = torch.get_rng_state()
-    found = training.graphon_convergence(mlp, [256, 16, 64], 0.8, method="random", cells=4)
+    found = training.graphon_convergence(mlp, [256, 16, 64], 0.8, method="random", resolution=4)
     assert (found.layer, found.widths) == ("2.weight", (16, 64, 256))
     assert found.distances[0] > found.distances[1] > found.distances[2] == 0
     assert found.graphons[-1] == pytest.approx(np.full((4, 4), 0.2), abs=0.08)
@@ -240,4 +240,4 @@ def test_an_old_pytorch_is_not_trusted_with_a_pickle(tmp_path, monkeypatch):
     torch.save({"weight": torch.eye(2)}, tmp_path / "mask.pt")
     monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.9.1+cpu"))
     with pytest.raises(InputError, match="Upgrade"):
-        training.load_masks(tmp_path / "mask.pt")
+        training.read_masks(tmp_path / "mask.pt")

@@ -78,7 +78,7 @@ def test_spectral_metrics():
 def test_a_graphon_is_recovered_from_its_shuffled_masks():
     rng = np.random.default_rng(3)
     masks = [rng.permutation(training.sample_mask(B, (200, 300), rng=rng)) for _ in range(3)]
-    found = training.estimate_graphon(*masks, cells=2)
+    found = training.estimate_graphon(*masks, resolution=2)
     assert found == pytest.approx(B, abs=0.01)
     assert found.mean() == pytest.approx(np.mean(masks))
     assert training.sample_mask(B, (1, 2, 100, 100)).mean() == pytest.approx(0.4, abs=0.02)

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from regretless._cli import options
 from regretless._cli.exits import Exit
 from regretless._cli.options import Output, Reading
-from regretless._cli.terminal import complain, say, show_table
+from regretless._cli.terminal import complain, progress_bar, say, show_table
 from regretless._core.errors import InputError, number, require_extra, whole
 from regretless._report.training import masks as words
 from regretless.training._masks.catalogue import PRUNERS
@@ -44,8 +44,10 @@ class Question:
         Saved weights to load into the model.
     exclude
         Layers or blocks that stay dense.
-    cells
-        The resolution of the graphons. The default is 64.
+    resolution
+        The number of cells along each side of a graphon. The default is 64.
+    time_limit
+        Start no further pruner after this many seconds.
     seed
         Fixes new weights, random masks and the choice of examples.
     save
@@ -62,7 +64,8 @@ class Question:
     input_shape: str | None = None
     weights: str | None = None
     exclude: Words = ()
-    cells: int = 64
+    resolution: int = 64
+    time_limit: float | None = None
     seed: int = 0
     save: Path | None = None
     max_bytes: int = 8 << 30
@@ -89,6 +92,7 @@ def masks(
     from regretless.training._masks.question import compare_masks
 
     sources = (model, *question.masks, *filter(None, (question.data, question.weights)))
+    options.require_amounts(time_limit=question.time_limit)
     output.prepare(*sources)
     options.require_target("--save", question.save, files.SUFFIXES, sources)
     sparsity, seed = _share(question.sparsity), whole("--seed", question.seed, 0, 2**63 - 1)
@@ -97,17 +101,20 @@ def masks(
         raise InputError(notes[0])
     examples = _examples(question, reading, notes)
     paths = _by_name(question.masks)
-    own = {name: files.load_masks(paths[name], max_bytes=question.max_bytes) for name in paths}
-    result = compare_masks(
-        network,
-        sparsity,
-        methods=[name.lower() for name in _split(question.method)] or None,
-        masks=own,
-        exclude=_split(question.exclude),
-        cells=question.cells,
-        rng=seed,
-        **examples,
-    )
+    own = {name: files.read_masks(paths[name], max_bytes=question.max_bytes) for name in paths}
+    with progress_bar(None, question.time_limit) as progress:
+        result = compare_masks(
+            network,
+            sparsity,
+            methods=[name.lower() for name in _split(question.method)] or None,
+            masks=own,
+            exclude=_split(question.exclude),
+            resolution=question.resolution,
+            time_limit=question.time_limit,
+            rng=seed,
+            progress=progress,
+            **examples,
+        )
     found = replace(result.solution, notes=(*notes, *result.solution.notes))
     result = replace(result, solution=found)
     for kind, lines in ("note", found.notes), ("warning", found.warnings):
@@ -121,7 +128,7 @@ def masks(
     )
     if question.save is not None:
         _save(question.save, network, found)
-    return Exit.ANSWERED
+    return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
 
 
 def _by_name(paths: tuple[str, ...]) -> dict[str, str]:

@@ -24,7 +24,7 @@ def batch_page(
     elif badge.tone == "good" and set(counts) != {"solved"}:
         badge = Badge("warning", "Not all solved")
     bars = [Bar(status, count / total, f"{count:,}") for status, count in counts.items()]
-    table = Table([[name.replace("_", " ").capitalize()] for name in header], rows, len(header))
+    table = Table([[name] for name in header], rows, len(header))
     hidden = total - len(rows)
     sections = [
         Section("How the tasks ended", [BarCharts([Bars("Tasks", "", colour(0), bars)])]),

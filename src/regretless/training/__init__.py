@@ -12,17 +12,17 @@ if TYPE_CHECKING:
     from regretless.training._fewshot.question import compare_few_shot
     from regretless.training._masks.comparison import MaskComparison, MaskSummary
     from regretless.training._masks.convergence import GraphonConvergence, graphon_convergence
-    from regretless.training._masks.files import load_masks
+    from regretless.training._masks.files import read_masks
     from regretless.training._masks.graphons import estimate_graphon, path_density, sample_mask
     from regretless.training._masks.kernels import finite_ntk, graphon_ntk
     from regretless.training._masks.layers import apply_masks
     from regretless.training._masks.pruning import pruning_masks
     from regretless.training._masks.question import compare_masks
     from regretless.training._masks.spectra import Spectrum, spectral_metrics
-    from regretless.training._optimisers.lamb import LAMB
-    from regretless.training._optimisers.lars import LARS
-    from regretless.training._optimisers.norms import LayerNorms
-    from regretless.training._optimisers.tvlars import TVLARS
+    from regretless.training._optimizers.lamb import LAMB
+    from regretless.training._optimizers.lars import LARS
+    from regretless.training._optimizers.norms import LayerNorms
+    from regretless.training._optimizers.tvlars import TVLARS
 
 __all__ = [
     "LAMB",
@@ -44,9 +44,9 @@ __all__ = [
     "finite_ntk",
     "graphon_convergence",
     "graphon_ntk",
-    "load_masks",
     "path_density",
     "pruning_masks",
+    "read_masks",
     "sample_mask",
     "spectral_metrics",
 ]
@@ -59,17 +59,17 @@ _ON_FIRST_USE = {
     "_fewshot.question": "compare_few_shot",
     "_masks.comparison": "MaskComparison MaskSummary",
     "_masks.convergence": "GraphonConvergence graphon_convergence",
-    "_masks.files": "load_masks",
+    "_masks.files": "read_masks",
     "_masks.graphons": "estimate_graphon path_density sample_mask",
     "_masks.kernels": "finite_ntk graphon_ntk",
     "_masks.layers": "apply_masks",
     "_masks.pruning": "pruning_masks",
     "_masks.question": "compare_masks",
     "_masks.spectra": "Spectrum spectral_metrics",
-    "_optimisers.lamb": "LAMB",
-    "_optimisers.lars": "LARS",
-    "_optimisers.norms": "LayerNorms",
-    "_optimisers.tvlars": "TVLARS",
+    "_optimizers.lamb": "LAMB",
+    "_optimizers.lars": "LARS",
+    "_optimizers.norms": "LayerNorms",
+    "_optimizers.tvlars": "TVLARS",
 }
 """Most of these need PyTorch, which the kernels and the list of methods must not wait for."""
 

@@ -3,10 +3,10 @@
 from regretless._core.catalogue import Listing
 from regretless.training._fewshot import catalogue as fewshot
 from regretless.training._masks import catalogue as masks
-from regretless.training._optimisers import catalogue as optimisers
+from regretless.training._optimizers import catalogue as optimizers
 
 METHODS: tuple[Listing, ...] = (
     *masks.METHODS,
-    *optimisers.METHODS,
+    *optimizers.METHODS,
     *fewshot.METHODS,
 )

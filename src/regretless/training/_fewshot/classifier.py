@@ -33,8 +33,6 @@ class FewShotClassifier:
 
     Parameters
     ----------
-    method
-        "protoaug" clusters the embeddings once; "protoaug_light" does so batch by batch.
     n_regions
         By default, twice the number of classes.
     real_weight, discrepancy_weight, robustness_weight, distance
@@ -43,6 +41,8 @@ class FewShotClassifier:
     steps, lr
         The steps of AdamW, and its rate before cosine decay. Embeddings are centred and given
         one common scale first, so their unit does not matter.
+    method
+        "protoaug" clusters the embeddings once; "protoaug_light" does so batch by batch.
 
     Attributes
     ----------
@@ -50,7 +50,6 @@ class FewShotClassifier:
         Set by `fit`. The logits are `X @ coef_.T + intercept_`, a column for each class.
     """
 
-    method: str = "auto"
     n_regions: int | None = None
     real_weight: float = 4.0
     discrepancy_weight: float = 0.01
@@ -59,6 +58,7 @@ class FewShotClassifier:
     steps: int = 300
     lr: float = 0.01
     device: torch.device | str = "cpu"
+    method: str = "auto"
     rng: int | np.random.Generator = 0
 
     def fit(self, X: Any, y: Any, *, synthetic: Any = None) -> Self:

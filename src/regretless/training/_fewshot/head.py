@@ -54,8 +54,8 @@ def train_head(
     """Return the last weights and biases of AdamW with cosine decay, started from zero."""
     weight = real.features.new_zeros(classes, real.features.shape[1]).requires_grad_()
     bias = real.features.new_zeros(classes).requires_grad_()
-    optimiser = torch.optim.AdamW([weight, bias], lr=schedule.lr, weight_decay=_WEIGHT_DECAY)
-    decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, schedule.steps)
+    optimizer = torch.optim.AdamW([weight, bias], lr=schedule.lr, weight_decay=_WEIGHT_DECAY)
+    decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, schedule.steps)
     if not schedule.online:
         partition.fit(real.features, synthetic.features).eval()
     # With many classes, a small batch would leave few examples that share a region.
@@ -65,7 +65,7 @@ def train_head(
     synthetics = _batches(synthetic, _SYNTHETIC_PER_REAL * size, synthetic_rng)
     for _ in range(schedule.steps):
         s, g = next(reals), next(synthetics)
-        optimiser.zero_grad()
+        optimizer.zero_grad()
         loss(
             linear(s.features, weight, bias),
             linear(g.features, weight, bias),
@@ -73,7 +73,7 @@ def train_head(
             real_labels=s.labels,
             synthetic_labels=g.labels,
         ).backward()
-        optimiser.step()
+        optimizer.step()
         decay.step()
     return weight.detach().cpu().double().numpy(), bias.detach().cpu().double().numpy()
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Certificate
+from regretless._core.driver import seeded
 from regretless._core.errors import number, whole
 from regretless._core.result import Result
 from regretless._numerics.arrays import Flags
@@ -50,7 +51,7 @@ def compare_few_shot(
     """
     started = time.perf_counter()
     confidence = number("confidence", confidence, 0.5, 1, below=True)
-    generator = np.random.default_rng(rng)
+    generator = seeded(rng)
     ours = replace(classifier or FewShotClassifier(), rng=int(generator.integers(2**63)))
     method = method_named(ours.method)
     examples = as_examples(real, "real")

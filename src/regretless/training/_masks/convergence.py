@@ -43,12 +43,12 @@ def graphon_convergence(
     sparsity: float,
     *,
     layer: str | None = None,
-    cells: int = 64,
-    trials: int = 10,
+    resolution: int = 64,
+    runs: int = 10,
     rng: Seed = 0,
     **pruning: Any,
 ) -> GraphonConvergence:
-    """Prune `trials` new models `build(width)` at each width, and compare one layer's graphons.
+    """Prune `runs` new models `build(width)` at each width, and compare one layer's graphons.
 
     `layer` names a weight; the default is the second, which in an MLP is the first between two
     hidden layers. Other keywords, such as `method` and `inputs`, go to `pruning_masks`.
@@ -56,12 +56,12 @@ def graphon_convergence(
     sizes = tuple(sorted({whole("Each width", width, 1) for width in widths}))
     if len(sizes) < 2:
         raise InputError("Give at least two different widths.")
-    trials, draws = whole("trials", trials, 1), generator(rng)
+    runs, draws = whole("runs", runs, 1), generator(rng)
     graphons: list[Floats] = []
     densities = []
     for width in sizes:
         estimates, kept = [], []
-        for _ in range(trials):
+        for _ in range(runs):
             with seeded(int(draws.integers(2**63))):
                 model = build(width)
             masks = pruning_masks(model, sparsity, rng=draws, **pruning)
@@ -69,11 +69,13 @@ def graphon_convergence(
             layer = f"{layer}.weight" if f"{layer}.weight" in masks else layer
             if layer not in masks:
                 raise InputError(f"There is no layer {quoted(layer)}. There are {listed(masks)}.")
-            estimates.append(estimate_graphon(masks[layer], cells=cells))
+            estimates.append(estimate_graphon(masks[layer], resolution=resolution))
             kept.append(int(masks[layer].sum()) / masks[layer].numel())
         graphons.append(np.mean(estimates, axis=0))
         densities.append(float(np.mean(kept)))
         if graphons[-1].shape != graphons[0].shape:
-            raise InputError(f"At width {sizes[0]} there are not {cells} neurons. Use fewer cells.")
+            raise InputError(
+                f"At width {sizes[0]} there are not {resolution} neurons. Lower the resolution."
+            )
     distances = tuple(float(np.sqrt(((g - graphons[-1]) ** 2).mean())) for g in graphons)
     return GraphonConvergence(str(layer), sizes, tuple(graphons), distances, tuple(densities))

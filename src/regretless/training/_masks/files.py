@@ -96,7 +96,7 @@ def _naturally(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
-def load_masks(path: PathName, *, max_bytes: int = MAX_BYTES) -> Masks:
+def read_masks(path: PathName, *, max_bytes: int = MAX_BYTES) -> Masks:
     """Read masks from a .pt, .safetensors or .npz file, without running any code from it.
 
     The file holds masks by name, or the `state_dict` of a pruned model: either with

@@ -16,28 +16,30 @@ def cuts(size: int, cells: int) -> NDArray[np.int64]:
     return np.arange(cells + 1) * size // cells
 
 
-def estimate_graphon(*masks: Any, cells: int = 64) -> Floats:
-    """Estimate one layer's graphon from its mask, or from its masks in several trials.
+def estimate_graphon(*masks: Any, resolution: int = 64) -> Floats:
+    """Estimate one layer's graphon from its mask, or from its masks in several runs.
 
-    Rows (outputs) and columns (inputs) are sorted by rising degree and cut into `cells`
+    Rows (outputs) and columns (inputs) are sorted by rising degree and cut into `resolution`
     intervals; a shorter side gets a cell per neuron. A convolution has a column per input
     channel, and the share of its kernel that is kept counts as the edge.
 
     Examples
     --------
     >>> mask = [[1, 1, 0, 1], [0, 0, 0, 1], [1, 1, 1, 1], [0, 1, 0, 1]]
-    >>> estimate_graphon(mask, cells=2).tolist()
+    >>> estimate_graphon(mask, resolution=2).tolist()
     [[0.0, 0.75], [0.75, 1.0]]
     """
-    cells = whole("cells", cells, 1)
+    cells = whole("resolution", resolution, 1)
     if not masks:
         raise InputError("Give at least one mask.")
     if any(isinstance(mask, list | tuple) and mask and _is_matrix(mask[0]) for mask in masks):
-        raise InputError("Pass each trial's mask as an argument: estimate_graphon(*masks).")
-    trials = [_sorted_means(shares("The mask", mask), cells) for mask in masks]
-    if len({trial.shape for trial in trials}) > 1:
-        raise InputError(f"Some of these masks have a side shorter than {cells}. Use fewer cells.")
-    mean: Floats = np.mean(trials, axis=0)
+        raise InputError("Pass each run's mask as an argument: estimate_graphon(*masks).")
+    runs = [_sorted_means(shares("The mask", mask), cells) for mask in masks]
+    if len({run.shape for run in runs}) > 1:
+        raise InputError(
+            f"Some of these masks have a side shorter than {cells}. Lower the resolution."
+        )
+    mean: Floats = np.mean(runs, axis=0)
     return mean
 
 

@@ -24,13 +24,13 @@ def pruning_masks(
     model: nn.Module,
     sparsity: float,
     *,
-    method: str = "synflow",
     inputs: Any = None,
     targets: Any = None,
     loss: scores.Loss | None = None,
     input_shape: Sequence[int] | None = None,
     exclude: Iterable[str] = (),
     rounds: int = 100,
+    method: str = "auto",
     rng: Seed = 0,
 ) -> Masks:
     """Return a Boolean mask for each linear and convolutional weight, leaving the model as it is.
@@ -39,8 +39,6 @@ def pruning_masks(
     ----------
     sparsity
         The share of those weights to remove, counting any that are pruned already.
-    method
-        "random", "magnitude", "snip", "grasp" or "synflow".
     inputs, targets, loss
         What SNIP and GraSP need. By default, ten examples per class are drawn for cross-entropy.
         With `loss(output, targets)`, all examples form one batch.
@@ -50,6 +48,8 @@ def pruning_masks(
         Names of layers or blocks that stay dense and do not count.
     rounds
         The steps in which SynFlow reaches the sparsity.
+    method
+        "random", "magnitude", "snip", "grasp" or "synflow", which is the default.
 
     Examples
     --------
@@ -59,6 +59,7 @@ def pruning_masks(
     """
     sparsity = number("sparsity", sparsity, 0, 1, below=True)
     rounds, draws = whole("rounds", rounds, 1), generator(rng)
+    method = "synflow" if method == "auto" else method
     if method not in PRUNERS:
         raise InputError(f'Method "{method}" is unknown. Choose one of: {", ".join(PRUNERS)}.')
     exclude = [exclude] if isinstance(exclude, str) else list(exclude)

@@ -1,7 +1,7 @@
 """Rank pruners and given masks for one model."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from regretless._core.certificate import Certificate
-from regretless._core.errors import InputError, whole
+from regretless._core.driver import Progress
+from regretless._core.errors import InputError, non_negative, whole
 from regretless._core.result import Result
 from regretless._tables.labels import listed, quoted
 from regretless.training._masks.arrays import ONLY_MLPS, Seed, generator
@@ -34,15 +35,17 @@ def compare_masks(
     model: nn.Module,
     sparsity: float | None = None,
     *,
-    methods: Iterable[str] | None = None,
     masks: Mapping[str, Mapping[str, Any]] | None = None,
     inputs: Any = None,
     targets: Any = None,
     loss: Loss | None = None,
     input_shape: Sequence[int] | None = None,
     exclude: Iterable[str] = (),
-    cells: int = 64,
+    resolution: int = 64,
+    methods: Iterable[str] | None = None,
+    time_limit: float | None = None,
     rng: Seed = 0,
+    progress: Callable[[Progress], None] | None = None,
 ) -> Result[MaskComparison]:
     """Rank pruners and your own masks by the share of input-to-output paths that they keep.
 
@@ -57,8 +60,11 @@ def compare_masks(
         Your own, as {name: {weight: mask}}. A layer without a mask stays as it is.
     inputs, targets, loss, input_shape, exclude
         As for `pruning_masks`. For an MLP, up to 1,024 of the inputs also give the spectra.
-    cells
-        The resolution of the graphons.
+    resolution
+        The number of cells along each side of a graphon.
+    time_limit, progress
+        Both are looked at between pruners. If time runs out, those that have run are ranked, and
+        the status is "limit".
 
     Examples
     --------
@@ -68,20 +74,23 @@ def compare_masks(
     ['synflow', 'random']
     """
     started, seed = time.perf_counter(), int(generator(rng).integers(2**63))
+    time_limit = non_negative("time_limit", time_limit)
     exclude = [exclude] if isinstance(exclude, str) else list(exclude)
-    layers, cells = prunable(model, exclude), whole("cells", cells, 1)
+    layers, resolution = prunable(model, exclude), whole("resolution", resolution, 1)
     inputs, targets = examples("inputs", inputs), examples("targets", targets)
     ones = ones_input(model, inputs, input_shape)
     notes: list[str] = []
     pruners = _pruners(methods, sparsity, ones is not None, targets is not None, notes)
     own = _completed(layers, {} if masks is None else masks, pruners)
     with torch.inference_mode(False), seeded(seed, model):
-        judge = _Judge.of(model, exclude, ones, inputs, cells, seed, notes)
+        judge = _Judge.of(model, exclude, ones, inputs, resolution, seed, notes)
     data = {"inputs": inputs, "targets": targets, "loss": loss, "input_shape": input_shape}
     made = {
         name: pruning_masks(model, sparsity or 0, method=name, exclude=exclude, rng=seed, **data)
-        for name in pruners
+        for name in _in_time(pruners, started, time_limit, progress)
     }
+    if late := pruners[len(made) :]:
+        notes.append(f"Time ran out before {listed(late)}.")
     with seeded(seed, model):
         ranking = [judge.summary(name, found) for name, found in (made | own).items()]
     ranking.sort(key=lambda entry: -(entry.path_density or 0))
@@ -90,10 +99,26 @@ def compare_masks(
         question="compare_masks",
         solution=solution,
         certificate=_NO_BOUND,
-        status="solved" if ranking[0].path_density else "undecided",
+        status="limit" if late else "solved" if ranking[0].path_density else "undecided",
         method="path_density",
         seconds=time.perf_counter() - started,
     )
+
+
+def _in_time(
+    pruners: list[str],
+    started: float,
+    time_limit: float | None,
+    progress: Callable[[Progress], None] | None,
+) -> Iterator[str]:
+    """The first always runs, so that there is something to rank."""
+    for place, name in enumerate(pruners):
+        seconds = time.perf_counter() - started
+        if place and time_limit is not None and seconds >= time_limit:
+            return
+        if progress is not None:
+            progress(Progress(name, seconds, None))
+        yield name
 
 
 def _pruners(
@@ -137,7 +162,7 @@ def _completed(
 class _Judge:
     """What can be measured for this model, and the means to do it."""
 
-    cells: int
+    resolution: int
     paths: Paths | None = None
     order: Sequence[str | None] = ()
     inputs: Tensor | None = None
@@ -149,13 +174,13 @@ class _Judge:
         exclude: list[str],
         ones: Tensor | None,
         inputs: Tensor | None,
-        cells: int,
+        resolution: int,
         seed: int,
         notes: list[str],
     ) -> "_Judge":
         if ones is None:
             notes.append("No ranking: that needs a model that runs, and the shape of an input.")
-            return cls(cells)
+            return cls(resolution)
         order = mlp_order(model, exclude, ones)
         paths: Paths | None = Paths(model, exclude, ones)
         if paths and not paths.countable:
@@ -163,16 +188,18 @@ class _Judge:
             paths = None
         if isinstance(order, str):
             notes.append(f"No spectra. {ONLY_MLPS}, and {order}.")
-            return cls(cells, paths)
+            return cls(resolution, paths)
         if inputs is None:
             notes.append("No spectra: they need example inputs.")
-            return cls(cells, paths)
+            return cls(resolution, paths)
         chosen = generator(seed).permutation(len(inputs))[:_KERNEL_INPUTS]
-        return cls(cells, paths, order, inputs[chosen.tolist()])
+        return cls(resolution, paths, order, inputs[chosen.tolist()])
 
     def summary(self, name: str, masks: Masks) -> MaskSummary:
         kept = {layer: int(mask.sum()) for layer, mask in masks.items()}
-        graphons = {layer: estimate_graphon(m, cells=self.cells) for layer, m in masks.items()}
+        graphons = {
+            layer: estimate_graphon(m, resolution=self.resolution) for layer, m in masks.items()
+        }
         spectrum = None
         if self.inputs is not None:
             chain = [np.ones((1, 1)) if layer is None else graphons[layer] for layer in self.order]

@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
 from regretless._core.errors import InputError, number, whole
-from regretless.training._optimisers.batches import Group, ratio_or_one
-from regretless.training._optimisers.lars import TrustedMomentum
-from regretless.training._optimisers.layerwise import one_of
+from regretless.training._optimizers.batches import Group, ratio_or_one
+from regretless.training._optimizers.lars import TrustedMomentum
+from regretless.training._optimizers.layerwise import one_of
 
 _RELEASED_CAP = 10.0
 _LARGEST_EXPONENT = 700.0

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.optim.optimizer import Optimizer, ParamsT
 
 from regretless._core.errors import InputError, number
-from regretless.training._optimisers.batches import (
+from regretless.training._optimizers.batches import (
     Batch,
     Group,
     as_real,
@@ -18,7 +18,10 @@ from regretless.training._optimisers.batches import (
     widened,
     working_dtype,
 )
-from regretless.training._optimisers.norms import LayerNorms
+from regretless.training._optimizers.norms import LayerNorms
+
+_VERSION = 1
+"""Of a checkpoint. It is kept in each group, since tools copy only `state` and `param_groups`."""
 
 
 class Move(NamedTuple):
@@ -86,7 +89,7 @@ class Layerwise(Optimizer):
             settings = {name: param_group.get(name, usual) for name, usual in self.defaults.items()}
             self._settle(settings)
             step = self.param_groups[0]["step"] if self.param_groups else 0
-            param_group.update(settings, step=step)
+            param_group.update(settings, step=step, version=_VERSION)
         super().add_param_group(param_group)
 
     @overload
@@ -150,8 +153,13 @@ class Layerwise(Optimizer):
 
     def _check_saved(self, saved: dict[str, Any]) -> None:
         # PyTorch adds "differentiable" to the defaults of any optimiser that it restores.
-        needed = {*self.defaults, "step"} - {"differentiable"}
+        needed = {*self.defaults, "step", "version"} - {"differentiable"}
         for group in saved["param_groups"]:
+            if group.get("version", _VERSION) != _VERSION:
+                raise InputError(
+                    f"The checkpoint has format version {group['version']!r:.20}, and this "
+                    f"release reads versions up to {_VERSION}. Upgrade regretless."
+                )
             if needed - set(group) or ("preset" in group) != ("preset" in needed):
                 raise InputError(
                     f"This checkpoint was not saved by {type(self).__name__}: its settings are "

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
 from regretless._core.errors import number
-from regretless.training._optimisers.batches import Batch, Group, norms, ratio_or_one, scale_
-from regretless.training._optimisers.layerwise import Layerwise, Move, one_of
+from regretless.training._optimizers.batches import Batch, Group, norms, ratio_or_one, scale_
+from regretless.training._optimizers.layerwise import Layerwise, Move, one_of
 
 
 class TrustedMomentum(Layerwise):
