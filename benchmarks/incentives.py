@@ -20,7 +20,8 @@ def regret():
     studies = (Study(game=(2, 2, depth), policies=POLICIES, runs=200) for depth in (2, 5))
     outcomes = [simulate(study).solution for study in studies]
     for policy in POLICIES:
-        row(f"`{policy}`", *(estimate(*outcome.curve(policy)[:, -1]) for outcome in outcomes))
+        curves = (outcome.curve(policy) for outcome in outcomes)
+        row(f"`{policy}`", *(estimate(curve.mean[-1], *curve.intervals[-1]) for curve in curves))
 
 
 def _play(known, rounds):

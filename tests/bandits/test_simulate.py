@@ -11,11 +11,11 @@ import pytest
 from scipy import stats
 
 from regretless import InputError, Interrupted, bandits
+from regretless._numerics.curves import Curves, summarised
+from regretless._numerics.standings import standings
 from regretless.bandits._earning import catalogue
 from regretless.bandits._policy import CLASSES
-from regretless.bandits._simulation.curves import Curves, summarised
 from regretless.bandits._simulation.rounds import play
-from regretless.bandits._simulation.standings import standings
 
 CLICKS = bandits.Bernoulli({"old": 0.3, "new": 0.5})
 

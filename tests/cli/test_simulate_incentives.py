@@ -14,14 +14,19 @@ def solution(cli, *arguments):
     return json.loads(out)["solution"]
 
 
+def regrets(cli, *arguments):
+    return [curve for curve in solution(cli, *arguments)["curves"] if curve["measure"] == "regret"]
+
+
 def test_the_example(cli, tmp_path):
     files = "--report", tmp_path / "a.html", "--output", tmp_path / "a.csv"
-    curves = solution(cli, EXAMPLE, "--runs", "3", *files)["curves"]
+    curves = regrets(cli, EXAMPLE, "--runs", "3", *files)
     finals = {curve["policy"]: curve["mean"][-1] for curve in curves}
     assert (finals["eu"], finals["no_offers"]) == pytest.approx((0.2 * 40, 0.7 * 40))
-    assert curves[1]["low"][-1] < curves[1]["mean"][-1] < curves[1]["high"][-1]
+    low, high = curves[1]["intervals"][-1]
+    assert low < curves[1]["mean"][-1] < high
     assert "<svg" in (tmp_path / "a.html").read_text("utf-8")
-    assert len((tmp_path / "a.csv").read_text("utf-8").splitlines()) == 1 + 4 * 40
+    assert len((tmp_path / "a.csv").read_text("utf-8").splitlines()) == 1 + 4 * 41 + 3
 
 
 def test_jobs_do_not_change_the_numbers(cli, tmp_path):
@@ -31,9 +36,9 @@ def test_jobs_do_not_change_the_numbers(cli, tmp_path):
 
 def test_policies_as_typed_and_one_seed(cli):
     typed = "longEU:middle,eu:candidates=random,margin=0.01"
-    curves = solution(cli, EXAMPLE, "--policies", typed, "--runs", "1")["curves"]
+    curves = regrets(cli, EXAMPLE, "--policies", typed, "--runs", "1")
     assert [curve["policy"] for curve in curves] == ["long_eu:middle", "eu:random,margin=0.01"]
-    assert curves[0]["low"][-1] is None
+    assert curves[0]["intervals"][-1] is None
 
 
 def test_a_limit_is_no_success(cli, tmp_path):

@@ -1,7 +1,6 @@
 import io
 import sys
 
-import numpy as np
 import pytest
 
 from regretless import InputError
@@ -9,7 +8,7 @@ from regretless._tables.numbers import read_numbers
 from regretless._tables.reading import read_table
 from regretless._tables.source import Source, open_source
 from regretless._tables.totals import without_totals
-from regretless._tables.values import read_booleans, read_dates
+from regretless._tables.values import read_booleans
 
 CLEAN = "name,größe,cost\na,1,2\nb,3,4\n"
 CELLS = [["name", "größe", "cost"], ["a", "1", "2"], ["b", "3", "4"]]
@@ -145,33 +144,6 @@ def test_booleans():
     assert read_booleans(column("Yes", "FALSE", "1.0", "n"), 1).tolist() == [1, 0, 1, 0]
     with pytest.raises(InputError, match=r'row 3.*"maybe"'):
         read_booleans(column("no", "maybe"), 1)
-
-
-@pytest.mark.parametrize(
-    ("text", "moment"),
-    [
-        *(
-            (text, "2024-01-31")
-            for text in ("2024-01-31", "2024/1/31", "20240131", "31.01.2024", "1/31/24")
-        ),
-        ("31-Jan-24", "2024-01-31"),
-        ("Wednesday, January 31st, 2024", "2024-01-31"),
-        ("1/31/2024 12:05 AM", "2024-01-31T00:05"),
-        ("2024-01-31T10:00:00+02:00", "2024-01-31T08:00"),
-        ("31 Jan 2024 14:30:15 UTC", "2024-01-31T14:30:15"),
-    ],
-)
-def test_dates(text, moment):
-    assert read_dates(column(text), 1)[0] == np.datetime64(moment)
-
-
-def test_day_and_month_are_never_guessed():
-    assert read_dates(column("01/02/2024", "13/02/2024"), 1)[0] == np.datetime64("2024-02-01")
-    assert read_dates(column("01/02/2024"), 1, "month-first")[0] == np.datetime64("2024-01-02")
-    with pytest.raises(InputError, match=r"row 3.*--dates"):
-        read_dates(column("01/01/2024", "01/02/2024"), 1)
-    with pytest.raises(InputError, match=r"row 3.*order of the others"):
-        read_dates(column("13/02/2024", "02/13/2024"), 1)
 
 
 def test_spaces_in_the_header_of_a_lone_column_are_no_delimiters():

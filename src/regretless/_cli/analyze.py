@@ -1,6 +1,7 @@
 """`regretless analyze`."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
@@ -121,14 +122,18 @@ def analyze(
         _refuse("needs --target", method=method, prior_mean=policy.prior_mean)
         split = _shares("--plan", plan)
         result = _analysis.analyze(log, control=control, plan=split, tol=tol, **shared)
-        page = lambda: analysis.analysis_page(result, log)  # noqa: E731
-        output.deliver(result.to_dict, result.solution._rows, lambda: _show(result), page)
+        page = partial(analysis.analysis_page, result, log)
+        output.deliver(partial(_data, result), result.solution._rows, lambda: _show(result), page)
     else:
         _refuse(
             "does not go with --target", control=control, plan=plan, tol=tol, period=columns.period
         )
         _evaluate(log, policy, shared, output)
     return Exit.ANSWERED
+
+
+def _data(result: Result[Any]) -> dict[str, Any]:
+    return result.to_dict() | {"read_as": list(result.solution.notes)}
 
 
 def _refuse(why: str, **flags: object) -> None:
@@ -176,4 +181,5 @@ def _evaluate(log: str, policy: Policy, shared: dict[str, Any], output: Output) 
         for line in (*value.notes, *facts, *analysis.assumptions(result), value.sentence):
             say(line)
 
-    output.deliver(result.to_dict, value._rows, show, lambda: analysis.value_page(result, log))
+    page = partial(analysis.value_page, result, log)
+    output.deliver(partial(_data, result), value._rows, show, page)

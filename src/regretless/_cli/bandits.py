@@ -1,27 +1,25 @@
 """`regretless simulate` for bandits."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from regretless import bandits
-from regretless._cli import stopwatch
+from regretless._cli.curves import simulated, with_standings
 from regretless._cli.exits import Exit
-from regretless._cli.jobs import workers
 from regretless._cli.options import given
 from regretless._cli.simulate import Request
-from regretless._cli.terminal import bar_towards, say, show_table
-from regretless._core.driver import Interrupted
+from regretless._cli.terminal import say, show_table
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
-from regretless._numerics.runs import RunsDone
+from regretless._numerics.standings import by_environment, standings
 from regretless._report.bandits import summary
 from regretless._tables.reading import read_table
 from regretless.bandits._formats import arms, specs
 from regretless.bandits._formats.specs import Spec
 from regretless.bandits._replay import Replay
 from regretless.bandits._simulation.question import RUNS
-from regretless.bandits._simulation.standings import by_environment, standings
 
 
 def run(request: Request) -> int:
@@ -32,19 +30,10 @@ def run(request: Request) -> int:
     settings = spec.settings | request.settings
     settings["rng"] = whole("seed", settings.pop("seed", 0))
     runs = whole("runs", settings.setdefault("runs", RUNS), 1)
-
-    def describe(progress: RunsDone) -> tuple[str, float, str]:
-        return "simulating", progress.runs, f"{progress.runs:,} of {runs:,} runs"
-
-    stopped_by = "the time limit"
-    with workers(request.jobs, request.scheduler) as executor, bar_towards(runs, describe) as bar:
-        settings |= {"progress": bar, "time_limit": stopwatch.remaining(request.time_limit)}
-        policies = spec.policies or specs.usual_policies(spec.environments)
-        try:
-            result = bandits.simulate(policies, spec.environments, executor=executor, **settings)
-        except Interrupted as interrupt:
-            result, stopped_by = cast(Result[bandits.Curves], interrupt.result), "Ctrl-C"
-    _deliver(request, spec, result, summary.meaning(result.solution, runs, stopped_by))
+    policies = spec.policies or specs.usual_policies(spec.environments)
+    simulate = partial(bandits.simulate, policies, spec.environments, **settings)
+    result, meaning = simulated(request, runs, simulate)
+    _deliver(request, spec, result, meaning)
     return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
 
 
@@ -101,9 +90,4 @@ def _deliver(request: Request, spec: Spec, result: Result[bandits.Curves], meani
             result, spec.environments, source=source, notes=spec.notes, meaning=meaning
         )
 
-    def data() -> dict[str, Any]:
-        whole_result = result.to_dict()
-        whole_result["solution"]["standings"] = [one.to_dict() for one in ranked.values()]
-        return whole_result | {"read_as": list(spec.notes)}
-
-    request.output.deliver(data, curves._rows, show, page)
+    request.output.deliver(lambda: with_standings(result, spec.notes), curves._rows, show, page)

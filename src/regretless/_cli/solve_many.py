@@ -23,7 +23,7 @@ from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._numerics.parallel import IN_FLIGHT, ordered_map
 from regretless._tables.options import MAX_CELLS
-from regretless._tables.source import open_source
+from regretless._tables.source import name_of, open_source
 from regretless._tables.writing import write_whole
 from regretless.games._either import Game
 
@@ -112,7 +112,7 @@ def _read(question: Question, file: _File) -> Game:
         try:
             return question.read(str(copy))
         except InputError as error:
-            raise InputError(str(error).replace(str(copy), _title(file.name))) from None
+            raise InputError(str(error).replace(str(copy), name_of(file.name))) from None
 
 
 def _attempt(question: Question, output: Output, file: _File) -> _Outcome:
@@ -142,14 +142,10 @@ def _lost(error: Exception) -> _Outcome:
     return _Outcome(Exit.BAD_INPUT, f"It could not be solved ({type(error).__name__}: {error}).")
 
 
-def _title(name: str) -> str:
-    return "standard input" if name == "-" else name
-
-
 def _deliver(name: str, outcome: _Outcome, output: Output, lines: list[str]) -> None:
     data = outcome.data
     if (error := outcome.error) is not None:
-        error = error if error.startswith(_title(name)) else f"{_title(name)}: {error}"
+        error = error if error.startswith(name_of(name)) else f"{name_of(name)}: {error}"
         data = {"error": error}
         complain(error)
     if data is not None:

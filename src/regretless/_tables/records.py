@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import os
 import sys
 import zlib
 from collections.abc import Iterator, Mapping
@@ -15,7 +14,7 @@ from typing import Any, NamedTuple, cast
 from regretless._core.errors import InputError
 from regretless._tables.labels import key
 from regretless._tables.options import flag
-from regretless._tables.source import PathName, Source, reading_errors
+from regretless._tables.source import PathName, Source, name_of, reading_errors
 
 MAX_CHARACTERS = 200_000_000
 """The default limit on one record, or on an array of records."""
@@ -45,7 +44,7 @@ def field(record: Mapping[str, Any], *names: str) -> Any:
 
 def read_records(path: PathName, max_characters: int = MAX_CHARACTERS) -> Iterator[Record]:
     """Yield the records of a file, gzipped or not, or of standard input if `path` is "-"."""
-    name, empty = "standard input" if path == "-" else os.fspath(path), True
+    name, empty = name_of(path), True
     with ExitStack() as stack, reading_errors(name):
         raw = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
         text = _decoded(name, raw)

@@ -88,11 +88,16 @@ def _unfenced(text: str) -> str:
     return breaks + text[fence.end() :].rstrip().removesuffix("```").removesuffix("~~~")
 
 
+def name_of(path: PathName) -> str:
+    """Say what messages call a file."""
+    return "standard input" if path == "-" else os.fspath(path)
+
+
 def open_source(path: PathName, max_cells: int = MAX_CELLS) -> Source:
     """Read a file, or standard input if `path` is "-"."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Expected the name of a file, not a {type(path).__name__}.")
-    name = "standard input" if path == "-" else os.fspath(path)
+    name = name_of(path)
     with reading_errors(name):
         if path == "-":
             data = _read(sys.stdin.buffer, name, max_cells) if sys.stdin else b""

@@ -1,5 +1,6 @@
 """Choose among arms whose rewards are unknown: live, in simulation, or to name the best one."""
 
+from regretless._numerics.curves import Curve, Curves
 from regretless.bandits._best_arm import (
     LUCB,
     BracketingSH,
@@ -22,7 +23,6 @@ from regretless.bandits._knapsacks import Knapsacks, PrimalDual
 from regretless.bandits._policy import Policy
 from regretless.bandits._replay import Replay
 from regretless.bandits._shifts import ArmComparison, LinLUCB, RoundRobinOLS, check, compare_arms
-from regretless.bandits._simulation.curves import Curve, Curves
 from regretless.bandits._simulation.custom import Round
 from regretless.bandits._simulation.environments import Bernoulli, Gaussian, Linear, Shifting
 from regretless.bandits._simulation.question import simulate

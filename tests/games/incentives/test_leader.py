@@ -47,7 +47,7 @@ def test_regret_in_the_example():
 def test_looking_ahead_halves_regret_on_random_games():
     policies = {name: {"method": name} for name in ("long_eu", "eu", "no_offers")}
     outcome = simulate(Study(game=(2, 2, 2), policies=policies, runs=200)).solution
-    long_eu, eu, no_offers = (outcome.curve(name)[0, -1] for name in policies)
+    long_eu, eu, no_offers = (outcome.curve(name).mean[-1] for name in policies)
     assert 0 < long_eu < eu / 2
     assert eu < no_offers
 

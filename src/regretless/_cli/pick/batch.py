@@ -24,6 +24,7 @@ from regretless._report.text import shortened
 from regretless._tables.display import visible
 from regretless._tables.labels import counted
 from regretless._tables.records import MAX_CHARACTERS, Record, read_records
+from regretless._tables.source import name_of
 from regretless._tables.writing import csv_text, write_whole
 from regretless.answers import BudgetSpentError, EndpointError
 
@@ -164,7 +165,7 @@ def _shown(
     suffix = output.output.suffix.lower() if output.output else ""
     header = ["line", "id", "status", *batch.header]
     widths = [max(len(title(name)), _NARROWEST_COLUMN) for name in header]
-    name = "standard input" if path == "-" else path
+    name = name_of(path)
     try:
         with counter_bar("tasks", wanted=not sys.stdout.isatty()) as advance:
             for count, (line, task, result) in enumerate(outcomes):

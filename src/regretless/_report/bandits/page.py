@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from regretless._core.result import Result
+from regretless._numerics.standings import Standing, by_environment, direction, standings
 from regretless._report.bandits import summary
 from regretless._report.figures import Table
 from regretless._report.page import Badge, Page, Section
@@ -12,7 +13,6 @@ from regretless._report.text import Label, duration
 from regretless._tables.labels import counted
 from regretless.bandits import Curves
 from regretless.bandits._simulation.rounds import Environment
-from regretless.bandits._simulation.standings import Standing, by_environment, direction, standings
 
 _MOST_CHARTED = 20
 _MEANINGS = {

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from regretless._numerics.curves import Curve, Curves
+from regretless._numerics.standings import Standing
 from regretless._report.text import Label, Sentence
 from regretless._tables.labels import counted
-from regretless.bandits import Curve, Curves
 from regretless.bandits._simulation.rounds import Environment
-from regretless.bandits._simulation.standings import Standing
 
 Measures = Mapping[str, Sequence[Curve]]
 

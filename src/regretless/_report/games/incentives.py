@@ -1,12 +1,13 @@
 """A simulation of leaders who make offers, in words and as a page."""
 
-import math
-
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
-from regretless._report.bandits.summary import estimate
+from regretless._numerics.curves import Curves
+from regretless._numerics.standings import by_environment, standings
+from regretless._report.bandits import summary
+from regretless._report.text import Label, Sentence
 from regretless._tables.labels import counted
-from regretless.games._manipulation.simulation import Outcome, Study, interval
+from regretless.games._manipulation.simulation import Study
 
 _COLUMNS = (
     "Regret is the leader's payoff lost against the best offer for the true weights. The last "
@@ -26,43 +27,25 @@ def setting(study: Study) -> str:
     )
 
 
-def final_table(outcome: Outcome) -> tuple[list[str], list[list[str]]]:
+def final_table(curves: Curves) -> tuple[list[str], list[list[str]]]:
     """Return a header and a row per policy, the best first."""
-    rows = []
-    for place, (policy, gap) in enumerate(outcome.standings()):
-        runs = outcome.tables[policy]
-        last, bound = runs[:, -2:].mean(axis=0)
-        proved = "" if math.isnan(bound) else format_bound(bound)
-        behind = estimate(*gap) if place else ""
-        rows.append([policy, estimate(*interval(runs[:, -3])), behind, f"{last:.3g}", proved])
-    return ["Policy", "Regret", "Behind the best", "Last round", "Last bound"], rows
+    (measures,) = by_environment(curves).values()
+    standing = next(iter(standings(curves)), None)
+    header, rows = summary.final_table({"regret": measures["regret"]}, standing)
+    bounds = {curve.policy: format_bound(curve.mean[0]) for curve in measures.get("last_bound", ())}
+    for row in rows:
+        row += f"{curves.curve(row[0], measure='last_round').mean[0]:.3g}", bounds.get(row[0], "")
+    return [*header, "Last round", "Last bound"], rows
 
 
-def verdict(outcome: Outcome) -> str:
+def verdict(curves: Curves) -> Sentence:
     """Say which policy did best, and whether that could be chance."""
-    (best, _), *others = outcome.standings()
-    if not others:
-        return f"Only {best} was run."
-    if outcome.runs == 1:
-        return f"{best} did best in this one run."
-    if doubts := [policy for policy, gap in others if not gap[1] > 0]:
-        return f"{best} did best, but its paired lead over {', '.join(doubts)} is not clear."
-    return f"{best} did best, and each paired 95% interval for its lead is above 0."
+    for standing in standings(curves):
+        return summary.verdict(standing)
+    return ["Only ", Label(curves.curves[0].policy), " was run."]
 
 
-def meaning(outcome: Outcome, study: Study, stopped_by: str) -> str:
-    """Say in one plain sentence what the intervals mean."""
-    if not outcome.runs:
-        return f"Stopped by {stopped_by} before any run was finished; allow more time."
-    text = f"Brackets are 95% intervals for the long-run average, from {outcome.runs:,} runs."
-    if outcome.runs == 1:
-        text = "One run gives no interval; raise --runs."
-    if outcome.runs < study.runs:
-        return f"Stopped by {stopped_by} after {outcome.runs:,} of {study.runs:,} runs. {text}"
-    return text
-
-
-def incentives_page(result: Result[Outcome], study: Study, source: str, promise: str) -> str:
+def incentives_page(result: Result[Curves], study: Study, source: str, promise: str) -> str:
     """Return the report: the final table and the regret curves."""
     from regretless._report.figures import Table
     from regretless._report.page import Badge, Page, Section
@@ -72,9 +55,11 @@ def incentives_page(result: Result[Outcome], study: Study, source: str, promise:
     outcome, sections = result.solution, []
     if outcome.runs:
         header, rows = final_table(outcome)
-        curves = {policy: outcome.curve(policy) for policy in outcome.tables}
-        steps = outcome.steps.astype(float)
-        series = [Series(name, steps, mean, (lo, hi)) for name, (mean, lo, hi) in curves.items()]
+        series = [
+            Series(curve.policy, curve.steps.astype(float), curve.mean, tuple(curve.intervals.T))
+            for curve in outcome.curves
+            if curve.measure == "regret"
+        ]
         reading = "A line that flattens has found a good offer. Bands are 95% intervals."
         sections = [
             Section("At the end", [Table([[head] for head in header], rows, labels=1)], [_COLUMNS]),
@@ -85,7 +70,7 @@ def incentives_page(result: Result[Outcome], study: Study, source: str, promise:
         about=[f"{setting(study)}; {counted(outcome.runs, 'run')}, {duration(result.seconds)}."],
         badge=Badge("good", "Finished") if result.status == "solved" else Badge.of_status("limit"),
         headline="What each leader loses while it learns",
-        answer=[[verdict(outcome)]] if outcome.runs else [],
+        answer=[verdict(outcome)] if outcome.runs else [],
         promise=promise,
         sections=sections,
     ).html()

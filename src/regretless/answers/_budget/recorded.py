@@ -10,6 +10,7 @@ from regretless._core.errors import InputError
 from regretless._tables import records
 from regretless._tables.labels import listed, quoted
 from regretless._tables.options import flag
+from regretless._tables.source import name_of
 from regretless.answers._voting.poll import Normalizer
 from regretless.answers._voting.spelling import figure
 
@@ -56,7 +57,7 @@ def read_samples(
 
 def _records(source: Any, most: int) -> Iterator[tuple[str, Mapping[str, Any]]]:
     if isinstance(source, str | os.PathLike):
-        name = "standard input" if source == "-" else os.fspath(source)
+        name = name_of(source)
         for line, value in records.read_records(source, most):
             if isinstance(value, InputError):
                 raise InputError(f"{name}, line {line}: {value}")

@@ -16,10 +16,10 @@ from regretless._core.errors import InputError, whole
 from regretless._core.labels import distinct
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.curves import Curves, summarised
 from regretless._numerics.runs import repeat
 from regretless._tables.labels import quoted
 from regretless.bandits._simulation import entrants
-from regretless.bandits._simulation.curves import Curves, summarised
 from regretless.bandits._simulation.custom import Custom
 from regretless.bandits._simulation.rounds import Environment, Measures
 

@@ -91,7 +91,7 @@ class Standings(Plain):
     reward_range: tuple[float, float]
 
     def _rows(self) -> Iterator[Row]:
-        figures = "mean", "effect", "interval_low", "interval_high", "lift", "loss_bound"
+        figures = "mean", "effect", "low", "high", "lift", "loss_bound"
         yield "name", "n", *figures, "eliminated", "live"
         for arm in self.arms:
             cells = arm.mean, arm.effect, *(arm.interval or (None, None)), arm.lift, arm.loss_bound

@@ -1,37 +1,36 @@
 """Play leaders against a follower whose weights are known. All meet the same games."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
-from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import Method
+from regretless._core.catalogue import Listing
 from regretless._core.certificate import Certificate
 from regretless._core.clock import checkpoint
-from regretless._core.driver import Progress, Verdict, drive
-from regretless._core.result import Result, Row
+from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, Indices
-from regretless._numerics.parallel import ordered_map
+from regretless._numerics.curves import Curves, summarised
+from regretless._numerics.runs import RunsDone, repeat
 from regretless.games._incentive_game import IncentiveGame, Move
 from regretless.games._manipulation.knapsack import Known, best_move, best_unpaid
 from regretless.games._manipulation.leader import IncentiveLeader
 
 NO_OFFERS = "no_offers"
-CONFIDENCE = 0.95
 _POINTS = 100
 _NO_BOUND = Certificate("regret", None, "none")
-
-
-@dataclass(frozen=True)
-class SeedsDone(Progress):
-    """Progress, with the number of runs that are finished."""
-
-    runs: int
+_SIMULATION = Listing(
+    name="common_random_numbers",
+    question="simulate",
+    source="Kahn and Marshall 1953",
+    follows="after",
+    accepts="leaders who make offers",
+    certifies="nothing; the curves have intervals",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,89 +59,37 @@ class Study:
         return Known(game, drawn if self.weights is None else self.weights)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """For each policy, a row per seed: regret at each step, then the last offer's and its bound."""
-
-    steps: Indices
-    tables: Mapping[str, Floats]
-    runs: int
-
-    def curve(self, policy: str) -> Floats:
-        """Return the mean regret so far, and the ends of its interval, at each step."""
-        return interval(self.tables[policy][:, :-2])
-
-    def standings(self) -> list[tuple[str, Floats]]:
-        """List the policies, best first, each with its paired gap to the best."""
-        finals = {policy: runs[:, -3] for policy, runs in self.tables.items()}
-        order = sorted(finals, key=lambda policy: finals[policy].mean())
-        return [(policy, interval(finals[policy] - finals[order[0]])) for policy in order]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the curves as JSON-ready data, with null for NaN."""
-        curves = [
-            {"policy": policy, "measure": "regret", "steps": self.steps.tolist()}
-            | _named(self.curve(policy))
-            | {"finals": runs[:, -3].tolist(), "last_regret": _named(interval(runs[:, -2]))}
-            | {"last_bound": _named(interval(runs[:, -1]))}
-            for policy, runs in self.tables.items()
-        ]
-        gaps = [{"policy": policy} | _named(gap) for policy, gap in self.standings()]
-        return {"runs": self.runs, "confidence": CONFIDENCE, "curves": curves, "gaps": gaps}
-
-    def _rows(self) -> Iterator[Row]:
-        yield "policy", "measure", "step", "mean", "low", "high"
-        for policy in self.tables:
-            for step, point in zip(self.steps.tolist(), self.curve(policy).T.tolist(), strict=True):
-                yield policy, "regret", step, *("" if math.isnan(x) else x for x in point)
-
-
-def interval(values: Floats) -> Floats:
-    """Return the mean over the runs and the ends of Student's interval; NaN ends for one seed."""
-    from scipy.special import stdtrit
-
-    count, mean, radius = len(values), values.mean(axis=0), math.nan
-    if count > 1:
-        radius = stdtrit(count - 1, (1 + CONFIDENCE) / 2) * values.std(axis=0, ddof=1) / count**0.5
-    return np.array([mean, mean - radius, mean + radius])
-
-
-def _named(estimate: Floats) -> dict[str, Any]:
-    values = np.where(np.isnan(estimate), None, estimate).tolist()  # type: ignore[call-overload]
-    return dict(zip(("mean", "low", "high"), values, strict=True))
-
-
 def simulate(
     study: Study,
     *,
-    executor: Executor | None = None,
     time_limit: float | None = None,
-    progress: Callable[[SeedsDone], None] | None = None,
-) -> Result[Outcome]:
-    """Run every seed, or those that a limit allows."""
-    finished: list[Floats] = []
+    executor: Executor | None = None,
+    progress: Callable[[RunsDone], None] | None = None,
+) -> Result[Curves]:
+    """Measure each policy's "regret" so far, its "last_round", and that offer's "last_bound"."""
+    return repeat(
+        _SIMULATION,
+        partial(_run_seed, study),
+        partial(_curves, study),
+        _NO_BOUND,
+        runs=study.runs,
+        time_limit=time_limit,
+        executor=executor,
+        progress=progress,
+    )
 
-    def run_all(study: Study, _: object) -> Iterator[None]:
-        with closing(ordered_map(partial(_run_seed, study), range(study.runs), executor)) as done:
-            for run in done:
-                finished.append(run)
-        yield
 
-    def judge(_: None) -> Verdict[Outcome]:
-        table = np.array(finished)
-        runs = {name: table[:, at] for at, name in enumerate(study.policies if finished else ())}
-        outcome = Outcome(study.steps, runs, len(finished))
-        return Verdict(outcome, _NO_BOUND, len(finished) == study.runs, 0.0)
-
-    def report(now: Progress) -> None:
-        if progress is not None:
-            progress(SeedsDone(now.method, now.seconds, now.bound, len(finished)))
-
-    words: dict[str, Any] = dict.fromkeys(("question", "source", "accepts", "certifies"), "")
-    method = Method(name="simulation", follows="text", propose=run_all, **words)
-    limits: dict[str, Any] = {"time_limit": time_limit, "progress": report}
-    result = drive("simulate", study, [method], judge, start=lambda: None, **limits)
-    return replace(result, method=method.name)
+def _curves(study: Study, runs: list[Floats]) -> Curves:
+    steps, curves = study.steps, []
+    for at, policy in enumerate(study.policies if runs else ()):
+        table = np.array([run[at] for run in runs])
+        measures = np.split(table, [-2, -1], axis=1)
+        for name, values in zip(("regret", "last_round", "last_bound"), measures, strict=True):
+            if not np.isnan(values).all():
+                marks = steps[-values.shape[1] :]
+                names = "incentives", policy, name
+                curves.append(summarised(names, marks, list(values), np.zeros(len(marks))))
+    return Curves(tuple(curves), len(runs))
 
 
 def _run_seed(study: Study, seed: int) -> Floats:

@@ -11,7 +11,6 @@ from regretless._core.errors import InputError
 from regretless._core.result import Row
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._numerics.runs import CONFIDENCE, interval_data, student
-from regretless._tables.labels import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,7 +91,8 @@ class Curves:
         return found[0]
 
     def __repr__(self) -> str:
-        return "\n ".join([f"Curves over {counted(self.runs, 'run')}:", *map(repr, self.curves)])
+        heading = f"Curves over {self.runs:,} run{'s' * (self.runs != 1)}:"
+        return "\n ".join([heading, *map(repr, self.curves)])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the curves as JSON-ready data."""

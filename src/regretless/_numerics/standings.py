@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from regretless._numerics.curves import Curve, Curves
 from regretless._numerics.runs import CONFIDENCE, interval_data, student
-from regretless.bandits._simulation.curves import Curve, Curves
 
 _LOWER_IS_BETTER = {"regret", "error", "shortfall", "loss"}
 _HIGHER_IS_BETTER = {"reward"}
