@@ -108,7 +108,8 @@ def locate(
     except Interrupted as interrupt:
         result, audit = interrupt.result, False  # type: ignore[assignment]
     if audit:
-        shared = {name: flags[name] for name in ("range", "distance", "fairness") if name in flags}
+        names = "range", "distance", "fairness"
+        shared: dict[str, Any] = {name: flags[name] for name in names if name in flags}
         shared |= {"time_limit": stopwatch.remaining(time_limit), "rng": seed}
         searched = sharing.audit_mechanism(result.method, people, **shared)
     extra: dict[str, Any] = {} if searched is None else {"audit": searched.to_dict()}

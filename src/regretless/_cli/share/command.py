@@ -1,7 +1,7 @@
 """The command itself."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Annotated, Any, Literal, cast
 
 from cyclopts import Parameter
@@ -89,8 +89,9 @@ def share(
         return _deliver(output, file, None, result, notes, words.sampled_promise(result))
     game = values.game(file, structured, reading)
     question = getattr(sharing, (rule or "nucleolus").replace("-", "_"))
-    with sampling.terms() if samples_orders else nullcontext({}) as more:
-        result = _ask(question, game, time_limit, terms | more)
+    with ExitStack() as stack:
+        terms |= stack.enter_context(sampling.terms()) if samples_orders else {}
+        result = _ask(question, game, time_limit, terms)
     return _deliver(output, file, game, result, read_as(file, game), words.promise(result))
 
 

@@ -14,7 +14,8 @@ import numpy as np
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.jit import kernel
-from regretless.planning._model.search import Codes, SearchNode, SearchProblem
+from regretless.planning._model.outcomes import Codes
+from regretless.planning._model.search import SearchNode, SearchProblem
 
 Nodes = tuple[SearchNode, ...]
 
