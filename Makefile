@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test docs lint benchmark clean
+.PHONY: demo test docs lint benchmark promises clean
 
 demo: .venv/installed
 	$(BIN)/regretless solve examples/penalty_kicks.csv
@@ -21,7 +21,10 @@ docs: .venv/installed-docs
 
 benchmark: .venv/installed-test .venv/installed-test-training
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
-	set -e; for script in $$(grep -l '^ *run_sections(' benchmarks/*.py); do $(BIN)/python $$script; done
+	$(BIN)/python benchmarks/everything.py
+
+promises: .venv/installed-test .venv/installed-test-training
+	PYTHONPATH=tests $(BIN)/python -m promises
 
 clean:
 	rm -rf .venv build dist

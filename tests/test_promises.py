@@ -1,0 +1,78 @@
+"""What a release offered is still there. `make promises` adds what is new to the records."""
+
+from importlib.util import find_spec
+
+import pytest
+from promises import RECORDED, ROOT, names, results
+from promises.records import RECORDS, Record
+
+from regretless import games
+
+SAVED = {
+    "AdviceLearner": "planning/advice_learner_format_1.json",
+    "Bidder": "markets/bidder_format_1.json",
+    "ClaimTranscript": "markets/claim_transcript_format_1.json",
+    "DeepMarket": "markets/agents_deep_format_1.json",
+    "ExtensiveEquilibrium": "promises/recorded/results/solve_tree.json",
+    "IncentiveLeader": "games/incentives/leader_format_1.json",
+    "OnlineDivider": "sharing/online_divider_format_1.json",
+    "Policy": "bandits/format_1.json",
+    "WideMarket": "markets/agents_wide_format_1.json",
+}
+"""The tests beside each file open it."""
+
+
+@pytest.mark.parametrize("record", RECORDS, ids=lambda record: record.name)
+def test_nothing_is_lost_and_nothing_is_unrecorded(record):
+    if record.name == "keys" and not find_spec("torch"):
+        pytest.skip("Some keys come from the extra `training`.")
+    recorded, current = record.recorded(), record.current()
+    assert not record.lost(recorded, current)
+    assert current == recorded, "Run `make promises`."
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("def nash(", "def solve("),
+        ("def nash(game, ", "def nash(problem, "),
+        ("def nash(game, ", "def nash(game, more, "),
+        ("def nash(game, *, ", "def nash(game, *, needed, "),
+        ("exact=False", "exact=True"),
+        ("exact=False, ", ""),
+        ("    strategies: ...\n", ""),
+        ("def zero_sum(", "def _zero_sum("),
+    ],
+)
+def test_a_broken_name_is_noticed(old, new):
+    outline = (RECORDED / "regretless.games.txt").read_text("utf-8")
+    assert names.breaks(outline, outline.replace(old, new))
+
+
+def test_a_lost_line_is_noticed_and_additions_are_no_break():
+    lost = Record("flags", str).lost
+    assert lost("solve: --all\nsolve: --tol\n", "solve: --new\nsolve: --tol\n") == ["solve: --all"]
+    assert not names.breaks("def f(a, *, b=1): ...", "def f(a, *, c=2, b=1): ...\ndef g(): ...")
+
+
+def test_every_saved_format_has_a_file():
+    things = [thing for module in names.MODULES for thing in names.exported(module).values()]
+    loaders = [names.members(thing).get("load") for thing in things if thing.is_class]
+    assert {load.parent.name for load in loaders if load} == set(SAVED)
+    assert all((ROOT / "tests" / path).stat().st_size for path in SAVED.values())
+
+
+@pytest.mark.parametrize(
+    ("path", "command"), [pytest.param(*kept, id=kept[0].name) for kept in results.files()]
+)
+def test_a_kept_result_still_passes(cli, monkeypatch, path, command):
+    monkeypatch.chdir(ROOT / "examples")
+    code, out, err = cli(*results.audit_of(path, command))
+    assert code == 0, out + err
+
+
+@pytest.mark.parametrize("name", ["solve_tree", "solve_tree_exact"])
+def test_a_kept_strategy_for_a_tree_still_loads(name):
+    kept = games.ExtensiveEquilibrium.load(results.KEPT / f"{name}.json")
+    assert kept.payoffs[0] == pytest.approx(-1 / 18, abs=1e-5)
+    assert games.check(games.read(ROOT / "examples/kuhn_poker.efg"), kept).passed
