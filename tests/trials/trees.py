@@ -261,8 +261,9 @@ def regularized_regret(rng):
     shape, game, tables, mixes = _draw(rng, planted=0.2)
     spread = max(float(fraction(table.max() - table.min())) for table in tables) or 1.0
     temperature = spread * 10.0 ** rng.uniform(-17, 17) if rng.random() < 0.3 else spread / 3
+    temperature = min(temperature, 1e290)
     if rng.random() < 0.1:
-        temperature = float(rng.choice([5e-324, 1e-315, 1e-290, 1e290, 1.7e308]))
+        temperature = float(rng.choice([5e-324, 1e-315, 1e-290, 1e290]))
     found = float_standing(game._tree, shape.flat(mixes), temperature).regrets
     exact = list(map(normalized, mixes))
     gains = enumerate(_gains(shape, tables, exact))

@@ -1,6 +1,5 @@
 """The question `nash`, for tables and trees."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,6 +12,7 @@ from regretless.games import _nash
 from regretless.games._checkers import regret, tree_regret
 from regretless.games._either import Game, require_game
 from regretless.games._equilibrium import Equilibrium
+from regretless.games._payoffs import LARGEST_PAYOFF
 from regretless.games._strategic import StrategicGame
 from regretless.games._tree_nash.question import tree_nash
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
@@ -105,8 +105,8 @@ def nash(
     tol, heat = non_negative("tol", tol), non_negative("temperature", temperature) or 0.0
     if exact and (tol or heat):
         raise InputError("An exact answer takes neither a tolerance nor a temperature.")
-    if math.isinf(heat):
-        raise InputError("The temperature must be finite.")
+    if heat > LARGEST_PAYOFF:
+        raise InputError("The temperature must be finite, and at most 1e290.")
     shared: dict[str, Any] = {"method": method, "exact": exact, "time_limit": time_limit}
     shared |= {"rng": rng, "progress": progress}
     if isinstance(game, ExtensiveGame):

@@ -1,6 +1,5 @@
 """Audit profiles that have the game's shape, allowing for rounding, and merge the findings."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,6 +15,7 @@ from regretless.games._check.digits import radii
 from regretless.games._checkers import audit, tree_audit, tree_regret, verdict
 from regretless.games._checkers.regret import certificate, tolerance
 from regretless.games._either import Game
+from regretless.games._payoffs import LARGEST_PAYOFF
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.simultaneous import as_tree
 
@@ -73,8 +73,8 @@ def check_profiles(
 def _at_a_temperature(game: Game, profiles: Sequence[Profile], claim: Claim) -> list[Audit]:
     if claim.pure or claim.complete:
         raise InputError("A temperature applies only to one mixed equilibrium. Leave it out.")
-    if math.isinf(claim.temperature):
-        raise InputError("The temperature must be finite.")
+    if claim.temperature > LARGEST_PAYOFF:
+        raise InputError("The temperature must be finite, and at most 1e290.")
     if isinstance(game, StrategicGame):
         tree, allowed = as_tree(game), tolerance(game, claim.tol)
     else:
