@@ -167,10 +167,8 @@ def _league(rng):
     players = np.r_[:size, rng.integers(size, size=rng.integers(2))]
     given = arguments(ranking.judge, lambda: games.rank(0.5 + edges[np.ix_(players, players)]))
     margins = rationals(given[0])
-    corners = [
-        on_simplex(own, [(row, 0) for row in margins])[1]
-        for own in np.eye(len(margins), dtype=object)
-    ]
+    unbeaten = [(row, 0) for row in margins]
+    corners = [on_simplex(own, unbeaten)[1] for own in rationals(np.eye(len(margins)))]
     classes = np.unique(given[0] + 0.0, axis=0, return_inverse=True)[1].ravel()
     return given, margins, classes, _entropy(np.sum(corners, axis=0) / len(corners), classes)
 
