@@ -53,3 +53,10 @@ def exact(array):
     """Return the floats' own values, as an array of fractions."""
     array = np.asarray(array, dtype=float)
     return np.array([Fraction(x) for x in array.ravel().tolist()], object).reshape(array.shape)
+
+
+def amounts(rng, shape, decades=95):
+    """Draw `numbers` below about 10^decades, which are now and then so small as to underflow."""
+    if rng.random() < 0.1:
+        return rng.uniform(-1, 1, shape) * rng.choice([1e-160, 1e-300, 1e-320])
+    return numbers(rng, shape, decades)
