@@ -8,8 +8,8 @@ from flint import fmpq
 
 from regretless import answers
 from regretless.answers._checkers import budget, calibration, programs, safety, votes
-from regretless.answers._safety.scores import Scores
-from regretless.answers._safety.tasks import Labelled
+from regretless.answers._safety.labelled import Labelled
+from regretless.answers._safety.task import Scores
 
 from . import Case, verdict
 from ._awkward import amounts, numbers, weights
@@ -63,7 +63,8 @@ def _task(rng):
         "objective": str(rng.choice(["hard", "bounded", "sigmoid"])),
         "cap": _chances(rng, 1)[0],
     }
-    options |= {"helpful": helpful, "harmful": harmful}
+    options["helpful"] = lambda _, text: helpful[texts.index(text)]
+    options["harmful"] = lambda _, text: harmful[texts.index(text)]
     if options["objective"] != "hard":
         options["penalty"] = 10.0 ** rng.integers(-6, 7)
     given = arguments(safety.standing, lambda: answers.safest(texts[:-1], texts[-1], **options))

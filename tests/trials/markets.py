@@ -70,8 +70,9 @@ def _market(rng):
         )
         for _ in range(buyers)
     ]
-    caps, supply = sizes(buyers), sizes(goods)
-    given = arguments(clearing_gap, lambda: markets.clear_goods(values, supply=supply, caps=caps))
+    wealth, supply = dict(zip("abc", sizes(buyers), strict=False)), sizes(goods)
+    values = dict(zip(wealth, values, strict=True))
+    given = arguments(clearing_gap, lambda: markets.clear_goods(values, supply, wealth=wealth))
     fitting = given[3][0] * (1 - 1e-13)
     return given, _worth(*given[:2], fitting) if curved else _best_of_pieces(*given[:3])
 

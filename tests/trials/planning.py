@@ -197,10 +197,11 @@ def advice_losses(rng):
 def _proxy(rng):
     """Return the checker's arguments, and some policies' visits, each with its sure gain."""
     model, angle = _Model(rng, discount=float(rng.choice(_DISCOUNTS[:4]))), rng.uniform(0, 89)
-    found = []
-    given = arguments(
-        proxy.best_sure_gain, lambda: found.append(planning.worst_case_policy(model.mdp, angle))
-    )
+
+    def solve():
+        planning.worst_case_policy(model.mdp, angle=angle)
+
+    given = arguments(proxy.best_sure_gain, solve)
     cone, (states, actions) = given[0], model.shape
     moves = model.moves.reshape(-1, states).T
     flow = np.repeat(rationals(np.eye(states)), actions, axis=1) - model.discount * moves
@@ -219,7 +220,7 @@ def _proxy(rng):
             return -ball(square).sqrt()
         return turn.cos() * along - turn.sin() * ball(square - along**2).sqrt()
 
-    policies = [np.asarray(found[0].solution.probabilities).ravel()]
+    policies = [cone.policy(arguments(proxy.least_gain, solve)[2])]
     policies += [np.concatenate([weights(rng, actions) for _ in range(states)]) for _ in range(3)]
     return given, [(own, cone.visits(own), sure_gain(visits(own))) for own in policies]
 

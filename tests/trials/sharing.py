@@ -133,10 +133,10 @@ def _structure(rng):
     sums, sign = inside @ exact, 1
     match rng.integers(3):
         case 0:
-            game = sharing.WeightedVoting(list(map(float, texts)), float(part))
+            game = sharing.WeightedVoting(list(map(float, texts)), quota=float(part))
             gains = [fmpq(int(own >= rational(part))) for own in sums]
         case 1:
-            game = sharing.Bankruptcy(list(map(float, texts)), float(part))
+            game = sharing.Bankruptcy(list(map(float, texts)), estate=float(part))
             gains = [max(rational(part) - sums[-1] + own, fmpq()) for own in sums]
         case _:
             game, sign = sharing.Airport(list(map(float, texts))), -1

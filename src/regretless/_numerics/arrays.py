@@ -20,6 +20,11 @@ ROUNDOFF = 2.0**-53
 """The largest relative error of one rounded operation."""
 
 
+def error_scale(size: float) -> float:
+    """Return what relative errors count against. Near 0, floats lose digits to underflow."""
+    return size + 2.0**-1020 if size else 0.0
+
+
 def frozen(array: A) -> A:
     """Make an array read-only, in place."""
     array.flags.writeable = False

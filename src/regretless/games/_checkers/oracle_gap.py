@@ -12,7 +12,7 @@ import numpy as np
 
 from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import ROUNDOFF, Floats
+from regretless._numerics.arrays import ROUNDOFF, Floats, error_scale
 from regretless.games._checkers.regret import MEASURE
 from regretless.games._payoffs import LARGEST_PAYOFF
 
@@ -85,7 +85,7 @@ class OracleGame:
         ]
         x, y = (own / math.fsum(own.tolist()) for own in (rows, columns))
         earned = self.table[:, : y.size] @ y, -(x @ self.table[: x.size])
-        size = float(np.abs(self.table).max())
+        size = error_scale(float(np.abs(self.table).max()))
         doubt = 1.02 * ROUNDOFF * (x.size + y.size + 12) * size
         for i, values in enumerate(earned):
             if (lost := values.max() - values[found[i]]) > max(tol, _SLOPPY_REPLY * size):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.arrays import Floats, Indices, error_scale
 from regretless.planning._mixed import ahead, highest, step_rounding, totals
 from regretless.planning._model.advice import SILENT, Setting
 
@@ -28,6 +28,7 @@ def losses(setting: Setting, plan: Indices, own: Floats, best: Floats) -> Floats
     mdp = setting.mdp
     # A charge that is never paid enters no sum, however large it is.
     size = float(np.abs(mdp.rewards).max()) + setting.charge * bool((plan != SILENT).any())
+    size = error_scale(size)
     if mdp.horizon is None:
         stretch = 1 / (1 - mdp.discount)
         upper = best + stretch * (_step(setting, best, None) - best).max()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from regretless._core.clock import checkpoint
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import Floats, error_scale
 from regretless.planning._model.mdp import MDP
 
 _EPS = float(np.finfo(float).eps)
@@ -25,7 +25,7 @@ def _sweep(mdp: MDP, values: Floats, picks: Mapping[int, int] | None) -> Floats:
 
 def _rounding(mdp: MDP, *values: Floats) -> float:
     size = float(np.abs(mdp._gains).max() + max(np.abs(v).max() for v in values))
-    return 4 * (int(np.diff(mdp.transitions.indptr).max()) + 4) * _EPS * size
+    return 4 * (int(np.diff(mdp.transitions.indptr).max()) + 4) * _EPS * error_scale(size)
 
 
 def loss_within(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._core.clock import checkpoint
-from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, row_blocks
+from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, error_scale, row_blocks
 from regretless.sharing._coalitions.masks import membership, null_space, player_count, split_sums
 
 INDIFFERENT = 1e-12
@@ -38,7 +38,7 @@ def excess_blocks(gains: Floats, shares: Floats) -> Iterator[tuple[int, Floats]]
 
 def rounding(shares: Floats, excess: float) -> float:
     """Bound the error of any computed excess of about this size, that of the data included."""
-    return (shares.size + 6) * ROUNDOFF * (float(abs(shares).sum()) + abs(excess))
+    return (shares.size + 6) * ROUNDOFF * error_scale(float(abs(shares).sum()) + abs(excess))
 
 
 def largest_excess(gains: Floats, shares: Floats) -> tuple[float, int]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._numerics.arrays import ROUNDOFF, Floats
+from regretless._numerics.arrays import ROUNDOFF, Floats, error_scale
 
 COSTS = ("total_distance", "largest_distance")
 WELFARES = ("total_utility", "nash_welfare", "equality")
@@ -94,7 +94,9 @@ def judge_halves(line: Floats, travel: Floats, objective: str) -> Verdict:
 
 def _cost_verdict(value: float, least: float, terms: int) -> Verdict:
     value = float(value)
-    return Verdict(value, min(least, value), max(0.0, value - least) + _rounding(terms) * value)
+    return Verdict(
+        value, min(least, value), max(0.0, value - least) + _rounding(terms) * error_scale(value)
+    )
 
 
 def judge_welfare(line: Floats, site: float, objective: str, witness: Floats) -> Verdict:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._numerics.arrays import ROUNDOFF, Floats, frozen
+from regretless._numerics.arrays import ROUNDOFF, Floats, error_scale, frozen
 from regretless._numerics.exact import round_up
 from regretless.sharing._checkers.excess import (
     Level,
@@ -66,12 +66,12 @@ def _error(gains: Floats, rule: str, shares: Floats) -> float | None:
         total, doubt = math.fsum(values), values.size * error
         if abs(total) <= 2 * doubt:
             return None
-        error = (
-            abs(gains[-1]) * (error + abs(values).max() * doubt / abs(total)) / (abs(total) - doubt)
-        )
+        stretch = abs(gains[-1]) / (abs(total) - doubt)
+        error = stretch * (error + abs(values).max() * (doubt / abs(total)))
         values = values * (gains[-1] / total)
     return float(
-        (abs(shares - values).max() + error + 4 * ROUNDOFF * abs(values).max()) * (1 + 1e-12)
+        (abs(shares - values).max() + error + 4 * ROUNDOFF * error_scale(abs(values).max()))
+        * (1 + 1e-12)
     )
 
 
