@@ -1,6 +1,6 @@
 """Samples until a split is certified, on the game (sum of members / sum of 1..n) squared."""
 
-from timing import heading, row
+from timing import heading, row, run_sections
 
 # isort: split
 import numpy as np
@@ -25,10 +25,14 @@ def run(n, method, seed):
     return result.solution.n_samples, result.status == "solved" and inside
 
 
-if __name__ == "__main__":
+def samples():
     methods = "common_points_printed", "common_points", "all_coalitions"
     heading("Players", *(f"`{method}`" for method in methods), "Certified and in the core")
     for n in (3, 5, 8, 10):
         runs = np.array([[run(n, method, seed) for seed in range(RUNS)] for method in methods])
         medians = (f"{float(f'{count:.2g}'):,.0f}" for count in np.median(runs[..., 0], axis=1))
         row(n, *medians, f"{runs[..., 1].sum()} of {runs[..., 1].size}")
+
+
+if __name__ == "__main__":
+    run_sections(samples)

@@ -1,5 +1,8 @@
 """Time games with a structure, checks included, and measure the coverage of sampled intervals."""
 
+from timing import run_sections
+
+# isort: split
 import time
 
 import numpy as np
@@ -50,5 +53,4 @@ def coverage() -> None:
 
 
 if __name__ == "__main__":
-    timings()
-    coverage()
+    run_sections(timings, coverage)

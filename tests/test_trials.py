@@ -1,7 +1,7 @@
 """A few cases of every trial, so that none can rot between the long runs."""
 
 import pytest
-from trials import Case, run, trials
+from trials import Case, case, run, trials
 
 TRIALS = trials()
 
@@ -11,6 +11,21 @@ def test_no_bound_is_below_the_truth(name):
     tally = run(TRIALS[name], 60)
     assert tally.cases == 60
     assert tally.holds, f"cases {tally.below}"
+
+
+@pytest.mark.parametrize(
+    ("name", "number"),
+    [
+        ("concepts.oracle_gaps", 128),
+        ("planning.partial_policies", 120),
+        ("sharing.averages", 25),
+        ("planning.proxy_gains", 4),
+        ("planning.proxy_gains", 8),
+    ],
+)
+def test_underflow_lowers_no_bound(name, number):
+    bound, truth, _ = case(TRIALS[name], number)
+    assert float(bound) >= truth
 
 
 def test_a_bound_one_rounding_too_low_is_caught():

@@ -25,6 +25,12 @@ def error_scale(size: float) -> float:
     return size + 2.0**-1020 if size else 0.0
 
 
+def euclidean(vector: Floats) -> float:
+    """Return a vector's length, even if the squares of its entries are beyond floats."""
+    _, exponent = np.frexp(np.abs(vector).max(initial=0.0))
+    return float(np.ldexp(np.linalg.norm(np.ldexp(vector, -exponent)), exponent))
+
+
 def frozen(array: A) -> A:
     """Make an array read-only, in place."""
     array.flags.writeable = False

@@ -9,13 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regretless._numerics.arrays import ROUNDOFF, Floats
+from regretless._numerics.arrays import ROUNDOFF, Floats, euclidean
 from regretless.planning._mixed import ahead, highest, step_rounding
 from regretless.planning._model.proxy import Cone
-
-
-def _norm(vector: Floats) -> float:
-    return float(np.linalg.norm(vector))
 
 
 def visit_error(cone: Cone, visits: Floats) -> float:
@@ -30,10 +26,10 @@ def _proxy_error(cone: Cone) -> float:
     """Bound the distance to the exact projection, and the rounding of products with it."""
     mdp = cone.mdp
     # The flow matrix has no singular value below (1 - discount) / sqrt(states).
-    left = _norm(cone.flow @ cone.proxy) + step_rounding(mdp) * _norm(
+    left = euclidean(cone.flow @ cone.proxy) + step_rounding(mdp) * euclidean(
         abs(cone.flow) @ np.abs(cone.proxy)
     )
-    removed = step_rounding(mdp) * _norm(mdp.rewards) / (1 - mdp.discount)
+    removed = step_rounding(mdp) * euclidean(mdp.rewards) / (1 - mdp.discount)
     products = len(mdp.rewards) * ROUNDOFF * cone.length
     return left * math.sqrt(mdp.n_states) / (1 - mdp.discount) + removed + products
 
@@ -42,11 +38,11 @@ def least_gain(cone: Cone, before: Floats, after: Floats) -> float:
     """Bound from below what any true reward gains between two policies' visits."""
     move = after - before
     along = float(cone.axis @ move)
-    gain = cone.cos * along - cone.sin * _norm(move - along * cone.axis)
-    if along < -cone.cos * _norm(move):  # The cone holds the reward opposite to the move.
-        gain = -_norm(move)
+    gain = cone.cos * along - cone.sin * euclidean(move - along * cone.axis)
+    if along < -cone.cos * euclidean(move):  # The cone holds the reward opposite to the move.
+        gain = -euclidean(move)
     error = visit_error(cone, before) + visit_error(cone, after)
-    return cone.length * (gain - error) - 4 * _proxy_error(cone) * (_norm(move) + error)
+    return cone.length * (gain - error) - 4 * _proxy_error(cone) * (euclidean(move) + error)
 
 
 def largest_fall(cone: Cone, path: Sequence[Floats]) -> float:
@@ -67,7 +63,7 @@ def most_gain(cone: Cone, rewards: Floats, values: Floats, visits: Floats) -> fl
 def best_sure_gain(cone: Cone, rival: Floats, values: Floats, uniform: Floats) -> float:
     """Bound every policy's sure gain by its gain under one rival reward."""
     along = float(cone.axis @ rival)
-    sideways = _norm(rival - along * cone.axis)
+    sideways = euclidean(rival - along * cone.axis)
     outside = abs(along - cone.cos * cone.length) + max(0.0, sideways - cone.sin * cone.length)
     widest_move = math.sqrt(2) / (1 - cone.mdp.discount)
     return (

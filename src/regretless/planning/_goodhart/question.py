@@ -11,6 +11,7 @@ from regretless._core.clock import running
 from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
+from regretless._numerics.arrays import euclidean
 from regretless.planning._checkers.proxy import best_sure_gain, largest_fall, least_gain, most_gain
 from regretless.planning._goodhart.catalogue import EARLY_STOP, FALL, SHORTFALL, WORST_CASE
 from regretless.planning._goodhart.path import optimum
@@ -135,11 +136,11 @@ def reward_angle(mdp: MDP, rewards: Any) -> float:
             "One of the rewards makes all policies equally good, so there is no angle."
         )
     along = float(posed.axis @ other)
-    return math.degrees(math.atan2(np.linalg.norm(other - along * posed.axis), along))
+    return math.degrees(math.atan2(euclidean(other - along * posed.axis), along))
 
 
 def _allowed(posed: Cone, tol: float | None) -> float:
-    size = posed.length or float(np.linalg.norm(posed.mdp.rewards))
+    size = posed.length or euclidean(posed.mdp.rewards)
     given = non_negative("tol", tol)
     return 1e-6 * size / (1 - posed.mdp.discount) if given is None else given
 

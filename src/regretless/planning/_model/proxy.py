@@ -10,7 +10,7 @@ import numpy as np
 
 from regretless._core.errors import InputError, number
 from regretless._core.result import Row
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import Floats, euclidean
 from regretless.planning._mixed import Lookup, discounted_sum, solve, totals
 from regretless.planning._model.mdp import MDP
 
@@ -38,7 +38,7 @@ class Cone:
         normal, left = self.flow @ self.flow.T, rewards
         for _ in range(3):  # The normal equations lose digits, and each pass wins some back.
             left = left - self.flow.T @ solve(normal, self.flow @ left)
-        return left if np.linalg.norm(left) > 1e-13 * np.linalg.norm(rewards) else 0 * left
+        return left if euclidean(left) > 1e-13 * euclidean(rewards) else 0 * left
 
     @cached_property
     def proxy(self) -> Floats:
@@ -48,7 +48,7 @@ class Cone:
     @cached_property
     def length(self) -> float:
         """The projected proxy's length, to which true rewards are scaled."""
-        return float(np.linalg.norm(self.proxy))
+        return euclidean(self.proxy)
 
     @cached_property
     def axis(self) -> Floats:
