@@ -1,5 +1,6 @@
 """The `regretless` command: one module per subcommand, and no mathematics."""
 
+import gc
 import io
 import os
 import sys
@@ -61,6 +62,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    gc.set_threshold(100_000)  # Collections during the imports take a tenth of a short run.
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()
@@ -76,6 +78,7 @@ def main() -> NoReturn:
     if code == Exit.LIMIT or has_abandoned_work():
         sys.stderr.flush()
         os._exit(code)
+    gc.freeze()  # Or the interpreter searches every imported object for cycles as it exits.
     sys.exit(code)
 
 

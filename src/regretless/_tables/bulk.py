@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import Floats, row_blocks
 from regretless._numerics.exact import Numbers
 from regretless._tables.spelling import BadNumber, Number, parse_number
 from regretless._tables.table import TEXT, Texts
@@ -14,6 +14,8 @@ _PLAIN_CHARACTERS = b"0123456789+-.eE "
 _LONG_EXPONENT = re.compile(rb"e[+-]?\d{3}")
 _LONGEST_FIXED_WIDTH = 32
 _LARGEST_EXACT_INTEGER = 2**53
+_POLARS_CELLS = 1 << 20
+_LOWER_CASE = bytes.maketrans(b"E", b"e")
 
 
 class BadItem(Exception):
@@ -22,6 +24,46 @@ class BadItem(Exception):
     def __init__(self, position: int, problem: str) -> None:
         super().__init__(problem)
         self.position, self.problem = position, problem
+
+
+def _is_plain(data: bytes) -> bool:
+    """Among these characters, `float` accepts just the decimals, and rounds them correctly."""
+    return not data.translate(None, _PLAIN_CHARACTERS) and not _LONG_EXPONENT.search(data)
+
+
+def parse_encoded(cells: Texts) -> Numbers | None:
+    """Parse an array of bytes if every item is a plain number with a decimal point or none."""
+    floats, whole = np.empty(cells.shape), True
+    for block in row_blocks(*cells.shape, _POLARS_CELLS):
+        items = cells[block].ravel()
+        spaced = np.full((items.size, items.itemsize + 1), ord(" "), np.uint8)
+        spaced[:, :-1] = items.view(np.uint8).reshape(items.size, -1)
+        data = spaced.tobytes().translate(_LOWER_CASE, b"\0")
+        if not (spaced[:, 0].all() and _is_plain(data)):
+            return None
+        if (parsed := _floats(items, data, cells.size > _POLARS_CELLS)) is None:
+            return None
+        floats[block] = parsed.reshape(-1, cells.shape[1]) + 0.0  # This turns -0 into 0.
+        whole = whole and b"." not in data and b"e" not in data
+        whole = whole and bool(np.abs(parsed).max() < _LARGEST_EXACT_INTEGER)
+    return Numbers(floats, None if whole else cells)
+
+
+def _floats(items: Texts, data: bytes, many: bool) -> Floats | None:
+    """Polars rounds correctly too and uses every core, which repays its import on many numbers."""
+    if not many:
+        try:
+            return items.astype(np.float64)
+        except ValueError:
+            return None
+    import polars as pl
+
+    try:
+        frame = pl.read_csv(data, has_header=False, eol_char=" ", schema={"x": pl.Float64})
+    except pl.exceptions.PolarsError:
+        return None
+    column = frame["x"]
+    return column.to_numpy() if len(column) == items.size and not column.null_count() else None
 
 
 class NumberBuffer:
@@ -45,8 +87,7 @@ class NumberBuffer:
         if (mark == "comma" and "." in joined) or not joined.isascii():
             return False
         data = (joined.replace(",", ".") if commas else joined).encode().lower()
-        # Among these characters, `float` accepts just the decimals, and rounds them correctly.
-        if data.translate(None, _PLAIN_CHARACTERS) or _LONG_EXPONENT.search(data):
+        if not _is_plain(data):
             return False
         items = data.split(b" ")
         width = max(map(len, items))

@@ -9,6 +9,7 @@ from dataclasses import replace
 from itertools import chain
 
 from regretless._core.errors import InputError
+from regretless._tables.regular import split_regular
 from regretless._tables.source import Source
 from regretless._tables.spelling import looks_numeric
 from regretless._tables.table import Table, assemble
@@ -35,10 +36,12 @@ def read_delimited(source: Source, delimiter: str | None = None) -> Table:
         size += len(line)
         if size and (len(sample) >= _SAMPLE_LINES or size > _SAMPLE_CHARACTERS):
             break
-    if sample and (declared := _DECLARATION.fullmatch(sample[0])):
+    declared = _DECLARATION.fullmatch(sample[0]) if sample else None
+    if declared:
         delimiter, sample[0] = declared[1], ""
     delimiter = delimiter or _detect(sample)
-    table = assemble(source, _rows(chain(sample, lines), delimiter, source.name))
+    table = None if declared else split_regular(source, delimiter)
+    table = table or assemble(source, _rows(chain(sample, lines), delimiter, source.name))
     table = replace(table, delimiter=delimiter)
     if source.encoding == "cp1252":
         return table.noting("The text is not UTF-8 and was read as Windows-1252.")

@@ -25,7 +25,7 @@ def trimmed(table: Table) -> Table:
 
 
 def _without_blanks(table: Table) -> Table:
-    filled = table.cells != ""
+    filled = table.filled()
     rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
     if not rows.size:
         raise InputError(f"{table.name} is empty: no cell holds anything. Export it again.")

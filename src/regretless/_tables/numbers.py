@@ -7,14 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretless._core.errors import InputError
+from regretless._numerics.arrays import row_blocks
 from regretless._numerics.exact import Numbers
-from regretless._tables.bulk import BadItem, NumberBuffer
+from regretless._tables.bulk import BadItem, NumberBuffer, parse_encoded
 from regretless._tables.labels import quoted
 from regretless._tables.options import flag, require_choice
 from regretless._tables.spelling import MARKS, fitting_marks, plain
-from regretless._tables.table import Table
+from regretless._tables.table import Table, Texts
 
 _SEPARATOR = re.compile("[.,\uff0c\uff0e]")
+_THREE_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _NOTES = {
     "comma": "Commas in numbers are decimal commas: 3,5 is 3.5.",
     "thousands": "Thousands separators were ignored.",
@@ -53,13 +55,27 @@ def _with_separators(parts: Sequence[Table]) -> Iterator[tuple[Table, int, int, 
     for part in parts:
         if part.stored is not None and part.stored.all():
             continue
+        if part.encoded is not None and not _may_hold_separators(part.encoded):
+            continue
         for first, texts in part.blocks():
             joined = "".join(texts)
+            if first and part.stored is None and _all_alike(part.cells[0, 0], texts):
+                continue
             if "." in joined or "," in joined or not joined.isascii():
                 for position, text in enumerate(texts, start=first):
                     cell = divmod(position, part.width)
                     if _SEPARATOR.search(text) and (part.stored is None or not part.stored[cell]):
                         yield part, *cell, text
+
+
+def _all_alike(first: str, texts: list[str]) -> bool:
+    """Whether these, like the first cell, are all as 12.345, and so add nothing to what it says."""
+    return bool(_THREE_DECIMALS.fullmatch(first)) and all(map(_THREE_DECIMALS.fullmatch, texts))
+
+
+def _may_hold_separators(encoded: Texts) -> bool:
+    blocks = (encoded[block].tobytes() for block in row_blocks(*encoded.shape))
+    return any(b"." in data or b"," in data for data in blocks)
 
 
 def _decide(parts: Sequence[Table]) -> _Mark:
@@ -85,6 +101,9 @@ def _decide(parts: Sequence[Table]) -> _Mark:
 
 
 def _parse(part: Table, mark: _Mark, habits: set[str]) -> Numbers:
+    encoded = part.encoded if mark.name == "point" else None
+    if encoded is not None and (parsed := parse_encoded(encoded)) is not None:
+        return parsed
     buffer = NumberBuffer()
     stored = part.stored.ravel() if part.stored is not None and mark.name == "comma" else None
     for first, texts in part.blocks():

@@ -43,6 +43,8 @@ class Table:
         The columns' names, once `below_header` has taken them off.
     notes
         Sentences on what was skipped or interpreted.
+    twin
+        The cells and the same as ASCII bytes, if the reader had them so. See `encoded`.
     """
 
     name: str
@@ -54,6 +56,12 @@ class Table:
     named: bool = False
     header: Texts | None = None
     notes: tuple[str, ...] = ()
+    twin: tuple[Texts, Texts] | None = None
+
+    @property
+    def encoded(self) -> Texts | None:
+        """The cells as bytes, which parse faster; None if there are none or cells were replaced."""
+        return self.twin[1] if self.twin is not None and self.twin[0] is self.cells else None
 
     @property
     def height(self) -> int:
@@ -67,9 +75,11 @@ class Table:
 
     def __getitem__(self, index: tuple[Selection, Selection]) -> "Table":
         rows, columns = index
+        cells, encoded = self.cells[rows][:, columns], self.encoded
         return replace(
             self,
-            cells=self.cells[rows][:, columns],
+            cells=cells,
+            twin=None if encoded is None else (cells, encoded[rows][:, columns]),
             rows=self.rows[rows],
             columns=self.columns[columns],
             stored=None if self.stored is None else self.stored[rows][:, columns],
@@ -93,9 +103,13 @@ class Table:
         for block in row_blocks(self.height, self.width, _BLOCK_CELLS):
             yield block.start * self.width, self.cells[block].ravel().tolist()
 
+    def filled(self) -> Flags:
+        """Return which cells hold anything."""
+        return self.cells.astype(bool)
+
     def extents(self) -> Indices:
         """Return the length of each row up to its last filled cell."""
-        filled = self.cells != ""
+        filled = self.filled()
         return np.where(filled.any(axis=1), self.width - filled[:, ::-1].argmax(axis=1), 0)
 
     def below_header(self) -> "Table":
