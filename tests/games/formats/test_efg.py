@@ -21,6 +21,14 @@ def leaf_payoffs(game):
     return np.array([t.numbers.fractions()[leaves] for t in game._tree.payoffs]).T.tolist()
 
 
+def test_a_recurring_line_may_go_on_in_the_next(tmp_path):
+    path = tmp_path / "game.efg"
+    leaves = 't "" 1 "" { 1 -1 }\nt "" 1\nt "" 1\n"" { 1 -1 }\nt "" 1\n{ 2 -2 }\n'
+    path.write_text(HEADER + 'p "" 1 1 "" { "a" "b" "c" "d" } 0\n' + leaves)
+    with pytest.raises(InputError, match=r"line 7.*other payoffs"):
+        games.read(path)
+
+
 def everything(game):
     tree, draft = game._tree, game._tree.draft
     outcomes = draft.outcomes.fractions().tolist()

@@ -31,6 +31,8 @@ _NODE = re.compile(
     re.DOTALL,
 )
 _BATCH = 1 << 15
+_LONGEST_KNOWN_LINE = 1000
+_MOST_KNOWN_LINES = 1 << 17
 
 Node = re.Match[str]
 
@@ -73,21 +75,36 @@ def _nodes(
     scanner: Scanner, infosets: "_Infosets", outcomes: "_Outcomes", max_nodes: int
 ) -> tuple["array[int]", "array[int]", dict[int, str]]:
     infoset, outcome, names = array("i"), array("i"), {}
-    owed = 1
+    text, position, owed = scanner.text, scanner.position, 1
+    # Most lines recur. With the letter that starts the next line, a line holds all that its
+    # node depends on, so it is matched only once.
+    known: dict[str, tuple[int, int, int, int, str]] = {}
     while owed:
-        if (node := _NODE.match(scanner.text, scanner.position)) is None:
-            raise _explain(scanner)
+        end = text.find("\n", position + 2, position + _LONGEST_KNOWN_LINE)
+        line = text[position : end + 2] if end > 0 else ""
+        if (found := known.get(line)) is None:
+            scanner.position = position
+            if (node := _NODE.match(text, position)) is None:
+                raise _explain(scanner)
+            number = NONE if node["t"] else infosets.number(node)
+            children = 0 if number == NONE else len(infosets.actions[number])
+            label = unquote(node["label"])
+            found = node.end() - position, number, outcomes.number(node), children, label
+            if node.end() <= end and line[-1].isalpha() and len(known) < _MOST_KNOWN_LINES:
+                known[line] = found
+        length, number, row, children, label = found
         if len(infoset) == max_nodes:
+            scanner.position = position
             raise scanner.error(
                 f"the tree has more nodes than the limit of {max_nodes:,}. {RAISE_THE_LIMIT}"
             )
-        if node["label"] != '""':
-            names[len(infoset)] = unquote(node["label"])
-        number = NONE if node["t"] else infosets.number(node)
-        owed += -1 if number == NONE else len(infosets.actions[number]) - 1
+        if label:
+            names[len(infoset)] = label
         infoset.append(number)
-        outcome.append(outcomes.number(node))
-        scanner.position = node.end()
+        outcome.append(row)
+        owed += children - 1
+        position += length
+    scanner.position = position
     if extra := scanner.peek():
         raise scanner.error(
             f"the tree is complete, but {quoted(extra)} follows. Remove what is extra, or add "
