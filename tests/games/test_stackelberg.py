@@ -192,6 +192,14 @@ def test_screening_spares_programs_and_keeps_the_optimum(monkeypatch, margin):
     assert len(solved) < 25
 
 
+def test_a_nearly_zero_sum_game_needs_few_programs(monkeypatch):
+    a, noise = np.random.default_rng(0).random((2, 70, 70))
+    b, solve, solved = noise / 1000 - a, Programs.solve, []
+    monkeypatch.setattr(Programs, "solve", lambda *args: solved.append(args) or solve(*args))
+    assert agrees(stackelberg(StrategicGame([a, b])), brute_force([(a, b)], [1.0], 0.0))
+    assert len(solved) < 12
+
+
 def test_check_passes_its_time_limit_on():
     a, noise = np.random.default_rng(0).random((2, 40, 40))
     game = StrategicGame([a, noise / 10 - a])

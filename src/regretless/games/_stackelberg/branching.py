@@ -10,13 +10,14 @@ import numpy as np
 from regretless.games._checkers.commitment import Proposal, Replies, Witness, shortfalls
 from regretless.games._leading import Leading, Scaled
 from regretless.games._stackelberg.dual_simplex import Outcome, Programs
-from regretless.games._stackelberg.screening import rough_multipliers
+from regretless.games._stackelberg.screening import rough_multipliers, sharp_multipliers
 
 _PAUSE_SECONDS = 0.1
 _WORTH_SHARING = 8
 _WORTH_SCREENING = 25
-_SCREENING_STEPS = {3: 200, 15: 800}
-"""After so many costly programs, the other replies are screened for so many steps."""
+_SCREEN_AFTER, _SHARPEN_AFTER = 3, 8
+"""After so many costly programs, the other replies are bounded roughly, then tightly."""
+_SCREENING_STEPS = 200
 _SCREENED_AT_ONCE = 64
 _LARGEST_TOTAL = 1e3
 
@@ -88,8 +89,10 @@ class _Search:
                 self._share(reply, found, gains, bounds)
                 if found.witness[0][0].size >= _WORTH_SCREENING:
                     totals.append(found.witness[0][1].sum())
-                    if len(totals) in _SCREENING_STEPS:
+                    if len(totals) == _SCREEN_AFTER:
                         yield from self._screen(waiting, totals, gains, bounds)
+                    if len(totals) == _SHARPEN_AFTER:
+                        yield from self._sharpen(waiting, gains, bounds)
             yield ()
         for child in sorted(promising, key=lambda child: -bounds[child[-1]]):
             if bounds[child[-1]] > self.cutoff:
@@ -110,18 +113,30 @@ class _Search:
         """Bound the waiting replies roughly, given what the solved ones' multipliers add up to."""
         # Too large a sum only slows the learning, since the reply itself can take the excess.
         total = float(np.clip(1.5 * np.median(totals), 1e-3, _LARGEST_TOTAL))
-        table, steps = self.scaled.payoffs[0], _SCREENING_STEPS[len(totals)]
+        table, steps = self.scaled.payoffs[0], _SCREENING_STEPS
         hopeful = np.flatnonzero(waiting & (bounds > self.cutoff))
         for start in range(0, hopeful.size, _SCREENED_AT_ONCE):
             replies = hopeful[start : start + _SCREENED_AT_ONCE]
-            ours, own = gains[:, replies], table[:, replies]
-            weights = rough_multipliers(ours, own, table, total, steps)
-            rough = (ours + weights.sum(axis=0) * own - table @ weights).max(axis=0)
-            for reply, bound, column in zip(replies.tolist(), rough, weights.T, strict=True):
-                if bound < bounds[reply]:
-                    bounds[reply] = bound
-                    self.witnesses[reply,] = ((np.arange(column.size), column),)
+            weights = rough_multipliers(gains[:, replies], table[:, replies], table, total, steps)
+            self._lower(replies, weights, gains, bounds)
             yield ()
+
+    def _sharpen(self, waiting: Any, gains: Any, bounds: Any) -> Iterator[Replies]:
+        """Bound the waiting replies tightly, as a game that is nearly zero-sum requires."""
+        table = self.scaled.payoffs[0]
+        for reply in np.flatnonzero(waiting & (bounds > self.cutoff)):
+            if (weights := sharp_multipliers(gains[:, reply], table[:, reply], table)) is not None:
+                self._lower(reply[None], weights[:, None], gains, bounds)
+            yield ()
+
+    def _lower(self, replies: Any, weights: Any, gains: Any, bounds: Any) -> None:
+        """Keep each reply's column of multipliers if it lowers that reply's bound."""
+        table = self.scaled.payoffs[0]
+        rows = gains[:, replies] + weights.sum(axis=0) * table[:, replies] - table @ weights
+        for reply, bound, column in zip(replies.tolist(), rows.max(axis=0), weights.T, strict=True):
+            if bound < bounds[reply] and column.sum() <= 2 * _LARGEST_TOTAL:
+                bounds[reply] = bound
+                self.witnesses[reply,] = ((np.arange(column.size), column),)
 
 
 def multiple_lps(task: Task, rng: object) -> Iterator[Proposal]:

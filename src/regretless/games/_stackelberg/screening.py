@@ -1,4 +1,4 @@
-"""Rough multipliers for many replies at once, which spare most of them a linear program.
+"""Multipliers that spare most replies the dual simplex method: rough ones, then sharp ones.
 
 With their sum fixed, the best multipliers for a reply are a minimax strategy in the follower's
 table plus a constant per row. The table is the same for all replies, so a step of predictive
@@ -9,6 +9,7 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats
+from regretless._numerics.simplex import maximise
 
 
 class _Learners:
@@ -42,3 +43,16 @@ def rough_multipliers(
         average += step**2 * rivals.mixes
     multipliers: Floats = average * (total / average.sum(axis=0))
     return multipliers
+
+
+def sharp_multipliers(gains: Floats, own: Floats, table: Floats) -> Floats | None:
+    """Return the best multipliers for one reply, from the compiled dense simplex method.
+
+    It cannot stop early, but its pivots are the cheaper once many actions are in use.
+    """
+    rows, columns = table.shape
+    # The mix may add up to less than 1. With positive gains it does so only if it must.
+    tableau = np.zeros((columns + 2, rows + 1))
+    tableau[:columns, :-1], tableau[-2], tableau[-1, :-1] = table.T - own, 1.0, -1.0 - gains
+    vertex = maximise(tableau, np.random.default_rng(0), part_of=table.size * columns)
+    return None if vertex is None else np.maximum(vertex.dual[:columns], 0)
