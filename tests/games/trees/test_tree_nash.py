@@ -11,7 +11,7 @@ from oracles import true_tree_regrets
 from random_trees import random_tree
 
 from regretless import InputError, games
-from regretless.games._tree_nash import iteration, mirror_descent
+from regretless.games._tree_nash import iteration, mirror_descent, sequence_lp
 from regretless.games._tree_nash.catalogue import METHODS
 from regretless.games._tree_nash.task import Task
 
@@ -44,6 +44,20 @@ def test_every_method_solves_what_it_accepts_and_repeats_itself(method, game):
     assert all(r <= 1e-6 * t.spread for r, t in zip(regrets, game._tree.payoffs, strict=True))
     watched = games.nash(game, method=method, progress=lambda _: None)
     assert watched.solution.to_dict() == result.solution.to_dict()
+
+
+@pytest.mark.parametrize("least", [1e-3, 0.45])
+def test_pruning_solves_or_gives_way_to_the_whole_program(monkeypatch, least):
+    monkeypatch.setattr(sequence_lp, "SLOW_PROGRAM_NODES", 0)
+    monkeypatch.setattr(sequence_lp, "_LARGEST_SHARE", 1)
+    monkeypatch.setattr(sequence_lp, "_ROUNDS", [(500, least)])
+    minimise, programs = sequence_lp.minimise, []
+    monkeypatch.setattr(
+        sequence_lp, "minimise", lambda *args, **more: programs.append(1) or minimise(*args, **more)
+    )
+    result = games.nash(KUHN, method="sequence_lp")
+    assert sum(true_tree_regrets(KUHN, result.solution.strategies)) < 1e-12
+    assert len(programs) == (2 if least < 0.1 else 3)
 
 
 def test_kuhn_poker_is_worth_minus_one_eighteenth():

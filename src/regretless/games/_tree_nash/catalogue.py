@@ -7,9 +7,9 @@ import numpy as np
 
 from regretless._core.catalogue import Method, always, choose
 from regretless.games._tree_nash import cfr, general
-from regretless.games._tree_nash.linear_program import sequence_lp
 from regretless.games._tree_nash.mirror_descent import mmd
 from regretless.games._tree_nash.opening import needs_opening, opening
+from regretless.games._tree_nash.sequence_lp import SLOW_PROGRAM_NODES, sequence_lp
 from regretless.games._tree_nash.task import Proposal, Task
 
 Test = Callable[[Task], bool]
@@ -17,7 +17,6 @@ Test = Callable[[Task], bool]
 # Up to here Lemke's method needs neither compiler nor HiGHS, and is subgame perfect as well.
 _TINY_NODES = 300
 _TINY_MOVES = 100
-_SLOW_PROGRAM_NODES = 100_000
 _HOPELESS_PROGRAM_NODES = 4_000_000
 
 
@@ -31,7 +30,7 @@ def patience(task: Task) -> int | None:
 
 def _iterate_first(task: Task) -> bool:
     """Poker takes over `1.5 / sqrt(goal)` iterations. A few also give a slow program a back-up."""
-    if task.patience is None or task.tree.infoset.size > _SLOW_PROGRAM_NODES:
+    if task.patience is None or task.tree.infoset.size > SLOW_PROGRAM_NODES:
         return True
     return task.goal * task.patience**2 > 1.5**2
 

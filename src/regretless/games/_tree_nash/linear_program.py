@@ -1,15 +1,12 @@
 """Two-player zero-sum trees as one linear program (Koller, Megiddo and von Stengel 1996)."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from regretless._core.clock import wait_for
-from regretless._numerics.arrays import Floats
-from regretless._numerics.highs import Bounds, minimise
-from regretless.games._tree_nash.sequence_form import SequenceForm, sequence_form
-from regretless.games._tree_nash.task import Task
+from regretless._numerics.arrays import Flags, Floats
+from regretless._numerics.highs import Bounds
+from regretless.games._tree_nash.sequence_form import SequenceForm
 
 
 def plan_constraints(form: SequenceForm, player: int) -> Any:
@@ -44,27 +41,26 @@ def payoff_matrix(form: SequenceForm, player: int, other: int, terms: Floats) ->
     return coo_array((terms, places), shape=(shape[0], shape[1]))
 
 
-def minimax_program(form: SequenceForm) -> tuple[Floats, Any, Bounds, Bounds]:
-    """The unknowns are the second player's plan, then the first's best value at each set."""
+def minimax_program(
+    form: SequenceForm, player: int = 1, kept: Flags | None = None
+) -> tuple[Floats, Any, Bounds, Bounds]:
+    """The unknowns are this player's plan, then the other's best value at each set.
+
+    `kept` says which of this player's moves may be used.
+    """
     from scipy import sparse
 
-    first, second = plan_constraints(form, 0), plan_constraints(form, 1)
-    (values, rows), (rules, plans) = first.shape, second.shape
-    terms = form.terms(0)
+    other = 1 - player
+    first, second = plan_constraints(form, other), plan_constraints(form, player)
+    terms = form.terms(other)
     terms /= np.abs(terms).max() or 1.0
-    matrix = sparse.block_array([[-payoff_matrix(form, 0, 1, terms), first.T], [second, None]])
+    payoffs = payoff_matrix(form, other, player, terms)
+    if kept is not None:
+        payoffs, second = (part.tocsc()[:, np.append(kept, True)] for part in (payoffs, second))
+    (values, rows), (rules, plans) = first.shape, second.shape
+    matrix = sparse.block_array([[-payoffs, first.T], [second, None]])
     root = np.eye(1, rules, rules - 1)[0]
     bounds = np.append(np.zeros(rows), root), np.append(np.full(rows, np.inf), root)
     cost = np.eye(1, plans + values, plans + values - 1)[0]
     free = np.append(np.zeros(plans), np.full(values, -np.inf)), np.full(cost.size, np.inf)
     return cost, matrix, bounds, free
-
-
-def sequence_lp(task: Task, rng: np.random.Generator) -> Iterator[Floats]:
-    """Find the second player's plan that holds the first to the least; the first's is the dual."""
-    form = sequence_form(task.tree)
-    program = wait_for(lambda: minimax_program(form))
-    first = form.span(0).stop
-    for interior_point in (False, True):
-        if (optimum := minimise(*program, interior_point=interior_point)) is not None:
-            yield np.append(optimum.dual[:first], optimum.primal[: form.empty - first])
