@@ -19,6 +19,14 @@ def timed(call, budget=1.0, most=15):
     return statistics.median(times), value
 
 
+def in_turns(first, second, budget=3.0):
+    """Return each call's median seconds. Taking turns lets a busy moment slow both alike."""
+    times = []
+    while len(times) < 3 or (sum(map(sum, times)) < budget and len(times) < 25):
+        times.append([timed(call, most=1)[0] for call in (first, second)])
+    return tuple(map(statistics.median, zip(*times, strict=True)))
+
+
 def duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
 

@@ -4,7 +4,7 @@ One thread, warm, from the loaded game to an answer. Our times include folding t
 checker. The peers' leave out set-up and all checks, and the linear program is handed over ready.
 """
 
-from timing import duration, heading, ratio, row, run_sections, timed  # isort: skip
+from timing import duration, heading, in_turns, ratio, row, run_sections, timed  # isort: skip
 
 import io
 import os
@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 from contextlib import redirect_stdout
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pyspiel
@@ -43,23 +43,27 @@ def loaded(name):
     return games.from_openspiel(NAMES[name])
 
 
-def ours(name, tol):
-    games.nash(loaded(name), tol=tol)
-    seconds, result = timed(lambda: games.nash(loaded(name), tol=tol))
+def solved(name, tol):
+    result = games.nash(loaded(name), tol=tol)
     assert result.status == "solved", result
-    return seconds, result.method
+    return result.method
 
 
-def highs_seconds(name):
+def ours(name, tol):
+    solved(name, tol)
+    return timed(partial(solved, name, tol))
+
+
+def highs(name):
     """The dual simplex method with HiGHS's default options."""
     from scipy.optimize import linprog
 
     cost, matrix, (lower, upper), bounds = minimax_program(sequence_form(loaded(name)._tree))
     matrix, open_ = matrix.tocsr(), np.isinf(upper)
     parts = -matrix[open_], -lower[open_], matrix[~open_], lower[~open_], np.column_stack(bounds)
-    seconds, found = timed(lambda: linprog(cost, *parts, method="highs-ds"))
-    assert found.success
-    return seconds
+    solve = partial(linprog, cost, *parts, method="highs-ds")
+    assert solve().success
+    return solve
 
 
 def iterate_until_rough(step, regret):
@@ -93,7 +97,7 @@ def openspiel():
             solver.evaluate_and_update_policy,
             lambda game=game, solver=solver: pyspiel.nash_conv(game, solver.average_policy(), True),
         )
-        (seconds, method), program = ours(name, ROUGH), highs_seconds(name)
+        (seconds, method), program = ours(name, ROUGH), timed(highs(name))[0]
         cells = over + duration(peer), over + ratio(peer, seconds, 300)
         row(name, duration(seconds), method, *cells, duration(program), ratio(program, seconds, 3))
 
@@ -102,7 +106,8 @@ def tolerances():
     tols = [10.0**-k for k in range(4, 10)]
     heading("Speed-up over HiGHS (target 0.7x)", *(f"{tol:.0e}" for tol in tols))
     for name in NAMES:
-        row(name, *(ratio(highs_seconds(name), ours(name, tol)[0]) for tol in tols))
+        peer, calls = highs(name), [partial(solved, name, tol) for tol in tols]
+        row(name, *(ratio(*in_turns(peer, call)) for call in calls))
 
 
 def liteefg():

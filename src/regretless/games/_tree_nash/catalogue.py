@@ -25,7 +25,7 @@ def patience(task: Task) -> int | None:
     if not _zero_sum(task) or task.tree.infoset.size > _HOPELESS_PROGRAM_NODES:
         return None
     # Measured on Leduc, liar's dice and Goofspiel, where presolve removes much of the program.
-    return (2500 if _has_chance(task) else 1200) + task.tree.infoset.size // 200
+    return (2500 if _has_chance(task) else 1800) + task.tree.infoset.size // 200
 
 
 def _iterate_first(task: Task) -> bool:
