@@ -50,7 +50,12 @@ def _measure(prepare, size, factor):
     Path("/proc/self/clear_refs").write_text("5")  # The peak starts again from here.
     before, started = _megabytes("VmRSS"), time.process_time()
     call()
-    return time.process_time() - started, max(_megabytes("VmHWM") - before, 0)
+    times, memory = [time.process_time() - started], max(_megabytes("VmHWM") - before, 0)
+    for _ in range(2):
+        started = time.process_time()
+        call()
+        times.append(time.process_time() - started)
+    return min(times), memory
 
 
 def _megabytes(name):
