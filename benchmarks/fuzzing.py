@@ -7,6 +7,7 @@ Needs atheris and Linux.
 
 import argparse
 import contextlib
+import io
 import json
 import os
 import random
@@ -18,10 +19,12 @@ import sys
 import tempfile
 import traceback
 import warnings
-from functools import partial
+import zipfile
+from functools import cache, partial
 from pathlib import Path
 
 import atheris
+import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
 MEMORY, STALL = 4 << 30, 1
@@ -41,6 +44,8 @@ INSTRUMENTED = atheris.instrument_imports(include=["regretless"], exclude=COMPIL
 INSTRUMENTED.__enter__()  # Never left, since many modules load on first use.
 
 from regretless import InputError, bandits, games, markets, planning, sharing  # noqa: E402
+from regretless._cli import run as run_command  # noqa: E402
+from regretless._tables import regular  # noqa: E402
 from regretless._tables.records import read_records  # noqa: E402
 
 CLAIM = markets.Claim("forall x exists y", lambda x, y: y > x)
@@ -157,11 +162,83 @@ def strategies():
     return [games.nash(games.read(ROOT / "examples/beer_quiche.efg")).solution]
 
 
+def arrays(path):
+    for array in np.eye(2), np.arange(8).reshape(2, 2, 2):
+        np.save(path, array)
+        yield path.read_bytes()
+
+
+def parquet(path):
+    import polars as pl
+
+    pl.DataFrame({"": ["a", "b"], "x": [1, 0], "y": [0.5, 2]}).write_parquet(path)
+    return [path.read_bytes()]
+
+
+@cache
+def workbook():
+    import openpyxl
+
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for line in ["", "x", "y"], ["a", 1, 0.5], ["b", 0, 2]:
+        book.active.append(line)
+    book.save(data)
+    with zipfile.ZipFile(data) as packed:
+        return {name: packed.read(name) for name in packed.namelist()}
+
+
+def sheet(path):
+    """The sheet's XML is what changes, since a changed archive fails its checksum."""
+    with zipfile.ZipFile(book := path.with_suffix(".xlsx"), "w") as packed:
+        for name, data in (workbook() | {SHEET: path.read_bytes()}).items():
+            packed.writestr(name, data)
+    games.read(book)
+
+
+def as_if_large(path):
+    regular.LEAST_BYTES = 0
+    games.read(path)
+
+
+def command(line):
+    """Run a whole command, with the example marked * as the input that changes."""
+    words = line.replace("@", f"{ROOT}/examples/").split()
+    seed = next(word for word in words if word.startswith("*"))
+
+    def use(path):
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            run_command([str(path) if word == seed else word for word in words])
+
+    return Path(seed).suffix, use, examples(seed[1:])
+
+
+COMMANDS = {
+    "analyze": "analyze *ramp.csv",
+    "replay": "simulate *banner_log.csv --arm variant --reward clicked --runs 2",
+    "arms": "simulate *arms.csv --runs 2 --horizon 50",
+    "spec": "simulate *changing_arms.toml --time-limit 0.1",
+    "bid": "bid *auctions.csv --budget 1000 --method dual_pacing",
+    "divide": "divide *heirlooms.csv --time-limit 0.1",
+    "locate": "locate *homes.csv",
+    "rank": "rank *win_rates.csv --time-limit 0.1",
+    "matches": "rank *matches.csv --time-limit 0.1",
+    "votes": "share *council_votes.csv --quota 12 --rule shapley --time-limit 0.1",
+    "targets": "solve *targets.csv --concept stackelberg --resources 2 --time-limit 0.1",
+    "safe": "pick safe *safety_tasks.jsonl --cap 0.15",
+    "vote": "pick vote *vote_tasks.jsonl",
+    "code": "pick code *pass_matrices.jsonl",
+    "habit": "verify @machine.csv *machine_habit.csv --discount 0.95",
+}
+SHEET = "xl/worksheets/sheet1.xml"
 GAME_TABLES = examples("chicken.csv", "prisoners*", "market_entry*", "penalty*", "hidden*", "win*")
 TARGETS = {
     "nfg": (".nfg", games.read, examples("*.nfg")),
     "efg": (".efg", games.read, examples("*.efg")),
     "games": (".csv", games.read, GAME_TABLES),
+    "large": (".csv", as_if_large, GAME_TABLES),
+    "npy": (".npy", games.read, lambda path: list(arrays(path))),
+    "parquet": (".parquet", games.read, parquet),
+    "xlsx": (".xml", sheet, lambda _: [workbook()[SHEET]]),
     "sharing": (".csv", sharing.read, examples("taxi.csv", "majority.csv")),
     "planning": (".csv", lambda path: planning.read(path, discount=0.9), examples("machine.csv")),
     "jsonl": (".jsonl", lambda path: list(read_records(path)), examples("*tasks.jsonl")),
@@ -174,6 +251,7 @@ TARGETS = {
     "wide": (".json", wide, kept("markets/agents_wide_format_1.json")),
     "transcript": (".json", transcript, saved(transcripts)),
     "strategy": (".json", lambda p: repr(games.ExtensiveEquilibrium.load(p)), saved(strategies)),
+    **{name: command(line) for name, line in COMMANDS.items()},
 }
 
 
@@ -228,7 +306,9 @@ def fuzz(name, seconds, folder):
             use(path)
         except InputError:
             pass
-        except (Exception, Stall) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # A panic in Rust is no `Exception`.
             frames = traceback.extract_tb(error.__traceback__)
             last = [frames[0], *(f for f in frames if "/src/regretless/" in f.filename)][-1]
             kind = f"{type(error).__name__}-{Path(last.filename).stem}-{last.lineno}"
