@@ -34,7 +34,7 @@ def _is_plain(data: bytes) -> bool:
 def parse_encoded(cells: Texts) -> Numbers | None:
     """Parse an array of bytes if every item is a plain number with a decimal point or none."""
     floats, whole = np.empty(cells.shape), True
-    for block in row_blocks(*cells.shape, _POLARS_CELLS):
+    for block in row_blocks(len(cells), cells.shape[1], _POLARS_CELLS):
         items = cells[block].ravel()
         spaced = np.full((items.size, items.itemsize + 1), ord(" "), np.uint8)
         spaced[:, :-1] = items.view(np.uint8).reshape(items.size, -1)

@@ -126,7 +126,7 @@ class _Search:
         table = self.scaled.payoffs[0]
         for reply in np.flatnonzero(waiting & (bounds > self.cutoff)):
             if (weights := sharp_multipliers(gains[:, reply], table[:, reply], table)) is not None:
-                self._lower(reply[None], weights[:, None], gains, bounds)
+                self._lower(np.array([reply]), weights[:, None], gains, bounds)
             yield ()
 
     def _lower(self, replies: Any, weights: Any, gains: Any, bounds: Any) -> None:

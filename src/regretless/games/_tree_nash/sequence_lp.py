@@ -41,7 +41,8 @@ def _pruned(form: SequenceForm) -> Iterator[Floats]:
     tree, run = form.tree, Iteration(form.tree)
     for iterations, least in _ROUNDS:
         run.advance(DCFR if tree.chance.floats.size else PCFR_PLUS, iterations)
-        kept = form.plan(1.0 * (tree.decisions.normalised(run.answer()) >= least))[:-1] > 0
+        played = tree.decisions.normalised(run.answer()) >= least
+        kept = form.plan(played.astype(np.float64))[:-1] > 0
         if kept.mean() > _LARGEST_SHARE:
             return
         first, second = (_safest_plan(form, player, kept) for player in (0, 1))
