@@ -1,4 +1,3 @@
-from fractions import Fraction
 from functools import partial
 
 import flint
@@ -24,7 +23,6 @@ def exact_belief(rows, rewards, x):
     moments = (join.T @ (halves.T @ halves).astype(object) @ join).tolist()[:-1]
     gram = [[entry + (i == j) for j, entry in enumerate(row[:-1])] for i, row in enumerate(moments)]
     solved = flint.fmpq_mat(gram).solve(flint.fmpq_mat([[int(v)] for v in x])).entries()
-    solved = [Fraction(str(s)) for s in solved]
     mean = sum(s * row[-1] for s, row in zip(solved, moments, strict=True))
     return float(mean), float(sum(s * int(v) for s, v in zip(solved, x, strict=True))) ** 0.5
 
