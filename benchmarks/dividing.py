@@ -53,10 +53,10 @@ def shares():
 
 
 def allocations():
-    heading("people x items", "maximin", "nash", "maximin, chores")
+    heading("people x items", "maximin", "nash_welfare", "maximin, chores")
     for size in ((3, 10), (5, 20), (8, 40)):
         cells = []
-        for options in ({}, {"rule": "nash"}, {"chores": True}):
+        for options in ({}, {"rule": "nash_welfare"}, {"chores": True}):
             result = sharing.divide(points(*size), time_limit=20, **options)
             cells.append(duration(result.seconds) + " (limit)" * (result.status == "limit"))
         row("{} x {}".format(*size), *cells)

@@ -3,6 +3,8 @@
 import pytest
 from trials import Case, case, run, trials
 
+from regretless import InputError, games
+
 TRIALS = trials()
 
 
@@ -26,6 +28,14 @@ def test_no_bound_is_below_the_truth(name):
 def test_underflow_lowers_no_bound(name, number):
     bound, truth, _ = case(TRIALS[name], number)
     assert float(bound) >= truth
+
+
+def test_a_temperature_that_would_overflow_is_refused():
+    game = games.StrategicGame.zero_sum([[1, 0], [0, 2]])
+    with pytest.raises(InputError, match="at most 1e290"):
+        games.nash(game, temperature=1e308)
+    with pytest.raises(InputError, match="at most 1e290"):
+        games.check(game, [[1, 0], [1, 0]], temperature=1e308)
 
 
 def test_a_bound_one_rounding_too_low_is_caught():

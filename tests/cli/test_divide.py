@@ -46,7 +46,7 @@ def test_layouts(cli, tmp_path, text, flags):
         ("person,item,points\nA,a,1\nB,b,1\n", [], "no row has"),
         ("1,2\n3,4\n", [], "names"),
         ("person,a,b\nA,1,9\nB,1,2\n", ["--rankings"], "from 1 to 2"),
-        ("person,a,b\nA,1,9\nB,1,2\n", ["--chores", "--rule", "nash"], "for goods"),
+        ("person,a,b\nA,1,9\nB,1,2\n", ["--chores", "--rule", "nash_welfare"], "for goods"),
     ],
 )
 def test_bad_input_is_explained(cli, tmp_path, text, flags, message):

@@ -40,6 +40,17 @@ def test_tables_of_units_and_rewards(run, tmp_path):
     assert [(row[0], row[3]) for row in rows] == [("007", "1.5"), ("007", "2.25"), ("8", "4.0")]
 
 
+def test_two_likely_columns_of_rewards_are_not_guessed_between(run, tmp_path):
+    (tmp_path / "both.csv").write_text("user_id,revenue,converted\nann,25.5,1\n")
+    run("assign", "a.db", "ann")
+    code, _, errors = run("record", "a.db", "--file", "both.csv")
+    assert code == 2
+    assert '"revenue", "converted"' in errors
+    assert run("record", "a.db", "--file", "both.csv", "--column", "clicks")[0] == 2
+    assert run("record", "a.db", "--file", "both.csv", "--column", "converted")[0] == 0
+    assert run("export", "a.db", "--rewards")[1].splitlines()[1].split(",")[3] == "1.0"
+
+
 def test_a_row_of_totals_is_never_taken_for_a_unit(run, tmp_path):
     (tmp_path / "sums.csv").write_text("unit,reward\nann,2\nbo,3\nMax,3\nTotal,8\n")
     (tmp_path / "names.csv").write_text("unit,reward\nann,2\nbo,3\nMax,3\n")

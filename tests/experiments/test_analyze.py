@@ -197,3 +197,11 @@ def test_an_arm_typed_in_two_ways_is_one_and_that_is_said():
     found = analyze(pl.DataFrame({"arm": ["Blue", "blue", "1.1", "1.10"], "reward": 1})).solution
     assert [(arm.name, arm.n) for arm in found.arms] == [("Blue", 2), ("1.1", 1), ("1.10", 1)]
     assert 'The arm "blue" was taken to be "Blue".' in found.notes
+
+
+def test_several_experiments_are_not_pooled_unasked(tmp_path):
+    rows = ["x,A,100,10", "x,B,100,20", "y,A,100,50", "y,B,100,60"]
+    (path := tmp_path / "log.csv").write_text("\n".join(["test_id,arm,users,clicks", *rows]))
+    with pytest.raises(InputError, match=r'several experiments \("x", "y"'):
+        analyze(path)
+    assert analyze(path, period="test_id").solution.leader == "B"

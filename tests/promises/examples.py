@@ -35,7 +35,7 @@ QUESTIONS = {
     "share airport": "share runway.csv --airport",
     "share noisy": "share pooled_savings.csv --noisy --reward-range 0 60",
     "divide": "divide heirlooms.csv",
-    "divide nash": "divide heirlooms.csv --rule nash",
+    "divide nash": "divide heirlooms.csv --rule nash_welfare",
     "divide chores": "divide housework.csv --chores",
     "locate": "locate homes.csv",
     "locate street": "locate street.csv --rule uniform-phantom --range 0 12",

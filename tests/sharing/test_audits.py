@@ -23,7 +23,7 @@ def test_the_bound_on_marginals_covers_underflow():
     assert abs(Fraction(values[0]) - Fraction(tiny) * 5 / 2) <= error
 
 
-@pytest.mark.parametrize("terms", [{"chores": True}, {"rule": "nash"}])
+@pytest.mark.parametrize("terms", [{"chores": True}, {"rule": "nash_welfare"}])
 def test_an_allocation_is_judged_by_its_own_terms(terms):
     points = [[10, 10, 10, 10], [1, 1, 1, 97]] if "rule" in terms else [[9, 1], [1, 9]]
     result = sharing.divide(points, **terms)

@@ -75,7 +75,7 @@ def test_the_ratio_is_best_and_efficient(chores, count):
 
 def test_nash_welfare_is_greatest(count):
     for rows in cases(2, count):
-        result = sharing.divide(rows, rule="nash")
+        result = sharing.divide(rows, rule="nash_welfare")
         assert result.status == "solved", rows
         assert nash(result.solution.values) == max(map(nash, outcomes(rows)))
         assert result.solution.envy_free_up_to_one
@@ -105,7 +105,7 @@ def test_known_cases(data):
         assert list(found.maximin_shares) == case["maximin_shares"]
         if "best_maximin_ratio" in case:
             assert found.ratio == pytest.approx(case["best_maximin_ratio"], abs=1e-9)
-            values = sharing.divide(case["valuations"], rule="nash").solution.values
+            values = sharing.divide(case["valuations"], rule="nash_welfare").solution.values
             assert math.prod(values) == case["max_nash_product"]
 
 
@@ -206,10 +206,10 @@ def test_checkers_reject_wrong_witnesses_and_grade_envy():
 def test_the_audit_finds_wrong_answers():
     rows = {"A": {"car": 7, "cat": 3}, "B": {"car": 4, "cat": 6}}
     assert audit(rows, sharing.divide(rows))
-    assert audit(rows, {"car": "A", "cat": "B"}, rule="nash")
+    assert audit(rows, {"car": "A", "cat": "B"}, rule="nash_welfare")
     swapped = audit(rows, [["cat"], ["car"]])
     assert (swapped.passed, swapped.certificate.bound) == (False, 0.5)  # 6/4 against 1.
-    assert not audit(rows, [["car", "cat"], []], rule="nash")
+    assert not audit(rows, [["car", "cat"], []], rule="nash_welfare")
     assert not audit(rows, {"bundles": [["car"], ["cat"]], "maximin_shares": [5, 4]})
     assert "Nobody gets" in str(audit(rows, [["car"], []]).findings[0])
     assert "twice" in str(audit(rows, [["car", "cat"], ["cat"]]).findings[0])

@@ -66,7 +66,7 @@ _ROUTES = (
     _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
     _Route(
         "divide.verify",
-        ("--chores", "--rankings", "--transpose", *_rules("maximin nash online")),
+        ("--chores", "--rankings", "--transpose", *_rules("maximin online")),
         r'"question":\s*"divide"|"bundles"\s*:|^.{0,4}(item\W+person|person\W+item)\b'
         rf"|^.{{0,4}}({_ITEM}\W+{_PERSON}|{_PERSON}\W+{_ITEM})\W*([\r\n]|[,;\t]\W*points)",
     ),
@@ -75,6 +75,7 @@ _ROUTES = (
         ("--range", "--fairness", "--capacities", "--distance", *_rules(_LOCATING)),
         r'"question":\s*"locate"|"locations"\s*:|^.{0,4}(facility[,;\t]|(location|site)"?[\r\n])',
     ),
+    _Route("divide.verify", _rules("nash_welfare"), r"(?!)"),  # With --range, it is a location.
     _Route(
         "share.verify",
         ("--cost", "--missing", "--max-players", "--quota", "--estate", "--airport"),

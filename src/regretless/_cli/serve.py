@@ -24,6 +24,9 @@ def serve(
 ) -> Exit:
     """Serve an experiment: a JSON API to assign and record, and a dashboard.
 
+    Send JSON to POST /v1/assign, as {"unit": "ann"}, and to POST /v1/record, as
+    {"unit": "ann", "reward": 1}. GET /v1/status has the standings, and /openapi.json every route.
+
     It runs until Ctrl-C or SIGTERM. If there is a token, in REGRETLESS_TOKEN or a file,
     every route but /health needs it.
 

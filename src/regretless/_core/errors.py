@@ -12,7 +12,7 @@ class InputError(ValueError):
 def require_extra(extra: str, *modules: str) -> None:
     """Say in one line which optional part of the package must be installed."""
     if not all(map(find_spec, modules)):
-        raise InputError(f'This needs the "{extra}" extra. In a clone: pip install ".[{extra}]"')
+        raise InputError(f'This needs the "{extra}" extra: pip install "regretless[{extra}]"')
 
 
 def non_negative(name: str, value: object) -> float | None:

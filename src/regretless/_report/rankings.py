@@ -142,12 +142,16 @@ def ranking_page(league: League, result: Result[Ranking], source: str, guarantee
         sections.append(Section("Notes", [figures.Remarks(found.notes)], place="half"))
     alone = f"Nobody beats {shortened(rows[0][0])}"
     headline = alone if mixed == 1 else f"Nobody beats a mixture of {mixed:,} players"
+    heaviest = np.flatnonzero(found.weights >= found.weights.max() - 1e-9)
+    answer = ["The largest weight is on ", Label(found.players[heaviest[0]]), "."]
+    if heaviest.size > 1:
+        answer = [f"{heaviest.size:,} players tie for the largest weight."]
     return Page(
         title="A ranking",
         about=[Label(PurePath(source).name), f", {counted(len(found.players), 'player')}"],
         badge=Badge.of_status(result.status),
         headline=headline if result.status == "solved" else "The best ranking so far",
-        answer=[["The largest weight is on ", Label(found.players[found.weights.argmax()]), "."]],
+        answer=[answer],
         promise=guarantee,
         sections=sections,
     ).html()

@@ -33,7 +33,7 @@ def divide(
         The points say how much each item is minded.
     rule
         maximin (the default): the best ratio of everyone's bundle to their maximin share.
-        nash: the largest product of values. online: give items away in the file's order.
+        nash_welfare: the largest product of values. online: give items away in the file's order.
     rankings
         The cells are ranks, 1 for the most welcome item, or the items' names in that order.
     time_limit

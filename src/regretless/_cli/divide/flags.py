@@ -8,7 +8,9 @@ from cyclopts import Parameter
 from regretless import sharing
 from regretless._cli import options
 
-Rule = Annotated[Literal["maximin", "nash", "online"] | None, Parameter(group=options.QUESTION)]
+Rule = Annotated[
+    Literal["maximin", "nash_welfare", "online"] | None, Parameter(group=options.QUESTION)
+]
 Seconds = Annotated[float | None, Parameter(group=options.SEARCH)]
 
 

@@ -16,6 +16,7 @@ def record(
     *,
     reward_id: str | None = None,
     file: File | None = None,
+    column: str | None = None,
     name: flags.Name = None,
     json: flags.Json = False,
     reading: Reading = Reading(),
@@ -32,12 +33,14 @@ def record(
         Such as an order number. Rewards with ids add up; one without is the whole outcome.
     file
         Record all of a table, or none of it: columns unit, reward and optionally reward_id.
+    column
+        The file's column of rewards, if it has another name or several would do.
     """
     if file is not None and (unit, reward, reward_id) == (None, None, None):
         from regretless._cli.experiment.tables import read_rewards
 
-        units, rewards, ids = read_rewards(file, reading)
-    elif file is None and unit is not None:
+        units, rewards, ids = read_rewards(file, column, reading)
+    elif file is None and column is None and unit is not None:
         units, rewards, ids = [unit], [1.0 if reward is None else reward], [reward_id]
     else:
         raise InputError("Name a unit and its reward, or else give --file.")

@@ -35,7 +35,8 @@ def _counts(totals: Totals, window: float) -> str:
     if totals.n_pending:
         text += (
             f" Not counted yet: the last {counted(totals.n_pending, 'unit')}, as rewards may "
-            f"come for up to {flags.duration(window)}."
+            f"come for up to {flags.duration(window)}. Units count in order, so one that still "
+            "waits holds back those after it."
         )
     if totals.n_late:
         text += f" {counted(totals.n_late, 'reward')} came too late to count."

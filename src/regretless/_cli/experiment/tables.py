@@ -3,7 +3,8 @@
 from regretless._cli.options import Reading
 from regretless._cli.terminal import complain
 from regretless._core.errors import InputError
-from regretless._tables.labels import key, listed, unescaped
+from regretless._tables import frames
+from regretless._tables.labels import key, listed, quoted, unescaped
 from regretless._tables.numbers import read_numbers
 from regretless._tables.reading import read_table
 from regretless._tables.source import open_source
@@ -21,10 +22,12 @@ def read_units(file: str, reading: Reading) -> list[str]:
     return _units(_table(file, reading))
 
 
-def read_rewards(file: str, reading: Reading) -> tuple[list[str], list[float], list[str | None]]:
-    """Return the units, their rewards, and the rewards' ids."""
+def read_rewards(
+    file: str, title: str | None, reading: Reading
+) -> tuple[list[str], list[float], list[str | None]]:
+    """Return the units, their rewards from the column `title`, and the rewards' ids."""
     table = _table(file, reading)
-    units, column = _units(table), _column(table, _REWARD)
+    units, column = _units(table), _reward_column(table, title)
     if all(key(text) in TRUTH for text in set(table.column(column))):
         rewards = read_booleans(table, column).astype(float)
     else:
@@ -44,18 +47,29 @@ def _table(file: str, reading: Reading) -> Table:
     return table
 
 
-def _column(table: Table, titles: tuple[str, ...]) -> int:
-    if (column := table.find(*titles)) is None:
-        found = listed([] if table.header is None else table.header.tolist())
+def _reward_column(table: Table, title: str | None) -> int:
+    """A recorded reward cannot be changed, so two likely columns are not guessed between."""
+    titles = frames.titles(table)
+    likely = [titles[own] for name in _REWARD if (own := table.find(name)) is not None]
+    if title is None and len(likely) > 1 and table.find("reward") is None:
         raise InputError(
-            f'{table.name} has no column "{titles[0]}"; its first row is {found}. '
-            f"Give a column one of these names: {', '.join(titles)}."
+            f"{table.name}: the rewards could be in any of {listed(likely)}. "
+            "Choose one with --column."
+        )
+    if (column := table.find(*_REWARD) if title is None else table.find(title)) is None:
+        raise InputError(
+            f"{table.name} has no column {quoted(title or 'reward')}. "
+            f"Pass --column with one of: {listed(titles, 20)}."
         )
     return column
 
 
 def _units(table: Table) -> list[str]:
-    column = _column(table, _UNIT)
+    if (column := table.find(*_UNIT)) is None:
+        raise InputError(
+            f'{table.name} has no column "unit"; its first row is {listed(frames.titles(table))}. '
+            f"Give a column one of these names: {', '.join(_UNIT)}."
+        )
     units = table.column(column)
     if "" in units:
         raise table.error(units.index(""), column, "the unit is missing. Fill it in.")

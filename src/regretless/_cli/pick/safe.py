@@ -124,7 +124,7 @@ def safe(
             return solve(scores, terms, method, (seed << 64) + line, started, level is not None)
 
         job = Batch(
-            title="The safest answers",
+            title="Answers within a risk cap",
             answer=answer,
             header=("choice", "risk", "expected_risk", "helpfulness", "text"),
             row=_row,

@@ -34,7 +34,7 @@ def dashboard(
     if history and (hidden := len(found.arms) - len(drawn)):
         left_out = f"{counted(hidden, 'arm')} with fewer units."
         charts = [replace(chart, left_out=left_out) for chart in charts]
-    page = standings.page(result, name, [about])
+    page = standings.page(result, "Experiment" if name == "default" else name, [about])
     wide = [section for section in page.sections if section.place == "full"]
     narrow = [section for section in page.sections if section.place != "full"]
     sections = [*wide, *charts, _now_section(totals), _counts_section(totals), *narrow]

@@ -46,7 +46,7 @@ def page(
         title=title,
         about=about,
         badge=badge(found),
-        headline="There is a verdict" if found.decided else "There is no verdict yet",
+        headline="There is a verdict" if found.decided else "There is no verdict",
         answer=(),
         promise=found.sentence,
         sections=[*sections(result), *more],

@@ -68,6 +68,10 @@ def _effect(arm: ArmStanding, scale: int) -> tuple[str, str]:
     low, high = (scale * end for end in arm.interval)
     width = high - low
     decimals = max(2 - math.floor(math.log10(width)), 0) if width > 0 else 2
-    step, form = 10**decimals, f"+z,.{decimals}f"
-    low, high = math.floor(low * step) / step, math.ceil(high * step) / step
-    return f"{scale * arm.effect:{form}}", f"{low:{form}} to {high:{form}}"
+    step, form = 10**decimals, f",.{decimals}f"
+    # An end just below 0 keeps its sign, since the sign is what eliminates an arm.
+    low, high = (
+        math.floor(low * step) / step,
+        math.copysign(math.ceil(high * step) / step, high + 0),
+    )
+    return f"{scale * arm.effect:+z{form}}", f"{low:+z{form}} to {high:+{form}}"

@@ -12,7 +12,7 @@ from regretless.sharing import Division, Points
 
 MEANINGS = {
     "maximin": "How much better the worst ratio of bundle to maximin share could be.",
-    "nash": "How much higher the geometric mean of people's values could be.",
+    "nash_welfare": "How much higher the geometric mean of people's values could be.",
     "online": "How far the worst ratio of bundle to maximin share misses the rule's promise.",
 }
 _MOST_PEOPLE = 20
@@ -69,7 +69,7 @@ def remarks(found: Division) -> Iterator[str]:
     if skipped and found.rule == "maximin" and not found.chores:
         yield (
             f"The maximin share of {listed(skipped)} is 0, so the ratio leaves them out. "
-            "--rule nash gives something to as many people as possible."
+            "--rule nash_welfare gives something to as many people as possible."
         )
 
 
@@ -98,7 +98,7 @@ def _claim(result: Result[Division]) -> str:
     else:
         within = f", to within {format_bound(bound)}" if bound else ""
         claim = f"No allocation has a better ratio{within}, or is better for all."
-        if found.rule == "nash":
+        if found.rule == "nash_welfare":
             claim = f"No allocation has more Nash welfare than {found.nash_welfare:.6g}{within}."
         elif found.ratio is None:
             claim = "No allocation is better for all."

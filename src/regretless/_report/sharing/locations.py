@@ -95,7 +95,9 @@ def _ticks(low: float, high: float, start: float, scale: float) -> list[tuple[fl
 
 def _map(found: Placement) -> Map:
     points, sites = found.positions.reshape(len(found.people), -1)[:, :2], found._sites()[:, :2]
-    plane = points.shape[1] == 2
+    plane, axes = points.shape[1] == 2, found.axes[:2]
+    if plane and axes[0].lower() in ("lat", "latitude"):  # North is up.
+        points, sites, axes = points[:, ::-1], sites[:, ::-1], axes[::-1]
     everything = np.vstack([points, sites])
     low, high = everything.min(axis=0), everything.max(axis=0)
     if found.range and not plane:
@@ -124,7 +126,7 @@ def _map(found: Placement) -> Map:
         sites=[(x, y, text) for (x, y), text in zip(drawn(sites), labels, strict=True)],
         across=_ticks(low[0], high[0], _LEFT, 1 / unit),
         upward=_ticks(low[1], high[1], bottom, -1 / unit) if plane else (),
-        axes=found.axes[:2],
+        axes=axes,
     )
 
 

@@ -19,8 +19,8 @@ from regretless._tables.values import categories, read_booleans
 from regretless.bandits._arms import Arm, Arms
 from regretless.bandits._rewards import LARGEST
 
-ARM = ("arm", "action", "variant", "treatment", "item", "item id")
-REWARD = ("reward", "click", "clicked", "converted", "conversion", "outcome")
+ARM = ("arm", "action", "variant", "treatment", "item", "item id", "variation", "group", "bucket")
+REWARD = ("reward", "click", "clicked", "converted", "conversion", "outcome", "revenue")
 _PROBABILITY = ("probability", "propensity", "propensity score", "pscore", "prob")
 _WHOLE = re.compile(r"0|[1-9][0-9]{0,17}")
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._tables.frames import column, titles
-from regretless._tables.labels import Names, quoted, unescaped
+from regretless._tables.labels import Names, listed, quoted, unescaped
+from regretless._tables.options import flag
 from regretless._tables.table import Table
 
 _USUAL = {
-    "arm": "arm variant variation treatment group action version bucket",
+    "arm": "arm variant variation treatment group action version bucket item item_id",
     "reward": "reward converted conversion conversions new_conversions click clicks clicked "
     "successes outcome revenue",
     "period": "period day date week",
@@ -20,6 +21,7 @@ _USUAL = {
     "squares": "squares sum_of_squares",
     "unit": "unit unit_id user user_id visitor_id customer_id",
 }
+_EXPERIMENT = "experiment experiment_id experiment_name test_id test_name"
 _PER_ARM = re.compile(r"(?:probability|propensity|prob|p)[ _:.\[(-]+(.+?)[\])]?", re.I | re.S)
 
 
@@ -80,6 +82,20 @@ def find_columns(head: Table, **named: str | None) -> Columns:
         if (pending := head.find("pending")) is not None:
             found["pending"] = pending
     return Columns(probabilities=each, **found)
+
+
+def require_one_experiment(head: Table, columns: Columns) -> None:
+    """Arm B of one test is not arm B of another, unless the user makes the tests periods."""
+    place = head.find(*_EXPERIMENT.split())
+    if place is None or place in (columns.arm, columns.period):
+        return
+    if len(names := dict.fromkeys(filter(None, head.column(place)))) > 1:
+        raise head.error(
+            None,
+            place,
+            f"the log holds several experiments ({listed(names, 3)}). Keep the rows of one. "
+            f"If each arm is the same in all of them, name this column with {flag('period')}.",
+        )
 
 
 def _has_units(head: Table) -> bool:

@@ -14,7 +14,7 @@ from regretless._tables.labels import quoted
 from regretless._tables.long import open_log
 from regretless._tables.options import MAX_CELLS, flag
 from regretless.experiments._analysis.asked import Asked, planned
-from regretless.experiments._analysis.columns import find_columns
+from regretless.experiments._analysis.columns import find_columns, require_one_experiment
 from regretless.experiments._analysis.comparison import compared
 from regretless.experiments._analysis.rows import Reader
 from regretless.experiments._analysis.sequences import sequenced
@@ -89,6 +89,7 @@ def analyze(
     opened = open_log(log, sheet=sheet, decimal=decimal, max_cells=max_cells)
     named = {"arm": arm, "reward": reward, "period": period, "probability": probability}
     columns = find_columns(opened.head, **named, count=count, squares=squares)
+    require_one_experiment(opened.head, columns)
     any_time = columns.probability is not None or bool(columns.probabilities)
     if any_time:
         columns = replace(columns, period=None)

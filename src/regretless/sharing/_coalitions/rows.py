@@ -76,6 +76,8 @@ class Rows:
         advice = f"Add what is missing, or to count it as 0 pass {flag('missing', 'zero')}."
         if gaps[-1] == everyone:
             advice = f"The coalition of everyone, {self.named(everyone)}, is always needed."
+        if self.masks.size == len(self.players) > 2 and (np.bitwise_count(self.masks) == 1).all():
+            advice += " For a number per player, see --quota, --estate and --airport."
         for bit, name in enumerate(self.players if self.masks.size == everyone // 2 > 3 else ()):
             if (own := np.flatnonzero(self.masks >> bit & 1)).size == 1:
                 advice = f"{quoted(name)} occurs only in {self.where(int(own[0]))}: is it misspelt?"

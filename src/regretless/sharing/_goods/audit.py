@@ -63,7 +63,7 @@ def terms_of(answer: Any, chores: bool | None, rule: str | None) -> tuple[bool, 
     """Where the caller is silent, judge an answer by the terms that it names."""
     stated = answer if isinstance(answer, Mapping) and "bundles" in answer else {}
     rule = str(rule or stated.get("rule", "maximin"))
-    require_choice("rule", rule, ("maximin", "nash", "online"))
+    require_choice("rule", rule, ("maximin", "nash_welfare", "online"))
     return stated.get("chores") is True if chores is None else chores, rule
 
 
@@ -166,9 +166,10 @@ def _objection(given: Division, best: Division, bound: float | None) -> str | No
     if bound is None:
         served = sum(value > 0 for value in best.values)
         return f"{counted(served, 'person', 'people')} could get something of value: {shown}."
-    name = "Nash welfare" if given.rule == "nash" else "maximin ratio"
+    name = "Nash welfare" if given.rule == "nash_welfare" else "maximin ratio"
     ours, theirs = (
-        (each.nash_welfare if given.rule == "nash" else each.ratio) or 0.0 for each in (best, given)
+        (each.nash_welfare if given.rule == "nash_welfare" else each.ratio) or 0.0
+        for each in (best, given)
     )
     if ours < theirs if given.chores else ours > theirs:
         return f"The {name} is {theirs:.6g}, but it is {ours:.6g} if {shown}."

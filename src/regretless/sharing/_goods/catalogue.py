@@ -20,4 +20,4 @@ METHODS = tuple(
     )
     for name, question, accepts, source, certifies in _ROWS
 )
-RULES = {"maximin": "maximin_ratio", "nash": "nash_welfare", "online": "online_maximin"}
+RULES = {"maximin": "maximin_ratio", "nash_welfare": "nash_welfare", "online": "online_maximin"}

@@ -15,7 +15,7 @@ from regretless.sharing._goods.splitting import Splitter
 
 MEASURES = {
     "maximin": "distance from the best maximin ratio",
-    "nash": "fraction by which Nash welfare could rise",
+    "nash_welfare": "fraction by which Nash welfare could rise",
     "online": "distance from the promised maximin ratio",
 }
 _SPLITS = "the search for better splits missed none"
@@ -76,7 +76,7 @@ class Judge:
         welfare = math.exp(math.log(product) / served - math.log(self._unit)) if served else 0.0
         guarantee = promised(len(people), self._chores) if rule == "online" else None
         best = None
-        if rule == "nash":
+        if rule == "nash_welfare":
             certificate = self._nash(own, draft)
         elif rule == "online":
             certificate = self._online(own, guarantee)
@@ -102,7 +102,7 @@ class Judge:
 
     def _certificate(self, rule: str, bound: float, draft: Draft, trusts: bool) -> Certificate:
         assumed = self._assumed + ([_SEARCH] + [_SOLVER] * draft.by_solver) * trusts
-        rounded = (trusts and draft.by_solver) or (rule == "nash" and bound > 0)
+        rounded = (trusts and draft.by_solver) or (rule == "nash_welfare" and bound > 0)
         kind: Kind = "numerical" if rounded else "exact"
         return Certificate(MEASURES[rule], bound, kind, None, "; ".join(assumed) or None)
 
@@ -123,11 +123,13 @@ class Judge:
         served, product = bundles.nash_score(own)
         most, best = bundles.nash_ceiling(self._values, own, self._weights(draft))
         if served < most:
-            return Certificate(MEASURES["nash"], None, "none")
+            return Certificate(MEASURES["nash_welfare"], None, "none")
         trusts = False
         if draft.claimed is not None and product <= draft.claimed < best:
             best, trusts = draft.claimed, True
-        return self._certificate("nash", bundles.mean_gain(product, best, most), draft, trusts)
+        return self._certificate(
+            "nash_welfare", bundles.mean_gain(product, best, most), draft, trusts
+        )
 
     def _online(self, own: Sequence[int], guarantee: Fraction | None) -> Certificate:
         if guarantee is None:

@@ -125,7 +125,7 @@ def divide(
         As for `maximin_shares`. For rankings, pass `read_points(..., rankings=True)`.
     rule
         "maximin" makes the worst ratio of value to share as good as it can be, and is Pareto
-        efficient. "nash", for goods, serves as many people as possible and maximises the
+        efficient. "nash_welfare", for goods, serves as many people as possible and maximises the
         product of their values. "online" gives the items away in order, as `OnlineDivider` does.
     time_limit
         Seconds. At the limit the result holds the best allocation so far, with true bounds.
@@ -143,7 +143,7 @@ def solved(
 ) -> tuple[Result[Division], Draft]:
     """Run a rule, and return its evidence too."""
     require_choice("rule", str(rule), list(RULES))
-    if work.chores and rule == "nash":
+    if work.chores and rule == "nash_welfare":
         raise InputError(
             "Nash welfare is for goods: the least product of burdens is 0 whenever one person "
             "does nothing. For chores use the maximin rule."
@@ -163,7 +163,7 @@ def solved(
         # Hard shares must leave time to allocate. With no limit, Ctrl-C may come at any moment.
         work.split(1.0 if limit is None else limit / 2)
         yield
-        if rule == "nash":
+        if rule == "nash_welfare":
             most_nash_welfare(draft)
         elif rule == "maximin":
             allocate()
