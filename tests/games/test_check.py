@@ -123,6 +123,13 @@ def test_pure_question():
     assert not games.check(BATTLE, none, question="pure_nash").passed
 
 
+def test_one_entry_does_not_stand_for_two_equilibria_that_nearly_coincide():
+    table = [[1, 0], [0, 10**9]]  # The mixed equilibrium is within 1e-9 of the first pure one.
+    game, pure = games.StrategicGame([table, table]), [[[1, 0], [1, 0]], [[0, 1], [0, 1]]]
+    assert not games.check(game, pure, question="all_nash").passed
+    assert games.check(game, games.all_nash(game)).passed
+
+
 def test_a_list_must_be_complete_for_the_all_question():
     listed = [["1", "1"], ["2", "2"], [[0.6, 0.4], [0.4, 0.6]]]
     assert games.check(BATTLE, listed, question="all_nash").passed

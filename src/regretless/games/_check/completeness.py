@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from regretless._core.certificate import Finding
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.exact import Numbers
 from regretless.games._all_nash import all_nash
 from regretless.games._equilibrium import Equilibrium
@@ -25,17 +25,30 @@ def missing_equilibria(
     radii: Sequence[Sequence[Floats]],
     time_limit: float | None,
 ) -> tuple[Finding, ...]:
-    """Name extreme equilibria that no profile matches to within its radii."""
+    """Name extreme equilibria that have no profile of their own, to within its radii."""
     known = all_nash(game, time_limit=time_limit).solution
     shape = len(profiles), sum(game.shape)
     listed = np.reshape([np.concatenate([own.floats for own in one]) for one in profiles], shape)
     slack = np.reshape(list(map(np.concatenate, radii)), shape) + _SAME
+    near = [
+        np.flatnonzero((np.abs(listed - np.concatenate(one.strategies)) <= slack).all(axis=1))
+        for one in known
+    ]
+    missing = (known[i] for i in _unmatched(near, len(profiles)))
+    return _described(game, missing, known.complete)
 
-    def is_missing(equilibrium: Equilibrium) -> bool:
-        near = np.abs(listed - np.concatenate(equilibrium.strategies)) <= slack
-        return not near.all(axis=1).any()
 
-    return _described(game, filter(is_missing, known), known.complete)
+def _unmatched(near: Sequence[Indices], n_profiles: int) -> list[int]:
+    """Equilibria can be nearly equal, but a profile stands for only one of those near it."""
+    profiles = np.concatenate([np.empty(0, np.int64), *near])
+    if np.unique(profiles).size == profiles.size:
+        return [i for i, own in enumerate(near) if not own.size]
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    starts = np.cumsum([0, *map(len, near)])
+    graph = csr_array((np.ones(profiles.size), profiles, starts), (len(near), n_profiles))
+    return [int(i) for i in np.flatnonzero(maximum_bipartite_matching(graph, "column") < 0)]
 
 
 def missing_pure(
