@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from experiments import evidence_runs as runs
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/experiments"))
+import evidence_runs as runs
 
 from regretless.experiments import units_needed
 

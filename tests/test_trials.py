@@ -23,6 +23,7 @@ def test_no_bound_is_below_the_truth(name):
         ("sharing.averages", 25),
         ("planning.proxy_gains", 4),
         ("planning.proxy_gains", 8),
+        ("trees.regularized_regret", 770),
     ],
 )
 def test_underflow_lowers_no_bound(name, number):

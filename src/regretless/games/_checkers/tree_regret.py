@@ -70,7 +70,8 @@ def _float_regret(
     # information set; each slot on the way costs its additions.
     additions = min(2 * tree.infoset.size, (2 * tree.depth + 1) * int(found.terms.max()))
     relative = (tree.depth * (2 * int(sizes.max(initial=0)) + 12) + additions + 4) * ROUNDOFF * 1.02
-    size = max(-table.low, table.high) + temperature * float(np.log(sizes).sum() + sizes.size)
+    heat = temperature and max(temperature, 1e-290)  # Below that, its products underflow.
+    size = max(-table.low, table.high) + heat * float(np.log(sizes).sum() + sizes.size)
     doubt = 2 * (relative * size + table.error) if table.spread or temperature else 0.0
     gains = (found.best - found.played)[probability.size :]
     gain, payoff = max(float(gains[-1]), 0.0), float(found.played[-1]) + float(table.offset)
