@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from regretless._core.driver import Verdict
-from regretless._numerics.arrays import ROUNDOFF, Floats, Objects, frozen
+from regretless._numerics.arrays import ROUNDOFF, Floats, Objects, error_scale, frozen
 from regretless._numerics.exact import Numbers, round_up
 from regretless._numerics.threads import in_threads
 from regretless.games._checkers.best_response import Worth, worth
@@ -70,7 +70,7 @@ def _float_regret(
     # information set; each slot on the way costs its additions.
     additions = min(2 * tree.infoset.size, (2 * tree.depth + 1) * int(found.terms.max()))
     relative = (tree.depth * (2 * int(sizes.max(initial=0)) + 12) + additions + 4) * ROUNDOFF * 1.02
-    heat = temperature and max(temperature, 1e-290)  # Below that, its products underflow.
+    heat = error_scale(temperature)
     size = max(-table.low, table.high) + heat * float(np.log(sizes).sum() + sizes.size)
     doubt = 2 * (relative * size + table.error) if table.spread or temperature else 0.0
     gains = (found.best - found.played)[probability.size :]
