@@ -127,7 +127,8 @@ def nucleoli(rng):
 @pooled
 def _structure(rng):
     sizes = np.abs(numbers(rng, int(rng.integers(2, 5)), 60)) + rng.integers(2)
-    texts = [f"{size:.{rng.integers(17)}e}" for size in sizes]
+    # These games take a float for the shortest decimal that prints it.
+    texts = [repr(float(f"{size:.{rng.integers(17)}e}")) for size in sizes]
     exact, inside = rationals(np.array(texts, object)), _members(sizes.size).astype(object)
     part = f"{sizes.sum() * rng.choice([0.3, 0.5, rng.random()]):.3e}"
     sums, sign = inside @ exact, 1
