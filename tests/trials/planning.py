@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
-from regretless import planning
+from regretless import InputError, planning
 from regretless.planning._checkers import advice, brackets, partial, proxy, sampled, search
 from regretless.planning._checkers.residuals import Choices
 from regretless.planning._model.advice import SILENT, setting
@@ -27,7 +27,10 @@ def _solved(matrix, right):
 
 
 def _rounded(values):
-    return np.array([int(x.p) / int(x.q) for x in values])
+    try:
+        return np.array([int(x.p) / int(x.q) for x in values])
+    except OverflowError:
+        raise InputError("No float could be this witness.") from None
 
 
 class _Model:
