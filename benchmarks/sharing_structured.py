@@ -47,7 +47,8 @@ def coverage() -> None:
             ).solution
             for seed in range(RUNS)
         ]
-        held = sum((abs(split.shares - truth) <= split.errors).all() for split in splits)
+        ends = (np.transpose(split.intervals) for split in splits)
+        held = sum(((low <= truth) & (truth <= high)).all() for low, high in ends)
         orders = np.median([split.n_samples for split in splits])
         print(f"range {declared}: held in {held} of {RUNS} runs, median {orders:.0f} orders")
 
