@@ -23,10 +23,12 @@ def test_no_bound_is_below_the_truth(name):
         ("sharing.averages", 25),
         ("planning.proxy_gains", 4),
         ("planning.proxy_gains", 8),
+        ("planning.proxy_gains", 859),
+        ("planning.proxy_gains", 1226),
         ("trees.regularized_regret", 770),
     ],
 )
-def test_underflow_lowers_no_bound(name, number):
+def test_extreme_scales_lower_no_bound(name, number):
     bound, truth, _ = case(TRIALS[name], number)
     assert float(bound) >= truth
 

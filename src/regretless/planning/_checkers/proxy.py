@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regretless._numerics.arrays import ROUNDOFF, Floats, euclidean
+from regretless._numerics.arrays import ROUNDOFF, Floats, error_scale, euclidean
 from regretless.planning._mixed import ahead, highest, step_rounding
-from regretless.planning._model.proxy import Cone
+from regretless.planning._model.proxy import NEGLIGIBLE, Cone
 
 
 def visit_error(cone: Cone, visits: Floats) -> float:
@@ -29,7 +29,8 @@ def _proxy_error(cone: Cone) -> float:
     left = euclidean(cone.flow @ cone.proxy) + step_rounding(mdp) * euclidean(
         abs(cone.flow) @ np.abs(cone.proxy)
     )
-    removed = step_rounding(mdp) * euclidean(mdp.rewards) / (1 - mdp.discount)
+    size = error_scale(euclidean(mdp.rewards))
+    removed = size * (step_rounding(mdp) / (1 - mdp.discount) + NEGLIGIBLE * (not cone.length))
     products = len(mdp.rewards) * ROUNDOFF * cone.length
     return left * math.sqrt(mdp.n_states) / (1 - mdp.discount) + removed + products
 

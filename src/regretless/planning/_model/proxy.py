@@ -14,6 +14,9 @@ from regretless._numerics.arrays import Floats, euclidean
 from regretless.planning._mixed import Lookup, discounted_sum, solve, totals
 from regretless.planning._model.mdp import MDP
 
+NEGLIGIBLE = 1e-13
+"""A projection no longer than this part of the rewards is taken for rounding, and becomes 0."""
+
 
 @dataclass(frozen=True, eq=False)
 class Cone:
@@ -38,7 +41,7 @@ class Cone:
         normal, left = self.flow @ self.flow.T, rewards
         for _ in range(3):  # The normal equations lose digits, and each pass wins some back.
             left = left - self.flow.T @ solve(normal, self.flow @ left)
-        return left if euclidean(left) > 1e-13 * euclidean(rewards) else 0 * left
+        return left if euclidean(left) > NEGLIGIBLE * euclidean(rewards) else 0 * left
 
     @cached_property
     def proxy(self) -> Floats:
