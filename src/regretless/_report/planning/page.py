@@ -65,7 +65,8 @@ def _values(policy: Policy) -> Section:
     band = None if mdp.average else (policy.lower_bound, policy.upper_bound)
     title = words.value_title(mdp)
     first = 0.0 if str(mdp.states[0]) == "0" else 1.0
-    series = Series(title, first + np.arange(mdp.n_states), policy.values, band)
+    places = np.arange(first, first + mdp.n_states, dtype=np.float64)
+    series = Series(title, places, policy.values, band)
     chart = line_chart([series], "State, in the order of the table", title)
     intro = [] if mdp.average else ["The bracket is a band round the line, if wide enough to see."]
     return Section("Values", [chart], intro, place="half")
