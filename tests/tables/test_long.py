@@ -85,3 +85,17 @@ def test_a_late_change_of_decimal_mark_is_refused(tmp_path):
     (path := tmp_path / "log.csv").write_text("\n".join(text), encoding="utf-8")
     with pytest.raises(InputError, match=r"row 701.*decimal"):
         read(path)
+
+
+def test_a_point_among_decimal_commas_groups_thousands(tmp_path):
+    text = [*GERMAN[:700], "1;A;1.250", *GERMAN[700:]]
+    (path := tmp_path / "log.csv").write_text("\n".join(text), encoding="utf-8")
+    assert read(path)[1] == [*VALUES[:699], 1250, *VALUES[699:]]
+
+
+def test_decimal_commas_are_noted_though_the_last_rows_have_none(tmp_path):
+    text = [GERMAN[0], *GERMAN[401:], *GERMAN[1:401]]
+    (path := tmp_path / "log.csv").write_text("\n".join(text), encoding="utf-8")
+    log = long.open_log(path)
+    assert sum(len(batch.rows) for batch in log.batches([], [log.head.find("reward")])) == N
+    assert any("comma" in note for note in log.notes)

@@ -115,9 +115,7 @@ class Scan:
         return self.log.batch(table, self.labels, self.numbers, self.optional)
 
     def _fast(self, chunk: bytes, line: int, count: int) -> Batch | None:
-        log = self.log
-        pointed = log.decimal == "point" or (log.decimal is None and log.head.delimiter == ",")
-        for typed in (True, False) if self.plain and pointed else (False,):
+        for typed in (True, False) if self.plain and self._mark_is_clear(chunk) else (False,):
             try:
                 frame = self._frame(chunk, count, typed)
                 if frame.height != count:
@@ -126,6 +124,13 @@ class Scan:
             except (pl.exceptions.PolarsError, InputError):
                 self.plain = False
         return None
+
+    def _mark_is_clear(self, chunk: bytes) -> bool:
+        """Whether Polars can be left to read the decimal marks of a chunk."""
+        mark, delimiter = self.log.decimal, self.log.head.delimiter
+        if mark == "comma":  # It would take a point that groups thousands for a decimal one.
+            return delimiter != "," and b"." not in chunk
+        return mark == "point" or delimiter == ","
 
     def _frame(self, chunk: bytes, count: int, typed: bool) -> pl.DataFrame:
         head = self.log.head
@@ -144,6 +149,7 @@ class Scan:
             separator=separator,
             schema=schema,
             columns=wanted if even else None,
+            decimal_comma=typed and self.log.decimal == "comma",
         )
 
     def _parquet(self, stream: BinaryIO) -> Iterator[Batch]:
@@ -190,6 +196,8 @@ class Scan:
 
     def _floats(self, series: pl.Series, column: int, rows: Indices) -> Floats:
         log, optional = self.log, column in self.optional
+        if log.decimal == "comma" and (log.head.delimiter or series.dtype == pl.String):
+            log.notes[_NOTES["comma"]] = None
         values = self._plainly(series)
         if values is not None and values.null_count() == series.null_count() * optional:
             floats = values.to_numpy()
@@ -212,7 +220,6 @@ class Scan:
         if self.log.decimal != "point" and series.str.contains(".", literal=True).any():
             return None
         if self.log.decimal == "comma":
-            self.log.notes[_NOTES["comma"]] = None
             series = series.str.replace(",", ".", literal=True)
         return series.cast(pl.Float64, strict=False)
 
