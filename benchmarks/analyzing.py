@@ -9,6 +9,7 @@ from pathlib import Path
 from timing import duration, heading, row, run_sections
 
 ROWS = int(os.environ.get("ROWS", "10000000"))
+RUNS = 5
 LOGS = {
     "arm and reward": ("unit arm reward", {}, []),
     "periods": ("unit day arm reward", {}, []),
@@ -70,9 +71,10 @@ def speed():
         for name, (columns, saving, flags) in LOGS.items():
             frame.select(columns.split()).write_csv(path, **saving)
             german = ", sep=';', decimal=','" * bool(saving)
-            peer, _ = _run("pandas", f"pandas.read_csv({path!r}{german})")
+            read = f"pandas.read_csv({path!r}{german})"
             call = f"assert regretless._cli.run({['analyze', path, *flags]!r}) == 0"
-            ours, peak = _run("regretless._cli", call)
+            turns = [(_run("pandas", read), _run("regretless._cli", call)) for _ in range(RUNS)]
+            (peer, _), (ours, peak) = map(min, zip(*turns, strict=True))
             share = f"{ours / peer:.2f}" + " (MISSES 1.5)" * (ours > 1.5 * peer)
             row(name, duration(ours), duration(peer), share, f"{peak:.0f} MB")
 

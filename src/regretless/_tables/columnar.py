@@ -74,9 +74,11 @@ class Scan:
         decoder = codecs.getincrementaldecoder(self.log.encoding)("replace")
         rest = b""
         while raw := stream.read(CHUNK_BYTES):
-            data = rest + (decoder.decode(raw).encode() if wide else raw)
-            end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-            data, rest = data[:end], data[end:]
+            data = decoder.decode(raw).encode() if wide else raw
+            if not (end := data.rfind(b"\n") + 1):
+                data, rest = rest + data, b""
+                end = data.rfind(b"\r", 0, -1) + 1
+            data, rest = rest + memoryview(data)[:end], data[end:]
             if len(rest) > _LONGEST_RECORD:
                 raise InputError(f"{self.log.head.name} has a line that never ends. Is it a log?")
             yield self._normal(data)
@@ -202,7 +204,7 @@ class Scan:
         if values is not None and values.null_count() == series.null_count() * optional:
             floats = values.to_numpy()
             if np.count_nonzero(np.isfinite(floats)) + values.null_count() == floats.size:
-                if log.decimal is None and log.head.delimiter and (floats % 1 > 0).any():
+                if log.decimal is None and log.head.delimiter and (floats > np.floor(floats)).any():
                     log.decimal = "point"
                 return floats
         texts = series.cast(pl.String).fill_null("")
