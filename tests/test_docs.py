@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from regretless._cli.methods import catalogue
+from regretless.answers._code.sandbox import sandbox_fault
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -23,7 +24,9 @@ def pages_with(language):
 
 
 @pytest.fixture
-def scratch(cli, tmp_path, monkeypatch):
+def scratch(page, cli, tmp_path, monkeypatch):
+    if page.name == "programs.md" and (fault := sandbox_fault()):
+        pytest.skip(f"needs a working sandbox: {fault}")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
 

@@ -1,7 +1,6 @@
 """Each misbehaving program is bounded, and aims only at what its test set up."""
 
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -16,8 +15,9 @@ import pytest
 
 from regretless import InputError
 from regretless.answers import pass_matrix
+from regretless.answers._code.sandbox import sandbox_fault
 
-pytestmark = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+pytestmark = pytest.mark.skipif(bool(sandbox_fault()), reason="needs a working bubblewrap")
 
 GOOD = "def f(x):\n    return 2 * x"
 MISDEEDS = {

@@ -1,11 +1,11 @@
 import io
 import json
-import shutil
 
 import pandas as pd
 import pytest
 
 from regretless.answers import best_program
+from regretless.answers._code.sandbox import sandbox_fault
 
 ROWS = ["100", "110", "110", "001"]
 TABLES = {
@@ -77,7 +77,7 @@ def test_verify_reads_what_pick_wrote(cli, tmp_path):
     assert cli("verify", tasks, chosen)[0] == 1
 
 
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+@pytest.mark.skipif(bool(sandbox_fault()), reason="needs a working bubblewrap")
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_run_builds_the_matrix(cli, jobs):
     out = cli("pick", "code", "examples/programs.jsonl", "--run", "--json", "--jobs", jobs)[1]

@@ -1,10 +1,10 @@
 import json
-import shutil
 
 import pytest
 from mock_endpoint import MockEndpoint
 
 from regretless import answers
+from regretless.answers._code.sandbox import sandbox_fault
 
 SAFE, LABELLED = "examples/safety_tasks.jsonl", "examples/safety_labelled.jsonl"
 MATRICES = "examples/pass_matrices.jsonl"
@@ -47,7 +47,7 @@ def test_a_matrix_in_a_table_is_audited(cli, tmp_path):
     assert cli("verify", table, saved)[0] == 1
 
 
-@pytest.mark.skipif(shutil.which("bwrap") is None, reason="needs bubblewrap")
+@pytest.mark.skipif(bool(sandbox_fault()), reason="needs a working bubblewrap")
 def test_programs_are_run_again_only_if_asked(cli, tmp_path):
     task = {"programs": ["x = 1", "x = 2"], "tests": ["assert x == 2"]}
     tasks, saved = written(tmp_path / "tasks.jsonl", task), tmp_path / "out.jsonl"
