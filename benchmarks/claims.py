@@ -51,7 +51,7 @@ def speed():
 
 
 def one_round(claim, traders):
-    market = markets.ClaimMarket(claim, traders)
+    market = markets.ClaimMarket(claim, traders, rng=0)
     market.step()
     return market
 

@@ -143,7 +143,7 @@ def bidders():
 
 
 def deep_markets():
-    made = markets.DeepMarket(dict.fromkeys("ABC", lambda state: None), entry=0.9)
+    made = markets.DeepMarket(dict.fromkeys("ABC", lambda state: None), entry=0.9, rng=0)
     for _ in range(6):
         made.choose("here", ["go", "stay"])
         made.update(1.0)

@@ -25,7 +25,7 @@ def regret():
 
 
 def _play(known, rounds):
-    leader = games.IncentiveLeader(known.game, horizon=1000)
+    leader = games.IncentiveLeader(known.game, horizon=1000, rng=0)
     for _ in range(rounds):
         offer = leader.choose()
         leader.update(offer, known.game.respond(offer, known.weights))

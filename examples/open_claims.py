@@ -42,7 +42,7 @@ def main():
         )
         for name, belief in (("Ada", 0.9), ("Ben", 0.3))
     ]
-    market = markets.ClaimMarket(claim, traders)
+    market = markets.ClaimMarket(claim, traders, rng=0)
     print("Prices:", *(f"{float(market.step().prices[claim.name]):.4g}" for _ in range(4)))
     print(market.check().certificate)
 

@@ -74,7 +74,7 @@ def main():
     print(f"Wide market: {returns[0]:.1f} at first, {returns[-10:].mean():.1f} after 120 episodes.")
     print(f"  {wide.certificate}\n{wide.solution.ledger}")
     for episodes in (120, 2000):
-        deep = markets.DeepMarket().run(workshop(), start=str(STOCK), episodes=episodes)
+        deep = markets.DeepMarket(rng=0).run(workshop(), start=str(STOCK), episodes=episodes)
         print(f"Deep market: {BEST - deep.certificate.bound:.1f} after {episodes:,} episodes.")
 
 

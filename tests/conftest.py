@@ -1,10 +1,12 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 from regretless._cli import run
+from regretless._core.seeds import repeatable
 
 settings.register_profile(
     "seeded",
@@ -31,6 +33,13 @@ def pytest_sessionfinish(session):
     if os.environ.get("REGRETLESS_NO_SKIPS") and reporter.stats.get("skipped"):
         reporter.write_line("Tests were skipped although REGRETLESS_NO_SKIPS is set.")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def fixed_entropy():
+    """Make the seeds that learners draw repeatable. An empty `contextvars.Context` escapes this."""
+    with repeatable(np.random.default_rng(0)):
+        yield
 
 
 @pytest.fixture

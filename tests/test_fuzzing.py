@@ -93,7 +93,7 @@ def test_a_bid_cannot_have_aimed_beyond_the_budget():
 
 @pytest.mark.parametrize(("field", "value"), [(1, 2), (1, 2**63), (2, "-1")])
 def test_an_entrant_with_an_impossible_action_or_bid_is_refused(path, field, value):
-    market = markets.DeepMarket()
+    market = markets.DeepMarket(rng=0)
     market.choose("here", ["go", "stay"])
     market.update(1.0, done=True)
     market.save(path)

@@ -64,7 +64,7 @@ def test_draws_match_the_stated_probabilities():
 
 
 def test_a_policy_reloaded_every_round_keeps_step():
-    kept, loaded = (CoLSTIM(5, features=3, horizon=99) for _ in range(2))
+    kept, loaded = (CoLSTIM(5, features=3, horizon=99, rng=0) for _ in range(2))
     rng, waiting = np.random.default_rng(2), []
     for _ in range(80):
         loaded = bandits.Policy.from_dict(json.loads(json.dumps(loaded.to_dict())))

@@ -129,7 +129,7 @@ def test_gaussian_thompson_needs_no_unit():
     [bandits.UCB1, bandits.KLUCB, bandits.Thompson, bandits.EXP3, bandits.MultiplierBootstrap],
 )
 def test_a_declared_range_is_the_unit(kind):
-    plain, scaled = kind(4), kind(4, reward_range=(-8, 24))
+    plain, scaled = kind(4, rng=0), kind(4, reward_range=(-8, 24), rng=0)
     for reward in np.random.default_rng(0).integers(0, 5, 200) / 4:
         one, other = plain.choose(), scaled.choose()
         assert one.arm == other.arm

@@ -6,6 +6,7 @@ import json
 import pickle
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,16 @@ def test_a_seed_repeats_and_seeds_differ(driver):
     runs = [tuple(driver.run(driver.make(seed), range(40))) for seed in (0, 0)]
     assert runs[0] == runs[1]
     assert driver.make(0).to_dict() != driver.make(1).to_dict()
+
+
+def test_a_policy_without_a_seed_draws_afresh_and_reports_what_repeats_it(driver):
+    one, other = (Context().run(driver.kind, ARMS, **driver.settings) for _ in range(2))
+    assert one.to_dict()["random"] != other.to_dict()["random"]
+    again = driver.make(one.seed)
+    assert driver.run(again, range(40)) == driver.run(one, range(40))
+    assert bandits.Policy.from_dict(one.to_dict()).seed == one.seed
+    assert f"seed {one.seed}" in repr(one)
+    assert driver.make(np.random.default_rng(0)).seed is None
 
 
 def test_a_loaded_policy_continues_identically(driver, policy, tmp_path):
@@ -188,11 +199,12 @@ def test_the_state_does_not_grow(driver):
 
 def test_a_damaged_state_is_refused(policy):
     good = policy.to_dict()
-    for key in good:
+    for key in good.keys() - {"seed"}:
         with pytest.raises(InputError):
             bandits.Policy.from_dict({name: good[name] for name in good if name != key})
     for change, message in [
         ({"version": 2}, "Upgrade"),
+        ({"seed": "7"}, "seed"),
         ({"policy": "nonesuch"}, "no policy"),
         ({"pending": [[0, "a", [1.0] * 99]]}, "damaged"),
     ]:

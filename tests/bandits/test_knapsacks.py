@@ -77,8 +77,8 @@ def test_ten_tenths_make_one_and_then_there_is_no_more():
 
 
 def test_units_do_not_matter():
-    small = PrimalDual(3, stock=20, horizon=200, void=2)
-    large = PrimalDual(3, stock=160, horizon=200, void=2, max_cost=8, reward_range=(0, 4))
+    small = PrimalDual(3, stock=20, horizon=200, void=2, rng=0)
+    large = PrimalDual(3, stock=160, horizon=200, void=2, max_cost=8, reward_range=(0, 4), rng=0)
     for _ in range(200):
         arm = (made := small.choose()).arm
         small.update(made, EXAMPLE["means"][arm], EXAMPLE["costs"][arm])

@@ -133,10 +133,10 @@ def test_check_passes_the_right_arm_and_no_other():
 @pytest.mark.parametrize("make", POLICIES)
 @pytest.mark.parametrize("arms", [4, 5])
 def test_a_policy_ignores_shifts_pairs_its_arms_and_agrees_with_the_table(make, arms):
-    policy, means = make(arms), np.arange(arms) / 4
+    policy, means = make(arms, rng=0), np.arange(arms) / 4
     assert (policy.best, policy.result().status) == (None, "undecided")
     rows = played(policy, means, np.arange(80) * 1e4)
-    flat = played(make(arms), means, np.zeros(80))
+    flat = played(make(arms, rng=0), means, np.zeros(80))
     assert [row[0] for row in rows] == [row[0] for row in flat]
     assert all(one[0] != two[0] for one, two in zip(rows[::2], rows[1::2], strict=True))
     live, table = policy.result(), bandits.compare_arms(sorted(rows))

@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextvars import Context
 from functools import partial
 
 import numpy as np
@@ -192,3 +193,32 @@ def test_memory_does_not_grow_with_the_horizon():
 def test_bad_input(policies, world, options, words):
     with pytest.raises(InputError, match=words):
         curves(policies, world, **options)
+
+
+class Wrapped:
+    def __init__(self, arms):
+        self.inner = bandits.Thompson(arms)
+        self.choose, self.update = self.inner.choose, self.inner.update
+
+
+@pytest.mark.parametrize(
+    "entrant",
+    [
+        lambda arms: lambda names: bandits.Thompson(names),
+        lambda arms: bandits.Thompson(arms),
+        lambda arms: bandits.SequentialHalving(arms, budget=20),
+        lambda arms: Wrapped,
+        lambda arms: Wrapped(arms),
+    ],
+    ids=["function", "instance", "sampling instance", "wrapper", "wrapper's instance"],
+)
+def test_policies_made_without_a_seed_repeat_in_a_simulation_and_differ_between_runs(entrant):
+    world = bandits.Gaussian(list(np.linspace(0.2, 0.8, 60)), noise=1e-9)
+
+    def finals():
+        found = bandits.simulate(entrant(world.arms), world, horizon=20, runs=6)
+        return found.solution.curves[0].finals.tolist()
+
+    first, second = (Context().run(finals) for _ in range(2))
+    assert first == second
+    assert len(set(first)) > 1

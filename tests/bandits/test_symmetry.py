@@ -59,7 +59,7 @@ def test_a_known_gap_ends_the_exploring_early(arms):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("arms", ["ball", 7])
 def test_a_policy_reloaded_every_round_keeps_step_and_finds_the_best(kind, arms):
-    kept, loaded = (kind(arms, features=4, blocks=2, horizon=200) for _ in range(2))
+    kept, loaded = (kind(arms, features=4, blocks=2, horizon=200, rng=0) for _ in range(2))
     rng, context, waiting = np.random.default_rng(1), None if arms == "ball" else ROWS, []
     for _ in range(100):
         loaded = bandits.Policy.from_dict(json.loads(json.dumps(loaded.to_dict())))

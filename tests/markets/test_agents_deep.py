@@ -8,6 +8,7 @@ import pytest
 from regretless import InputError, planning
 from regretless.markets import DeepMarket
 
+pytestmark = pytest.mark.usefixtures("fixed_entropy")
 SAVED = Path(__file__).with_name("agents_deep_format_1.json")
 
 

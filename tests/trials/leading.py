@@ -156,7 +156,7 @@ def known_offers(rng):
 @pooled
 def _learned_follower(rng):
     game, shares = _incentives(rng)
-    leader = games.IncentiveLeader(game, horizon=8, method="eu")
+    leader = games.IncentiveLeader(game, horizon=8, method="eu", rng=0)
     for _ in range(rng.integers(3)):
         offer = leader.choose()
         leader.update(offer, game.respond(offer, shares))

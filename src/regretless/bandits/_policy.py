@@ -10,8 +10,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from regretless._core.catalogue import Listing
-from regretless._core.driver import Seed, seeded
+from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
+from regretless._core.seeds import fresh, saved_seed
 from regretless._numerics.arrays import Flags, Floats
 from regretless._tables.labels import counted
 from regretless._tables.saved import (
@@ -74,7 +75,16 @@ class Policy(ABC):
         self._pending: dict[int, Decision] = {}
         self._count = 0
         self._lock = threading.RLock()
-        self._reseed(seeded(rng))
+        generator, self._seed = fresh(rng)
+        self._reseed(generator)
+
+    @property
+    def seed(self) -> int | None:
+        """The `rng` that repeats this policy's draws. Unless given, it comes from the system.
+
+        None if `rng` was a generator, or if a saved policy does not record it.
+        """
+        return self._seed
 
     @property
     def arms(self) -> tuple[Arm, ...]:
@@ -166,6 +176,7 @@ class Policy(ABC):
                 "decisions": self._count,
                 "pending": [[made._id, made._arm, made._memo.tolist()] for made in waiting],
                 "random": self._random_state(),
+                **({} if self._seed is None else {"seed": self._seed}),
                 "learned": self._learned(),
             }
 
@@ -192,7 +203,8 @@ class Policy(ABC):
 
     def __repr__(self) -> str:
         counts = counted(len(self._arms), "arm"), counted(self._count, "decision")
-        return f"<{type(self).__name__}: {', '.join(counts)}, {len(self._pending):,} open>"
+        seed = "" if self._seed is None else f", seed {self._seed}"
+        return f"<{type(self).__name__}: {', '.join(counts)}, {len(self._pending):,} open{seed}>"
 
     def _waiting(self, decision: Decision | int) -> Decision:
         """Find the open decision that the caller means."""
@@ -288,6 +300,7 @@ def _rebuild(state: State, kind: type[Policy] | None = None) -> Policy:
         raise ValueError("expected a list of arms")
     policy = make(state["arms"], **state["settings"])
     policy._set_random_state(state["random"])
+    policy._seed = saved_seed(state.get("seed"))
     require_moderate(state["learned"])
     policy._relearn(state["learned"])
     policy._count = whole("decisions", state["decisions"])

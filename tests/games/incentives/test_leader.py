@@ -10,6 +10,7 @@ from regretless.games import ContradictionError, IncentiveGame, IncentiveLeader,
 from regretless.games._manipulation import region as regions
 from regretless.games._manipulation.simulation import Study, simulate
 
+pytestmark = pytest.mark.usefixtures("fixed_entropy")
 EXAMPLE = IncentiveGame(
     [[[0.2, 0.2], [1, 1]]], [[[0.8, 0.2], [0.2, 0.2]]], leader_weights=[0.5, 0.5]
 )
@@ -105,7 +106,7 @@ def test_offers_do_not_move_with_the_scale(depth, scale):
         runs = []
         for factor in (1, scale):
             game, weights = drawn(seed, depth, factor)
-            made = play(IncentiveLeader(game, horizon=40), weights, 6)
+            made = play(IncentiveLeader(game, horizon=40, rng=0), weights, 6)
             runs.append(np.array([[*one.payment, one.certificate.bound] for one in made]) / factor)
         assert runs[1] == pytest.approx(runs[0], abs=1e-6)
 

@@ -94,7 +94,7 @@ def test_each_bound_covers_the_regret_of_its_offer(depth, variant):
         game = IncentiveGame(*rng.random((2, 2, 3, depth)), leader_weights=rng.random(depth))
         weights = rng.dirichlet(np.ones(depth))
         best = optimum_by_lp(game, weights)
-        leader = IncentiveLeader(game, horizon=100, candidates=variant)
+        leader = IncentiveLeader(game, horizon=100, candidates=variant, rng=0)
         for _ in range(8):
             offer = leader.choose()
             response = game.respond(offer, weights)

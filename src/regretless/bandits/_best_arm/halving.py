@@ -63,6 +63,13 @@ class _Bracket:
 class _Halving(Search):
     _brackets: list[_Bracket]
 
+    def _reseed(self, rng: np.random.Generator) -> None:
+        """A simulation's copy that has yet to start also draws its sample of the arms again."""
+        super()._reseed(rng)
+        if hasattr(self, "_brackets") and not (self._count or self._pulls):
+            first = self._brackets[0]
+            self._brackets = [self._open(first.members.size, len(self._arms), first.budget)]
+
     def _open(self, size: int, arms: int, budget: int | None = None) -> _Bracket:
         members = self._rng.choice(arms, min(size, arms), replace=False)
         bracket = _Bracket(members, members, 0)
@@ -148,7 +155,7 @@ class SequentialHalving(_Halving):
         reward_range: RewardRange | None = UNIT,
         tol: float | None = None,
         confidence: float = 0.95,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         self._budget = budget = whole("budget", budget, 1, MOST_PULLS)
         super().__init__(arms, declared(confidence, reward_range, noise), tol, rng, budget=budget)
@@ -188,7 +195,7 @@ class BracketingSH(_Halving):
         reward_range: RewardRange | None = UNIT,
         tol: float | None = None,
         confidence: float = 0.95,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         super().__init__(arms, declared(confidence, reward_range, noise), tol, rng)
         self._brackets = [self._open(2, len(self._arms))]

@@ -23,7 +23,7 @@ class _Anytime(Search):
         reward_range: RewardRange | None = UNIT,
         tol: float | None = None,
         confidence: float = 0.95,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         super().__init__(arms, declared(confidence, reward_range, noise), tol, rng)
 

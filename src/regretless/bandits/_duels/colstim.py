@@ -108,7 +108,7 @@ class CoLSTIM(Duellist):
         exploration: int | None = None,
         ridge: float = 1.0,
         reward_range: RewardRange = (0, 1),
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         super().__init__(arms, Rewards.required(reward_range, "CoLSTIM"), rng)
         self._expected, self._link = Features(features), LINKS[checked_link(link)]

@@ -59,7 +59,7 @@ class RandomDuels(Duellist):
     _name = "random_duels"
 
     def __init__(
-        self, arms: ArmNames, *, reward_range: RewardRange = (0, 1), rng: Seed = 0
+        self, arms: ArmNames, *, reward_range: RewardRange = (0, 1), rng: Seed = None
     ) -> None:
         super().__init__(arms, Rewards.required(reward_range, "RandomDuels"), rng)
 

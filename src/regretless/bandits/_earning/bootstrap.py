@@ -82,7 +82,7 @@ class MultiplierBootstrap(CompiledPolicy):
         scale: float = 1.0,
         pseudo_weight: float = 0.5,
         reward_range: RewardRange = (0, 1),
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         replicas, scale = whole("replicas", replicas, 1, 100_000), number("scale", scale, 0, 1e6)
         pseudo = number("pseudo_weight", pseudo_weight, 0, 1e6)

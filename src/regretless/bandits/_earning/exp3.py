@@ -80,7 +80,7 @@ class EXP3(CompiledPolicy):
         exploration: float | None = None,
         discount: float = 1.0,
         reward_range: RewardRange = (0, 1),
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         if exploration is not None:
             exploration = number("exploration", exploration, 0, 1, above=True)

@@ -43,7 +43,7 @@ class Uniform(CompiledPolicy):
     _rule = Rule(_steps.weigh, _steps.learn)
 
     def __init__(
-        self, arms: ArmNames, *, reward_range: RewardRange | None = None, rng: Seed = 0
+        self, arms: ArmNames, *, reward_range: RewardRange | None = None, rng: Seed = None
     ) -> None:
         super().__init__(arms, Rewards(reward_range), rng)
         self._start([0.0], [])
@@ -71,7 +71,7 @@ class EpsilonGreedy(tallies.Tallying):
         epsilon: float = 0.1,
         discount: float = 1.0,
         reward_range: RewardRange | None = None,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         epsilon, discount = number("epsilon", epsilon, 0, 1), tallies.checked_discount(discount)
         super().__init__(arms, Rewards(reward_range), rng, epsilon=epsilon, discount=discount)

@@ -178,7 +178,7 @@ class LinUCB(_Linear):
         ridge: float = 1.0,
         shared: bool = False,
         reward_range: RewardRange | None = None,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         width = number("width", width, 0, LARGEST)
         super().__init__(arms, Rewards(reward_range), rng, width=width)
@@ -210,7 +210,7 @@ class LinearThompson(_Linear):
         ridge: float = 1.0,
         shared: bool = False,
         reward_range: RewardRange | None = None,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         noise = number("noise", noise, 0, LARGEST, above=True)
         super().__init__(arms, Rewards(reward_range), rng, noise=noise)

@@ -107,7 +107,7 @@ class Thompson(_Sampling):
         prior: tuple[float, float] = (1, 1),
         discount: float = 1.0,
         reward_range: RewardRange = (0, 1),
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         if np.array(prior, dtype=object).shape != (2,):
             raise InputError(f"prior must be a pair such as (1, 1), not {prior!r:.60}.")
@@ -148,7 +148,7 @@ class GaussianThompson(_Sampling):
         noise: float | None = None,
         discount: float = 1.0,
         reward_range: RewardRange | None = None,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         noise = None if noise is None else number("noise", noise, 0, LARGEST, above=True)
         discount = tallies.checked_discount(discount)

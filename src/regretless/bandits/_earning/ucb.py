@@ -114,7 +114,7 @@ class UCB1(tallies.Tallying):
         width: float | None = None,
         discount: float = 1.0,
         reward_range: RewardRange | None = (0, 1),
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         if width is None:
             width = Rewards.required(reward_range, "UCB1 without a width").span
@@ -151,7 +151,7 @@ class KLUCB(tallies.Tallying):
         *,
         discount: float = 1.0,
         reward_range: RewardRange = (0, 1),
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         rewards = Rewards.required(reward_range, "KLUCB")
         discount = tallies.checked_discount(discount)

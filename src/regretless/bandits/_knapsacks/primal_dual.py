@@ -60,7 +60,7 @@ class PrimalDual(Policy):
         void: Arm | None = None,
         max_cost: Amounts = 1.0,
         reward_range: RewardRange = (0, 1),
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         super().__init__(arms, Rewards.required(reward_range, "PrimalDual"), rng)
         ledger = self._ledger = Ledger(stock, max_cost)

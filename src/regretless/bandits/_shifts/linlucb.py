@@ -53,7 +53,7 @@ class LinLUCB(ShiftedSearch):
         memory: int = 32,
         reward_range: RewardRange | None = None,
         confidence: float = 0.95,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         if index not in _INDICES:
             raise InputError(f"index must be one of {', '.join(_INDICES)}, not {index!r:.60}.")
@@ -103,7 +103,7 @@ class RoundRobinOLS(ShiftedSearch):
         memory: int = 32,
         reward_range: RewardRange | None = None,
         confidence: float = 0.95,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         super().__init__(arms, declared(confidence, reward_range, noise), memory, rng)
 

@@ -80,7 +80,10 @@ class _Call:
 
 
 def _copy(template: Any, rng: np.random.Generator) -> Any:
-    policy = deepcopy(template)
-    if isinstance(policy, Policy):
-        policy._reseed(rng)
+    """Copy a policy and reseed it, along with any policy of ours that it holds."""
+    copies: dict[int, Any] = {}
+    policy = deepcopy(template, copies)
+    for part in copies.values():
+        if isinstance(part, Policy):
+            part._reseed(rng)
     return policy

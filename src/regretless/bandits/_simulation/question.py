@@ -15,6 +15,7 @@ from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, whole
 from regretless._core.labels import distinct
 from regretless._core.result import Result
+from regretless._core.seeds import repeatable
 from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.curves import Curves, summarised
 from regretless._numerics.runs import repeat
@@ -173,7 +174,8 @@ def _run_matches(matches: Sequence[_Match], root: int, run: int) -> list[Measure
 def _run(match: _Match, root: int, run: int) -> Measures:
     luck, own = (np.random.default_rng(root + (2 * run + side << 63)) for side in range(2))
     try:
-        return match.environment._run(match.make(own), match.marks, luck)
+        with repeatable(own.spawn(1)[0]):
+            return match.environment._run(match.make(own), match.marks, luck)
     except InputError as error:
         raise _blamed(match.names, error) from None
 

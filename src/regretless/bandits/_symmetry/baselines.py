@@ -33,7 +33,7 @@ class LeastSquaresThenCommit(Explorer):
         exploration: int | None = None,
         radius: float | None = None,
         reward_range: RewardRange | None = None,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         super().__init__(arms, features, horizon, blocks, exploration, radius, reward_range, rng)
 
@@ -69,7 +69,7 @@ class LassoThenCommit(Explorer):
         exploration: int | None = None,
         radius: float | None = None,
         reward_range: RewardRange | None = None,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         super().__init__(arms, features, horizon, blocks, exploration, radius, reward_range, rng)
         self._noise = number("noise", noise, 0, LARGEST)

@@ -111,7 +111,7 @@ class ExploreModelsThenCommit(_Grouping):
         ridge: float = 0.0,
         unrestricted_first: bool = True,
         reward_range: RewardRange | None = None,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         blocks = whole("blocks", blocks, 1)
         super().__init__(arms, features, horizon, blocks, exploration, radius, reward_range, rng)
@@ -152,7 +152,7 @@ class ExploreModelsThenUCB(_Grouping):
         ridge: float = 0.0,
         unrestricted_first: bool = True,
         reward_range: RewardRange | None = None,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         blocks = whole("blocks", blocks, 1)
         super().__init__(arms, features, horizon, blocks, exploration, radius, reward_range, rng)

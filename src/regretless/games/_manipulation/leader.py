@@ -4,8 +4,9 @@ import threading
 from collections.abc import Callable
 from typing import Any, Self
 
-from regretless._core.driver import Seed, seeded
+from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
+from regretless._core.seeds import fresh, saved_seed
 from regretless._numerics.arrays import Floats
 from regretless._tables.labels import counted, quoted
 from regretless._tables.saved import State, load_state, restored, save_state
@@ -65,7 +66,7 @@ class IncentiveLeader:
         candidates: str = "full",
         margin: float = 0.0,
         method: str = "long_eu",
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         require_incentive_game(game)
         self._game = game
@@ -76,7 +77,8 @@ class IncentiveLeader:
         self._horizon = None if horizon is None else whole("horizon", horizon, 1, 10**15)
         self._margin = number("margin", margin, 0)
         self._lock = threading.RLock()
-        self._begin(int(seeded(rng).integers(1 << 53)))
+        source, self._seed = fresh(rng)
+        self._begin(int(source.integers(1 << 53)))
 
     def _begin(self, seed: int) -> None:
         self._evidence = Evidence(self._game, Region(self._game.leader[0, :0], seed))
@@ -85,6 +87,11 @@ class IncentiveLeader:
         self._accepted: dict[Move, int] = {}
         self._refused: dict[Move, int] = {}
         self._scored: policies.Candidates | None = None
+
+    @property
+    def seed(self) -> int | None:
+        """The `rng` that repeats the draws; from the system unless given. None if not known."""
+        return self._seed
 
     @property
     def game(self) -> IncentiveGame:
@@ -139,6 +146,7 @@ class IncentiveLeader:
                 "margin": self._margin,
             },
             "seed": seed,
+            "rng": self._seed,
             "rounds": [
                 [action, None if target == NOBODY else target, list(payment), response]
                 for (action, target, payment), response in history
@@ -152,6 +160,7 @@ class IncentiveLeader:
         def rebuild(state: State) -> Any:
             leader = cls(IncentiveGame(**state["game"]), **state["settings"])
             leader._begin(whole("seed", state["seed"]))
+            leader._seed = saved_seed(state.get("rng"))
             for action, target, payment, response in state["rounds"]:
                 leader.update(Offer(action, target, payment), response)
             return leader

@@ -10,6 +10,7 @@ from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result
 from regretless._core.sampling import Budget
+from regretless._core.seeds import fresh, saved_seed
 from regretless._tables.saved import State, load_state, restored, save_state
 from regretless._tables.source import PathName
 from regretless.markets._agents import auction as bids
@@ -71,7 +72,7 @@ class DeepMarket:
         entry: float | None = None,
         increment: float | None = None,
         allowance: float | None = None,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
         if auction not in ("first", "second"):
             raise InputError(f'auction must be "first" or "second", not {auction!r:.60}.')
@@ -82,7 +83,8 @@ class DeepMarket:
             None if increment is None else number("increment", increment, 0, above=True)
         )
         self._allowance = None if allowance is None else number("allowance", allowance, 0)
-        self._rng = seeded(int(seeded(rng).integers(2**63)))
+        source, self._seed = fresh(rng)
+        self._rng = seeded(int(source.integers(2**63)))
         self._books = Books()
         self._members: list[Member] = []
         self._entrants: dict[Place, list[Entrant]] = {}
@@ -93,6 +95,11 @@ class DeepMarket:
         amounts = accounts.endowments([name for name, _ in listed], wealth)
         for (name, agent), amount in zip(listed, amounts, strict=True):
             self.admit(name, agent, wealth=amount)
+
+    @property
+    def seed(self) -> int | None:
+        """The `rng` that repeats the draws; from the system unless given. None if not known."""
+        return self._seed
 
     @property
     def entry(self) -> float:
@@ -260,6 +267,7 @@ class DeepMarket:
             **{key: getattr(self, f"_{key}") for key in progress},
             "holder": self._holder.name,
             "rng": self._rng.bit_generator.state,
+            "seed": self._seed,
             "agents": [member.purse.name for member in self._members],
             "entrants": entrants,
             "books": self._books.state(),
@@ -295,6 +303,7 @@ class DeepMarket:
         market._discount = number("discount", state["discount"], 0, 1)
         market._scale = number("scale", state["scale"], 0, above=True)
         market._rng.bit_generator.state = state["rng"]
+        market._seed = saved_seed(state.get("seed"))
         for step, observation, actions, here in state["entrants"]:
             market._entrants[step, observation, actions] = [
                 (purses[name], whole("action", action), accounts.saved_money(bid))

@@ -9,8 +9,9 @@ from types import MappingProxyType
 from numpy.random import Generator
 
 from regretless._core.certificate import Audit
-from regretless._core.driver import Seed, seeded
+from regretless._core.driver import Seed
 from regretless._core.errors import InputError
+from regretless._core.seeds import fresh
 from regretless.markets._claims.checker import check_books
 from regretless.markets._claims.claim import (
     Claim,
@@ -49,7 +50,8 @@ class ClaimMarket:
     Parameters
     ----------
     rng
-        Decides who meets whom when there are several holders on each side.
+        Decides who meets whom when there are several holders on each side. By default it is
+        fresh, so that traders cannot foresee their opponents.
     """
 
     def __init__(
@@ -58,9 +60,10 @@ class ClaimMarket:
         traders: Iterable[ClaimTrader] = (),
         *,
         rules: ClaimRules | None = None,
-        rng: Seed = 0,
+        rng: Seed = None,
     ) -> None:
-        self._rules, self._rng = require_rules(rules), seeded(rng)
+        self._rules = require_rules(rules)
+        self._rng, self._seed = fresh(rng)
         self._claims: dict[str, Claim] = {}
         taken: set[str] = set()
         for claim in claims if isinstance(claims, Iterable) else [claims]:
@@ -78,6 +81,11 @@ class ClaimMarket:
         self._lots_made = 0
         for trader in traders if isinstance(traders, Iterable) else [traders]:
             self.admit(trader)
+
+    @property
+    def seed(self) -> int | None:
+        """The `rng` that repeats the draws; from the system unless given. None if not known."""
+        return self._seed
 
     @property
     def cash(self) -> dict[str, Fraction]:
