@@ -12,6 +12,8 @@ STREET = "examples/street.csv"
     ("text", "locations"),
     [
         ("1\n2.5\n9\n", [2.5]),
+        ("Lfd,Wer,Ort\n1,Ann,0\n2,Bo,9\n3,Max,9\n", [9]),
+        ("km,name,age\n1,Ann,30\n2.5,Bo,41\n9,Cy,28\n12.5,Total,\n", [2.5]),
         ("Ann,1\nBo,2.5\nCy,9\n", [2.5]),
         ("km\n1,5\n2,5\n9,5\n", [2.5]),
         ("x y\n1 100\n2 200\n9 300\n", [[2, 200]]),

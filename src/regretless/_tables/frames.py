@@ -40,6 +40,11 @@ def open_table(given: Any, sheet: str | None, max_cells: int) -> Table:
 def _from_frame(given: Any, max_cells: int) -> Table:
     import narwhals
 
+    # pandas keeps the rows' names apart from the columns.
+    levels = list(getattr(getattr(given, "index", None), "names", ()))
+    indexed = hasattr(given, "columns") and any(name is not None for name in levels)
+    if indexed := indexed and not any(name in given.columns for name in levels):
+        given = given.reset_index()
     try:
         frame = narwhals.from_native(given, eager_only=True)
     except (TypeError, ValueError):
@@ -55,7 +60,8 @@ def _from_frame(given: Any, max_cells: int) -> Table:
         cells[1:, place][series.is_null().to_numpy()] = ""
         stored[1:, place] = series.dtype.is_numeric()
     rows, columns = np.arange(height + 1), np.arange(1, width + 1)
-    return Table("The DataFrame", np.strings.strip(cells), rows, columns, stored=stored, named=True)
+    cells = np.strings.strip(cells)
+    return Table("The DataFrame", cells, rows, columns, stored=stored, named=True, indexed=indexed)
 
 
 def column(table: Table, option: str, given: str | None, usual: Sequence[str] = ()) -> int:

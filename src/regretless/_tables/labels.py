@@ -8,6 +8,8 @@ from decimal import Decimal
 _LONGEST_QUOTE = 40
 _SPACING = re.compile(r"[\s_]+|(?<=[^\W\d])[-.](?=[^\W\d]|$)")
 _DECIMAL = re.compile(r"[+-]?\d{1,30}(?:[.,]\d{1,30})?", re.ASCII)
+_IDS = {"", "id", "no", "nr", "n°", "#", "index", "idx", "row", "rowid", "unnamed:0"}
+_ENDS_IN_ID = re.compile(r"[\W_](?i:id|no|nr|number)\.?$|[a-z]I[dD]$")
 FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 """The start of text that a spreadsheet would run, or would once its apostrophes are gone."""
 
@@ -28,6 +30,15 @@ def key(label: str) -> str:
         return text
     number = f"{Decimal(text.replace(',', '.')):f}"
     return number.rstrip("0").rstrip(".") if "." in number else number
+
+
+def is_id(title: str) -> bool:
+    """Whether a column's title says that it only identifies the rows.
+
+    >>> list(map(is_id, ["Nr.", "person_id", "userID", "Unnamed: 0", "bid", "piano"]))
+    [True, True, True, True, False, False]
+    """
+    return key(title) in _IDS or bool(_ENDS_IN_ID.search(title))
 
 
 class Names:

@@ -1,7 +1,7 @@
 """The numbers of a table, read with one decimal mark for the whole file."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +12,13 @@ from regretless._numerics.exact import Numbers
 from regretless._tables.bulk import BadItem, NumberBuffer, parse_encoded
 from regretless._tables.labels import quoted
 from regretless._tables.options import flag, require_choice
-from regretless._tables.spelling import MARKS, fitting_marks, plain
+from regretless._tables.spelling import MARKS, BadNumber, fitting_marks, parse_number, plain
 from regretless._tables.table import Table, Texts
 
 _SEPARATOR = re.compile("[.,\uff0c\uff0e]")
 _THREE_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_DIGITS = re.compile(r"(\d+)(?:[.,](\d+))?")
+_POINT_CURRENCY = re.compile(r"(?<!R)\$|[£¥₹]|USD|GBP|JPY")
 _NOTES = {
     "comma": "Commas in numbers are decimal commas: 3,5 is 3.5.",
     "thousands": "Thousands separators were ignored.",
@@ -36,15 +38,17 @@ class _Mark:
 
 
 def read_numbers(
-    parts: Sequence[Table], decimal: str | None = None
+    parts: Sequence[Table], decimal: str | None = None, counts: Collection[int] = ()
 ) -> tuple[list[Numbers], tuple[str, ...]]:
     """Parse the parts of a file that hold numbers, and say what had to be interpreted.
 
     Pass all parts at once, so that they share a decimal mark. Each part is one quantity, so it
-    must be written in percent throughout or not at all.
+    must be written in percent throughout or not at all. The parts at the positions `counts`
+    hold whole numbers, so that a mark before three digits separates thousands there.
     """
     require_choice("decimal", decimal, MARKS)
-    mark = _Mark(decimal, f"--decimal {decimal} was given") if decimal else _decide(parts)
+    given = f"--decimal {decimal} was given"
+    mark = _Mark(decimal, given) if decimal else _decide(parts, counts)
     habits = {"assumed"} if mark.assumed else set()
     numbers = [_parse(part, mark, habits) for part in parts]
     return numbers, tuple(note for habit, note in _NOTES.items() if habit in habits)
@@ -78,18 +82,30 @@ def _may_hold_separators(encoded: Texts) -> bool:
     return any(b"." in data or b"," in data for data in blocks)
 
 
-def _decide(parts: Sequence[Table]) -> _Mark:
-    """Follow the first number that fits one mark only; parsing then finds any that disagree."""
-    doubts: dict[bool, tuple[Table, int, int, str]] = {}
+def _decide(parts: Sequence[Table], counts: Collection[int] = ()) -> _Mark:
+    """Follow the first number that fits one mark only; parsing then finds any that disagree.
+
+    Where all are like 1,234 or 1.234, go by the company that they keep.
+    """
+    doubts: dict[tuple[Table, bool], tuple[int, int, str]] = {}
     for part, row, column, text in _with_separators(parts):
         marks = fitting_marks(text)
         if len(marks) == 1:
             return _Mark(marks[0], f"{part.where(row, column)} has {quoted(text)}")
         if marks:
-            doubts.setdefault("," in plain(text), (part, row, column, text))
-    for comma, (part, row, column, text) in doubts.items():
-        # Semicolons suggest a country where points separate thousands.
-        if comma or part.delimiter == ";":
+            doubts.setdefault((part, "," in plain(text)), (row, column, text))
+    counted = [parts[place] for place in counts]
+    meanings = {
+        (part, comma): "thousands" if part in counted else _meaning(part, comma, cell[2])
+        for (part, comma), cell in doubts.items()
+    }
+    grouping = {comma for (_, comma), meaning in meanings.items() if meaning == "thousands"}
+    for (part, comma), (row, column, text) in doubts.items():
+        if grouping == {comma} and meanings[part, comma] == "thousands":
+            reason = f"{part.where(row, column)} has {quoted(text)}"
+            return _Mark("point" if comma else "comma", reason)
+    for (part, comma), (row, column, text) in doubts.items():
+        if meanings[part, comma] != "decimals":
             raise part.error(
                 row,
                 column,
@@ -97,7 +113,46 @@ def _decide(parts: Sequence[Table]) -> _Mark:
                 "thousands, and no other number settles it. Name the decimal mark with "
                 f"{flag('decimal', *MARKS)}.",
             )
-    return _Mark("point", assumed=any(doubt[0].delimiter != "," for doubt in doubts.values()))
+    return _Mark("point", assumed=any(part.delimiter != "," for part, _ in doubts))
+
+
+def _meaning(part: Table, comma: bool, example: str) -> str | None:
+    """Say what the mark in a number such as `example` separates, or None if it could be either.
+
+    Thousands are written beside bare hundreds, never beside bare thousands. Money seldom has three
+    decimals, and nobody pads whole amounts with three zeros. Semicolons suggest a country where
+    points separate thousands; commas and dollars one where commas do.
+    """
+    bare: set[int] = set()
+    endings: set[str] = set()
+    for _, texts in part.blocks():
+        if not comma and part.delimiter != ";" and all(map(_THREE_DECIMALS.fullmatch, texts)):
+            endings.add("123")
+            continue
+        for digits in filter(None, map(_DIGITS.search, set(texts))):
+            if digits[2]:
+                endings.add(digits[2])
+            elif digits[1] != "0":
+                bare.add(len(digits[1]))
+    longest, padded = max(bare, default=0), endings == {"000"}
+    money, dollars = "currency" in _habits(example), bool(_POINT_CURRENCY.search(example))
+    semicolons = part.delimiter == ";"
+    if comma:
+        grouped = not semicolons and longest < 4 and (dollars or padded or longest == 3)
+        return "thousands" if grouped else None
+    if dollars or longest > 3:
+        return None if semicolons or (dollars and padded) else "decimals"
+    if (money and padded) or ((money or semicolons) and longest == 3):
+        return "thousands"
+    mixed = bare == {3} or (longest == 3 and any(ending.endswith("0") for ending in endings))
+    return None if money or semicolons or mixed else "decimals"
+
+
+def _habits(text: str) -> frozenset[str]:
+    try:
+        return parse_number(text).habits
+    except BadNumber:
+        return frozenset()
 
 
 def _parse(part: Table, mark: _Mark, habits: set[str]) -> Numbers:

@@ -60,6 +60,11 @@ def read_records(path: PathName, max_characters: int = MAX_CHARACTERS) -> Iterat
         raise InputError(f"{name} holds no records. Write one JSON object on each line.")
 
 
+def records_of(source: Source, max_characters: int) -> Iterator[Record]:
+    """Yield the records of a file that is already in memory."""
+    return _records(_lines(source.lines(), max_characters), max_characters)
+
+
 def _decoded(name: str, raw: Any) -> io.TextIOWrapper:
     stream = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
     if stream.peek(2).startswith(b"\x1f\x8b"):

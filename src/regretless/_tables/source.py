@@ -39,8 +39,8 @@ class Source:
 
     @property
     def suffix(self) -> str:
-        """The extension in lower case, with its dot."""
-        return Path(self.name).suffix.lower()
+        """The extension in lower case, with its dot, and before any ".gz"."""
+        return Path(self.name.lower().removesuffix(".gz")).suffix
 
     @cached_property
     def encoding(self) -> str:
@@ -107,6 +107,27 @@ def open_source(path: PathName, max_cells: int = MAX_CELLS) -> Source:
     if not data or data.isspace():
         raise InputError(f"{name} is empty. If it came from an export, export it again.")
     return Source(name, data, max_cells)
+
+
+def unzipped(source: Source) -> Source:
+    """Unpack gzip. The content decides, since browsers often unpack a file and keep its name."""
+    if not source.data.startswith(b"\x1f\x8b"):
+        return source
+    import gzip
+    import zlib
+
+    name, data, most = source.name, bytearray(), max_bytes(source.max_cells)
+    with gzip.open(io.BytesIO(source.data)) as stream:
+        try:
+            while len(data) <= most and (block := stream.read(1 << 20)):
+                data += block
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise InputError(f"{name} is damaged, or was cut short. Copy it again.") from None
+    if len(data) > most:
+        raise too_large(name, f"it unpacks to over {most:,} bytes", source.max_cells)
+    if not data or data.isspace():
+        raise InputError(f"{name} unpacks to nothing. Export it again.")
+    return Source(name, bytes(data), source.max_cells)
 
 
 @contextmanager

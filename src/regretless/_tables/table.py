@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from regretless._numerics.arrays import Flags, Indices, row_blocks
 from regretless._tables.labels import counted, key, quoted
 from regretless._tables.options import require_cells
 from regretless._tables.source import Source
+from regretless._tables.spelling import looks_numeric
 
 Texts = NDArray[Any]
 """Strings of any length, held with dtype `TEXT`."""
@@ -23,6 +25,8 @@ Place = tuple[int | None, int | None]
 Selection = slice | Sequence[int] | Indices
 
 _BLOCK_CELLS = 1 << 16
+_FREELY_FILLED = 1 << 22
+_MOST_FILLING = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,8 @@ class Table:
         Which cells the file held as numbers. These have a decimal point in every locale.
     named
         Whether the format itself says that the first row holds the columns' names.
+    indexed
+        Whether the format itself says that the first column holds the rows' names.
     header
         The columns' names, once `below_header` has taken them off.
     notes
@@ -54,6 +60,7 @@ class Table:
     delimiter: str | None = None
     stored: Flags | None = None
     named: bool = False
+    indexed: bool = False
     header: Texts | None = None
     notes: tuple[str, ...] = ()
     twin: tuple[Texts, Texts] | None = None
@@ -113,10 +120,41 @@ class Table:
         return np.where(filled.any(axis=1), self.width - filled[:, ::-1].argmax(axis=1), 0)
 
     def below_header(self) -> "Table":
-        """Take the first row as the columns' names."""
+        """Take the first row as the columns' names, and skip any rows that repeat it."""
         if self.height < 2:
             raise self.error(0, None, "there is a header but no data below it. Add the rows.")
-        return replace(self[1:, :], header=self.cells[0])
+        body = replace(self[1:, :], header=self.cells[0])
+        if not (repeats := body.header_repeats()):
+            return body
+        more = f" and {counted(len(repeats) - 1, 'other')}" * (len(repeats) > 1)
+        note = f"Skipped {body.where(repeats[0], None)}{more}, where the header is repeated."
+        return body[np.setdiff1d(np.arange(body.height), repeats), :].noting(note)
+
+    def header_repeats(self) -> list[int]:
+        """Find the header among the rows, as in files that were joined end to end.
+
+        Titles that are numbers, or that other rows hold too (players "a" and "b"), may be data.
+        """
+        titles = [] if self.header is None else [text.casefold() for text in self.header.tolist()]
+        named = set(titles) - {""}
+        if not named:
+            return []
+        first = titles.index(next(filter(None, titles)))
+        column = map(str.casefold, self.column(first))
+        likely = np.flatnonzero(np.fromiter(map(named.__contains__, column), bool, self.height))
+        if not 0 < len(likely) < self.height or all(map(looks_numeric, named)):
+            return []
+        repeats, wanted = [], sorted(titles)
+        for row in likely.tolist():
+            cells = [text.casefold() for text in self.row(row)]
+            if sorted(cells) != wanted:
+                return []
+            repeats.append((row, cells == titles))
+        for row, in_order in repeats:
+            if not in_order:
+                problem = "the header is repeated with its columns in another order. Reorder them."
+                raise self.error(row, None, problem)
+        return [row for row, _ in repeats]
 
     def find(self, *names: str) -> int | None:
         """Return the column with the first of these names that occurs, in any case or spacing."""
@@ -162,31 +200,53 @@ class Table:
 
 
 def assemble(source: Source, rows: Iterable[tuple[int, list[str]]]) -> Table:
-    """Gather numbered rows into a table, stopping as soon as they pass the size limit."""
-    blocks: list[Texts] = []
+    """Gather numbered rows into a table, stopping as soon as they pass the size limit.
+
+    Short rows are filled up only at the end, once it is known that this takes little memory.
+    """
+    blocks: list[tuple[Texts, Indices]] = []
     pending: list[list[str]] = []
     numbers: list[int] = []
-    width = 1
+    width, widest, held = 1, 0, 0
     for number, row in rows:
+        while numbers and len(row) > width and not row[-1].strip():  # Stray delimiters.
+            row.pop()
         numbers.append(number)
         pending.append(row)
-        width = max(width, len(row))
+        held += len(row)
+        if len(row) > width:
+            width, widest = len(row), number
         if len(numbers) * width > source.max_cells:
             require_cells(f"{source.name}, row {number}", len(numbers) * width, source.max_cells)
-        if len(pending) * width >= _BLOCK_CELLS:
-            blocks.append(_block(pending, width))
-            pending = []
-    blocks.append(_block(pending, width))
+        if held >= _BLOCK_CELLS:
+            blocks.append(_block(pending))
+            pending, held = [], 0
+    blocks.append(_block(pending))
+    given = sum(len(texts) for texts, _ in blocks)
+    require_dense(f"{source.name}, row {widest}", len(numbers), width, given)
     cells = np.zeros((len(numbers), width), dtype=TEXT)
     first = 0
     blocks.reverse()
     while blocks:  # Each block is freed once copied, so the table is never held twice.
-        block = blocks.pop()
-        cells[first : first + len(block), : block.shape[1]] = block
-        first += len(block)
+        texts, lengths = blocks.pop()
+        part = cells[first : first + len(lengths)]
+        if len(texts) == part.size:
+            part[:] = texts.reshape(part.shape)
+        else:
+            part[np.arange(width) < lengths[:, None]] = texts
+        first += len(lengths)
     return Table(source.name, cells, np.array(numbers, dtype=np.int64), np.arange(1, width + 1))
 
 
-def _block(rows: list[list[str]], width: int) -> Texts:
-    padded = [row if len(row) == width else row + [""] * (width - len(row)) for row in rows]
-    return np.strings.strip(np.array(padded, dtype=TEXT).reshape(len(rows), width))
+def require_dense(place: str, height: int, width: int, given: int) -> None:
+    """Refuse a large table that would be nearly all filling, since only `given` cells exist."""
+    if height * width > max(_FREELY_FILLED, _MOST_FILLING * given):
+        raise InputError(
+            f"{place}: there are {width:,} columns here, but the {height:,} rows have only "
+            f"{counted(round(given / height), 'cell')} on average. Give every row the same columns."
+        )
+
+
+def _block(rows: list[list[str]]) -> tuple[Texts, Indices]:
+    texts = np.array(list(chain.from_iterable(rows)), dtype=TEXT)
+    return np.strings.strip(texts), np.fromiter(map(len, rows), np.int64, len(rows))

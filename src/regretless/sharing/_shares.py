@@ -101,6 +101,8 @@ def _from_table(source: Source, players: Sequence[str], decimal: str | None) -> 
     column = (1 - min(who, 1)) % table.width if column is None else column
     body = table if looks_numeric(table.cells[0, column]) else table.below_header()
     body = body[:, [who, column]]
-    body = without_totals(body) if names.find(body.cells[-1, 0]) is None else body
+    body = (
+        body if None not in map(names.find, body.column(0)) else without_totals(body, unnamed=False)
+    )
     shares = read_numbers([body[:, 1:]], decimal)[0][0].floats.ravel()
     return {"players": body.column(0), "shares": shares}

@@ -112,7 +112,7 @@ def test_decimal_commas(saved, text, options, last):
         ("K,l,r", "no data"),
         ("some words\nand more words", "game.csv"),
         ("B,x,y\nl,1,2\nr,3,4\nl,5,6\nr,7,8", "row 4: the row labels repeat"),
-        (',l,r\nup,"3, 1","0, 5"\nTotal,"3, 1","0, 5"', "row 3.*total"),
+        (',l,r\nup,"3, 1","0, 5"\nTotal,"3, 1","0, 6"', "row 3.*total"),
     ],
 )
 def test_doubt_and_damage_are_reported_by_place(saved, text, message):

@@ -25,9 +25,12 @@ class Reading(options.Reading):
         The worksheet that holds the table.
     transpose
         The rows are items and the columns people.
+    keep_all
+        Take a row or column that may be a total or an id as a person or an item.
     """
 
     transpose: bool = False
+    keep_all: bool = False
 
     def points(self, file: str, rankings: bool, chores: bool) -> sharing.Points:
         """Read the file."""

@@ -9,7 +9,7 @@ from regretless._tables.numbers import read_numbers
 from regretless._tables.reading import read_table
 from regretless._tables.source import open_source
 from regretless._tables.table import Table
-from regretless._tables.totals import TOTAL, without_totals
+from regretless._tables.totals import without_totals
 from regretless._tables.values import TRUTH, read_booleans
 
 _UNIT = ("unit", "unit_id", "user", "user_id", "visitor", "visitor_id")
@@ -39,12 +39,10 @@ def read_rewards(
 def _table(file: str, reading: Reading) -> Table:
     source = open_source(file, reading.max_cells) if reading.max_cells else open_source(file)
     table = read_table(source, sheet=reading.sheet).below_header()
-    # Only a label that says "total" is suspect: Max and All are names that a unit may have.
-    if table.height and TOTAL.fullmatch(key(table.cells[-1, 0])):
-        for note in without_totals(table).notes[len(table.notes) :][:1]:
-            complain(note, "note")
-            table = table[:-1, :]
-    return table
+    units = without_totals(table, unnamed=False)
+    for note in units.notes[len(table.notes) :]:
+        complain(note, "note")
+    return units
 
 
 def _reward_column(table: Table, title: str | None) -> int:

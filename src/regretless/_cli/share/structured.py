@@ -28,11 +28,14 @@ class Structured:
         The table is player,claim, and this is all there is to pay the claims.
     airport
         The table is player,cost or player,cost,count, and a group pays its highest cost.
+    keep_all
+        Take a row that may be a total as a player.
     """
 
     quota: float | None = None
     estate: float | None = None
     airport: bool = False
+    keep_all: bool = False
 
     def game(
         self, path: str, reading: options.Reading
@@ -48,7 +51,9 @@ class Structured:
         from regretless.sharing._structured.tables import read_players
 
         noun = ("weight", "claim", "cost")[asked.index(True)]
-        amounts, counts, notes = read_players(path, noun, **options.given(reading))
+        amounts, counts, notes = read_players(
+            path, noun, keep_all=self.keep_all, **options.given(reading)
+        )
         game: WeightedVoting | Bankruptcy | Airport
         if self.quota is not None:
             game = WeightedVoting(amounts, quota=self.quota)

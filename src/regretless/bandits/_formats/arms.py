@@ -50,7 +50,7 @@ def listed_means(
 ) -> tuple[dict[str, float], tuple[str, ...]]:
     """Read a table of names and means, and say how. With two columns, a header is optional."""
     headless = table.width == 2 and not table.named and looks_numeric(table.cells[0, 1])
-    body = without_totals(table if headless else open_table(table, None, max_cells))
+    body = without_totals(table if headless else open_table(table, None, max_cells), unnamed=False)
     name, mean = (0, 1) if headless else (body.find(*_NAME), body.find(*_MEAN))
     if body.width == 2:
         name = (0 if mean is None else 1 - mean) if name is None else name

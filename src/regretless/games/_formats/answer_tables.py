@@ -63,7 +63,7 @@ def _lists_none(table: Table) -> bool:
 def _body(table: Table, player: int | None, roster: Roster) -> Table:
     body = table.below_header()
     if player is not None and roster.find_player(body.cells[-1, player]) is None:
-        return without_totals(body)
+        return without_totals(body, unnamed=False)
     return body
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from regretless._core.errors import InputError
+from regretless._tables.json_tables import is_json, json_document
 from regretless._tables.options import MAX_CELLS
-from regretless._tables.source import PathName, Source, open_source
+from regretless._tables.source import PathName, Source, open_source, unzipped
 from regretless._tables.writing import write_whole
 from regretless.games._formats.building import Options
 from regretless.games._formats.efg import read_efg
@@ -35,6 +36,10 @@ def _opens_with(*words: str) -> Callable[[Source], bool]:
     return lambda source: " ".join(source.opening.split()).upper().startswith(words)
 
 
+def _is_json_object(source: Source) -> bool:
+    return is_json(source) and isinstance(json_document(source), dict)
+
+
 def _unsupported(kind: str) -> Callable[[Source, int], NoReturn]:
     def refuse(source: Source, _: int) -> NoReturn:
         raise InputError(
@@ -50,7 +55,7 @@ _FORMATS = (
     _Format((".nfg",), _opens_with("NFG 1 "), lambda s, _: read_nfg(s)),
     _Format((".efg",), _opens_with("EFG 2 "), read_efg),
     _Format((".agg", ".bagg"), _opens_with("#AGG", "#BAGG"), _unsupported("action-graph games")),
-    _Format((".json",), _opens_with('{"', '{ "'), _unsupported("games in JSON")),
+    _Format((), _is_json_object, _unsupported("games in one JSON object")),
 )
 
 
@@ -115,7 +120,7 @@ def read(
     limit = MAX_NODES if max_nodes is None else node_limit(max_nodes)
     if isinstance(path, str) and (named := named_game(path, max_nodes)) is not None:
         return named
-    source = open_source(path, max_cells)
+    source = unzipped(open_source(path, max_cells))
     by_content = [known for known in _FORMATS if known.begins(source)]
     by_name = [known for known in _FORMATS if source.suffix in known.suffixes]
     if found := by_content or by_name:

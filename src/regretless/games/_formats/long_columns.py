@@ -36,7 +36,7 @@ class Columns:
 
 def require_columns(table: Table) -> Columns:
     """Assign the columns of a table that is known to be long."""
-    body = without_totals(_body(table))
+    body = without_totals(_body(table), unnamed=False)
     roles = _roles(body)
     if roles is None:
         raise InputError(
@@ -55,7 +55,7 @@ def find_columns(table: Table) -> Columns | None:
     roles = _roles(body)
     if roles is None or len(roles[0]) < 2 or not _is_long(body, *roles):
         return None
-    return _assigned(without_totals(body), *roles)
+    return _assigned(without_totals(body, unnamed=False), *roles)
 
 
 def _body(table: Table) -> Table:

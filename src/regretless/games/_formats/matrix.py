@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from regretless._core.labels import distinct
-from regretless._numerics.arrays import Floats
-from regretless._tables.labels import quoted, unescaped
+from regretless._tables.labels import is_id, quoted, unescaped
 from regretless._tables.numbers import read_numbers
 from regretless._tables.options import flag
 from regretless._tables.spelling import is_placeholder
@@ -34,7 +33,7 @@ def read_matrix(table: Table, options: Options) -> StrategicGame:
         table = _without_remarks(table)
     labels = options.labels or find_labels(table)
     players = player_names(table.cells[0, 0]) if labels == "both" else None
-    body, actions = _take_labels(table, labels)
+    body, actions = _take_labels(table, labels, options.layout is not None)
     if options.layout is None and options.labels is None:
         _require_distinct_rows(body, actions[0])
     pairs = holds_pairs(body, options)
@@ -51,7 +50,7 @@ def read_matrix(table: Table, options: Options) -> StrategicGame:
         else f"Each cell is what {row} gains and {column} loses (zero-sum).",
         *body.notes,
         *habits,
-        *_cautions(body, payoffs[0].floats, labels),
+        *_cautions(body, labels),
     )
     return game
 
@@ -86,7 +85,10 @@ def _with_corner(table: Table, labels: str | None) -> Table:
 
 def _without_remarks(table: Table) -> Table:
     """Set aside closing columns of prose, or use one as the row labels if there are no others."""
-    indexed = table.cells[0, 0] in ("", "Unnamed: 0") and counts_up(table.column(0)[1:], 0)
+    first = table.column(0)
+    headed = all(map(is_word, table.row(0)[2:])) or not first[0]
+    indexed = headed and not any(map(is_word, first[1:]))
+    indexed = indexed and (counts_up(first[1:], 0) or counts_up(first[1:], 1) or is_id(first[0]))
     if indexed and min(table.cells.shape) > 2 and all(map(is_word, table.column(1)[1:])):
         table = table[:, 1:].noting(f"Skipped {table.where(None, 0)}, which numbers the rows.")
     while table.height > 2 and table.width > 2 and _is_prose(table.column(-1)):
@@ -107,13 +109,16 @@ def _is_prose(column: list[str]) -> bool:
     return bool(texts) and not any(is_placeholder(t) or any(map(str.isdigit, t)) for t in texts)
 
 
-def _take_labels(table: Table, labels: str) -> tuple[Table, list[list[str]]]:
+def _take_labels(table: Table, labels: str, keep: bool) -> tuple[Table, list[list[str]]]:
     """Return the payoff cells and each player's actions."""
     has_header, has_index = labels in ("both", "columns"), labels in ("both", "rows")
     body = table.below_header() if has_header else table[int(table.named) :, :]
-    body = without_totals(body) if has_index else body
+    whole = body
+    body = without_totals(body, columns_from=int(has_index), keep=keep, option=("layout", "matrix"))
     if table.delimiter is not None:  # In a spreadsheet a short row is just an empty cell.
-        _require_rectangle(table[: has_header + body.height, :], has_header)
+        summaries = np.isin(table.rows, np.setdiff1d(whole.rows, body.rows))
+        checked = table[np.flatnonzero(~summaries), :] if summaries.any() else table
+        _require_rectangle(checked, has_header)
     if has_index and body.width == 1:
         raise body.error(
             0,
@@ -122,7 +127,7 @@ def _take_labels(table: Table, labels: str) -> tuple[Table, list[list[str]]]:
             "numbers, separated by commas, semicolons or tabs.",
         )
     rows = body.column(0) if has_index else [str(i + 1) for i in range(body.height)]
-    body = without_totals(body[:, int(has_index) :], columns=True)
+    body = body[:, int(has_index) :]
     columns = [str(i + 1) for i in range(body.width)] if body.header is None else body.header
     if body.height > 1 and all(map(_is_unit, body.row(0))):
         raise body.error(
@@ -181,7 +186,7 @@ def _require_rectangle(table: Table, has_header: bool) -> None:
             raise table.ragged(row, extents.index(usual))
 
 
-def _cautions(body: Table, payoffs: Floats, labels: str) -> list[str]:
+def _cautions(body: Table, labels: str) -> list[str]:
     """Point out what was read as payoffs but may have been meant otherwise."""
     notes = []
     gaps = np.flatnonzero(np.diff(body.rows) > 1)
@@ -191,9 +196,4 @@ def _cautions(body: Table, payoffs: Floats, labels: str) -> list[str]:
         notes.append(
             f"Took {body.where(0, None)} as payoffs; if it is a header, pass --labels columns."
         )
-    for lines, place in ((payoffs, (-1, None)), (payoffs.T, (None, -1))):
-        telling = len(lines) > 2 and lines.shape[1] > 1 and lines[-1].all()
-        if telling and np.allclose(lines[:-1].sum(axis=0), lines[-1], rtol=1e-9, atol=0):
-            where = body.where(*place)
-            notes.append(f"Took {where} as an action, though it is the sum of the others.")
     return notes

@@ -38,7 +38,7 @@ def find_labels(table: Table) -> str:
     corner, top, left = table.cells[0, 0], table.row(0)[1:], table.column(0)[1:]
     if table.named:
         bare = bool(corner) and not any(map(is_word, left)) and not _is_heading(corner)
-        return "columns" if bare else "both"
+        return "columns" if bare and not table.indexed else "both"
     if corner and not is_word(corner):
         return _without_corner(table)
     if "\\" in corner:

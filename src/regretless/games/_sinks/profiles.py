@@ -98,7 +98,7 @@ class Listed:
 
 def read_listed(game: StrategicGame, source: Source, decimal: str | None) -> Listed:
     """Find the players' columns by name, or else take the other columns in order."""
-    body = without_totals(read_table(source).below_header())
+    body = without_totals(read_table(source).below_header(), unnamed=False)
     chance = body.find("sink probability", "probability", "prior", "chance", "prob", "weight", "p")
     named = [body.find(player, f"{player} action") for player in game._player_names]
     columns = [column for column in named if column is not None]

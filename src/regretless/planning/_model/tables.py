@@ -47,7 +47,7 @@ def read(
     those of `MDP`, and the usual ones for reading a table.
     """
     objective(discount, horizon, average)
-    table = without_totals(open_table(path, sheet, max_cells))
+    table = without_totals(open_table(path, sheet, max_cells), unnamed=False)
     labels, amounts, done, is_cost = _columns(table)
     bare = (table.cells[:, labels[1:]] == "").all(axis=1) & (table.cells[:, labels[0]] != "")
     for row, column in np.argwhere((table.cells[:, amounts] != "") & bare[:, None])[:1]:

@@ -8,6 +8,7 @@ from regretless._tables.frames import table_of
 from regretless._tables.labels import key, quoted
 from regretless._tables.numbers import read_numbers
 from regretless._tables.spelling import looks_numeric
+from regretless._tables.summary_words import may_be_summary
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
 from regretless.sharing._coalitions.rows import MAX_PLAYERS, Rows, match_players, split_members
@@ -70,8 +71,10 @@ def _columns(table: Table) -> tuple[Table, int, int]:
         )
     if table.named or not looks_numeric(table.cells[0, value]):
         table = table.below_header()
-    # A last row "Total" could only be the coalition of everyone if it had no other players.
-    last = table.cells[-1, coalition]
-    if not any(last in label and label != last for label in table.column(coalition)[-64:]):
-        table, coalition, value = without_totals(table[:, [coalition, value]]), 0, 1
+    # A player's name recurs in larger coalitions, and a total's does not.
+    labels = table.column(coalition)
+    joined = "\n".join(labels)
+    alone = [label for label in {labels[0], labels[-1]} if label and joined.count(label) == 1]
+    if any(map(may_be_summary, alone)) or not labels[-1]:
+        return without_totals(table[:, [coalition, value]], unnamed=False), 0, 1
     return table, coalition, value

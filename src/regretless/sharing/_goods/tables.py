@@ -1,22 +1,31 @@
 """Points and rankings from files, DataFrames and plain Python."""
 
 import os
+import re
 from collections.abc import Mapping
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._tables.frames import table_of, titles
-from regretless._tables.labels import Names, key, listed, quoted, unescaped
+from regretless._tables.json_tables import is_json, json_document
+from regretless._tables.labels import Names, is_id, key, listed, quoted, unescaped
 from regretless._tables.numbers import read_numbers
-from regretless._tables.spelling import looks_numeric
+from regretless._tables.options import flag
+from regretless._tables.reading import read_table
+from regretless._tables.source import Source, open_source, unzipped
+from regretless._tables.spelling import fitting_marks, is_placeholder, looks_numeric
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
 from regretless.sharing._goods.points import Points, exact_points, names_of
+from regretless.sharing._goods.preflib import holds_orders, read_orders
 
 PERSON = ("person", "people", "name", "agent", "player", "heir", "owner", "who")
 ITEM = ("item", "items", "good", "goods", "chore", "chores", "task", "object")
 _REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments")
+_MISTYPED = re.compile(r"\W?[\d.,]+\D*")
+_SERIAL = 5
 MAX_POINTS = 1_000_000
 
 
@@ -38,6 +47,7 @@ def read_points(
     rankings: bool = False,
     chores: bool = False,
     transpose: bool = False,
+    keep_all: bool = False,
     decimal: str | None = None,
     sheet: str | None = None,
     max_cells: int = MAX_POINTS,
@@ -47,7 +57,8 @@ def read_points(
     Parameters
     ----------
     path
-        A file's name or a DataFrame; or a mapping from each person to their points or ranking.
+        A file's name or a DataFrame; or a mapping from each person to their points or ranking,
+        which a file may hold as JSON. A PrefLib file of complete orders is read as rankings.
     rankings
         The cells are ranks, 1 for the most welcome item, or the items' names in that order.
         Of m goods, rank r scores m + 1 - r points. Tied items share the mean of their places.
@@ -55,7 +66,25 @@ def read_points(
         With `rankings`: the chore of rank r costs r points.
     transpose
         The rows are items. This is assumed if the first column is headed "item".
+    keep_all
+        Take a row or column that may be a total or an id as a person or an item.
     """
+    if isinstance(path, str | os.PathLike):
+        source = unzipped(open_source(path, max_cells))
+        if holds_orders(source):
+            return _scored(read_orders(source), chores)
+        if (mapping := _mapping_in(source)) is not None:
+            try:
+                points = read_points(mapping, rankings=rankings and not transpose, chores=chores)
+            except InputError as error:
+                raise InputError(f"{source.name} (JSON): {error}") from None
+            if not transpose:
+                return points
+            points = Points(
+                zip(*points.values, strict=True), people=points.items, items=points.people
+            )
+            return _scored(points, chores) if rankings else points
+        path = read_table(source, sheet=sheet)
     if not is_table(path):
         ordered = rankings and isinstance(path, Mapping)
         if ordered and all(isinstance(item, str) for row in path.values() for item in row):
@@ -68,19 +97,39 @@ def read_points(
             path.index.dtype.kind not in "iu"
         ):
             path = path.reset_index()  # pandas keeps the rows' names apart from the columns.
-        points = _from_table(table_of(path, sheet, max_cells), rankings, transpose, decimal)
+        table = table_of(path, sheet, max_cells)
+        points = _from_table(table, rankings, transpose, keep_all, decimal)
     return _scored(points, chores) if rankings else points
 
 
-def _from_table(table: Table, rankings: bool, transpose: bool, decimal: str | None) -> Points:
+def _mapping_in(source: Source) -> Any:
+    """Return JSON that has the shape of points in Python, or None if it may be a table."""
+    value = json_document(source) if is_json(source) else None
+    if isinstance(value, list):
+        cells = [cell for row in value if isinstance(row, list) for cell in row]
+        return value if cells and not any(isinstance(cell, str) for cell in cells) else None
+    if not isinstance(value, dict) or set(map(key, value)) & {*PERSON, *ITEM}:
+        return None
+    if not all(isinstance(row, dict | list) for row in value.values()):
+        raise InputError(
+            f"{source.name}: in JSON, give each person's points for each item, as in "
+            '{"Ann": {"car": 7, "cat": 3}, "Bo": {"car": 4, "cat": 6}}.'
+        )
+    return value
+
+
+def _from_table(
+    table: Table, rankings: bool, transpose: bool, keep: bool, decimal: str | None
+) -> Points:
     for row, extent in enumerate(table.extents().tolist()):
         if table.width > 1 and not table.cells[0, -1] and extent == table.width:
             raise table.ragged(row, 0)
-    body = _names_first(table.below_header())
+    body = _names_first(table.below_header(), rankings, keep)
     heads = list(map(key, titles(body)))
     if body.width == 3 and set(heads) & set(PERSON) and set(heads) & set(ITEM):
-        return _from_rows(body, decimal)
-    labelled = heads[0] in ("", *PERSON, *ITEM) or not all(map(looks_numeric, body.column(0)))
+        return _from_rows(without_totals(body, unnamed=False), decimal)
+    labelled = heads[0] in (*PERSON, *ITEM) or is_id(titles(body)[0])
+    labelled = labelled or not all(map(looks_numeric, body.column(0)))
     if not labelled or body.width < 2:
         raise body.error(
             None, 0, 'expected names, then a column per item. Head the names\' column "person".'
@@ -88,8 +137,8 @@ def _from_table(table: Table, rankings: bool, transpose: bool, decimal: str | No
     if rankings and not any(map(looks_numeric, body.row(0)[1:])):
         names = _named(body, body.column(0), "person")
         return _from_orders({name: body.row(i)[1:] for i, name in enumerate(names)})
-    body = without_totals(body)
-    cells = without_totals(body[:, 1:], columns=True)
+    body = without_totals(body, columns_from=1, unnamed=not rankings, keep=keep)
+    cells = body[:, 1:]
     flipped = transpose or heads[0] in ITEM
     kinds = ("item", "person") if flipped else ("person", "item")
     down, across = _named(body, body.column(0), kinds[0]), _named(body, titles(cells), kinds[1])
@@ -100,20 +149,68 @@ def _from_table(table: Table, rankings: bool, transpose: bool, decimal: str | No
     return Points(values, people=down, items=across)._noting(*notes)
 
 
-def _names_first(body: Table) -> Table:
-    """Move the column of names to the front, and drop remarks and a saved row index."""
+def _names_first(body: Table, rankings: bool, keep: bool) -> Table:
+    """Move the column of names to the front, and drop those that hold no points."""
     heads = list(map(key, titles(body)))
-    wordy = [not any(map(looks_numeric, body.column(k))) for k in range(body.width)]
-    kept = list(range(body.width))
-    if body.width > 2 and not heads[0] and not wordy[0] and heads[1] in PERSON + ITEM:
-        kept.remove(0)
-    for k in range(1, body.width):
-        if heads[k] in _REMARKS and wordy[k]:
-            kept.remove(k)
-            body = body.noting(f"Skipped {body.where(None, k)}, which holds no points.")
-    if heads[kept[0]] not in PERSON + ITEM:
-        kept.sort(key=lambda k: not (wordy[k] and heads[k] in PERSON + ITEM))
-    return body[:, kept]
+    places = range(body.width)
+    wordy = [k for k in places if not any(map(_is_points, body.column(k)))]
+    headed = [k for k in places if heads[k] in PERSON + ITEM and (k in wordy or k < 2)]
+    distinct = [k for k in wordy if len(set(body.column(k)) - {""}) == body.height]
+    names = [*headed, *distinct, 0][0]
+    long = len(headed) > 1 and {heads[k] in PERSON for k in headed[:2]} == {True, False}
+    labels = headed[:2] if long and len(set(body.column(names))) < body.height else [names]
+    if long and body.width == 3:
+        labels = headed[:2]
+    ids = [] if keep else _ids(body, labels, wordy, rankings)
+    # Rankings may list the items' names, and then text is the data.
+    listing = rankings and set(places) <= {*wordy, *ids, *labels}
+    texts = [k for k in wordy if heads[k] in _REMARKS or not listing]
+    texts = [k for k in texts if heads[k] in _REMARKS or _is_text(body.column(k))]
+    skipped = sorted({*ids, *texts} - {*labels})
+    if len(skipped) + len(labels) == body.width:
+        skipped = []
+    notes = [f"Skipped {body.where(None, k)}, which holds no points." for k in skipped]
+    return body[:, [*labels, *(k for k in places if k not in {*labels, *skipped})]].noting(*notes)
+
+
+def _is_points(text: str) -> bool:
+    return bool(fitting_marks(text))
+
+
+def _is_text(cells: list[str]) -> bool:
+    """Gaps, and cells such as "50 pts", are an item's missing points, which must be reported."""
+    texts = [text for text in cells if text and not is_placeholder(text)]
+    return bool(texts) and not all(map(_MISTYPED.fullmatch, texts))
+
+
+def _ids(body: Table, labels: list[int], wordy: list[int], rankings: bool) -> list[int]:
+    """Find the columns that only number the rows. Stop at one that may do so, or be an item."""
+    numeric = [k for k in range(body.width) if k not in {*wordy, *labels}]
+    found = []
+    for k in numeric:
+        cells = list(filter(None, body.column(k)))
+        if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
+            continue
+        numbers = sorted(int(text[:18]) for text in cells)
+        counts = numbers[-1] - numbers[0] == len(numbers) - 1 > 0
+        # Items do not stand on both sides of the names.
+        apart = k < labels[0] < numeric[-1]
+        if is_id(titles(body)[k]) or (apart and counts):
+            found.append(k)
+        elif apart or (counts and not rankings and _is_serial(cells, numeric, k)):
+            raise body.error(
+                None,
+                k,
+                'this could number the rows, or hold points. Delete it or name it "id"; if it '
+                f"holds points, pass {flag('keep-all')}.",
+            )
+    return found
+
+
+def _is_serial(cells: list[str], numeric: list[int], column: int) -> bool:
+    """Whether an outer column counts 1, 2, 3 for too long to be anyone's points by chance."""
+    in_order = all(int(b[:18]) == int(a[:18]) + 1 for a, b in pairwise(cells))
+    return in_order and len(cells) >= _SERIAL and column in (numeric[0], numeric[-1])
 
 
 def _named(table: Table, labels: list[str], kind: str) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.convert import as_numbers
 from regretless._numerics.exact import Numbers
 from regretless._tables.frames import column, table_of, titles
-from regretless._tables.labels import key, listed, quoted, unescaped
+from regretless._tables.labels import is_id, key, listed, quoted, unescaped
 from regretless._tables.numbers import read_numbers
 from regretless._tables.options import MAX_CELLS, flag
 from regretless._tables.reading import read_table
@@ -30,6 +30,7 @@ _NAMES |= {f"{name}id" for name in _NAMES} | {"", "unnamed:0"}
 _DEGREES = {"lat", "latitude", "lon", "lng", "long", "longitude"}
 _AXES = {"x", "y", "z", *_DEGREES}
 _WEIGHTS = {"weight", "weights", "count", "population", "demand", "residents", "people", "size"}
+_ALONG = {"position", "location", "km", "kilometre", "kilometer", "mile", "miles", "milepost"}
 _SAMPLE = 50
 
 
@@ -128,8 +129,10 @@ def _from_table(table: Table, wanted: Sequence[str] | None, decimal: str | None)
     others = [c for c in range(table.width) if c not in places]
     named = [c for c in others if not numeric[c] or keys[c] in _NAMES]
     named.sort(key=lambda c: (keys[c] not in _NAMES, numeric[c]))
-    if named[:1] == [0]:
-        table = without_totals(table)
+    if named:
+        used_rows = without_totals(table[:, [named[0], *places]], unnamed=False)
+        kept = np.flatnonzero(np.isin(table.rows, used_rows.rows))
+        table = replace(table[kept, :], notes=used_rows.notes)
     (numbers,), notes = read_numbers([table[:, places]], decimal)
     skipped = [f"Skipped {table.where(None, c)}." for c in others if c not in named[:1]]
     used = {keys[c] for c in places}
@@ -146,13 +149,21 @@ def _coordinates(table: Table, keys: list[str], numeric: list[bool]) -> list[int
     advice = f"Name the coordinates with {flag('columns')}"
     advice += f", from: {listed(titles(table), 20)}." if titles(table) else "."
     found = [c for c, title in enumerate(keys) if numeric[c] and title not in _NAMES]
+    if len(found) > 1 and found[0] == 0 and _numbers_rows(table, numeric):
+        del found[0]
     for c, title in enumerate(keys):
         if (c or title not in _NAMES) and numeric[c] and title in _WEIGHTS:
             problem = "this looks like a weight, but each row counts as one person."
             raise table.error(None, c, f"{problem} Repeat rows to weigh them. {advice}")
-    line = [c for c in found if keys[c] in ("position", "location")]
+    line = [c for c in found if keys[c] in _ALONG]
     axes = [c for c, title in enumerate(keys) if title in _AXES]
     found = axes if len(axes) > 1 else line or found
     if not found:
         raise InputError(f"{table.name}: no column holds positions as numbers. {advice}")
     return found
+
+
+def _numbers_rows(table: Table, numeric: list[bool]) -> bool:
+    """Whether the first column is an id: by its title, or by counting up before the names."""
+    serial = table.column(0) == [str(row + 1) for row in range(table.height)]
+    return (serial and not numeric[1]) or any(map(is_id, titles(table)[:1]))

@@ -29,10 +29,13 @@ class Players(NamedTuple):
     notes: tuple[str, ...]
 
 
-def read_players(path: Any, noun: str, *, decimal: str | None = None, **reading: Any) -> Players:
+def read_players(
+    path: Any, noun: str, *, keep_all: bool = False, decimal: str | None = None, **reading: Any
+) -> Players:
     """Read `player,NOUN`. Costs may have a column of counts as well."""
-    table = _columns(table_of(path, **reading), noun)
-    parts, notes = read_numbers([table[:, at : at + 1] for at in range(1, table.width)], decimal)
+    table = without_totals(_columns(table_of(path, **reading), noun), keep=keep_all)
+    cells = [table[:, at : at + 1] for at in range(1, table.width)]
+    parts, notes = read_numbers(cells, decimal, counts=range(1, len(cells)))
     columns: list[list[Fraction]] = [[] for _ in parts]
     for at, (column, part) in enumerate(zip(columns, parts, strict=True), start=1):
         for row, value in enumerate(part.floats.ravel().tolist()):
@@ -73,6 +76,8 @@ def _columns(table: Table, noun: str) -> Table:
     if counted and ((count := table.find(*_TITLES["count"])) is not None or table.width == 3):
         found.append(count)
     free = [column for column in range(table.width) if column not in found]
+    if found[0] is None and len(free) > 1:  # Names are words, if any column has words.
+        free.sort(key=lambda column: looks_numeric(table.cells[-1, column]))
     guessable = table.width == len(found) or (found[0] is None and None not in found[1:] and free)
     if None in found and not guessable:
         raise InputError(
@@ -89,4 +94,4 @@ def _columns(table: Table, noun: str) -> Table:
                 f"{table.name}: if {quoted(titles[columns[2]])} is the number of users of each "
                 'type, name that column "count". If not, remove it.'
             )
-    return without_totals(table[:, columns])
+    return table[:, columns]

@@ -1,0 +1,226 @@
+"""Whether one row's numbers are a statistic of other rows, and how likely that is by chance."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless._numerics.arrays import Floats, Indices
+from regretless._tables.spelling import approximate
+from regretless._tables.table import Texts
+
+_STATISTICS: dict[str, Callable[[Floats], float]] = {
+    "sum": np.sum,
+    "mean": np.mean,
+    "median": np.median,
+    "min": np.min,
+    "max": np.max,
+}
+_NUMBER = re.compile(r"(?:[A-Z]{1,3}(?=[ $])|USD|EUR|GBP|CHF|JPY)?[\W\d]*\d[\W\deE]*(?:[A-Z]{3})?")
+_PAIR = re.compile(r"[(\[{]?([^;|]+?)(?:[;|]|, |,(?=[^,]*[)\]}]$))([^;|]+?)[)\]}]?")
+_OTHER_MARK = re.compile(r"\d,\d|(?<![\d.])[1-9]\d{0,2}\.\d{3}(?!\d)")
+_MOST_DECIMALS = 9
+_MOST_ROUNDING = 0.02
+"""A number further than this share from a statistic is not a rounded form of it."""
+_ENOUGH_ODDS = 1e12
+_MOST_RATES = 3
+"""How many more columns than add up may be averages. Beyond that the row is ordinary data."""
+_SAMPLE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """The numbers of a column, with NaN for other cells. A column of pairs has two of these."""
+
+    column: int
+    values: Floats
+
+    @cached_property
+    def unit(self) -> float:
+        """The place of the last printed digit, such as 0.01."""
+        return _unit(self.values[np.isfinite(self.values)])
+
+
+def _unit(values: Floats) -> float:
+    exact = (p for p in range(_MOST_DECIMALS) if (values.round(p) == values).all())
+    return 10.0 ** -next(exact, _MOST_DECIMALS)
+
+
+class Grid:
+    """Cells that are parsed a column at a time, since most tests fail on the first columns.
+
+    `labels`, if given, stand before the cells as column 0.
+    """
+
+    def __init__(self, cells: Texts, mark: str, labels: Texts | None = None) -> None:
+        self._cells, self._labels, self.mark = cells, labels, mark
+        self.width = int(cells.shape[1]) + (labels is not None)
+        self.fits_other_mark = False
+        self._floats: dict[int, Floats | None] = {}
+        self._levels: dict[int, tuple[list[str], Indices]] = {}
+        self._measures: dict[int, list[Measure]] = {}
+
+    def _column(self, column: int) -> Texts:
+        if self._labels is None:
+            return self._cells[:, column]
+        return self._cells[:, column - 1] if column else self._labels
+
+    def text(self, row: int, column: int) -> str:
+        """Return one cell."""
+        return str(self._column(column)[row])
+
+    def floats(self, column: int) -> Floats | None:
+        """Return the column if it holds nothing but plain numbers."""
+        if column not in self._floats:
+            try:
+                self._floats[column] = self._column(column).astype(float)
+            except ValueError:
+                self._floats[column] = None
+        return self._floats[column]
+
+    def levels(self, column: int) -> tuple[list[str], Indices]:
+        """Return a column's distinct texts, and each row's place among them."""
+        if column not in self._levels:
+            texts = self._column(column).tolist()
+            places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+            codes = np.fromiter(map(places.__getitem__, texts), np.int64, len(texts))
+            self._levels[column] = list(places), codes
+        return self._levels[column]
+
+    def measures_of(self, column: int) -> list[Measure]:
+        """Return a column's numbers; none if it is a column of text."""
+        if column not in self._measures:
+            self._measures[column] = [Measure(column, own) for own in self._parsed(column)]
+        return self._measures[column]
+
+    def measures(self) -> Iterator[Measure]:
+        """Yield the numbers of all columns."""
+        return (each for column in range(self.width) for each in self.measures_of(column))
+
+    def _parsed(self, column: int) -> list[Floats]:
+        if column == 0 and self._labels is not None:
+            return []
+        if self.mark == "point" and (values := self.floats(column)) is not None:
+            if (abs(values) < 1000).all() and _unit(values) >= 0.001:
+                self.fits_other_mark |= bool(_OTHER_MARK.search(" ".join(self.levels(column)[0])))
+            return [np.where(np.isfinite(values), values, np.nan)]
+        texts, codes = self.levels(column)
+        if not any(map(_numbers_in, texts[:: 1 + len(texts) // _SAMPLE], repeat(self.mark))):
+            self.fits_other_mark |= any(map(_OTHER_MARK.search, texts[:_SAMPLE]))
+            return []
+        parsed = np.full((2, len(texts)), np.nan)
+        for place, text in enumerate(texts):
+            found = _numbers_in(text, self.mark)
+            parsed[: len(found), place] = found
+            self.fits_other_mark |= bool(_OTHER_MARK.search(text))
+        worded = np.array([any(map(str.isalpha, text)) for text in texts]) & np.isnan(parsed[0])
+        numbers = np.isfinite(parsed)[:, codes].sum(axis=1)
+        return list(parsed[(numbers > 0) & (numbers >= worded[codes].sum())][:, codes])
+
+
+def _numbers_in(text: str, mark: str) -> list[float]:
+    """Return a cell's number, or the two of a pair such as "3, 1"; none for other text."""
+    if not _NUMBER.fullmatch(text):
+        return []
+    halves = pair.groups() if (pair := _PAIR.fullmatch(text)) else [text]
+    found = [approximate(half, mark) for half in halves]
+    return [] if any(map(math.isnan, found)) else found
+
+
+class Match(NamedTuple):
+    """How well a row fits a statistic of other rows.
+
+    `columns` counts those in which the fit says something, and `odds` estimates how many rows of
+    such numbers it takes for one to fit by chance. `terms` is the most nonzero terms of a
+    column (2 if they are all alike), and `largest` the row's largest number.
+    """
+
+    columns: int
+    odds: float
+    terms: int
+    largest: float
+
+
+def match(
+    grid: Grid, row: int, members: Indices, statistic: str, ignored: Collection[int], named: bool
+) -> Match | None:
+    """Test every number of a row, except in the `ignored` columns.
+
+    Rates and constants cannot be added, so beside sums there may be averages. If the row is not
+    firmly `named` as a summary, such averages must be exact.
+    """
+    fitting: list[Floats] = []
+    others: list[tuple[float, Floats]] = []
+    shapes: set[bytes] = set()
+    odds, terms, largest = 1.0, 0, 0.0
+    for measure in grid.measures():
+        value = float(measure.values[row])
+        if math.isnan(value) or measure.column in ignored:
+            continue
+        column = measure.values[members]
+        own = column[np.isfinite(column)]
+        if not own.size:
+            continue
+        if _fits(value, own, statistic, measure.unit):
+            fitting.append(column)
+            largest = max(largest, abs(value))
+            telling = value and np.count_nonzero(own) > 1 if statistic == "sum" else np.ptp(own)
+            # Columns in proportion to each other fit or fail together, and so count once.
+            if telling and (shape := (own / abs(own).max()).round(9).tobytes()) not in shapes:
+                shapes.add(shape)
+                terms = max(terms, int(np.count_nonzero(own)) if np.ptp(own) else 2)
+                odds = min(odds * _odds(value, own, statistic, measure.unit), _ENOUGH_ODDS)
+        elif statistic in ("sum", "mean") and own.min() <= value <= own.max():
+            others.append((value, column))
+            if len(others) > len(fitting) + _MOST_RATES:
+                return None
+        elif not (named and statistic == "sum" and value == len(members)):
+            return None
+    weights = fitting if statistic == "sum" else [column for _, column in others]
+    for value, column in others:
+        constant = np.nanmin(column) == np.nanmax(column)
+        if constant and not named and len(shapes) < 2:
+            return None
+        rate = named and statistic == "sum" and _unit(column[np.isfinite(column)]) < 1
+        if not (constant or rate or _is_average(value, column, weights)):
+            return None
+    return Match(len(shapes), odds, terms, largest) if fitting else None
+
+
+def _fits(value: float, own: Floats, statistic: str, unit: float) -> bool:
+    """Each of n printed terms and their sum may be off by half a unit; whole numbers are not."""
+    slack = 0.0
+    if statistic == "sum" and (unit < 1 or value == 100):
+        slack = unit * (len(own) + 1) / 2
+    elif statistic in ("mean", "median"):
+        slack = (_unit(np.array([value])) + unit * (unit < 1)) / 2
+    return _near(value, float(_STATISTICS[statistic](own)), slack, float(abs(own).max()))
+
+
+def _near(value: float, expected: float, slack: float, scale: float) -> bool:
+    return abs(value - expected) <= min(slack, _MOST_ROUNDING * abs(value)) + 1e-12 * scale
+
+
+def _is_average(value: float, column: Floats, weights: list[Floats]) -> bool:
+    held = np.isfinite(column)
+    slack = _unit(np.append(column[held], value))
+    for weight in (np.ones(len(column)), *weights[:8]):
+        total = float(np.nansum(weight[held]))
+        if total and _near(value, float(np.nansum(weight * column)) / total, slack, abs(value)):
+            return True
+    return False
+
+
+def _odds(value: float, own: Floats, statistic: str, unit: float) -> float:
+    """Count the values that such round numbers allow: 100 + 200 is one of 3 multiples of 100."""
+    steps = np.round(np.minimum(abs(np.append(own, value)) / unit, 1e15)).astype(np.int64)
+    step = max(int(np.gcd.reduce(steps)), 1)
+    if statistic != "sum":
+        return float(np.ptp(own)) / unit / step + 1
+    rounded = abs(own.sum() - value) > unit / 4
+    return float(steps[:-1].sum(dtype=float)) / step / (len(own) + 2 if rounded else 1)
