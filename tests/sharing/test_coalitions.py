@@ -114,3 +114,27 @@ def test_bad_values_are_refused(values, players):
 def test_a_function_that_returns_nan_is_named():
     with pytest.raises(InputError, match=r'"0\+2" is nan'):
         sharing.shapley(sharing.CoalitionGame(lambda s: np.nan if s == {0, 2} else 0, 3))
+
+
+@pytest.mark.parametrize("method", ["enumeration", "sampling"])
+def test_what_nobody_earns_is_not_shared(method):
+    game = sharing.CoalitionGame(lambda group: 100 + 10 * ("a" in group), ["a", "b"])
+    split = sharing.shapley(game, method=method, marginal_range=(0, 10)).solution
+    assert (split.shares.tolist(), split.baseline) == ([10, 0], 100)
+    assert "baseline of 100" in repr(split)
+
+
+def test_a_cost_of_nobody_could_be_shared_or_not():
+    with pytest.raises(InputError, match="fixed cost"):
+        sharing.shapley(sharing.CoalitionGame(lambda group: 100 + len(group), 2, cost=True))
+
+
+@pytest.mark.parametrize("function", [max, lambda group: max(group, default=-np.inf)])
+def test_a_function_need_not_be_defined_for_nobody(function):
+    split = sharing.shapley(sharing.CoalitionGame(function, [2, 6])).solution
+    assert (split.shares.tolist(), split.baseline) == ([1, 5], 0)
+
+
+def test_an_array_of_the_wrong_length_names_its_order():
+    with pytest.raises(InputError, match=r"bit masks.*mapping"):
+        sharing.shapley([2, 3, 7, 9, 10, 12, 20])

@@ -237,4 +237,4 @@ def test_a_function_is_called_once_a_coalition_even_across_a_limit():
     with ThreadPoolExecutor(2) as pool:
         assert sharing.nucleolus(game, executor=pool).solution.shares.tolist() == [4] * 4
     sharing.shapley(game)
-    assert len(calls) == len(set(calls)) == 15
+    assert len(calls) == len(set(calls)) == 16

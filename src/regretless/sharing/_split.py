@@ -59,6 +59,9 @@ class Split:
         For Banzhaf's rule: the values before they were scaled to add up to the total.
     n_samples
         How many samples were drawn, if any.
+    baseline
+        What the game's function gives the empty coalition. It is not shared, and all other
+        amounts are net of it.
     """
 
     players: tuple[str, ...]
@@ -72,15 +75,16 @@ class Split:
     intervals: Floats | None = None
     unscaled: Floats | None = None
     n_samples: int | None = None
+    baseline: float = 0.0
 
     def __repr__(self) -> str:
         pairs = zip(self.players[:_SHOWN], self.shares, strict=False)
         shown = [f"{player}: {share:.6g}" for player, share in pairs]
         shown += ["..."] * (len(self.players) > _SHOWN)
         verdict = {True: "; stable", False: "; not stable", None: ""}[self.stable]
-        return (
-            f"Split({', '.join(shown)}{'; no stable split exists' if self.core_empty else verdict})"
-        )
+        verdict = "; no stable split exists" if self.core_empty else verdict
+        beyond = f"; beyond a baseline of {self.baseline:.6g}" if self.baseline else ""
+        return f"Split({', '.join(shown)}{beyond}{verdict})"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the split as JSON-ready data."""

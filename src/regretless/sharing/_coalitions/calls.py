@@ -16,21 +16,36 @@ _MOST_PER_JOB = 4096
 
 
 class Calls:
-    """Sizes each job by the time that calls have taken so far. No value depends on the sizes."""
+    """Sizes each job by the time that calls have taken so far. No value depends on the sizes.
 
-    def __init__(self, evaluate: Evaluator) -> None:
-        self.evaluate, self._count, self._seconds = evaluate, 0, 0.0
+    A gain is what a coalition has beyond the `baseline` that `of_nobody` gives on first use.
+    """
+
+    def __init__(self, evaluate: Evaluator, of_nobody: Callable[[], float]) -> None:
+        self._evaluate, self._count, self._seconds = evaluate, 0, 0.0
+        self._of_nobody = of_nobody
+        self.baseline: float | None = None
+
+    def _net(self, values: list[float]) -> list[float]:
+        if self.baseline is None:
+            self.baseline = self._of_nobody()
+        return [value - self.baseline for value in values]
+
+    def gain(self, mask: int) -> float:
+        """Return one coalition's gain."""
+        return self._net(self._evaluate([mask]))[0]
 
     def gains(self, masks: Sequence[int], executor: Executor | None) -> Iterator[list[float]]:
         """Yield the coalitions' gains in order, some at a time."""
         if executor is None:
-            yield from ordered_map(self.evaluate, ([int(mask)] for mask in masks), None)
+            singly = ordered_map(self._evaluate, ([int(mask)] for mask in masks), None)
+            yield from map(self._net, singly)
             return
         for gains, seconds in ordered_map(
-            partial(_timed, self.evaluate), self._jobs(masks), executor
+            partial(_timed, self._evaluate), self._jobs(masks), executor
         ):
             self._count, self._seconds = self._count + len(gains), self._seconds + seconds
-            yield gains
+            yield self._net(gains)
 
     def _jobs(self, masks: Sequence[int]) -> Iterator[list[int]]:
         first, most = 0, min(-(-len(masks) // _LEAST_JOBS), _MOST_PER_JOB)

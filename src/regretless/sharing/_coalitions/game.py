@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -42,7 +43,9 @@ class CoalitionGame:
         A mapping from coalitions, written as "Ann+Bob" or as tuples or sets of names; a DataFrame
         with the columns `coalition` and `value`; an array of `2**n` values in which player i is
         bit i of the index; or a function of a frozenset of players. The function is called only
-        when needed, never twice for a coalition, and never for the empty one, which is worth 0.
+        when needed, and never twice for a coalition. What it gives the empty one, such as a
+        model's score with no features, is a baseline: only gains beyond it are shared. If it raises
+        or gives no finite number there, the baseline is 0.
     players
         Their names in order, or their number. A function needs them.
     cost
@@ -79,7 +82,8 @@ class CoalitionGame:
         if callable(values):
             if not self._names:
                 raise InputError("A function of coalitions needs `players`: names, or a count.")
-            self._calls = Calls(partial(_evaluate, values, self._given, self._sign))
+            evaluate = partial(_evaluate, values, self._given, self._sign)
+            self._calls = Calls(evaluate, partial(_of_nobody, values, self._cost))
         elif isinstance(values, np.ndarray | list | tuple):
             self._hold(self._from_array(values))
         else:
@@ -98,7 +102,7 @@ class CoalitionGame:
         return self._cost
 
     def value(self, coalition: str | Iterable[Any]) -> float:
-        """Return what a coalition gains, or pays."""
+        """Return what a coalition gains beyond any baseline, or pays."""
         names = split_members([coalition])[0] if isinstance(coalition, str) else [coalition]
         bits = {name: 1 << bit for bit, name in enumerate(self._names)}
         try:
@@ -116,11 +120,16 @@ class CoalitionGame:
         """Methods work on gains. A cost is a gain times this, and likewise a payment."""
         return -1.0 if self._cost else 1.0
 
+    @property
+    def _baseline(self) -> float:
+        """What the function gives the empty coalition, once that is known."""
+        return (self._calls.baseline or 0.0) if "_calls" in vars(self) else 0.0
+
     def _gain(self, mask: int) -> float:
         if self._gains is not None:
             return float(self._gains[mask])
         if mask not in self._known:
-            self._known[mask] = self._calls.evaluate([mask])[0]
+            self._known[mask] = self._calls.gain(mask)
         return self._known[mask]
 
     def _table(self, executor: Executor | None = None) -> Floats:
@@ -150,7 +159,11 @@ class CoalitionGame:
             table = np.zeros(0)
         count = player_count(table)
         if table.ndim != 1 or count < 1 or table.size != 1 << count or table[0] != 0:
-            raise InputError("An array must hold 2**n numbers for n players, and start with 0.")
+            raise InputError(
+                "An array must hold 2**n numbers for n players in the order of bit masks, not of "
+                "size: 0 for nobody, then A, B, A+B, C, A+C, B+C, A+B+C and so on. For any other "
+                'order give a mapping, as in {"A": 2, "B": 3, "A+B": 9}.'
+            )
         self._names = self._names or tuple(map(str, range(count)))
         if len(self._names) != count:
             raise InputError(f"The array is for {count} players, not {len(self._names)}.")
@@ -211,6 +224,22 @@ def _evaluate(
 ) -> list[float]:
     groups = (members(mask, players) for mask in masks)
     return [sign * _finite(group, function(frozenset(group))) for group in groups]
+
+
+def _of_nobody(function: ValueFunction, cost: bool) -> float:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # As from the mean of nothing.
+            value = float(function(frozenset()))
+    except Exception:  # As from the largest of nothing.
+        return 0.0
+    if not abs(value) <= LARGEST:
+        return 0.0
+    if cost and value:
+        raise InputError(
+            f"The function gives the empty coalition a cost of {value:g}. If the players share "
+            "that fixed cost, return 0 for the empty coalition. If not, subtract it from all."
+        )
+    return value
 
 
 def _finite(group: Iterable[Any], value: Any) -> float:

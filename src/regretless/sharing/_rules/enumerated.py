@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,13 +49,19 @@ def enumerated(
     def judge(proposal: Proposal) -> Verdict[Split]:
         if proposal is start:  # It must cost no time, so it is not checked.
             shares, own = (frozen(game._sign * part + 0) for part in (start.shares, alone))
-            split = Split(players=game.players, shares=shares, cost=game.cost, alone=own)
+            split = Split(
+                players=game.players,
+                shares=shares,
+                cost=game.cost,
+                alone=own,
+                baseline=game._baseline,
+            )
             return Verdict(
                 split, Certificate(MEASURES[task.question], None, "none"), False, math.inf
             )
         shares, levels, least_core, unscaled = proposal
         found = certify(task.gains, task.question, shares, levels, least_core)
-        split = described(game, shares, least_core, unscaled)
+        split = replace(described(game, shares, least_core, unscaled), baseline=game._baseline)
         bound = math.inf if found.bound is None else found.bound
         close = bound <= (default_tolerance(task.gains) if tol is None else tol)
         return Verdict(split, found, close and split.core_empty is not None, bound)

@@ -54,6 +54,7 @@ def sampled(
             cost=game.cost,
             intervals=None if errors is None else around(shares, errors),
             n_samples=tally.orders,
+            baseline=game._baseline,
         )
         enough = _RELATIVE_TOLERANCE * float(abs(tally.means).max()) if tol is None else tol
         # The largest sample is the best answer, even if it revealed a wider spread.

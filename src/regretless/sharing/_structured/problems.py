@@ -87,7 +87,7 @@ class Structured(ABC):
         return CoalitionGame(partial(self._value_by_name, positions), self._names, cost=self._cost)
 
     def _value_by_name(self, positions: dict[str, int], group: frozenset[str]) -> float:
-        return self._value(positions[name] for name in group)
+        return self._value(positions[name] for name in group) if group else 0.0
 
 
 class Vote(Structured):
