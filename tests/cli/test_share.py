@@ -108,3 +108,16 @@ def test_flags_for_samples_are_refused_without_any(cli, flag):
     code, _, err = cli("share", TAXI, *flag)
     assert code == 2
     assert f"{flag[0]} is for sampl" in err
+
+
+def test_large_groups_of_a_proof_can_be_told_apart(cli, tmp_path):
+    (votes := tmp_path / "votes.csv").write_text("".join(f"v{i},1\n" for i in range(20)))
+    lines = cli("share", votes, "--quota", 11, "--rule", "shapley")[1].splitlines()
+    assert sum(line.startswith("everyone but v") for line in lines) == 20
+
+
+def test_a_doubtful_total_stops_until_it_is_settled(cli, tmp_path):
+    (claims := tmp_path / "claims.csv").write_text("A,100\nB,200\nC,300\nD,600\n")
+    assert "--keep-all" in cli("share", claims, "--estate", 200)[2]
+    out = cli("share", claims, "--estate", 200, "--keep-all", "--json")[1]
+    assert json.loads(out)["solution"]["shares"] == [50, 50, 50, 50]

@@ -124,7 +124,7 @@ def _deliver(
         for sentence in words.stability(result.solution):
             say()
             say(sentence)
-        if result.solution.proof:
+        if words.is_listable(result.solution):
             say()
             show_table(*words.proof_table(result.solution), labels=1)
         say()

@@ -32,7 +32,7 @@ def split_page(
     kind = "cost" if split.cost else "gain"
     about = f"A {kind} of {total}, shared by {counted(len(split.players), 'player')}"
     sections = [_shares(split), *_core(game, split)]
-    if split.proof:
+    if words.is_listable(split):
         header, rows = words.proof_table(split)
         sections.append(
             Section("The proof", [Table([[name] for name in header], rows, 1)], place="half")

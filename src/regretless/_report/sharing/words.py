@@ -29,9 +29,11 @@ def money(split: Split, value: float) -> str:
     return amount(value, float(abs(split.shares).max()))
 
 
-def group(members: tuple[str, ...]) -> str:
-    """Write a coalition."""
-    rest = len(members) - _MOST_MEMBERS
+def group(split: Split, members: tuple[str, ...]) -> str:
+    """Write a coalition, or for a large one who is not in it."""
+    rest, inside = len(members) - _MOST_MEMBERS, set(members)
+    if rest > 0 and 0 < len(split.players) - len(inside) <= _MOST_MEMBERS:
+        return "everyone but " + ", ".join(p for p in split.players if p not in inside)
     return " + ".join(members[:_MOST_MEMBERS]) + f" + {rest:,} more" * (rest > 0)
 
 
@@ -61,7 +63,7 @@ def stability(split: Split) -> list[str]:
         verdict = "This split is not stable"
         verdict += "." if split.core_empty is None else ", but a stable one exists: the nucleolus."
     if (closest := split.closest) is not None:
-        who, pays = group(closest.members), "paying" if split.cost else "getting"
+        who, pays = group(split, closest.members), "paying" if split.cost else "getting"
         amounts = (
             f"{pays} {money(split, closest.share)} against {money(split, closest.value)} alone"
         )
@@ -80,16 +82,27 @@ def _proof(split: Split) -> str:
     fact = f"would pay only {claimed} on their own, but the bill is {total}"
     if not split.cost:
         fact = f"can claim {claimed} on their own, but there is only {total} to share"
+    if not is_listable(split):
+        return (
+            f"{len(split.proof):,} large groups prove it, which the JSON lists with their weights. "
+            f"So weighted they count every player exactly once, and they {fact}."
+        )
     return (
         "These groups prove it. With these weights they count every player exactly once, "
         f"and they {fact}."
     )
 
 
+def is_listable(split: Split) -> bool:
+    """Whether there is a proof whose groups can be told apart in a table."""
+    shown = split.proof[:_MOST_GROUPS]
+    return 0 < len({group(split, each.members) for each in shown}) == len(shown)
+
+
 def proof_table(split: Split) -> Table:
     """Return the groups that prove the core empty."""
     shown = split.proof[:_MOST_GROUPS]
-    rows = [[group(c.members), _weight(c.weight), money(split, c.value)] for c in shown]
+    rows = [[group(split, c.members), _weight(c.weight), money(split, c.value)] for c in shown]
     if hidden := len(split.proof) - len(shown):
         rows.append([f"and {hidden:,} more", "", ""])
     return ["Group", "Weight", "Alone"], rows
