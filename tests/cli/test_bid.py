@@ -92,3 +92,21 @@ def test_bad_input_is_explained(cli, tmp_path, name, text, flags, words):
     code, out, error = cli("bid", tmp_path / name, "--budget", 5, *flags)
     assert (code, out) == (2, "")
     assert words in error
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "sign"),
+    [
+        ("price,value", lambda i: f"{i * (i % 2)},1", "10 of 20 prices are 0"),
+        ("price,value,result", lambda i: f"{i},1,{'won' if i else 'lost'}", '"result" is "lost"'),
+        ("price,value,our_bid", lambda i: f"{i + 1},1,{i + 1}", 'equal "our_bid"'),
+        ("price,value,kind", lambda i: f"{i + 1},1,First-Price", "are first-price"),
+        ("price,value,id,bid,won", lambda i: f"{i},1,{i},9,{i <= 9}", None),
+    ],
+)
+def test_a_log_of_payments_is_not_taken_for_market_prices(cli, tmp_path, header, row, sign):
+    (log := tmp_path / "log.csv").write_text("\n".join([header, *map(row, range(20))]))
+    code, _, error = cli("bid", log, "--budget", 50)
+    assert code == (2 if sign else 0)
+    assert (sign or "") in error
+    assert cli("bid", log, "--budget", 50, "--second-price")[0] == 0

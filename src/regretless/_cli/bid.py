@@ -34,6 +34,7 @@ def bid(
     method: Annotated[str, _QUESTION] = "auto",
     price: _Column = None,
     value: _Column = None,
+    second_price: Annotated[bool, Parameter(group=options.READING)] = False,
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
@@ -64,12 +65,14 @@ def bid(
         The column of prices.
     value
         The column of values.
+    second_price
+        Every price, 0 included, is the least bid that wins, though it looks like a payment.
     """
     _require_terms(budget, episode, max_bid)
     if log == history == "-":
         raise InputError("Only one of the log and --history can be standard input.")
     output.prepare(log, history or log)
-    how = {"price": price, "value": value, **options.given(reading)}
+    how = {"price": price, "value": value, "second_price": second_price, **options.given(reading)}
     auctions = read_auctions(log, **how)
     past = None if history is None else read_auctions(history, **how)
     result = replay_bids(
@@ -121,6 +124,7 @@ def verify(
     method: Annotated[str, _UNUSED] = "auto",
     price: _Column = None,
     value: _Column = None,
+    second_price: Annotated[bool, Parameter(group=options.READING)] = False,
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
@@ -144,6 +148,8 @@ def verify(
         The column of prices.
     value
         The column of values.
+    second_price
+        Every price, 0 included, is the least bid that wins, though it looks like a payment.
     """
     _require_terms(budget, episode, max_bid)
     options.require_amounts(tol=tol)
@@ -151,7 +157,7 @@ def verify(
         raise InputError("Only one of the log and the answer can be standard input.")
     output.prepare(log, answer)
     how = options.given(reading)
-    auctions = read_auctions(log, price=price, value=value, **how)
+    auctions = read_auctions(log, price=price, value=value, second_price=second_price, **how)
     stated = read_bids(answer, **{name: how[name] for name in how.keys() - {"sheet"}})
     if budget is None:
         budget, episode = stated.get("budget"), episode or stated.get("episode")

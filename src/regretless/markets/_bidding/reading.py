@@ -1,14 +1,20 @@
 """Auction logs as people save them."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
-from regretless._tables.frames import column
+from regretless._tables.frames import column, titles
+from regretless._tables.labels import key, quoted
 from regretless._tables.long import open_log
-from regretless._tables.options import MAX_CELLS, require_cells
+from regretless._tables.options import MAX_CELLS, flag, require_cells
+from regretless._tables.spelling import MARKS, approximate
+from regretless._tables.summary_words import words_of
+from regretless._tables.table import Table
+from regretless._tables.values import categories
 from regretless.markets._bidding.auctions import RANGE, AuctionLog, unusable
 
 _PRICES = (
@@ -21,6 +27,12 @@ _PRICES = (
     "cost",
 )
 _VALUES = ("value", "values", "predicted ctr", "pctr", "expected value")
+_FIRST_PRICE = re.compile(r"(?:first|1st)price(?:auction)?|fpa")
+_LOST = {"lost", "loss", "lose", "outbid", "false", "no"}
+_OF_RIVALS = {"min", "minimum", "second", "competing", "highest", "rival", "other", "market"}
+_FEW = 5
+_MOST_FREE = 0.05
+"""Auctions that nobody else bid in are free. A larger share than this needs the user's word."""
 
 
 def read_auctions(
@@ -28,6 +40,7 @@ def read_auctions(
     *,
     price: str | None = None,
     value: str | None = None,
+    second_price: bool = False,
     decimal: str | None = None,
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
@@ -36,6 +49,9 @@ def read_auctions(
 
     `price` and `value` name those columns, if their names are unusual. Columns named `click` and
     `count` are read too; see `AuctionLog`.
+
+    A bidder's own log, which has what it paid and not what would have won, is refused.
+    `second_price` says that every price, 0 included, is the least bid that wins.
     """
     log = open_log(path, sheet=sheet, decimal=decimal, max_cells=max_cells)
     places = {
@@ -62,7 +78,51 @@ def read_auctions(
     if not rows:
         raise InputError(f"{log.head.name}: there are no auctions. Add the rows.")
     found = {name: np.concatenate(parts[place]) for name, place in used.items()}
+    if not second_price:
+        _require_market_prices(log.head, used, found["prices"], found.get("counts"))
     return AuctionLog(**found, notes=tuple(log.notes))
+
+
+def _require_market_prices(
+    head: Table, used: dict[str, int], prices: Floats, counts: Floats | None
+) -> None:
+    """Stop at prices that are the logger's own payments. `head` has the first of their rows."""
+    paid = prices[: head.height]
+    others = [place for place in range(head.width) if place not in used.values()]
+    signs = (_sign_of_payments(head[: len(paid), [place]], paid) for place in others)
+    sign = next(filter(None, signs), None)
+    weights = np.ones(len(prices)) if counts is None else counts
+    free, whole = float(weights[prices == 0].sum()), float(weights.sum())
+    if sign is None and free >= max(_FEW, _MOST_FREE * whole):
+        sign = f"{free:,.0f} of {whole:,.0f} prices are 0, as if lost auctions were logged so"
+    if sign is not None:
+        raise head.error(
+            None,
+            used["prices"],
+            f"{sign}. A replay needs the least bid that would have won each auction, lost ones "
+            "included, and charges that; first-price auctions are not modelled. Name such a column "
+            f"with {flag('price')}, or if these are such prices pass {flag('second-price')}.",
+        )
+
+
+def _sign_of_payments(cells: Table, paid: Floats) -> str | None:
+    """Say how another column shows that `paid` is what one bidder paid, if it does."""
+    title, (texts, codes) = titles(cells)[0], categories(cells, 0)
+    if any(_FIRST_PRICE.fullmatch(key(text)) for text in texts):
+        return f"the column {quoted(title)} says that auctions are first-price"
+    lost, won = set(codes[paid == 0].tolist()), set(codes[paid > 0].tolist())
+    # An id or a time is another value in every row, and so sets any rows apart.
+    telling = (paid == 0).sum() >= _FEW or any(key(texts[code]) in _LOST for code in lost)
+    if lost and won and telling and not lost & won and len(texts) <= min(_FEW, len(paid) - 1):
+        example = quoted(texts[min(lost)])
+        return f"the price is 0 just where {quoted(title)} is {example}, as if for lost auctions"
+    words = set(words_of(title))
+    if "bid" in key(title) and not words & _OF_RIVALS and len(won) >= _FEW:
+        for mark in MARKS:
+            bids = np.array([approximate(text, mark) for text in texts])[codes]
+            if (bids == paid)[paid > 0].mean() > 0.5:
+                return f"most prices equal {quoted(title)}, as if they were the bidder's own"
+    return None
 
 
 def as_log(given: Any) -> AuctionLog:
