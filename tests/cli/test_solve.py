@@ -81,14 +81,15 @@ def test_a_long_answer_is_summarised(cli, tmp_path):
     assert "--output" in out
 
 
-def test_standard_input_and_an_ascii_terminal():
+def test_standard_input_and_labels_beyond_a_windows_code_page():
     done = subprocess.run(
         [*COMMAND, "solve", "-"],
-        input=",é,b\nü,1,0\nd,0,1\n".encode(),
+        input=",é,b\n東京,1,0\nd,0,1\n".encode(),
         capture_output=True,
-        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
     )
     assert (done.returncode, done.stdout.count(b"50.00%")) == (0, 4)
+    assert {"é", "東京"} <= set(done.stdout.decode().split())
 
 
 INTERRUPT = """

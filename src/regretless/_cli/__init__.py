@@ -61,7 +61,9 @@ def main() -> NoReturn:
         sys.stdout = io.StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows gives files and pipes a code page that lacks most of the world's letters.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     gc.set_threshold(100_000)  # Collections during the imports take a tenth of a short run.
     try:
         code = run(sys.argv[1:])
