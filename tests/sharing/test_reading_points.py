@@ -31,6 +31,8 @@ def plain(points):
     "text",
     [
         "id,person,piano,car,clock|1,Ana,50,30,20|2,Max,30,50,20",
+        "id,person,piano,car,clock|1.0,Ana,50,30,20|2.0,Max,30,50,20|Total,,80,80,40",
+        "car,person,piano,clock|30,Ana,50,20|50,Max,30,20",
         "Lfd,Erbe,piano,car,clock|1,Ana,50,30,20|2,Max,30,50,20",
         "person,piano,car,clock,member_id|Ana,50,30,20,4711|Max,30,50,20,815",
         "person,piano,car,clock,Total points|Ana,50,30,20,100|Max,30,50,20,100",
@@ -57,6 +59,8 @@ def test_a_named_index_holds_the_people():
     "text",
     [
         "person,piano,car,clock,Guztira|Ana,50,30,20,100|Max,30,50,20,100",
+        "person,piano,car,clock,Total points|Ana,50,30,20,100|Max,30,50,25,100",
+        "person,piano,car,clock,age|Ana,50,30,20,34|Max,30,50,20,41",
         "Akte,person,piano,car,clock|4711,Ana,50,30,20|815,Max,30,50,20",
     ],
 )

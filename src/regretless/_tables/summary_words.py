@@ -48,6 +48,7 @@ _CLAIMS |= {
 }
 _FILLERS = {*_PREFIXES, "of", "the", "for", "de", "général", "general", "geral", "weighted"}
 _UNSPACED = re.compile("|".join(word for word in _CLAIMS if word[0] >= "\u3040"))
+_LETTERS = {code: chr(code).lower() if chr(code).isalpha() else " " for code in range(128)}
 _MOST_WORDS = 6
 _WORD = re.compile(r"[^\s!-@\[-`{-~\u2010-\u2027]+")
 
@@ -61,7 +62,9 @@ def words_of(text: str) -> list[str]:
 
 def any_claim(labels: Iterable[str]) -> bool:
     """Whether `claim_of` is worth calling on these labels. This is quick on millions."""
-    return not _CLAIMS.keys().isdisjoint(words_of("\n".join(labels)))
+    text = " ".join(labels)
+    words = text.translate(_LETTERS).split() if text.isascii() else words_of(text)
+    return not _CLAIMS.keys().isdisjoint(words)
 
 
 def claim_of(label: str, context: Collection[str] = ()) -> Claim | None:

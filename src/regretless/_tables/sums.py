@@ -30,7 +30,7 @@ _MOST_ROUNDING = 0.02
 _ENOUGH_ODDS = 1e12
 _MOST_RATES = 3
 """How many more columns than add up may be averages. Beyond that the row is ordinary data."""
-_SAMPLE = 16
+_SAMPLE = 31
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +83,10 @@ class Grid:
                 self._floats[column] = None
         return self._floats[column]
 
+    def distinct(self, column: int) -> set[str]:
+        """Return a column's texts, which is quicker than `levels`."""
+        return set(self._column(column).tolist())
+
     def levels(self, column: int) -> tuple[list[str], Indices]:
         """Return a column's distinct texts, and each row's place among them."""
         if column not in self._levels:
@@ -109,10 +113,12 @@ class Grid:
             if (abs(values) < 1000).all() and _unit(values) >= 0.001:
                 self.fits_other_mark |= bool(_OTHER_MARK.search(" ".join(self.levels(column)[0])))
             return [np.where(np.isfinite(values), values, np.nan)]
-        texts, codes = self.levels(column)
-        if not any(map(_numbers_in, texts[:: 1 + len(texts) // _SAMPLE], repeat(self.mark))):
-            self.fits_other_mark |= any(map(_OTHER_MARK.search, texts[:_SAMPLE]))
+        filled = np.flatnonzero(self._column(column).astype(bool))
+        sample = self._column(column)[filled[:: 1 + len(filled) // _SAMPLE]].tolist()
+        if not any(map(_numbers_in, sample, repeat(self.mark))):
+            self.fits_other_mark |= any(map(_OTHER_MARK.search, sample))
             return []
+        texts, codes = self.levels(column)
         parsed = np.full((2, len(texts)), np.nan)
         for place, text in enumerate(texts):
             found = _numbers_in(text, self.mark)

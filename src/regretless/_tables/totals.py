@@ -23,7 +23,9 @@ from regretless._tables.table import TEXT, Place, Table, Texts
 _LABEL_COLUMNS = 32
 _KEY_COLUMNS = 6
 _MOST_CANDIDATES = 8
+_MOST_LABELS = 10_000
 _BLANK = Claim(("sum",), False)
+_UNCONFIRMED = "looks like a total, but could not be confirmed as a sum"
 _EXTREMES = (("min",), ("max",))
 
 # Bars for `Match.odds`. Textbook numbers are small and round, and add up by chance or by design:
@@ -128,6 +130,7 @@ class _Search:
         self.grid = Grid(self.cells, "point", self.labels)
         self.height = len(self.cells)
         self.data: Flags = np.ones(self.height, dtype=bool)
+        self._variety: dict[int, int] = {}
         self._alike: dict[tuple[int, ...], tuple[Indices, Indices, Indices]] = {}
 
     def summaries(self, table: Table, option: tuple[str, ...], columns: bool) -> list[int]:
@@ -172,11 +175,14 @@ class _Search:
         context = set(words_of(" ".join(self.header.tolist())))
         marks: dict[int, list[tuple[int, str, Claim]]] = {}
         for column in self._label_columns:
+            distinct = self.grid.distinct(column)
+            self._variety[column] = len(distinct)
+            blank = column == self._label_columns[0] and "" in distinct
+            if not (blank or any_claim(distinct)):
+                continue
             texts, codes = self.grid.levels(column)
-            claims = {}
-            if any_claim(texts):
-                claims = {i: c for i, text in enumerate(texts) if (c := claim_of(text, context))}
-            if column == self._label_columns[0] and "" in texts:
+            claims = {i: c for i, text in enumerate(texts) if (c := claim_of(text, context))}
+            if blank:
                 claims[texts.index("")] = _BLANK
             said = {code: " ".join(words_of(texts[code])) for code in claims}
             rows = np.flatnonzero(np.isin(codes, list(claims)))
@@ -229,8 +235,9 @@ class _Search:
         if fit is None:
             closing = len(group.rows) == 1 and self._is_last(group) and statistics == ("sum",)
             if firm and "sum" in statistics and (closing or self._outweighs(group)):
-                problem = "looks like a total, but could not be confirmed as a sum"
-                return _Doubt(row, column, problem, may_keep=False)
+                return _Doubt(row, column, _UNCONFIRMED + self._gap(row), may_keep=False)
+            if "sum" in statistics and group.claim is not _BLANK and self._nearly_adds_up(row):
+                return _Doubt(row, column, _UNCONFIRMED)
             return False
         doubt = _Doubt(row, column, "may sum up the others, or fit them by chance")
         if "sum" in statistics:
@@ -244,6 +251,21 @@ class _Search:
         if fit.columns and (vouched or (fit.columns > 2 and fit.odds >= _ANYWHERE)):
             return True
         return fit.columns > 1 and doubt
+
+    def _gap(self, row: int) -> str:
+        """Name a cell that should be a term of the row's sums, but is no number."""
+        for own in islice(self.grid.measures(), _KEY_COLUMNS):
+            for gap in np.flatnonzero(np.isnan(own.values) & self.data)[:1].tolist():
+                if not np.isnan(own.values[row]):
+                    return f", since it would add {quoted(self.grid.text(gap, own.column))}"
+        return ""
+
+    def _nearly_adds_up(self, row: int) -> bool:
+        """Whether every number is within a tenth of a sum, as after a slip of the pen."""
+        members = self._members(row, self._text_keys(row))
+        measures = [own.values for own in islice(self.grid.measures(), _KEY_COLUMNS)]
+        gaps = [abs(np.nansum(values[members]) / values[row] - 1) for values in measures]
+        return len(members) > 1 and bool(gaps) and all(gap < 0.1 for gap in gaps)
 
     def _has_own_name(self, row: int) -> bool:
         return any(
@@ -267,6 +289,8 @@ class _Search:
         """Look for sums under any label. A word that recurs among numbered periods is skipped."""
         before = self.data.copy()
         for group in self._candidates():
+            if not self._could_add_up(group, before):
+                continue
             self.data = before.copy()
             self.data[group.rows] = False
             self._alike.clear()
@@ -279,6 +303,14 @@ class _Search:
             return [_Doubt(group.rows[-1], group.column, "is exactly the sum of the others")]
         self.data = before
         return []
+
+    def _could_add_up(self, group: _Group, data: Flags) -> bool:
+        """A quick test: in some column, sums are about as large as all their terms together."""
+        measures = (own.values for own in islice(self.grid.measures(), _KEY_COLUMNS))
+        return any(
+            4 * abs(np.nansum(values[group.rows])) >= abs(np.nansum(values[data]))
+            for values in measures
+        )
 
     def _is_only_word(self, group: _Group) -> bool:
         texts, codes = self.grid.levels(group.column)
@@ -302,7 +334,8 @@ class _Search:
         if not columns:
             return [_Group([int(rows[-1])], -1, _BLANK)]
         found = []
-        for column in columns:
+        # Ids and times take long to group, and label no row that another column does not.
+        for column in [c for c in columns if self._variety[c] <= _MOST_LABELS] or columns[:1]:
             codes = self.grid.levels(column)[1][rows]
             halves = np.zeros(codes.max() + 1, dtype=bool)
             for own in islice(self.grid.measures(), _KEY_COLUMNS):
@@ -379,8 +412,8 @@ class _Search:
     def _members(self, row: int, keys: tuple[int, ...]) -> Indices:
         """Return the rows of data that agree with this one in the columns `keys`."""
         if keys not in self._alike:
-            kinds = np.zeros(self.height, dtype=np.int64)
-            for column in keys:
+            kinds = self.grid.levels(keys[0])[1] if keys else np.zeros(self.height, dtype=np.int64)
+            for column in keys[1:]:
                 codes = self.grid.levels(column)[1]
                 kinds = np.unique(kinds * self.height + codes, return_inverse=True)[1]
             rows = np.flatnonzero(self.data)

@@ -12,6 +12,7 @@ from regretless._tables.numbers import read_numbers
 from regretless._tables.options import too_large
 from regretless._tables.spelling import is_placeholder, looks_numeric
 from regretless._tables.table import Table
+from regretless._tables.totals import without_margins
 from regretless.games._ranking.league import League
 
 _TABLES_HELD = 4
@@ -28,6 +29,7 @@ def require_players(place: str, count: int, max_cells: int) -> None:
 
 def from_grid(table: Table, decimal: str | None, max_cells: int) -> League | None:
     """Read a table with names on both sides, on top or nowhere. None if it is no such table."""
+    whole, table = table, without_margins(table)
     if (parts := _labelled(table) or _among_others(table)) is None:
         return None
     names, body = parts
@@ -41,7 +43,7 @@ def from_grid(table: Table, decimal: str | None, max_cells: int) -> League | Non
     cells[blank] = "0"
     (numbers,), notes = read_numbers([replace(body, cells=cells)], decimal)
     league = from_square(table.name, names, np.where(blank, np.nan, numbers.floats))
-    return replace(league, notes=(*body.notes[len(table.notes) :], *notes, *league.notes))
+    return replace(league, notes=(*body.notes[len(whole.notes) :], *notes, *league.notes))
 
 
 def _labelled(table: Table) -> tuple[tuple[str, ...], Table] | None:

@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Mapping
 from fractions import Fraction
-from itertools import pairwise
+from itertools import islice
 from typing import Any
+
+import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._tables.frames import table_of, titles
@@ -15,7 +17,8 @@ from regretless._tables.numbers import read_numbers
 from regretless._tables.options import flag
 from regretless._tables.reading import read_table
 from regretless._tables.source import Source, open_source, unzipped
-from regretless._tables.spelling import fitting_marks, is_placeholder, looks_numeric
+from regretless._tables.spelling import approximate, fitting_marks, is_placeholder, looks_numeric
+from regretless._tables.summary_words import may_be_summary
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
 from regretless.sharing._goods.points import Points, exact_points, names_of
@@ -26,6 +29,8 @@ ITEM = ("item", "items", "good", "goods", "chore", "chores", "task", "object")
 _REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments")
 _MISTYPED = re.compile(r"\W?[\d.,]+\D*")
 _SERIAL = 5
+"""So many people's points do not count up by chance."""
+_SAMPLE = 20
 MAX_POINTS = 1_000_000
 
 
@@ -186,31 +191,45 @@ def _is_text(cells: list[str]) -> bool:
 def _ids(body: Table, labels: list[int], wordy: list[int], rankings: bool) -> list[int]:
     """Find the columns that only number the rows. Stop at one that may do so, or be an item."""
     numeric = [k for k in range(body.width) if k not in {*wordy, *labels}]
-    found = []
+    found: list[int] = []
+    doubtful = []
     for k in numeric:
-        cells = list(filter(None, body.column(k)))
+        cells = [text.removesuffix(".0") for text in body.column(k) if _is_points(text)]
         if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
             continue
-        numbers = sorted(int(text[:18]) for text in cells)
-        counts = numbers[-1] - numbers[0] == len(numbers) - 1 > 0
-        # Items do not stand on both sides of the names.
-        apart = k < labels[0] < numeric[-1]
-        if is_id(titles(body)[k]) or (apart and counts):
+        numbers = [int(text[:18]) for text in cells]
+        serial = len(numbers) > 1 and set(np.diff(numbers).tolist()) == {1}
+        serial = serial and (numbers[0] < 2 or len(numbers) > 2)
+        before_names = k == 0 and numeric[1:2] > labels[:1]
+        if is_id(titles(body)[k]) or (before_names and serial and not rankings):
             found.append(k)
-        elif apart or (counts and not rankings and _is_serial(cells, numeric, k)):
+        elif k in (numeric[0], numeric[-1]) and not rankings:
+            others = [c for c in numeric if c not in (k, *found)]
+            if (serial and len(numbers) >= _SERIAL) or _stands_out(
+                body[:, others], numbers, before_names
+            ):
+                doubtful.append(k)
+    for k in doubtful:
+        if not may_be_summary(titles(body)[k]):
             raise body.error(
                 None,
                 k,
-                'this could number the rows, or hold points. Delete it or name it "id"; if it '
+                'this may be an item, or some other number. Delete it or name it "id"; if it '
                 f"holds points, pass {flag('keep-all')}.",
             )
     return found
 
 
-def _is_serial(cells: list[str], numeric: list[int], column: int) -> bool:
-    """Whether an outer column counts 1, 2, 3 for too long to be anyone's points by chance."""
-    in_order = all(int(b[:18]) == int(a[:18]) + 1 for a, b in pairwise(cells))
-    return in_order and len(cells) >= _SERIAL and column in (numeric[0], numeric[-1])
+def _stands_out(others: Table, numbers: list[int], before_names: bool) -> bool:
+    """Whether all spent 100 points on the `others`, or `numbers` come first and exceed them."""
+    if len(numbers) < 2 or others.width < 2:
+        return False
+    rows = (
+        [approximate(text, "point") for text in others.row(row)] for row in range(others.height)
+    )
+    spent = [(sum(row), max(row)) for row in islice(rows, _SAMPLE)]
+    larger = before_names and min(numbers) > max(most for _, most in spent)
+    return larger or {total for total, _ in spent} in ({100}, {1000})
 
 
 def _named(table: Table, labels: list[str], kind: str) -> tuple[str, ...]:
