@@ -5,6 +5,7 @@ from timing import heading, row, run_sections
 # isort: split
 import os
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,10 +13,12 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/experiments"))
 import evidence_runs as runs
+import late_runs
 
 from regretless.experiments import units_needed
 
 RUNS = 2000
+LIVE_RUNS = 40
 
 
 def errors():
@@ -40,5 +43,20 @@ def power():
         row(allocator, *shares[:2], median, shares[2])
 
 
+def late():
+    heading("World", "Ever shipped A", "Median day of the first verdict", "Shipping A on day 12")
+    for name, world in late_runs.WORLDS.items():
+        first, last = [], []
+        for seed in range(LIVE_RUNS):
+            with tempfile.TemporaryDirectory() as folder:
+                looks = late_runs.looks(Path(folder, "a.db"), world, days=12, seed=seed)
+                found = {day: live.status().solution for day, live in looks}
+            days = [day for day, one in found.items() if one.decided and one.leader == "A"]
+            first.append(min(days, default=np.inf))
+            last.append(12 in days)
+        median = f"{np.median(first):g}".replace("inf", "none")
+        row(name, str(np.isfinite(first).sum()), median, str(sum(last)))
+
+
 if __name__ == "__main__":
-    run_sections(errors, power)
+    run_sections(errors, power, late)

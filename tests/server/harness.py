@@ -10,12 +10,15 @@ SECRET = "correct-horse-battery"
 
 
 @contextmanager
-def serving(store, *flags, token=None):
-    """Give the process and its URL."""
+def serving(store, *flags, token=None, prelude=None):
+    """Give the process and its URL. `prelude` is code to run in it first."""
     environment = {key: value for key, value in os.environ.items() if key != "REGRETLESS_TOKEN"}
     if token:
         environment["REGRETLESS_TOKEN"] = token
-    command = [sys.executable, "-m", "regretless", "serve", store, "--port", "0", *flags]
+    start = ["-m", "regretless"]
+    if prelude:
+        start = ["-c", f"{prelude}; import runpy; runpy.run_module('regretless', None, '__main__')"]
+    command = [sys.executable, *start, "serve", store, "--port", "0", *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
         try:

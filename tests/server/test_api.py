@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 from contextlib import closing
+from unittest.mock import Mock
 
 import httpx
 import pytest
@@ -44,7 +45,9 @@ def failure(response):
 
 @pytest.fixture
 def experiment(tmp_path):
-    with closing(Experiment.create(tmp_path / "test.db", ["A", "B"], goal="decide")) as created:
+    with closing(
+        Experiment.create(tmp_path / "test.db", ["A", "B"], reward_range=(0, 1))
+    ) as created:
         yield created
 
 
@@ -239,8 +242,18 @@ def test_a_failure_is_not_acknowledged_and_passes(site, monkeypatch, kind, expec
 
     with monkeypatch.context() as broken:
         broken.setattr(Experiment, "assign_many", fail)
-        broken.setattr(Experiment, "arms", property(fail))
+        broken.setattr(Experiment, "_probe", fail)
         for answer in site.post("/v1/assign", {"unit": 1}), site.get("/health"):
             assert failure(answer) == expected
             assert "private" not in answer.text
     assert site.post("/v1/assign", {"unit": 1}).json()["new"]
+
+
+@pytest.mark.parametrize("temporary", [True, False])
+def test_only_a_failure_that_may_pass_invites_another_try(site, monkeypatch, temporary):
+    error = StoreError()
+    error.temporary = temporary
+    monkeypatch.setattr(Experiment, "assign_many", Mock(side_effect=error))
+    answer = site.post("/v1/assign", {"unit": 1})
+    assert failure(answer) == (503, "store_unavailable")
+    assert ("Retry-After" in answer.headers, "again" in answer.text) == (temporary, temporary)

@@ -1,8 +1,10 @@
 """`regretless serve`: an experiment over HTTP."""
 
 import logging
+import os
 import sys
-from contextlib import closing
+import threading
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from regretless import _server
@@ -10,6 +12,8 @@ from regretless._cli.exits import Exit
 from regretless._cli.terminal import complain, say
 from regretless._core.errors import whole
 from regretless._server.access import find_token, is_loopback, permitted_address
+
+_CLOSING_SECONDS = 1.5
 
 
 def serve(
@@ -62,10 +66,21 @@ def serve(
             complain("HTTP does not hide the token. Put a TLS proxy in front.", "warning")
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    deadline = threading.Timer(_CLOSING_SECONDS, _leave)
     with (
+        ExitStack() as last,
         closing(Experiment.open(store, name=name)) as experiment,
         listen(address, port) as listener,
         application(experiment, token=token, max_body=max_body) as app,
     ):
         Server(app, announce).run([listener])
+        last.callback(deadline.cancel)
+        deadline.start()
     return Exit.ANSWERED
+
+
+def _leave() -> None:
+    """End without the threads that wait for the store. What they had not committed is undone."""
+    complain("The store does not answer, so it was not closed. No answered write is lost.", "note")
+    sys.stderr.flush()
+    os._exit(Exit.ANSWERED)

@@ -88,7 +88,7 @@ def _add_reads(app: FastAPI, service: Service, *, protected: bool) -> None:
     @app.head("/health", include_in_schema=False)
     @app.get("/health", response_model=bodies.Health, openapi_extra=open_to_all)
     async def health() -> Response:
-        """Check that the store can be read. This needs no token."""
+        """Check that the store can be written. This needs no token."""
         await service.probe()
         return JSONResponse({"status": "ok"})
 

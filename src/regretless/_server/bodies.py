@@ -89,7 +89,7 @@ class Receipt(BaseModel):
 
     unit: str
     new: bool = Field(description="False if it was already recorded, so nothing changed.")
-    late: bool = Field(description="It came after the unit's window, and counts for nothing.")
+    late: bool = Field(description="It came after the unit's window, and changes no effect.")
     capped: bool = Field(description="The unit's total is outside the declared range.")
 
 
@@ -120,7 +120,7 @@ class Status(BaseModel):
 
 
 class Health(BaseModel):
-    """The server is up and can read its store."""
+    """The server is up and can write to its store."""
 
     status: Literal["ok"]
 

@@ -58,6 +58,8 @@ async def _explain(request: Request, failure: Exception) -> Response:
         case StoreError():
             _log.error("%s", failure)  # It names the store, which callers need not learn.
             message = "The store could not be read or written; the server's log says why."
+            if not failure.temporary:
+                return error("store_unavailable", message)
             return error("store_unavailable", f"{message} Try again.", {"Retry-After": "1"})
         case UnknownUnitError():
             return error("unknown_unit", str(failure))

@@ -38,7 +38,9 @@ class GroupCommit(Generic[Item, Answer]):
         loop = asyncio.get_running_loop()
         while self._waiting:
             kind = next(iter(self._waiting))
-            queue = self._waiting.pop(kind)
+            # Callers that gave up on a stuck store must not pile up behind it.
+            if not (queue := [one for one in self._waiting.pop(kind) if not one[1].cancelled()]):
+                continue
             if rest := queue[_LARGEST_GROUP:]:
                 self._waiting[kind] = rest
             items, answers = zip(*queue[:_LARGEST_GROUP], strict=True)

@@ -110,7 +110,9 @@ def test_status_is_what_the_exported_log_gives_row_by_row(store, create, clock, 
     chances = np.array([[float(row[f"p_{arm}"]) for arm in "ABCD"] for row in rows])
     drawn = np.array([[row["arm"] == arm for arm in "ABCD"] for row in rows], float)
     y, baseline = (np.array([float(row[c]) for row in rows]) / 10 for c in ("reward", "baseline"))
-    evidence.add(chances, baseline, drawn, drawn * y[:, None], drawn * y[:, None] ** 2)
+    common = [[float(row[f"common_{arm}"]) for arm in "ABCD"] for row in rows]
+    sums = drawn * y[:, None]
+    evidence.add(chances, baseline, drawn, sums, sums * y[:, None], common=common)
     expected = standings(evidence, "ABCD", reward_range=(0, 10), control="A").solution
     assert len(rows) == 70 * 24
     for ours, theirs in zip(experiment.status().solution.arms, expected.arms, strict=True):

@@ -19,10 +19,11 @@ Store = Annotated[str, Parameter(help="A SQLite file, or postgresql://USER@HOST/
 Name = Annotated[str | None, Parameter(help="The experiment, if the store holds several.")]
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 Range = Annotated[
-    tuple[float, float],
+    tuple[float, float] | None,
     Parameter(
         allow_leading_hyphen=True,
-        help="The least and the most that a unit can count for, as in 0 500; 0 1 by default.",
+        help="The least and the most that a unit can count for, as in 0 500. Rewards "
+        "outside 0 to 1 need it.",
     ),
 ]
 Confidence = Annotated[

@@ -17,7 +17,7 @@ def new(
     arms: Annotated[list[str], Parameter(consume_multiple=True)],
     goal: Literal["decide", "earn"] = "decide",
     control: str | None = None,
-    reward_range: flags.Range = (0.0, 1.0),
+    reward_range: flags.Range = None,
     window: str = "1d",
     default: float | None = None,
     name: str = "default",
@@ -73,3 +73,5 @@ def new(
         f"A unit counts for {low:g} to {high:g}, and for {settings.default:g} if it has no reward "
         f"within {flags.duration(settings.window)}."
     )
+    if reward_range is None:
+        say("Other rewards are refused. For amounts, such as revenue, give --reward-range.")

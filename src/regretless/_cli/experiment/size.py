@@ -12,7 +12,7 @@ def size(
     arms: int = 2,
     power: float = 0.8,
     sd: float | None = None,
-    reward_range: flags.Range = (0.0, 1.0),
+    reward_range: flags.Range = None,
     tol: float = 0.0,
     confidence: flags.Confidence = 0.95,
     json: flags.Json = False,
@@ -40,7 +40,7 @@ def size(
         arms=arms,
         power=power,
         sd=sd,
-        reward_range=reward_range,
+        reward_range=reward_range or (0.0, 1.0),
         tol=tol,
         confidence=confidence,
     )

@@ -41,7 +41,7 @@ def _counts(totals: Totals, window: float) -> str:
     if totals.n_late:
         text += f" {counted(totals.n_late, 'reward')} came too late to count."
     if totals.n_capped:
-        text += f" Capped at the declared range: {counted(totals.n_capped, 'unit')}."
+        text += f" Capped at the range: {counted(totals.n_capped, 'unit')}."
     return text
 
 

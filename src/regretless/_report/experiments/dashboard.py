@@ -91,7 +91,11 @@ def _counts_section(totals: Totals) -> Section:
             "Pending", f"{totals.n_pending:,}", "Not in the effects until their rewards are final."
         ),
         Fact("Rewards", f"{totals.n_rewards:,}"),
-        Fact("Late", f"{totals.n_late:,}", "Rewards that came after the window, and do not count."),
-        Fact("Capped", f"{totals.n_capped:,}", "Units whose total is outside the declared range."),
+        Fact(
+            "Late",
+            f"{totals.n_late:,}",
+            "Rewards that came after the window, and change no effect.",
+        ),
+        Fact("Capped", f"{totals.n_capped:,}", "Units whose total is outside the range."),
     ]
     return Section("Counts", [Facts(facts)], place="half")

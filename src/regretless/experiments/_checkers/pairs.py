@@ -31,15 +31,27 @@ class Pairs(NamedTuple):
 
 
 def overlap_sums(
-    probabilities: Floats, baseline: Floats, counts: Floats, sums: Floats, squares: Floats
+    probabilities: Floats,
+    baseline: Floats,
+    counts: Floats,
+    sums: Floats,
+    squares: Floats,
+    common: Floats | None = None,
 ) -> Pairs:
-    """Turn per-arm totals, a row per group, into each group's sums for every pair."""
-    own, other = probabilities[..., :, None], probabilities[..., None, :]
+    """Turn per-arm totals, a row per group, into each group's sums for every pair.
+
+    `common` probabilities, none above a positive one of the group's, set the weights in place of
+    its own. Groups that share them count by their units, however those were split.
+    """
+    weighing = probabilities if common is None else common * (probabilities > 0)
+    own, other = weighing[..., :, None], weighing[..., None, :]
     shared = (own > 0) & (other > 0) & ~np.eye(probabilities.shape[-1], dtype=bool)
     scale = shared * other / np.where(shared, own + other, 1.0)
     guess = baseline[..., None, None]
     first, second = residuals(baseline[..., None], counts, sums, squares)
     weight = scale * own * counts.sum(axis=-1)[..., None, None]
+    if common is not None:
+        scale = scale * own / np.where(probabilities > 0, probabilities, 1.0)[..., None]
     spread = scale * scale * second[..., None]
     skew = spread * scale
     return Pairs(
@@ -48,6 +60,14 @@ def overlap_sums(
         spread + spread.swapaxes(-1, -2),
         guess * skew + (1 - guess) * skew.swapaxes(-1, -2),
     )
+
+
+def absent_weight(probabilities: Floats, common: Floats, counts: Floats) -> Floats:
+    """Return each group's weight for the pairs in which b was available to it and a was not."""
+    own = (common * (probabilities == 0))[..., :, None]
+    other = (common * (probabilities > 0))[..., None, :]
+    overlap = own * other / np.maximum(own + other, 1e-300)
+    return np.asarray(overlap * counts.sum(axis=-1)[..., None, None])
 
 
 def residuals(
@@ -81,13 +101,22 @@ def lower_bounds(pairs: Pairs, levels: Floats) -> Floats:
     return np.asarray(np.where(pairs.weight > 0, bounds, -1.0) * apart)
 
 
-def survivors(pairs: Pairs, levels: Floats, live: Flags) -> Flags:
+def for_everyone(lower: Floats, weight: Floats, absent: Floats) -> Floats:
+    """Extend lower bounds to all units that could have b. On those without a, a may lose all."""
+    share = absent / np.maximum(weight + absent, 1e-300)
+    return np.asarray(lower - share * np.maximum(1 + lower, 0.0))
+
+
+def survivors(pairs: Pairs, levels: Floats, live: Flags, lower: Floats | None = None) -> Flags:
     """Drop each live arm that an unbeaten one beats, directly or through others.
 
     Arms that only beat each other in a circle, as they can when rankings change, all stay.
+    Any `lower` bounds must be above 0 as well for a win to count.
     """
     beats = crossed(pairs.lead, pairs.squares, pairs.cubes, levels)
     beats &= live[..., :, None] & live[..., None, :]
+    if lower is not None:
+        beats &= lower > 0
     unbeaten = live & ~beats.any(axis=-2)
     reached = unbeaten
     while ((more := reached | (beats & reached[..., :, None]).any(axis=-2)) != reached).any():

@@ -13,6 +13,15 @@ if TYPE_CHECKING:
 Store = str | os.PathLike[str]
 
 _URL = re.compile(r"\s*[A-Za-z][\w+.-]+:/|.*\bpassword\s*=", re.S)
+_OTHER_ADDRESS = re.compile(
+    r"""\s*(
+        [a-z][\w ]*=.*[\s;]\w[\w ]*=                                    # dbname=a user=b
+      | (dbname|database|host|hostaddr|port|server|service|user)\s*=  # dbname=a
+      | [\w.-]{2,}:(\d+(/|$)|[^/\\]*@)                                  # db:5432, me:secret@db
+      | (jdbc|postgres|postgresql):
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _EXPECTED = (
     "The store must be the name of a SQLite file, or postgresql://USER:PASSWORD@HOST/DATABASE "
     "with any @ or / in the password written as %40 or %2F."
@@ -37,6 +46,8 @@ def resolve(store: Store, *, create: bool) -> tuple["URL", str]:
     if text in (":memory:", "-"):
         raise InputError(f"{text} would not keep the experiment. Name a file.")
     path = Path(text).expanduser().absolute()
+    if isinstance(store, str) and _OTHER_ADDRESS.match(store) and not path.is_file():
+        raise InputError(f"{_EXPECTED} If you do mean a file of this name, put ./ before it.")
     if path.exists() and not path.is_file():
         raise InputError(f"{text} is not a file. Name a SQLite file.")
     if not create and not path.exists():

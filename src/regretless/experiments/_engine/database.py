@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from regretless._core.errors import InputError
@@ -17,20 +18,11 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 _PATIENCE = 60
-"""Seconds to wait for another writer."""
+"""Seconds to wait for another writer of a SQLite file."""
 _MOST_PARAMETERS = 512
-_POSTGRES_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
-_POSTGRES_SESSION = (
-    f"SET lock_timeout = '{_PATIENCE}s'",
-    "SET extra_float_digits = 3",
-    # Every query follows an index, but a plan made while the tables were small would not.
-    "SET enable_seqscan = off",
-    "SET enable_hashjoin = off",
-    "SET enable_mergejoin = off",
-    "SET jit = off",
-    "SELECT set_config('synchronous_commit', 'on', false) "
-    "WHERE current_setting('synchronous_commit') = 'off'",
-)
+_PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL", "SQLITE_NOMEM")
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "53100", "58030")
+_UNTRANSLATABLE = "22P05"
 
 
 class Database:
@@ -40,19 +32,24 @@ class Database:
     """
 
     def __init__(self, store: Store, *, create: bool) -> None:
-        from sqlalchemy import NullPool, create_engine, exc
+        from sqlalchemy import NullPool, create_engine, event, exc
 
         url, self.label = resolve(store, create=create)
         self.is_postgres = url.get_backend_name() == "postgresql"
         options: dict[str, Any] = {"timeout": _PATIENCE, "check_same_thread": False}
+        self._begin = {True: "BEGIN IMMEDIATE", False: "BEGIN"}
         if self.is_postgres:
-            options = {k: v for k, v in _POSTGRES_DEFAULTS.items() if k not in url.query}
+            from regretless.experiments._engine import postgres
+
+            options, self._begin = {}, postgres.BEGIN
         try:
             self._engine = create_engine(
                 url, poolclass=NullPool, isolation_level="AUTOCOMMIT", connect_args=options
             )
         except (exc.ArgumentError, ValueError):
             raise InputError(f"{self.label}: the options after ? cannot be read.") from None
+        if self.is_postgres:
+            event.listen(self._engine, "do_connect", postgres.connect)
         self._errors = (self._engine.dialect.loaded_dbapi.Error, exc.DBAPIError)
         self._secrets = [str(s) for s in (url.password, url.query.get("password")) if s]
         self._connection: Connection | None = None
@@ -69,8 +66,8 @@ class Database:
         if self._connection is None:
             self._connection = self._engine.connect()
             self._cursor = self._connection.connection.cursor()
-            for setting in _POSTGRES_SESSION if self.is_postgres else ["PRAGMA synchronous = FULL"]:
-                self._cursor.execute(setting)
+            if not self.is_postgres:
+                self._cursor.execute("PRAGMA synchronous = FULL")
         return self._connection
 
     @contextmanager
@@ -79,11 +76,7 @@ class Database:
         with self.lock:
             try:
                 self.connection()
-                if self.is_postgres:
-                    level = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
-                    self._cursor.execute(f"BEGIN ISOLATION LEVEL {level}")
-                else:
-                    self._cursor.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                self._cursor.execute(self._begin[write])
                 yield
                 self._cursor.execute("COMMIT")
             except self._errors as error:
@@ -96,6 +89,16 @@ class Database:
                 self.disconnect()
                 raise
 
+    @contextmanager
+    def unhurried(self) -> Iterator[None]:
+        """Let statements that read a whole log take as long as they need."""
+        driver = self._cursor.connection if self.is_postgres else SimpleNamespace()
+        driver.unhurried = True
+        try:
+            yield
+        finally:
+            driver.unhurried = False
+
     def rows(self, query: str, *values: object) -> list[Any]:
         """Run a query whose parameters are written as ?."""
         self.run(query, *values)
@@ -105,7 +108,7 @@ class Database:
         """Run a statement whose parameters are written as ?."""
         self._cursor.execute(self._spelled(statement), values)
 
-    def matching(self, query: str, experiment: int, keys: Sequence[str]) -> list[Any]:
+    def matching(self, query: str, experiment: int, keys: Sequence[str | int]) -> list[Any]:
         """Run a query that ends in a column, for the rows where that column is among the keys.
 
         Write `experiment + 0 = ?`, or the planner may read the whole experiment by primary key.
@@ -193,12 +196,28 @@ class Database:
 
     def _explained(self, error: BaseException) -> Exception:
         cause = getattr(error, "orig", error)
-        if getattr(cause, "sqlite_errorname", "") == "SQLITE_NOTADB":
+        code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None) or ""
+        if code == "SQLITE_NOTADB":
             return self.foreign()
+        if code == _UNTRANSLATABLE:
+            return InputError(
+                "The database's encoding lacks a character of this name or id. Spell it otherwise, "
+                "or keep the experiment in a database created with ENCODING 'UTF8'."
+            )
         reason = str(cause).strip().partition("\n")[0].rstrip(".")
         for secret in self._secrets:
             reason = reason.replace(secret, "***")
-        return StoreError(f"{self.label} cannot be used: {reason}. It is safe to try again.")
+        temporary = code.startswith(_PASSING + _NO_ROOM)
+        if self.is_postgres and not temporary:
+            from regretless.experiments._engine.postgres import may_pass
+
+            temporary = may_pass(cause)
+        advice = "It is safe to try again." if temporary else "That must be put right first."
+        if code.startswith(_NO_ROOM):
+            advice = "See that its disk has room and works, then repeat the call."
+        failure = StoreError(f"{self.label} cannot be used: {reason}. {advice}")
+        failure.temporary = temporary
+        return failure
 
 
 _OPEN: weakref.WeakSet[Database] = weakref.WeakSet()

@@ -12,4 +12,9 @@ class ConflictingRewardError(InputError):
 
 
 class StoreError(OSError):
-    """The store cannot be reached or written. The call is safe to repeat."""
+    """The store cannot be reached or written. The call took effect wholly or not at all.
+
+    `temporary` is False if trying again cannot help, as with a wrong password or a damaged file.
+    """
+
+    temporary = True

@@ -1,5 +1,6 @@
 """A live experiment, as its users call it."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,8 +15,10 @@ from regretless._tables.labels import quoted
 from regretless._tables.source import PathName
 from regretless.experiments._engine import (
     assigning,
+    delays,
     exporting,
     opening,
+    outcomes,
     rebuilding,
     recording,
     settling,
@@ -63,7 +66,7 @@ class Experiment:
         goal: Goal = "decide",
         name: str = "default",
         control: Id | None = None,
-        reward_range: tuple[float, float] = (0.0, 1.0),
+        reward_range: tuple[float, float] | None = None,
         window: float | timedelta = timedelta(days=1),
         default: float | None = None,
         clock: Clock | None = None,
@@ -85,8 +88,10 @@ class Experiment:
             The arm that lift is shown against.
         reward_range
             The least and the most that one unit can count for. Totals outside it are capped.
+            Without one they must lie between 0 and 1, and others are refused.
         window
             How long after its assignment a unit's rewards count; a number is seconds.
+            A verdict that later rewards may reverse is withheld.
         default
             What a unit without a reward counts for: 0, or the end of the range nearest to 0.
         clock
@@ -104,7 +109,7 @@ class Experiment:
             raise InputError(f'The goal must be "decide" or "earn", not {goal!r:.60}.')
         if control is not None:
             control = names[Arms(tuple(names), ()).place(identifier("The control", control))]
-        low, high = checked_range(reward_range)
+        low, high = checked_range((0, 1) if reward_range is None else reward_range)
         default = min(max(0.0, low), high) if default is None else default
         settings = Settings(
             goal=goal,
@@ -114,6 +119,7 @@ class Experiment:
             default=number("The default reward", default, low, high),
             tol=number("tol", tol, 0),
             confidence=checked_confidence(confidence),
+            range_declared=reward_range is not None,
         )
         return cls(opening.start(store, identifier("The name", name), names, settings, rng, clock))
 
@@ -218,7 +224,9 @@ class Experiment:
         started = time.perf_counter()
         with self._up_to_date() as ledger:
             evidence, arms = settling.current_evidence(ledger)[0], ledger.arms()
-        result = settling.judge(settings, evidence, arms)
+            outcomes.widen(evidence, arms.names)
+            uncounted = delays.uncounted(ledger, evidence)
+        result = settling.judge(settings, evidence, arms, uncounted)
         return replace(result, seconds=time.perf_counter() - started)
 
     def totals(self) -> Totals:
@@ -267,6 +275,14 @@ class Experiment:
         """Work out all totals again from the log, and say whether they were right. Writers wait."""
         with self._ledger.transaction(write=True):
             return rebuilding.rebuild(self._ledger)
+
+    def _probe(self, size: int) -> None:
+        """Commit so many bytes that do not compress, in place of the last probe's."""
+        ledger = self._ledger
+        with ledger.transaction(write=True):
+            ledger.database.run("DELETE FROM regretless_probes WHERE experiment = ?", ledger.key)
+            row = ledger.key, os.urandom(size)
+            ledger.database.insert("regretless_probes (experiment, filler)", [row])
 
     def close(self) -> None:
         """Release the store."""

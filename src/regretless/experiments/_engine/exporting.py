@@ -20,6 +20,10 @@ _DECISIONS = (
     "SELECT position, unit, time, epoch, arm, probabilities FROM regretless_decisions "
     "WHERE experiment = ? AND position >= ? AND position < ? ORDER BY position"
 )
+_MASKED = (
+    "SELECT 1 FROM regretless_decisions "
+    "WHERE experiment = ? AND position < ? AND available IS NOT NULL LIMIT 1"
+)
 _REWARDS = (
     "SELECT d.unit, r.id, r.time, r.value, d.time FROM regretless_rewards r "
     "JOIN regretless_decisions d ON d.experiment = r.experiment AND d.position = r.position "
@@ -29,10 +33,12 @@ _REWARDS = (
 
 def decisions(ledger: Ledger, units: int, final: int) -> Iterator[Block]:
     """Yield a header, then the first `units` units. The first `final` are not pending."""
-    with ledger.transaction(write=False):
+    with ledger.transaction(write=False), ledger.database.unhurried():
         names = ledger.arms().names
+        masked = bool(ledger.database.rows(_MASKED, ledger.key, units))
     columns = ["unit", "time", "arm", "reward", "uncapped", "pending", "baseline", "probability"]
-    yield [[*columns, *(f"p_{name}" for name in names)]]
+    columns += [f"{kind}_{name}" for kind in ("p", "common")[: 1 + masked] for name in names]
+    yield [columns]
     low, high = ledger.settings.reward_range
     for first in range(0, units, _BLOCK):
         end, block = min(first + _BLOCK, units), []
@@ -45,7 +51,10 @@ def decisions(ledger: Ledger, units: int, final: int) -> Iterator[Block]:
             total = totals.get(position)
             reward = [outcomes.counted(ledger.settings, total), total, position >= final]
             baseline = low + (high - low) * epochs[start].baseline
-            drawn = [baseline, chances[arm], *chances, *[0.0] * (len(names) - len(chances))]
+            later = [0.0] * (len(names) - len(chances))
+            drawn = [baseline, chances[arm], *chances, *later]
+            if masked:
+                drawn += [*epochs[start].probabilities, *later]
             block.append([unit, _moment(time), names[arm], *reward, *drawn])
         yield block
 

@@ -36,6 +36,8 @@ class Counts:
         The first unit of the current epoch, and of the first epoch not yet in the evidence.
     changes, changed_at
         How often the arms were changed, and how many units there were at the last change.
+    arrivals
+        By arm's number, the sums that `delays` keeps of slow and late rewards.
     """
 
     time: float = 0.0
@@ -48,6 +50,7 @@ class Counts:
     late: int = 0
     capped: int = 0
     assigned: list[int] = field(default_factory=list)
+    arrivals: dict[str, list[float]] = field(default_factory=dict)
 
 
 class Epoch(NamedTuple):

@@ -9,7 +9,7 @@ from hashlib import blake2b
 from regretless._core.driver import Seed, seeded
 from regretless._core.errors import InputError
 from regretless._tables.labels import listed, quoted
-from regretless.experiments._engine import schema
+from regretless.experiments._engine import rebuilding, schema
 from regretless.experiments._engine.address import Store
 from regretless.experiments._engine.database import Database
 from regretless.experiments._engine.ledger import Clock, Counts, Ledger
@@ -23,7 +23,7 @@ _EXPERIMENTS = "SELECT name, experiment, settings, salt FROM regretless_experime
 def _connected(store: Store, *, create: bool) -> Iterator[Database]:
     database = Database(store, create=create)
     try:
-        schema.prepare(database, create=create)
+        schema.prepare(database, create=create, rebuild=_rebuild_all)
         with database.transaction(write=create):
             yield database
     except BaseException:
@@ -78,6 +78,19 @@ def find(store: Store, name: str | None, clock: Clock | None) -> Ledger:
             what = "several experiments" if name is None else f"no experiment {quoted(name)}"
             raise InputError(f"{database.label} holds {what}. Name one of: {listed(found)}.")
     key, text, salt = found[name]
+    return Ledger(database, key, name, _settings(text), salt, clock)
+
+
+def _settings(text: str) -> Settings:
     saved = json.loads(text)
-    settings = Settings(**{**saved, "reward_range": tuple(saved["reward_range"])})
-    return Ledger(database, key, name, settings, salt, clock)
+    span = tuple(saved["reward_range"])
+    saved.setdefault("range_declared", None if span == (0, 1) else True)
+    return Settings(**{**saved, "reward_range": span})
+
+
+def _rebuild_all(database: Database) -> None:
+    for name, key, text, salt in database.rows(_EXPERIMENTS):
+        # Time never runs back, so this clock leaves each experiment at its own latest moment.
+        ledger = Ledger(database, key, name, _settings(text), salt, lambda: 0.0)
+        ledger.load(write=True)
+        rebuilding.rebuild(ledger)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from regretless._numerics.arrays import Floats
 from regretless.experiments._engine.ledger import Epoch, Ledger, vector
 from regretless.experiments._engine.values import Settings
 from regretless.experiments._evidence import Evidence
@@ -17,7 +18,7 @@ _OPEN = (
     "ORDER BY d.position LIMIT 1"
 )
 _IN_TIME = (
-    "SELECT r.position, r.value FROM regretless_rewards r WHERE "
+    "SELECT r.position, r.value, r.id = '' FROM regretless_rewards r WHERE "
     f"{_RANGE.replace('d.', 'r.')} AND "
     f"r.time <= (SELECT d.time FROM regretless_decisions d WHERE {_ITS_OWN}) + ?"
 )
@@ -32,12 +33,15 @@ def first_open(ledger: Ledger, start: int, end: int) -> int:
 
 def rewards_in_time(ledger: Ledger, start: int, end: int) -> dict[int, float]:
     """Return the total of each unit that was rewarded within its window, before any cap."""
-    rows = ledger.database.rows(_IN_TIME, ledger.key, start, end, ledger.settings.window)
-    totals = dict(rows)
+    return _totals(ledger.database.rows(_IN_TIME, ledger.key, start, end, ledger.settings.window))
+
+
+def _totals(rows: Sequence[tuple[int, float, bool]]) -> dict[int, float]:
+    totals = {position: value for position, value, _ in rows}
     if len(totals) == len(rows):
         return totals
     parts: dict[int, list[float]] = {}
-    for position, value in rows:
+    for position, value, _ in rows:
         parts.setdefault(position, []).append(value)
     return {position: math.fsum(values) for position, values in parts.items()}
 
@@ -58,7 +62,8 @@ def add_units(ledger: Ledger, evidence: Evidence, epoch: Epoch, end: int) -> Non
     """Add an epoch's units before `end` to the evidence, in one group for each mask."""
     low, high = ledger.settings.reward_range
     rewards = np.full(end - epoch.start, ledger.settings.default)
-    totals = rewards_in_time(ledger, epoch.start, end)
+    rows = ledger.database.rows(_IN_TIME, ledger.key, epoch.start, end, ledger.settings.window)
+    totals = _totals(rows)
     rewards[np.fromiter(totals, np.int64) - epoch.start] = list(totals.values())
     scaled = (rewards.clip(low, high) - low) / (high - low)
 
@@ -66,10 +71,18 @@ def add_units(ledger: Ledger, evidence: Evidence, epoch: Epoch, end: int) -> Non
     groups: dict[str | None, int] = {}
     draws = ledger.database.rows(_DRAWS, ledger.key, epoch.start, end)
     cells = np.array([groups.setdefault(own, len(groups)) * width + arm for arm, own in draws])
-    counts, sums, squares = (
-        np.bincount(cells, weights, len(groups) * width).reshape(-1, width)
-        for weights in (None, scaled, scaled**2)
-    )
+
+    def by_group(weights: Floats | None) -> Floats:
+        return np.bincount(cells, weights, len(groups) * width).reshape(-1, width).astype(float)
+
     probabilities = np.array([vector(own) if own else epoch.probabilities for own in groups])
     widen(evidence, epoch.probabilities)
-    evidence.add(probabilities, np.full(len(groups), epoch.baseline), counts, sums, squares)
+    # A mask raises the probabilities of the arms that it leaves. It must not raise its units' say.
+    common = np.array(epoch.probabilities)
+    counts, sums, squares = map(by_group, (None, scaled, scaled**2))
+    masked = common if any(groups) else None
+    evidence.add(probabilities, epoch.baseline, counts, sums, squares, common=masked)
+    closed = cells[[position - epoch.start for position, _, whole in rows if whole]] % width
+    evidence.open[:width] += counts.sum(axis=0) - np.bincount(closed, minlength=width)
+    if not ledger.settings.range_declared and (excess := rewards - rewards.clip(low, high)).any():
+        evidence.add_excess(probabilities, by_group(excess), by_group(excess**2), common)

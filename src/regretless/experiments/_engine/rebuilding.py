@@ -1,38 +1,57 @@
 """Working out all running totals again from the logs."""
 
-from regretless.experiments._engine import outcomes, settling
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from regretless.experiments._engine import delays, settling
 from regretless.experiments._engine.ledger import Counts, Ledger
 from regretless.experiments._evidence import Evidence
+from regretless.experiments._evidence.uncounted import SLOW
 
-_LATE = (
-    "SELECT count(*) FROM regretless_rewards r JOIN regretless_decisions d "
-    "ON d.experiment = r.experiment AND d.position = r.position "
-    "WHERE r.experiment = ? AND r.time > d.time + ?"
+_REWARDS = (
+    "SELECT r.position, d.arm, d.time, r.time, r.value FROM regretless_rewards r "
+    "JOIN regretless_decisions d ON d.experiment = r.experiment AND d.position = r.position "
+    "WHERE r.experiment = ? AND r.position >= ? AND r.position < ? ORDER BY r.position"
 )
 
 
 def rebuild(ledger: Ledger) -> bool:
     """Replace the counts, evidence and history, and say whether they were right."""
     stored = ledger.counts
-    before = stored, _summaries(ledger)
-    counts = ledger.counts = _recount(ledger)
+    before = replace(stored, arrivals={}), _summaries(ledger)
+    with ledger.database.unhurried():
+        counts = ledger.counts = _recount(ledger)
     ledger.forget()
     counts.time = stored.time
     ledger.database.run("DELETE FROM regretless_snapshots WHERE experiment = ?", ledger.key)
     evidence, start = Evidence(len(ledger.arms_at(0).names)), 0
     while start < counts.units:
         end = ledger.epoch_end(start)
-        totals = outcomes.rewards_in_time(ledger, start, end).values()
-        counts.capped += sum(ledger.is_outside([total]) for total in totals)
+        _count_rewards(ledger, start, end)
         # Settling lags the log by any amount, so go as far as it had got.
         if counts.settled < stored.settled and counts.settled == start and settling.due(ledger):
             settling.save_snapshots(ledger, settling.add_epoch(ledger, evidence, start, end))
             counts.settled = end
         start = end
     settling.save_evidence(ledger, evidence)
-    agreed = before == (counts, _summaries(ledger))
+    agreed = before == (replace(counts, arrivals={}), _summaries(ledger))
     ledger.save()
-    return agreed
+    # These were summed in the order of their arrival, and so rounded otherwise.
+    return agreed and np.allclose(delays.table(stored), delays.table(counts), 1e-6, 1e-6)
+
+
+def _count_rewards(ledger: Ledger, start: int, end: int) -> None:
+    counts, window = ledger.counts, ledger.settings.window
+    rows = ledger.database.rows(_REWARDS, ledger.key, start, end)
+    for (_, arm, assigned), own in groupby(rows, lambda row: row[:3]):
+        rewards = [row[3:] for row in own]
+        in_time = [value for time, value in rewards if time <= assigned + window]
+        counts.late += len(rewards) - len(in_time)
+        counts.capped += ledger.is_outside(in_time)
+        if max(rewards)[0] > assigned + SLOW * window:
+            delays.tally(counts, arm, delays.arrivals(ledger.settings, assigned, rewards))
 
 
 def _summaries(ledger: Ledger) -> tuple[list[object], list[object]]:
@@ -57,6 +76,5 @@ def _recount(ledger: Ledger) -> Counts:
         changes=total("count(*)", "changes"),
         changed_at=total("max(position)", "changes"),
         rewards=total("count(*)", "rewards"),
-        late=rows(_LATE, key, ledger.settings.window)[0][0],
         assigned=[assigned.get(arm, 0) for arm in range(total("count(DISTINCT arm)", "changes"))],
     )

@@ -1,19 +1,25 @@
 """Logging rewards, each once."""
 
+import math
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from regretless._core.errors import InputError
 from regretless._tables.labels import quoted
-from regretless.experiments._engine import settling
+from regretless._tables.options import flag
+from regretless.experiments._engine import delays, settling
 from regretless.experiments._engine.errors import ConflictingRewardError, UnknownUnitError
 from regretless.experiments._engine.ledger import Ledger
 from regretless.experiments._engine.values import Receipt
+from regretless.experiments._evidence.uncounted import SLOW
 
 WHOLE = ""
 """The id of a reward that is its unit's whole outcome."""
 
 _UNITS = (
-    "SELECT d.unit, d.position, d.time, r.id, r.time, r.value FROM regretless_decisions d "
+    "SELECT d.unit, d.position, d.arm, d.time, r.id, r.time, r.value "
+    "FROM regretless_decisions d "
     "LEFT JOIN regretless_rewards r ON r.experiment = d.experiment AND r.position = d.position "
     "WHERE d.experiment + 0 = ? AND d.unit"
 )
@@ -23,9 +29,10 @@ _UNITS_PER_EPOCH = 100
 
 class _Unit(NamedTuple):
     position: int
-    deadline: float
-    rewards: dict[str, tuple[float, bool]]
-    """By id: the value, and whether it was late."""
+    arm: int
+    assigned: float
+    rewards: dict[str, tuple[float, float]]
+    """By id: the time and the value."""
     counted: list[float]
 
 
@@ -34,6 +41,7 @@ def record(
 ) -> list[Receipt]:
     """Log the rewards that are new. One that cannot be accepted fails them all."""
     database, counts, now = ledger.database, ledger.counts, ledger.now
+    settings, (low, high) = ledger.settings, ledger.settings.reward_range
     known = _look_up(ledger, list(dict.fromkeys(units)))
     taken = {name for (name,) in database.matching(_IDS, ledger.key, list(filter(None, ids)))}
     rows, receipts = [], []
@@ -45,22 +53,29 @@ def record(
             _require_agreement(name, unit, value, reward_id, reward_id in taken)
             capped = ledger.is_outside(unit.counted)
         if new := reward_id not in unit.rewards:
-            late = now > unit.deadline
-            unit.rewards[reward_id] = value, late
+            earlier = list(unit.rewards.values())
+            unit.rewards[reward_id] = now, value
+            if settings.range_declared is False and (earlier or not low <= value <= high):
+                _require_in_range(ledger, name, unit)
+            if now > unit.assigned + SLOW * settings.window:
+                was = delays.arrivals(settings, unit.assigned, earlier)
+                terms = delays.arrivals(settings, unit.assigned, [*earlier, (now, value)])
+                delays.tally(counts, unit.arm, map(operator.sub, terms, was))
             rows.append((ledger.key, unit.position, reward_id, now, value))
             if reward_id:
                 taken.add(reward_id)
-            if late:
+            if now > unit.assigned + settings.window:
                 counts.late += 1
             else:
                 unit.counted.append(value)
                 before, capped = capped, ledger.is_outside(unit.counted)
                 counts.capped += capped - before
-        receipts.append(Receipt(name, new, unit.rewards[reward_id][1], capped))
+        late = unit.rewards[reward_id][0] > unit.assigned + settings.window
+        receipts.append(Receipt(name, new, late, capped))
     if rows:
         database.insert("regretless_rewards (experiment, position, id, time, value)", rows)
-        earlier, counts.rewards = counts.rewards, counts.rewards + len(rows)
-        if epochs := counts.rewards // _UNITS_PER_EPOCH - earlier // _UNITS_PER_EPOCH:
+        old, counts.rewards = counts.rewards, counts.rewards + len(rows)
+        if epochs := counts.rewards // _UNITS_PER_EPOCH - old // _UNITS_PER_EPOCH:
             settling.settle(ledger, epochs=epochs + 1)
         ledger.save()
     return receipts
@@ -69,23 +84,35 @@ def record(
 def _look_up(ledger: Ledger, names: Sequence[str]) -> dict[str, _Unit]:
     known: dict[str, _Unit] = {}
     window = ledger.settings.window
-    for name, position, assigned, reward_id, time, value in ledger.database.matching(
+    for name, position, arm, assigned, reward_id, time, value in ledger.database.matching(
         _UNITS, ledger.key, names
     ):
         if name not in known:
-            known[name] = _Unit(position, assigned + window, {}, [])
+            known[name] = _Unit(position, arm, assigned, {}, [])
         if reward_id is not None:
             unit = known[name]
-            unit.rewards[reward_id] = value, time > unit.deadline
-            if time <= unit.deadline:
+            unit.rewards[reward_id] = time, value
+            if time <= assigned + window:
                 unit.counted.append(value)
     return known
+
+
+def _require_in_range(ledger: Ledger, name: str, unit: _Unit) -> None:
+    values = [value for _, value in unit.rewards.values()]
+    if ledger.is_outside(values):
+        found = "has a reward of" if len(values) == 1 else "has rewards that add up to"
+        raise InputError(
+            f"Unit {quoted(name)} {found} {math.fsum(values):.15g}, but the experiment declares no "
+            "range, so it takes only 0 to 1. Nothing was recorded. Start an experiment with "
+            f"{flag('reward-range', 'LOW HIGH')}: the least and the most that a unit can count "
+            "for. Totals outside a declared range are capped."
+        )
 
 
 def _require_agreement(name: str, unit: _Unit, value: float, reward_id: str, taken: bool) -> None:
     advice = "To add up several rewards for one unit, give every one of them an id of its own."
     if reward_id in unit.rewards:
-        if (earlier := unit.rewards[reward_id][0]) == value:
+        if (earlier := unit.rewards[reward_id][1]) == value:
             return
         which = f"Reward {quoted(reward_id)}" if reward_id else "The reward"
         problem = f"{which} of unit {quoted(name)} is already recorded as {earlier}, not {value}."

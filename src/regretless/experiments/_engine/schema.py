@@ -1,13 +1,14 @@
 """Telling our stores from other files, and bringing them to the current format."""
 
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from regretless._core.errors import InputError
 from regretless._tables.labels import quoted
 from regretless.experiments._engine.database import Database
 
-FORMATS = ("1",)
+FORMATS = ("1", "2")
 """Alembic's revisions, oldest first. Listed here so that opening a store need not import it."""
 
 VERSION_TABLE = "regretless_version"
@@ -16,8 +17,11 @@ _ALEMBIC = threading.Lock()
 """Alembic keeps the running migration in globals."""
 
 
-def prepare(database: Database, *, create: bool) -> None:
-    """Make sure that the store is ours and current. Nothing is written to one that is refused."""
+def prepare(database: Database, *, create: bool, rebuild: Callable[[Database], None]) -> None:
+    """Make sure that the store is ours and current. Nothing is written to one that is refused.
+
+    A migration ends with `rebuild`, in the same transaction, as formats differ in their totals.
+    """
     with database.transaction(write=False):
         found = _format(database, create)
     if found == FORMATS[-1]:
@@ -28,6 +32,7 @@ def prepare(database: Database, *, create: bool) -> None:
             database.rows("SELECT pg_advisory_xact_lock(?)", _CREATION_LOCK)
         if _format(database, create) != FORMATS[-1]:
             _upgrade(database)
+            rebuild(database)
     database.disconnect()
 
 

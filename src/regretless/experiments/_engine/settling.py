@@ -5,13 +5,15 @@ Only whole epochs are saved, so the evidence depends on the log alone and not on
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from regretless._core.result import Result
-from regretless.experiments._engine import outcomes
+from regretless.experiments._engine import delays, outcomes
 from regretless.experiments._engine.ledger import Arms, Epoch, Ledger, epoch_size
 from regretless.experiments._engine.values import Settings, Snapshot
 from regretless.experiments._evidence import Evidence, Standings, allocation, standings
+from regretless.experiments._evidence.uncounted import Uncounted
 
 _SNAPSHOT_GROWTH = math.log(1.1)
 """A snapshot at each tenth more units makes fewer than 200 in a billion."""
@@ -115,7 +117,9 @@ def current_evidence(ledger: Ledger) -> tuple[Evidence, int]:
     return evidence, end
 
 
-def judge(settings: Settings, evidence: Evidence, arms: Arms) -> Result[Standings]:
+def judge(
+    settings: Settings, evidence: Evidence, arms: Arms, uncounted: Sequence[Uncounted] = ()
+) -> Result[Standings]:
     """Say what the evidence shows under an experiment's settings."""
     outcomes.widen(evidence, arms.names)
     return standings(
@@ -126,6 +130,7 @@ def judge(settings: Settings, evidence: Evidence, arms: Arms) -> Result[Standing
         live=arms.live,
         tol=settings.tol,
         confidence=settings.confidence,
+        uncounted=uncounted,
     )
 
 
@@ -133,7 +138,8 @@ def next_allocation(ledger: Ledger, arms: Arms) -> tuple[list[float], float]:
     """Return the probabilities and the baseline for an epoch that starts now."""
     evidence, settings = saved_evidence(ledger), ledger.settings
     outcomes.widen(evidence, arms.names)
+    uncounted = delays.uncounted(ledger, evidence)
     probabilities, baseline = allocation(
-        evidence, settings.goal, arms.live, confidence=settings.confidence
+        evidence, settings.goal, arms.live, confidence=settings.confidence, uncounted=uncounted
     )
     return list(map(float, probabilities)), float(baseline)

@@ -51,7 +51,12 @@ def amount(value: object) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Plain):
-    """What was declared before the first unit. `Experiment.create` explains each."""
+    """What was declared before the first unit. `Experiment.create` explains each.
+
+    `range_declared` says whether totals outside the range are capped (True) or refused (False).
+    It is None for 0 to 1 in a store of format 1, which did not keep that. Totals are then capped,
+    and a verdict that the full amounts may reverse is withheld.
+    """
 
     goal: Goal
     control: str | None
@@ -60,6 +65,7 @@ class Settings(Plain):
     default: float
     tol: float
     confidence: float
+    range_declared: bool | None = True
 
 
 def checked_arms(arms: Iterable[Id]) -> list[str]:
@@ -109,7 +115,7 @@ class Receipt(Plain):
     new
         False if this very reward was already recorded, so that nothing changed.
     late
-        It came after the unit's window had closed. It is logged, and counts for nothing.
+        It came after the unit's window had closed. It is logged, and changes no effect.
     capped
         The unit's total is outside the declared range, and counts as the nearer end.
     """

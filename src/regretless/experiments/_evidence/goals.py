@@ -1,5 +1,6 @@
 """The probabilities for the next decisions. No interval depends on these being wise."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -7,8 +8,15 @@ from numpy.typing import ArrayLike
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Flags, Floats
-from regretless.experiments._checkers.pairs import Pairs, pair_levels, survivors
+from regretless.experiments._checkers.pairs import (
+    Pairs,
+    for_everyone,
+    lower_bounds,
+    pair_levels,
+    survivors,
+)
 from regretless.experiments._evidence.totals import Evidence
+from regretless.experiments._evidence.uncounted import Uncounted, widened
 
 Goal = Literal["decide", "earn"]
 GOALS = ("decide", "earn")
@@ -17,7 +25,12 @@ _RECENT_BLOCKS = 4
 
 
 def allocation(
-    evidence: Evidence, goal: Goal, live: ArrayLike | None = None, *, confidence: float = 0.95
+    evidence: Evidence,
+    goal: Goal,
+    live: ArrayLike | None = None,
+    *,
+    confidence: float = 0.95,
+    uncounted: Sequence[Uncounted] = (),
 ) -> tuple[Floats, float]:
     """Return the probabilities to draw from, and the baseline to log with them.
 
@@ -28,9 +41,13 @@ def allocation(
     if not flags.any():
         raise InputError("No arm is available. Resume one, or allow more.")
     if goal == "earn":
-        return _earning(evidence, flags), _baseline(evidence)
+        return _earning(evidence, flags, uncounted), _baseline(evidence)
     levels = pair_levels(evidence.n_arms, evidence.founders, 1 - confidence)
-    return deciding(evidence.pairs, survivors(evidence.pairs, levels, flags)), _baseline(evidence)
+    pairs, lower = evidence.pairs, None
+    if uncounted or evidence.absent.any():
+        lower = widened(lower_bounds(pairs, levels), pairs, uncounted)
+        lower = for_everyone(lower, pairs.weight, evidence.absent)
+    return deciding(pairs, survivors(pairs, levels, flags, lower)), _baseline(evidence)
 
 
 def live_flags(live: ArrayLike | None, n_arms: int) -> Flags:
@@ -59,14 +76,20 @@ def deciding(pairs: Pairs, racing: Flags) -> Floats:
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
-def _earning(evidence: Evidence, live: Flags) -> Floats:
+def _earning(evidence: Evidence, live: Flags, uncounted: Sequence[Uncounted]) -> Floats:
     from regretless.bandits._posteriors import NormalBeliefs
 
     units, total, squares = evidence.blocks.sum(axis=(1, 2)) + np.array([2, 1, 1])
     variance = squares / units - (total / units) ** 2
     # Units that an arm had to itself say nothing about how it compares.
     compared = np.minimum(evidence.counts, 2 * evidence.pairs.weight.sum(axis=1))
-    beliefs = np.column_stack([scores(evidence.pairs), np.sqrt(variance / (compared + 1))])
+    pairs, doubt = evidence.pairs, variance / (compared + 1)
+    for _, shift, noise in uncounted:
+        # The shifts of a, b and of b, a are the two ends of one forecast. Take its middle.
+        pairs = pairs._replace(reward=pairs.reward + pairs.weight * shift.T / 2)
+        spread = pairs.weight * (noise + (shift + shift.T) ** 2 / 4)
+        doubt = doubt + spread.sum(axis=1) / (2 * pairs.weight.sum(axis=1) + 1)
+    beliefs = np.column_stack([scores(pairs), np.sqrt(doubt)])
     best = NormalBeliefs(beliefs, live).vector()
     return np.asarray((1 - _EVEN_SHARE) * best + _EVEN_SHARE * live / live.sum())
 

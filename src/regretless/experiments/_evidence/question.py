@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +17,32 @@ from regretless.experiments._evidence.goals import live_flags, scores
 from regretless.experiments._evidence.settings import Range, checked_confidence, checked_range
 from regretless.experiments._evidence.solution import Alarm, ArmStanding, Standings
 from regretless.experiments._evidence.totals import Evidence
+from regretless.experiments._evidence.uncounted import Uncounted, widened
 
 MEASURE = "loss per unit from shipping the leader"
 _STEADY = "the gaps between arms stay what they were, on average, while the arms were compared"
+_UNCOUNTED = {
+    "late_rewards": (
+        "late rewards",
+        "Late rewards: those that have come, or are still to come, may favour {} over {}. The "
+        "effects leave them out. If this lasts, start an experiment with a longer window.",
+    ),
+    "capped_rewards": (
+        "uncapped rewards",
+        "Capped rewards: the effects count every unit for 0 to 1, and the full amounts may favour "
+        "{} over {}. Start an experiment with a reward range that holds them.",
+    ),
+}
+
+
+class _Race(NamedTuple):
+    """What follows from lower bounds on the gaps. `losses` are on the scale of 0 to 1."""
+
+    lower: Floats
+    racing: Flags
+    losses: Floats
+    leader: int
+    decided: bool
 
 
 def standings(
@@ -31,12 +55,14 @@ def standings(
     share: float = 1.0,
     tol: float | None = 0.0,
     confidence: float = 0.95,
+    uncounted: Sequence[Uncounted] = (),
 ) -> Result[Standings]:
     """Say what the evidence shows. All intervals hold together, at all times, with `confidence`.
 
     `tol` is the loss that a verdict may leave, in units of reward. `live` has a flag per arm;
     paused arms are out of the race, unless that would leave fewer than two in it. `share` is the
-    part of the error rate that this evidence may spend.
+    part of the error rate that this evidence may spend. Whatever `uncounted` rewards may reverse
+    is withheld.
     """
     started, names = time.perf_counter(), tuple(arms)
     confidence = checked_confidence(confidence)
@@ -49,23 +75,43 @@ def standings(
     entered = flags if flags.sum() > 1 else np.ones_like(flags)
     levels = pairs.pair_levels(len(names), evidence.founders, share * (1 - confidence))
     lower = pairs.lower_bounds(evidence.pairs, levels)
-    racing = pairs.survivors(evidence.pairs, levels, entered)
-    losses = pairs.shortfalls(lower, racing) * (span[1] - span[0])
-    passing = racing & (losses <= tol) & (len(names) > 1)
-    leader = int(np.where(passing if passing.any() else racing, _merit(evidence), -np.inf).argmax())
-    reference = leader if control is None else names.index(control)
+    width = span[1] - span[0]
+
+    def race(gaps: Floats, absent: Floats = evidence.absent) -> _Race:
+        gaps = pairs.for_everyone(gaps, evidence.pairs.weight, absent)
+        racing = pairs.survivors(evidence.pairs, levels, entered, gaps)
+        losses = pairs.shortfalls(gaps, racing)
+        passing = racing & (losses * width <= tol) & (len(names) > 1)
+        best = np.where(passing if passing.any() else racing, _merit(evidence), -np.inf).argmax()
+        return _Race(gaps, racing, losses, int(best), bool(passing.any()))
+
+    found, withheld = race(lower), None
     raised = (*_split_alarm(evidence, names), *_drift_alarm(evidence, span))
+    if uncounted:
+        wary = race(widened(lower, evidence.pairs, uncounted))
+        if alarm := _uncounted_alarm(found, wary, uncounted, names):
+            if found.decided and not wary.decided:
+                withheld = f"{_UNCOUNTED[alarm.kind][0]} may reverse that"
+            found, raised = wary, (*raised, alarm)
+    _, racing, _, leader, decided = found
+    losses, reference = found.losses * width, leader if control is None else names.index(control)
+    if not (decided or withheld) and (missed := _unavailable(evidence, leader, racing)):
+        where = race(lower, 0 * evidence.absent)
+        if where.decided and where.leader == leader:
+            withheld = f"it was not available to {missed} of the units that could have a rival"
     if any(alarm.kind == "sample_ratio" for alarm in raised):
         certificate, decided = Certificate(MEASURE, None, "none"), False
         sentence = (
             "No verdict: the split does not match the probabilities, so units may be missing."
         )
     else:
-        loss, decided = float(losses[leader]), bool(passing.any())
+        loss = float(losses[leader])
         certificate = Certificate(MEASURE, loss, "statistical", confidence, _assumed(evidence))
         rivals = "any other arm" if entered.all() else "any other live arm"
         promise = promised(loss, span, rivals, confidence)
         sentence = _sentence(evidence, names[leader], decided, promise)
+        if withheld:
+            sentence = f"No verdict: {names[leader]} leads, but {withheld}."
     bounds, lifted = None if certificate.bound is None else losses, control is not None
     rows = _arms(evidence, names, lower, bounds, reference, lifted, span, entered & ~racing, flags)
     solution = Standings(
@@ -93,7 +139,33 @@ def _merit(evidence: Evidence) -> Floats:
     return np.asarray(scores(evidence.pairs) - 2 * evidence.n_arms * (evidence.counts == 0))
 
 
+def _unavailable(evidence: Evidence, leader: int, racing: Flags) -> str | None:
+    """Write the largest share of a rival's units that could not have the leader, if any."""
+    absent = evidence.absent[leader]
+    share = (racing * absent / np.maximum(absent + evidence.pairs.weight[leader], 1e-300)).max()
+    return f"{100 * share:.3g}%" if share else None
+
+
+def _uncounted_alarm(
+    counted: _Race, wary: _Race, uncounted: Sequence[Uncounted], names: Sequence[str]
+) -> Alarm | None:
+    """Name the pair, if there is one, for which uncounted rewards undo a win or widen the bound."""
+    returned = wary.racing & ~counted.racing
+    undone = returned & (counted.lower > 0) & (wary.lower <= 0)
+    if wary.losses[counted.leader] > counted.losses[counted.leader]:
+        arm = counted.leader
+        rival = int(np.where(wary.racing, wary.lower[arm], np.inf).argmin())
+    elif undone.any():
+        arm, rival = np.argwhere(undone)[0]
+    else:
+        return None
+    kind = max(uncounted, key=lambda u: u.shift[arm, rival] + u.variance[arm, rival] ** 0.5).kind
+    return Alarm(kind, _UNCOUNTED[kind][1].format(quoted(names[rival]), quoted(names[arm])))
+
+
 def _assumed(evidence: Evidence) -> str:
+    if evidence.absent.any():
+        return f"no unit can be given an arm that was not available to it, and {_STEADY}"
     if evidence.floor is None:
         return _STEADY
     return f"every arm always had a probability of at least {evidence.floor:.6g}, and {_STEADY}"

@@ -58,7 +58,7 @@ class ArmStanding:
 class Alarm:
     """A sign that the data are not what was planned. `str(alarm)` is its message."""
 
-    kind: Literal["sample_ratio", "drift"]
+    kind: Literal["sample_ratio", "drift", "late_rewards", "capped_rewards", "reading"]
     message: str
 
     def __str__(self) -> str:

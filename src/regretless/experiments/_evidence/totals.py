@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 from regretless._core.errors import InputError, whole
 from regretless._numerics.arrays import Floats, row_blocks
 from regretless.experiments._checkers.alarms import BLOCKS, FIRST_WIDTH, split_sums
-from regretless.experiments._checkers.pairs import Pairs, overlap_sums, residuals
+from regretless.experiments._checkers.pairs import Pairs, absent_weight, overlap_sums, residuals
 
 _FORMAT = 1
 _SLACK = 1e-6
+_SELDOM = ("absent", "excess", "open")
+"""Arrays that are saved only if they are not all 0."""
 
 
 class Evidence:
@@ -24,6 +26,12 @@ class Evidence:
         The number of arms at the start. Later ones share a smaller part of the error rate.
     floor
         The least probability, if the log held only the chosen arm's. Otherwise None.
+    absent
+        For arms a, b: the weight of the units that could have b but not a.
+    excess
+        For arms a, b: what capping took from a, weighted as its rewards are; and the squared steps.
+    open
+        Each arm's units that were counted without a final reward, and so may yet get a late one.
     """
 
     def __init__(self, n_arms: int) -> None:
@@ -32,6 +40,8 @@ class Evidence:
         self.width = FIRST_WIDTH
         self._pairs = np.zeros((len(Pairs._fields), n_arms, n_arms))
         self.split = np.zeros((2, n_arms))
+        self.absent, self.excess = np.zeros((n_arms, n_arms)), np.zeros((2, n_arms, n_arms))
+        self.open = np.zeros(n_arms)
         self.blocks = np.zeros((3, BLOCKS, n_arms))
         """Counts, sums and squares for each arm, in blocks of `width` units."""
 
@@ -62,12 +72,18 @@ class Evidence:
         counts: ArrayLike,
         sums: ArrayLike,
         squares: ArrayLike,
+        *,
+        common: ArrayLike | None = None,
     ) -> None:
         """Take per-arm totals of decisions that shared one probability vector and one baseline.
 
         Groups come in assignment order, singly or stacked with a row each. The baseline is any
         guess of the reward that was fixed before the draws. Rows from before an arm was added
         may be short.
+
+        Where units of one time had different probabilities, `common` gives each group a vector
+        that all of that time share, with no entry above a positive one of its own. Every unit then
+        weighs the same, and an arm with probability 0 but a positive entry was not available.
         """
         if self.floor is not None:
             raise InputError("Evidence built from the chosen arms' probabilities cannot grow.")
@@ -76,14 +92,31 @@ class Evidence:
         _validate(chances, guesses, *totals)
         if (abs(chances.sum(axis=1) - 1) > 1e-3).any():
             raise InputError("Each decision's probabilities must add up to 1.")
+        shared = None if common is None else _shared(self._rows(common), chances)
         for rows in row_blocks(len(chances), self.n_arms**2):
-            found = overlap_sums(chances[rows], guesses[rows], *(part[rows] for part in totals))
+            own, weighing = chances[rows], None if shared is None else shared[rows]
+            counted, summed, squared = (part[rows] for part in totals)
+            found = overlap_sums(own, guesses[rows], counted, summed, squared, weighing)
+            if weighing is not None:
+                self.absent += absent_weight(own, weighing, counted).sum(axis=0)
             self._pairs += [part.sum(axis=0) for part in found]
-            self.split += [part.sum(axis=0) for part in split_sums(chances[rows], totals[0][rows])]
+            self.split += [part.sum(axis=0) for part in split_sums(own, counted)]
         blocks = self._place(totals[0].sum(axis=1))
         for kept, part in zip(self.blocks, totals, strict=True):
             for arm in range(self.n_arms):
                 kept[:, arm] += np.bincount(blocks, part[:, arm], BLOCKS)
+
+    def add_excess(
+        self, probabilities: Floats, sums: Floats, squares: Floats, common: Floats
+    ) -> None:
+        """Take per-arm totals of what capping took from the groups that `add` was given."""
+        chances, taken, squared, shared = map(self._rows, (probabilities, sums, squares, common))
+        for rows in row_blocks(len(chances), self.n_arms**2):
+            own = chances[rows]
+            found = overlap_sums(
+                own, np.zeros(len(own)), 0 * own, taken[rows], squared[rows], shared
+            )
+            self.excess += found.reward.sum(axis=0), found.squares.sum(axis=0)
 
     @classmethod
     def from_chosen(
@@ -133,12 +166,15 @@ class Evidence:
     def add_arm(self) -> None:
         """Make room for one more arm. Its pairs start with its first positive probability."""
         self._pairs = np.pad(self._pairs, ((0, 0), (0, 1), (0, 1)))
+        self.absent, self.open = np.pad(self.absent, (0, 1)), np.pad(self.open, (0, 1))
+        self.excess = np.pad(self.excess, ((0, 0), (0, 1), (0, 1)))
         self.split = np.pad(self.split, ((0, 0), (0, 1)))
         self.blocks = np.pad(self.blocks, ((0, 0), (0, 0), (0, 1)))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the statistics as JSON-ready data."""
         arrays = {"pairs": self._pairs, "split": self.split, "blocks": self.blocks}
+        arrays |= {key: array for key in _SELDOM if (array := getattr(self, key)).any()}
         plain = {"founders": self.founders, "floor": self.floor, "width": self.width}
         return {"format": _FORMAT, **plain, **{k: array.tolist() for k, array in arrays.items()}}
 
@@ -147,8 +183,10 @@ class Evidence:
         """Restore what `to_dict` returned."""
         if saved.get("format") != _FORMAT:
             raise InputError("This evidence was saved by another version. Upgrade regretless.")
-        self = cls(saved["founders"])
-        self.floor, self.width = saved["floor"], saved["width"]
+        self = cls(len(saved["split"][0]))
+        self.founders, self.floor, self.width = saved["founders"], saved["floor"], saved["width"]
+        for key in _SELDOM:
+            getattr(self, key)[:] = saved.get(key, 0)
         self._pairs, self.split, self.blocks = (
             np.array(saved[key], dtype=float) for key in ("pairs", "split", "blocks")
         )
@@ -170,6 +208,14 @@ class Evidence:
             self.blocks = np.concatenate([merged, np.zeros_like(merged)], axis=1)
             self.width *= 2
         return (starts // self.width).astype(np.int64)
+
+
+def _shared(common: Floats, chances: Floats) -> Floats:
+    """Validate the common probabilities, and take off what rounding put above a group's own."""
+    most = np.where(chances > 0, chances, 1.0)
+    if len(common) not in (1, len(chances)) or not ((common >= 0) & (common <= most + 1e-3)).all():
+        raise InputError("A common probability must lie between 0 and the decision's own.")
+    return np.minimum(common, most)
 
 
 def _validate(
