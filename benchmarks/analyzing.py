@@ -1,4 +1,4 @@
-"""`analyze` on long logs against `pandas.read_csv`, and its error rates under drift."""
+"""`analyze` on long logs against `pandas.read_csv`, and its error rates."""
 
 import os
 import subprocess
@@ -79,40 +79,31 @@ def speed():
             row(name, duration(ours), duration(peer), share, f"{peak:.0f} MB")
 
 
-def errors(runs=200):
-    """Two equal arms, a rate that triples, and a ramp from 10% to 90%."""
+def errors(runs=400):
+    """Logs that mislead a reader who takes each row for a unit, first with equal arms."""
     import numpy as np
-    import polars as pl
+    from logs import KINDS
 
+    from regretless._core.errors import InputError
     from regretless.experiments import analyze
 
-    rng, share = np.random.default_rng(0), np.linspace(0.1, 0.9, 10)
-    modes = {
-        "pooled_means": "arm users reward",
-        "shift_adjusted": "day arm users reward",
-        "inverse_probability_sequence": "arm users reward probability",
-        "overlap_sequence": "arm users reward p_A p_B",
-    }
-    wrong = dict.fromkeys(modes, 0)
-    for _ in range(runs):
-        second = rng.binomial(2000, share)
-        users = np.r_[2000 - second, second]
-        log = pl.DataFrame(
-            {
-                "day": np.tile(np.arange(10), 2),
-                "arm": ["A"] * 10 + ["B"] * 10,
-                "users": users,
-                "reward": rng.binomial(users, np.tile(np.linspace(0.05, 0.15, 10), 2)),
-                "probability": np.r_[1 - share, share],
-                "p_A": np.tile(1 - share, 2),
-                "p_B": np.tile(share, 2),
-            }
+    def shipped(log):
+        try:
+            found = analyze(log).solution
+        except InputError:
+            return "stopped"
+        return found.leader if found.decided else None
+
+    heading("The log has", "False verdicts", "Stops", "Ships a better arm", "Ships a worse one")
+    for name, make in KINDS.items():
+        rng = np.random.default_rng(0)
+        equal, apart = ([shipped(make(rng, lift)) for _ in range(runs)] for lift in (1.0, 1.5))
+        counts = (
+            equal.count("A") + equal.count("B"),
+            equal.count("stopped"),
+            *map(apart.count, "BA"),
         )
-        for mode, columns in modes.items():
-            wrong[mode] += analyze(log.select(columns.split())).solution.decided
-    heading("Method", f"False verdicts in {runs} runs")
-    for mode, count in wrong.items():
-        row(f"`{mode}`", f"{count / runs:.1%}")
+        row(name, *(f"{count / runs:.1%}" for count in counts))
 
 
 if __name__ == "__main__":

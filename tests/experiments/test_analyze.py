@@ -37,13 +37,13 @@ def standing(result):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_only_pooled_means_are_fooled_by_drift(mode):
+def test_no_method_is_fooled_by_drift(mode):
     result = analyze(ramp(-0.08).select(MODES[mode]), control="A")
-    found, fooled = result.solution, mode == "pooled_means"
+    found, timed = result.solution, mode != "pooled_means"
     second = next(arm for arm in found.arms if arm.name == "B")
     assert (result.method, found.any_time) == (mode, "sequence" in mode)
-    assert (found.leader, found.decided) == ("B" if fooled else "A", True)
-    assert (second.interval[0] < -0.08 < second.interval[1]) != fooled
+    assert (found.leader, found.decided) == ("A" if timed else "B", timed)
+    assert second.interval[0] < -0.08 < second.interval[1]
     assert ("one look" in result.certificate.assumes) != found.any_time
     assert any("disagree" in a.message for a in found.alarms) == (mode == "shift_adjusted")
 
@@ -53,6 +53,7 @@ def test_only_pooled_means_are_fooled_by_drift(mode):
 def test_totals_order_and_length_change_nothing(mode, scale, tmp_path, monkeypatch):
     log = ramp(0.02, 4000).select(MODES[mode]).with_columns(pl.col("reward") * scale)
     log = log.with_columns(pl.col("reward") * (pl.int_range(4000) % 3 == 0))
+    log = log.sample(fraction=1, shuffle=True, seed=0)
     expected = pytest.approx(standing(analyze(log)))
     keys = [name for name in log.columns if name != "reward"]
     totals = log.group_by(keys).agg(
@@ -177,7 +178,7 @@ def test_a_small_file_waits_for_no_heavy_library(tmp_path):
 def test_an_export_gives_what_status_does(name, high, tmp_path):
     now, rng = [0.0], np.random.default_rng(0)
     settings = {"window": 10, "rng": 0, "reward_range": (0, high), "clock": lambda: now[0]}
-    test = Experiment.create(tmp_path / "store.db", ["=old", "new one"], goal="earn", **settings)
+    test = Experiment.create(tmp_path / "store.db", ["=old", "new (1)"], goal="earn", **settings)
     for day in range(6):
         now[0] += 100
         units = np.arange(300 * day, 300 * day + 300)
@@ -185,7 +186,7 @@ def test_an_export_gives_what_status_does(name, high, tmp_path):
         won = units[rng.random(300) < rates].tolist()
         test.record_many(won, [high] * len(won))
     test.export(tmp_path / name)
-    live, found = test.status(), analyze(tmp_path / name)
+    live, found = test.status(), analyze(tmp_path / name, reward_range=(0, high))
     test.close()
     assert standing(found) == pytest.approx(standing(live))
     assert found.solution.sentence == live.solution.sentence

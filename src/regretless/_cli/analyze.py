@@ -21,7 +21,7 @@ _Text = Annotated[str | None, Parameter(group=options.QUESTION)]
 _MOST_ARMS = 40
 
 
-@Parameter(name="*", group=Group('Columns (usual names are found; "" means none)', sort_key=0))
+@Parameter(name="*", group=Group('Columns (found if left out; "" means none)', sort_key=0))
 @dataclass(frozen=True, kw_only=True)
 class Columns:
     """Which column holds what.
@@ -29,7 +29,7 @@ class Columns:
     Parameters
     ----------
     arm
-        The arm that was shown.
+        The arm that was shown; "" if each column of numbers is an arm.
     reward
         What it earned: 1 or 0, yes or no, or an amount.
     period
@@ -40,6 +40,10 @@ class Columns:
         The number of units that a row totals.
     squares
         With --count and amounts: the sum of the squared rewards.
+    unit
+        The id of the user or other unit, if one can have several rows.
+    cumulative
+        Whether totals are running ones. By default the numbers decide.
     """
 
     arm: str | None = None
@@ -48,6 +52,8 @@ class Columns:
     probability: str | None = None
     count: str | None = None
     squares: str | None = None
+    unit: str | None = None
+    cumulative: Annotated[bool | None, Parameter(negative="--no-cumulative")] = None
 
 
 @Parameter(name="*", group=Group("What another policy would have earned", sort_key=2))
@@ -78,6 +84,9 @@ def analyze(
     /,
     *,
     columns: Columns = Columns(),
+    minimize: Annotated[
+        bool | None, Parameter(group=options.QUESTION, negative="--maximize")
+    ] = None,
     control: _Text = None,
     plan: _Text = None,
     reward_range: Annotated[
@@ -101,6 +110,8 @@ def analyze(
     ----------
     log
         A .csv, .tsv, .xlsx or .parquet file, or - for standard input.
+    minimize
+        Whether lower rewards are better. By default they are if named cost, loss, errors or so.
     control
         The arm to measure effects and lift against.
     plan
@@ -121,13 +132,13 @@ def analyze(
         method = None if policy.method == "auto" else policy.method
         _refuse("needs --target", method=method, prior_mean=policy.prior_mean)
         split = _shares("--plan", plan)
-        result = _analysis.analyze(log, control=control, plan=split, tol=tol, **shared)
+        shared |= {"minimize": minimize, "control": control, "plan": split, "tol": tol}
+        result = _analysis.analyze(log, **shared)
         page = partial(analysis.analysis_page, result, log)
         output.deliver(partial(_data, result), result.solution._rows, lambda: _show(result), page)
     else:
-        _refuse(
-            "does not go with --target", control=control, plan=plan, tol=tol, period=columns.period
-        )
+        others = {"control": control, "plan": plan, "tol": tol, "minimize": minimize}
+        _refuse("does not go with --target", **others, period=columns.period)
         _evaluate(log, policy, shared, output)
     return Exit.ANSWERED
 

@@ -13,7 +13,9 @@ from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
 from regretless._tables import delimited, margins
+from regretless._tables.columnar_keys import keys_of
 from regretless._tables.foreign import parsing
+from regretless._tables.keys import Keys
 from regretless._tables.long import Batch, Labels, Log, shows_mark
 from regretless._tables.numbers import _NOTES
 from regretless._tables.parquet import _texts
@@ -41,9 +43,15 @@ class Scan:
     """One pass over a long log."""
 
     def __init__(
-        self, log: Log, labels: Sequence[Labels], numbers: Sequence[int], optional: Sequence[int]
+        self,
+        log: Log,
+        labels: Sequence[Labels],
+        numbers: Sequence[int],
+        optional: Sequence[int],
+        keys: Sequence[Keys],
     ) -> None:
         self.log, self.labels, self.numbers, self.optional = log, labels, numbers, optional
+        self.keys = {each.column: each for each in keys}
         self.kinds = {each.column: pl.Categorical(pl.Categories.random()) for each in labels}
         self.plain = True
         """Whether Polars could so far read every number by itself."""
@@ -114,7 +122,9 @@ class Scan:
                 "header. Remove what is extra. A cell that holds the delimiter needs quotes."
             )
         table = replace(head, cells=cells[:, head.columns - 1], rows=table.rows)
-        return self.log.batch(table, self.labels, self.numbers, self.optional)
+        table = table[np.delete(np.arange(table.height), table.header_repeats()), :]
+        keys = {c: keys_of(pl.Series(table.column(c)), each) for c, each in self.keys.items()}
+        return replace(self.log.batch(table, self.labels, self.numbers, self.optional), keys=keys)
 
     def _fast(self, chunk: bytes, line: int, count: int) -> Batch | None:
         for typed in (True, False) if self.plain and self._mark_is_clear(chunk) else (False,):
@@ -140,9 +150,10 @@ class Scan:
         found = np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(separator))
         names = {int(number) - 1: str(column) for column, number in enumerate(head.columns)}
         schema: dict[str, pl.DataType] = {names.get(i, f"_{i}"): pl.String() for i in range(width)}
-        schema |= {str(column): pl.Float64() for column in self.numbers if typed}
-        schema |= {str(e.column): self.kinds[e.column] for e in self.labels if not e.cut}
-        wanted = sorted({int(head.columns[c]) - 1 for c in (*self.kinds, *self.numbers)})
+        numeric = [*self.numbers, *(c for c, each in self.keys.items() if each.kind == "number")]
+        schema |= {str(column): pl.Float64() for column in numeric if typed}
+        schema |= {str(column): kind for column, kind in self.kinds.items()}
+        wanted = [int(head.columns[column]) - 1 for column in self._wanted()]
         # Polars notices a row with too many cells only if it reads every column.
         even = found == count * (width - 1) and b'"' not in chunk
         return pl.read_csv(
@@ -154,11 +165,13 @@ class Scan:
             decimal_comma=typed and self.log.decimal == "comma",
         )
 
+    def _wanted(self) -> list[int]:
+        return sorted({*self.kinds, *self.numbers, *self.keys})
+
     def _parquet(self, stream: BinaryIO) -> Iterator[Batch]:
-        wanted = sorted({*self.kinds, *self.numbers})
         source, row = Source(self.log.head.name, b""), 1
         with parsing(source, "Parquet"):
-            scan = pl.scan_parquet(stream).select(pl.nth(c).alias(str(c)) for c in wanted)
+            scan = pl.scan_parquet(stream).select(pl.nth(c).alias(str(c)) for c in self._wanted())
             frames = iter(scan.collect_batches(chunk_size=_PARQUET_ROWS))
         while True:
             with parsing(source, "Parquet"):
@@ -172,7 +185,8 @@ class Scan:
         # Numbers come first, so that a chunk which is handed back has added no label.
         numbers = {c: self._floats(frame[str(c)], c, rows) for c in self.numbers}
         labels = {e.column: self._codes(frame[str(e.column)], e, rows) for e in self.labels}
-        return Batch(rows, labels, numbers)
+        keys = {c: keys_of(frame[str(c)], each) for c, each in self.keys.items()}
+        return Batch(rows, labels, numbers, keys)
 
     def _cells(self, series: pl.Series, column: int, rows: Indices) -> Table:
         texts = [delimited._cleaned(text).strip() for text in _texts(series)]
@@ -187,8 +201,6 @@ class Scan:
             first = series.is_null().arg_true()[:1]
             labels.number(self._cells(series.gather(first), column, rows[first.to_numpy()]))
         texts = series if series.dtype == self.kinds[column] else series.cast(pl.String)
-        if labels.cut:
-            texts = texts.str.replace(labels.cut, "")
         raw = texts.cast(self.kinds[column]).to_physical().to_numpy()
         # Polars may number the categories afresh in each frame.
         first, codes = pl.Series(raw).arg_unique().sort(), np.zeros(int(raw.max()) + 1, np.int64)

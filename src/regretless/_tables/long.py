@@ -3,12 +3,9 @@
 Short files, workbooks and DataFrames are one batch. Long text and Parquet go through Polars.
 """
 
-import gzip
 import io
 import os
-import re
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -19,12 +16,13 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless._tables.frames import open_table
+from regretless._tables.keys import Keys
 from regretless._tables.labels import key, unescaped
 from regretless._tables.numbers import _decide, read_numbers
-from regretless._tables.options import MAX_CELLS, max_bytes, require_choice, too_large
+from regretless._tables.options import MAX_CELLS, require_choice
 from regretless._tables.reading import _WORKBOOK_SIGNATURES, read_table
 from regretless._tables.records import read_records
-from regretless._tables.source import Source, open_source, reading_errors
+from regretless._tables.source import Source, open_source, reading_errors, unzipped
 from regretless._tables.spelling import MARKS, fitting_marks
 from regretless._tables.table import TEXT, Table
 from regretless._tables.totals import without_totals
@@ -39,14 +37,13 @@ _GZIP = b"\x1f\x8b"
 
 @dataclass
 class Labels:
-    """A column of names, numbered in order of appearance. What matches `cut` is dropped.
+    """A column of names, numbered in order of appearance.
 
     If `loose`, words that differ only in case or spacing are one name; `merged` lists them.
     """
 
     column: int
     most: int
-    cut: str | None = None
     loose: bool = False
     codes: dict[str, int] = field(default_factory=dict)
     merged: dict[str, str] = field(default_factory=dict)
@@ -64,7 +61,7 @@ class Labels:
         texts, places = categories(cells, 0)
         found = []
         for place, text in enumerate(texts):
-            name = self._first_spelling(unescaped(re.sub(self.cut, "", text) if self.cut else text))
+            name = self._first_spelling(unescaped(text))
             found.append(self.codes.setdefault(name, len(self.codes)))
             if not name or len(self.codes) > self.most:
                 many = f"the column has over {self.most:,} different names. Is it the right one?"
@@ -80,16 +77,21 @@ class Batch:
     rows: Indices
     labels: dict[int, Indices]
     numbers: dict[int, Floats]
+    keys: dict[int, Floats] = field(default_factory=dict)
 
     def where(self, kept: Flags) -> "Batch":
         """Return some of the rows."""
         labels = {column: codes[kept] for column, codes in self.labels.items()}
-        return Batch(self.rows[kept], labels, {c: v[kept] for c, v in self.numbers.items()})
+        floats = ({c: v[kept] for c, v in part.items()} for part in (self.numbers, self.keys))
+        return Batch(self.rows[kept], labels, *floats)
 
 
 @dataclass
 class Log:
-    """An opened log. `head` has the header and the first rows, or all if it alone is given."""
+    """An opened log. `head` has the header and the first rows, or all if it alone is given.
+
+    The columns in `counts` hold whole numbers, so that 10.000 there is ten thousand.
+    """
 
     head: Table
     decimal: str | None
@@ -97,20 +99,26 @@ class Log:
     encoding: str = "utf-8"
     tables: Callable[[], Iterator[Table]] | None = None
     notes: dict[str, None] = field(default_factory=dict)
+    counts: Collection[int] = ()
 
     def batches(
-        self, labels: Sequence[Labels], numbers: Sequence[int], optional: Sequence[int] = ()
+        self,
+        labels: Sequence[Labels],
+        numbers: Sequence[int],
+        optional: Sequence[int] = (),
+        keys: Sequence[Keys] = (),
     ) -> Iterator[Batch]:
         """Yield all rows. Yes and no count as 1 and 0; an empty `optional` cell is NaN."""
         self.notes.update(dict.fromkeys(self.head.notes))
         if self.stream is None:
             for table in self.tables() if self.tables else [self.head]:
-                yield self.batch(table, labels, numbers, optional)
+                found = {each.column: each.read(table[:, [each.column]]) for each in keys}
+                yield replace(self.batch(table, labels, numbers, optional), keys=found)
             return
         from regretless._tables.columnar import Scan
 
         with reading_errors(self.head.name), self.stream() as stream:
-            yield from Scan(self, labels, numbers, optional).batches(stream)
+            yield from Scan(self, labels, numbers, optional, keys).batches(stream)
 
     def batch(
         self,
@@ -130,7 +138,9 @@ class Log:
 
     def settle(self, parts: Sequence[Table]) -> None:
         """Fix the decimal mark for the whole log, once a number shows which it is."""
-        if self.decimal is None and (mark := _decide(parts)).reason:
+        whole = self.head.columns[list(self.counts)]
+        counts = [place for place, part in enumerate(parts) if part.columns[0] in whole]
+        if self.decimal is None and (mark := _decide(parts, counts)).reason:
             self.decimal = mark.name
 
     def floats(self, cells: Table, optional: bool) -> Floats:
@@ -175,31 +185,13 @@ def open_log(
         large = os.path.isfile(name) and Path(name).stat().st_size > LONG_BYTES  # noqa: PTH113
         if large and (log := _long(name, lambda: Path(name).open("rb"), decimal)):  # noqa: SIM115
             return log
-        source = _unzipped(open_source(given, max_cells))
+        source = unzipped(open_source(given, max_cells))
         if len(source.data) > LONG_BYTES and (
             log := _long(source.name, lambda: io.BytesIO(source.data), decimal)
         ):
             return log
         given = read_table(source, sheet=sheet)
     return Log(without_totals(open_table(given, sheet, max_cells)), decimal)
-
-
-def _unzipped(source: Source) -> Source:
-    """The content decides, since browsers often unpack a download and keep its name."""
-    if not source.data.startswith(_GZIP):
-        return source
-    name, data, most = source.name, bytearray(), max_bytes(source.max_cells)
-    with gzip.open(io.BytesIO(source.data)) as stream:
-        try:
-            while len(data) <= most and (block := stream.read(LONG_BYTES)):
-                data += block
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise InputError(f"{name} is damaged, or was cut short. Copy it again.") from None
-    if len(data) > most:
-        raise too_large(name, f"it unpacks to over {most:,} bytes", source.max_cells)
-    if not data or data.isspace():
-        raise InputError(f"{name} unpacks to nothing. Export it again.")
-    return Source(name, bytes(data), source.max_cells)
 
 
 def _long(name: str, stream: Callable[[], BinaryIO], decimal: str | None) -> Log | None:

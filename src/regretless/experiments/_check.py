@@ -32,6 +32,9 @@ def check(
     probability: str | None = None,
     count: str | None = None,
     squares: str | None = None,
+    unit: str | None = None,
+    minimize: bool | None = None,
+    cumulative: bool | None = None,
     plan: str | Mapping[str, float] | None = None,
     reward_range: tuple[float, float] | None = None,
     decimal: str | None = None,
@@ -59,6 +62,7 @@ def check(
     columns = {"arm": arm, "reward": reward, "period": period, "probability": probability}
     terms: dict[str, Any] = {**columns, "count": count, "squares": squares, "plan": plan}
     terms |= {"reward_range": reward_range, "decimal": decimal, "sheet": sheet}
+    terms |= {"unit": unit, "minimize": minimize, "cumulative": cumulative}
     live = isinstance(problem, Experiment)
     if question not in (None, asked := "experiment" if live else "analyze"):
         raise InputError(f'The question for this problem is "{asked}", not {question!r:.60}.')
@@ -75,6 +79,7 @@ def check(
         result = problem._status(replace(problem.settings, control=None, confidence=level))
     else:
         level = confidence or level or 0.95
+        terms["minimize"] = _minimized(answer) if minimize is None else minimize
         result = analyze(problem, **terms, confidence=level, max_cells=max_cells)
     if tol is None and claimed is not None:
         tol = claimed * _REPEATABLE
@@ -94,6 +99,13 @@ def _claim(answer: Any) -> tuple[str, float | None, float | None]:
     return str(name), non_negative("The answer's bound", claims.get("bound")), level
 
 
+def _minimized(answer: Any) -> bool | None:
+    """Return whether a result took lower rewards to be better, if it says."""
+    answer = answer.to_dict() if isinstance(answer, Result | Standings) else answer
+    said = answer.get("solution", answer).get("minimize") if isinstance(answer, Mapping) else None
+    return said if isinstance(said, bool) else None
+
+
 def _audit(result: Result[Standings], name: str, tol: float) -> Audit:
     found = result.solution
     names = [arm.name for arm in found.arms]
@@ -106,10 +118,10 @@ def _audit(result: Result[Standings], name: str, tol: float) -> Audit:
 
 
 def _findings(found: Standings, own: ArmStanding, tol: float) -> Iterator[Finding]:
-    if own.effect is not None and own.effect < 0:
-        gap = f"is estimated to be {-own.effect:.3g} better than {quoted(own.name)}"
+    if own.effect:  # It is measured against the leader, so it is for the worse.
+        gap = f"is estimated to be {abs(own.effect):.3g} better than {quoted(own.name)}"
         message = f"Arm {quoted(found.reference)} {gap}."
-        yield Finding(message, own.name, found.reference, -own.effect)
+        yield Finding(message, own.name, found.reference, abs(own.effect))
     if own.loss_bound is None:
         yield Finding(found.sentence)
     elif own.loss_bound > tol:

@@ -1,11 +1,15 @@
 """What is asked of a log, apart from how it is read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError
+from regretless._core.result import Result
 from regretless._tables.labels import Names, listed, quoted
 from regretless._tables.options import flag
+from regretless.experiments._evidence import Alarm, Standings
+from regretless.experiments._evidence.question import MEASURE
 
 ROUNDING = 0.011
 """Shares typed as 33%, 33%, 33% still count as adding up to 1."""
@@ -13,11 +17,15 @@ ROUNDING = 0.011
 
 @dataclass(frozen=True)
 class Asked:
-    """The confidence, the loss that a verdict may leave, and the control's name as typed."""
+    """The confidence, the loss that a verdict may leave, and the control's name as typed.
+
+    `sign` is 1 if higher rewards are better, and -1 if lower ones are.
+    """
 
     confidence: float
     tol: float
     control: str | None
+    sign: int = 1
 
     def control_among(self, arms: Sequence[str]) -> str | None:
         """Return the control as the log spells it."""
@@ -29,6 +37,18 @@ class Asked:
                 f"Pass {flag('control')} with one of: {listed(arms, 20)}."
             )
         return arms[place]
+
+
+def withheld(result: Result[Standings], reason: str, *alarms: Alarm) -> Result[Standings]:
+    """Return the standings with no verdict, no eliminations and no bound."""
+    found = replace(
+        result.solution,
+        arms=tuple(replace(a, loss_bound=None, eliminated=False) for a in result.solution.arms),
+        decided=False,
+        alarms=(*alarms, *result.solution.alarms),
+        sentence=f"No verdict: {reason}.",
+    )
+    return replace(result, solution=found, certificate=Certificate(MEASURE, None, "none"))
 
 
 def planned(plan: str | Mapping[str, float], arms: Sequence[str]) -> dict[str, float]:

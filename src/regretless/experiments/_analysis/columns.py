@@ -1,4 +1,4 @@
-"""Which column of a log holds what."""
+"""What the names of a log's columns suggest. `roles` then goes by what the columns hold."""
 
 import re
 from dataclasses import dataclass, field, fields
@@ -7,11 +7,14 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._tables.frames import column, titles
-from regretless._tables.labels import Names, listed, quoted, unescaped
+from regretless._tables.labels import Names, key, quoted, unescaped
 from regretless._tables.options import flag
 from regretless._tables.table import Table
 
-_USUAL = {
+EACH_ROW = -1
+"""As the column of units: every row totals one unit."""
+
+USUAL = {
     "arm": "arm variant variation treatment group action version bucket item item_id",
     "reward": "reward converted conversion conversions new_conversions click clicks clicked "
     "successes outcome revenue",
@@ -19,15 +22,40 @@ _USUAL = {
     "probability": "probability propensity pscore",
     "count": "units users new_users visitors impressions trials count n",
     "squares": "squares sum_of_squares",
-    "unit": "unit unit_id user user_id visitor_id customer_id",
+    "experiment": "experiment experiment_id experiment_name test_id test_name",
 }
-_EXPERIMENT = "experiment experiment_id experiment_name test_id test_name"
-_PER_ARM = re.compile(r"(?:probability|propensity|prob|p)[ _:.\[(-]+(.+?)[\])]?", re.I | re.S)
+_HARMS = (
+    "cost costs loss losses error errors latency failure failures failed crash crashes crashed "
+    "churn churned bounce bounces bounced complaints defects refunds unsubscribed unsubscribes"
+)
+_MAYBE_HARMS = "delay wait waiting load cancelled canceled cancellations abandoned timeouts deaths"
+_QUALIFIERS = (
+    "a b ab test experiment exp assigned id name label key is has did flag total sum n num number "
+    "of count unique rate mean avg average median p50 p90 p95 p99 ms s sec seconds usd eur gbp "
+    "amount per user"
+)
+"""Words that leave the meaning of a name as it is."""
+_PEOPLE = "unit user visitor customer client person member account anonymous player uid uuid"
+_PER_ARM = re.compile(
+    r"(probability|propensity|prob|p|common)(?:_(.+)| *[\[(](.+)[\])]|[ :.-]+(.+))", re.I | re.S
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Columns:
-    """Positions in the log. `probabilities` maps each arm's name to its own column."""
+    """Positions in the log.
+
+    Attributes
+    ----------
+    probabilities, common
+        Each arm's name, with the column of its probability, and of that before any restriction.
+    opposite
+        The arm, of two, for which `probability` is the other arm's.
+    frequency
+        Whether `count` says how many units each had the reward, not how many shared it.
+    settled
+        The roles that the user named, or said that no column has.
+    """
 
     arm: int
     reward: int
@@ -35,25 +63,54 @@ class Columns:
     probability: int | None = None
     count: int | None = None
     squares: int | None = None
+    unit: int | None = None
     baseline: int | None = None
     pending: int | None = None
+    uncapped: int | None = None
     target: int | None = None
-    unit: int | None = None
+    context: int | None = None
     probabilities: dict[str, int] = field(default_factory=dict)
+    common: dict[str, int] = field(default_factory=dict)
+    opposite: str | None = None
+    frequency: bool = False
+    settled: frozenset[str] = frozenset()
+
+    @property
+    def any_time(self) -> bool:
+        """Whether probabilities were logged."""
+        return self.probability is not None or bool(self.probabilities)
 
     def numeric(self) -> list[int]:
         """Return the columns to read as numbers."""
         chosen = None if self.probabilities else self.probability
         single = self.reward, chosen, self.count, self.squares, self.target
-        used = [c for c in (*single, self.baseline, self.pending) if c is not None]
-        return [*used, *self.probabilities.values()]
+        used = [c for c in (*single, self.baseline, self.pending, self.uncapped) if c is not None]
+        return [*used, *self.probabilities.values(), *self.common.values()]
 
-    def note(self, head: Table) -> str:
-        """Say which columns were used."""
-        roles = [(f.name, getattr(self, f.name)) for f in fields(self) if f.name != "unit"]
-        used = [f"{role} {quoted(titles(head)[c])}" for role, c in roles if isinstance(c, int)]
-        every = ["a probability for each arm"] * bool(self.probabilities)
-        return f"Columns: {', '.join(used + every)}."
+    def roles(self) -> dict[str, int]:
+        """Return the single columns that are used."""
+        places = ((each.name, getattr(self, each.name)) for each in fields(self))
+        return {role: place for role, place in places if type(place) is int and place >= 0}
+
+    def notes(self, head: Table) -> list[str]:
+        """Say which columns were used, and which not."""
+        names, roles = titles(head), self.roles()
+        used = [f"{role} {quoted(names[place])}" for role, place in roles.items()]
+        used += ["a probability for each arm"] * bool(self.probabilities)
+        spare = sorted(set(range(head.width)) - {*roles.values(), *self.numeric()})
+        unused = ", ".join(quoted(names[place]) for place in spare)
+        return [f"Columns: {', '.join(used)}.", *[f"Not used: {unused}."] * bool(spare)]
+
+
+def words(title: str) -> set[str]:
+    """Split a name such as "totalUsers" or "test group" into lower-case words."""
+    return set(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z\d])(?=[A-Z])", " ", title).lower()))
+
+
+def names_units(title: str) -> bool:
+    """Whether a name such as "user" or "anonymous_id" suggests that its column holds ids."""
+    said = words(re.sub(r"(?i)(?<=[a-z]{4})id$", " id", title))
+    return bool(said & set(_PEOPLE.split())) and (len(said) == 1 or bool(said & {"id", "key"}))
 
 
 def find_columns(head: Table, **named: str | None) -> Columns:
@@ -68,46 +125,67 @@ def find_columns(head: Table, **named: str | None) -> Columns:
             if place in found.values():
                 raise InputError(f"{head.name}: {quoted(name)} was named for two purposes.")
             found[role] = place
-    for role, usual in _USUAL.items():
-        if role in found or named.get(role) == "" or (role == "count" and _has_units(head)):
+    people = "unit" in found or any(map(names_units, titles(head)))
+    for role in ("arm", "reward", "period", "probability", "count", "squares"):
+        if role in found or named.get(role) == "" or (role == "count" and people):
             continue
-        guess = head.find(*usual.split())
-        if guess is not None and guess not in found.values():
-            found[role] = guess
-        elif role in ("arm", "reward"):
-            found[role] = column(head, role, role)
+        guess = usual(head, role, found)
+        if guess is not None or role in ("arm", "reward"):
+            found[role] = column(head, role, role) if guess is None else guess
     each = {} if named.get("probability") == "" else _per_arm(head, found)
+    common = {}
     if each and (baseline := head.find("baseline")) is not None and "probability" in found:
         found["baseline"] = baseline  # These columns are those of our own export.
         if (pending := head.find("pending")) is not None:
             found["pending"] = pending
-    return Columns(probabilities=each, **found)
+        if not named.get("reward") and (uncapped := head.find("uncapped")) is not None:
+            found["uncapped"] = uncapped
+        common = _per_arm(head, found, common=True)
+    settled = frozenset(role for role, name in named.items() if name is not None)
+    return Columns(probabilities=each, common=common, settled=settled, **found)  # type: ignore[arg-type]
 
 
-def require_one_experiment(head: Table, columns: Columns) -> None:
-    """Arm B of one test is not arm B of another, unless the user makes the tests periods."""
-    place = head.find(*_EXPERIMENT.split())
-    if place is None or place in (columns.arm, columns.period):
-        return
-    if len(names := dict.fromkeys(filter(None, head.column(place)))) > 1:
-        raise head.error(
-            None,
-            place,
-            f"the log holds several experiments ({listed(names, 3)}). Keep the rows of one. "
-            f"If each arm is the same in all of them, name this column with {flag('period')}.",
-        )
+def usual(head: Table, role: str, taken: dict[str, int]) -> int | None:
+    """Find a free column with a role's usual name; for arm and reward, perhaps qualified."""
+    names = USUAL[role].split()
+    if (exact := head.find(*names)) is not None and exact not in taken.values():
+        return exact
+    if role not in ("arm", "reward"):
+        return None
+    names += _HARMS.split() * (role == "reward")
+    cores = [words(title) - set(_QUALIFIERS.split()) for title in titles(head)]
+    for name in names:
+        fitting = [c for c, core in enumerate(cores) if core == {name} and c not in taken.values()]
+        if fitting:
+            return fitting[0] if len(fitting) == 1 else None
+    return None
 
 
-def _has_units(head: Table) -> bool:
-    return head.find(*_USUAL["unit"].split()) is not None
+def lower_is_better(head: Table, reward: int) -> bool:
+    """Whether the reward's name says that it is a cost. A name that half says so is an error."""
+    said = words(titles(head)[reward])
+    if not said & set(f"{_HARMS} {_MAYBE_HARMS}".split()):
+        return False
+    if said <= set(f"{_HARMS} {_QUALIFIERS}".split()):
+        return True
+    raise head.error(
+        None,
+        reward,
+        f"this may be something to lower or to raise. Pass {flag('minimize')}, or --maximize "
+        "(minimize=False).",
+    )
 
 
-def _per_arm(head: Table, found: dict[str, int]) -> dict[str, int]:
+def _per_arm(head: Table, found: dict[str, int], *, common: bool = False) -> dict[str, int]:
     """Find columns such as p_A and p_B, but not a stray p_value."""
     matches = ((_PER_ARM.fullmatch(title), c) for c, title in enumerate(titles(head)))
-    each = {m[1]: c for m, c in matches if m and c not in (found["arm"], found["reward"])}
+    each = {
+        (m[2] or m[3] or m[4]).strip(): c
+        for m, c in matches
+        if m and (key(m[1]) == "common") == common and c not in (found["arm"], found["reward"])
+    }
+    seen = [unescaped(arm) for arm in np.unique(head.cells[:, found["arm"]]).tolist()]
     names = Names(list(each))
-    seen = np.unique(head.cells[:5000, found["arm"]]).tolist()
-    if len(each) < 2 or all(names.find(unescaped(arm)) is None for arm in seen):
+    if len(each) < 2 or all(names.find(arm) is None for arm in seen):
         return {}
     return {name: c for name, c in each.items() if name.lower() != "value" or name in seen}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +12,9 @@ from regretless._core.result import Result
 from regretless._numerics.arrays import Floats
 from regretless._tables.labels import quoted
 from regretless.experiments._analysis.asked import Asked
-from regretless.experiments._analysis.rows import Reader
-from regretless.experiments._analysis.tally import Tally
-from regretless.experiments._checkers import one_look
+from regretless.experiments._analysis.periods import Periods
+from regretless.experiments._checkers import assumptions, one_look
+from regretless.experiments._checkers.one_look import Cells
 from regretless.experiments._evidence import Alarm, ArmStanding, Standings
 from regretless.experiments._evidence.question import MEASURE, promised
 
@@ -21,40 +22,71 @@ _ONE_LOOK = (
     "one look, at a time fixed in advance; units are independent, and many enough for their "
     "means to be about normal"
 )
+_WITHIN = "within a period, units were assigned at random in a fixed split"
 ASSUMES = {
-    "shift_adjusted": "within a period, units were assigned at random in a fixed split; a period "
-    f"shifts all arms alike; {_ONE_LOOK}",
+    "shift_adjusted": f"{_WITHIN}; a period shifts all arms alike; {_ONE_LOOK}",
     "pooled_means": f"units were assigned at random, in a split that never changed; {_ONE_LOOK}",
+    "swinging": f"{_WITHIN}; the periods are a fair sample of those to come; {_ONE_LOOK}",
 }
+_SWINGS, _SURELY_SWINGS = 0.05, 0.01
 
 
-def compared(reader: Reader, asked: Asked) -> Result[Standings]:
-    """Compare the arms within periods; without any, the whole log is one."""
-    totals, origin = _totals(reader)
-    names, units = reader.arms, totals[0].sum(axis=0)
-    control, span = asked.control_among(names), reader.reward_range
+class Rewards(NamedTuple):
+    """The range to show, the width of those seen, and what was taken off each before summing."""
+
+    span: tuple[float, float]
+    width: float
+    origin: float = 0.0
+
+
+class _Fit(NamedTuple):
+    """Effects, by pair the half-widths about their gaps, and the p-value of their being steady."""
+
+    effects: Floats
+    radii: Floats
+    steady: float
+
+    @property
+    def gaps(self) -> Floats:
+        return self.effects[:, None] - self.effects
+
+
+def compared(
+    names: Sequence[str], readings: Sequence[Periods], rewards: Rewards, asked: Asked
+) -> Result[Standings]:
+    """Compare the arms within the first reading's periods. The intervals hold in all readings."""
+    main, whole = readings[0], readings[0].cells.pooled()
+    units, control, sign = whole.units[0], asked.control_among(names), asked.sign
     if not units.any():
-        raise InputError(f"{reader.log.head.name} counts no units. Check the column of counts.")
-    played, width = np.flatnonzero(units), max(reader.high - reader.low, 0.0)
-    if reader.columns.squares is None:
-        width = width or span[1] - span[0]
-    effects, radii = np.full(len(names), -np.inf), np.where(np.eye(len(names)), 0, np.inf)
-    counts, sums, squares = totals[:, :, played]
-    found = one_look.gaps(counts, sums, squares, width, 1 - asked.confidence)
-    effects[played], radii[np.ix_(played, played)] = found
-    means = origin + totals[1].sum(axis=0) / np.maximum(units, 1)
-    leader = int(effects.argmax())
-    reference = leader if control is None else names.index(control)
-    method = "pooled_means" if reader.columns.period is None else "shift_adjusted"
-    effects[units == 0] = 0.0
-    loss = float((effects - effects[leader] + radii[leader]).max())
+        raise InputError("The log counts no units. Check the column of counts.")
+    fit = _fitted(main.cells, rewards.width, asked)
+    merits = np.where(units > 0, sign * fit.effects, -np.inf)
+    leader, means = int(merits.argmax()), rewards.origin + whole.means[0]
+    upper, alarms = fit.gaps + fit.radii, list(_disagreement(names, means, fit, leader, sign))
+    if fit.steady < _SWINGS:
+        message = (
+            f"The gaps swing between periods by more than chance (p = {fit.steady:.2g}), so the "
+            "intervals take the periods as the observations."
+        )
+        alarms.append(Alarm("drift", message))
+    for rival in readings[1:]:
+        other = _fitted(rival.cells, rewards.width, asked)
+        if not rival.lenient or _differ(fit, other, leader):
+            upper = np.maximum(upper, other.gaps + other.radii)
+            alarms.append(Alarm("reading", _both(names, fit, other, leader, rival.doubt)))
+    losses = (upper if sign > 0 else upper.T).max(axis=0)
+    loss, method = (
+        float(losses[leader]),
+        "pooled_means" if main.column is None else "shift_adjusted",
+    )
     decided = loss <= asked.tol and len(names) > 1
     if math.isfinite(loss) and len(names) > 1:
-        certificate = Certificate(MEASURE, loss, "statistical", asked.confidence, ASSUMES[method])
-        promise = promised(loss, span, "any other arm", asked.confidence)[:-1] + " for one look."
+        assumes = ASSUMES["swinging" if fit.steady < _SWINGS else method]
+        certificate = Certificate(MEASURE, loss, "statistical", asked.confidence, assumes)
+        promise = promised(loss, rewards.span, "any other arm", asked.confidence)
         name = names[leader]
         sentence = f"Ship {name}: it " if decided else f"No verdict: {name} leads, and "
-        sentence += promise
+        sentence += promise[:-1] + " for one look."
     else:
         certificate = Certificate(MEASURE, None, "none")
         sentence = "No verdict: " + (
@@ -62,31 +94,50 @@ def compared(reader: Reader, asked: Asked) -> Result[Standings]:
             if len(names) > 1
             else "the log has only one arm."
         )
-    arms = tuple(_arms(names, units, means, effects, radii, reference, control is not None))
-    alarms = tuple(_disagreement(names, means, effects, radii, leader))
+    reference = leader if control is None else names.index(control)
+    arms = _arms(names, units, means, fit.gaps[:, reference], upper, reference, asked)
     solution = Standings(
-        arms=arms,
+        arms=tuple(arms),
         leader=names[leader],
         decided=decided,
-        alarms=alarms,
+        alarms=tuple(alarms),
         sentence=sentence,
         reference=names[reference],
         control=control,
-        reward_range=span,
+        reward_range=rewards.span,
     )
     return Result("analyze", solution, certificate, "undecided", method, 0.0)
 
 
-def _totals(reader: Reader) -> tuple[Floats, float]:
-    """Sum rewards less an origin, since squares lose their digits when means dwarf the noise."""
-    tally, origin = Tally(3), None
-    for rows in reader:
-        if origin is None:
-            far = rows.counts is None and abs(rows.sums[0]) > 1000
-            origin = float(rows.sums[0]) * far
-        sums = rows.sums - origin if origin else rows.sums
-        tally.add(rows.period, rows.arm, rows.counts, sums, sums**2 if origin else rows.squares)
-    return tally.sums, origin or 0.0
+def _fitted(cells: Cells, width: float, asked: Asked) -> _Fit:
+    """Fit the arms that have units. The others are infinitely uncertain."""
+    played, arms = np.flatnonzero(cells.counts.sum(axis=0)), cells.counts.shape[1]
+    effects, radii = np.zeros(arms), np.where(np.eye(arms), 0, np.inf)
+    cells, alpha = cells.filled(), 1 - asked.confidence
+    own, halves = one_look.within_periods(cells, width, alpha)
+    if (steady := assumptions.swing(cells)) < _SWINGS:
+        few = steady < _SURELY_SWINGS
+        halves = np.maximum(halves, one_look.across_periods(cells, own, alpha, few=few))
+    effects[played], radii[np.ix_(played, played)] = own, halves
+    return _Fit(effects, radii, steady)
+
+
+def _differ(fit: _Fit, other: _Fit, leader: int) -> bool:
+    """Hausman's test: if both are right, their difference has the difference of their variances."""
+    known = np.isfinite(fit.radii[leader] + other.radii[leader])
+    ours, theirs = fit.radii[leader, known], other.radii[leader, known]
+    shift = (fit.gaps - other.gaps)[leader, known]
+    return bool((shift**2 > np.maximum(theirs**2 - ours**2, 0.01 * ours**2)).any())
+
+
+def _both(names: Sequence[str], fit: _Fit, other: _Fit, leader: int, doubt: str) -> str:
+    shifts = abs(fit.gaps - other.gaps)[leader]
+    arm = int(np.where(np.arange(len(names)) == leader, -1, shifts).argmax())
+    return (
+        f"{doubt} Read one way, {quoted(names[leader])} is at {fit.gaps[leader, arm]:+.3g} against "
+        f"{quoted(names[arm])}; read the other, at {other.gaps[leader, arm]:+.3g}. The intervals "
+        "and the verdict hold either way."
+    )
 
 
 def _arms(
@@ -94,18 +145,20 @@ def _arms(
     units: Floats,
     means: Floats,
     effects: Floats,
-    radii: Floats,
+    upper: Floats,
     reference: int,
-    lifted: bool,
+    asked: Asked,
 ) -> Iterator[ArmStanding]:
+    """`upper[a, b]` bounds the mean of a less that of b."""
+    ahead = upper if asked.sign > 0 else upper.T
     for arm, name in enumerate(names):
         effect = interval = lift = None
-        if math.isfinite(radius := float(radii[arm, reference])):
-            effect = float(effects[arm] - effects[reference])
-            interval = effect - radius, effect + radius
-            if lifted and arm != reference and means[reference] > 0:
+        if math.isfinite(upper[arm, reference]):
+            effect = float(effects[arm])
+            interval = 0.0 - float(upper[reference, arm]), float(upper[arm, reference])
+            if asked.control is not None and arm != reference and means[reference] > 0:
                 lift = effect / float(means[reference])
-        loss = float((effects - effects[arm] + radii[arm]).max())
+        loss = float(ahead[:, arm].max())
         yield ArmStanding(
             name=name,
             n=round(units[arm]),
@@ -114,18 +167,18 @@ def _arms(
             interval=interval,
             lift=lift,
             loss_bound=loss if math.isfinite(loss) and len(names) > 1 else None,
-            eliminated=bool((effects - effects[arm] > radii[arm]).any()),
+            eliminated=bool((ahead[arm] < 0).any()),
             live=True,
         )
 
 
 def _disagreement(
-    names: Sequence[str], means: Floats, effects: Floats, radii: Floats, leader: int
+    names: Sequence[str], means: Floats, fit: _Fit, leader: int, sign: int
 ) -> Iterator[Alarm]:
     """A reversal by a hair is noise, so it must be a tenth of the interval's half-width."""
-    pooled, adjusted = means[leader] - means, effects[leader] - effects
-    off = abs(pooled - adjusted) / np.maximum(radii[leader], 1e-9 * abs(means).max() + 1e-300)
-    off = np.where((off > 1) | ((pooled < 0) & (off > 0.1)), off, 0)
+    pooled, adjusted = means[leader] - means, fit.gaps[leader]
+    off = abs(pooled - adjusted) / np.maximum(fit.radii[leader], 1e-9 * abs(means).max() + 1e-300)
+    off = np.where((off > 1) | ((sign * pooled < 0) & (off > 0.1)), off, 0)
     if off.any():
         arm = int(off.argmax())
         yield Alarm(

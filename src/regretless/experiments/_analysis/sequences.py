@@ -1,126 +1,251 @@
 """Standings from a log with probabilities. They hold at any time."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, row_blocks
-from regretless.experiments._analysis.asked import Asked
-from regretless.experiments._analysis.rows import Reader, Rows
+from regretless._tables.options import flag
+from regretless.experiments._analysis.asked import ROUNDING, Asked, withheld
+from regretless.experiments._analysis.periods import main_periods, segmenting
+from regretless.experiments._analysis.rows import Rows
+from regretless.experiments._analysis.survey import Survey
+from regretless.experiments._checkers import assumptions, one_look
 from regretless.experiments._checkers.alarms import FIRST_WIDTH
-from regretless.experiments._evidence import Evidence, Standings, standings
+from regretless.experiments._evidence import ArmStanding, Evidence, Standings, standings
 
 _BASELINES = {0.0: 0.8, 0.5: 0.1, 0.85: 0.1}
 """A baseline must not depend on the draws, and a running mean would if the log were sorted by arm.
 So one of these is picked in hindsight, and pays for that with its share of the error rate."""
-_FIRST_ROWS = 1000
+_DEAREST = 25
+"""The most by which weighing all units alike may multiply an arm's variance, in a log whose
+probabilities change only with time. An adaptive one starves its losers, and costs far more."""
+_POWERS = np.array([1, 1, 2, 3])[:, None, None]
+"""How each of `Pairs` grows with the weight of a unit."""
 
 
-def sequenced(reader: Reader, asked: Asked) -> Result[Standings]:
-    """Read the log into a confidence sequence; twice if its range or arms show only late."""
-    span = reader.reward_range
-    gathered = _gather(reader, span)
-    while gathered is None:
-        span = reader.reward_range
-        gathered = _gather(reader, span)
-    evidence, share = gathered
+class Terms(NamedTuple):
+    """What must be fixed before rows are summed, though only the whole log shows it.
+
+    Attributes
+    ----------
+    alike
+        Whether all units weigh the same, and not by how likely both arms of a pair were.
+    barred
+        Whether an arm with probability 0 was barred from a segment, and not paused for all.
+    certain
+        Whether a probability of 1 means that no other arm had a chance, and is no rounded 0.999.
+    """
+
+    span: tuple[float, float]
+    arms: int
+    guess: float
+    alike: bool = True
+    barred: bool = False
+    certain: bool = True
+
+
+class Gathered:
+    """One pass over a log, under terms that are given or else guessed from its first rows."""
+
+    def __init__(self, survey: Survey, sign: int, terms: Terms | None = None) -> None:
+        self.survey, self.sign, reader = survey, sign, survey.reader
+        self.units = self.earned = self.highest = self.left_out = 0.0
+        self.lowest, self._rows, self._void = 1.0, 0, False
+        self._least = np.ones(len(reader.columns.probabilities))
+        self._always = np.ones(self._least.size, dtype=bool)
+        self._moments = np.zeros((5, self._least.size))
+        """By arm, where it had a chance: the sums of 1, p, 1 / p, p^2 and squared changes in p."""
+        for raw in survey:
+            self.units += raw.arm.size if raw.counts is None else raw.counts.sum()
+            self.earned += raw.sums.sum()
+            if not self._rows:
+                self.terms = terms or Terms(reader.reward_range, survey.arms, self._guess())
+                self.evidence = Evidence(self.terms.arms)
+            self._void |= self.terms[:2] != (reader.reward_range, survey.arms)
+            if not self._void:
+                rows = _scaled(raw, self.terms.span, sign)
+                (self._add_runs if rows.every else self._add_chosen)(rows)
+            self._rows += raw.arm.size
+
+    def settled(self) -> "Gathered":
+        """Read the log again if it has turned out to need other terms."""
+        reader = self.survey.reader
+        terms = self.terms._replace(span=reader.reward_range, arms=self.survey.arms)
+        terms = terms._replace(guess=self._guess())
+        if self._void:
+            return Gathered(self.survey, self.sign, terms).settled()
+        if not reader.columns.probabilities:
+            terms = terms._replace(certain=self.lowest > ROUNDING / 2 or not self.left_out)
+        elif reader.columns.baseline is None:
+            _, first, inverse, second, changes = self._moments / np.maximum(self._moments[0], 1)
+            dear = (first * inverse).max() > _DEAREST
+            gradual = changes.sum() < (second - first**2).sum() / 2
+            segments = any(True for _ in segmenting(self.survey))
+            alike = segments or not (dear and gradual)
+            terms = terms._replace(alike=alike, barred=segments and not self._always.all())
+        return self if terms == self.terms else Gathered(self.survey, self.sign, terms)
+
+    def _guess(self) -> float:
+        low, high = self.survey.reader.reward_range
+        mean = (self.earned / max(self.units, 1) - low) / (high - low)
+        mean = mean if self.sign > 0 else 1 - mean
+        logged = self.survey.reader.columns.baseline is not None
+        return 0.0 if mean < 0.33 or logged else 0.5 if mean < 0.68 else 0.85
+
+    def _add_runs(self, rows: Rows) -> None:
+        """Total the runs of rows that share their probabilities, cut where drift is looked for."""
+        arms, logged = len(rows.every), rows.baseline is not None
+        if logged and not self._rows:  # Our own export is in order, and shows which arms came late.
+            self._always = np.array([chances[:FIRST_WIDTH].any() for chances in rows.every])
+        fixed = [*rows.every, *rows.common, *([] if rows.baseline is None else [rows.baseline])]
+        for block in row_blocks(rows.arm.size, arms, 1 << 20):
+            arm = rows.arm[block]
+            new = np.zeros(arm.size, dtype=bool)
+            new[0] = new[-(self._rows + block.start) % FIRST_WIDTH :: FIRST_WIDTH] = True
+            for values in fixed:
+                new[1:] |= values[block][1:] != values[block][:-1]
+            starts = np.flatnonzero(new)
+            cell = np.repeat(arms * np.arange(starts.size), np.diff(starts, append=arm.size)) + arm
+            counts, sums, squares = (
+                np.bincount(cell, v if v is None else v[block], starts.size * arms).reshape(
+                    -1, arms
+                )
+                for v in (rows.counts, rows.sums, rows.squares)
+            )
+            runs = np.column_stack([values[block][starts] for values in fixed])
+            chances = runs[:, :arms] / runs[:, :arms].sum(axis=1, keepdims=True)
+            if logged:
+                guesses, common = runs[:, -1], runs[:, arms:-1] if rows.common else None
+            else:
+                guesses, common = (
+                    np.array(self.terms.guess),
+                    self._common(chances, counts.sum(axis=1)),
+                )
+            self.evidence.add(chances, guesses, counts, sums, squares, common=common)
+
+    def _common(self, chances: Floats, units: Floats) -> Floats | None:
+        """Return each arm's least probability so far, and bring earlier sums to that weight."""
+        open_ = chances > 0
+        self._always &= open_.all(axis=0)
+        powers = [units @ (open_ * np.where(open_, chances, 1) ** k) for k in (0, 1, -1, 2)]
+        self._moments += [*powers, (np.diff(chances, axis=0) ** 2).sum(axis=0)]
+        if not self.terms.alike:
+            return None
+        least = np.minimum(self._least, chances.min(axis=0, where=open_, initial=1.0))
+        ratio = (1 / self._least + 1 / self._least[:, None]) / (1 / least + 1 / least[:, None])
+        for sums, factor in zip(self.evidence.pairs, ratio**_POWERS, strict=True):
+            sums *= factor
+        self.evidence.absent *= ratio
+        self._least = least
+        return np.asarray(least * (open_ | self.terms.barred))
+
+    def _add_chosen(self, rows: Rows) -> None:
+        assert rows.chosen is not None
+        counts = np.ones(rows.arm.size) if rows.counts is None else rows.counts
+        parts = [rows.arm, rows.chosen, counts, rows.sums, rows.squares]
+        highest = float(rows.chosen.max())
+        if highest == 1 and self.terms.certain:
+            self.left_out += counts[rows.chosen == 1].sum()
+            parts = [part[rows.chosen < 1] for part in parts]
+            highest = float(parts[1].max(initial=0))
+        if parts[2].any():
+            new = Evidence.from_chosen(self.terms.arms, *parts, baseline=self.terms.guess)
+            self.evidence = _merged(self.evidence, new)
+            self.lowest, self.highest = self.evidence.floor or 1.0, max(self.highest, highest)
+
+    def finished(self) -> tuple[Evidence, str | None]:
+        """Return the evidence, and any reason why its least probability cannot be the least."""
+        evidence, others = self.evidence, self.terms.arms - 1
+        if self._always.size:
+            evidence.founders = 1 + int(np.flatnonzero(self._always).max(initial=0))
+        if self.sign < 0:  # The means and the drift alarm are to show the rewards as logged.
+            evidence.blocks[1] = evidence.blocks[0] - evidence.blocks[1]
+        room = 1 - self.highest
+        if evidence.floor is None or room >= others * evidence.floor - ROUNDING:
+            return evidence, None
+        if others > 1:
+            return evidence, (
+                f"some arm once had a probability of {self.highest:.3g}, so another had less than "
+                "any in the log, and perhaps none. Log every arm's, as p_A, p_B and so on"
+            )
+        empty = Evidence(2)  # Of two arms, the other one's probability is known.
+        empty.floor = room
+        return _merged(evidence, empty), None
+
+
+def sequenced(gathered: Gathered, asked: Asked) -> tuple[Result[Standings], list[str]]:
+    """Return the standings, and notes on the rows that they leave out."""
+    gathered = gathered.settled()
+    (evidence, objection), reader = gathered.finished(), gathered.survey.reader
     result = standings(
         evidence,
         reader.arms,
-        reward_range=span,
+        reward_range=gathered.terms.span,
         control=asked.control_among(reader.arms),
-        share=share,
+        share=1.0 if reader.columns.baseline is not None else _BASELINES[gathered.terms.guess],
         tol=asked.tol,
         confidence=asked.confidence,
     )
-    certificate = result.certificate
-    if certificate.bound is None:
-        return result
-    assumes = f"the logged probabilities are right; {certificate.assumes}"
-    if reader.limits is None and span != (0, 1):
-        assumes += f"; no reward could lie outside [{span[0]:g}, {span[1]:g}], as none here does"
-    return replace(result, certificate=replace(certificate, assumes=assumes))
-
-
-def _gather(reader: Reader, span: tuple[float, float]) -> tuple[Evidence, float] | None:
-    """Return the evidence, and the share of the error rate that its baseline may spend.
-
-    Give None if rewards left `span`, or an arm turned up after rows had been summed without it.
-    """
-    evidence, guess, seen = Evidence(len(reader.columns.probabilities) or 1), None, 0
-    logged = reader.columns.baseline is not None
-    void = False
-    for raw in reader:
-        late = seen > 0 and len(reader.arms) > evidence.n_arms
-        if void := void or late or reader.reward_range != span:
-            continue
-        rows = _scaled(raw, span)
-        guess = _guess(rows) if guess is None else guess
-        if rows.every:
-            if not seen:
-                started = [chances[:FIRST_WIDTH].any() for chances in rows.every]
-                evidence.founders = 1 + int(np.flatnonzero(started)[-1])
-            _add_runs(evidence, rows, _baseline(rows, span), guess, seen)
-        else:
-            evidence = _merged(evidence, _of_chosen(rows, len(reader.arms), guess))
-        seen += rows.arm.size
-    return None if void else (evidence, 1.0 if logged else _BASELINES[guess or 0.0])
-
-
-def _scaled(rows: Rows, span: tuple[float, float]) -> Rows:
-    if span == (0, 1):
-        return rows
-    low, width = span[0], span[1] - span[0]
-    if rows.counts is None:
-        sums = (rows.sums - low) / width
-        return replace(rows, sums=sums, squares=sums * sums)
-    sums = rows.sums - low * rows.counts
-    squares = rows.squares - low * (rows.sums + sums)
-    return replace(rows, sums=sums / width, squares=squares / width**2)
-
-
-def _baseline(rows: Rows, span: tuple[float, float]) -> Floats | None:
-    if rows.baseline is None:
-        return None
-    return np.asarray(((rows.baseline - span[0]) / (span[1] - span[0])).clip(0, 1))
-
-
-def _guess(rows: Rows) -> float:
-    sums = rows.sums[:_FIRST_ROWS]
-    mean = sums.sum() / max(sums.size if rows.counts is None else rows.counts[: sums.size].sum(), 1)
-    return 0.0 if mean < 0.33 else 0.5 if mean < 0.68 else 0.85
-
-
-def _add_runs(
-    evidence: Evidence, rows: Rows, baseline: Floats | None, guess: float, seen: int
-) -> None:
-    """Total the runs of rows that share their probabilities, cut where drift is looked for."""
-    arms = len(rows.every)
-    for block in row_blocks(rows.arm.size, arms, 1 << 20):
-        arm = rows.arm[block]
-        new = np.zeros(arm.size, dtype=bool)
-        new[0] = new[-(seen + block.start) % FIRST_WIDTH :: FIRST_WIDTH] = True
-        for values in rows.every if baseline is None else (*rows.every, baseline):
-            new[1:] |= values[block][1:] != values[block][:-1]
-        starts = np.flatnonzero(new)
-        cell = np.repeat(arms * np.arange(starts.size), np.diff(starts, append=arm.size)) + arm
-        counts, sums, squares = (
-            np.bincount(cell, None if v is None else v[block], starts.size * arms).reshape(-1, arms)
-            for v in (rows.counts, rows.sums, rows.squares)
+    if asked.sign < 0:
+        found = result.solution
+        result = replace(result, solution=replace(found, arms=tuple(_turned(found))))
+    objection = objection or _swings(gathered.survey, result, asked)
+    if not reader.bounded:
+        objection = (
+            "a bound at any time needs the range of the rewards, and a log cannot show how large a "
+            f"rare one may be. Pass {flag('reward-range')} with the lowest and the highest possible"
         )
-        chances = np.column_stack([values[block][starts] for values in rows.every])
-        chances /= chances.sum(axis=1, keepdims=True)
-        guesses = guess if baseline is None else baseline[block][starts]
-        evidence.add(chances, guesses, counts, sums, squares)
+    certificate = result.certificate
+    if certificate.bound is not None:
+        assumes = f"the logged probabilities are right; {certificate.assumes}"
+        result = replace(result, certificate=replace(certificate, assumes=assumes))
+        result = result if objection is None else withheld(result, objection)
+    alone = f"Left out {gathered.left_out:,.0f} units that no other arm had a chance to get."
+    return result, [alone] * bool(gathered.left_out)
 
 
-def _of_chosen(rows: Rows, arms: int, guess: float) -> Evidence:
-    assert rows.chosen is not None
-    counts = np.ones(rows.arm.size) if rows.counts is None else rows.counts
-    return Evidence.from_chosen(
-        arms, rows.arm, rows.chosen, counts, rows.sums, rows.squares, baseline=guess
-    )
+def _swings(survey: Survey, result: Result[Standings], asked: Asked) -> str | None:
+    """Object if the gaps are not steady, and the periods' own leave room for a larger loss."""
+    found, cells = result.solution, main_periods(survey).cells
+    if not cells.counts.any(axis=0).all() or assumptions.swing(cells := cells.filled()) > 0.01:
+        return None
+    alpha, leader = 1 - asked.confidence, [arm.name for arm in found.arms].index(found.leader)
+    radii = one_look.across_periods(cells, None, alpha, few=True)[leader]
+    merits = asked.sign * np.array([arm.effect or 0.0 for arm in found.arms])
+    if (merits - merits[leader] + radii).max() <= max(result.certificate.bound or 0, asked.tol):
+        return None
+    return "the gaps swing between periods by more than chance, and by more than their average"
+
+
+def _turned(found: Standings) -> Iterator[ArmStanding]:
+    """Restate effects on rewards that were turned over, so that higher is better, as logged."""
+    for arm in found.arms:
+        if arm.effect is None or arm.interval is None:
+            yield arm
+            continue
+        base = sum(found.reward_range) - arm.effect / arm.lift if arm.lift else 0.0
+        lift = -arm.effect / base if base > 0 else None
+        interval = 0.0 - arm.interval[1], 0.0 - arm.interval[0]
+        yield replace(arm, effect=0.0 - arm.effect, interval=interval, lift=lift)
+
+
+def _scaled(rows: Rows, span: tuple[float, float], sign: int) -> Rows:
+    """Map the rewards onto 0 to 1, with the best at 1."""
+    if span == (0, 1) and sign > 0:
+        return rows
+    zero, width = span[sign < 0], sign * (span[1] - span[0])
+    if rows.baseline is not None:
+        rows = replace(rows, baseline=((rows.baseline - zero) / width).clip(0, 1))
+    if rows.counts is None:
+        sums = (rows.sums - zero) / width
+        return replace(rows, sums=sums, squares=sums * sums)
+    sums = rows.sums - zero * rows.counts
+    squares = rows.squares - zero * (rows.sums + sums)
+    return replace(rows, sums=sums / width, squares=squares / width**2)
 
 
 def _merged(old: Evidence, new: Evidence) -> Evidence:
@@ -128,13 +253,12 @@ def _merged(old: Evidence, new: Evidence) -> Evidence:
     if old.floor is None or new.floor is None:
         return new
     floor = min(old.floor, new.floor)
-    powers = np.array([1, 1, 2, 3])[:, None, None]
-    pairs = np.array(new.pairs) * (floor / new.floor) ** powers
-    pairs += np.array(old.pairs) * (floor / old.floor) ** powers
+    pairs = np.array(new.pairs) * (floor / new.floor) ** _POWERS
+    pairs += np.array(old.pairs) * (floor / old.floor) ** _POWERS
     for kept, part in zip(new.pairs, pairs, strict=True):
         kept[:] = part
-    new.split *= (floor / new.floor) ** powers[1:3, 0]
-    new.split += old.split * (floor / old.floor) ** powers[1:3, 0]
+    new.split *= (floor / new.floor) ** _POWERS[1:3, 0]
+    new.split += old.split * (floor / old.floor) ** _POWERS[1:3, 0]
     new.blocks += old.blocks
     new.floor = floor
     return new

@@ -9,6 +9,48 @@ from regretless._numerics.arrays import Floats
 SPLIT_LEVEL = 0.001
 
 
+class Cells(NamedTuple):
+    """Totals by period and arm. A unit has a size c, which is 1 unless it has several rows.
+
+    With y for a unit's total reward, `counts`, `sums`, `squares`, `cross` and `sizes` are the sums
+    of c, y, y^2, c y and c^2. `hits` counts the units whose y is not 0.
+    """
+
+    rows: Floats
+    units: Floats
+    counts: Floats
+    sums: Floats
+    squares: Floats
+    cross: Floats
+    sizes: Floats
+    hits: Floats
+
+    @classmethod
+    def of_units(cls, counts: Floats, sums: Floats, squares: Floats) -> "Cells":
+        """Take the totals of units of size 1."""
+        return cls(counts, counts, counts, sums, squares, sums, counts, counts)
+
+    @property
+    def means(self) -> Floats:
+        """Each cell's reward for a size of 1; 0 if it is empty."""
+        return np.asarray(self.sums / np.maximum(self.counts, 1e-300))
+
+    def misfit(self, means: Floats) -> Floats:
+        """Return each cell's sum of (y - mean c)^2, on which the delta method rests."""
+        return np.asarray(
+            np.maximum(self.squares - means * (2 * self.cross - means * self.sizes), 0)
+        )
+
+    def pooled(self) -> "Cells":
+        """Add up the periods."""
+        return Cells(*(part.sum(axis=0, keepdims=True) for part in self))
+
+    def filled(self) -> "Cells":
+        """Leave out the periods and the arms that have no units."""
+        kept = np.ix_(self.counts.any(axis=1), self.counts.any(axis=0))
+        return Cells(*(part[kept] for part in self))
+
+
 class Gaps(NamedTuple):
     """Each arm's effect, and by pair the interval's half-width: infinite if never compared."""
 
@@ -17,7 +59,12 @@ class Gaps(NamedTuple):
 
 
 def gaps(counts: Floats, sums: Floats, squares: Floats, span: float, alpha: float) -> Gaps:
-    """Fit reward = arm + period + noise to totals by period and arm; every arm has units.
+    """Return `within_periods` for units of size 1."""
+    return within_periods(Cells.of_units(counts, sums, squares).filled(), span, alpha)
+
+
+def within_periods(cells: Cells, span: float, alpha: float) -> Gaps:
+    """Fit reward = arm + period + noise; every arm and period has units.
 
     Conversions and revenue do not have one variance, so a gap takes the larger of its classical
     and its sandwich error. The latter counts one more residual of `span` for each arm, or arms
@@ -27,30 +74,58 @@ def gaps(counts: Floats, sums: Floats, squares: Floats, span: float, alpha: floa
 
     from regretless.bandits._checkers.two_way import Layout, fit
 
-    counts, sums, squares = (part[counts.any(axis=1)] for part in (counts, sums, squares))
-    cells, arms = np.nonzero(counts), counts.shape[1]
-    fitted = fit(Layout.of_sums(cells[1], cells[0], counts[cells], sums[cells], squares[cells]))
-    if fitted.noise is None or arms == 1:
+    counts, filled, arms = cells.counts, np.nonzero(cells.counts), cells.counts.shape[1]
+    layout = Layout.of_cells(filled[1], filled[0], counts[filled], cells.means[filled], np.zeros(1))
+    fitted, units = fit(layout), cells.units.sum(axis=0)
+    spare = fitted.freedom - counts.sum() + units.sum()
+    if spare < 0.5 or arms == 1:
         return Gaps(fitted.effects, np.where(np.eye(arms), 0, np.inf))
     shares = counts / counts.sum(axis=1, keepdims=True)
-    means = (
-        fitted.effects + (sums.sum(axis=1) / counts.sum(axis=1) - shares @ fitted.effects)[:, None]
-    )
-    misfit = np.maximum(squares - 2 * means * sums + counts * means**2, 0)
-    misfit += span**2 * counts / counts.sum(axis=0)
+    shifts = cells.sums.sum(axis=1) / counts.sum(axis=1) - shares @ fitted.effects
+    misfit = cells.misfit(fitted.effects + shifts[:, None])
+    noise = misfit.sum() / counts.sum() * units.sum() / spare
+    misfit += span**2 * cells.sizes / units
     cross = misfit.T @ shares
     scores = (
         np.diag(misfit.sum(axis=0)) - cross - cross.T + (shares.T * misfit.sum(axis=1)) @ shares
     )
     variances = np.maximum(
         _of_differences(fitted.inverse @ scores @ fitted.inverse),
-        _of_differences(fitted.inverse) * fitted.noise**2,
+        _of_differences(fitted.inverse) * noise,
     )
     # A small arm's variance is known only from its own few units.
-    units = counts.sum(axis=0)
-    freedom = np.clip(np.minimum.outer(units, units) - 1, 1, fitted.freedom)
+    freedom = np.clip(np.minimum.outer(units, units) - 1, 1, spare)
     radii = -stdtrit(freedom, alpha / (arms * (arms - 1))) * np.sqrt(variances)
     return Gaps(fitted.effects, np.where(fitted.groups == fitted.groups[:, None], radii, np.inf))
+
+
+def across_periods(cells: Cells, effects: Floats | None, alpha: float, *, few: bool) -> Floats:
+    """Return half-widths about the gaps in `effects`, taking the periods as the observations.
+
+    They hold the mean of the periods' own gaps, each weighted by all its units, as shipping to
+    everyone would weigh it. Without `effects` they lie about that mean. If the periods are `few`,
+    their spread is taken to be uncertain too.
+    """
+    from scipy.special import stdtrit
+
+    ran, means = (cells.counts > 0).astype(float), cells.means - (0 if effects is None else effects)
+    means = (means - means.mean(axis=1, where=ran > 0, keepdims=True)) * ran
+    weights, arms = cells.counts.sum(axis=1, keepdims=True), ran.shape[1]
+
+    def moments(w: Floats) -> tuple[Floats, Floats, Floats]:
+        """By pair, over the periods with both: the weighted sums of 1, the gap and its square."""
+        first, second = (w * means).T @ ran, (w * means**2).T @ ran
+        return (w * ran).T @ ran, first - first.T, second + second.T - 2 * (w * means).T @ means
+
+    total, lead, _ = moments(weights)
+    total, periods = np.maximum(total, 1e-100), ran.T @ ran
+    offset, (count, first, second) = lead / total, moments(weights**2)
+    spread = np.maximum(second - 2 * offset * first + offset**2 * count, 0)
+    freedom = np.maximum(periods - 1, 1)
+    quantile = -stdtrit(freedom if few else np.inf, alpha / (arms * (arms - 1)))
+    radii = quantile * np.sqrt(spread * periods / freedom) / total
+    radii += 0 if effects is None else abs(offset)
+    return np.where(np.eye(arms), 0, np.where(periods > 1, radii, np.inf))
 
 
 def _of_differences(covariance: Floats) -> Floats:

@@ -14,6 +14,8 @@ from regretless._tables.labels import listed
 from regretless._tables.long import open_log
 from regretless._tables.options import MAX_CELLS, flag, require_choice
 from regretless.experiments._analysis.columns import find_columns
+from regretless.experiments._analysis.periods import require_own_totals
+from regretless.experiments._analysis.roles import surveyed
 from regretless.experiments._analysis.rows import Reader
 from regretless.experiments._checkers import weighted_mean
 from regretless.experiments._evidence.settings import checked_confidence
@@ -35,6 +37,8 @@ def evaluate_policy(
     probability: str | None = None,
     count: str | None = None,
     squares: str | None = None,
+    unit: str | None = None,
+    cumulative: bool | None = None,
     reward_range: tuple[float, float] | None = None,
     prior_mean: float | None = None,
     method: str = "auto",
@@ -80,17 +84,18 @@ def evaluate_policy(
         policy = target_of(target, arm or "arm", titles(head), decimal)
     named = {"arm": arm, "reward": reward, "probability": probability, "count": count}
     context = (policy and policy.context) or ""
-    columns = find_columns(head, **named, squares=squares, period=context, target=target_column)
-    if columns.probability is None and not columns.probabilities:
+    named |= {"squares": squares, "unit": unit, "context": context, "target": target_column}
+    survey, sums = surveyed(opened, find_columns(head, **named), reward_range, gather)
+    if sums is None:
         raise InputError(
             f"{head.name}: this log cannot answer that without the probability with which each "
             f"arm was chosen. Pass {flag('probability')} with one of: {listed(titles(head), 20)}."
         )
-    reader = Reader(opened, columns, reward_range)
-    value = _value(reader, policy, method, confidence, prior)
-    certificate = _certificate(value, reader, confidence)
+    require_own_totals(survey, cumulative)
+    value = _value(survey.reader, sums, policy, method, confidence, prior)
+    certificate = _certificate(value, survey.reader, confidence)
     seconds = time.perf_counter() - started
-    if not value.answerable:
+    if certificate.bound is None:
         return Result("evaluate_policy", value, certificate, "undecided", method, seconds)
     return Result("evaluate_policy", value, certificate, "solved", method, seconds)
 
@@ -102,7 +107,7 @@ def _shares(reader: Reader, policy: Target | None, sums: Sums) -> tuple[Floats, 
         return np.ones(sums.largest.shape), []
     shares = np.full(sums.largest.shape, 1 / len(arms))
     if policy is not None:
-        shares, absent = policy.over(reader.periods, arms)
+        shares, absent = policy.over(reader.contexts, arms)
     reasons = [f"it never tried {listed(absent)}; its arms are {listed(arms)}"] * bool(absent)
     if barred := [arms[i] for i in np.flatnonzero((sums.barred & (shares > 0)).any(axis=0))]:
         reasons.append(f"some units had no chance of getting {listed(barred)}")
@@ -110,9 +115,13 @@ def _shares(reader: Reader, policy: Target | None, sums: Sums) -> tuple[Floats, 
 
 
 def _value(
-    reader: Reader, policy: Target | None, method: str, confidence: float, prior: float | None
+    reader: Reader,
+    sums: Sums,
+    policy: Target | None,
+    method: str,
+    confidence: float,
+    prior: float | None,
 ) -> PolicyValue:
-    sums = gather(reader)
     shares, reasons = _shares(reader, policy, sums)
     n, earned = sums.halves[:2].sum(axis=(1, 2, 3)).tolist()
     if not n:
@@ -131,12 +140,18 @@ def _value(
     sentence = f"This log cannot answer that: {'; '.join(reasons)}."
     if not reasons:
         estimate = {"ips": ips, "snips": snips, "doubly_robust": robust}[method]
-        interval = weighted_mean.interval(moments, low, high, risk)
         sentence = (
             f"The target would have earned about {estimate:.4g} a unit, against {earned / n:.4g} "
-            f"in the log: between {interval[0]:.4g} and {interval[1]:.4g}, at "
-            f"{100 * confidence:.10g}%, whenever you look."
+            "in the log"
         )
+        if reader.bounded:
+            interval = weighted_mean.interval(moments, low, high, risk)
+            sentence += (
+                f": between {interval[0]:.4g} and {interval[1]:.4g}, at "
+                f"{100 * confidence:.10g}%, whenever you look."
+            )
+        else:
+            sentence += f". A bound needs the rewards' range: pass {flag('reward-range')}."
     normal = None if reasons else weighted_mean.normal_interval(moments, low, high, risk)
     return PolicyValue(
         answerable=not reasons,
@@ -154,7 +169,7 @@ def _value(
         max_weight=largest,
         effective_sample_size=moments.effective,
         sentence=sentence,
-        notes=tuple(reader.notes()),
+        notes=tuple(reader.notes(period=None)),
     )
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretless._numerics.arrays import Flags, Floats
-from regretless.experiments._analysis.rows import Reader
-from regretless.experiments._analysis.tally import Tally
+from regretless.experiments._analysis.survey import Survey
+from regretless.experiments._offpolicy.tally import Tally
 
 PRIOR_ROWS = 100
 """The reward model counts its prior mean as this many rows of each arm."""
@@ -32,24 +32,31 @@ class Sums:
     barred: Flags
 
 
-def gather(reader: Reader) -> Sums:
-    """Read the log. With a column for the target, r is already the whole weight."""
+def gather(survey: Survey) -> Sums | None:
+    """Read the log. With a column for the target, r is already the whole weight.
+
+    Return None for a log that has shown no probabilities so far.
+    """
+    reader = survey.reader
     halves, squared, largest, seen = Tally(4), Tally(3), Tally(2), 0
-    for rows in reader:
-        assert rows.chosen is not None
+    for rows in survey:
+        if rows.chosen is None:
+            continue
         r = (1 if rows.target is None else rows.target) / rows.chosen
-        context = np.zeros_like(rows.arm) if rows.period is None else rows.period
+        context = np.zeros_like(rows.arm) if rows.context is None else rows.context
         half = np.arange(seen, seen + r.size) & 1
         units = r if rows.counts is None else r * rows.counts
         halves.add(2 * context + half, rows.arm, rows.counts, rows.sums, units, r * rows.sums)
         square = r * r
         squared.add(context, rows.arm, r * units, square * rows.sums, square * rows.squares)
-        most, barred = largest.widen(len(reader.periods), len(reader.arms))
+        most, barred = largest.widen(len(reader.contexts), len(reader.arms))
         np.maximum.at(most.ravel(), context * most.shape[1] + rows.arm, r * (units > 0))
         for arm, logged in enumerate(rows.every):
             barred[context[logged == 0], arm] = 1
         seen += r.size
-    height, width = len(reader.periods), len(reader.arms)
+    if not seen:
+        return None
+    height, width = len(reader.contexts), len(reader.arms)
     most, barred = largest.widen(height, width)
     split = halves.widen(2 * height, width).reshape(4, height, 2, width).swapaxes(1, 2)
     if reader.columns.count is not None:  # Totals often alternate by arm, so each is halved.

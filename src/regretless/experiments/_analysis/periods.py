@@ -1,0 +1,273 @@
+"""Within which periods to compare the arms, and which other readings a verdict must survive."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._tables.frames import titles
+from regretless._tables.keys import BLANK, DAY, TEXTS
+from regretless._tables.labels import quoted
+from regretless._tables.options import flag
+from regretless.experiments._analysis.columns import words
+from regretless.experiments._analysis.groups import Grouped
+from regretless.experiments._analysis.roles import labels_of_grid
+from regretless.experiments._analysis.survey import STEPS, Breakdown, Survey, cells_of, floored
+from regretless.experiments._checkers import assumptions
+from regretless.experiments._checkers.one_look import Cells
+
+_LATER = {"last", "latest", "updated", "modified", "end", "ended", "closed", "churn", "cancel"}
+"""Words for a time that comes after assignment, and that an arm may therefore move."""
+_MOST_SEGMENTS = 1000
+_SPANS = dict(zip(STEPS, ("minute", "hour", "day"), strict=True))
+
+
+@dataclass(frozen=True)
+class Periods:
+    """The log's totals in one reading.
+
+    Attributes
+    ----------
+    column, step
+        The column of the periods, if there is one, and the seconds that times were grouped into.
+    doubt
+        For a rival reading: why it is one, and what settles it.
+    lenient
+        Whether that rival counts only if it differs from the main reading by more than chance.
+    """
+
+    cells: Cells
+    column: int | None = None
+    step: int | None = None
+    notes: tuple[str, ...] = ()
+    doubt: str = ""
+    lenient: bool = False
+    keys: Grouped | None = field(default=None, repr=False)
+
+
+def readings(survey: Survey, cumulative: bool | None) -> list[Periods]:
+    """Return the main reading of a log without probabilities, and then its rivals."""
+    main, *rivals = _running(survey, main_periods(survey), cumulative)
+    if "period" in survey.reader.columns.settled:
+        return [main, *rivals]
+    if main.column is None and (along := _along_rows(survey)) is not None and not rivals:
+        rivals.append(along)
+    return [main, *rivals, *_segments(survey, main)]
+
+
+def _title(survey: Survey, place: int) -> str:
+    return quoted(titles(survey.reader.log.head)[place])
+
+
+def main_periods(survey: Survey) -> Periods:
+    """Take the column that was named, or else the times by which the split changes most."""
+    columns, names = survey.reader.columns, titles(survey.reader.log.head)
+    pooled = Periods(survey.cells(survey.order).pooled())
+    if "period" in columns.settled:
+        return pooled if columns.period is None else _by(survey, columns.period)
+    ranked, notes = [], []
+    for place in {*survey.times, *survey.values}:
+        named, timed = place == columns.period, place in survey.times
+        if not named and not _may_be_period(survey, place):
+            continue
+        found = _by(survey, place)
+        cells = found.cells.filled()
+        changes = assumptions.split_changes(cells)
+        if assumptions.follows_outcome(cells):
+            moved = f"{_title(survey, place)} is not the period: it seems to follow the outcome."
+            notes += [moved] * named
+        elif timed and words(names[place]) & _LATER:
+            continue
+        elif named or changes or (_is_ordered(survey, place) and _matters(cells)):
+            ranked.append((changes, named, assumptions.pearson(cells.units)[0], -place, found))
+    main = max(ranked)[-1] if ranked else pooled
+    return replace(main, notes=(*notes, *main.notes))
+
+
+def _may_be_period(survey: Survey, place: int) -> bool:
+    """Times may be periods, and so may any labels under which all arms have rows of totals."""
+    if place in survey.times:
+        table = survey.times[place].table()
+        rows = np.asarray(table.sums[0])
+        return bool(rows[abs(table.keys) >= TEXTS].sum() < rows.sum() / 2)
+    totals = survey.reader.columns.count is not None and survey.reader.columns.unit is None
+    return totals and labels_of_grid(survey, survey.values[place]) > 1
+
+
+def _is_ordered(survey: Survey, place: int) -> bool:
+    """Whether a column holds times, or numbers enough to be days and not segments."""
+    if place in survey.times:
+        return True
+    keys = np.unique(survey.values[place].table().keys)
+    return bool(keys.size > 3 and keys[-1] < TEXTS)
+
+
+def _matters(cells: Cells) -> bool:
+    return assumptions.rewards_change(cells) or assumptions.swing(cells) < assumptions.LEVEL
+
+
+def _by(survey: Survey, place: int) -> Periods:
+    """Group times by day, or more finely while the split changes within periods and arms meet."""
+    if place not in survey.times:
+        table = survey.values[place].table()
+        return Periods(cells_of(table, survey.arms), place, keys=table)
+    table = survey.times[place].table()
+    found = Periods(cells_of(table, survey.arms), place, keys=table)
+    columns = survey.reader.columns
+    dates = not (table.keys[abs(table.keys) < TEXTS] % DAY).any() and not survey.times[place].level
+    grid = columns.count is not None and labels_of_grid(survey, survey.times[place]) > 1
+    if dates or grid or (columns.period == place and _is_shared(found.cells)):
+        return replace(found, step=STEPS[survey.times[place].level])
+    coarse = None
+    for step in STEPS[::-1]:
+        keys = replace(table, keys=floored(table.keys, step))
+        note = f"Times were grouped by {_SPANS[step]}."
+        finer = Periods(cells_of(keys, survey.arms), place, step, (note,), keys=keys)
+        if coarse is None or _improves(finer.cells.filled(), coarse.cells.filled()):
+            coarse = finer
+    return coarse or found
+
+
+def _is_shared(cells: Cells) -> bool:
+    """Whether a few moments each stand for many units, and so are labels of periods already."""
+    return len(cells.units) <= 50 and bool(cells.units.min() >= 10)
+
+
+def _improves(finer: Cells, coarse: Cells) -> bool:
+    more = np.subtract(assumptions.pearson(finer.units), assumptions.pearson(coarse.units))
+    kept = assumptions.overlap(finer) > assumptions.overlap(coarse) / 3
+    return kept and assumptions.tail(max(more[0], 0), more[1]) < assumptions.LEVEL
+
+
+def require_own_totals(survey: Survey, cumulative: bool | None) -> None:
+    """Refuse running totals in a log with probabilities, which belong to a period's own units."""
+    if survey.reader.columns.count is not None or cumulative:
+        main = main_periods(survey)
+        if _running(survey, main, cumulative)[-1] is not main:
+            raise InputError(
+                f"{survey.reader.log.head.name}: the totals seem to be running ones, which "
+                'probabilities cannot weigh. Pass --probability "", or --no-cumulative if each '
+                "period has its own."
+            )
+
+
+def _running(survey: Survey, main: Periods, cumulative: bool | None) -> list[Periods]:
+    """Take differences if totals are running ones. If that is unclear, return both readings."""
+    columns, name = survey.reader.columns, survey.reader.log.head.name
+    if columns.count is None or columns.unit is not None or cumulative is False:
+        if cumulative:
+            raise InputError(f"{flag('cumulative')} is for totals. Pass {flag('count')} as well.")
+        return [main]
+    places = [main.column] if main.column is not None else [*survey.times, *survey.values]
+    options = [_by(survey, c) for c in places if c == main.column or _may_be_period(survey, c)]
+    if not options and not survey.order.level:
+        options = [Periods(survey.cells(survey.order))]
+    best, odds = main, -math.inf
+    for option in map(_in_order, options):
+        if (own := assumptions.running_odds(option.cells)) > odds:
+            best, odds = option, own
+    if odds == -math.inf and cumulative and any(len(each.cells.rows) > 1 for each in options):
+        raise InputError(
+            f"{name}: these cannot be running totals, since some fall, or gain more rewards than "
+            f"units. Correct them, or leave out {flag('cumulative')}."
+        )
+    if odds == -math.inf or (odds < -3 and not cumulative):
+        return [main]
+    steps = replace(best, cells=assumptions.increments(best.cells))
+    units = steps.cells.units.sum(axis=1)
+    from_start = units[0] < 10 * units[1:].mean()
+    named = words(titles(survey.reader.log.head)[columns.count]) & {"cum", "cumulative", "running"}
+    if cumulative or named or (odds > 5 and from_start):
+        note = "The totals are running ones, so each period counts for what it added."
+        return [replace(steps, notes=(*steps.notes, note))]
+    doubt = (
+        "The totals never fall, so they may be running ones. Pass --cumulative if they are, or "
+        "--no-cumulative (cumulative= in Python)."
+    )
+    return [main, replace(steps, doubt=doubt)]
+
+
+def _in_order(periods: Periods) -> Periods:
+    """Labels and rows have no order of their own, but running totals do: that of their size."""
+    cells, keys = periods.cells, periods.keys
+    if keys is not None and keys.keys.max() < TEXTS:
+        return periods
+    order = cells.units.sum(axis=1).argsort(kind="stable")
+    return replace(periods, cells=Cells(*(part[order] for part in cells)))
+
+
+def _along_rows(survey: Survey) -> Periods | None:
+    """Take stretches of rows as periods, if the split changes along unsorted rows."""
+    reader, found = survey.reader, survey.cells(survey.order)
+    cells, whole = found.filled(), found.pooled()
+    if reader.columns.count is not None and reader.columns.unit is None:
+        paired = labels_of_grid(survey, survey.order) > 1 and not reader.columns.frequency
+        breakdowns = [*survey.values.values(), *survey.times.values()]
+        if not paired or any(labels_of_grid(survey, each) > 1 for each in breakdowns):
+            return None
+        if not (_matters(cells) or assumptions.split_changes(cells)):
+            return None
+    else:
+        spread = whole.squares.sum() - whole.sums.sum() ** 2 / whole.units.sum()
+        by_reward = survey.jumps < (0.5 if reader.whole else 0.02) * spread
+        if by_reward or survey.switches < survey.arms or reader.columns.unit is not None:
+            return None
+        if not assumptions.split_changes(cells) or assumptions.follows_outcome(cells):
+            return None
+    doubt = (
+        "The log changes along its rows, as it does in a ramp, and has no column of times. Add "
+        'one; or if the order of the rows means nothing, pass --period "".'
+    )
+    sparse = assumptions.overlap(cells) < assumptions.overlap(whole) / 2
+    return Periods(found, doubt=doubt, lenient=sparse)
+
+
+def segmenting(survey: Survey) -> Iterator[int]:
+    """Yield the spare columns by which the split differs, and which seem to be no outcomes."""
+    names = titles(survey.reader.log.head)
+    for place in sorted({*survey.values, *survey.times} - {survey.reader.columns.period}):
+        if place in survey.times and not words(names[place]) & _LATER:
+            continue
+        breakdown = survey.times.get(place) or survey.values[place]
+        keys = np.unique(breakdown.table().keys)
+        if breakdown.kind == "ids" and (breakdown.level or keys.size > _MOST_SEGMENTS):
+            continue
+        cells = _by(survey, place).cells.filled()
+        sizes = cells.units.sum(axis=1)
+        # Numbers are mostly other outcomes. Numbered waves and cohorts are about equal in size.
+        numbered = 4 * sizes.min() > sizes.max() and keys[-1] > 1 and not (keys[1:] % 1).any()
+        if not (place in survey.times or numbered or (keys[keys != BLANK] >= TEXTS).any()):
+            continue
+        outcome = assumptions.settles_outcome(cells) or assumptions.follows_outcome(cells)
+        if assumptions.split_changes(cells) and not outcome:
+            yield place
+
+
+def _segments(survey: Survey, main: Periods) -> Iterator[Periods]:
+    """An arm may have moved such a column, or the split may differ by it: only the user knows."""
+    for place in set(segmenting(survey)) - {main.column}:
+        own, title = _by(survey, place), _title(survey, place)
+        cells = own.cells if main.column is None else _jointly(survey, main, own)
+        period = "" if main.column is None else titles(survey.reader.log.head)[main.column]
+        doubt = (
+            f"The split differs by {title}. If that was fixed before assignment, compare within "
+            f"it: pass --period {title}. If the arms can move it, pass --period {quoted(period)}."
+        )
+        if assumptions.overlap(cells.filled()) > 0:
+            yield Periods(cells, place, doubt=doubt, lenient=True)
+
+
+def _jointly(survey: Survey, *parts: Periods) -> Cells:
+    """Read the log again, for its totals by two columns at once."""
+    both = Breakdown("labels")
+    for rows in survey:
+        joint = np.zeros(rows.arm.size)
+        for part in parts:
+            assert part.column is not None
+            assert part.keys is not None
+            known, keys = np.unique(part.keys.keys), survey.keys_of(rows, part.column)
+            joint = joint * known.size + known.searchsorted(keys, side="right") - 1
+        both.add(Grouped(joint, rows.arm, survey.sums(rows)))
+    return survey.cells(both)

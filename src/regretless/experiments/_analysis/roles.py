@@ -1,0 +1,260 @@
+"""Which columns hold counts, probabilities and units, going by what the whole log holds."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._numerics.arrays import Floats
+from regretless._tables.frames import titles
+from regretless._tables.keys import BLANK, TEXTS
+from regretless._tables.labels import listed
+from regretless._tables.long import Labels, Log
+from regretless._tables.options import flag
+from regretless.experiments._analysis.columns import EACH_ROW, USUAL, Columns, names_units, words
+from regretless.experiments._analysis.groups import Grouped
+from regretless.experiments._analysis.rows import Reader
+from regretless.experiments._analysis.survey import Breakdown, Survey
+from regretless.experiments._checkers.assumptions import tail
+from regretless.experiments._checkers.one_look import Cells
+from regretless.experiments._evidence.settings import Range
+
+T = TypeVar("T")
+
+_CROWDS = {*USUAL["count"].split(), "people", "customers", "participants", "sessions", "visits"}
+_CHANCES = {*USUAL["probability"].split(), "prob", "proba", "p"}
+_CALENDAR = {"id", "year", "month", "week", "day", "days", "date", "hour", "index"}
+
+
+def surveyed(
+    log: Log, columns: Columns, reward_range: Range | None, gather: Callable[[Survey], T]
+) -> tuple[Survey, T]:
+    """Have `gather` read the log, and again if that shows the columns to have other roles."""
+    people = [place for place, title in enumerate(titles(log.head)) if names_units(title)]
+    while True:
+        survey = Survey(Reader(log, columns, reward_range), people)
+        found, keys = gather(survey), survey.reader.keys.values()
+        orders = [each.fitting_order() for each in keys]
+        if orders != [each.day_first for each in keys]:
+            for each, order in zip(keys, orders, strict=True):
+                each.day_first = order
+            found = gather(survey := Survey(survey.reader, people))
+        _require_one_experiment(survey)
+        revisions = (revise(survey) for revise in (_count, _frequency, _probability, _unit))
+        if (revised := next(filter(None, revisions), None)) is None:
+            return survey, found
+        columns = revised
+
+
+def _require_one_experiment(survey: Survey) -> None:
+    """Arm B of one test is not arm B of another, unless the user makes the tests periods."""
+    log, columns = survey.reader.log, survey.reader.columns
+    place = log.head.find(*USUAL["experiment"].split())
+    if place is None or place == columns.period or place not in survey.values:
+        return
+    if np.unique(_filled(survey.values[place].table()).keys).size > 1:
+        names = Labels(place, 3)
+        with suppress(InputError):
+            sum(1 for _ in log.batches([names], []))
+        raise log.head.error(
+            None,
+            place,
+            f"the log holds several experiments ({listed(filter(None, names.codes), 3)}). Keep the "
+            "rows of one. If each arm is the same in all of them, name this column with "
+            f"{flag('period')}.",
+        )
+
+
+def _filled(table: Grouped) -> Grouped:
+    return table.where(np.flatnonzero(table.keys != BLANK))
+
+
+def _numbers(survey: Survey) -> Iterator[tuple[int, Grouped, Cells]]:
+    """Yield the spare columns that hold only numbers, with their totals by value and arm."""
+    for place, breakdown in survey.values.items():
+        table = breakdown.table()
+        if place != survey.reader.columns.period and (abs(table.keys) < TEXTS).all():
+            yield place, table, _sums(table)
+
+
+def _sums(table: Grouped) -> Cells:
+    return Cells(*map(np.asarray, table.sums))
+
+
+def _by_arm(table: Grouped, values: Floats) -> Floats:
+    """Add up values by arm, and return their sums for the arms that occur."""
+    return np.asarray(np.bincount(table.arm, values)[np.unique(table.arm)])
+
+
+def _count(survey: Survey) -> Columns | None:
+    """Find the number of units that each row totals, under any name."""
+    reader, columns, head = survey.reader, survey.reader.columns, survey.reader.log.head
+    if columns.count is not None or "count" in columns.settled or columns.unit is not None:
+        return None
+    names, named = titles(head), head.find(*USUAL["count"].split())
+    binary = reader.whole and reader.reward_range == (0, 1)
+    people, found = any(map(names_units, names)), {}
+    for place, table, sums in _numbers(survey):
+        c, said = table.keys, words(names[place])
+        if (c < 0).any() or (c % 1).any() or not c.any() or said & _CALENDAR or survey.origin:
+            continue
+        within = reader.whole and reader.low >= 0 and not (sums.squares > c * sums.sums).any()
+        if people:
+            if place == named and within and not binary:
+                return replace(columns, count=place, unit=EACH_ROW)
+            continue
+        means = _by_arm(table, c * sums.rows) / _by_arm(table, sums.rows)
+        hinted, uneven = bool(said & _CROWDS), means.max() > 1.5 * means.min()
+        large = means.mean() >= 30
+        if binary:
+            likely = hinted and large and within
+        else:
+            likely = (large or uneven) and (within or hinted or (large and uneven))
+        if likely and _is_proportional(table, sums, within):
+            found[place] = (hinted, bool(np.ptp(c)), within)
+    best = [place for place, rank in found.items() if rank[:2] == max(found.values())[:2]]
+    if len(best) == 1 and found[best[0]][2]:
+        return replace(columns, count=best[0])
+    if best:
+        amounts = "" if found[best[0]][2] else f", and {flag('squares')} for the spread of amounts"
+        raise InputError(
+            f"{head.name}: each row seems to total many units, counted in "
+            f"{listed(names[place] for place in best)}. Pass {flag('count')} with that column"
+            f'{amounts}. If each row is one unit, pass --count "".'
+        )
+    return None
+
+
+def _is_proportional(table: Grouped, sums: Cells, successes: bool) -> bool:
+    """Whether rewards follow the keys no worse than a constant, and are 0 as seldom as totals."""
+    c, rows = table.keys, sums.rows.sum()
+    n, size, second = (_by_arm(table, sums.rows * c**power) for power in range(3))
+    total, squares, cross = (_by_arm(table, v) for v in (sums.sums, sums.squares, c * sums.sums))
+    by_size, constant = squares - cross**2 / np.maximum(second, 1), squares - total**2 / n
+    empty = sums.rows @ np.exp(-c * total.sum() / size.sum()) if successes else 0
+    rounding = rows + 1e-9 * squares.sum() if total.sum() > 5 * rows else 0
+    fits = by_size.sum() <= constant.sum() * (1 + 3 / np.sqrt(rows)) + rounding
+    return bool(fits and rows - sums.hits.sum() <= empty + 0.2 * rows)
+
+
+def _frequency(survey: Survey) -> Columns | None:
+    """Notice a table with a row for each arm's 0 and one for its 1, and a count of either."""
+    columns = survey.reader.columns
+    if columns.count is None or columns.frequency or columns.squares is not None:
+        return None
+    whole = survey.cells(survey.order)
+    paired = (2 * whole.sums.sum(axis=0) == whole.rows.sum(axis=0)).all()
+    if paired and (whole.sums <= whole.rows).all() and whole.counts.sum() > 10 * whole.rows.sum():
+        return replace(columns, frequency=True)
+    return None
+
+
+def _probability(survey: Survey) -> Columns | None:
+    """Find the chosen arm's probability: by its inverse, every arm's units add up to all.
+
+    Of two arms, one may have been given the other's probability, as a propensity score does.
+    """
+    columns, names = survey.reader.columns, titles(survey.reader.log.head)
+    if columns.any_time or "probability" in columns.settled or survey.arms < 2:
+        return None
+    units = survey.cells(survey.order).units.sum(axis=0)
+    for place, table, sums in _numbers(survey):
+        p = table.keys
+        if np.unique(table.arm).size < survey.arms or not (p.min() > 0 and p.max() <= 1):
+            continue
+        hinted = bool(words(names[place]) & _CHANCES)
+        for opposite in [None, *range(2 * (survey.arms == 2))]:
+            chosen = np.where(table.arm == opposite, 1 - p, p)
+            if chosen.min() <= 0 or (
+                np.ptp(p) == 0 and not names[place].lower().startswith("prop")
+            ):
+                continue
+            n, first, second = (_by_arm(table, sums.units / chosen**power) for power in range(3))
+            spread = second / n * (n / first) ** 2 - 1
+            error = np.sqrt((spread + 1 - units / units.sum()) / n)
+            off = abs(first / n * units / units.sum() - 1)
+            if (off < 4 * error + 0.05 * hinted).all() and (
+                hinted or (error.max() < 0.2 and _tells(table, sums, chosen))
+            ):
+                other = None if opposite is None else survey.reader.arms[opposite]
+                return replace(columns, probability=place, opposite=other)
+    return None
+
+
+def _tells(table: Grouped, sums: Cells, chosen: Floats) -> bool:
+    """Whether the arms differ in these values, or in what weighing by them does to their means."""
+    n, mean = _by_arm(table, sums.units), np.average(table.keys, weights=sums.units)
+    spread = np.average((table.keys - mean) ** 2, weights=sums.units)
+    apart = (_by_arm(table, sums.units * (table.keys - mean)) ** 2 / n).sum()
+    if tail(apart / spread, n.size - 1) < 1e-4:
+        return True
+    extra = 1 / chosen / (_by_arm(table, sums.units / chosen) / n)[table.arm] - 1
+    shifts, rates = _by_arm(table, extra * sums.sums) / n, _by_arm(table, sums.sums) / n
+    weights = n**2 / np.maximum(_by_arm(table, extra**2 * sums.misfit(rates[table.arm])), 1e-100)
+    moved = weights @ (shifts - np.average(shifts, weights=weights)) ** 2
+    return tail(float(moved), n.size - 1) < 0.01
+
+
+def _unit(survey: Survey) -> Columns | None:
+    """Find the ids of units with several rows: the coarsest values that keep their arm."""
+    columns, names = survey.reader.columns, titles(survey.reader.log.head)
+    if columns.unit is not None or "unit" in columns.settled or columns.baseline is not None:
+        return None
+    whole, found = survey.cells(survey.order).pooled(), {}
+    rows = whole.rows.sum()
+    chance = max(float((whole.rows**2).sum() / rows**2), survey.chosen / rows)
+    for place, breakdown in survey.values.items():
+        table, hinted = _filled(breakdown.table()), names_units(names[place])
+        sums, ids = _sums(table), np.unique(table.keys, return_inverse=True)[1]
+        sizes = np.bincount(ids, sums.rows)[ids]
+        distinct, repeated = table.keys.size * 2**breakdown.level, sums.rows @ (sizes > 1)
+        if place == columns.period or distinct < (2 if hinted else 3) * survey.arms:
+            continue
+        same = (sums.rows * (sums.rows - 1) / np.maximum(sizes - 1, 1)).sum()
+        if not repeated:
+            likely = place in survey.repeating
+        elif hinted:
+            likely = same > repeated * (1 + chance) / 2 or same == repeated
+        else:
+            filled = 2 * sums.rows.sum() * 2**breakdown.level > rows
+            likely = filled and same > repeated * (3 + chance) / 4 and _clusters(table, sums, whole)
+        if likely:
+            found[place] = distinct
+    if found and not columns.frequency:
+        return replace(columns, unit=min(found, key=found.__getitem__))
+    return replace(columns, unit=EACH_ROW) if _rows_are_units(survey, whole) else None
+
+
+def _clusters(table: Grouped, sums: Cells, whole: Cells) -> bool:
+    """Whether rows with one key vary together, by more than independent units could."""
+    rates = whole.means[0]
+    variances = (whole.misfit(whole.means) / np.maximum(whole.sizes, 1))[0]
+    errors = (sums.sums - rates[table.arm] * sums.counts) ** 2
+    due = sums.counts * variances[table.arm]
+    ratio = errors.sum() / max(due.sum(), 1e-300)
+    freedom = due.sum() ** 2 / max((due**2).sum(), 1e-300)
+    return bool(ratio > 1.1 and tail(ratio * freedom, freedom) < 0.05)
+
+
+def _rows_are_units(survey: Survey, whole: Cells) -> bool:
+    """Whether rows of totals are people, say, and not the cells of a grid of days and segments."""
+    columns, rows = survey.reader.columns, whole.rows.max()
+    if columns.count is None or columns.frequency or columns.squares is not None or rows <= 64:
+        return False
+    breakdowns = [*survey.values.values(), *survey.times.values()]
+    if np.prod([labels_of_grid(survey, each) for each in breakdowns]) >= rows:
+        return False
+    if any(each.level for each in survey.times.values()):
+        return bool(whole.counts.sum() < 100 * whole.rows.sum())
+    return not columns.any_time or bool(whole.counts.sum() < 100 * whole.rows.sum())
+
+
+def labels_of_grid(survey: Survey, breakdown: Breakdown) -> int:
+    """Return a column's number of values if most have as many rows in two arms; otherwise 1."""
+    if survey.arms < 2 or (breakdown.kind == "ids" and breakdown.level):
+        return 1
+    rows = np.sort(survey.cells(breakdown).rows, axis=1)
+    return len(rows) if (rows[:, -1] == rows[:, -2]).mean() >= 0.7 else 1
