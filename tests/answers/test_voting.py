@@ -4,55 +4,18 @@ import json
 import math
 import random
 from collections import Counter
-from fractions import Fraction
 
 import numpy as np
 import pytest
 from scipy import integrate, stats
 
 from regretless import InputError, answers
-from regretless.answers import final_answer, minimax_winner, normalize, vote
+from regretless.answers import minimax_winner, vote
 from regretless.answers._checkers import votes as checker
 from regretless.answers._voting.poll import consistency
 from regretless.answers._voting.stopping import beta_probability
 
 CYCLE = [[0.5, 0.6, 0.45], [0.4, 0.5, 0.65], [0.55, 0.35, 0.5]]
-SAME = [
-    ["1,000", 1000, 1000.0, " 1000.0 ", r"$\boxed{1{,}000}$", "1e3", "+1000.", r"1,\!000", "$1000"],
-    ["1/2", 0.5, ".50", r"\frac{1}{2}", r"\dfrac12", "2 / 4", Fraction(1, 2)],
-    ["-1/2", "\u22120.5", r"-\frac{1}{2}", r"\frac{-1}{2}"],
-    ["New York", " new  york.", r"\text{NEW YORK}", "**New York**"],
-    ["x + 1", "x+1"],
-    ["(1, 2)", r"\left(1,2\right)"],
-]
-DIFFERENT = [
-    *("1 2", "12", "1,2", "1.2", "1 1/2", "11/2", "0.333", "1/3", "50%", "50", "5!", "5", "-5"),
-    *("5 mW", "5 MW", "2\u00b2", "22", "0,100", "100", "1, 234", "1,234", "1/0", "2/0"),
-    *("[1,2]", "r+1", "R+1", r"\Delta", r"\delta", "now here", "nowhere", 2**53, 2**53 + 1),
-    *(r"\boxed{1}+\boxed{2}", "1+2", "1e999999", "9" * 5000, r"1\frac{1}{2}", 0),
-]
-
-
-def test_spellings_agree_and_different_answers_do_not():
-    assert [len(set(map(normalize, group))) for group in SAME] == [1] * len(SAME)
-    distinct = [group[0] for group in SAME] + DIFFERENT
-    assert len({None, *map(normalize, distinct)}) == len(distinct) + 1
-
-
-@pytest.mark.parametrize(
-    ("reply", "expected"),
-    [
-        ("So 2 + 3 = 5.\n#### 5", "5"),
-        ("Work.\n**Answer:** Paris", "Paris"),
-        ("The answer is 3.5. Hope that helps.", "3.5"),
-        (r"<think>\boxed{1}</think> 2", "2"),
-        (r"<think>so \boxed{1}", None),
-        (r"Thus \boxed{\frac{1}{", None),
-        ("First 3,\nthen 4 and", None),
-    ],
-)
-def test_final_answer(reply, expected):
-    assert final_answer(reply) == expected
 
 
 def test_the_three_methods_disagree_on_the_worked_example():

@@ -18,6 +18,7 @@ from regretless._core.result import Result, Row
 from regretless._tables.labels import quoted
 from regretless._tables.options import require_choice
 from regretless._tables.records import MAX_CHARACTERS, field
+from regretless.answers._voting.ballots import answers_of
 from regretless.answers._voting.catalogue import RULES
 from regretless.answers._voting.minimax import candidates_of
 from regretless.answers._voting.poll import DEFAULT_SAMPLES, Terms, checked_terms
@@ -126,7 +127,7 @@ def vote(
             result: Result[Any]
             if rules.method == _LOTTERY or (rules.method == "auto" and _is_judged(task)):
                 result = _lottery(task, endpoint, (seed << 64) + line)
-            elif (given := field(task, "answers")) is not None:
+            elif (given := answers_of(task)) is not None:
                 result = hold(given, field(task, "scores"), terms)
             else:
                 result = _sampled(task, endpoint, rules.models, terms)
@@ -139,6 +140,7 @@ def vote(
             header=("n_samples", "support", "answer"),
             row=_row,
             promise=partial(_promise, used, terms.confidence),
+            warnings=_warnings,
             workers=live.workers,
             time_limit=time_limit,
         )
@@ -193,7 +195,7 @@ def _sampled(
 
     def stream(model: "answers.Endpoint") -> Iterator[str | None]:
         for sample in model.samples(prompt):
-            yield answers.final_answer(sample.text)
+            yield None if sample.truncated else answers.final_answer(sample.text)
 
     streams = {name: stream(endpoint.with_model(name)) for name in models} or {"": stream(endpoint)}
     several = len(streams) > 1
@@ -211,6 +213,16 @@ def _row(result: Result[Any]) -> Row:
         if found.votes
         else (found.n_samples, 0, "")
     )
+
+
+def _warnings(result: Result[Any]) -> list[str]:
+    found = result.solution
+    if not isinstance(found, answers.Vote) or 2 * found.n_empty <= found.n_samples:
+        return []
+    return [
+        f"{found.n_empty:,} of {found.n_samples:,} samples were cut off or state no answer, and "
+        "cast no vote. Longer replies (--max-tokens) may help."
+    ]
 
 
 def _promise(used: set[str], confidence: float, summary: Summary) -> str:

@@ -28,7 +28,8 @@ from regretless.answers._budget.replay import Replays, replay
 from regretless.answers._budget.split import fit, folds, held_out
 from regretless.answers._checkers.budget import judge_split
 from regretless.answers._voting import spelling
-from regretless.answers._voting.poll import Normalizer, ballot_reader, checked_terms
+from regretless.answers._voting.ballots import Normalizer
+from regretless.answers._voting.poll import checked_terms
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -86,7 +87,7 @@ def plan_budget(
     pilot = whole("The pilot", pilot, 0, 100)
     confidence = number("confidence", confidence, 0.5, 1, above=True, below=True)
     models = [models] if isinstance(models, str) else models
-    read = ballot_reader(checked_terms(normalize=normalize))
+    read = checked_terms(normalize=normalize).normalize
     recorded = read_samples(samples, models, read, whole("max_characters", max_characters, 1))
     problems = next(iter(recorded.values()))
     runs = min(max(_TOTAL_RUNS // len(problems), _FEWEST_RUNS), _MOST_RUNS)

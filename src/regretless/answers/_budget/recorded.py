@@ -11,7 +11,7 @@ from regretless._tables import records
 from regretless._tables.labels import listed, quoted
 from regretless._tables.options import flag
 from regretless._tables.source import name_of
-from regretless.answers._voting.poll import Normalizer
+from regretless.answers._voting.ballots import Normalizer, Reader, answers_of
 from regretless.answers._voting.spelling import figure
 
 _LARGEST = 1e15
@@ -69,11 +69,12 @@ def _records(source: Any, most: int) -> Iterator[tuple[str, Mapping[str, Any]]]:
         yield f"Record {place}", record
 
 
-def _by_model(record: Mapping[str, Any], read: Normalizer) -> Iterator[tuple[str, Samples]]:
+def _by_model(record: Mapping[str, Any], own_rule: Normalizer) -> Iterator[tuple[str, Samples]]:
+    read = Reader(own_rule)
     gold = read(records.field(record, "gold"))
     if gold is None:
         raise InputError('There is no "gold". Add the right answer.')
-    columns = [records.field(record, name) for name in ("answers", "tokens", "scores")]
+    columns = [answers_of(record), *(records.field(record, name) for name in ("tokens", "scores"))]
     if not isinstance(columns[0], Mapping):
         model = records.field(record, "model")
         yield "" if model is None else str(model), _samples(gold, read, *columns)
@@ -87,8 +88,10 @@ def _is_list(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | Mapping)
 
 
-def _samples(gold: Hashable, read: Normalizer, answers: Any, tokens: Any, scores: Any) -> Samples:
-    ballots = list(map(read, answers)) if _is_list(answers) else []
+def _samples(gold: Hashable, read: Reader, answers: Any, tokens: Any, scores: Any) -> Samples:
+    drawn = list(answers) if _is_list(answers) else []
+    read.survey(drawn)
+    ballots = list(map(read, drawn))
     if not ballots:
         raise InputError(f'"answers" must list at least one sample, not be {answers!r:.60}.')
     costs = [

@@ -1,7 +1,7 @@
 """Audit a vote or a lottery from elsewhere."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from numbers import Integral
 from typing import Any
 
@@ -10,8 +10,9 @@ from regretless._core.errors import InputError, number, whole
 from regretless._tables.labels import counted, quoted
 from regretless._tables.records import field
 from regretless.answers._checkers.votes import UNSETTLED, rival_margin
+from regretless.answers._voting.ballots import answers_of
 from regretless.answers._voting.minimax import TOLERANCE, candidates_of, checked_preferences
-from regretless.answers._voting.poll import Poll, ballot_reader, checked_terms, take_poll
+from regretless.answers._voting.poll import Poll, checked_terms, take_poll
 from regretless.answers._voting.question import certify, ranked
 
 _TERMS = "method", "max_samples", "confidence", "weights", "normalize"
@@ -28,7 +29,7 @@ def audit(task: Mapping[str, Any], answer: Any, tol: float | None) -> Audit:
     if given.get("verbatim"):
         options["normalize"] = None
     terms = checked_terms(**options)
-    poll = take_poll(field(task, "answers"), field(task, "scores"), terms)
+    poll = take_poll(answers_of(task), field(task, "scores"), terms)
     try:
         if isinstance(answer, Mapping) and "answer" not in answer:
             raise InputError('Give the "answer" that was chosen.')
@@ -37,8 +38,20 @@ def audit(task: Mapping[str, Any], answer: Any, tol: float | None) -> Audit:
         return malformed(error)
 
 
+def _ballot(poll: Poll, answer: Any) -> Hashable | None:
+    """An answer that was taken out of a reply counts as that reply did."""
+    for sample, ballot in zip(poll.answers, poll.ballots, strict=True):
+        if (
+            isinstance(answer, str)
+            and ballot is not None
+            and str(poll.read.written(sample)) == answer
+        ):
+            return ballot
+    return poll.read(answer)
+
+
 def _audit_vote(poll: Poll, answer: Any, tol: float | None) -> Audit:
-    choice, totals = ballot_reader(poll.terms)(answer), dict(ranked(poll))
+    choice, totals = _ballot(poll, answer), dict(ranked(poll))
     drawn = counted(len(poll.ballots), "sample")
     if choice is None and not totals:
         return Audit(UNSETTLED, True, (Finding("No sample holds an answer."),))
@@ -47,7 +60,7 @@ def _audit_vote(poll: Poll, answer: Any, tol: float | None) -> Audit:
     leader = next(iter(totals))
     behind, findings = totals[leader] - totals[choice], []
     if behind:
-        rival = str(poll.answers[poll.ballots.index(leader)])
+        rival = str(poll.read.written(poll.answers[poll.ballots.index(leader)]))
         message = f"{quoted(rival)} leads by {behind:g} in {drawn}, by {poll.terms.method}."
         findings.append(Finding(message, alternative=rival, gain=behind))
     passed = behind <= (1e-12 * abs(totals[leader]) if tol is None else tol)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sized
+from collections.abc import Hashable, Iterable, Mapping, Sized
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -10,11 +10,10 @@ from typing import Any
 from regretless._core.errors import InputError, number, whole
 from regretless._tables.labels import listed, quoted
 from regretless._tables.options import flag, require_choice
+from regretless.answers._voting.ballots import Normalizer, Reader, from_frame, verbatim
 from regretless.answers._voting.catalogue import RULES
-from regretless.answers._voting.spelling import as_text, figure, normalize
+from regretless.answers._voting.spelling import figure, normalize
 from regretless.answers._voting.stopping import ADAPTIVE, is_convincing
-
-Normalizer = Callable[[Any], Hashable | None]
 
 DEFAULT_SAMPLES = 40
 _LARGEST_SCORE = 1e150
@@ -45,18 +44,13 @@ class Poll:
     """The samples drawn. `scores` is None where each counts once."""
 
     terms: Terms
+    read: Reader
     answers: list[Any] = field(default_factory=list)
     ballots: list[Hashable | None] = field(default_factory=list)
     scores: list[float] | None = None
     undrawn: int = 0
     settled: bool = True
     cut_short: bool = False
-
-
-def verbatim(answer: object) -> str | None:
-    """Compare answers exactly as they are written."""
-    text = as_text(answer)
-    return text if text.strip() else None
 
 
 def checked_terms(
@@ -90,20 +84,24 @@ def checked_terms(
 
 def take_poll(answers: Any, scores: Any, terms: Terms) -> Poll:
     """Draw from one model's answers, or from a mapping with each model's."""
+    if hasattr(answers, "columns"):
+        by_model = terms.method == "model_switch" or terms.weights is not None
+        answers, scores = from_frame(answers, scores, by_model)
+    read = Reader(terms.normalize)
     if terms.method == "auto":
         plain = scores is None and terms.weights is None
         terms = _resolved(terms, "majority" if plain else "weighted")
     if terms.method in ("weighted", "best_of_n") and scores is None and terms.weights is None:
         raise InputError(f'The method {terms.method} needs "scores", one for each answer.')
     if not isinstance(answers, list) and isinstance(answers, Mapping):
-        return _poll_models(answers, scores, terms)
+        return _poll_models(answers, scores, terms, read)
     if terms.method == "model_switch" or terms.weights is not None:
         raise InputError('This needs "answers" by model, as in {"small": [...], "large": [...]}.')
     if isinstance(answers, str | bytes) or not isinstance(answers, Iterable):
         raise InputError(f'"answers" must be a list, or one per model, not {answers!r:.60}.')
     if terms.method in ADAPTIVE:
-        return _poll_until_settled(answers, terms)
-    return _poll_all(answers, scores, terms, terms.max_samples)
+        return _poll_until_settled(answers, terms, read)
+    return _poll_all(answers, scores, terms, terms.max_samples, read)
 
 
 def _resolved(terms: Terms, method: str) -> Terms:
@@ -116,24 +114,17 @@ def _limit(answers: Iterable[Any], most: int | None) -> int:
     return most or DEFAULT_SAMPLES
 
 
-def ballot_reader(terms: Terms) -> Normalizer:
-    """Empty answers cast no vote, and never reach a user's normaliser."""
-    own = terms.normalize
-    if own in (normalize, verbatim):
-        return own
-
-    def read(answer: Any) -> Hashable | None:
-        if answer is None or (isinstance(answer, str | float) and verbatim(answer) is None):
-            return None
-        ballot = own(answer)
-        return None if ballot == "" else ballot
-
-    return read
+def _at_hand(answers: Iterable[Any], most: int | None) -> Iterable[Any]:
+    """The samples that can be looked at without being paid for."""
+    return islice(answers, most) if isinstance(answers, Sized) else ()
 
 
-def _poll_all(answers: Iterable[Any], scores: Any, terms: Terms, most: int | None) -> Poll:
+def _poll_all(
+    answers: Iterable[Any], scores: Any, terms: Terms, most: int | None, read: Reader
+) -> Poll:
     drawn = list(islice(answers, _limit(answers, most)))
-    poll = Poll(terms, drawn, list(map(ballot_reader(terms), drawn)))
+    read.survey(drawn)
+    poll = Poll(terms, read, drawn, list(map(read, drawn)))
     poll.cut_short = (
         most is None and len(drawn) == DEFAULT_SAMPLES and not isinstance(answers, Sized)
     )
@@ -169,8 +160,9 @@ def _scores(poll: Poll, answers: Iterable[Any], scores: Any) -> list[float]:
     return checked
 
 
-def _poll_until_settled(answers: Iterable[Any], terms: Terms) -> Poll:
-    poll, most, read = Poll(terms), _limit(answers, terms.max_samples), ballot_reader(terms)
+def _poll_until_settled(answers: Iterable[Any], terms: Terms, read: Reader) -> Poll:
+    poll, most = Poll(terms, read), _limit(answers, terms.max_samples)
+    read.survey(_at_hand(answers, most))
     counts: dict[Hashable, int] = {}
     leader: Hashable | None = None
     first = second = arrival = 0
@@ -193,15 +185,16 @@ def _poll_until_settled(answers: Iterable[Any], terms: Terms) -> Poll:
     return poll
 
 
-def _poll_models(answers: Mapping[Any, Any], scores: Any, terms: Terms) -> Poll:
+def _poll_models(answers: Mapping[Any, Any], scores: Any, terms: Terms, read: Reader) -> Poll:
     """Split the samples evenly. ModelSwitch stops at the first model that is unanimous."""
     switching = terms.method == "model_switch"
     models = {str(model): _as_samples(own) for model, own in answers.items()}
     share = _share(models, terms)
     scored = terms.method != "majority"
-    pooled, weights = Poll(terms), list[float]()
+    pooled, weights = Poll(terms, read), list[float]()
+    read.survey(answer for own in models.values() for answer in _at_hand(own, share))
     for model, own in zip(answers, models.values(), strict=True):
-        poll = _poll_all(own, _scores_of(model, scores) if scored else None, terms, share)
+        poll = _poll_all(own, _scores_of(model, scores) if scored else None, terms, share, read)
         own_scores = poll.scores or [1.0] * len(poll.ballots)
         weight = 1.0 if terms.weights is None else terms.weights[str(model)]
         pooled.answers += poll.answers

@@ -10,7 +10,8 @@ from regretless._core.certificate import Certificate
 from regretless._core.result import Result, Row, Status
 from regretless.answers._checkers import votes as checker
 from regretless.answers._voting import spelling
-from regretless.answers._voting.poll import Normalizer, Poll, Terms, checked_terms, take_poll
+from regretless.answers._voting.ballots import Normalizer
+from regretless.answers._voting.poll import Poll, Terms, checked_terms, take_poll
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,7 +21,7 @@ class Vote:
     Attributes
     ----------
     answer
-        As it was first written, or None if no sample held an answer.
+        As it was first written, without the reply round it, or None if no sample held an answer.
     votes
         Each distinct answer with its count or score, the winner first.
     n_samples, n_empty
@@ -80,8 +81,9 @@ def vote(
     Parameters
     ----------
     answers
-        Strings or numbers, in a list or a lazy iterable; or a mapping with those of each model,
-        strongest first. None, NaN and blank text cost a sample and cast no vote.
+        Answers or whole replies, in a list or a lazy iterable; or a mapping with those of each
+        model, strongest first; or a DataFrame with an `answer` column, or a column for each model.
+        None, NaN, blank text and a reply that was cut off cost a sample and cast no vote.
     scores
         A verifier's score for each answer, in the shape of `answers`, or a function of an answer.
     weights
@@ -117,7 +119,7 @@ def hold(answers: Any, scores: Any, terms: Terms) -> Result[Vote]:
     poll = take_poll(answers, scores, terms)
     ranking = ranked(poll)
     written = dict(zip(reversed(poll.ballots), reversed(poll.answers), strict=True))
-    votes = tuple([(written[ballot], total) for ballot, total in ranking])
+    votes = tuple([(poll.read.written(written[ballot]), total) for ballot, total in ranking])
     tied = len(votes) > 1 and votes[0][1] == votes[1][1]
     counts = len(poll.ballots), poll.ballots.count(None)
     solution = Vote(votes[0][0] if votes else None, votes, *counts, tied, poll.terms)

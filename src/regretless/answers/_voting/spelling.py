@@ -1,64 +1,128 @@
-"""Find the final answer in a reply, and decide which answers are the same."""
+"""Decide which answers are the same."""
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Real
+from typing import Any, NamedTuple
 
 from regretless._core.errors import InputError, number
+from regretless._tables.records import field
+from regretless.answers._voting.extraction import closing_brace, stated, visible
+from regretless.answers._voting.formulas import formula_key
 
 _LONGEST_CACHED = 200
 _LONGEST_NUMBER = 1000
-_LONGEST_BARE_REPLY = 80
 _MOST_WRAPPERS = 8
+_CUT_OFF = "length", "max_tokens", "max_output_tokens", "content_filter"
 
-_LAYOUT = re.compile(r"\\(?:left|right)(?![a-zA-Z])|\\displaystyle|(?<!\\)\\!")
-_SPACE = re.compile(r"(?:\s|(?<!\\)\\[,;: ])+")
-_COMMAND = re.compile(r"\\(?:boxed|fbox|text|textbf|mathrm)\s*\{")
-_BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
-_BRACE = re.compile(r"\\.|[{}]")
-_PAIRS = ("$$", "$$"), ("$", "$"), (r"\(", r"\)"), (r"\[", r"\]"), ("**", "**"), ("`", "`")
+_LAYOUT = re.compile(r"\\(?:left|right|[bB]igg?[lr]?)(?![a-zA-Z])|\\displaystyle|(?<!\\)\\!")
+_SPACE = re.compile(r"(?:\s|~|(?<!\\)\\[,;: ])+")
+_COMMAND = re.compile(r"\\(?:boxed|fbox|text|textbf|mathrm|mathbf|mbox)\s*\{")
+_DELIMITER = re.compile(r"\\?\$|\\[()\[\]]|^[*_`\"\u201c]+|[*_`\"\u201d]+$|(?<=\d)\*\*(?= [a-z])")
+_FRACTION_SIGN = re.compile("[\u00bc-\u00be\u2150-\u215e]")
 _DIGITS = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
-_SIGNED = rf" ?(-?{_DIGITS}) ?"
-_NUMBER = re.compile(
-    rf"([-+]?) ?(?:\\?\$ ?)?(?:({_DIGITS})(?: ?/{_SIGNED})?"
-    rf"|\\frac ?\{{{_SIGNED}\}} ?\{{{_SIGNED}\}}|\\frac ?(\d)(\d))",
-    re.ASCII,
+_NUMBER = re.compile(rf"([-+]?) ?(?:(\d+) (?=\d+/\d+$))?({_DIGITS})(?: ?/ ?(-?{_DIGITS}))?", re.A)
+_SCALED = re.compile(r"(.*\d) ?(%|percent|thousand|million|billion)")
+_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
+_COUNTS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_CHOICE = re.compile(
+    r"(?:(?:[Oo]ption|[Cc]hoice) \(?([A-J])\b\)?|[(\[]([A-Ja-j])[)\]]|([A-Ja-j])\))"
+    r"(?:[.:*]* (?![-+*/^=] ?\w\b|.*(?:\b[A-J]\)|\b(?:and|or) [A-J]\b)).*)?"
 )
+_LETTERED = re.compile(r"([A-J])[.:] (.+)")
+_NAME = re.compile(r"\\?[a-zA-Z]+(?:_\w+|_\{\w+\}|\([\w,]+\))?|\([a-z, ]+\)")
+_EQUALS = re.compile(r"(?<![<>!])=|\\in(?![a-z])")
+_SEVERAL = re.compile(r"[<>;]|\\[lgn]eq?(?![a-z])|\b(?:and|or|if)\b|=.*,.*=")
+_PLAIN_FRACTION = re.compile(r"([-+]?\d*) ?\\frac\{(\d+)\}\{(\d+)\}")
+_MEASURED = re.compile(
+    r"(?P<sign>[\u20ac\u00a3\u00a5]) ?(?P<sum>[\d.,]+)"
+    r"|(?P<amount>.*?(?:[\d})]|\\pi|illion))(?P<unit> ?(?:\^\{?\\circ\}?|\u00b0) ?[CF]?"
+    r"|(?: ?(?:[kcm]?[mgL]|k?W|ft|lbs?|mph|(?!pi|sqrt|percent|thousand|.illion)[a-z]{5,})| (?!(?:pi|squared|cubed|factorial|percent|thousand"
+    r"|[mb]illion|or|and)\b)(?:[A-Za-z]{2,}|[shJNVK]))(?:[ /][A-Za-z]+){0,3}(?:\^\{?[23]\}?)?)"
+)
+_UNITS = {
+    "m": "met(?:er|re)s?",
+    "cm": "centimet(?:er|re)s?",
+    "km": "kilomet(?:er|re)s?",
+    "g": "grams?",
+    "kg": "kilograms?",
+    "s": "sec(?:ond)?s?",
+    "min": "min(?:ute)?s?",
+    "h": "h(?:ou)?rs?",
+    "ft": "f(?:ee|oo)t",
+    "in": "inch(?:es)?",
+    "\u00b0": r"degrees?|\^\{?\\circ\}?",
+    "\u20ac": "euros?|EUR",
+    "": "dollars?|USD| ?(?:left|remaining|in total|total|altogether|in all)",
+}
+_PASSAGE = re.compile(r"\n|(?<![\\\w])[A-Za-z]{2,}[,:]? (?:\S+ ){2}")
 _PROSE = re.compile(r"(?:[^\W\d_]|[ '.,!?])+|[^\W\d_]{2,}(?:[ -][^\W\d_]{2,})+")
 _LONG_WORD = re.compile(r"(?<![\\\w])[A-Z][a-z]{4,}\b")
 _IDLE_SPACE = re.compile(r"(?<![\w.]) | (?![\w.])|(?<=\d) (?=[^\W\d])")
-_STATED = re.compile(
-    r"(?:^####(?= *[-$\d])|\banswer\**(?: is\b\**:?|\s?:)(?:\*\*(?=\s))?)\s*(.+)", re.I | re.M
-)
+
+
+class Reading(NamedTuple):
+    """What one sample says."""
+
+    value: str | None
+    label: str = ""
+    """A unit, or the name in "x = 3", which another sample may have left out."""
+    extracted: str | None = None
+    """The answer as written, if it was taken out of a longer reply."""
+    unmarked: bool = False
+    """Whether this is a passage that marks no answer, so that `value` stands for all of it."""
 
 
 def normalize(answer: object) -> str | None:
-    r"""Reduce an answer to what remains however it is written. None means that it is empty.
+    r"""Reduce an answer, or a reply that states one, to a key. None means that there is no answer.
 
-    Numbers are compared exactly, so 0.333 is not 1/3. Units and percent signs count, and so does
-    the case of symbols in a formula. No algebra is done.
+    Numbers and formulas are compared by value, so 0.333 is not 1/3. Units count, and so does the
+    case of symbols in a formula.
 
     Examples
     --------
-    >>> {normalize(each) for each in ["1,000", 1000.0, r"\boxed{1000}", "2000/2"]}
+    >>> {normalize(each) for each in ["1,000", 1000.0, r"So \boxed{1000}", "2000/2"]}
     {'1000'}
     >>> normalize(" New  York.") == normalize("new york"), normalize("5 mW") == normalize("5 MW")
     (True, False)
     """
+    value, label, *_ = reading(answer)
+    return f"{value} {label}" if label else value
+
+
+def reading(answer: object) -> Reading:
+    """Read a string, a number or a recorded reply."""
     text = answer if isinstance(answer, str) else as_text(answer)
-    return _cached(text) if len(text) <= _LONGEST_CACHED else _reduced(text)
+    found = _cached(text) if len(text) <= _LONGEST_CACHED else _read(text)
+    if isinstance(answer, str | int | float | Real) or found.extracted:
+        return found
+    return found._replace(extracted=text if found.value else None)
 
 
-def as_text(answer: object) -> str:
-    """Write a string or a number as it was given. None and NaN are empty."""
+def as_text(answer: Any) -> str:
+    """Write a string or a number as it was given. None, NaN and a cut-off reply are empty."""
     if isinstance(answer, str):
         return answer
     if answer is None or isinstance(answer, Real):
         return "" if answer is None or answer != answer else str(answer)
+    if hasattr(answer, "truncated"):
+        return "" if answer.truncated else as_text(answer.text)
+    if isinstance(answer, Mapping):
+        if is_cut_off(field(answer, "finish_reason", "stop_reason", "truncated")):
+            return ""
+        for name in "answer", "message", "content", "text", "response", "output":
+            if name in answer:
+                return as_text(answer[name])
     raise InputError(f"An answer must be a string, a number or null, not {answer!r:.60}.")
+
+
+def is_cut_off(reason: object) -> bool:
+    """Read a reply's `finish_reason`, or its flag `truncated`."""
+    return reason is True or (isinstance(reason, str) and reason.lower() in _CUT_OFF)
 
 
 def figure(name: str, value: object, low: float, high: float) -> float:
@@ -69,72 +133,93 @@ def figure(name: str, value: object, low: float, high: float) -> float:
     return number(name, value, low, high)
 
 
-def _reduced(text: str) -> str | None:
-    text = unicodedata.normalize("NFC", text).replace("\u2212", "-").replace("{,}", ",")
+def _read(reply: str) -> Reading:
+    if (plain := _number(reply)) is not None:
+        return Reading(str(plain))
+    text = visible(reply)
+    if (found := stated(text)) is not None:
+        return Reading(*_reduced(found), extracted=found)
+    extracted = None if text == reply.strip() else text
+    return Reading(*_reduced(text), extracted, unmarked=bool(_PASSAGE.search(text)))
+
+
+_cached = lru_cache(maxsize=1 << 16)(_read)
+
+
+def _reduced(text: str) -> tuple[str | None, str]:
+    """Return the key of the value, and its label."""
+    text = _tidied(text)
+    if len(text) > _LONGEST_NUMBER:
+        return _words(text), ""
+    if choice := _CHOICE.fullmatch(text):
+        return choice[choice.lastindex or 0].lower(), ""
+    if lettered := _LETTERED.fullmatch(text):
+        return lettered[1].lower(), _words(lettered[2]) or ""
+    label = ""
+    first, *others = (side.strip() for side in _EQUALS.split(text))
+    if first and others and others[-1] and not _SEVERAL.search(text):
+        # With a variable or 0 on the right, an equation is itself the answer.
+        if _NAME.fullmatch(first) or not re.search(r"(?<![\\a-z])[a-z]|^0$", others[-1]):
+            subject = _value(first) or _words(first)
+            text = others[-1]
+            label = "" if subject == _value(text) else f"for {subject}"
+    if measured := _MEASURED.fullmatch(text):
+        value = _value(measured["sum"] or measured["amount"])
+        if value is not None:
+            return value, _unit(measured["sign"] or measured["unit"]) or label
+    return _value(text) or _words(text), label
+
+
+def _tidied(text: str) -> str:
+    text = _FRACTION_SIGN.sub(lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), text)
+    text = unicodedata.normalize("NFC", text).replace("\u2212", "-").replace("\u2044", "/")
     text = _LAYOUT.sub("", text).replace(r"\dfrac", r"\frac").replace(r"\tfrac", r"\frac")
-    text = _SPACE.sub(" ", text).strip()
+    text = re.sub(r"(?<=\d)(?:\\,|[\u2009\u202f])(?=\d{3}(?!\d))", ",", text)
+    text = re.sub(r"(?<=[\d}]) ?(?:\\approx|\u2248) ?-?[\d.]+", "", text)
+    text = text.replace("{,}", ",").replace(r"\%", "%")
     for _ in range(_MOST_WRAPPERS):
-        text, before = _unwrapped(text).strip(), text
+        before = text = _SPACE.sub(" ", text).strip()
+        if (command := _COMMAND.search(text)) and (end := closing_brace(text, command.end())):
+            text = f"{text[: command.start()]} {text[command.end() : end]}{text[end + 1 :]}"
+        text = _DELIMITER.sub("", text).strip() or text
+        if text.endswith(".") and not text.endswith(".."):
+            text = text[:-1]
         if text == before:
             break
-    if (value := _value(text)) is not None:
-        return str(value)
-    if _PROSE.fullmatch(text):
-        text = text.lower()
-    return _IDLE_SPACE.sub("", _LONG_WORD.sub(lambda word: word[0].lower(), text)) or None
-
-
-_cached = lru_cache(maxsize=1 << 16)(_reduced)
-
-
-def _unwrapped(text: str) -> str:
-    if text.endswith(".") and not text.endswith(".."):
-        return text[:-1]
-    for opening, closing in _PAIRS:
-        inner = text[len(opening) : -len(closing)]
-        if text == opening + inner + closing and closing not in inner:
-            return inner
-    command = _COMMAND.match(text)
-    if command and _closing_brace(text, command.end()) == len(text) - 1:
-        return text[command.end() : -1]
     return text
 
 
-def _closing_brace(text: str, start: int) -> int | None:
-    depth = 1
-    for mark in _BRACE.finditer(text, start):
-        depth += (mark[0] == "{") - (mark[0] == "}")
-        if not depth:
-            return mark.start()
-    return None
+def _value(text: str) -> str | None:
+    if (scaled := _SCALED.fullmatch(text)) and (amount := _number(scaled[1])) is not None:
+        return str(amount * _SCALES.get(scaled[2], Fraction(1, 100)))
+    if text.lower() in _COUNTS:
+        return str(_COUNTS.index(text.lower()))
+    # The commonest formula is not worth the second that math-verify takes to load.
+    common = _PLAIN_FRACTION.fullmatch(text)
+    value = _number(common.expand(r"\1 \2/\3") if common else text)
+    return formula_key(text.replace("%", r"\%")) if value is None else str(value)
 
 
-def _value(text: str) -> Fraction | None:
+def _number(text: str) -> Fraction | None:
     match = _NUMBER.fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
     if match is None:
         return None
     sign, *parts = match.groups()
-    top, bottom, *_ = (*(Fraction(part.replace(",", "")) for part in parts if part), Fraction(1))
-    return (-top if sign == "-" else top) / bottom if bottom else None
-
-
-def final_answer(reply: str) -> str | None:
-    r"""Extract the final answer from a model's reply, or None if it states none.
-
-    That is the last `\boxed{}`, else what follows the last "answer is", "Answer:" or "####", else
-    the whole of a one-line reply. Reasoning inside `<think>` is left out.
-
-    Examples
-    --------
-    >>> final_answer(r"Not \boxed{3} but \boxed{\frac{1}{2}}."), final_answer("The answer is 42.")
-    ('\\frac{1}{2}', '42')
-    """
-    text = reply.rpartition("</think>")[2].partition("<think>")[0].strip()
-    if starts := [box.end() for box in _BOX.finditer(text)]:
-        end = _closing_brace(text, starts[-1])
-        return None if end is None else text[starts[-1] : end].strip() or None
-    if stated := _STATED.findall(text):
-        text = re.split(r"(?<=\d)\. (?=[A-Z])", stated[-1])[0]
-    elif "\n" in text or len(text) > _LONGEST_BARE_REPLY:
+    whole, top, bottom = (Fraction(part.replace(",", "")) if part else None for part in parts)
+    if top is None or bottom == 0:
         return None
-    return text.strip().removesuffix(".") or None
+    return ((whole or 0) + top / (bottom or 1)) * (-1 if sign == "-" else 1)
+
+
+def _unit(text: str) -> str:
+    for symbol, names in _UNITS.items():
+        text = re.sub(rf"(?<![A-Za-z])(?:{names})(?![A-Za-z])", symbol, text)
+    words = re.sub("[{}]", "", text).split()
+    return "".join(word.lower().removesuffix("s") if len(word) > 3 else word for word in words)
+
+
+def _words(text: str) -> str | None:
+    text = re.sub(r"(?<=[_^])\{(\w)\}", r"\1", text)
+    if _PROSE.fullmatch(text):
+        text = text.lower()
+    return _IDLE_SPACE.sub("", _LONG_WORD.sub(lambda word: word[0].lower(), text)) or None
