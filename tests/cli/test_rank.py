@@ -25,6 +25,8 @@ def ranked(cli, tmp_path):
         "winner,loser\nA,B\na,B\nb,A\nA,B\n",
         "B,name,A,Total\n0.75,A,,0.75\n,B,0.25,0.25\n",
         "A,B,10,9\nB,A,1,1\n",
+        ",A,B,Total\nA,0,3,3\nB,1,0,1\nTotal,1,3,4\n",
+        "winner,loser\nA,B\nA,B\nwinner,loser\nB,A\nA,B\n",
         "date;home_team;away_team;home_score;away_score\n1.1.24;A;B;1,5;0\n2.1.24;B;A;0;0\n",
         "model_a,model_b,winner\nA,B,model_a\nB,A,A\nA,B,tie\nA,B,tie (bothbad)\n",
         "White,Black,Result\nA,B,1-0\nB,A,0-1\nA,B,½-½\nA,B,1/2-1/2\n",

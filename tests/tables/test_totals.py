@@ -39,6 +39,7 @@ def rows(text, **options):
         "player,share|Ann,33.3%|Bob,33.3%|Cat,33.3%|*Total,100.0%",
         "player,claim|Ann,1|Bob,2|*Subtotal,3|Cat,4|Dan,5|*Subtotal,9|*Grand total,12",
         ",player,claim|0,Ann,100|1,Bob,250|*2,Total,350",
+        "arm,day,users|A,1,10|A,2,12|*A Total,,22|B,1,9|*B Total,,9|*Grand Total,,31",
         f"{ARMS}|*Overall,2000,170",
         f"{ARMS}|*All,2000,170",
         'arm,users,conversions|A,"10,000",500|B,"10,000",650|*Total,"20,000","1,150"',

@@ -170,9 +170,16 @@ class _Search:
     def _comma_grid(self) -> Grid:
         return Grid(self.cells, "comma", self.labels)
 
+    @cached_property
+    def _context(self) -> set[str]:
+        """The words of the titles and of plain labels, which make "North total" a total."""
+        columns = (self.grid.distinct(column) for column in self._label_columns[:_KEY_COLUMNS])
+        labels = [text for texts in columns if len(texts) <= _MOST_LABELS for text in texts]
+        plain = [text for text in labels if claim_of(text) is None]
+        return set(words_of(" ".join([*self.header.tolist(), *plain])))
+
     def _groups(self) -> list[_Group]:
         """Gather the rows whose labels claim something, by where they stand and what they say."""
-        context = set(words_of(" ".join(self.header.tolist())))
         marks: dict[int, list[tuple[int, str, Claim]]] = {}
         for column in self._label_columns:
             distinct = self.grid.distinct(column)
@@ -181,7 +188,7 @@ class _Search:
             if not (blank or any_claim(distinct)):
                 continue
             texts, codes = self.grid.levels(column)
-            claims = {i: c for i, text in enumerate(texts) if (c := claim_of(text, context))}
+            claims = {i: c for i, text in enumerate(texts) if (c := claim_of(text, self._context))}
             if blank:
                 claims[texts.index("")] = _BLANK
             said = {code: " ".join(words_of(texts[code])) for code in claims}
