@@ -17,6 +17,7 @@ TABLES = {
     "frame without index": "0,1,2\n1,0,0\n1,1,0\n1,1,0\n0,0,1\n",
     "savetxt": "1.0e+00 0.0e+00 0.0e+00\n1.0e+00 1.0e+00 0.0e+00\n1 1 0\n0 0 1\n",
     "remarks": "t1,t2,name,t3,remark\n1,0,a,0,slow\n1,1,b,0,\n1,1,c,0,\n0,0,d,1,\n",
+    "verdicts": "t1,t2,is_correct,t3\n1,0,0,0\n1,1,0,0\n1,1,0,0\n0,0,1,1\n",
     "words": "id,a,b,c\n7,pass,fail,no\n8,TRUE,yes,0\n9,1,1.0,0\n5,0,timeout,1\n",
 }
 

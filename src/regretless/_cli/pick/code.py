@@ -26,7 +26,7 @@ from regretless._tables.records import MAX_CHARACTERS, field
 from regretless._tables.source import Source, open_source, reading_errors
 from regretless.answers._code.catalogue import RULES, Scoring
 from regretless.answers._code.choice import ProgramChoice
-from regretless.answers._code.matrix import Rows, checked_rows
+from regretless.answers._code.matrix import Outcomes, checked_rows
 from regretless.answers._code.question import ALPHA, BETA, settled, solve
 from regretless.answers._code.running import MEGABYTES, SECONDS, built_rows, checked_limits
 from regretless.answers._code.sandbox import Stop
@@ -35,6 +35,7 @@ from regretless.answers._code.table import read_matrix
 _TITLE = "The programs most likely to be right"
 _PROMISE = "Nothing is guaranteed: scores only rank the programs, and all of them may be wrong."
 _NO_EVIDENCE = "No program passes any test, so the choice is arbitrary."
+_UNJUDGED = "A program that could not be judged may be better than the choice."
 _TABLES = ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet"
 _SHOWN_PROGRAMS = 20
 
@@ -126,7 +127,7 @@ def code(
             header=("choice", "n_passed", "n_agreeing", *RULES),
             row=_row,
             promise=lambda summary: _PROMISE,
-            warnings=lambda result: [_NO_EVIDENCE] * (result.status == "undecided"),
+            warnings=_warnings,
             workers=running.jobs if running.run else 1,
             time_limit=time_limit,
         )
@@ -134,7 +135,7 @@ def code(
 
 
 @contextmanager
-def matrices(running: Running) -> Iterator[Callable[[dict[str, Any]], Rows]]:
+def matrices(running: Running) -> Iterator[Callable[[dict[str, Any]], Outcomes]]:
     """Give the function from a task to its matrix. On leaving, no program is still running."""
     jobs = whole("--jobs", running.jobs, 1, 1024)
     if not running.run:
@@ -150,23 +151,31 @@ def matrices(running: Running) -> Iterator[Callable[[dict[str, Any]], Rows]]:
         stack.callback(pool.shutdown, cancel_futures=True)
         stack.callback(stop.set)
 
-        def matrix(task: dict[str, Any]) -> Rows:
+        def matrix(task: dict[str, Any]) -> Outcomes:
             programs, tests = field(task, "programs"), field(task, "tests")
             if programs is None and field(task, "passes") is not None:
                 return _recorded(task)
             if programs is None or tests is None:
                 raise InputError('The task needs "programs" and "tests": lists of Python source.')
-            return built_rows(programs, tests, field(task, "prefix") or "", limits, pool, stop)
+            prefix, entry_point = field(task, "prefix") or "", field(task, "entry_point")
+            return built_rows(programs, tests, prefix, entry_point, limits, pool, stop)
 
         yield matrix
 
 
-def _recorded(task: dict[str, Any]) -> Rows:
+def _recorded(task: dict[str, Any]) -> Outcomes:
     if (passes := field(task, "passes")) is not None:
-        return checked_rows(passes)
+        return Outcomes(checked_rows(passes))
     if field(task, "programs") is not None:
         raise InputError('The task has no "passes". To run its programs in a sandbox, pass --run.')
     raise InputError('The task has no "passes". Add a row of 0 and 1 for each program.')
+
+
+def _warnings(result: Result[ProgramChoice]) -> list[str]:
+    found = result.solution
+    if result.status != "undecided":
+        return list(found.notes)
+    return [*found.notes, _UNJUDGED if found.n_passed else _NO_EVIDENCE]
 
 
 def _row(result: Result[ProgramChoice]) -> Row:
@@ -195,7 +204,7 @@ def _answer_table(source: Source, sheet: str | None, scoring: Scoring, output: O
     rows, names, notes = read_matrix(read_table(source, sheet=sheet))
     for note in notes:
         complain(note, "note")
-    result = solve(rows, scoring, time.perf_counter())
+    result = solve(Outcomes(rows), scoring, time.perf_counter())
     found = result.solution
     if result.status == "undecided":
         complain(_NO_EVIDENCE, "warning")

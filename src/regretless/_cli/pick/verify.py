@@ -139,7 +139,7 @@ def verify(
 
         def judge(task: Task, answer: Task) -> Audit:
             if field(task, "programs") is not None:
-                task = task | {"passes": spelled(matrix(task))}
+                task = task | {"passes": spelled(matrix(task).rows)}
             return answers.check(task | terms, answer, question=stated._question(), tol=tol)
 
         pairs = zip_longest(records, read_records(results, max_characters))

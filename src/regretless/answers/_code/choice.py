@@ -29,6 +29,8 @@ class ProgramChoice:
         The `method`, `alpha` and `beta` that gave the scores.
     passes
         The matrix, if `pick code --run` built it.
+    notes
+        The programs and tests that `pick code --run` could not judge, each with the reason.
     """
 
     choice: int
@@ -40,6 +42,7 @@ class ProgramChoice:
     choices: Mapping[str, int]
     scoring: Mapping[str, str | float]
     passes: tuple[str, ...] | None = None
+    notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         others = ", ".join(f"{name} {program}" for name, program in self.choices.items())
@@ -53,6 +56,7 @@ class ProgramChoice:
             "choices": dict(self.choices),
             "scoring": dict(self.scoring),
             "passes": self.passes and list(self.passes),
+            "notes": list(self.notes),
         }
 
     def _rows(self) -> Iterator[Row]:

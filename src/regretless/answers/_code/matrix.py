@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,20 @@ from regretless._tables.labels import counted
 
 Rows = list[bytes]
 """Per program, a 1 for each test that it passes and a 0 for each other. All of one length."""
+
+
+class Outcomes(NamedTuple):
+    """A pass matrix, and why some of its zeros are no failures."""
+
+    rows: Rows
+    unjudged_programs: Mapping[int, str] = {}
+    unjudged_tests: Mapping[int, str] = {}
+
+    def notes(self) -> tuple[str, ...]:
+        """Say what could not be run."""
+        parties = ("Program", self.unjudged_programs), ("Test", self.unjudged_tests)
+        return tuple(f"{who} {i} {why}." for who, own in parties for i, why in own.items())
+
 
 _FROM_DIGITS = bytes.maketrans(b"01\0\1", b"\0\1\2\2")
 _TO_DIGITS = bytes.maketrans(b"\0\1", b"01")

@@ -9,7 +9,7 @@ from regretless._tables.options import require_choice
 from regretless.answers._checkers.programs import NO_BOUND, TIE
 from regretless.answers._code.catalogue import RULES, Groups, Scoring, grouped
 from regretless.answers._code.choice import ProgramChoice
-from regretless.answers._code.matrix import Rows, checked_rows, spelled
+from regretless.answers._code.matrix import Outcomes, checked_rows, spelled
 
 ALPHA, BETA = 1e3, 1e5
 _STRONGEST_PRIOR = 1e9
@@ -43,7 +43,7 @@ def best_program(
     """
     started = time.perf_counter()
     scoring = settled(method, alpha, beta)
-    return solve(checked_rows(passes), scoring, started)
+    return solve(Outcomes(checked_rows(passes)), scoring, started)
 
 
 def settled(method: Any = "auto", alpha: Any = ALPHA, beta: Any = BETA) -> Scoring:
@@ -57,9 +57,10 @@ def settled(method: Any = "auto", alpha: Any = ALPHA, beta: Any = BETA) -> Scori
 
 
 def solve(
-    rows: Rows, scoring: Scoring, started: float, keep_rows: bool = False
+    outcomes: Outcomes, scoring: Scoring, started: float, keep_rows: bool = False
 ) -> Result[ProgramChoice]:
     """Score the groups by every rule, and report the one that was asked for."""
+    rows = outcomes.rows
     groups = grouped(rows)
     by_rule = {name: rule(groups, scoring) for name, rule in RULES.items()}
     winners = {name: _winner(scores, groups) for name, scores in by_rule.items()}
@@ -77,8 +78,12 @@ def solve(
         choices,
         scoring._asdict(),
         spelled(rows) if keep_rows else None,
+        outcomes.notes(),
     )
-    status: Status = "solved" if any(groups.passed) else "undecided"
+    # A program that could not be judged might be better, unless the choice passes every test.
+    flawless = solution.n_passed == len(rows[0]) - len(outcomes.unjudged_tests)
+    decided = any(groups.passed) and (flawless or not outcomes.unjudged_programs)
+    status: Status = "solved" if decided else "undecided"
     seconds = time.perf_counter() - started
     return Result("best_program", solution, NO_BOUND, status, scoring.method, seconds)
 

@@ -1,10 +1,9 @@
-"""The script inside the sandbox. It reads a job as JSON and prints each program's row.
+"""The script inside the sandbox. It reads a job as JSON and prints each program's outcomes.
 
 It runs no generated code itself, not even through the compiler, so every fork of it starts clean.
-Only the standard library is in reach.
+The job brings the source of `harness`, which each fork uses to run its pair.
 """
 
-import ast
 import ctypes
 import gc
 import json
@@ -15,14 +14,13 @@ import random
 import resource
 import signal
 import sys
-import textwrap
 from contextlib import suppress
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 _PRELOADED = "bisect", "collections", "copy", "functools", "heapq", "re", "string", "typing"
 _OPEN_FILES = 32
-_TOKEN_BYTES = 16
+_TOKEN_BYTES, _REASON_BYTES = 16, 120
 _SET_DUMPABLE, _SET_SECCOMP, _SET_NO_NEW_PRIVS, _FILTER_MODE = 4, 22, 38, 2
 
 
@@ -35,7 +33,10 @@ class Supervisor:
 
     def __init__(self, job: dict[str, Any]) -> None:
         self.seconds: float = job["seconds"]
-        self.child = 0
+        self.child, self.job = 0, job
+        self.harness = ModuleType("harness")
+        exec(job["harness"], vars(self.harness))
+        self.harness.run("", "", "assert True", None)  # The first use builds the syntax's types.
         steps = bytes.fromhex(job["filter"])
         self.filter = _Filter(len(steps) // 8, steps) if steps else None
         self.limits = {
@@ -53,25 +54,32 @@ class Supervisor:
             self._prctl(_SET_NO_NEW_PRIVS, 1)
         signal.signal(signal.SIGALRM, self._end_child)
 
-    def passes(self, program: str, test: str) -> bool:
-        """A pass is a fresh token in shared memory, which no exit code or descriptor can give."""
+    def outcome(self, program: str, test: str | None) -> str:
+        """Return "1" for a pass, "0" for a failure, or whose fault it is that there is neither.
+
+        A pass is a fresh token in shared memory, which no exit code or descriptor can give.
+        """
         token = os.urandom(_TOKEN_BYTES)
-        with mmap.mmap(-1, _TOKEN_BYTES) as verdict:
+        with mmap.mmap(-1, _TOKEN_BYTES) as verdict, mmap.mmap(-1, _REASON_BYTES) as reason:
             self.child = os.fork()
             if not self.child:
                 leave = os._exit
                 try:
                     self._confine()
-                    _run(program, test)
+                    self.harness.run(self.job["prefix"], program, test, self.job["entry_point"])
                     verdict[:] = token
                     leave(0)
+                except self.harness.Unjudged as why:
+                    reason.write(" ".join(why.args).encode()[:_REASON_BYTES])
                 finally:
                     leave(1)
             signal.setitimer(signal.ITIMER_REAL, self.seconds)
             _, status = os.waitpid(self.child, 0)
             self.child = 0
             signal.setitimer(signal.ITIMER_REAL, 0)
-            return status == 0 and verdict[:] == token
+            if status == 0 and verdict[:] == token:
+                return "1"
+            return reason[:].rstrip(b"\0").decode(errors="replace").lstrip("1") or "0"
 
     def _end_child(self, *_: object) -> None:
         if self.child:
@@ -96,6 +104,8 @@ class Supervisor:
         if self.filter is not None:
             self._prctl(_SET_SECCOMP, _FILTER_MODE, ctypes.addressof(self.filter))
         random.seed(0)
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed(0)
 
 
 def _nameless_file() -> int:
@@ -110,51 +120,24 @@ def _nameless_file() -> int:
         return os.dup(file.fileno())
 
 
-def _run(program: str, test: str) -> None:
-    # All is looked up and compiled first, since the program may replace any built-in.
-    execute, flush, module = exec, sys.stdout.flush, ModuleType("program")
-    sys.modules[module.__name__] = module
-    scope = vars(module)
-    for code in compile(program, "<program>", "exec"), _compiled_test(test):
-        execute(code, scope)
-    flush()
-
-
-def _compiled_test(source: str) -> CodeType:
-    """Left as they are, `f(1) == 2` and `def test_f(): ...` would pass whatever `f` does."""
-    tree = ast.parse(textwrap.dedent(source), "<test>")
-    named = {
-        node.id
-        for top in tree.body
-        if not isinstance(top, ast.Assert)
-        for node in ast.walk(top)
-        if isinstance(node, ast.Name)
-    }
-    for place, top in enumerate(list(tree.body)):
-        if isinstance(top, ast.Expr) and isinstance(top.value, ast.Compare):
-            tree.body[place] = ast.copy_location(ast.Assert(top.value, None), top)
-        elif isinstance(top, ast.FunctionDef) and top.name[:4] == "test" and top.name not in named:
-            tree.body += ast.parse(f"{top.name}()").body
-    return compile(tree, "<test>", "exec")
-
-
 def main() -> None:
     """Answer the job on standard input."""
     job = json.loads(sys.stdin.buffer.read())
     nothing = os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, 0)
     os.close(nothing)
+    sys.path += job["path"]
+    for name in (*_PRELOADED, *job["preload"]):
+        with suppress(ImportError):
+            __import__(name)
     os.environ.clear()
-    for name in _PRELOADED:
-        __import__(name)
-    _compiled_test("assert True")  # The first use builds the syntax tree's types.
     supervisor = Supervisor(job)
     gc.freeze()
     for program in job["programs"]:
         # A program that hangs while it loads costs one time limit, not one for every test.
-        loads = supervisor.passes(program, "")
-        row = ("01"[loads and supervisor.passes(program, test)] for test in job["tests"])
-        sys.stdout.write("".join(row) + "\n")
+        loading = supervisor.outcome(program, None)
+        row = [supervisor.outcome(program, t) if loading == "1" else loading for t in job["tests"]]
+        sys.stdout.write(json.dumps(row) + "\n")
         sys.stdout.flush()
 
 

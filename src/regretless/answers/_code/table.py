@@ -15,6 +15,7 @@ _OUTCOMES = (
 )
 _CORNERS = {"", "program", "programs", "solution", "candidate", "sample", "id", "name", "index"}
 _WITH_EXPONENT = re.compile(r"([01])(?:[.,]0*)?[eE][-+]?0+")
+_VERDICT = re.compile("(?:is)?(?:correct|right)|label|gold|(?:ground)?truth|allpassed|passedall")
 _DIGITS = re.compile("[01]{2,}")
 
 
@@ -32,6 +33,7 @@ def read_matrix(table: Table) -> Labelled:
     corner = table.width > 1 and key(top[0]) in _CORNERS
     if table.named or _are_names(top) or _counts(top) or (corner and _counts(top[1:], 1)):
         table = table.below_header().noting(f"Row {table.rows[0]} names the tests.")
+        table = _without_verdicts(table, top)
     else:
         corner = False
     first = table.column(0)
@@ -45,6 +47,15 @@ def read_matrix(table: Table) -> Labelled:
     notes += [f"Skipped {table.where(None, i)}, which holds text." for i in texts[1:]]
     tests = [i for i in range(table.width) if i not in texts]
     return Labelled(_outcomes(table[:, tests]), table.column(texts[0]), (*table.notes, *notes))
+
+
+def _without_verdicts(table: Table, titles: list[str]) -> Table:
+    """A column that says which programs are right looks like a test in all but its title."""
+    tests = [i for i, title in enumerate(titles) if not _VERDICT.fullmatch(key(title))]
+    notes = [
+        f"Skipped {table.where(None, i)}: no test." for i in range(table.width) if i not in tests
+    ]
+    return table[:, tests].noting(*notes) if notes and tests else table
 
 
 def _outcome(text: str) -> bool | None:
