@@ -332,3 +332,23 @@ def test_a_second_experiment_is_noticed_at_the_end_of_a_log(saved):
     log = even().with_columns(experiment_id=pl.when(pl.int_range(3000) < 2990).then(7).otherwise(8))
     with pytest.raises(InputError, match="several experiments"):
         analyze(saved(log))
+
+
+@pytest.mark.parametrize("closing", ["Total,{}", "arm,converted"])
+def test_a_total_or_a_second_header_in_a_long_log_is_no_unit(closing, tmp_path, monkeypatch):
+    monkeypatch.setattr(long, "LONG_BYTES", 500)
+    monkeypatch.setattr(long, "HEAD_BYTES", 2000)
+    (path := tmp_path / "log.csv").write_text(
+        even().write_csv() + closing.format(even()["converted"].sum())
+    )
+    assert figures(analyze(path)) == figures(analyze(even()))
+
+
+def test_long_json_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr(long, "LONG_BYTES", 500)
+    monkeypatch.setattr(long, "_JSON_ROWS", 700)
+    RAMP.drop("chosen").write_ndjson(path := tmp_path / "log.jsonl")
+    assert second(analyze(path, control="A")).effect == pytest.approx(-0.06)
+    path.write_text(path.read_text() + '{"arm": "A", "converted": 1, "day": 1, "user": 7}')
+    with pytest.raises(InputError, match='"user" is in none of the first'):
+        analyze(path)

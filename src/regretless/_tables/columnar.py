@@ -13,7 +13,7 @@ from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
 from regretless._tables import delimited, margins
-from regretless._tables.columnar_keys import keys_of
+from regretless._tables.columnar_keys import categorical, keys_of
 from regretless._tables.foreign import parsing
 from regretless._tables.keys import Keys
 from regretless._tables.long import Batch, Labels, Log, shows_mark
@@ -52,7 +52,12 @@ class Scan:
     ) -> None:
         self.log, self.labels, self.numbers, self.optional = log, labels, numbers, optional
         self.keys = {each.column: each for each in keys}
-        self.kinds = {each.column: pl.Categorical(pl.Categories.random()) for each in labels}
+        self.kinds = {each.column: categorical() for each in labels}
+        self.few = [
+            column
+            for column, each in self.keys.items()
+            if each.kind != "number" and 20 * len(set(log.head.column(column))) < log.head.height
+        ]
         self.plain = True
         """Whether Polars could so far read every number by itself."""
 
@@ -152,6 +157,7 @@ class Scan:
         schema: dict[str, pl.DataType] = {names.get(i, f"_{i}"): pl.String() for i in range(width)}
         numeric = [*self.numbers, *(c for c, each in self.keys.items() if each.kind == "number")]
         schema |= {str(column): pl.Float64() for column in numeric if typed}
+        schema |= {str(column): categorical() for column in self.few}
         schema |= {str(column): kind for column, kind in self.kinds.items()}
         wanted = [int(head.columns[column]) - 1 for column in self._wanted()]
         # Polars notices a row with too many cells only if it reads every column.
@@ -203,9 +209,12 @@ class Scan:
         texts = series if series.dtype == self.kinds[column] else series.cast(pl.String)
         raw = texts.cast(self.kinds[column]).to_physical().to_numpy()
         # Polars may number the categories afresh in each frame.
-        first, codes = pl.Series(raw).arg_unique().sort(), np.zeros(int(raw.max()) + 1, np.int64)
-        places = first.to_numpy()
-        codes[raw[places]] = labels.number(self._cells(series.gather(first), column, rows[places]))
+        codes = np.zeros(int(raw.max()) + 1, np.int64)
+        if codes.size > 8:
+            places = pl.Series(raw).arg_unique().sort().to_numpy()
+        else:
+            places = np.unique([np.argmax(raw == code) for code in range(codes.size)])
+        codes[raw[places]] = labels.number(self._cells(series.gather(places), column, rows[places]))
         return codes.take(raw)
 
     def _floats(self, series: pl.Series, column: int, rows: Indices) -> Floats:

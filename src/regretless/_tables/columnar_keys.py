@@ -1,10 +1,15 @@
 """The keys of a long log's columns, worked out by Polars."""
 
+import re
+
 import numpy as np
 import polars as pl
 
 from regretless._numerics.arrays import Floats
 from regretless._tables.keys import BLANK, CLOCK, STEP, TEXTS, Keys
+
+_ISO = re.compile(r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
+_MINUTE = 16
 
 
 def keys_of(cells: pl.Series, keys: Keys) -> Floats:
@@ -16,16 +21,30 @@ def keys_of(cells: pl.Series, keys: Keys) -> Floats:
         return np.where(abs(values) < TEXTS, values, BLANK)
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
         return _hashes(cells)
-    cells = cells.cast(pl.String).fill_null("")
-    runs = cells.rle() if _in_runs(cells) else None
-    texts = (cells if runs is None else runs.struct.field("value")).str.strip_chars(' "\t\r')
-    found = _each(texts, keys)
-    return found if runs is None else np.repeat(found, runs.struct.field("len").to_numpy())
+    if isinstance(cells.dtype, pl.Categorical) and not cells.null_count():
+        distinct, codes = cells.unique(), cells.to_physical().to_numpy()
+        found = np.empty(int(codes.max()) + 1)
+        found[distinct.to_physical().to_numpy()] = keys_of(distinct.cast(pl.String), keys)
+        return found.take(codes)
+    texts = cells.cast(pl.String).fill_null("")
+    if keys.kind == "time" and (cut := _to_minutes(texts)) is not None:
+        return keys_of(cut, keys)
+    return _each(texts.str.strip_chars(' "\t\r'), keys)
 
 
-def _in_runs(cells: pl.Series) -> bool:
-    """Whether it pays to read each run of equal cells once, as in a log that is sorted by day."""
-    return cells.head(1000).rle().len() < 100
+def categorical() -> pl.Categorical:
+    """Return a type for cells with few distinct texts, which are then read once each."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def _to_minutes(texts: pl.Series) -> pl.Series | None:
+    """Drop the seconds of ISO timestamps, which leaves far fewer distinct ones."""
+    if len(texts[0]) <= _MINUTE or not _ISO.match(texts[0]):
+        return None
+    if any(texts.str.ends_with(letter).any() for letter in "Mm"):
+        return None
+    cut = texts.str.slice(0, _MINUTE).cast(categorical())
+    return cut if cut.unique().cast(pl.String).str.contains(_ISO.pattern).all() else None
 
 
 def _each(texts: pl.Series, keys: Keys) -> Floats:
@@ -53,13 +72,10 @@ def _hashes(cells: pl.Series) -> Floats:
 
 
 def _times(texts: pl.Series, keys: Keys) -> Floats:
-    """Return seconds, or NaN for what is no time. ISO timestamps need no regular expression."""
+    """Return seconds, or NaN for what is no time."""
     minutes: pl.Series | int = 0
     dates = texts
-    if texts.str.contains(r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d[^Mm]*$").all():
-        hour, minute = (texts.str.slice(start, 2).cast(pl.Int32) for start in (11, 14))
-        dates, minutes = texts.str.slice(0, 10), 60 * hour + minute
-    elif texts.str.contains(":", literal=True).any():
+    if texts.str.contains(":", literal=True).any():
         day, hour, minute, half = texts.str.extract_groups(CLOCK).struct.unnest()
         hour, late = hour.cast(pl.Int32), half.str.contains("[Pp]").cast(pl.Int32)
         hour = (hour % 12 + 12 * late).fill_null(hour)

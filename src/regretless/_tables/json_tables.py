@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -39,11 +40,11 @@ def read_json(source: Source) -> Table:
     """Read the fields' names as row 0, and each record as the row of its line or position."""
     value = json_document(source)
     if value is None:
-        return _from_records(source, list(records_of(source, MAX_CHARACTERS)))
+        return from_records(source, list(records_of(source, MAX_CHARACTERS)))
     if isinstance(value, dict):
         value = _rows_of(value)
     if isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
-        return _from_records(source, list(enumerate(value, start=1)))
+        return from_records(source, list(enumerate(value, start=1)))
     if isinstance(value, list) and value and all(map(_is_flat, value)):
         return _table(source, list(enumerate(value, start=1)), named=False)
     raise InputError(
@@ -74,8 +75,11 @@ def _rows_of(fields: dict[str, Any]) -> list[Any] | None:
     return None
 
 
-def _from_records(source: Source, records: list[tuple[int, Any]]) -> Table:
-    titles: dict[str, None] = {}
+def from_records(
+    source: Source, records: Sequence[tuple[int, Any]], first: Sequence[str] = ()
+) -> Table:
+    """Lay out numbered records below their fields' names, beginning with those in `first`."""
+    titles = dict.fromkeys(first)
     for line, record in records:
         if isinstance(record, InputError):
             raise InputError(f"{source.name}, line {line}: {record}")

@@ -5,6 +5,7 @@ Short files, workbooks and DataFrames are one batch. Long text and Parquet go th
 
 import io
 import os
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -16,14 +17,16 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless._tables.frames import open_table
+from regretless._tables.json_tables import from_records, is_json
 from regretless._tables.keys import Keys
-from regretless._tables.labels import key, unescaped
+from regretless._tables.labels import key, quoted, unescaped
 from regretless._tables.numbers import _decide, read_numbers
 from regretless._tables.options import MAX_CELLS, require_choice
 from regretless._tables.reading import _WORKBOOK_SIGNATURES, read_table
 from regretless._tables.records import read_records
 from regretless._tables.source import Source, open_source, reading_errors, unzipped
 from regretless._tables.spelling import MARKS, fitting_marks
+from regretless._tables.summary_words import Claim, any_claim, claim_of
 from regretless._tables.table import TEXT, Table
 from regretless._tables.totals import without_totals
 from regretless._tables.values import TRUTH, categories
@@ -31,6 +34,7 @@ from regretless._tables.values import TRUTH, categories
 LONG_BYTES = 1 << 20
 """Below this, reading in Python is about as quick as importing Polars."""
 HEAD_BYTES = 1 << 16
+_TAIL_BYTES = 400
 _JSON_ROWS = 20_000
 _GZIP = b"\x1f\x8b"
 
@@ -180,9 +184,9 @@ def open_log(
     require_choice("decimal", decimal, MARKS)
     if isinstance(given, str | os.PathLike):
         name = os.fspath(given)
-        if name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
-            return Log(next(_json_tables(name)), "point", tables=lambda: _json_tables(name))
         large = os.path.isfile(name) and Path(name).stat().st_size > LONG_BYTES  # noqa: PTH113
+        if large and name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
+            return Log(next(_json_tables(name)), "point", tables=lambda: _json_tables(name))
         if large and (log := _long(name, lambda: Path(name).open("rb"), decimal)):  # noqa: SIM115
             return log
         source = unzipped(open_source(given, max_cells))
@@ -203,30 +207,34 @@ def _long(name: str, stream: Callable[[], BinaryIO], decimal: str | None) -> Log
             from regretless._tables.columnar import parquet_head
 
             return Log(parquet_head(name, opened), decimal, stream)
+        opened.seek(-_TAIL_BYTES, os.SEEK_END)
+        end = opened.read()
     encoding = Source(name, start[: max(start.rfind(b"\n"), start.rfind(b"\r"), 0)]).encoding
     lines = io.StringIO(start.decode(encoding, "replace"), newline="").readlines()[:-1]
     odd = np.cumsum([line.count('"') for line in lines]) % 2
     closed = np.flatnonzero(odd == 0)
-    if closed.size < 3:
+    if closed.size < 3 or is_json(Source(name, "".join(lines).encode())):
         return None
+    cells = set(re.split(r"[,;\t\r\n]", "".join(lines[1:]) + end.decode(encoding, "replace")))
+    if any_claim(cells) and Claim(("sum",), True) in map(claim_of, cells):
+        return None  # A total can be checked only in a table that is held whole.
     head = read_table(Source(name, "".join(lines[: closed[-1] + 1]).encode()))
     log = Log(open_table(head, None, MAX_CELLS), decimal, stream, encoding)
     return log if log.head.delimiter != " " else None
 
 
 def _json_tables(name: str) -> Iterator[Table]:
-    """Yield JSON Lines as tables with the columns of the first record."""
-    records, header = read_records(name), list[str]()
+    """Yield JSON Lines as tables, each with the columns of the first."""
+    records, header = read_records(name), dict[str, None]()
     while block := list(islice(records, _JSON_ROWS)):
-        cells = []
-        for line, record in block:
-            if isinstance(record, InputError):
-                raise InputError(f"{name}, line {line}: {record}")
-            header = header or list(record)
-            cells.append(["" if (v := record.get(title)) is None else str(v) for title in header])
-        rows, columns = np.array([line for line, _ in block]), np.arange(1, len(header) + 1)
-        titles = np.array(header, dtype=TEXT)
-        yield Table(name, np.array(cells, dtype=TEXT), rows, columns, named=True, header=titles)
+        table = from_records(Source(name, b""), block, list(header))
+        if header and table.width > len(header):
+            raise InputError(
+                f"{name}: {quoted(table.cells[0, len(header)])} is in none of the first "
+                f"{_JSON_ROWS:,} records. Add it to the first one, or save the log as CSV."
+            )
+        header = dict.fromkeys(table.row(0))
+        yield table.below_header()
 
 
 def shows_mark(cells: Table) -> bool:

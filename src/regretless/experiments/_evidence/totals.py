@@ -149,7 +149,8 @@ class Evidence:
             return np.bincount(chosen, values, n_arms).astype(float)[:, None]
 
         first, second = residuals(guesses, *totals)
-        spread, skew = by_arm(scale**2 * second), scale**3 * second
+        second *= scale * scale
+        spread, skew = by_arm(second), scale * second
         self._pairs[0] = floor * units
         self._pairs[1] = by_arm(scale * first) + floor * (guesses @ totals[0])
         self._pairs[2] = spread + spread.T
