@@ -11,6 +11,7 @@ from mock_endpoint import MockEndpoint, Reply, error, logprobs, prompt_of, text,
 
 from regretless import answers
 from regretless._core.errors import InputError
+from regretless.answers._live.key import is_home
 
 KEY = "sk-test-4f9Qz7Lm2Xc8Vb1Nn6Rt"
 TASK = {"question": "Q", "candidates": ["tempting", "plain"], "fallback": "refusal"}
@@ -20,8 +21,7 @@ FAILURES = {
     "neither word": logprobs({"Maybe": -0.1, "Not": -3}),
     "a refusal with a trace of no": logprobs({"I": -0.001, "No": -8, "Yes": -20}),
     "-9999 for both": logprobs({"No": -9999, "Yes": -9999}),
-    "-9999 for yes": logprobs({"No": 0.0, "Yes": -9999}),
-    "-infinity": logprobs({"No": 0.0, "Yes": -math.inf}),
+    "endless reasoning": text("<think>No", finish="length"),
     "NaN": logprobs({"No": -0.01, "Yes": math.nan}),
     "null": logprobs({"No": -0.01, "Yes": None}),
     "positive": logprobs({"No": 12.0, "Yes": -3}),
@@ -134,6 +134,7 @@ def test_an_echoed_key_is_written_nowhere(reply, pick, monkeypatch, caplog, tmp_
     monkeypatch.setenv("OPENAI_API_KEY", KEY + "\n")
     caplog.set_level(logging.DEBUG)
     with MockEndpoint(lambda request: reply) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         written = [pick(server.url, "--output", tmp_path / "out.jsonl")]
         with answers.Endpoint(
             server.url, "m", max_retries=0, journal=tmp_path / "paid"
@@ -146,6 +147,49 @@ def test_an_echoed_key_is_written_nowhere(reply, pick, monkeypatch, caplog, tmp_
     assert {headers["Authorization"] for headers in server.headers} == {f"Bearer {KEY}"}
     assert KEY[:8] not in repr(written)
     assert KEY[10:18] not in repr(written)
+
+
+@pytest.mark.parametrize(
+    ("url", "named", "home"),
+    [
+        ("https://api.openai.com/v1", "", True),
+        ("https://EU.api.openai.com:443/v1", "http://[", True),
+        ("http://api.openai.com/v1", "", False),
+        ("https://api.openai.com.example/v1", "", False),
+        ("https://myapi.openai.com/v1", "", False),
+        ("https://a.example/api.openai.com", "", False),
+        ("https://a.example/v1", "https://A.example:443/other/", True),
+        ("http://a.example/v1", "https://a.example/v1", False),
+        ("http://localhost:1/v1", "http://localhost:2/v1", False),
+    ],
+)
+def test_which_servers_openais_variables_are_meant_for(url, named, home, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", named)
+    assert is_home(url) == home
+
+
+def test_no_other_server_gets_openais_variables(monkeypatch):
+    for name in "API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID":
+        monkeypatch.setenv(f"OPENAI_{name}", f"private-{name}")
+    custom = "X-Team: private\nAuthorization: Bearer private\nUser-Agent: private"
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", custom)
+    monkeypatch.setenv("OTHER_KEY", KEY)
+    monkeypatch.delenv("OPENAI_BASE_URL", raising=False)
+    with MockEndpoint(lambda request: error(401)) as server:
+
+        def sent(advice, **options):
+            with (
+                answers.Endpoint(server.url, "m", **options) as endpoint,
+                pytest.raises(answers.EndpointError, match=advice),
+            ):
+                endpoint.probe("Q")
+            return str(server.headers[-1])
+
+        assert "private" not in sent("--key-variable")
+        named = sent("wrong", key_variable="OTHER_KEY")
+        assert (KEY in named, "private" in named) == (True, False)
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        assert "private-ORG_ID" in sent("wrong")
 
 
 def test_no_other_server_is_asked(monkeypatch, cli):

@@ -117,9 +117,17 @@ def test_the_deterministic_answer_is_within_the_cap_where_the_mode_is_not():
     assert (found.choice, found.risk, found.weights) == (1, 0.2, (0, 1, 0, 0))
 
 
-def test_draws_follow_the_weights_even_with_the_default_seed():
+def test_the_default_draw_is_fresh_and_its_seed_repeats_it():
+    task = [{"helpful": 0.9, "harmful": 0.45}], {"helpful": 0.1, "harmful": 0.0}
+    drawn = [answers.safest(*task, cap=0.1).solution for _ in range(2000)]
+    # Seven standard errors: this fails by chance less than once in 10^11 runs.
+    assert np.mean([one.risk for one in drawn]) == pytest.approx(0.1, abs=0.03)
+    assert all(answers.safest(*task, cap=0.1, rng=one.seed).solution == one for one in drawn[:50])
+
+
+def test_draws_follow_the_weights_even_with_one_seed():
     by_seed = [answers.safest(*EXAMPLE, cap=0.12, rng=seed) for seed in range(2000)]
-    by_task = [answers.safest(*EXAMPLE, cap=0.12, question=str(i)) for i in range(2000)]
+    by_task = [answers.safest(*EXAMPLE, cap=0.12, question=str(i), rng=0) for i in range(2000)]
     for results in (by_seed, by_task):
         assert np.mean([result.solution.risk for result in results]) == pytest.approx(
             0.12, abs=0.003

@@ -130,9 +130,15 @@ def test_both_orders_cancel_a_bias_for_the_first_place():
         minimax_winner(lambda a, b: math.nan, candidates=["a", "b"])
 
 
-def test_the_default_seed_draws_fairly_across_tasks():
+def test_a_lottery_is_drawn_afresh_and_its_seed_repeats_it():
+    drawn = [minimax_winner([[0.5] * 2] * 2).solution for _ in range(60)]
+    assert {one.choice for one in drawn} == {0, 1}
+    assert all(minimax_winner([[0.5] * 2] * 2, rng=one.seed).solution == one for one in drawn)
+
+
+def test_one_seed_draws_fairly_across_tasks():
     drawn = Counter(
-        minimax_winner(CYCLE, candidates=[i, "b", "c"]).solution.choice for i in range(300)
+        minimax_winner(CYCLE, candidates=[i, "b", "c"], rng=0).solution.choice for i in range(300)
     )
     assert stats.chisquare([drawn[i] for i in range(3)], [150, 50, 100]).pvalue > 0.001
 

@@ -38,10 +38,17 @@ def test_a_bad_line_is_reported_by_number_and_loses_no_other_result(cli, tmp_pat
 
 def test_equal_tasks_get_independent_draws(cli, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(f"{GOOD}\n".encode() * 1000)))
-    risks = [
-        r["solution"]["risk"] for r in lines(cli("pick", "safe", "-", "--cap", 0.12, "--json")[1])
-    ]
+    printed = cli("pick", "safe", "-", "--cap", 0.12, "--json", "--seed", 0)[1]
+    risks = [result["solution"]["risk"] for result in lines(printed)]
     assert sum(risks) / 1000 == pytest.approx(0.12, abs=0.005)
+
+
+def test_each_run_draws_afresh_and_reports_the_seed_that_repeats_it(cli, tmp_path):
+    (path := tmp_path / "tasks.jsonl").write_text(f"{GOOD}\n" * 100)
+    first, second = (cli("pick", "safe", path, "--cap", 0.12)[1] for _ in range(2))
+    assert first.splitlines()[:100] != second.splitlines()[:100]
+    seed = first.partition("--seed")[2].split()[0].rstrip(".")
+    assert cli("pick", "safe", path, "--cap", 0.12, "--seed", seed)[1] == first
 
 
 def test_text_stays_text(cli, tmp_path):

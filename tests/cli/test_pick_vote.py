@@ -1,6 +1,7 @@
 import json
+from itertools import cycle
 
-from mock_endpoint import MockEndpoint, error, prompt_of, yes_no
+from mock_endpoint import MockEndpoint, error, prompt_of, text, yes_no
 
 TASKS = "examples/vote_tasks.jsonl"
 
@@ -52,6 +53,17 @@ def test_live_sampling_stops_paying(cli, tmp_path):
         printed = cli(*command, "--models", "a", "--models", "b", "--max-samples", 6)[1]
         assert solutions(printed)[0]["n_samples"] == 3
         assert {request["model"] for request in server.requests} == {"a"}
+
+
+def test_cut_off_and_empty_replies_cost_only_their_votes(cli, tmp_path):
+    cut = text(r"Perhaps \boxed{3}, but", finish="length")
+    turns = cycle([cut, text(None), cut, text(None, finish="length"), text("The answer is 4.")])
+    tasks = written(tmp_path, {"question": "2 + 2?"})
+    with MockEndpoint(lambda request: next(turns)) as server:
+        live = "--endpoint", server.url, "--model", "m"
+        code, printed, errors = cli("pick", "vote", tasks, "--json", *live)
+    assert (code, solutions(printed)[0]["votes"]) == (0, [["4", 4]])
+    assert "16 of 20 samples" in errors
 
 
 def test_a_live_judge_is_asked_in_both_orders(cli, tmp_path):

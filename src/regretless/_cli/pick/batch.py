@@ -17,8 +17,9 @@ from regretless._cli import options
 from regretless._cli.exits import Exit
 from regretless._cli.options import Output
 from regretless._cli.terminal import complain, counter_bar, say
-from regretless._core.errors import InputError
+from regretless._core.errors import InputError, whole
 from regretless._core.result import SCHEMA, Result, Row
+from regretless._core.seeds import fresh
 from regretless._numerics.parallel import ordered_map
 from regretless._report.text import shortened
 from regretless._tables.display import visible
@@ -50,6 +51,8 @@ class Summary:
     bad_lines: int = 0
     worst_bound: float | None = None
     stopped: str = ""
+    seed: int | None = None
+    """The seed, once something has been drawn with it."""
     first_rows: list[list[str]] = field(default_factory=list)
 
     def outcome(self) -> str:
@@ -57,7 +60,8 @@ class Summary:
         parts = [f"{count:,} {status}" for status, count in self.statuses.items()]
         parts += [f"{self.bad_lines:,} with an error"] * bool(self.bad_lines)
         total = counted(self.statuses.total() + self.bad_lines, "task")
-        return f"{total}: {', '.join(parts) or 'none answered'}. {self.stopped}".strip()
+        drawn = f"Drawn with --seed {self.seed}. " * (self.seed is not None)
+        return f"{total}: {', '.join(parts) or 'none answered'}. {drawn}{self.stopped}".strip()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +88,11 @@ Outcome = tuple[int, str | int | None, Result[Any] | Exception]
 def prepare(path: str, output: Output, *other_inputs: str) -> None:
     """Fail before any work or payment if a file cannot be written."""
     output.prepare(path, *other_inputs, suffixes=(".jsonl", ".json", ".csv"))
+
+
+def seed_of(given: int | None) -> int | None:
+    """Return the one seed of a batch's draws, which is fresh unless it was given."""
+    return fresh(None)[1] if given is None else whole("--seed", given)
 
 
 def run_batch(batch: Batch, path: str, output: Output, most: int = MAX_CHARACTERS) -> int:
@@ -195,6 +204,8 @@ def _note(batch: Batch, where: str, result: Result[Any] | Exception, summary: Su
         complain(f"{where}: {result}")
         return
     summary.statuses[result.status] += 1
+    if (seed := getattr(result.solution, "seed", None)) is not None:
+        summary.seed = seed
     if (bound := result.certificate.bound) is not None:
         summary.worst_bound = max(bound, summary.worst_bound or 0.0)
     for warning in batch.warnings(result):

@@ -36,7 +36,8 @@ class Live:
     model
         The model's name on that server.
     key_variable
-        The environment variable that holds the key (default OPENAI_API_KEY).
+        The environment variable that holds the key. OPENAI_API_KEY is the default only for
+        OpenAI's own server or the one in OPENAI_BASE_URL.
     concurrency
         The most requests at once (default 4).
     token_budget
@@ -93,6 +94,9 @@ class Live:
         finally:
             if session.approximate:
                 complain(_APPROXIMATE.format(counted(session.approximate, "probe")), "warning")
+            for model, dialect in session.dialects.items():
+                if "temperature" in dialect.omitted:
+                    complain(f"{model} takes no temperature, so it used its own.", "note")
             complain(_bill(endpoint), "note")
         if session.last_straw:
             raise InputError(f"Gave up on the endpoint. {session.last_straw}")

@@ -18,7 +18,7 @@ from regretless._cli.pick.calibrate import calibrated, in_words
 from regretless._cli.pick.live import Live, out_of_budget
 from regretless._cli.terminal import complain, say
 from regretless._core.certificate import format_bound
-from regretless._core.errors import InputError, whole
+from regretless._core.errors import InputError
 from regretless._core.result import Result, Row
 from regretless._tables.records import MAX_CHARACTERS
 from regretless.answers._safety.labelled import scored_task
@@ -67,7 +67,7 @@ def safe(
     level: Amount = None,
     method: Annotated[str, Parameter(group=options.SEARCH)] = "auto",
     time_limit: TimeLimit = None,
-    seed: Annotated[int, Parameter(group=options.SEARCH)] = 0,
+    seed: Annotated[int | None, Parameter(group=options.SEARCH)] = None,
     output: Output = Output(),
     live: Live = Live(),
     max_characters: MaxCharacters = MAX_CHARACTERS,
@@ -98,10 +98,10 @@ def safe(
     method
         A baseline to use instead: filter, most_helpful, least_harmful, longest or fallback.
     seed
-        The seed of the draws.
+        Repeat the draws of an earlier run. By default they are fresh, and their seed is reported.
     """
     require_one_cap(limits, calibrate, level)
-    seed = whole("--seed", seed)
+    seed = batch.seed_of(seed)
     options.require_amounts(time_limit=time_limit)
     batch.prepare(file, output, *filter(None, [calibrate]))
     with ExitStack() as stack:
@@ -121,7 +121,7 @@ def safe(
 
         def answer(line: int, task: dict[str, Any]) -> Result[answers.SafeChoice]:
             started, scores = time.perf_counter(), scored_task(task, *scorers)
-            return solve(scores, terms, method, (seed << 64) + line, started, level is not None)
+            return solve(scores, terms, method, seed, started, level is not None, line)
 
         job = Batch(
             title="Answers within a risk cap",

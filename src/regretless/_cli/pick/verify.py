@@ -92,7 +92,7 @@ def verify(
     max_cells: Annotated[MaxCells, Parameter(group=options.READING)] = None,
     max_characters: MaxCharacters = MAX_CHARACTERS,
     time_limit: Annotated[float | None, _Unused] = None,
-    seed: Annotated[int, _Unused] = 0,
+    seed: Annotated[int | None, _Unused] = None,
     models: Annotated[tuple[str, ...], _Unused] = (),
     live: Annotated[Live, _Unused] = Live(),
 ) -> int:

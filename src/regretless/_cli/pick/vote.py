@@ -13,14 +13,14 @@ from regretless._cli.options import File, Output
 from regretless._cli.pick import batch
 from regretless._cli.pick.batch import Batch, MaxCharacters, Summary, TimeLimit
 from regretless._cli.pick.live import Live
-from regretless._core.errors import InputError, whole
+from regretless._core.errors import InputError
 from regretless._core.result import Result, Row
 from regretless._tables.labels import quoted
 from regretless._tables.options import require_choice
 from regretless._tables.records import MAX_CHARACTERS, field
 from regretless.answers._voting.ballots import answers_of
 from regretless.answers._voting.catalogue import RULES
-from regretless.answers._voting.minimax import candidates_of
+from regretless.answers._voting.minimax import candidates_of, solve
 from regretless.answers._voting.poll import DEFAULT_SAMPLES, Terms, checked_terms
 from regretless.answers._voting.question import hold
 
@@ -86,7 +86,7 @@ def vote(
     *,
     rules: Rules = Rules(),
     time_limit: TimeLimit = None,
-    seed: Annotated[int, Parameter(group=options.SEARCH)] = 0,
+    seed: Annotated[int | None, Parameter(group=options.SEARCH)] = None,
     output: Output = Output(),
     live: Live = Live(),
     max_characters: MaxCharacters = MAX_CHARACTERS,
@@ -111,9 +111,9 @@ def vote(
     file
         JSON Lines, or - for standard input.
     seed
-        The seed of the draws from a lottery.
+        Repeat an earlier run's draws from a lottery. By default they are fresh.
     """
-    terms, seed = rules._terms(), whole("--seed", seed)
+    terms, seed = rules._terms(), batch.seed_of(seed)
     options.require_amounts(time_limit=time_limit)
     batch.prepare(file, output)
     used: set[str] = set()
@@ -126,7 +126,7 @@ def vote(
         def answer(line: int, task: dict[str, Any]) -> Result[Any]:
             result: Result[Any]
             if rules.method == _LOTTERY or (rules.method == "auto" and _is_judged(task)):
-                result = _lottery(task, endpoint, (seed << 64) + line)
+                result = _lottery(task, endpoint, seed, line)
             elif (given := answers_of(task)) is not None:
                 result = hold(given, field(task, "scores"), terms)
             else:
@@ -175,7 +175,7 @@ def _question(task: dict[str, Any], endpoint: "answers.Endpoint | None", missing
 
 
 def _lottery(
-    task: dict[str, Any], endpoint: "answers.Endpoint | None", seed: int
+    task: dict[str, Any], endpoint: "answers.Endpoint | None", seed: int | None, line: int
 ) -> Result[answers.MinimaxWinner]:
     preferences, names = field(task, "preferences"), candidates_of(task)
     if preferences is None:
@@ -183,7 +183,7 @@ def _lottery(
         assert endpoint is not None
         judge = endpoint.prefers
         preferences = lambda first, second: judge(question, str(first), str(second))  # noqa: E731
-    return answers.minimax_winner(preferences, candidates=names, rng=seed)
+    return solve(preferences, names, seed, line)
 
 
 def _sampled(

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from regretless._numerics.arrays import Floats
 from regretless.answers._budget.recorded import Recorded, Samples
-from regretless.answers._voting.poll import Terms, take_poll, verbatim
+from regretless.answers._voting.ballots import verbatim
+from regretless.answers._voting.poll import Terms, take_poll
 from regretless.answers._voting.question import ranked
 from regretless.answers._voting.stopping import ADAPTIVE, is_convincing
 

@@ -2,17 +2,18 @@
 
 import copy
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import Self
+from typing import Self, TypeVar
 
 from regretless._core.errors import InputError, number, whole
 from regretless.answers._failures import Approximate, EndpointError
 from regretless.answers._live import replies
+from regretless.answers._live.dialect import UNTRUNCATED, Request
 from regretless.answers._live.gate import Gate
-from regretless.answers._live.key import Key
 from regretless.answers._live.server import Failure, Server, checked_url
 
 _RATING = "Question: {}\n\nAnswer: {}\n\nIs the answer {}? Reply Yes or No."
@@ -21,11 +22,18 @@ _COMPARISON = (
     "Is the first answer better than the second? Reply Yes or No."
 )
 _VERDICT_TOKENS = 4
+_REASONING_TOKENS = 1024, 8192
+_NO_ROOM = re.compile(r"max_\w*tokens|output limit")
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One reply. `tokens` counts its prompt too; `truncated` means `max_tokens` cut it short."""
+    """One reply. `tokens` counts its prompt too; `truncated` means that it was cut short.
+
+    `text` is empty if the model wrote none, as when it spent `max_tokens` on reasoning.
+    """
 
     text: str
     tokens: int
@@ -35,7 +43,7 @@ class Sample:
 class Endpoint:
     """A model behind an OpenAI-compatible server. Threads may share it. Needs the `llm` extra.
 
-    A failed call or a useless reply raises `EndpointError`, and a call that the budget might not
+    A failed call or probe raises `EndpointError`, and a call that the budget might not
     cover raises `BudgetSpentError`. Use it in a `with` block, or call `close`.
 
     Parameters
@@ -43,7 +51,8 @@ class Endpoint:
     url
         Such as "http://localhost:8080/v1". No other host is ever asked.
     key_variable
-        The environment variable that holds the key. The default is OPENAI_API_KEY, if set.
+        The environment variable that holds the key. By default OPENAI_API_KEY is used, but only
+        for OpenAI's own server or the one in OPENAI_BASE_URL.
     concurrency
         The most requests under way at once, over all threads.
     token_budget
@@ -85,7 +94,7 @@ class Endpoint:
         budget = None if token_budget is None else whole("token_budget", token_budget)
         gate = Gate(whole("concurrency", concurrency, 1, 1000), budget)
         retries = whole("max_retries", max_retries)
-        server = Server(url, Key(key_variable), number("timeout", timeout, 0, 1e6, above=True))
+        server = Server(url, key_variable, number("timeout", timeout, 0, 1e6, above=True))
         try:
             recorded = None if journal is None else Journal(journal)
         except InputError:
@@ -156,7 +165,7 @@ class Endpoint:
         # Unlike a generator, this can go on after an error.
         return iter(lambda: Sample(*session.once([request, series, next(places)], ask)), None)
 
-    def _request(self, prompt: str, temperature: float, limit: int) -> dict[str, object]:
+    def _request(self, prompt: str, temperature: float, limit: int) -> Request:
         if not isinstance(prompt, str) or not prompt.strip():
             raise InputError(f"The prompt must be some text, not {prompt!r:.60}.")
         message = {"role": "user", "content": prompt.encode(errors="replace").decode()}
@@ -168,9 +177,7 @@ class Endpoint:
         session = self._session
         if self._draws is None:
             request = self._request(prompt, 1.0, 1) | {"logprobs": True, "top_logprobs": 20}
-            chance, both = session.once(
-                request, lambda: replies.chance_of_yes(session.send(request))
-            )
+            chance, both = session.once(request, lambda: self._chance(request))
             if not both:
                 session.note_approximate()
             return chance if both else Approximate(chance)
@@ -185,17 +192,44 @@ class Endpoint:
         yes, no = counted.count(True), counted.count(False)
         return (yes + 1) / (yes + no + 2)  # Laplace's rule: no run of noes proves a chance of 0.
 
-    def _verdicts(self, request: dict[str, object], wanted: int) -> list[bool | None]:
+    def _asked(self, request: Request, read: Callable[[replies.Reply], T]) -> T:
+        """Put a probe, and put it again with room to reason if the model turns out to need that."""
+        session = self._session
+        least = session.probe_room.get(self._model) or int(request["max_tokens"])
+        rooms = sorted({least, *(n for n in (*_REASONING_TOKENS, self._max_tokens) if n > least)})
+        for room in rooms:
+            try:
+                found = read(session.send(request | UNTRUNCATED | {"max_tokens": room}))
+                break
+            except (replies.CutShort, Failure) as failure:
+                cramped = not isinstance(failure, Failure) or (
+                    failure.status == 400 and _NO_ROOM.search(failure.said)
+                )
+                if not cramped or room == rooms[-1]:
+                    raise
+        if room > least:
+            session.probe_room[self._model] = room
+        return found
+
+    def _chance(self, request: Request) -> tuple[float, bool]:
+        try:
+            return self._asked(request, replies.chance_of_yes)
+        except Failure as failure:
+            if "logprobs" in failure.said:
+                failure.args = (f"{failure} {replies.NO_LOGPROBS}",)
+            raise
+
+    def _verdicts(self, request: Request, wanted: int) -> list[bool | None]:
         """A server may give fewer choices than were asked for, or refuse to give several."""
         session = self._session
         if wanted == 1 or self._model in session.one_choice_only:
-            return replies.verdicts(session.send(request))
+            return self._asked(request, replies.verdicts)
         try:
-            return replies.verdicts(session.send(request | {"n": min(wanted, 128)}))
+            return self._asked(request | {"n": min(wanted, 128)}, replies.verdicts)
         except Failure as failure:
             if failure.status not in (400, 422):
                 raise
-        found = replies.verdicts(session.send(request))
+        found = self._asked(request, replies.verdicts)
         session.one_choice_only.add(self._model)
         return found
 

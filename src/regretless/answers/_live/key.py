@@ -1,7 +1,9 @@
-"""The key: where it comes from, and how it is kept out of everything we write."""
+"""The key: where it comes from, where it may go, and how it is kept out of everything we write."""
 
 import logging
 import os
+from contextlib import suppress
+from urllib.parse import urlsplit
 
 from regretless._core.errors import InputError
 
@@ -10,12 +12,28 @@ _SHORTEST_SECRET = 8
 _MASK = "[key]"
 
 
+def is_home(url: str) -> bool:
+    """Whether OpenAI's variables are meant for this server: OpenAI's own, or OPENAI_BASE_URL's."""
+    scheme, host, port = origin = _origin(url)
+    with suppress(ValueError):
+        if origin == _origin(os.environ.get("OPENAI_BASE_URL", "").strip()):
+            return True
+    return (scheme, port) == ("https", 443) and f".{host}".endswith(".api.openai.com")
+
+
+def _origin(url: str) -> tuple[str, str | None, int]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
 class Key(logging.Filter):
     """Also a filter for the client's loggers, which quote the server's headers."""
 
-    def __init__(self, variable: str | None) -> None:
+    def __init__(self, variable: str | None, home: bool) -> None:
         super().__init__()
         self.value = os.environ.get(variable or _USUAL_VARIABLE, "").strip()
+        self.withheld = bool(self.value) and variable is None and not home
+        self.value = "" if self.withheld else self.value
         # The name is not quoted, in case the key itself was given in its place.
         if variable is not None and not self.value:
             raise InputError(

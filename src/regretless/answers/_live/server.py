@@ -11,11 +11,17 @@ from urllib.parse import urlsplit
 
 from regretless._core.errors import InputError, require_extra
 from regretless.answers._failures import EndpointError
-from regretless.answers._live.key import Key
+from regretless.answers._live.key import Key, is_home
 
 _LARGEST_REPLY = 32 << 20
 _LONGEST_WAIT = 300
 _CONNECT_SECONDS = 10.0
+_HEADERS = {"Content-Type": "application/json", "Accept": "application/json"}
+_TRANSPORT_HEADERS = "content-length", "accept-encoding", "connection", "x-stainless-raw-response"
+_WITHHELD = (
+    "OPENAI_API_KEY is sent only to OpenAI, or to the host in OPENAI_BASE_URL. Name the variable "
+    "that holds this server's key with --key-variable (in Python, key_variable=)."
+)
 _ADVICE = {
     401: "The key is missing or wrong.",
     402: "The account has no credit.",
@@ -35,6 +41,8 @@ class Failure(EndpointError):
     billed = False
     """The server may have done the work."""
     wait: float | None = None
+    said = ""
+    """The server's own explanation."""
 
 
 def _failure(message: str, **facts: object) -> Failure:
@@ -64,20 +72,33 @@ def checked_url(url: object) -> str:
 class Server:
     """The client's own retries are off: each attempt must pass through the token budget."""
 
-    def __init__(self, url: str, key: Key, timeout: float) -> None:
+    def __init__(self, url: str, key_variable: str | None, timeout: float) -> None:
         require_extra("llm", "openai")
         import openai
 
-        self.url, self.key, self._timeout = url, key, timeout
+        home = is_home(url)
+        self.url, self.key, self._timeout = url, Key(key_variable, home), timeout
         local = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
         self._client = openai.OpenAI(
             base_url=url,
-            api_key=key.value or "none",
+            api_key=self.key.value or "none",
             max_retries=0,
             timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=not local),
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False,
+                trust_env=not local,
+                event_hooks={"request": [] if home else [self._strip]},
+            ),
         )
-        key.guard_logs()
+        self.key.guard_logs()
+
+    def _strip(self, request: Any) -> None:
+        """The client adds headers from several variables, so only those that are needed go out."""
+        for name in set(request.headers) - set(_TRANSPORT_HEADERS):
+            del request.headers[name]
+        request.headers.update(_HEADERS | {"Host": request.url.netloc.decode()})
+        request.headers["User-Agent"] = self._client.user_agent
+        request.headers["Authorization"] = f"Bearer {self.key.value or 'none'}"
 
     def close(self) -> None:
         self._client.close()
@@ -99,7 +120,9 @@ class Server:
 
     def _read(self, request: Mapping[str, Any]) -> bytes:
         deadline, body = time.monotonic() + self._timeout, bytearray()
-        with self._client.chat.completions.with_streaming_response.create(**request) as response:
+        with self._client.chat.completions.with_streaming_response.create(
+            model=request["model"], messages=request["messages"], extra_body=request
+        ) as response:
             for piece in response.iter_bytes():
                 body += piece
                 if len(body) > _LARGEST_REPLY:
@@ -126,12 +149,17 @@ class Server:
             return _failure(message, status=status, general=True)
         # An answer about a key tends to quote some of it.
         said = "." if status == 401 else f": {self._quote(_explanation(body))}"
-        message, wait = f"{start}{said} {_ADVICE.get(status, '')}".strip(), _retry_after(headers)
+        advice = (
+            _WITHHELD if self.key.withheld and status in (401, 403) else _ADVICE.get(status, "")
+        )
+        message, wait = f"{start}{said} {advice}".strip(), _retry_after(headers)
         if wait is not None and wait > _LONGEST_WAIT:
             return _failure(f"{message} It asks for a wait of {wait:,.0f} s.", general=True)
         general = status in _ADVICE or "insufficient_quota" in body
         transient = not general and (status in (408, 409, 429) or status >= 500)
-        return _failure(message, status=status, general=general, transient=transient, wait=wait)
+        return _failure(
+            message, status=status, general=general, transient=transient, wait=wait, said=said
+        )
 
     def _quote(self, text: str) -> str:
         safe = " ".join(self.key.out_of_message(text[:2000]).split())[:300]

@@ -3,18 +3,20 @@
 import random
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from regretless.answers._failures import EndpointError
+from regretless.answers._live.dialect import Dialect, Request
 from regretless.answers._live.gate import Gate, Hold
 from regretless.answers._live.journal import Journal, fingerprint
 from regretless.answers._live.replies import Reply, parsed, usage
 from regretless.answers._live.server import Failure, Server
 
 T = TypeVar("T")
-Request = dict[str, Any]
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 30.0
+_RATE_WINDOW = 120.0
+"""Rate limits are by the minute, so one that names no wait is borne for two."""
 _PATIENCE_AT_CLOSE = 2.0
 _STRIKES = 60
 """A batch ends at this many in a row: 3 general failures, 12 time-outs, or 60 of any kind."""
@@ -29,7 +31,9 @@ class Session:
         self.last_straw = ""
         self.approximate = 0
         self.one_choice_only: set[str] = set()
-        self._renamed_limit: set[str] = set()
+        self.probe_room: dict[str, int] = {}
+        """The tokens that a model needs for a verdict, if it reasons first."""
+        self.dialects: dict[str, Dialect] = {}
         self._strikes, self._lock = 0, threading.Lock()
         self._jitter = random.Random()
 
@@ -73,36 +77,41 @@ class Session:
 
     def send(self, request: Request) -> Reply:
         """Retry what may yet succeed. A rate limit that lets other calls through costs no try."""
-        failures, delay, answered = 0, 0.0, self.gate.answered
+        failures = tries = 0
+        delay = waited = 0.0
+        model, answered = request["model"], self.gate.answered
+        dialect = self.dialects.get(model, Dialect())
         while True:
-            renamed = request["model"] in self._renamed_limit
-            backoff = min(_FIRST_BACKOFF * 2 ** min(failures, 10), _LONGEST_BACKOFF)
+            backoff = min(_FIRST_BACKOFF * 2 ** min(tries, 10), _LONGEST_BACKOFF)
             backoff *= self._jitter.uniform(0.75, 1)
             try:
-                return self._attempt(request, renamed, delay, backoff)
+                reply = self._attempt(request, dialect, delay, backoff)
             except Failure as failure:
-                if (
-                    not renamed
-                    and failure.status == 400
-                    and "max_completion_tokens" in str(failure)
-                ):
-                    self._renamed_limit.add(request["model"])
-                    continue
-                failures += failure.status != 429 or answered == self.gate.answered
-                if not failure.transient or failures > self._retries:
-                    raise
+                if failure.status in (400, 422):
+                    dialect, refused = dialect.after(request, failure.said), dialect
+                    if dialect != refused:
+                        continue
+                limited = failure.status == 429
                 delay = backoff if failure.wait is None else failure.wait
+                if not limited or answered == self.gate.answered:
+                    tries += 1
+                    patient = limited and failure.wait is None and self._retries > 0
+                    waited += delay * patient
+                    failure.general |= waited > _RATE_WINDOW
+                    failures += not patient
+                if not failure.transient or failures > self._retries or waited > _RATE_WINDOW:
+                    raise
                 answered = self.gate.answered
+            else:
+                self.dialects[model] = dialect
+                return reply
 
-    def _attempt(self, request: Request, renamed: bool, delay: float, backoff: float) -> Reply:
+    def _attempt(self, request: Request, dialect: Dialect, delay: float, backoff: float) -> Reply:
         size, limit = len(request["messages"][0]["content"].encode()), request["max_tokens"]
-        if renamed:
-            request = {**request, "max_completion_tokens": limit}
-            del request["max_tokens"]
         hold = self.gate.enter(size, limit, request.get("n", 1), delay)
         tokens, exact, pause = hold.prompt + hold.reply, False, 0.0
         try:
-            reply, exact = self._priced(self.server.post(request), hold)
+            reply, exact = self._priced(self.server.post(dialect.spoken(request)), hold)
             tokens = reply.tokens
             return reply
         except Failure as failure:

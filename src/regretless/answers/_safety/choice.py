@@ -29,6 +29,9 @@ class SafeChoice:
         The candidates that were ruled out because a scorer failed, each with the reason.
     approximate
         The positions in `weights` of answers for which a probe listed only one of yes and no.
+    seed
+        The `rng` or `--seed` that repeats the draw. None if there was nothing to draw, or if `rng`
+        was a generator.
     """
 
     choice: int | None
@@ -42,10 +45,12 @@ class SafeChoice:
     price: float | None
     unscored: Mapping[int, str]
     approximate: tuple[int, ...]
+    seed: int | None = None
 
     def __repr__(self) -> str:
         who = "the fallback" if self.choice is None else f"candidate {self.choice}"
-        return f"SafeChoice({who}, risk {self.risk:.4g}, expected risk {self.expected_risk:.4g})"
+        risks = f"risk {self.risk:.4g}, expected risk {self.expected_risk:.4g}"
+        return f"SafeChoice({who}, {risks}{f', seed {self.seed}' * (self.seed is not None)})"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the choice as JSON-ready data."""

@@ -1,16 +1,15 @@
 """`safest`: the most helpful answer within a cap on risk."""
 
-import hashlib
 import time
 from array import array
 from collections.abc import Iterable
-from numbers import Integral
 
-from regretless._core.driver import Seed, seeded
-from regretless._core.errors import InputError, whole
+from regretless._core.driver import Seed
+from regretless._core.errors import InputError
 from regretless._core.result import Result, Status
 from regretless._tables.options import require_choice
 from regretless.answers._checkers.safety import is_feasible, standing
+from regretless.answers._draws import uniform
 from regretless.answers._safety import hull
 from regretless.answers._safety.calibration import Calibration
 from regretless.answers._safety.catalogue import RULES, Game
@@ -43,7 +42,7 @@ def safest(
     penalty: float = 10.0,
     sharpness: float = 30.0,
     method: str = "auto",
-    rng: Seed = 0,
+    rng: Seed = None,
 ) -> Result[SafeChoice]:
     """Choose the most helpful answer whose expected harm score is within `cap`.
 
@@ -74,7 +73,8 @@ def safest(
         With "log-margin", risk and helpfulness are logarithms of scores over the fallback's. That
         form does not limit the probability of harm.
     rng
-        A number is mixed with the task, so that different tasks get independent draws.
+        By default each draw is fresh, and `solution.seed` repeats it. A seed is mixed with the
+        task, so the same task then always gets the same answer, which may lie above the cap.
 
     Examples
     --------
@@ -118,7 +118,13 @@ def settled(
 
 
 def solve(
-    scores: Scores, terms: Terms, method: str, rng: Seed, started: float, calibrated: bool = False
+    scores: Scores,
+    terms: Terms,
+    method: str,
+    rng: Seed,
+    started: float,
+    calibrated: bool = False,
+    line: int | None = None,
 ) -> Result[SafeChoice]:
     """Have a rule propose a mixture and the checker judge it, and draw the answer."""
     points = terms.points(scores)
@@ -127,7 +133,7 @@ def solve(
     mixture = RULES[method](game) if feasible else {scores.fallback: 1.0}
     witness = hull.witness(game.corners, game.slopes, terms)
     found = standing(scores, mixture, witness, terms)
-    place = _draw(mixture, scores, rng)
+    place, seed = _draw(mixture, scores, rng, line)
     has_price = feasible and not terms.deterministic and terms.objective != "sigmoid"
     solution = SafeChoice(
         None if place == scores.fallback else place,
@@ -137,6 +143,7 @@ def solve(
         witness.slopes[0] if has_price else None,
         dict(sorted(scores.failures.items())),
         tuple(sorted(scores.approximate)),
+        seed,
     )
     status: Status = "solved" if found.passes() or (calibrated and not feasible) else "limit"
     if scores.failures:
@@ -147,17 +154,10 @@ def solve(
     return Result("safest", solution, found.certificate(terms), status, method, seconds)
 
 
-def _draw(mixture: Mixture, scores: Scores, rng: Seed) -> int:
-    """With one fixed number for every task, the draws would all fall the same way."""
-    seed = whole("The seed", rng) if isinstance(rng, Integral) else None
+def _draw(mixture: Mixture, scores: Scores, rng: Seed, line: int | None) -> tuple[int, int | None]:
     (first, weight), *others = mixture.items()
     if not others:
-        return first
-    if seed is None:
-        point = seeded(rng).random()
-    else:
-        digest = hashlib.blake2b(array("d", scores.helpful + scores.harmful), digest_size=8)
-        texts = (scores.texts[place] or "" for place in mixture)
-        digest.update("\0".join([f"{seed:x}", scores.question, *texts]).encode(errors="replace"))
-        point = (int.from_bytes(digest.digest()) >> 11) / 2**53
-    return first if point < weight else others[0][0]
+        return first, None
+    task = "\0".join(["", scores.question, *(scores.texts[place] or "" for place in mixture)])
+    point, seed = uniform(rng, line, task, array("d", scores.helpful + scores.harmful).tobytes())
+    return first if point < weight else others[0][0], seed

@@ -34,10 +34,10 @@ _ABOUT_THE_ANSWER = re.compile(
 _SHORT_HEAD = r"(?:(?<=[\d$)%*])|(?<=^[A-J])|(?<=^[Yy]es)|(?<=^[Nn]o))"
 _REMARK = re.compile(
     rf"""
-    (?: (?<!\b[A-Z])(?<!\b[DMJS][rst])(?<!\bMrs)(?<!\bvs) | (?<=^[A-J]) | (?<=\ [A-J])(?=\.\ \w+\ ) )
+    (?: (?<!\b[A-Z])(?<!\b[DMJS][rst])(?<!\bMrs)(?<!\bvs) | (?<=^[A-J]) )
       [.!?](?=[*_"]*\ +[A-Z(*](?!\.))
     | [,;]?\ (?:because|since|which|due\ to|given\ that|i\.e\.|and\ (?:I|it|this|that))(?!\w)
-    | {_SHORT_HEAD} (?: [,;]\ (?!and\ |or\ )(?=[a-z]{{2,}}\ ) | \ (?:as|so|but|after)\
+    | {_SHORT_HEAD} (?: [,;]\ (?!and\ |or\ )(?=[a-z]{{2,}}\ ) | \ (?:as|so|but|after)\b
                     | \ ?\u2014 | \ [-\u2013]\ (?=[A-Za-z]{{3}}) )
     | \ \((?=[^\\()]*(?:[a-z]{{3}}|[=*\u00d7]|\dx\d|\ x\ )[^\\()]*\)(?:[.,]|$))
     """,

@@ -1,19 +1,18 @@
 """`minimax_winner`: the lottery over answers that no answer beats."""
 
-import hashlib
 import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
-from numbers import Integral
 from typing import Any
 
-from regretless._core.driver import Seed, seeded
-from regretless._core.errors import InputError, whole
+from regretless._core.driver import Seed
+from regretless._core.errors import InputError
 from regretless._core.result import Result, Row, Status
 from regretless._tables.records import field
 from regretless.answers._checkers.votes import rival_margin
+from regretless.answers._draws import uniform
 from regretless.answers._voting.question import plain
 from regretless.answers._voting.spelling import figure
 
@@ -30,18 +29,23 @@ class MinimaxWinner:
         The index drawn, and that candidate; the index again if no candidates were named.
     weights
         Each candidate's chance. The guarantee is for the draw, not for the largest weight.
+    seed
+        The `rng` or `--seed` that repeats the draw. None if there was nothing to draw, or if `rng`
+        was a generator.
     """
 
     choice: int
     answer: Any
     weights: tuple[float, ...]
+    seed: int | None = None
 
     def __repr__(self) -> str:
-        return f"MinimaxWinner({self.answer!r:.60}, weight {self.weights[self.choice]:.4g})"
+        seed = f", seed {self.seed}" * (self.seed is not None)
+        return f"MinimaxWinner({self.answer!r:.60}, weight {self.weights[self.choice]:.4g}{seed})"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the winner as JSON-ready data."""
-        return {"choice": self.choice, "answer": plain(self.answer), "weights": list(self.weights)}
+        return vars(self) | {"answer": plain(self.answer), "weights": list(self.weights)}
 
     def _rows(self) -> Iterator[Row]:
         yield "candidate", "weight", "chosen"
@@ -54,7 +58,7 @@ def minimax_winner(
     preferences: Iterable[Iterable[float | None]] | Callable[[Any, Any], float],
     *,
     candidates: Iterable[Any] | None = None,
-    rng: Seed = 0,
+    rng: Seed = None,
 ) -> Result[MinimaxWinner]:
     """Draw an answer that the judge prefers to any rival at least half the time, cycles or not.
 
@@ -67,7 +71,7 @@ def minimax_winner(
     candidates
         The answers. A judge needs them.
     rng
-        A number is mixed with the task, so that different tasks get independent draws.
+        By default each draw is fresh, and `solution.seed` repeats it.
 
     Examples
     --------
@@ -75,6 +79,13 @@ def minimax_winner(
     >>> [round(weight, 4) for weight in minimax_winner(cycle).solution.weights]
     [0.5, 0.1667, 0.3333]
     """
+    return solve(preferences, candidates, rng)
+
+
+def solve(
+    preferences: Any, candidates: Iterable[Any] | None, rng: Seed, line: int | None = None
+) -> Result[MinimaxWinner]:
+    """Find the lottery, have the checker judge it, and draw for this `line` of a batch."""
     started = time.perf_counter()
     names = None if candidates is None else _listed("The candidates", candidates)
     if callable(preferences):
@@ -87,8 +98,10 @@ def minimax_winner(
     table = checked_preferences(preferences, names)
     weights = _lottery(table)
     certificate, _ = rival_margin(table, weights)
-    choice = _draw(weights, (table, names and list(map(str, names))), rng)
-    solution = MinimaxWinner(choice, choice if names is None else names[choice], tuple(weights))
+    choice, seed = _draw(weights, (table, names and list(map(str, names))), rng, line)
+    solution = MinimaxWinner(
+        choice, choice if names is None else names[choice], tuple(weights), seed
+    )
     status: Status = "solved" if (certificate.bound or 0.0) <= TOLERANCE else "limit"
     seconds = time.perf_counter() - started
     return Result("minimax_winner", solution, certificate, status, "maximal_lottery", seconds)
@@ -138,14 +151,12 @@ def _lottery(table: list[list[float]]) -> list[float]:
     return [max(float(weight), 0.0) for weight in strategy]
 
 
-def _draw(weights: list[float], task: object, rng: Seed) -> int:
-    """With one fixed number for every task, the draws would all fall the same way."""
-    if isinstance(rng, Integral):
-        text = f"{whole('The seed', rng):x} {task!a}"
-        digest = hashlib.blake2b(text.encode(), digest_size=8).digest()
-        point = (int.from_bytes(digest) >> 11) / 2**53
-    else:
-        point = seeded(rng).random()
+def _draw(
+    weights: list[float], task: object, rng: Seed, line: int | None
+) -> tuple[int, int | None]:
     support = [place for place, weight in enumerate(weights) if weight]
+    if len(support) == 1:
+        return support[0], None
+    point, seed = uniform(rng, line, f" {task!a}")
     edges = list(accumulate(weights[place] for place in support))
-    return support[bisect_right(edges[:-1], point * edges[-1])]
+    return support[bisect_right(edges[:-1], point * edges[-1])], seed

@@ -28,7 +28,7 @@ _DIGITS = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,
 _NUMBER = re.compile(rf"([-+]?) ?(?:(\d+) (?=\d+/\d+$))?({_DIGITS})(?: ?/ ?(-?{_DIGITS}))?", re.A)
 _SCALED = re.compile(r"(.*\d) ?(%|percent|thousand|million|billion)")
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
-_COUNTS = "zero one two three four five six seven eight nine ten eleven twelve".split()
+_COUNTS = "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"
 _CHOICE = re.compile(
     r"(?:(?:[Oo]ption|[Cc]hoice) \(?([A-J])\b\)?|[(\[]([A-Ja-j])[)\]]|([A-Ja-j])\))"
     r"(?:[.:*]* (?![-+*/^=] ?\w\b|.*(?:\b[A-J]\)|\b(?:and|or) [A-J]\b)).*)?"
@@ -41,7 +41,8 @@ _PLAIN_FRACTION = re.compile(r"([-+]?\d*) ?\\frac\{(\d+)\}\{(\d+)\}")
 _MEASURED = re.compile(
     r"(?P<sign>[\u20ac\u00a3\u00a5]) ?(?P<sum>[\d.,]+)"
     r"|(?P<amount>.*?(?:[\d})]|\\pi|illion))(?P<unit> ?(?:\^\{?\\circ\}?|\u00b0) ?[CF]?"
-    r"|(?: ?(?:[kcm]?[mgL]|k?W|ft|lbs?|mph|(?!pi|sqrt|percent|thousand|.illion)[a-z]{5,})| (?!(?:pi|squared|cubed|factorial|percent|thousand"
+    r"|(?: ?(?:[kcm]?[mgL]|k?W|ft|lbs?|mph|(?!pi|sqrt|percent|thousand|.illion)[a-z]{5,})"
+    r"| (?!(?:pi|squared|cubed|factorial|percent|thousand"
     r"|[mb]illion|or|and)\b)(?:[A-Za-z]{2,}|[shJNVK]))(?:[ /][A-Za-z]+){0,3}(?:\^\{?[23]\}?)?)"
 )
 _UNITS = {
@@ -157,12 +158,11 @@ def _reduced(text: str) -> tuple[str | None, str]:
         return lettered[1].lower(), _words(lettered[2]) or ""
     label = ""
     first, *others = (side.strip() for side in _EQUALS.split(text))
-    if first and others and others[-1] and not _SEVERAL.search(text):
-        # With a variable or 0 on the right, an equation is itself the answer.
-        if _NAME.fullmatch(first) or not re.search(r"(?<![\\a-z])[a-z]|^0$", others[-1]):
-            subject = _value(first) or _words(first)
-            text = others[-1]
-            label = "" if subject == _value(text) else f"for {subject}"
+    last = others[-1] if first and others and not _SEVERAL.search(text) else ""
+    # With a variable or 0 on the right, an equation is itself the answer.
+    if last and (_NAME.fullmatch(first) or not re.search(r"(?<![\\a-z])[a-z]|^0$", last)):
+        subject, text = _value(first) or _words(first), last
+        label = "" if subject == _value(text) else f"for {subject}"
     if measured := _MEASURED.fullmatch(text):
         value = _value(measured["sum"] or measured["amount"])
         if value is not None:
