@@ -65,13 +65,15 @@ def memory():
 
 def coverage():
     heading("95% intervals, 6 players", "Weights", "Ratings", "Bradley-Terry")
-    for each in 20, 200:
+    for each in 1, 2, 20, 200:
         rng, hits = np.random.default_rng(0), []
-        for _ in range(40):
+        for _ in range(100):
             margins = margins_of(6, 0.3, rng)
             truth = games.rank(margins).solution
             wins = np.triu(rng.binomial(each, (1 + margins) / 2), 1)
-            found = games.rank(wins + np.tril(each - wins.T, -1), rng=rng).solution
+            pairs = zip(*np.triu_indices(6, 1), strict=True)
+            log = [(i, j, wins[i, j], each - wins[i, j]) for i, j in pairs]
+            found = games.rank([("a", "b", "wins_a", "wins_b"), *log], rng=rng).solution
             hits.append(
                 [
                     (ends[:, 0] - 1e-9 <= getattr(truth, name))
@@ -79,8 +81,25 @@ def coverage():
                     for name, ends in found.intervals.items()
                 ]
             )
-        row(f"{each} matches a pair", *(f"{share:.0%}" for share in np.mean(hits, axis=(0, 2))))
+        row(f"matches a pair: {each}", *(f"{share:.0%}" for share in np.mean(hits, axis=(0, 2))))
+
+
+def sparse():
+    heading("95% intervals, 200 players paired at random", "Bradley-Terry")
+    for each in 2, 10, 50:
+        rng, hits = np.random.default_rng(0), []
+        for _ in range(20):
+            truth = rng.normal(0, 200, 200)
+            pairs = np.array([rng.permutation(200)[:2] for _ in range(100 * each)])
+            lost = rng.random(len(pairs)) > 1 / (1 + 10 ** (np.diff(truth[pairs]).ravel() / 400))
+            found = games.rank(np.where(lost[:, None], pairs[:, ::-1], pairs)).solution
+            ends = dict(zip(found.players, found.intervals["bradley_terry"], strict=True))
+            for group in found.groups:
+                strengths = truth[list(map(int, group))]
+                low, high = np.transpose([ends[name] for name in group]) + strengths.mean()
+                hits += list((low <= strengths) & (strengths <= high))
+        row(f"matches a player: {each}", f"{np.mean(hits):.0%}")
 
 
 if __name__ == "__main__":
-    run_sections(peer, memory, coverage)
+    run_sections(peer, memory, coverage, sparse)

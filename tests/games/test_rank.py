@@ -117,6 +117,53 @@ def test_groups_unplayed_pairs_and_unbeaten_players_are_reported():
         assert words in " ".join(found.notes)
 
 
+def series(*results):
+    return [("a", "b", "wins_a", "wins_b"), *results]
+
+
+REGULARS = ("A", "B", 70, 30), ("A", "C", 90, 10), ("B", "C", 70, 30)
+
+
+def test_a_newcomer_who_met_only_the_weakest_is_not_put_first():
+    found = games.rank(series(*REGULARS, ("New", "C", 16, 14))).solution
+    assert (found.ranked_by, found.order) == ("bradley_terry", ("A", "B", "New", "C"))
+    assert found.intervals["weights"].tolist() == [[0, 1]] * 4
+    assert found.n_matches.tolist() == [200, 200, 230, 30]
+    assert next(row for row in found._rows() if row[0] != "player")[0] == "A"
+
+
+@pytest.mark.parametrize("more", [[], [("New", "B", 1, 0), ("New", "C", 1, 0)]])
+def test_luck_in_a_few_matches_does_not_lead(more):
+    found = games.rank(series(*REGULARS, ("New", "A", 1, 0), *more), resamples=40).solution
+    assert found.bradley_terry.argmax() == 3
+    assert found.order[:2] == ("A", "New")
+    assert all(np.ptp(ends[3]) > 0.2 for ends in found.intervals.values())
+
+
+def test_an_outsiders_group_does_not_lead():
+    assert games.rank(series(("X", "Y", 40, 1), *REGULARS)).solution.order == tuple("ABCXY")
+
+
+def test_a_strengths_interval_is_that_of_the_log_odds():
+    found = games.rank(series(("A", "B", 30, 10)), resamples=1).solution
+    odds, half = math.log(3), 1.959964 * math.sqrt(1 / 30 + 1 / 10)
+    ends = np.array([odds - half, odds + half]) * 200 / math.log(10)
+    assert found.intervals["bradley_terry"][0] == pytest.approx(ends)
+
+
+def test_strengths_intervals_cover_the_truth_in_sparse_logs():
+    rng, hits = np.random.default_rng(0), []
+    for _ in range(10):
+        truth = rng.normal(0, 150, 30)
+        pairs = np.array([rng.permutation(30)[:2] for _ in range(240)])
+        lost = rng.random(240) > 1 / (1 + 10 ** (np.diff(truth[pairs]).ravel() / 400))
+        found = games.rank(np.where(lost[:, None], pairs[:, ::-1], pairs)).solution
+        truth = truth[list(map(int, found.players))]
+        low, high = found.intervals["bradley_terry"].T + truth.mean()
+        hits += list((low <= truth) & (truth <= high))
+    assert 0.91 < np.mean(hits) < 0.99
+
+
 def test_cycles_agree_with_brute_force():
     margins = tournament(0, 14) * (lambda m: m + m.T)(np.random.default_rng(0).random((14, 14)))
     triples = (t for t in itertools.permutations(range(14), 3) if t[0] == min(t))

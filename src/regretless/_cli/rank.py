@@ -1,9 +1,10 @@
 """`regretless rank`, and `verify` for its answers."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from regretless import games
 from regretless._cli import options
@@ -33,6 +34,41 @@ _MOST_PLAYERS = 30
 _MOST_CYCLES = 3
 
 
+@Parameter(name="*", group=Group("Columns of a log (found unasked where clear)", sort_key=2.5))
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """Which column of a log holds what.
+
+    Parameters
+    ----------
+    sides
+        The two players, as in Home,Away. Each flag takes titles, or numbers from 1.
+    result
+        Who won: a name or a side, a score such as 2-1, or 1 and 0 for the first player.
+    scores
+        The two players' scores. The higher wins; swap the two if the lower does.
+    wins
+        How often each of the two players won.
+    winner
+        The winner's name. With --loser, these two columns are the players.
+    loser
+        The loser's name.
+    count
+        How often each row happened, or none.
+    """
+
+    sides: str | None = None
+    result: str | None = None
+    scores: str | None = None
+    wins: str | None = None
+    winner: str | None = None
+    loser: str | None = None
+    count: str | None = None
+
+
+_FOUND = Columns()
+
+
 def rank(
     matches: File,
     /,
@@ -45,6 +81,7 @@ def rank(
     seed: Seed = 0,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
+    columns: Columns = _FOUND,
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
@@ -59,7 +96,7 @@ def rank(
     Parameters
     ----------
     matches
-        A .csv, .tsv, .xlsx or .parquet file, or - for standard input.
+        A .csv, .tsv, .jsonl, .xlsx or .parquet file, or - for standard input.
     resamples
         The size of the bootstrap; 200 by default, and 0 for no intervals.
     confidence
@@ -76,7 +113,7 @@ def rank(
     options.require_amounts(tol=tol, time_limit=time_limit, seed=seed, resamples=resamples)
     number("--confidence", confidence, 0, 1, above=True, below=True)
     output.prepare(matches)
-    league = league_of(matches, **options.given(reading))
+    league = league_of(matches, **options.given(reading), **options.given(columns))
     ask = partial(games.rank, league, resamples=resamples, confidence=confidence, tol=tol)
     with workers(jobs, scheduler) as executor:
         ask = partial(ask, method=method, rng=seed, executor=executor)
@@ -93,7 +130,7 @@ def _show(result: Result[Ranking], promise: str) -> None:
     if len(found.players) > len(rows):
         say(f"... and {len(found.players) - len(rows):,} more. {SEE_ALL}")
     say()
-    for line in (words.RATING, *words.cycles(found, _MOST_CYCLES), *found.notes, promise):
+    for line in (*words.legend(found), *words.cycles(found, _MOST_CYCLES), *found.notes, promise):
         say(line)
 
 
@@ -103,6 +140,7 @@ def verify(
     /,
     *,
     tol: Amount = None,
+    columns: Columns = _FOUND,
     output: Output = Output(),
     reading: Reading = Reading(),
 ) -> int:
@@ -119,7 +157,7 @@ def verify(
     """
     options.require_amounts(tol=tol)
     prepare(output, matches, answer)
-    league = league_of(matches, **options.given(reading))
+    league = league_of(matches, **options.given(reading), **options.given(columns))
     found = audit(league, answer, tol=tol, decimal=reading.decimal)
     conclusion = f"The answer {'passes' if found.passed else 'does not pass'}."
     if (bound := found.certificate.bound) is not None:

@@ -60,7 +60,9 @@ _ROUTES = (
     ),
     _Route("bid", ("--budget", "--episode", "--max-bid"), r'"question":\s*"replay_bids"'),
     _Route("share.verify", ("--noisy",), r'"shares"\s*:\s*\['),
-    _Route("rank", (), r'"question": "rank"|winner\W*[,;\t]\W*loser'),
+    _Route(
+        "rank", ("--sides", "--winner", "--loser"), r'"question": "rank"|winner\W*[,;\t]\W*loser'
+    ),
     _Route("rank", (), r"player\W*[,;\t]\W*weight\W*(rating|\n)"),
     _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
     _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),

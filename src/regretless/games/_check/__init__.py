@@ -12,13 +12,14 @@ from regretless.games._either import as_table, require_game
 from regretless.games._trees.game import ExtensiveGame
 
 _QUESTIONS = ("nash", "all_nash", "pure_nash")
+_MATCH_COLUMNS = ("sides", "result", "scores", "wins", "winner", "loser", "count")
 _OWN_AUDITS = {
     "stackelberg": ("_stackelberg", {"leader", "prior", "margin", "time_limit"}),
     "correlated": ("_correlated", {"objective", "costs"}),
     "coarse_correlated": ("_correlated", {"objective", "costs"}),
     "quantal": ("_quantal", {"rationality", "observed"}),
     "sink": ("_sinks", {"prior", "max_moves"}),
-    "rank": ("_ranking", {"players", "decimal", "sheet", "max_cells"}),
+    "rank": ("_ranking", {"players", "decimal", "sheet", "max_cells", *_MATCH_COLUMNS}),
     "optimal_offer": ("_manipulation", {"weights", "margin"}),
 }
 """Questions whose answers are not profiles: the package with their `audit`, and what it takes."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from regretless._numerics.arrays import Floats, Indices
-from regretless.games._ranking.graphs import groups_of, reached
+from regretless.games._ranking.graphs import reached
 
 _ELO = 400 / math.log(10)
 _MOST_STEPS = 200
@@ -21,17 +21,18 @@ def has_maximum(points: Floats, groups: Indices) -> bool:
     )
 
 
-def bradley_terry(points: Floats, groups: Indices, guess: Floats | None = None) -> Floats:
-    """Return strengths in Elo points, with mean 0 in each group, by Newton's method.
+def bradley_terry(points: Floats, groups: Indices) -> tuple[Floats, Floats]:
+    """Return strengths in Elo points with mean 0 in each group, and their standard errors.
 
     If the likelihood has no maximum, each player is given one draw with a player of strength 0.
+    Newton's method finds the maximum, and the curvature there gives the errors.
     """
-    linked = groups_of(points)
-    prior = 0.0 if has_maximum(points, linked) else 1.0
+    prior = 0.0 if has_maximum(points, groups) else 1.0
     played, scored = points + points.T, points.sum(axis=1) + prior / 2
+    together = groups[:, None] == groups
     # Shifting a whole group changes no chance, so without the prior this pins the group's mean.
-    pinned = (1 - prior) * (linked[:, None] == linked) * played.mean()
-    strengths = np.zeros(len(points)) if guess is None else guess / _ELO
+    pinned = (1 - prior) * together * played.mean()
+    strengths = np.zeros(len(points))
     for _ in range(_MOST_STEPS):
         chances = 0.5 + 0.5 * np.tanh((strengths[:, None] - strengths) / 2)
         alone = 0.5 + 0.5 * np.tanh(strengths / 2)
@@ -48,5 +49,10 @@ def bradley_terry(points: Floats, groups: Indices, guess: Floats | None = None) 
         strengths = strengths + step / max(1.0, largest)
         if largest < 1e-6:
             break
-    means = np.bincount(groups, strengths) / np.bincount(groups)
-    return np.asarray(_ELO * (strengths - means[groups]))
+    sizes = np.bincount(groups)
+    centred = strengths - (np.bincount(groups, strengths) / sizes)[groups]
+    covariance = np.linalg.inv(curvature)
+    with_mean = (covariance * together).sum(axis=1) / sizes[groups]
+    of_mean = (np.bincount(groups, with_mean) / sizes)[groups]
+    variances = np.maximum(covariance.diagonal() - 2 * with_mean + of_mean, 0)
+    return _ELO * centred, _ELO * np.sqrt(variances)

@@ -39,6 +39,11 @@ class League:
         return cls(players, margins, wins + draws / 2, draws, notes)
 
     @cached_property
+    def played(self) -> Floats:
+        """The number of matches of each pair."""
+        return self.points + self.points.T
+
+    @cached_property
     def classes(self) -> Indices:
         """A number per player, which clones share."""
         return clone_classes(self.margins)

@@ -1,96 +1,97 @@
 """Logs with a row per match, or per pair."""
 
 import unicodedata
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
-from regretless._tables.labels import counted, key, listed, quoted, unescaped
+from regretless._tables.frames import titles
+from regretless._tables.labels import counted, is_id, key, listed, quoted, unescaped
 from regretless._tables.numbers import read_numbers
+from regretless._tables.options import flag
 from regretless._tables.spelling import looks_numeric
 from regretless._tables.table import TEXT, Table
-from regretless._tables.values import TRUTH, categories
+from regretless._tables.values import categories
+from regretless.games._ranking.columns import (
+    Columns,
+    Pair,
+    cited,
+    find_sides,
+    named,
+    titled_decided,
+    titled_sides,
+    words,
+)
 from regretless.games._ranking.league import League
+from regretless.games._ranking.outcomes import DRAWS, SCORE, find_outcome, has_result, marked
 from regretless.games._ranking.win_tables import require_players
 
 HEADERS = {2: ("winner", "loser"), 3: ("a", "b", "result"), 4: ("a", "b", "score_a", "score_b")}
 """What the columns of a log without a header are."""
 
-_Pair = tuple[int, int]
-_ENDS = (("a", "b"), ("1", "2"), ("home", "away"), ("white", "black"), ("left", "right"))
-_NOUNS = ("player", "team", "model", "agent", "name", "")
-_DRAWS = {"draw", "drawn", "tie", "tied", "d", "tie(bothbad)", "bothbad", "0.5", "1/2", "1/2-1/2"}
-_DRAWS |= {key("½"), key("½-½"), "0.5-0.5"}
-_FIRST = {"1-0", "1", "win", "won", "w", "h", "a", "home", "white", "left"}
-_SECOND = {"0-1", "0", "loss", "lost", "l", "b", "away", "black", "right"}
-
-
-def _pair(table: Table, *nouns: str) -> _Pair | None:
-    """Find two columns such as score_a and score_b, or home_score and away_score."""
-    for noun in nouns:
-        for ends in _ENDS if noun else _ENDS[:1] + _ENDS[2:]:
-            first, second = (table.find(f"{noun} {end}", f"{end} {noun}") for end in ends)
-            if first is not None and second is not None:
-                return first, second
-    return None
-
-
-def _decided(table: Table) -> _Pair | None:
-    winner = table.find("winner", "winner name", "winning team", "chosen")
-    loser = table.find("loser", "loser name", "losing team", "rejected")
-    return None if winner is None or loser is None else (winner, loser)
-
-
-def _outcome(table: Table) -> int | None:
-    return table.find("winner", "result", "outcome", "score")
-
-
-def _scores(table: Table) -> _Pair | None:
-    return _pair(table, "score", "goals", "points")
+_DRAWN = {"draw", "draws", "drawn", "tie", "ties", "tied"}
+_COUNTS = {"n", "counts", "freq", "frequency", "times", "matches", "nmatches", "ngames", "wins"}
 
 
 def has_header(table: Table) -> bool:
-    """Whether the first row names two players' columns and says who won."""
+    """Whether the first row has the usual titles for two players and for who won."""
     head = table[:1, :]
-    results = _scores(head) or _pair(head, "wins") or _outcome(head) is not None
-    return bool(_decided(head) or (results and _pair(head, *_NOUNS)))
+    return bool(titled_decided(head) or (has_result(head) and titled_sides(head)))
 
 
-def from_bare_log(table: Table, decimal: str | None, max_cells: int) -> League | None:
-    """Read a log without a header. None unless its first row is plainly a match."""
+def from_unknown_log(table: Table, given: Columns, decimal: str | None, max_cells: int) -> League:
+    """Read a log whose first row holds titles that are not the usual ones, or is a match."""
     first = table.row(0)
-    if table.width == 2:
-        plain = table.height == 1 or any((table.cells[1:] == name).any() for name in first)
+    if table.named:
+        header = None
+    elif table.width == 2:
+        bare = table.height == 1 or any((table.cells[1:] == name).any() for name in first)
+        header = HEADERS[2] if bare else None
+    elif table.width == 4 and all(map(looks_numeric, first[2:])):
+        rate = "." in first[1] and looks_numeric(first[1])
+        header = None if rate else HEADERS[4]
     else:
-        plain = table.width == 4 and all(map(looks_numeric, first[2:]))
-        plain = plain and not ("." in first[1] and looks_numeric(first[1]))  # A rate, not a name.
-    if not plain:
-        return None
-    header = HEADERS[table.width]
-    league = from_log(replace(table, header=np.array(header, dtype=TEXT)), decimal, max_cells)
-    note = f"There is no header, so the columns were read as {','.join(header)}."
-    return replace(league, notes=(note, *league.notes))
+        header = ("",) * table.width if _is_match(table, given) else None
+    if header is None:
+        return from_log(table.below_header(), given, decimal, max_cells)
+    header = ("",) * table.width if given else header
+    league = from_log(replace(table, header=np.array(header, TEXT)), given, decimal, max_cells)
+    note = "There is no header" + f", so the columns were read as {','.join(header)}" * any(header)
+    return replace(league, notes=(f"{note}.", *league.notes))
 
 
-def from_log(table: Table, decimal: str | None, max_cells: int) -> League:
+def _is_match(table: Table, given: Columns) -> bool:
+    """Whether the first row holds a score, a draw's winner or a player who plays again."""
+    first, body = table.row(0), table.below_header()
+    sides = list(find_sides(body, given)[0])
+    again = any((body.cells[:, sides] == first[side]).any() for side in sides)
+    repeated = any(first.count(first[side]) > 1 for side in sides)
+    return again or repeated or any(map(SCORE.fullmatch, first))
+
+
+def from_log(table: Table, given: Columns, decimal: str | None, max_cells: int) -> League:
     """Tally the rows below a header."""
-    decided, notes = _decided(table), list[str]()
-    sides = decided or _pair(table, *_NOUNS)
-    assert sides is not None
-    scores = None if decided else _scores(table)
-    if scores and (unscored := (table.cells[:, list(scores)] == "").all(axis=1)).any():
-        if unscored.all():
-            raise table.error(0, scores[0], "no row has a score. Fill in the results.")
-        notes.append(f"Skipped {counted(int(unscored.sum()), 'row')} with no score.")
-        table = table[np.flatnonzero(~unscored), :]
+    notes = list(table.notes)
+    sides, decided = find_sides(table, given)
+    if not (paired := table[:, list(sides)].filled().any(axis=1)).all() and paired.any():
+        notes.append(f"Skipped {counted(int((~paired).sum()), 'row')} with no players.")
+        table = table[np.flatnonzero(paired), :]
+    tallies, used = _tallies(table, sides, decided, given, decimal, notes)
+    if (unplayed := np.isnan(tallies[0])).any():
+        notes.append(f"Skipped {counted(int(unplayed.sum()), 'row')} with no result.")
+        table, tallies = table[np.flatnonzero(~unplayed), :], tallies[:, ~unplayed]
     names, first, second = _players(table, sides, notes)
     require_players(table.name, size := len(names), max_cells)
-    tallies = _tallies(table, sides, decided is not None, decimal, notes)
-    if (column := table.find("count")) is not None:
+    spare = [place for place in range(table.width) if place not in (*sides, *used)]
+    column = _count_column(table, given, spare, first, second, None if decided else tallies)
+    if column is not None:
         tallies = tallies * _counts(table, [column], decimal, notes)
         notes.append(f"Each row was counted as often as {table.where(None, column)} says.")
+    if unused := [titles(table)[at] or str(table.columns[at]) for at in spare if at != column]:
+        notes.append(f"Columns not used: {listed(unused)}.")
     if (alone := first == second).any():
         notes.append(f"Skipped {counted(int(alone.sum()), 'row')} of a player against themselves.")
     won, lost, drawn = (
@@ -109,7 +110,7 @@ def from_log(table: Table, decimal: str | None, max_cells: int) -> League:
 
 
 def _players(
-    table: Table, sides: _Pair, notes: list[str]
+    table: Table, sides: Pair, notes: list[str]
 ) -> tuple[tuple[str, ...], Indices, Indices]:
     places: dict[str, int] = {}
     codes = np.empty(2 * table.height, dtype=np.int64)
@@ -138,68 +139,83 @@ def _folded(name: str) -> str:
 
 
 def _tallies(
-    table: Table, sides: _Pair, decided: bool, decimal: str | None, notes: list[str]
-) -> Floats:
-    """Return each row's wins, losses and draws, for the first player."""
-    if decided:
-        signs = np.where(_marked_drawn(table), 0, 1)
-    elif scores := _scores(table):
-        numbers, read = read_numbers([table[:, [column]] for column in scores], decimal)
-        signs = np.sign(numbers[0].floats - numbers[1].floats).ravel()
-        notes += read
-    elif wins := _pair(table, "wins"):
-        draws = table.find("draws", "ties")
-        counts = _counts(table, [*wins] if draws is None else [*wins, draws], decimal, notes)
-        return np.vstack([counts, np.zeros((3 - len(counts), table.height))])
+    table: Table, sides: Pair, decided: bool, given: Columns, decimal: str | None, notes: list[str]
+) -> tuple[Floats, list[int]]:
+    """Return each row's wins, losses and draws for the first player, or NaN; and their columns."""
+    outcome = None if decided else find_outcome(table, sides, given, decimal)
+    used = [] if outcome is None else list(outcome.columns)
+    if outcome is None and not titled_decided(table):
+        notes.append(f"Read {cited(table, *sides)} as the winners and the losers.")
+    elif outcome is not None and not (titled_sides(table) and has_result(table)):
+        notes.append(
+            f"Read {cited(table, *sides)} as the players, and {cited(table, *used)} as the "
+            f"{'result' if len(used) == 1 else outcome.option}."
+        )
+    draws = [
+        place
+        for place, title in enumerate(map(words, titles(table)))
+        if title & _DRAWN and title - {"is", "n", "winner", "result"} <= _DRAWN
+    ][:1]
+    if outcome is not None and outcome.option == "wins":
+        counts = _counts(table, used + draws, decimal, notes)
+        return np.vstack([counts, np.zeros((3 - len(counts), table.height))]), used + draws
+    signs = np.ones(table.height) if outcome is None else outcome.signs
+    notes += [] if outcome is None else outcome.notes
+    if outcome is None and draws:
+        signs, used = signs * ~marked(table, draws[0]), draws
+    elif outcome is None and (place := table.find("result", "outcome")) is not None:
+        texts, codes = categories(table, place)
+        signs, used = signs * np.array([key(text) not in DRAWS for text in texts])[codes], [place]
+    elif draws and draws[0] not in used:
+        with suppress(InputError):  # Beside a result, it may as well be the odds of a draw.
+            signs, used = np.where(marked(table, draws[0]), 0, signs), used + draws
+    return np.array([signs > 0, signs < 0, signs == 0]) + 0 * signs, used
+
+
+def _count_column(
+    table: Table,
+    given: Columns,
+    spare: list[int],
+    first: Indices,
+    second: Indices,
+    tallies: Floats | None,
+) -> int | None:
+    """Find the column that says how often each row happened. `tallies` is None for winners."""
+    if given.count is not None:
+        none = key(str(given.count)) == "none" and table.find("none") is None
+        return None if none else named(table, "count", given.count)
+    if (column := table.find("count")) is not None or not spare:
+        return column
+    size = max(first.max(), second.max()) + 1
+    if tallies is None:
+        pairs, results = (
+            np.minimum(first, second) * size + np.maximum(first, second),
+            first < second,
+        )
     else:
-        signs = _named_results(table, sides)
-    return np.array([signs > 0, signs < 0, signs == 0], dtype=float)
-
-
-def _marked_drawn(table: Table) -> Floats:
-    if (column := table.find("draw", "tie", "drawn", "is draw", "is tie")) is not None:
-        texts, codes = categories(table, column)
-        meanings = {**TRUTH, "": False, "x": True, "draw": True, "tie": True}
-        for code, text in enumerate(texts):
-            if key(text) not in meanings:
-                row = int(np.argmax(codes == code))
-                raise table.error(row, column, f"found {quoted(text)}. Write yes or no.")
-        return np.array([meanings[key(text)] for text in texts], dtype=float)[codes]
-    if (column := table.find("result", "outcome")) is not None:
-        texts, codes = categories(table, column)
-        return np.array([key(text) in _DRAWS for text in texts], dtype=float)[codes]
-    return np.zeros(table.height)
-
-
-def _named_results(table: Table, sides: _Pair) -> Floats:
-    """A result names the winner, the winner's column, or the first player's fortune."""
-    column = _outcome(table)
-    assert column is not None
-    assert table.header is not None
-    texts, codes = categories(table, column)
-    titles = [key(table.header[side]) for side in sides]
-    names_winner = table.find("winner") == column
-    words = dict.fromkeys(_FIRST, 1.0) | dict.fromkeys(_SECOND, -1.0) | dict.fromkeys(_DRAWS, 0.0)
-    if names_winner:  # A winner of 0 or 1 could count from either.
-        del words["0"], words["1"]
-    if "home" in titles[0]:
-        words["a"] = -1.0
-    if "white" in titles[0]:
-        del words["w"]
-    words |= {titles[0]: 1.0, titles[1]: -1.0}
-    signs = np.array([words.get(key(text), np.nan) for text in texts])[codes]
-    for side, sign in zip(sides, (1.0, -1.0), strict=True):
-        named = table.cells[:, column] == table.cells[:, side]
-        signs[named if names_winner else named & np.isnan(signs)] = sign
-    if np.isnan(signs).any():
-        row = int(np.isnan(signs).argmax())
-        found = quoted(table.cells[row, column])
-        raise table.error(row, column, f"found {found}. Write the winner's name, or draw.")
-    return np.asarray(signs)
+        pairs, results = first * size + second, tallies.argmax(axis=0)
+    # A summary lists each result of a pair once, and has several results for nearly every pair.
+    if len(np.unique(3 * pairs + results)) < table.height:
+        return None
+    summary = (np.unique(pairs, return_counts=True)[1] > 1).mean() >= 0.8
+    for place in spare:
+        title, texts = titles(table)[place], table.column(place)
+        if not all(text.isdecimal() and len(text) < 10 for text in texts) or is_id(title or "n"):
+            continue
+        if key(title) in _COUNTS and (tallies is None or tallies.sum(axis=0).max() == 1):
+            return place
+        numbers = np.unique(list(map(int, texts)))
+        if summary and np.ptp(numbers) >= len(numbers):  # Not a running number, or a round.
+            raise InputError(
+                f"{table.name}: each pair's results are listed once each, so {cited(table, place)} "
+                f"may say how often they happened. If so, name it with {flag('count')}. "
+                "If each row is one match, pass --count none."
+            )
+    return None
 
 
 def _counts(table: Table, columns: list[int], decimal: str | None, notes: list[str]) -> Floats:
-    (numbers,), read = read_numbers([table[:, columns]], decimal)
+    (numbers,), read = read_numbers([table[:, columns]], decimal, [0])
     counts = numbers.floats
     if (wrong := (counts < 0) | (counts > 1e9) | (counts % 1 != 0)).any():
         row, place = np.argwhere(wrong)[0]

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from regretless._core.result import Row
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import Floats, Indices
 from regretless._tables.labels import counted, quoted
 
 _Sets = tuple[tuple[str, ...], ...]
@@ -21,6 +21,9 @@ class Ranking:
 
     Attributes
     ----------
+    order, ranked_by
+        The players from best to worst, and what decided that: "nash", or "bradley_terry" where
+        some pairs met never or hardly ever.
     weights
         The mixture of greatest entropy among those that nobody beats. Clones share evenly.
     ratings
@@ -28,10 +31,13 @@ class Ranking:
     bradley_terry
         Strengths in Elo points, with mean 0 in each group.
     intervals
-        For each of those three names, a low and a high end per player; empty if nothing was
-        resampled. These are percentile intervals, and no part of the certificate.
+        For each of those three names, a low and a high end per player; empty if there are no
+        matches to count or `resamples` is 0. They are no part of the certificate.
     confidence, n_resamples
-        The intervals' nominal level, and the number of resamples behind them.
+        The intervals' nominal level, and the number of resamples behind those of weights and
+        ratings. If any pair never met there are none, and those two span all that is possible.
+    n_matches
+        How often each player played. In a table of rates, each pair counts once.
     edge, entropy_gap
         The checker's bounds on any rating, and on how many more nats of entropy an unbeaten
         mixture can have, clones counted as one.
@@ -43,18 +49,21 @@ class Ranking:
     clones
         The sets of players with the same margins against everyone.
     n_unplayed
-        The number of pairs that never met. They count as even.
+        The number of pairs that never met. Weights and ratings count them as even.
     notes
         Sentences on how the input was read, and on what limits the ratings.
     """
 
     players: tuple[str, ...]
+    order: tuple[str, ...]
+    ranked_by: Literal["nash", "bradley_terry"]
     weights: Floats
     ratings: Floats
     bradley_terry: Floats
     intervals: Mapping[str, Floats] = field(default_factory=dict)
     confidence: float
     n_resamples: int = 0
+    n_matches: Indices
     edge: float
     entropy_gap: float
     cycles: _Sets
@@ -69,11 +78,8 @@ class Ranking:
         return {name: _plain(value) for name, value in vars(self).items()}
 
     def _order(self) -> list[int]:
-        """Best first. Players in the mixture all have rating 0, so weight decides among them."""
-        ratings = np.where(self.ratings >= -2 * self.edge, 0, self.ratings)
-        ratings = (ratings / (np.abs(ratings).max() or 1)).round(9)
-        order = np.lexsort((-self.bradley_terry.round(6), -self.weights.round(9), -ratings))
-        return [int(player) for player in order]
+        places = {name: place for place, name in enumerate(self.players)}
+        return [places[name] for name in self.order]
 
     def _rows(self) -> Iterator[Row]:
         ends = [f"{ESTIMATES[name]}_{end}" for name in self.intervals for end in ("low", "high")]
@@ -84,10 +90,14 @@ class Ranking:
             yield (self.players[player], *numbers[player])
 
     def __repr__(self) -> str:
-        best = [i for i in self._order() if self.weights[i] > 0]
-        mixture = ", ".join(f"{quoted(self.players[i])} {self.weights[i]:.4g}" for i in best[:6])
-        more = ", ..." * (len(best) > 6)
-        return f"<Ranking of {counted(len(self.players), 'player')}: {mixture}{more}>"
+        best, size = self._order(), counted(len(self.players), "player")
+        if self.ranked_by == "nash":
+            entries = [(i, f"{self.weights[i]:.4g}") for i in best if self.weights[i] > 0]
+        else:
+            entries = [(i, str(round(self.bradley_terry[i]))) for i in best]
+            size += " by Bradley-Terry"
+        shown = ", ".join(f"{quoted(self.players[i])} {value}" for i, value in entries[:6])
+        return f"<Ranking of {size}: {shown}{', ...' * (len(entries) > 6)}>"
 
 
 def _plain(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """Tell a match log from a win table, in a file, a DataFrame or a list."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,15 +9,15 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
+from regretless._numerics.arrays import Floats
 from regretless._tables.frames import table_of
 from regretless._tables.options import MAX_CELLS
 from regretless._tables.table import TEXT, Table
+from regretless.games._ranking.columns import FORMS, Columns
 from regretless.games._ranking.league import League
-from regretless.games._ranking.logs import HEADERS, from_bare_log, from_log, has_header
+from regretless.games._ranking.logs import HEADERS, from_log, from_unknown_log, has_header
 from regretless.games._ranking.win_tables import from_grid, from_square, require_players
 from regretless.games._strategic import StrategicGame
-
-_FORMS = 'rows of "winner,loser" or "a,b,score_a,score_b", or a square table of win rates'
 
 
 def league_of(
@@ -26,8 +26,10 @@ def league_of(
     decimal: str | None = None,
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
+    **columns: Any,
 ) -> League:
-    """Read whatever `rank` accepts."""
+    """Read whatever `rank` accepts. `columns` are the fields of `Columns`."""
+    named = Columns(**columns)
     if isinstance(given, League):
         return given
     if isinstance(given, StrategicGame):
@@ -35,20 +37,19 @@ def league_of(
     if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
         table = _with_index(table_of(given, sheet, max_cells), getattr(given, "index", None))
     else:
-        rows = _rows(given)
-        if rows.shape[0] == rows.shape[1] and (square := _numeric(rows)) is not None:
+        given = list(given) if isinstance(given, Iterator) else given
+        rows, titled = _rows(given)
+        square = _numeric(rows) if rows.shape[0] == rows.shape[1] else None
+        if square is not None and (players is not None or not _are_matches(square, given)):
             require_players("The table", len(square), max_cells)
             return from_square("The table", _names(players, len(square)), square)
-        table = _as_log(rows)
+        table = _as_log(rows, titled, named)
     if players is not None:
         raise InputError("players= names the rows of a square array. This input has its own names.")
     if has_header(table):
-        league = from_log(table.below_header(), decimal, max_cells)
-    elif found := from_grid(table, decimal, max_cells) or from_bare_log(table, decimal, max_cells):
-        league = found
-    else:
-        raise table.error(0, None, f"expected {_FORMS}. Name the columns or the players that way.")
-    return replace(league, notes=(*table.notes, *league.notes))
+        return from_log(table.below_header(), named, decimal, max_cells)
+    grid = None if named else from_grid(table, decimal, max_cells)
+    return grid or from_unknown_log(table, named, decimal, max_cells)
 
 
 def _with_index(table: Table, index: Any) -> Table:
@@ -62,7 +63,9 @@ def _with_index(table: Table, index: Any) -> Table:
     return replace(table, cells=cells, columns=np.arange(table.width + 1), stored=None)
 
 
-def _rows(given: Any) -> Any:
+def _rows(given: Any) -> tuple[Any, bool]:
+    """Return the cells, and whether the first row is known to hold titles."""
+    titles = []
     if isinstance(given, Iterable) and not isinstance(given, np.ndarray | Mapping):
         given = list(given)
         if given and all(isinstance(row, Mapping) for row in given):
@@ -73,8 +76,8 @@ def _rows(given: Any) -> Any:
     except ValueError:
         rows = np.empty(0)
     if rows.ndim != 2 or not rows.size:
-        raise InputError(f"Expected {_FORMS}, with rows of one length, not {given!r:.60}.")
-    return rows
+        raise InputError(f"Expected {FORMS}, with rows of one length, not {given!r:.60}.")
+    return rows, bool(titles)
 
 
 def _numeric(rows: Any) -> Any:
@@ -88,12 +91,32 @@ def _numeric(rows: Any) -> Any:
         return None
 
 
-def _as_log(rows: Any) -> Table:
+def _are_matches(square: Floats, given: Any) -> bool:
+    """Tell a few matches between numbered players from a table of wins with as many cells."""
+    if len(square) not in HEADERS or not ((square >= 0) & (np.floor(square) == square)).all():
+        return False
+    first, second, *rest = square.T
+    if (first == second).any() or not np.isfinite(square).all():
+        return False
+    if len(rest) == 1 and not ((rest[0] <= 1) | (rest[0] == first) | (rest[0] == second)).all():
+        return False
+    own = square.diagonal()
+    table = not own.any() or (square + square.T == 2 * own[0]).all()
+    tuples = all(isinstance(row, tuple) for row in given)
+    if table == tuples and (table or len(square) == 4):
+        raise InputError(
+            f"These {len(square)} rows could be matches between numbered players, or a table of "
+            "wins. For matches write the players as text; for a table pass players=."
+        )
+    return not table
+
+
+def _as_log(rows: Any, titled: bool, named: Columns) -> Table:
     cells = np.strings.strip(np.where(np.equal(rows, np.array(None)), "", rows).astype(TEXT))
     height, width = cells.shape
     table = Table("The matches", cells, np.arange(1, height + 1), np.arange(1, width + 1))
-    if has_header(table) or width not in HEADERS:
-        return table
+    if titled or named or has_header(table) or width not in HEADERS:
+        return replace(table, named=titled)
     cells = np.vstack([np.array(HEADERS[width], dtype=TEXT), cells])
     return replace(table, cells=cells, rows=np.arange(height + 1))
 

@@ -29,7 +29,8 @@ def require_players(place: str, count: int, max_cells: int) -> None:
 
 def from_grid(table: Table, decimal: str | None, max_cells: int) -> League | None:
     """Read a table with names on both sides, on top or nowhere. None if it is no such table."""
-    whole, table = table, without_margins(table)
+    if table.height <= table.width + 3 and len({*table.row(0)} & {*table.column(0)[1:]}) > 1:
+        table = without_margins(table)
     if (parts := _labelled(table) or _among_others(table)) is None:
         return None
     names, body = parts
@@ -43,7 +44,7 @@ def from_grid(table: Table, decimal: str | None, max_cells: int) -> League | Non
     cells[blank] = "0"
     (numbers,), notes = read_numbers([replace(body, cells=cells)], decimal)
     league = from_square(table.name, names, np.where(blank, np.nan, numbers.floats))
-    return replace(league, notes=(*body.notes[len(whole.notes) :], *notes, *league.notes))
+    return replace(league, notes=(*body.notes, *notes, *league.notes))
 
 
 def _labelled(table: Table) -> tuple[tuple[str, ...], Table] | None:
