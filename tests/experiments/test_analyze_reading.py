@@ -352,3 +352,31 @@ def test_long_json_lines(tmp_path, monkeypatch):
     path.write_text(path.read_text() + '{"arm": "A", "converted": 1, "day": 1, "user": 7}')
     with pytest.raises(InputError, match='"user" is in none of the first'):
         analyze(path)
+
+
+@pytest.mark.parametrize("extra", ["constant", "shifted", "large", "p_value"])
+def test_a_harmless_number_beside_counts_per_user_is_no_count_or_probability(extra):
+    rng, later = np.random.default_rng(1), np.arange(3000) % 2
+    log = pl.DataFrame({"arm": np.where(later, "B", "A"), "clicks": rng.poisson(2 + 0.3 * later)})
+    values = {
+        "constant": np.full(3000, 4711),
+        "shifted": rng.normal(300 + 100 * later, 30).round(),
+        "large": rng.integers(20_000, 90_000, 3000),
+        "p_value": rng.uniform(0.3, 0.8, 3000).round(2),
+    }
+    assert figures(analyze(log.with_columns(pl.Series(extra, values[extra])))) == figures(
+        analyze(log)
+    )
+
+
+def test_totals_whose_split_differs_by_day_and_by_device_are_compared_within_both():
+    cells = [(day, device) for day in range(4) for device in range(2)]
+    shares = np.array([0.1 + 0.15 * day + 0.3 * device for day, device in cells])
+    rates = np.array([0.1 + 0.05 * day + 0.1 * device for day, device in cells])
+    users = (20_000 * np.r_[1 - shares, shares]).round()
+    log = pl.DataFrame(cells * 2, ["day", "device"], orient="row").with_columns(
+        arm=pl.Series(["A"] * 8 + ["B"] * 8),
+        users=users,
+        conversions=(users * np.r_[rates, rates - 0.02]).round(),
+    )
+    assert second(analyze(log, control="A")).effect == pytest.approx(-0.02)

@@ -30,8 +30,8 @@ class Periods:
 
     Attributes
     ----------
-    column, step
-        The column of the periods, if there is one, and the seconds that times were grouped into.
+    column, keys
+        The column of the periods, if there is one, and the totals by its keys.
     doubt
         For a rival reading: why it is one, and what settles it.
     lenient
@@ -40,7 +40,6 @@ class Periods:
 
     cells: Cells
     column: int | None = None
-    step: int | None = None
     notes: tuple[str, ...] = ()
     doubt: str = ""
     lenient: bool = False
@@ -67,10 +66,10 @@ def main_periods(survey: Survey) -> Periods:
     pooled = Periods(survey.cells(survey.order).pooled())
     if "period" in columns.settled:
         return pooled if columns.period is None else _by(survey, columns.period)
-    ranked, notes = [], []
+    totals, ranked, notes = columns.count is not None and columns.unit is None, [], []
     for place in {*survey.times, *survey.values}:
         named, timed = place == columns.period, place in survey.times
-        if not named and not _may_be_period(survey, place):
+        if not named and (not _may_be_period(survey, place) or pooled.cells.rows.max() == 1):
             continue
         found = _by(survey, place)
         cells = found.cells.filled()
@@ -81,9 +80,21 @@ def main_periods(survey: Survey) -> Periods:
         elif timed and words(names[place]) & _LATER:
             continue
         elif named or changes or (_is_ordered(survey, place) and _matters(cells)):
-            ranked.append((changes, named, assumptions.pearson(cells.units)[0], -place, found))
-    main = max(ranked)[-1] if ranked else pooled
+            shared = totals and (named or not timed or _is_in_grid(survey, place))
+            ranked.append(
+                (shared, changes, named, assumptions.pearson(cells.units)[0], -place, found)
+            )
+    ranked.sort(reverse=True)
+    main = ranked[0][-1] if ranked else pooled
+    if len(both := [found for shared, changes, *_, found in ranked if shared and changes][:3]) > 1:
+        within = " and ".join(_title(survey, each.column or 0) for each in both)
+        main = replace(main, cells=_jointly(survey, *both))
+        notes.append(f"Arms are compared within {within} together.")
     return replace(main, notes=(*notes, *main.notes))
+
+
+def _is_in_grid(survey: Survey, place: int) -> bool:
+    return labels_of_grid(survey, survey.times.get(place) or survey.values[place]) > 1
 
 
 def _may_be_period(survey: Survey, place: int) -> bool:
@@ -93,7 +104,7 @@ def _may_be_period(survey: Survey, place: int) -> bool:
         rows = np.asarray(table.sums[0])
         return bool(rows[abs(table.keys) >= TEXTS].sum() < rows.sum() / 2)
     totals = survey.reader.columns.count is not None and survey.reader.columns.unit is None
-    return totals and labels_of_grid(survey, survey.values[place]) > 1
+    return totals and _is_in_grid(survey, place)
 
 
 def _is_ordered(survey: Survey, place: int) -> bool:
@@ -117,14 +128,14 @@ def _by(survey: Survey, place: int) -> Periods:
     found = Periods(cells_of(table, survey.arms), place, keys=table)
     columns = survey.reader.columns
     dates = not (table.keys[abs(table.keys) < TEXTS] % DAY).any() and not survey.times[place].level
-    grid = columns.count is not None and labels_of_grid(survey, survey.times[place]) > 1
+    grid = columns.count is not None and _is_in_grid(survey, place)
     if dates or grid or (columns.period == place and _is_shared(found.cells)):
-        return replace(found, step=STEPS[survey.times[place].level])
+        return found
     coarse = None
     for step in STEPS[::-1]:
         keys = replace(table, keys=floored(table.keys, step))
         note = f"Times were grouped by {_SPANS[step]}."
-        finer = Periods(cells_of(keys, survey.arms), place, step, (note,), keys=keys)
+        finer = Periods(cells_of(keys, survey.arms), place, (note,), keys=keys)
         if coarse is None or _improves(finer.cells.filled(), coarse.cells.filled()):
             coarse = finer
     return coarse or found

@@ -1,8 +1,10 @@
 """Which columns hold counts, probabilities and units, going by what the whole log holds."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 from typing import TypeVar
 
 import numpy as np
@@ -26,7 +28,8 @@ T = TypeVar("T")
 
 _CROWDS = {*USUAL["count"].split(), "people", "customers", "participants", "sessions", "visits"}
 _CHANCES = {*USUAL["probability"].split(), "prob", "proba", "p"}
-_CALENDAR = {"id", "year", "month", "week", "day", "days", "date", "hour", "index"}
+_OF_CHANCES = {*USUAL["arm"].split(), "score", "logged", "chosen", "assignment", "selection", "of"}
+_NO_COUNTS = {"id", "year", "month", "week", "date", "index", "revenue", "cost", "price", "spend"}
 
 
 def surveyed(
@@ -43,6 +46,8 @@ def surveyed(
                 each.day_first = order
             found = gather(survey := Survey(survey.reader, people))
         _require_one_experiment(survey)
+        if survey.arms < 2:
+            return survey, found
         revisions = (revise(survey) for revise in (_count, _frequency, _probability, _unit))
         if (revised := next(filter(None, revisions), None)) is None:
             return survey, found
@@ -90,7 +95,7 @@ def _by_arm(table: Grouped, values: Floats) -> Floats:
 
 
 def _count(survey: Survey) -> Columns | None:
-    """Find the number of units that each row totals, under any name."""
+    """Find the number of units that each row totals, under any name; or ask, if it is unclear."""
     reader, columns, head = survey.reader, survey.reader.columns, survey.reader.log.head
     if columns.count is not None or "count" in columns.settled or columns.unit is not None:
         return None
@@ -99,27 +104,25 @@ def _count(survey: Survey) -> Columns | None:
     people, found = any(map(names_units, names)), {}
     for place, table, sums in _numbers(survey):
         c, said = table.keys, words(names[place])
-        if (c < 0).any() or (c % 1).any() or not c.any() or said & _CALENDAR or survey.origin:
+        if (c < 0).any() or (c % 1).any() or not c.any() or said & _NO_COUNTS or survey.origin:
             continue
         within = reader.whole and reader.low >= 0 and not (sums.squares > c * sums.sums).any()
-        if people:
-            if place == named and within and not binary:
-                return replace(columns, count=place, unit=EACH_ROW)
-            continue
+        if people and place == named and within and not binary:
+            return replace(columns, count=place, unit=EACH_ROW)
+        hinted, fit = bool(said & _CROWDS), _proportion(table, sums, within)
         means = _by_arm(table, c * sums.rows) / _by_arm(table, sums.rows)
-        hinted, uneven = bool(said & _CROWDS), means.max() > 1.5 * means.min()
-        large = means.mean() >= 30
-        if binary:
-            likely = hinted and large and within
-        else:
-            likely = (large or uneven) and (within or hinted or (large and uneven))
-        if likely and _is_proportional(table, sums, within):
+        large, ratio = means.mean() >= 30, means.max() / max(means.min(), 1e-9)
+        if people or fit is None or (binary and not hinted):
+            continue
+        if (hinted and large) or (fit < 0.3 and ratio > 1.5 and sums.rows.sum() >= 6 - 2 * large):
             found[place] = (hinted, bool(np.ptp(c)), within)
+        elif within and large and _is_grid(survey, exactly=True):
+            found[place] = (False, bool(np.ptp(c)), ratio < 1.05 or fit < 0.3)
     best = [place for place, rank in found.items() if rank[:2] == max(found.values())[:2]]
     if len(best) == 1 and found[best[0]][2]:
         return replace(columns, count=best[0])
     if best:
-        amounts = "" if found[best[0]][2] else f", and {flag('squares')} for the spread of amounts"
+        amounts = f", and {flag('squares')} if the rewards are amounts"
         raise InputError(
             f"{head.name}: each row seems to total many units, counted in "
             f"{listed(names[place] for place in best)}. Pass {flag('count')} with that column"
@@ -128,16 +131,23 @@ def _count(survey: Survey) -> Columns | None:
     return None
 
 
-def _is_proportional(table: Grouped, sums: Cells, successes: bool) -> bool:
-    """Whether rewards follow the keys no worse than a constant, and are 0 as seldom as totals."""
+def _proportion(table: Grouped, sums: Cells, successes: bool) -> float | None:
+    """Return the misfit of rewards in proportion to the keys, as a share of a constant's.
+
+    Return None if they cannot be totals of so many units: within arms the keys explain less than
+    nothing, or too many rewards are 0.
+    """
     c, rows = table.keys, sums.rows.sum()
     n, size, second = (_by_arm(table, sums.rows * c**power) for power in range(3))
     total, squares, cross = (_by_arm(table, v) for v in (sums.sums, sums.squares, c * sums.sums))
     by_size, constant = squares - cross**2 / np.maximum(second, 1), squares - total**2 / n
     empty = sums.rows @ np.exp(-c * total.sum() / size.sum()) if successes else 0
-    rounding = rows + 1e-9 * squares.sum() if total.sum() > 5 * rows else 0
-    fits = by_size.sum() <= constant.sum() * (1 + 3 / np.sqrt(rows)) + rounding
-    return bool(fits and rows - sums.hits.sum() <= empty + 0.2 * rows)
+    if by_size.sum() > constant.sum() * (1 + 3 / np.sqrt(rows)) + rows + 1e-9 * squares.sum():
+        return None
+    if rows - sums.hits.sum() > empty + 0.2 * rows or sums.rows @ (c == 0) > 0.2 * rows:
+        return None
+    flat = squares.sum() - total.sum() ** 2 / rows
+    return float((squares.sum() - cross.sum() ** 2 / second.sum()) / max(flat, 1e-100))
 
 
 def _frequency(survey: Survey) -> Columns | None:
@@ -158,14 +168,15 @@ def _probability(survey: Survey) -> Columns | None:
     Of two arms, one may have been given the other's probability, as a propensity score does.
     """
     columns, names = survey.reader.columns, titles(survey.reader.log.head)
-    if columns.any_time or "probability" in columns.settled or survey.arms < 2:
+    if columns.any_time or "probability" in columns.settled:
         return None
     units = survey.cells(survey.order).units.sum(axis=0)
     for place, table, sums in _numbers(survey):
         p = table.keys
         if np.unique(table.arm).size < survey.arms or not (p.min() > 0 and p.max() <= 1):
             continue
-        hinted = bool(words(names[place]) & _CHANCES)
+        said = words(names[place]) - words(" ".join(survey.reader.arms)) - _OF_CHANCES
+        hinted, loosest = bool(said) and said <= _CHANCES, 0.2 if columns.count is None else 0.02
         for opposite in [None, *range(2 * (survey.arms == 2))]:
             chosen = np.where(table.arm == opposite, 1 - p, p)
             if chosen.min() <= 0 or (
@@ -177,7 +188,7 @@ def _probability(survey: Survey) -> Columns | None:
             error = np.sqrt((spread + 1 - units / units.sum()) / n)
             off = abs(first / n * units / units.sum() - 1)
             if (off < 4 * error + 0.05 * hinted).all() and (
-                hinted or (error.max() < 0.2 and _tells(table, sums, chosen))
+                hinted or (error.max() < loosest and _tells(table, sums, chosen))
             ):
                 other = None if opposite is None else survey.reader.arms[opposite]
                 return replace(columns, probability=place, opposite=other)
@@ -204,7 +215,7 @@ def _unit(survey: Survey) -> Columns | None:
     if columns.unit is not None or "unit" in columns.settled or columns.baseline is not None:
         return None
     whole, found = survey.cells(survey.order).pooled(), {}
-    rows = whole.rows.sum()
+    rows, grid = whole.rows.sum(), columns.count is not None and _is_grid(survey)
     chance = max(float((whole.rows**2).sum() / rows**2), survey.chosen / rows)
     for place, breakdown in survey.values.items():
         table, hinted = _filled(breakdown.table()), names_units(names[place])
@@ -220,7 +231,10 @@ def _unit(survey: Survey) -> Columns | None:
             likely = same > repeated * (1 + chance) / 2 or same == repeated
         else:
             filled = 2 * sums.rows.sum() * 2**breakdown.level > rows
-            likely = filled and same > repeated * (3 + chance) / 4 and _clusters(table, sums, whole)
+            sticks = same > repeated * (3 + chance) / 4 and sums.rows.sum() >= table.keys.size + 10
+            # Among totals, rows vary too much for other reasons than a shared unit.
+            rivals = columns.count is not None and (2 * repeated < sums.rows.sum() or grid)
+            likely = filled and sticks and not rivals and _clusters(table, sums, whole)
         if likely:
             found[place] = distinct
     if found and not columns.frequency:
@@ -236,20 +250,30 @@ def _clusters(table: Grouped, sums: Cells, whole: Cells) -> bool:
     due = sums.counts * variances[table.arm]
     ratio = errors.sum() / max(due.sum(), 1e-300)
     freedom = due.sum() ** 2 / max((due**2).sum(), 1e-300)
-    return bool(ratio > 1.1 and tail(ratio * freedom, freedom) < 0.05)
+    # Values that lie apart by arm are more often measurements that the arm has shifted.
+    apart = np.count_nonzero(np.diff(table.arm)) < table.arm.size / 4
+    return bool(ratio > (1.5 if apart else 1.1) and tail(ratio * freedom, freedom) < 0.05)
 
 
 def _rows_are_units(survey: Survey, whole: Cells) -> bool:
     """Whether rows of totals are people, say, and not the cells of a grid of days and segments."""
-    columns, rows = survey.reader.columns, whole.rows.max()
-    if columns.count is None or columns.frequency or columns.squares is not None or rows <= 64:
+    columns = survey.reader.columns
+    if columns.count is None or columns.frequency or columns.squares is not None:
         return False
-    breakdowns = [*survey.values.values(), *survey.times.values()]
-    if np.prod([labels_of_grid(survey, each) for each in breakdowns]) >= rows:
+    if whole.rows.max() <= 64 or _is_grid(survey):
         return False
-    if any(each.level for each in survey.times.values()):
-        return bool(whole.counts.sum() < 100 * whole.rows.sum())
-    return not columns.any_time or bool(whole.counts.sum() < 100 * whole.rows.sum())
+    small = bool(whole.counts.sum() < 100 * whole.rows.sum())
+    return small or not (columns.any_time or any(each.level for each in survey.times.values()))
+
+
+def _is_grid(survey: Survey, *, exactly: bool = False) -> bool:
+    """Whether an arm has at most one row for each combination of labels; `exactly`, about one."""
+    rows = survey.cells(survey.order).rows.sum(axis=0).max()
+    sizes = [labels_of_grid(survey, b) for b in (*survey.values.values(), *survey.times.values())]
+    if not exactly:
+        return bool(math.prod(sizes) >= rows)
+    products = (math.prod(part) for k in range(4) for part in combinations(set(sizes), k))
+    return any(rows <= product <= 1.2 * rows for product in products)
 
 
 def labels_of_grid(survey: Survey, breakdown: Breakdown) -> int:
