@@ -9,15 +9,17 @@ _LONGEST_STATEMENT = 500
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{(?!\s*\})")
 _BETWEEN_BOXES = re.compile(r"(?:[\s$,]|\\[(),]|\\q?quad|and|or){1,20}")
 _BRACE = re.compile(r"\\.|[{}]")
-_TAGGED = re.compile(r"<((?:final[_ ]?)?answer)>", re.I)
+_TAGGED = re.compile(r"<((?:final[_ ]?)?answer|solution)>", re.I)
 _FIELD = re.compile(r'"(?:final[_ ]?)?answer"\s*:\s*(?:"((?:\\.|[^"\\])*)"|([^\s,}]+))', re.I)
 _MARKER = re.compile(
     r"""
-    ^\#\#\#\#(?=\ *(?:[-$\d]|[^\n]{1,40}\Z))
-    | (?<=\n)A:(?=[^\n]*\Z)
+    ^\#\#\#\#(?=\ *(?:[-$\d][^\sa-z]*\ *$|[^\n]{1,40}\Z))
+    | (?<=\n)[*_]{0,2}A[*_]{0,2}:(?=[^\n]*\Z)
+    | ^[*_\#\ ]{0,8}(?:ans\.|ans:|answer\ [-\u2013]\ )
+    | \\boxed(?=\ \w)
     | (?: \b(?:answer | (?:correct|right|best)\ (?:option|choice) | final\ (?:result|value))
           (?:\ to\ [^\n.:]{1,60}?(?=\ is\b))?
-        | ^[*_\#\ ]{0,8}result(?=[*_]*:[^\n]*\Z) )
+        | ^[*_\#\ ]{0,8}(?:result|solution|final)(?=[*_]*:[^\n]*\Z) )
       [*_]* (?: \ (?:is|(?:would|should|must|will)\ be)\b[*_]*:? | \ ?[:=\uff1a] )
     | ^[*_\#\ ]{0,8}(?:final\ )?answer[*_\ ]*$
     """,
@@ -25,7 +27,8 @@ _MARKER = re.compile(
 )
 _LEAD_IN = re.compile(
     r"(?:[*_]+(?=\s)|[\s:,>\u2705]"
-    r"|(?:therefore|thus|then|indeed|clearly|simply|just|still|approximately|about)\b(?! [a-z]))*"
+    r"|(?:therefore|thus|then|indeed|clearly|simply|just|still"
+    r"|approximately|about|I think)\b(?! [a-z]))*"
 )
 _DISPLAYED = re.compile(r"\$\$(.+?)\$\$|\\\[(.+?)\\\]|```\w*\n(.+?)```", re.S)
 _ABOUT_THE_ANSWER = re.compile(
@@ -36,7 +39,8 @@ _REMARK = re.compile(
     rf"""
     (?: (?<!\b[A-Z])(?<!\b[DMJS][rst])(?<!\bMrs)(?<!\bvs) | (?<=^[A-J]) )
       [.!?](?=[*_"]*\ +[A-Z(*](?!\.))
-    | [,;]?\ (?:because|since|which|due\ to|given\ that|i\.e\.|and\ (?:I|it|this|that))(?!\w)
+    | [,;]?\ (?:because|since|which|due\ to|given\ that|i\.e\.|and\ (?:I|it|this|that|not))(?!\w)
+    | ,\ (?=(?:so|as|not)\ |the\ \w+\ of\ ) | (?<=\d)\.\ (?=[a-z])
     | {_SHORT_HEAD} (?: [,;]\ (?!and\ |or\ )(?=[a-z]{{2,}}\ ) | \ (?:as|so|but|after)\b
                     | \ ?\u2014 | \ [-\u2013]\ (?=[A-Za-z]{{3}}) )
     | \ \((?=[^\\()]*(?:[a-z]{{3}}|[=*\u00d7]|\dx\d|\ x\ )[^\\()]*\)(?:[.,]|$))
@@ -50,7 +54,11 @@ _CLAUSE = re.compile(
     rf"|earn|spend|obtain)s?))(?: about| approximately)? ?({_QUANTITY})"
 )
 _CONCLUSION = re.compile(r"(?:So|Thus|Hence|Therefore)\b.*?(?:\*\*(.+)\*\*|(?:is|get) (\$.+\$))\.?")
-_ALONE = re.compile(r"[*$]*(?:-?\d[\d,./]*%?|\(?[A-J]\)?)[*$]*\.?")
+_NAMED_AFTER = re.compile(
+    r"(?:(?:So|Thus|Hence|Therefore|I think),? )?(.{1,40}?) is the (?:\w+ )?(?:answer|option)\.?"
+)
+_ALONE = re.compile(r"[*$]*(?:-?\d[\d,./]*%?|[(\[]*[A-J][)\]]*)[*$]*\.?")
+_WORDS = re.compile(r"\b[a-z]{2,} [a-z]{2,} ")
 _SENTENCE_END = re.compile(r"(?<=[a-z\d$)][.!?]) +(?=[A-Z])")
 _BROKEN_OFF = re.compile(
     r"\w \S+.* (?:[-+*/=(]|and|or|the|an?|of|to|is|are|so|we|by|that|then|get)$|\w \w.*[,:]$"
@@ -143,9 +151,12 @@ def _concluded(text: str) -> str | None:
     """Read a reply with no marker by its last line."""
     before, _, line = text.rpartition("\n")
     line = line.strip()
-    if before.rstrip().endswith((".", ":")) and _ALONE.fullmatch(line):
-        return line.removesuffix(".")
+    above = before.rstrip().rpartition("\n")[2]
+    if (above.endswith((".", ":")) or _WORDS.search(above)) and _ALONE.fullmatch(line):
+        return line.removesuffix(".").strip("[]")
     sentence = _SENTENCE_END.split(line[-_LONGEST_STATEMENT:])[-1]
+    if (named := _NAMED_AFTER.fullmatch(sentence)) and _ALONE.fullmatch(named[1]):
+        return named[1]
     if sentence.endswith(".") and (clause := _CLAUSE.fullmatch(sentence[:-1])):
         return clause[1] if before or " " in sentence.partition("=")[0].strip() else None
     conclusion = _CONCLUSION.fullmatch(sentence)

@@ -22,10 +22,14 @@ _CUT_OFF = "length", "max_tokens", "max_output_tokens", "content_filter"
 _LAYOUT = re.compile(r"\\(?:left|right|[bB]igg?[lr]?)(?![a-zA-Z])|\\displaystyle|(?<!\\)\\!")
 _SPACE = re.compile(r"(?:\s|~|(?<!\\)\\[,;: ])+")
 _COMMAND = re.compile(r"\\(?:boxed|fbox|text|textbf|mathrm|mathbf|mbox)\s*\{")
-_DELIMITER = re.compile(r"\\?\$|\\[()\[\]]|^[*_`\"\u201c]+|[*_`\"\u201d]+$|(?<=\d)\*\*(?= [a-z])")
+_DELIMITER = re.compile(
+    r"\\?\$|\\[()\[\]]|^[*_`\"\u201c]+|[*_`\"\u201d]{1,4}$|(?<=\d)\*\*(?= [a-z])"
+)
 _FRACTION_SIGN = re.compile("[\u00bc-\u00be\u2150-\u215e]")
 _DIGITS = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
-_NUMBER = re.compile(rf"([-+]?) ?(?:(\d+) (?=\d+/\d+$))?({_DIGITS})(?: ?/ ?(-?{_DIGITS}))?", re.A)
+_NUMBER = re.compile(
+    rf"([-+]?) ?(?:(\d+) (?:and )?(?=\d+/\d+$))?({_DIGITS})(?: ?/ ?(-?{_DIGITS}))?", re.A
+)
 _SCALED = re.compile(r"(.*\d) ?(%|percent|thousand|million|billion)")
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9}
 _COUNTS = "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"
@@ -97,9 +101,10 @@ def normalize(answer: object) -> str | None:
 
 def reading(answer: object) -> Reading:
     """Read a string, a number or a recorded reply."""
-    text = answer if isinstance(answer, str) else as_text(answer)
-    found = _cached(text) if len(text) <= _LONGEST_CACHED else _read(text)
-    if isinstance(answer, str | int | float | Real) or found.extracted:
+    if isinstance(answer, str):
+        return _cached(answer) if len(answer) <= _LONGEST_CACHED else _read(answer)
+    found = reading(text := as_text(answer))
+    if isinstance(answer, int | float | Real) or found.extracted:
         return found
     return found._replace(extracted=text if found.value else None)
 
@@ -174,7 +179,7 @@ def _tidied(text: str) -> str:
     text = _FRACTION_SIGN.sub(lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), text)
     text = unicodedata.normalize("NFC", text).replace("\u2212", "-").replace("\u2044", "/")
     text = _LAYOUT.sub("", text).replace(r"\dfrac", r"\frac").replace(r"\tfrac", r"\frac")
-    text = re.sub(r"(?<=\d)(?:\\,|[\u2009\u202f])(?=\d{3}(?!\d))", ",", text)
+    text = re.sub(r"(?<=\d)(?:\\,|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))", ",", text)
     text = re.sub(r"(?<=[\d}]) ?(?:\\approx|\u2248) ?-?[\d.]+", "", text)
     text = text.replace("{,}", ",").replace(r"\%", "%")
     for _ in range(_MOST_WRAPPERS):
@@ -182,6 +187,8 @@ def _tidied(text: str) -> str:
         if (command := _COMMAND.search(text)) and (end := closing_brace(text, command.end())):
             text = f"{text[: command.start()]} {text[command.end() : end]}{text[end + 1 :]}"
         text = _DELIMITER.sub("", text).strip() or text
+        if text[:1] == text[-1:] == "'":
+            text = text[1:-1] or text
         if text.endswith(".") and not text.endswith(".."):
             text = text[:-1]
         if text == before:
