@@ -22,7 +22,7 @@ _EVIDENT = 2.5
 _LONGEST = 10
 """The longest mean delay that is entertained, in ages of the oldest unit."""
 _FEWEST = 8
-"""Slow rewards that a forecast needs. A few strays fit any delay, however long."""
+"""Fewer slow rewards than this, and than a tenth of all, are strays: they fit any delay."""
 _LEAST_MATURE = 1 / 16
 _TINY = 1e-300
 
@@ -99,7 +99,8 @@ def late(
 
     # Each forecast falls short where the other one's shape is right.
     size = np.sqrt(np.maximum(slow.squares / np.maximum(slow.units, 1), 1))
-    room = (slow.units >= _FEWEST) * size * evidence.open / n_counted
+    rewarded = evidence.sums**2 / np.maximum(evidence.blocks[2].sum(axis=0), _TINY)
+    room = (slow.units >= np.minimum(rewarded / 10, _FEWEST)) * size * evidence.open / n_counted
     more = np.where(abs(flowing) > abs(matured - seen), flowing, matured - seen).clip(-room, room)
     low = seen + more.min(axis=0, where=plausible, initial=np.inf)
     high = seen + more.max(axis=0, where=plausible, initial=-np.inf)
