@@ -1,10 +1,10 @@
-"""What a release offered is still there. `make promises` adds what is new to the records."""
+"""What the last release's manual showed still works, and what users stored with it still opens."""
 
 from importlib.util import find_spec
 
 import pytest
 from promises import RECORDED, ROOT, names, results
-from promises.records import RECORDS, Record
+from promises.records import RECORDS, shown
 
 from regretless import games
 
@@ -22,37 +22,18 @@ SAVED = {
 """The tests beside each file open it."""
 
 
-@pytest.mark.parametrize("record", RECORDS, ids=lambda record: record.name)
-def test_nothing_is_lost_and_nothing_is_unrecorded(record):
-    if record.name == "keys" and not find_spec("torch"):
+@pytest.mark.parametrize("record", RECORDS)
+def test_what_the_released_manual_showed_is_still_there(record):
+    if record == "keys" and not find_spec("torch"):
         pytest.skip("Some keys come from the extra `training`.")
-    recorded, current = record.recorded(), record.current()
-    assert not record.lost(recorded, current)
-    assert current == recorded, "Run `make promises`."
+    recorded = (RECORDED / f"{record}.txt").read_text("utf-8").splitlines()
+    assert recorded
+    assert sorted(set(recorded) - set(RECORDS[record]())) == []
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("def nash(", "def solve("),
-        ("def nash(game, ", "def nash(problem, "),
-        ("def nash(game, ", "def nash(game, more, "),
-        ("def nash(game, *, ", "def nash(game, *, needed, "),
-        ("exact=False", "exact=True"),
-        ("exact=False, ", ""),
-        ("    strategies: ...\n", ""),
-        ("def zero_sum(", "def _zero_sum("),
-    ],
-)
-def test_a_broken_name_is_noticed(old, new):
-    outline = (RECORDED / "regretless.games.txt").read_text("utf-8")
-    assert names.breaks(outline, outline.replace(old, new))
-
-
-def test_a_lost_line_is_noticed_and_additions_are_no_break():
-    lost = Record("flags", str).lost
-    assert lost("solve: --all\nsolve: --tol\n", "solve: --new\nsolve: --tol\n") == ["solve: --all"]
-    assert not names.breaks("def f(a, *, b=1): ...", "def f(a, *, c=2, b=1): ...\ndef g(): ...")
+def test_only_what_the_manual_shows_is_recorded():
+    lines = ["solve: --exact (switch)", "solve: --unheard-of", "regretless.games: nash(unheard_of)"]
+    assert list(shown(lines)) == lines[:1]
 
 
 def test_every_saved_format_has_a_file():

@@ -1,21 +1,12 @@
-"""Add what is new to the records. Nothing is written if a promise is broken."""
+"""Record what today's manual shows, and keep a result file of each new kind."""
 
 import shutil
-import sys
 
-from promises import keys, results
-from promises.records import RECORDS
+from promises import RECORDED, keys, results
+from promises.records import RECORDS, shown
 
-texts = {record: record.current() for record in RECORDS}
-if lost := [
-    f"{record.name}: {line}"
-    for record, text in texts.items()
-    for line in record.lost(record.recorded(), text)
-]:
-    sys.exit("\n".join(["These promises are broken:", *lost]))
-results.KEPT.mkdir(parents=True, exist_ok=True)
-for record, text in texts.items():
-    record.path.write_text(text, "utf-8")
+for name, lines in RECORDS.items():
+    (RECORDED / f"{name}.txt").write_text("".join(f"{line}\n" for line in shown(lines())), "utf-8")
 with keys.among_examples():
     for path, command in results.files():
         if not path.exists():

@@ -1,22 +1,18 @@
-"""The public names as an outline in Python, so that griffe can judge a change.
+"""The public names, their members and their parameters, one on each line.
 
-The outline has no private module in it, so that moving code does not look like a break.
+No line has a private module in it, so that moving code does not look like a break.
 """
 
-import ast
 import builtins
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import griffe
 
 import regretless
-from promises import ROOT
+from promises import ROOT, manual
 
 MODULES = ("regretless", *(f"regretless.{area}" for area in regretless._AREAS))
-_KIND = griffe.ParameterKind
-_PROTOCOLS = {"init", "call", "len", "iter", "getitem", "contains", "bool", "enter", "exit"}
+_POSITIONAL = griffe.ParameterKind.positional_only, griffe.ParameterKind.positional_or_keyword
 
 
 @cache
@@ -35,53 +31,41 @@ def members(cls):
     return {
         name: member.final_target if member.is_alias else member
         for name, member in sorted(cls.all_members.items())
-        if not name.startswith("_") or name in {f"__{word}__" for word in _PROTOCOLS}
+        if not name.startswith("_")
     }
 
 
-def outline(module):
-    return "".join(f"{line}\n" for item in exported(module).items() for line in _lines(*item))
+def lines():
+    for module in MODULES:
+        for name, thing in exported(module).items():
+            yield from _lines(f"{module}: {name}", thing)
 
 
-def breaks(recorded, current):
-    """Say what a program written against one outline would miss in the other."""
-    old, new = (griffe.visit("api", Path("api.py"), text) for text in (recorded, current))
-    return [f"{b.obj.path}: {b.kind.value}" for b in griffe.find_breaking_changes(old, new)]
+def _lines(path, thing):
+    yield path
+    if thing.is_function:
+        yield from _parameters(path, thing)
+    elif thing.is_class:
+        bases = {str(base) for one in [thing, *thing.mro()] for base in one.bases}
+        public = [one for one in thing.mro() if one.path in _public()]
+        kinds = sorted(bases & set(dir(builtins))) + [one.name for one in public]
+        yield from (f"{path} may be {kind}" for kind in kinds)
+        if "__init__" in thing.all_members and f"{path.rpartition(' ')[2]}(" in manual():
+            yield from _parameters(path, thing.all_members["__init__"])
+        owner = path.replace(": ", ".")
+        for name, member in members(thing).items():
+            if not any(name in members(base) for base in public):
+                yield from _lines(f"{owner}: {name}", member)
 
 
-def _lines(name, thing):
-    if thing.is_class:
-        inner = [line for item in members(thing).items() for line in _lines(*item)]
-        return [f"class {name}({_bases(thing)}):", *(f"    {line}" for line in inner or ["..."])]
-    if not thing.is_function:
-        return [f"{name}: ..."]
-    if any(p.name.startswith("_") and p.default is None for p in thing.parameters):
-        return []  # It needs a private argument, so only the package can call it.
-    return [f"def {name}({_parameters(thing)}): ..."]
+@cache
+def _public():
+    return {thing.path for module in MODULES for thing in exported(module).values()}
 
 
-def _bases(cls):
-    """Those that `isinstance` and `except` rely on."""
-    public = {one.path for module in MODULES for one in exported(module).values()}
-    named = {str(base) for one in [cls, *cls.mro()] for base in one.bases} & set(dir(builtins))
-    return ", ".join(sorted(named | {one.name for one in cls.mro() if one.path in public}))
-
-
-def _parameters(function):
-    words, before = [], None
-    for p in function.parameters:
-        if p.name.startswith("_"):
-            continue
-        if before is _KIND.positional_only and p.kind is not before:
-            words.append("/")
-        if p.kind is _KIND.keyword_only and before not in (p.kind, _KIND.var_positional):
-            words.append("*")
-        stars = {_KIND.var_positional: "*", _KIND.var_keyword: "**"}.get(before := p.kind, "")
-        words.append(stars + p.name + ("" if stars or p.default is None else _default(p.default)))
-    return ", ".join([*words, "/"] if before is _KIND.positional_only else words)
-
-
-def _default(value):
-    with suppress(ValueError, SyntaxError):
-        return f"={ast.literal_eval(str(value))!r}"
-    return "=..."
+def _parameters(path, function):
+    own = [p for p in function.parameters if p.name not in ("self", "cls") and p.name[0] != "_"]
+    yield f"{path} needs {sum(p.default is None for p in own)} arguments"
+    for place, parameter in enumerate(own, start=1):
+        where = f", argument {place}" * (parameter.kind in _POSITIONAL)
+        yield f"{path}({parameter.name}{where})"

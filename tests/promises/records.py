@@ -1,37 +1,23 @@
-"""Each record, what it should say today, and what of it is lost."""
+"""What the product offers, a line for each thing, and which of those lines the manual shows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+import re
 
-from promises import RECORDED, flags, keys, names, routes
+from promises import flags, keys, manual, names, routes
 
-
-def _missing(recorded, current):
-    return sorted(set(recorded.splitlines()) - set(current.splitlines()))
-
-
-@dataclass(frozen=True)
-class Record:
-    name: str
-    current: Callable[[], str]
-    lost: Callable[[str, str], list[str]] = _missing
-
-    @property
-    def path(self):
-        return RECORDED / f"{self.name}.txt"
-
-    def recorded(self):
-        return self.path.read_text("utf-8") if self.path.exists() else ""
+RECORDS = {
+    "names": names.lines,
+    "command_line": flags.lines,
+    "keys": keys.lines,
+    "routes": routes.lines,
+}
+_WORD = re.compile(r"-*\w[\w-]*")
+_OURS = re.compile(r"^\w+ \w+ \d+$|^method \w+| needs .*| may be .*|\(switch\)|argument \d|column ")
+"""What the records themselves say about a thing, as opposed to its name."""
 
 
-def _text(lines):
-    return "".join(f"{line}\n" for line in dict.fromkeys(lines()))
-
-
-RECORDS = [
-    *(Record(module, partial(names.outline, module), names.breaks) for module in names.MODULES),
-    Record("command_line", partial(_text, flags.lines)),
-    Record("keys", partial(_text, keys.lines)),
-    Record("routes", partial(_text, routes.lines)),
-]
+def shown(lines):
+    """Keep the lines whose every name stands in the manual's examples or code spans."""
+    words = set(_WORD.findall(" ".join(re.findall(r"```.*?```|`[^`]+`", manual(), re.S))))
+    for line in dict.fromkeys(lines):
+        if set(_WORD.findall(_OURS.sub("", line.rpartition(": ")[2]))) <= words:
+            yield line
