@@ -206,3 +206,18 @@ def test_several_experiments_are_not_pooled_unasked(tmp_path):
     with pytest.raises(InputError, match=r'several experiments \("x", "y"'):
         analyze(path)
     assert analyze(path, period="test_id").solution.leader == "B"
+
+
+@pytest.mark.parametrize("slow", [True, False])
+def test_an_export_gives_no_verdict_that_its_late_rewards_speak_against(slow, tmp_path):
+    now, rng = [0.0], np.random.default_rng(0)
+    with Experiment.create(
+        tmp_path / "s.db", ["A", "B"], window=9, rng=0, clock=lambda: now[0]
+    ) as test:
+        first = np.array([each.arm == "A" for each in test.assign_many(list(range(2000)))])
+        draws = rng.random(2000)
+        for late, won in enumerate([first & (draws < 0.1), draws > 1 - 0.15 * (first != slow)]):
+            now[0] += 20 * late
+            test.record_many(np.flatnonzero(won).tolist(), [1] * won.sum())
+        test.export(tmp_path / "log.csv")
+    assert analyze(tmp_path / "log.csv").solution.decided != slow

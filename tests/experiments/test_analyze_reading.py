@@ -73,6 +73,7 @@ def saved(request, tmp_path, monkeypatch):
     [
         MOMENTS.astype(str),
         MOMENTS.astype("M8[ms]"),
+        25_569 + MOMENTS.astype(int) / 86_400,
         MOMENTS.astype("M8[ms]").astype(int),
         [f"{moment:%m/%d/%Y %I:%M %p}" for moment in MOMENTS.tolist()],
         [f"{m:%d.%m.%Y}" if i % 3 else f"{m:%Y-%m-%d}" for i, m in enumerate(MOMENTS.tolist())],
@@ -90,10 +91,12 @@ def test_a_ramp_within_one_day_is_compared_by_the_hour():
     assert second(analyze(log, control="A")).effect == pytest.approx(-0.06)
 
 
-@pytest.mark.parametrize("label", [None, ["web", "app"], [3, 4]])
+@pytest.mark.parametrize("label", [None, ["web", "app"], [3, 4], "serial"])
 def test_a_split_that_changes_along_the_rows_or_by_a_label_gives_no_verdict(label):
     log = RAMP.select("arm", "converted")
-    if label:
+    if label == "serial":
+        log = shuffled(log.with_row_index("x"))
+    elif label:
         log = shuffled(log.with_columns(x=pl.Series(label).gather(RAMP["day"])))
     result = analyze(log, control="A")
     assert result.status == "undecided"

@@ -67,6 +67,7 @@ class Columns:
     baseline: int | None = None
     pending: int | None = None
     uncapped: int | None = None
+    late: int | None = None
     target: int | None = None
     context: int | None = None
     probabilities: dict[str, int] = field(default_factory=dict)
@@ -84,7 +85,8 @@ class Columns:
         """Return the columns to read as numbers."""
         chosen = None if self.probabilities else self.probability
         single = self.reward, chosen, self.count, self.squares, self.target
-        used = [c for c in (*single, self.baseline, self.pending, self.uncapped) if c is not None]
+        exported = self.baseline, self.pending, self.uncapped, self.late
+        used = [place for place in (*single, *exported) if place is not None]
         return [*used, *self.probabilities.values(), *self.common.values()]
 
     def roles(self) -> dict[str, int]:
@@ -136,10 +138,8 @@ def find_columns(head: Table, **named: str | None) -> Columns:
     common = {}
     if each and (baseline := head.find("baseline")) is not None and "probability" in found:
         found["baseline"] = baseline  # These columns are those of our own export.
-        if (pending := head.find("pending")) is not None:
-            found["pending"] = pending
-        if not named.get("reward") and (uncapped := head.find("uncapped")) is not None:
-            found["uncapped"] = uncapped
+        roles = ["pending", *(() if named.get("reward") else ("uncapped", "late"))]
+        found |= {role: own for role in roles if (own := head.find(role)) is not None}
         common = _per_arm(head, found, common=True)
     settled = frozenset(role for role, name in named.items() if name is not None)
     return Columns(probabilities=each, common=common, settled=settled, **found)  # type: ignore[arg-type]

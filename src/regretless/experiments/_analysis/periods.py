@@ -21,6 +21,7 @@ from regretless.experiments._checkers.one_look import Cells
 _LATER = {"last", "latest", "updated", "modified", "end", "ended", "closed", "churn", "cancel"}
 """Words for a time that comes after assignment, and that an arm may therefore move."""
 _MOST_SEGMENTS = 1000
+_STRETCHES = 20
 _SPANS = dict(zip(STEPS, ("minute", "hour", "day"), strict=True))
 
 
@@ -51,8 +52,8 @@ def readings(survey: Survey, cumulative: bool | None) -> list[Periods]:
     main, *rivals = _running(survey, main_periods(survey), cumulative)
     if "period" in survey.reader.columns.settled:
         return [main, *rivals]
-    if main.column is None and (along := _along_rows(survey)) is not None and not rivals:
-        rivals.append(along)
+    if main.column is None and not rivals:
+        rivals += filter(None, [_along_rows(survey) or _along_numbers(survey)])
     return [main, *rivals, *_segments(survey, main)]
 
 
@@ -235,6 +236,34 @@ def _along_rows(survey: Survey) -> Periods | None:
     return Periods(found, doubt=doubt, lenient=sparse)
 
 
+def _along_numbers(survey: Survey) -> Periods | None:
+    """Take stretches of a column that may count time, as seconds since the start or serial ids do.
+
+    Its values are many and evenly spread, which those of an outcome seldom are.
+    """
+    for place, breakdown in survey.values.items():
+        table = breakdown.table()
+        if np.unique(table.keys).size < 5 * _STRETCHES or (abs(table.keys) >= TEXTS).any():
+            continue
+        edges = np.linspace(table.keys[0], table.keys[-1], _STRETCHES, endpoint=False)
+        keys = replace(table, keys=edges[edges.searchsorted(table.keys, side="right") - 1])
+        cells = cells_of(keys, survey.arms).filled()
+        sizes, mixed = cells.units.sum(axis=1), assumptions.overlap(cells)
+        even = 4 * sizes.min() > sizes.max() and 3 * mixed > assumptions.overlap(cells.pooled())
+        if even and assumptions.split_changes(cells) and not _is_outcome(cells):
+            doubt = (
+                f"The split changes along {_title(survey, place)}. If that counts time, add a "
+                'column of days; if the arms can move it, pass --period "".'
+            )
+            whole = _jointly(survey, Periods(cells, place, keys=keys))
+            return Periods(whole, doubt=doubt, lenient=True)
+    return None
+
+
+def _is_outcome(cells: Cells) -> bool:
+    return assumptions.settles_outcome(cells) or assumptions.follows_outcome(cells)
+
+
 def segmenting(survey: Survey) -> Iterator[int]:
     """Yield the spare columns by which the split differs, and which seem to be no outcomes."""
     names = titles(survey.reader.log.head)
@@ -251,8 +280,7 @@ def segmenting(survey: Survey) -> Iterator[int]:
         numbered = 4 * sizes.min() > sizes.max() and keys[-1] > 1 and not (keys[1:] % 1).any()
         if not (place in survey.times or numbered or (keys[keys != BLANK] >= TEXTS).any()):
             continue
-        outcome = assumptions.settles_outcome(cells) or assumptions.follows_outcome(cells)
-        if assumptions.split_changes(cells) and not outcome:
+        if assumptions.split_changes(cells) and not _is_outcome(cells):
             yield place
 
 
@@ -271,7 +299,7 @@ def _segments(survey: Survey, main: Periods) -> Iterator[Periods]:
 
 
 def _jointly(survey: Survey, *parts: Periods) -> Cells:
-    """Read the log again, for its totals by two columns at once."""
+    """Read the log again, for its totals by some columns at once."""
     both = Breakdown("labels")
     for rows in survey:
         joint = np.zeros(rows.arm.size)

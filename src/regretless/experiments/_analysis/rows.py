@@ -47,6 +47,7 @@ class Rows:
     every: list[Floats] = field(default_factory=list)
     common: list[Floats] = field(default_factory=list)
     baseline: Floats | None = None
+    late: Floats | None = None
     target: Floats | None = None
     context: Indices | None = None
 
@@ -150,6 +151,7 @@ class Reader:
                 every=every,
                 common=[self._probability(batch, place) for place in columns.common.values()],
                 baseline=None if columns.baseline is None else batch.numbers[columns.baseline],
+                late=None if columns.late is None else batch.numbers[columns.late],
                 target=None if columns.target is None else self._probability(batch, columns.target),
                 context=None if columns.context is None else batch.labels[columns.context],
             )

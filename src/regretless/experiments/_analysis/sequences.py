@@ -59,7 +59,11 @@ class Gathered:
         self._always = np.ones(self._least.size, dtype=bool)
         self._moments = np.zeros((5, self._least.size))
         """By arm, where it had a chance: the sums of 1, p, 1 / p, p^2 and squared changes in p."""
+        self.late = np.zeros((2, self._least.size))
+        """By arm: the sums of the rewards that came too late to count, and of their squares."""
         for raw in survey:
+            if raw.late is not None:
+                self.late += [np.bincount(raw.arm, raw.late**k, self._least.size) for k in (1, 2)]
             self.units += raw.arm.size if raw.counts is None else raw.counts.sum()
             self.earned += raw.sums.sum()
             if not self._rows:
@@ -193,7 +197,7 @@ def sequenced(gathered: Gathered, asked: Asked) -> tuple[Result[Standings], list
     if asked.sign < 0:
         found = result.solution
         result = replace(result, solution=replace(found, arms=tuple(_turned(found))))
-    objection = objection or _swings(gathered.survey, result, asked)
+    objection = objection or _swings(gathered.survey, result, asked) or _late(gathered, result)
     if not reader.bounded:
         objection = (
             "a bound at any time needs the range of the rewards, and a log cannot show how large a "
@@ -219,6 +223,20 @@ def _swings(survey: Survey, result: Result[Standings], asked: Asked) -> str | No
     if (merits - merits[leader] + radii).max() <= max(result.certificate.bound or 0, asked.tol):
         return None
     return "the gaps swing between periods by more than chance, and by more than their average"
+
+
+def _late(gathered: Gathered, result: Result[Standings]) -> str | None:
+    """Object if a rival's late rewards exceed the leader's, by a tenth of the gap between them."""
+    found, (sums, squares) = result.solution, gathered.late
+    if not (found.decided and squares.any()):
+        return None
+    leader = [arm.name for arm in found.arms].index(found.leader)
+    n, effects = np.array([(max(arm.n, 1), arm.effect or 0.0) for arm in found.arms]).T
+    gains, variances = gathered.sign * (sums / n - sums[leader] / n[leader]), squares / n**2
+    evident = gains > 2 * np.sqrt(variances + variances[leader])
+    if not (evident & (gains > abs(effects - effects[leader]) / 10)).any():
+        return None
+    return "rewards after the window favour another arm. `experiment status` allows for them"
 
 
 def _turned(found: Standings) -> Iterator[ArmStanding]:

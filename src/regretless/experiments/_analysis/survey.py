@@ -146,7 +146,7 @@ class Survey:
     def keys_of(self, rows: Rows, place: int) -> Floats:
         """Return a column's keys, with Unix times as other times are."""
         ticks, keys = self._ticks.get(place), rows.keys[place]
-        return floored(np.where(keys < TEXTS, keys / ticks, keys), 60) if ticks else keys
+        return floored(np.where(keys < TEXTS, keys / ticks + 1e-3, keys), 60) if ticks else keys
 
     def _add(self, rows: Rows) -> None:
         if not self._seen.size:
@@ -196,9 +196,10 @@ class Survey:
 
 
 def _ticks(keys: Floats) -> float | None:
-    """Return how many make a second, if these may be Unix times from 2001 to 2040."""
+    """Return how many make a second, if these may be Unix or spreadsheet times up to 2040."""
     numbers = keys[(keys != BLANK) & (keys < TEXTS)]
     if not numbers.size or numbers.min() < 1e9:
-        return None
+        serial = numbers.size and numbers.min() > 36_526 and numbers.max() < 51_136
+        return 1 / DAY if serial else None
     ticks = 1000.0 ** math.floor(math.log10(numbers.min() / 1e9) / 3)
     return ticks if numbers.max() < 2.21e9 * ticks else None

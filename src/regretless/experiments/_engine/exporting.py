@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +25,11 @@ _MASKED = (
     "SELECT 1 FROM regretless_decisions "
     "WHERE experiment = ? AND position < ? AND available IS NOT NULL LIMIT 1"
 )
+_LATE = (
+    "SELECT r.position, r.value FROM regretless_rewards r "
+    "JOIN regretless_decisions d ON d.experiment = r.experiment AND d.position = r.position "
+    "WHERE r.experiment = ? AND r.position >= ? AND r.position < ? AND r.time > d.time + ?"
+)
 _REWARDS = (
     "SELECT d.unit, r.id, r.time, r.value, d.time FROM regretless_rewards r "
     "JOIN regretless_decisions d ON d.experiment = r.experiment AND d.position = r.position "
@@ -36,16 +42,21 @@ def decisions(ledger: Ledger, units: int, final: int) -> Iterator[Block]:
     with ledger.transaction(write=False), ledger.database.unhurried():
         names = ledger.arms().names
         masked = bool(ledger.database.rows(_MASKED, ledger.key, units))
+        window = ledger.settings.window
+        overdue = bool(ledger.database.rows(f"{_LATE} LIMIT 1", ledger.key, 0, units, window))
     columns = ["unit", "time", "arm", "reward", "uncapped", "pending", "baseline", "probability"]
     columns += [f"{kind}_{name}" for kind in ("p", "common")[: 1 + masked] for name in names]
-    yield [columns]
+    yield [columns + ["late"] * overdue]
     low, high = ledger.settings.reward_range
     for first in range(0, units, _BLOCK):
-        end, block = min(first + _BLOCK, units), []
+        end, block, late = min(first + _BLOCK, units), [], defaultdict[int, float](float)
         with ledger.transaction(write=False):
             totals = outcomes.rewards_in_time(ledger, first, end)
             rows = ledger.database.rows(_DECISIONS, ledger.key, first, end)
             epochs = {start: ledger.epoch(start) for start in {row[3] for row in rows}}
+            if overdue:
+                for position, value in ledger.database.rows(_LATE, ledger.key, first, end, window):
+                    late[position] += value
         for position, unit, time, start, arm, own in rows:
             chances = vector(own) if own else epochs[start].probabilities
             total = totals.get(position)
@@ -55,6 +66,8 @@ def decisions(ledger: Ledger, units: int, final: int) -> Iterator[Block]:
             drawn = [baseline, chances[arm], *chances, *later]
             if masked:
                 drawn += [*epochs[start].probabilities, *later]
+            if overdue:
+                drawn.append(late.get(position, 0.0))
             block.append([unit, _moment(time), names[arm], *reward, *drawn])
         yield block
 
