@@ -130,8 +130,9 @@ def _show(result: Result[sharing.Placement], searched: Audit | None) -> None:
         say(f"Exactly: {' or '.join(map(short_fraction, found.exact))}.")
     say()
     points = found.positions.reshape(len(found.people), -1)
-    spread = float(np.ptp(points, axis=0).max())
+    spread = float(found.distances.max() if found.unit else np.ptp(points, axis=0).max())
     header = ["Person", *found.axes, "Expected distance" if found.chances else "Distance"]
+    header[-1] += f" ({found.unit})" * bool(found.unit)
     rows = [
         [name, *(f"{value:.15g}" for value in point), amount(way, spread)]
         for name, point, way in zip(

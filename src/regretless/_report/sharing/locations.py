@@ -47,6 +47,8 @@ def properties(result: Result[Placement]) -> list[str]:
     found = result.solution
     gamed = "cannot be gamed: nobody gains by misreporting their own position"
     gamed = gamed if found.strategyproof else "can be gamed: use it only on positions you trust"
+    if found.unit:
+        gamed = "cannot be gamed on a flat map, but the globe's curvature can reward a lie"
     lines = [f"The rule {result.method} {gamed}."]
     met = [AXIOMS[axiom] for axiom, holds in found.fair.items() if holds]
     broken = [AXIOMS[axiom] for axiom, holds in found.fair.items() if not holds]
@@ -64,8 +66,9 @@ def promise(result: Result[Placement]) -> str:
     name = _OBJECTIVES.get(found.objective, found.objective.replace("_", " "))
     ratio = f"a ratio of {found.ratio:.6g}" if math.isfinite(found.ratio) else "no finite ratio"
     lead = "Stopped at a limit. " * (result.status == "limit")
+    value = f"{found.value:.6g} {found.unit or ''}".strip()
     return (
-        f"{lead}The {name} is {found.value:.6g} and no location betters {found.optimum:.6g}: "
+        f"{lead}The {name} is {value} and no location betters {found.optimum:.6g}: "
         f"{ratio}, and a loss of at most {format_bound(result.certificate.bound or 0.0)}."
     )
 
@@ -96,7 +99,9 @@ def _ticks(low: float, high: float, start: float, scale: float) -> list[tuple[fl
 def _map(found: Placement) -> Map:
     points, sites = found.positions.reshape(len(found.people), -1)[:, :2], found._sites()[:, :2]
     plane, axes = points.shape[1] == 2, found.axes[:2]
-    if plane and axes[0].lower() in ("lat", "latitude"):  # North is up.
+    if found._globe:
+        points, sites = (found._globe.unrolled(part, points) for part in (points, sites))
+    if found._globe and found._globe.lat == 0:  # North is up.
         points, sites, axes = points[:, ::-1], sites[:, ::-1], axes[::-1]
     everything = np.vstack([points, sites])
     low, high = everything.min(axis=0), everything.max(axis=0)

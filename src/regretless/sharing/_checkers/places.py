@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._numerics.arrays import ROUNDOFF, Floats, error_scale
+from regretless.sharing._checkers.globe import RADIUS, Globe
 
 COSTS = ("total_distance", "largest_distance")
 WELFARES = ("total_utility", "nash_welfare", "equality")
@@ -22,8 +23,10 @@ class Verdict(NamedTuple):
     loss: float
 
 
-def distances(points: Floats, sites: Floats, distance: str = "euclidean") -> Floats:
+def distances(points: Floats, sites: Floats, distance: str | Globe = "euclidean") -> Floats:
     """Return how far each point is from one site, or from its own."""
+    if isinstance(distance, Globe):
+        return distance.between(points, sites)
     gaps = np.abs(points - sites)
     found = gaps.sum(axis=-1) if distance == "manhattan" else np.hypot.reduce(gaps, axis=-1)
     return np.asarray(found, dtype=float)
@@ -80,6 +83,24 @@ def judge_cost(
     if objective == "total_distance":
         return _cost_verdict(travel.sum(), least_total(points, distance, witness), points.size)
     return _cost_verdict(travel.max(), least_largest(points, distance, witness), points.shape[1])
+
+
+def judge_on_globe(
+    points: Floats, travel: Floats, objective: str, globe: Globe, witness: Floats
+) -> Verdict:
+    """Judge one facility on the globe, by the same problem in space, for which the witness is."""
+    inside = globe.in_space(points)
+    if objective == "total_distance":
+        value, slack = float(travel.sum()), _rounding(4) * RADIUS * len(points)
+        least = least_total(inside, "euclidean", witness)
+        least = max(least, globe.least_manhattan(points)) if globe.manhattan else least
+    else:
+        value, slack = float(travel.max()), _rounding(4) * RADIUS
+        # A cap of the angle t, up to a right angle, lies within a ball of the radius R sin t.
+        ball = max(0.0, least_largest(inside, "euclidean", witness) - slack)
+        least = RADIUS * math.asin(min(1.0, ball / RADIUS))
+    verdict = _cost_verdict(value, least, points.size)
+    return verdict._replace(loss=verdict.loss + slack)  # Every coordinate is rounded at size R.
 
 
 def judge_halves(line: Floats, travel: Floats, objective: str) -> Verdict:

@@ -153,8 +153,9 @@ def _faults(setting: Setting, theirs: Outcome, ours: Outcome, tol: float) -> Ite
     if setting.fairness in broken:
         yield broken[setting.fairness]
     if rule.name == "median":  # With an even number of people, any site between the two is one.
-        upper = np.sort(people.points, axis=0)[len(travel) // 2]
-        follows = bool(((theirs.sites >= ours.sites - tol) & (theirs.sites <= upper + tol)).all())
+        upper = np.sort(people.flat(people.points), axis=0)[len(travel) // 2]
+        lower, site = people.flat(ours.sites), people.flat(theirs.sites)
+        follows = bool(((site >= lower - tol) & (site <= upper + tol)).all())
     elif rule.name == "unwanted":
         follows = setting.fairness not in broken and travel.mean() >= due.mean() - tol
     elif rule.name == "gini":

@@ -11,6 +11,7 @@ from regretless._numerics.exact import round_up
 from regretless._tables.labels import quoted
 from regretless.sharing._checkers import places
 from regretless.sharing._checkers.axioms import AXIOMS, claims, remoteness
+from regretless.sharing._checkers.globe import Globe
 from regretless.sharing._checkers.places import Verdict
 from regretless.sharing._locations import optima
 from regretless.sharing._locations.people import People
@@ -28,6 +29,12 @@ def judge(setting: Setting, outcome: Outcome) -> tuple[Verdict, Certificate]:
     travel = outcome.travel(points, distance)
     if outcome.assignment is not None:
         verdict = places.judge_halves(points[:, 0], travel, objective)
+    elif isinstance(distance, Globe):
+        find = (
+            optima.geometric_median if objective == "total_distance" else optima.enclosing_weights
+        )
+        best = find(distance.in_space(points))
+        verdict = places.judge_on_globe(points, travel, objective, distance, best)
     elif objective in places.COSTS:
         witness = None
         if points.shape[1] > 1 and distance == "euclidean":
@@ -95,7 +102,9 @@ def scale_of(people: People, ends: tuple[float, float] | None) -> float:
     """Return the length against which a difference counts as small."""
     if ends is not None:
         return float(ends[1]) - float(ends[0])
-    return float(np.ptp(people.points, axis=0).max() or np.abs(people.points).max() or 1.0)
+    return float(
+        np.ptp(people.flat(people.points), axis=0).max() or np.abs(people.points).max() or 1.0
+    )
 
 
 def rounding_of(people: People, ends: tuple[float, float] | None) -> float:

@@ -17,6 +17,7 @@ from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless._tables.labels import counted, quoted
 from regretless._tables.options import require_choice
+from regretless.sharing._checkers.globe import Globe
 from regretless.sharing._checkers.places import distances
 from regretless.sharing._locations.judging import rounding_of, scale_of, site_text, unfairness
 from regretless.sharing._locations.people import People, read_people
@@ -33,7 +34,7 @@ _SMALL_TOWNS = 4
 class _Search:
     run: Callable[[People], Outcome]
     ends: tuple[float, float] | None
-    distance: str
+    distance: str | Globe
     unwanted: bool
     rng: np.random.Generator
     deadline: float
@@ -55,6 +56,9 @@ class _Search:
         """Yield the likeliest lies first and for everyone, so that a short search is still wide."""
         points, scale = people.points, scale_of(people, self.ends)
         low, high = self.ends or (points.min(axis=0) - scale, points.max(axis=0) + scale)
+        if people.globe:
+            most = np.roll([90, 360], people.globe.lat)
+            low, high = np.maximum(low, -most), np.minimum(high, most)
         width = points.shape[1]
         order = [*points.argmin(axis=0), *points.argmax(axis=0), *self.rng.permutation(len(points))]
         liars = list(dict.fromkeys(map(int, order)))
@@ -221,7 +225,7 @@ def audit_mechanism(
         return PLACE[setting.rule.name](setting)
 
     span = None if ends is None else (float(ends[0]), float(ends[1]))
-    search = _Search(run, span, distance, unwanted, seeded(rng), deadline)
+    search = _Search(run, span, towns[0].metric(distance), unwanted, seeded(rng), deadline)
     slow = mechanism in ("gini", "nash_welfare") or (unwanted and not callable(mechanism))
     usual = min(_MOST_TRIES, max(4, _EFFORT // (10 if slow else 1) // len(towns[0].names)))
     most = usual if max_tries is None else whole("max_tries", max_tries, 1)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -22,13 +23,15 @@ from regretless._tables.source import open_source
 from regretless._tables.spelling import MARKS, approximate
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
+from regretless.sharing._checkers.globe import Globe
 
 LARGEST = 1e150
 _NAMES = {"name", "names", "person", "people", "agent", "who", "id", "no", "#", "index", "label"}
 _NAMES |= {"voter", "resident", "household", "customer", "employee", "member", "player", "user"}
 _NAMES |= {f"{name}id" for name in _NAMES} | {"", "unnamed:0"}
-_DEGREES = {"lat", "latitude", "lon", "lng", "long", "longitude"}
-_AXES = {"x", "y", "z", *_DEGREES}
+_LATITUDE = re.compile(r"(?<![a-z])lat(?![a-z])|latitud|^breite(ngrad)?$")
+_LONGITUDE = re.compile(r"(?<![a-z])(lon|lng|long)(?![a-z])|longitud|^l(ä|ae)ngengrad$")
+_AXES = {"x", "y", "z"}
 _WEIGHTS = {"weight", "weights", "count", "population", "demand", "residents", "people", "size"}
 _ALONG = {"position", "location", "km", "kilometre", "kilometer", "mile", "miles", "milepost"}
 _SAMPLE = 50
@@ -36,17 +39,29 @@ _SAMPLE = 50
 
 @dataclass(frozen=True, eq=False)
 class People:
-    """A row of coordinates per person. `notes` says how a file was read."""
+    """A row of coordinates per person. `notes` says how a file was read.
+
+    `globe` is set if the coordinates are a latitude and a longitude.
+    """
 
     numbers: Numbers = field(repr=False)
     names: tuple[str, ...] = field(repr=False)
     axes: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    globe: Globe | None = None
 
     @property
     def points(self) -> Floats:
         """The coordinates as floats."""
         return self.numbers.floats
+
+    def metric(self, distance: str) -> str | Globe:
+        """Say how "euclidean" or "manhattan" distances are measured among these people."""
+        return Globe(self.globe.lat, distance == "manhattan") if self.globe else distance
+
+    def flat(self, points: Floats) -> Floats:
+        """Return coordinates whose order means something, also across the date line."""
+        return self.globe.unrolled(points, self.points) if self.globe else points
 
 
 def read_people(
@@ -136,12 +151,47 @@ def _from_table(table: Table, wanted: Sequence[str] | None, decimal: str | None)
     (numbers,), notes = read_numbers([table[:, places]], decimal)
     skipped = [f"Skipped {table.where(None, c)}." for c in others if c not in named[:1]]
     used = {keys[c] for c in places}
-    if len(places) > 1 and used & _DEGREES:
-        notes += ("Degrees are taken as flat coordinates. Project them for true distances.",)
+    if globe := _globe(table[:, places], numbers.floats):
+        notes += ("The coordinates are degrees on the globe, and distances are in km.",)
     elif len(places) > 1 and not wanted and not used <= _AXES:
         notes += (f"Each of {len(places)} columns of numbers is a coordinate; see --columns.",)
     names = list(map(unescaped, table.column(named[0]))) if named else []
-    return _people(numbers, names, titles(table[:1, places]), (*table.notes, *skipped, *notes))
+    people = _people(numbers, names, titles(table[:1, places]), (*table.notes, *skipped, *notes))
+    return replace(people, globe=globe)
+
+
+def _degrees(table: Table) -> tuple[list[int], list[int]]:
+    """Return the columns whose titles speak of latitudes, and of longitudes."""
+    heads = [re.sub("(?<=[a-z])(?=[A-Z])", " ", title).casefold() for title in titles(table)]
+    lats, lons = (
+        [c for c, title in enumerate(heads) if pattern.search(title)]
+        for pattern in (_LATITUDE, _LONGITUDE)
+    )
+    return lats, lons or ([heads.index("länge")] if lats and "länge" in heads else [])
+
+
+def _globe(table: Table, points: Floats) -> Globe | None:
+    """Recognise a latitude and a longitude among the chosen columns."""
+    lats, lons = _degrees(table)
+    if lons and table.width == 1 and points.min() < -90 and 90 < points.max() <= 180:
+        problem = "a line cannot cross the date line. Write these longitudes from 0 to 360"
+        raise table.error(None, 0, f"{problem}, or rename the column if it does not cross it.")
+    if not (lats and lons):
+        return None
+    if table.width != 2 or lats == lons:
+        raise InputError(
+            f"{table.name}: of {listed(titles(table))}, choose one latitude and one longitude "
+            f"with {flag('columns')}."
+        )
+    for place, most in (lats[0], 90), (lons[0], 360):
+        if (wrong := np.abs(points[:, place]) > most).any():
+            raise table.error(
+                row := int(wrong.argmax()),
+                place,
+                f"{quoted(table.cells[row, place])} is not between -{most} and {most} degrees. "
+                "Swap the two titles if they are mixed up, or name flat coordinates x and y.",
+            )
+    return Globe(lats[0])
 
 
 def _coordinates(table: Table, keys: list[str], numeric: list[bool]) -> list[int]:
@@ -157,6 +207,9 @@ def _coordinates(table: Table, keys: list[str], numeric: list[bool]) -> list[int
             raise table.error(None, c, f"{problem} Repeat rows to weigh them. {advice}")
     line = [c for c in found if keys[c] in _ALONG]
     axes = [c for c, title in enumerate(keys) if title in _AXES]
+    lats, lons = ([c for c in places if numeric[c]] for places in _degrees(table))
+    if lats and lons:
+        return sorted({*lats, *lons})
     found = axes if len(axes) > 1 else line or found
     if not found:
         raise InputError(f"{table.name}: no column holds positions as numbers. {advice}")

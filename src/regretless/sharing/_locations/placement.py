@@ -13,6 +13,7 @@ from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._numerics.exact import fraction_text
 from regretless._tables.options import MAX_CELLS
 from regretless.sharing._checkers.axioms import AXIOMS
+from regretless.sharing._checkers.globe import Globe
 from regretless.sharing._limits import time_left, within
 from regretless.sharing._locations.judging import (
     judge,
@@ -69,6 +70,12 @@ class Placement:
     ratio: float
     strategyproof: bool
     fair: dict[str, bool]
+    _globe: Globe | None = None
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of distances: "km" between latitudes and longitudes, otherwise None."""
+        return "km" if self._globe else None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the answer as JSON-ready data."""
@@ -79,6 +86,7 @@ class Placement:
             "chances": self.chances and list(map(float, self.chances)),
             "exact": exact or None,
             "axes": list(self.axes),
+            "unit": self.unit,
             "range": self.range and list(self.range),
             "objective": self.objective,
             "value": self.value,
@@ -138,7 +146,7 @@ def locate(
         "total_utility", "nash_welfare" (the geometric mean of the utilities) or "equality"
         (1 less their Gini index). A utility is 1 - distance / the range's length.
     distance
-        "euclidean" or "manhattan".
+        "euclidean" or "manhattan". Between latitudes and longitudes, both are in km on the globe.
     fairness
         For "unwanted": "proportional" (the default) or the weaker "unanimous".
     capacities
@@ -202,12 +210,13 @@ def _placed(setting: Setting) -> Verdict[Placement]:
         people=people.names,
         positions=people.points[:, 0] if line else people.points,
         distances=frozen(travel),
+        _globe=people.globe,
         range=None if setting.ends is None else setting.range,
         objective=setting.objective,
         value=verdict.value,
         optimum=verdict.optimum,
         ratio=ratio_of(verdict),
-        strategyproof=setting.rule.strategyproof,
+        strategyproof=setting.rule.strategyproof and not people.globe,
         fair=_axioms_met(setting, outcome, travel),
     )
     finished = not setting.searches or time_left()

@@ -8,6 +8,7 @@ import numpy as np
 
 from regretless._numerics.arrays import Floats, Indices
 from regretless.sharing._checkers.axioms import claims, remoteness
+from regretless.sharing._checkers.globe import Globe
 from regretless.sharing._checkers.places import distances
 from regretless.sharing._locations.optima import gini_optimum, nash_optimum
 from regretless.sharing._locations.setting import Setting
@@ -23,7 +24,7 @@ class Outcome:
     exact: Sequence[Fraction] | None = None
     witness: Floats | None = None
 
-    def travel(self, points: Floats, distance: str, who: slice = slice(None)) -> Floats:
+    def travel(self, points: Floats, distance: str | Globe, who: slice = slice(None)) -> Floats:
         """Return each person's distance; under a lottery, its expectation."""
         if self.assignment is not None:
             return distances(points[who], self.sites[self.assignment[who]], distance)
@@ -36,7 +37,8 @@ class Outcome:
 def median(setting: Setting) -> Outcome:
     """Take the lower median of each coordinate."""
     points = setting.people.points
-    return Outcome(np.sort(points, axis=0)[[(len(points) - 1) // 2]])
+    middle = np.argsort(setting.people.flat(points), axis=0)[[(len(points) - 1) // 2]]
+    return Outcome(np.take_along_axis(points, middle, axis=0))
 
 
 def uniform_phantom(setting: Setting) -> Outcome:

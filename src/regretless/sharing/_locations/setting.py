@@ -13,6 +13,7 @@ from regretless._numerics.arrays import Floats, Objects
 from regretless._numerics.exact import Numbers
 from regretless._tables.labels import counted, quoted
 from regretless._tables.options import flag, require_choice
+from regretless.sharing._checkers.globe import Globe
 from regretless.sharing._checkers.places import COSTS, WELFARES
 from regretless.sharing._locations.catalogue import RULES, Rule
 from regretless.sharing._locations.people import LARGEST, People
@@ -28,7 +29,7 @@ class Setting:
     rule: Rule
     ends: tuple[Any, Any] | None
     objective: str
-    distance: str
+    distance: str | Globe
     fairness: str
 
     @property
@@ -40,7 +41,7 @@ class Setting:
     @property
     def searches(self) -> bool:
         """Whether the rule or the bound on the optimum takes a search, which a limit can cut."""
-        in_space = self.people.points.shape[1] > 1 and self.distance == "euclidean"
+        in_space = self.people.points.shape[1] > 1 and self.distance != "manhattan"
         return self.rule.optimizes or in_space or self.objective in ("nash_welfare", "equality")
 
     def to_unit(self, values: Any) -> Floats:
@@ -98,7 +99,8 @@ def setting_of(
         )
     _require_capacities(row, len(people.names), capacities)
     fairness = fairness or ("unanimous" if row.name == "unwanted_lottery" else "proportional")
-    return Setting(people, row, checked_range(people, ends), objective, distance, fairness)
+    metric = people.metric(distance)
+    return Setting(people, row, checked_range(people, ends), objective, metric, fairness)
 
 
 def rule_named(name: object) -> Rule:
