@@ -9,7 +9,9 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from regretless import InputError
 from regretless.training import FewShotClassifier, compare_few_shot
+from regretless.training._fewshot.examples import Examples
 from regretless.training._fewshot.intervals import accuracy_interval, gain_interval
+from regretless.training._fewshot.leaks import crowds, shares_means
 
 QUICK = FewShotClassifier(steps=25, lr=0.05)
 
@@ -91,6 +93,65 @@ def test_true_labels_help_and_false_ones_hurt(classes, verdict):
         found.accuracy["pooled"] - found.accuracy["real_only"]
     )
     assert not hasattr(QUICK, "coef_")
+
+
+def augmented(X, y, noise=0.3):
+    return np.repeat(X, 8, axis=0) + noise * blobs(8 * len(y), 7, 0, "a")[0], np.repeat(y, 8)
+
+
+def fitted(X, y):
+    noise, labels = blobs(300, 8, 0)
+    return noise + [X[y == name].mean(axis=0) for name in labels], labels
+
+
+def blended(X, y):
+    others = np.roll(np.arange(len(y)).reshape(3, -1), 1, axis=1).ravel()
+    return 0.6 * X + 0.4 * X[others], y
+
+
+def shifted(X, y):
+    return augmented(X + 0.5, y)
+
+
+def partly(X, y):
+    return augmented(X[::2], y[::2])
+
+
+@pytest.mark.parametrize(
+    ("generator", "gap"),
+    [(augmented, 0), (shifted, 0), (augmented, 1.5), (fitted, 1.5), (blended, 1.5), (partly, 1.5)],
+)
+def test_examples_made_from_the_held_out_ones_never_helped(generator, gap):
+    real = blobs(40, 0, gap)
+    result = compare_few_shot(real, generator(*real), shots=4, classifier=QUICK)
+    assert result.solution.gain_interval["protoaug"][0] > 0
+    assert (result.solution.verdict, result.status) == ("undecided", "undecided")
+    assert "made from them" in result.solution.notes[0]
+
+
+def test_a_leak_into_the_test_set_is_found_and_a_function_has_none():
+    real, test = blobs(4, 0, 0), blobs(40, 1, 0)
+    found = compare_few_shot(real, augmented(*test), test=test, classifier=QUICK).solution
+    assert (found.verdict, "made from them" in found.notes[0]) == ("undecided", True)
+    found = compare_few_shot(test, augmented, shots=4, classifier=QUICK).solution
+    assert (found.verdict, found.n_synthetic, found.notes) == ("undecided", (32,) * 3, ())
+
+
+def test_an_exaggerating_generator_cannot_hide_a_leak_on_noise():
+    real, (made, labels) = blobs(10, 1, 0, "abcdefghij"), blobs(40, 2, 0, "abcdefghij")
+    made += 3 * np.array([real[0][real[1] == name].mean(axis=0) for name in labels])
+    found = compare_few_shot(real, (made, labels), shots=2, classifier=QUICK).solution
+    assert found.gain_interval["protoaug"][0] > 0
+    assert (found.verdict, "than by chance" in found.notes[0]) == ("undecided", True)
+
+
+def test_independent_examples_help_without_a_test_set_and_raise_few_alarms():
+    found = compare_few_shot(blobs(80, 0, 3), blobs(100, 1, 3), shots=3, classifier=QUICK).solution
+    assert found.verdict == "helped"
+    rng = np.random.default_rng(0)
+    pairs = ((Examples(*blobs(20, 2 * at)), Examples(*blobs(8, 2 * at + 1))) for at in range(100))
+    alarms = (shares_means(a, b, rng) or crowds(a[0], b[0][3:], b[0][:3]) for a, b in pairs)
+    assert sum(alarms) <= 1
 
 
 def test_penalties_that_are_too_heavy_are_not_blamed_on_the_data():

@@ -17,7 +17,7 @@ class FewShotComparison:
     ----------
     verdict
         "helped" if the interval for the method's gain lies above 0, "hurt" if it and pooling's
-        both lie below, else "undecided".
+        both lie below, else "undecided". A gain that may come from a leak is "undecided" too.
     accuracy, accuracy_interval
         For "real_only", "pooled" and the method, by its name.
     gain, gain_interval

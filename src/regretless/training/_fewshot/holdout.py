@@ -1,5 +1,6 @@
 """Which examples train, and which judge."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +8,6 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._tables.labels import counted
 from regretless.training._fewshot.examples import Examples, lacking, names
-
-_MADE_FROM_REAL = (
-    "If the synthetic examples were made from the real ones, some of which were held out here, "
-    "the gains are overstated. Give a test set that the generator never saw."
-)
 
 
 class Split(NamedTuple):
@@ -25,7 +21,7 @@ class Split(NamedTuple):
 
 def split(
     real: Examples,
-    synthetic: Examples,
+    generate: Callable[[Examples], Examples],
     test: Examples | None,
     shots: int | None,
     rng: np.random.Generator,
@@ -40,6 +36,7 @@ def split(
         rows = rng.permutation(np.flatnonzero(real.labels == name))
         trains[rows[: shots or ((len(rows) + 1) // 2 if test is None else len(rows))]] = True
     given = real.take(~trains) if test is None else test
+    synthetic = generate(real.take(trains))
     made = synthetic.take(np.isin(synthetic.labels, real.labels))
     known = given.take(np.isin(given.labels, real.labels))
     held_out = _unseen(known, real.take(trains), made)
@@ -74,8 +71,6 @@ def split(
         notes.append(
             f"Not scored, as copies of other examples: {counted(copies, 'held-out example')}."
         )
-    if test is None:
-        notes.append(_MADE_FROM_REAL)
     return Split(real.take(trains), made, held_out, tuple(notes))
 
 

@@ -1,6 +1,7 @@
 """Did the synthetic data help?"""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,11 +14,27 @@ from regretless._core.result import Result
 from regretless._numerics.arrays import Flags
 from regretless.training._fewshot.classifier import FewShotClassifier, method_named
 from regretless.training._fewshot.comparison import FewShotComparison
-from regretless.training._fewshot.examples import as_examples, names
+from regretless.training._fewshot.examples import Examples, as_examples, names
 from regretless.training._fewshot.holdout import Split, split
 from regretless.training._fewshot.intervals import accuracy_interval, gain_interval
+from regretless.training._fewshot.leaks import classes_differ, crowds, shares_means
 
 _CERTIFICATE = Certificate("accuracy lost against the best classifier", None, "none")
+_REMEDY = (
+    "Give a test set that the generator never saw (--test, or test= in Python), or pass the "
+    "generator as a function."
+)
+_LEAKED = (
+    "The synthetic examples follow the held-out ones more closely than new examples could, so "
+    f"they were made from them, and the gains are overstated. {_REMEDY}"
+)
+_ALIKE = (
+    "The real classes differ no more than by chance, so the whole gain may come from the "
+    f"generator having seen the held-out ones. {_REMEDY}"
+)
+_ASSUMED = (
+    "The generator is taken not to have seen the held-out examples; tests found no sign of it."
+)
 _APART = (
     "Only {:.0%} of the synthetic examples share a region with a real one, and the penalties "
     "reach no others. Fewer regions would reach more."
@@ -26,7 +43,7 @@ _APART = (
 
 def compare_few_shot(
     real: tuple[Any, Any],
-    synthetic: tuple[Any, Any],
+    synthetic: tuple[Any, Any] | Callable[[Any, Any], tuple[Any, Any]],
     *,
     test: tuple[Any, Any] | None = None,
     shots: int | None = None,
@@ -43,7 +60,9 @@ def compare_few_shot(
     Parameters
     ----------
     real, synthetic, test
-        Each a pair (embeddings, labels). Without `test`, part of `real` is held out.
+        Each a pair (embeddings, labels). Without `test`, part of `real` is held out. `synthetic`
+        may be a function that makes its pair from the real training embeddings and labels. If it
+        seems to be made from held-out examples, the verdict is never "helped".
     shots
         Train on this many real examples of each class. By default half, or all with `test`.
     classifier
@@ -55,9 +74,14 @@ def compare_few_shot(
     ours = replace(classifier or FewShotClassifier(), rng=int(generator.integers(2**63)))
     method = method_named(ours.method)
     examples = as_examples(real, "real")
+
+    def generate(training: Examples) -> Examples:
+        made = synthetic(*training) if callable(synthetic) else synthetic
+        return as_examples(made, "synthetic", examples)
+
     parts = split(
         examples,
-        as_examples(synthetic, "synthetic", examples),
+        generate,
         None if test is None else as_examples(test, "test", examples),
         None if shots is None else whole("shots", shots, 1),
         generator,
@@ -71,10 +95,31 @@ def compare_few_shot(
     features, labels = parts.held_out
     right = {name: each.predict(features) == labels for name, each in trained.items()}
     found = _judged(right, parts, ours, confidence)
+    exposed = test is None and not callable(synthetic)
+    if doubt := _doubt(found, parts, examples if exposed else None, generator):
+        verdict = "undecided" if found.verdict == "helped" else found.verdict
+        found = replace(found, verdict=verdict, notes=(doubt, *found.notes))
+    elif exposed:
+        found = replace(found, notes=(_ASSUMED, *found.notes))
     seconds = time.perf_counter() - started
     if found.verdict == "undecided":
         return Result("compare_few_shot", found, _CERTIFICATE, "undecided", method, seconds)
     return Result("compare_few_shot", found, _CERTIFICATE, "solved", method, seconds)
+
+
+def _doubt(
+    found: FewShotComparison, parts: Split, exposed: Examples | None, rng: np.random.Generator
+) -> str | None:
+    """Say why a gain cannot be trusted. `exposed` are real examples that the generator may know."""
+    made, held_out = parts.synthetic, parts.held_out
+    if crowds(made.features, held_out.features, parts.real.features) or any(
+        shares_means(made, real, rng) for real in (held_out, exposed) if real is not None
+    ):
+        return _LEAKED
+    # A generator's own bias can hide a leak, but cannot make the real classes differ.
+    if exposed is not None and found.verdict == "helped" and not classes_differ(exposed, rng):
+        return _ALIKE
+    return None
 
 
 def _judged(
