@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import permutations, product
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from regretless import InputError, sharing
@@ -213,3 +214,15 @@ def test_the_audit_finds_wrong_answers():
     assert not audit(rows, {"bundles": [["car"], ["cat"]], "maximin_shares": [5, 4]})
     assert "Nobody gets" in str(audit(rows, [["car"], []]).findings[0])
     assert "twice" in str(audit(rows, [["car", "cat"], ["cat"]]).findings[0])
+
+
+@pytest.mark.parametrize("rule", ["maximin", "nash_welfare", "online"])
+def test_a_large_problem_with_no_time_is_allocated_without_search(rule):
+    points = np.random.default_rng(0).integers(1, 1000, (40, 400))
+    result = sharing.divide(points, rule=rule, time_limit=0)
+    assert result.status == "limit"
+    owned = [[int(item.split()[1]) - 1 for item in bundle] for bundle in result.solution.bundles]
+    assert sorted(item for bundle in owned for item in bundle) == list(range(400))
+    assert result.solution.values == tuple(
+        row[own].sum() for row, own in zip(points, owned, strict=True)
+    )

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
+from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._tables.labels import Names, listed, quoted
 from regretless._tables.saved import State, load_state, restored, save_state, saved_fraction
@@ -12,6 +13,8 @@ from regretless._tables.source import PathName
 from regretless.sharing._goods.points import exact_points, names_of
 
 _FORMAT = "regretless.online-divider"
+_CELLS_AT_ONCE = 10_000
+"""So many points are always gone through, however short the time limit."""
 _HALF = Fraction(1, 2)
 _ROUNDING = Fraction(1, 10**12)
 
@@ -163,7 +166,9 @@ def in_order(values: Sequence[Sequence[Fraction]], chores: bool) -> list[int]:
     """Run the rule over the columns of a table."""
     divider, owners = OnlineDivider([0] * len(values), chores=chores), []
     divider._totals = [sum(row, Fraction(0)) for row in values]
-    for item in zip(*values, strict=True):
+    for number, item in enumerate(zip(*values, strict=True)):
+        if number * len(item) > _CELLS_AT_ONCE:
+            checkpoint()
         owners.append(divider._choose(item))
         divider._record(item, owners[-1])
     return owners

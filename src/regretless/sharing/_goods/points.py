@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property, lru_cache
 from numbers import Rational, Real
 from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._tables.labels import key, listed, quoted
 
-_LARGEST, _SMALLEST = 1e100, 1e-100
+LARGEST, SMALLEST = 1e100, 1e-100
 
 
 def exact_points(value: object, where: str) -> Fraction:
@@ -27,7 +28,7 @@ def exact_points(value: object, where: str) -> Fraction:
             "positive number and pass --chores (chores= in Python). Goods and chores cannot mix."
         )
     size = number if isinstance(value, Rational) else float(number)
-    if number and not _SMALLEST <= size <= _LARGEST:
+    if number and not SMALLEST <= size <= LARGEST:
         raise InputError(f"{where}: points must be 0, or between 1e-100 and 1e100. Rescale them.")
     if isinstance(value, Rational):
         return Fraction(int(value.numerator), int(value.denominator))
@@ -89,14 +90,16 @@ class Points:
         if not rows or not rows[0] or any(not row or len(row) != len(rows[0]) for row in rows):
             raise InputError("Points need one row per person, each with a number for every item.")
         who, what = names_of(people, len(rows), "person"), names_of(items, len(rows[0]), "item")
-        places = list(map(quoted, what))
-        exact = tuple(
-            tuple(
-                exact_points(value, f"{person}, {place}")
-                for value, place in zip(row or (), places, strict=True)
-            )
-            for person, row in zip(map(quoted, who), rows, strict=True)
-        )
+        known = lru_cache(None, typed=True)(lambda value: exact_points(value, ""))
+
+        def exact_row(person: str, row: Any) -> tuple[Fraction, ...]:
+            try:
+                return tuple(map(known, row))
+            except (InputError, TypeError):  # Again, to name the cell or for unhashable numbers.
+                places = (f"{quoted(person)}, {quoted(item)}" for item in what)
+                return tuple(map(exact_points, row, places))
+
+        exact = tuple(map(exact_row, who, rows))
         vars(self).update(values=exact, people=who, items=what, _notes=())
 
     def _noting(self, *notes: str) -> "Points":
@@ -106,6 +109,10 @@ class Points:
 
     def _whole(self, chores: bool) -> tuple[list[list[int]], int]:
         """Return whole values, negative for chores, and what to divide them by for points."""
+        values, unit = self._integers
+        return ([[-value for value in row] for row in values], -unit) if chores else (values, unit)
+
+    @cached_property
+    def _integers(self) -> tuple[list[list[int]], int]:
         unit = math.lcm(*{value.denominator for row in self.values for value in row})
-        unit = -unit if chores else unit
         return [[v.numerator * (unit // v.denominator) for v in row] for row in self.values], unit

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.clock import wait_for
+from regretless._core.clock import checkpoint, wait_for
 from regretless.sharing._checkers.bundles import Values
 
 SLACK = 1e-6
@@ -36,6 +36,7 @@ class Program:
 
     def variable(self, low: float, high: float, gain: float = 0, whole: bool = False) -> int:
         """Add a variable and return its place."""
+        checkpoint()
         place = int(self._solver.getNumCol())
         self._solver.addCol(gain, low, high, 0, [], [])
         if whole:
@@ -49,6 +50,7 @@ class Program:
 
     def require(self, terms: dict[int, float], low: float, high: float = math.inf) -> None:
         """Keep a sum of terms within bounds."""
+        checkpoint()
         self._solver.addRow(low, high, len(terms), list(terms), list(terms.values()))
 
     def solve(self, report: Report) -> bool:

@@ -3,12 +3,13 @@
 import math
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from regretless._core.catalogue import Method
-from regretless._core.clock import checkpoint
+from regretless._core.clock import OutOfTime, checkpoint
 from regretless._core.driver import Progress, S, Verdict, drive
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
@@ -22,6 +23,7 @@ from regretless.sharing._goods.points import Points
 from regretless.sharing._goods.search import opening
 from regretless.sharing._goods.splitting import Splitter
 from regretless.sharing._goods.tables import as_points
+from regretless.sharing._limits import within
 
 Watcher = Callable[[Progress], None] | None
 
@@ -33,12 +35,19 @@ class Work:
     """The searches for one problem. They can be judged at any moment."""
 
     def __init__(self, points: Points, chores: bool) -> None:
-        self.points, self.chores = points, bool(chores)
+        self.points, self.chores, self._started = points, bool(chores), time.perf_counter()
         self.values, _ = points._whole(self.chores)
         rows = list(map(tuple, self.values))
         distinct = {row: Splitter(row, len(rows)) for row in set(rows)}
         self.splitters = [distinct[row] for row in rows]
         self._turns = [splitter.turns() for splitter in dict.fromkeys(self.splitters)]
+        self._set_up = time.perf_counter() - self._started
+
+    def left(self, time_limit: float | None) -> float | None:
+        """Return the seconds left to search. The last check takes about as long as setting up."""
+        limit = non_negative("time_limit", time_limit)
+        spent = time.perf_counter() - self._started + self._set_up
+        return None if limit is None else max(0.0, limit - spent)
 
     def split(self, seconds: float = math.inf) -> None:
         """Search for everyone's share in turn."""
@@ -106,7 +115,7 @@ def maximin_shares(
         checked = work.judge()
         return Verdict(*checked.shares(), checked.shares_known, 0)
 
-    return _driven("bin_completion", steps, judge, time_limit, progress)
+    return _driven("bin_completion", steps, judge, work.left(time_limit), progress)
 
 
 def divide(
@@ -148,12 +157,12 @@ def solved(
             "Nash welfare is for goods: the least product of burdens is 0 whenever one person "
             "does nothing. For chores use the maximin rule."
         )
-    limit = non_negative("time_limit", time_limit)
-    online = rule == "online"
-    first = (
-        in_order(work.points.values, work.chores) if online else opening(work.values, work.chores)
-    )
-    draft = Draft(work.values, first, finished=online)
+    online, first = rule == "online", None
+    if online:
+        with suppress(OutOfTime), within(work.left(time_limit)):
+            first = in_order(work.points.values, work.chores)
+    draft = Draft(work.values, first or opening(work.values, work.chores), finished=bool(first))
+    limit = work.left(time_limit)
 
     def allocate() -> None:
         draft.claimed, draft.finished, draft.by_solver = None, False, False

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -21,7 +22,7 @@ from regretless._tables.spelling import approximate, fitting_marks, is_placehold
 from regretless._tables.summary_words import may_be_summary
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
-from regretless.sharing._goods.points import Points, exact_points, names_of
+from regretless.sharing._goods.points import LARGEST, SMALLEST, Points, exact_points, names_of
 from regretless.sharing._goods.preflib import holds_orders, read_orders
 
 PERSON = ("person", "people", "name", "agent", "player", "heir", "owner", "who")
@@ -192,8 +193,10 @@ def _ids(body: Table, labels: list[int], wordy: list[int], rankings: bool) -> li
     """Find the columns that only number the rows. Stop at one that may do so, or be an item."""
     numeric = [k for k in range(body.width) if k not in {*wordy, *labels}]
     found: list[int] = []
-    doubtful = []
+    doubtful, heads = [], titles(body)
     for k in numeric:
+        if k not in (numeric[0], numeric[-1]) and not is_id(heads[k]):
+            continue
         cells = [text.removesuffix(".0") for text in body.column(k) if _is_points(text)]
         if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
             continue
@@ -201,7 +204,7 @@ def _ids(body: Table, labels: list[int], wordy: list[int], rankings: bool) -> li
         serial = len(numbers) > 1 and set(np.diff(numbers).tolist()) == {1}
         serial = serial and (numbers[0] < 2 or len(numbers) > 2)
         before_names = k == 0 and numeric[1:2] > labels[:1]
-        if is_id(titles(body)[k]) or (before_names and serial and not rankings):
+        if is_id(heads[k]) or (before_names and serial and not rankings):
             found.append(k)
         elif k in (numeric[0], numeric[-1]) and not rankings:
             others = [c for c in numeric if c not in (k, *found)]
@@ -210,7 +213,7 @@ def _ids(body: Table, labels: list[int], wordy: list[int], rankings: bool) -> li
             ):
                 doubtful.append(k)
     for k in doubtful:
-        if not may_be_summary(titles(body)[k]):
+        if not may_be_summary(heads[k]):
             raise body.error(
                 None,
                 k,
@@ -239,13 +242,16 @@ def _named(table: Table, labels: list[str], kind: str) -> tuple[str, ...]:
         raise InputError(f"{table.name}: {error}") from None
 
 
-def _numbers(part: Table, decimal: str | None) -> tuple[list[list[Fraction]], tuple[str, ...]]:
+def _numbers(part: Table, decimal: str | None) -> tuple[list[list[Any]], tuple[str, ...]]:
     (numbers,), notes = read_numbers([part], decimal)
-    values = [
-        [exact_points(value, f"{part.name}, {part.where(i, j)}") for j, value in enumerate(row)]
-        for i, row in enumerate(numbers.fractions().tolist())
-    ]
-    return values, (*part.notes, *notes)
+    floats = numbers.floats
+    for i, j in np.argwhere((floats != 0) & ~((floats > SMALLEST) & (floats < LARGEST))):
+        exact_points(numbers[i, j].fractions().item(), f"{part.name}, {part.where(i, j)}")
+    if np.strings.isdecimal(part.cells).all() and floats.max(initial=0) < 2**53:
+        return floats.astype(np.int64).tolist(), (*part.notes, *notes)
+    whole, unit = numbers.integers()
+    exact = cache(lambda value: Fraction(value, unit))
+    return [list(map(exact, row)) for row in whole.tolist()], (*part.notes, *notes)
 
 
 def _from_rows(body: Table, decimal: str | None) -> Points:
