@@ -189,3 +189,30 @@ def test_knapsacks_come_with_a_baseline(cli, tmp_path):
     (path := tmp_path / "spec.json").write_text(json.dumps({"environments": {"knapsacks": world}}))
     policies = {curve["policy"] for curve in solution(cli, path)["curves"]}
     assert policies == {"primal_dual", "thompson"}
+
+
+@pytest.mark.parametrize(
+    ("text", "kind", "gap"),
+    [
+        ("Poster 1,Poster 2\n0,1\n1,1\n0,1\n0,0\n", "bernoulli", 0.5),
+        ("user_id,Red,Blue\n7,no,yes\n9,yes,yes\n3,no,yes\n4,no,no\n", "bernoulli", 0.5),
+        ("day,control,treatment\nMon,0,1\nTue,1,1\nWed,0,\nThu,0,\nTotal,1,2\n", "bernoulli", 0.75),
+        ("A,B\n1.5,4\n2.5,6\n", "gaussian", 3),
+        ("A,B\n0.1,0.3\n", "bernoulli", 0.2),
+    ],
+)
+def test_each_column_is_an_arm(cli, tmp_path, text, kind, gap):
+    (path := tmp_path / "wide.csv").write_text(text)
+    code, out, err = cli("simulate", path, "--policies", "uniform", "--runs", 4, "--json")
+    assert code == 0, err
+    curve = json.loads(out)["solution"]["curves"][0]
+    assert curve["environment"] == kind
+    assert curve["mean"][-1] == pytest.approx(10_000 * gap / 2, rel=0.03)
+
+
+@pytest.mark.parametrize("header", ["choice,paid", "x1,x2,pick,gain"])
+def test_a_log_with_unusual_titles_is_not_read_as_arms(cli, tmp_path, header):
+    rows = ["0,1", "1,1", "1,0"] if header == "choice,paid" else ["5,2,0,1", "3,4,1,0"]
+    (path := tmp_path / "log.csv").write_text("\n".join([header, *rows * 20]))
+    code, _, err = cli("simulate", path)
+    assert (code, "--arm" in err) == (2, True)

@@ -52,6 +52,11 @@ def _spec(request: Request) -> Spec:
             raise InputError(f"{source.name}: {error}") from None
     else:
         table = read_table(source, sheet=request.reading.sheet)
+        wide = (
+            None if columns else arms.column_per_arm(table, request.noise, request.reading.decimal)
+        )
+        if wide is not None:
+            return Spec({wide[0]._name: wide[0]}, notes=wide[1])
         if columns or arms.is_log(table):
             _refuse(noise, "a log")
             names = [name for item in columns.pop("context", ()) for name in item.split(",")]

@@ -96,7 +96,7 @@ def simulate(
 
         regretless simulate --arms old=0.10,new=0.15     clicks; the usual policies
         regretless simulate --arms 5,5.5,7 --noise 2     normal rewards
-        regretless simulate arms.csv --report out.html   a table of name and mean
+        regretless simulate arms.csv --report out.html   name and mean, or a column per arm
         regretless simulate log.csv --arm variant --reward clicked --context device
         regretless simulate arms.csv --policies ucb1,epsilon_greedy:epsilon=0.05
         regretless simulate spec.toml --runs 1000 --jobs 4

@@ -1,17 +1,25 @@
 """Arms and their means, typed on one line or listed in a table."""
 
+import re
+
+import numpy as np
+
 from regretless._core.errors import InputError
 from regretless._tables.frames import open_table, titles
-from regretless._tables.labels import counted, listed, quoted, unescaped
+from regretless._tables.labels import counted, is_id, key, listed, quoted, unescaped
 from regretless._tables.numbers import read_numbers
 from regretless._tables.spelling import BadNumber, looks_numeric, parse_number
 from regretless._tables.table import Table
 from regretless._tables.totals import without_totals
+from regretless._tables.values import TRUTH, read_booleans
 from regretless.bandits._formats.logs import ARM, REWARD
 from regretless.bandits._simulation.environments import Bernoulli, Gaussian
 
 _NAME = (*ARM, "name")
 _MEAN = ("mean", "mean reward", "rate", "conversion rate", "click rate", "ctr", "chance")
+_VERSIONS = {"control", "treatment", "variant", "variation", "test", "baseline", "old", "new"}
+_ROLES = {*ARM, *REWARD, "choice", "chosen", "shown", "treated", "payoff", "paid", "won", "success"}
+_ROW_NAMES = {"day", "date", "week", "time", "timestamp", "round", "step", "trial", "user"}
 
 
 def typed_means(text: str) -> dict[str, float]:
@@ -43,6 +51,63 @@ def is_log(table: Table) -> bool:
     if arm is not None and table.width == 2 and len(set(table.column(arm))) == table.height:
         return False
     return table.width > 2 or table.find(*REWARD) is not None
+
+
+def column_per_arm(
+    table: Table, noise: float | None, decimal: str | None
+) -> tuple[Bernoulli | Gaussian, tuple[str, ...]] | None:
+    """Fit an environment to a table with a column of rewards per arm; None for other tables."""
+    heads = table.row(0)
+    numbered = heads == [str(place) for place in range(table.width)] and table.width > 2
+    if table.height < 2 or (any(map(looks_numeric, heads)) and not (table.named or numbered)):
+        return None
+    if not (places := _reward_columns(body := table.below_header())):
+        return None
+    body = without_totals(body, unnamed=False)
+    parts = [body[np.flatnonzero(body.cells[:, at] != ""), [at]] for at in places]
+    numeric = [part for part in parts if looks_numeric(part.cells[0, 0])]
+    parsed, habits = read_numbers(numeric, decimal)
+    numbers = dict(zip(numeric, parsed, strict=True))
+    rewards = [numbers[p].floats if p in numbers else 1.0 * read_booleans(p, 0) for p in parts]
+    means = {
+        unescaped(heads[at]): float(own.mean()) for at, own in zip(places, rewards, strict=True)
+    }
+    if len(means) < len(places):
+        raise InputError(f"{table.name}: two columns have the same name. Rename one.")
+    notes = [f"Each column is an arm, whose mean is taken to be the true one: {listed(means)}."]
+    spare = sum(own.size - 1 for own in rewards)
+    if noise is None and spare and not all(np.isin(own, (0, 1)).all() for own in rewards):
+        noise = float(np.sqrt(sum(own.size * own.var() for own in rewards) / spare)) or None
+        notes += [f"Rewards are drawn as normal, with the columns' spread of {noise or 0:.3g}."]
+    if unused := [title for at, title in enumerate(heads) if at not in places]:
+        notes.append(f"Not used: {listed(unused)}.")
+    return environment_of(means, noise), (*notes, *body.notes, *habits)
+
+
+def _reward_columns(body: Table) -> list[int]:
+    """Return the columns of rewards, if all others only label the rows and none has another role.
+
+    Their titles must be alike, as in "Ad 1" and "Ad 2", unless every reward is a yes or a no.
+    """
+    places, stems, binary = [], list[set[str]](), True
+    for place, title in enumerate(titles(body)):
+        cells = list(filter(None, body.column(place)))
+        held, stem = set(map(key, set(cells))), set(re.findall(r"[^\W\d_]{2,}", title.casefold()))
+        rewards = 2 * sum(text in TRUTH or looks_numeric(text) for text in held) > len(held)
+        serial = len(cells) > 2 and cells == [str(row + 1) for row in range(len(cells))]
+        if is_id(title) or key(title) in _ROW_NAMES or serial or not cells:
+            continue
+        if rewards:
+            places.append(place)
+            stems.append(stem)
+            binary = binary and held <= TRUTH.keys()
+        elif len(held) < len(cells) or key(title) in _NAME:
+            return []
+    # A column "r" or "y" is the reward of a log.
+    if len(places) < 2 or body.find(*_MEAN, "r", "y") is not None:
+        return []
+    alike = all(stem == stems[0] for stem in stems) or all(stem <= _VERSIONS for stem in stems)
+    return places if alike or (binary and not _ROLES.intersection(set.union(*stems))) else []
 
 
 def listed_means(
