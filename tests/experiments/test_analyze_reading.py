@@ -383,3 +383,106 @@ def test_totals_whose_split_differs_by_day_and_by_device_are_compared_within_bot
         conversions=(users * np.r_[rates, rates - 0.02]).round(),
     )
     assert second(analyze(log, control="A")).effect == pytest.approx(-0.02)
+
+
+def panel(seed=1):
+    """A row per user and day. B's users see more and click a smaller share."""
+    rng, user = np.random.default_rng(seed), np.repeat(np.arange(400), 5)
+    views = rng.poisson(20 + 10 * (user % 2))
+    clicks = rng.binomial(views, (rng.beta(20, 20, 400) * np.tile([0.2, 0.16], 200))[user])
+    arms = np.where(user % 2, "B", "A")
+    return pl.DataFrame({"user_id": user, "arm": arms, "impressions": views, "clicks": clicks})
+
+
+@pytest.mark.parametrize("named", [{}, {"unit": "user_id"}])
+def test_a_unit_with_several_rows_of_totals(named):
+    totals = panel().group_by("user_id", "arm").sum()
+    assert figures(analyze(panel(), **named)) == figures(analyze(totals))
+    assert analyze(panel(), **named).solution.leader == "A"
+
+
+def test_one_account_is_no_unit():
+    log = pl.DataFrame({"arm": ["A", "B"], "impressions": [10_000, 20_000], "clicks": [800, 1000]})
+    assert figures(analyze(log.with_columns(account_id=7))) == figures(analyze(log))
+
+
+@pytest.mark.parametrize("ids", ["restart", "anonymous", "crossing"])
+def test_units_with_untidy_ids(ids):
+    rng, user = np.random.default_rng(1), np.repeat(np.arange(400), 20)
+    later = user >= 200
+    log = pl.DataFrame({"converted": 1 * (rng.random(8000) < rng.beta(0.5, 2, 400)[user])})
+    later ^= (ids == "crossing") & (rng.random(8000) < 0.15)
+    shown = {"restart": user % 200, "anonymous": user * (user % 2), "crossing": user}[ids]
+    found = analyze(log.with_columns(arm=np.where(later, "B", "A"), user_id=shown))
+    assert second(found).n == pytest.approx(
+        {"restart": 200, "anonymous": 2100, "crossing": 400}[ids], rel=0.03
+    )
+
+
+def test_a_repeated_row_does_not_hide_a_ramp():
+    log = RAMP.select("arm", "converted").with_row_index("user_id")
+    assert not analyze(pl.concat([log, log[:1]])).solution.decided
+
+
+@pytest.mark.parametrize("form", ["%d/%b/%Y:%H:%M:%S +0000", "%Y年%m月%d日"])
+def test_the_times_by_which_the_split_changes_beat_a_usual_name(form):
+    times = pl.Series([moment.strftime(form) for moment in MOMENTS.tolist()])
+    log = shuffled(RAMP.select("arm", "converted", at=times, week=pl.int_range(4000) // 3000))
+    assert second(analyze(log, control="A")).effect == pytest.approx(-0.06)
+
+
+def test_a_ramp_by_the_time_of_day():
+    clock = pl.Series([f"{i // 180:02}:{i // 3 % 60:02}" for i in range(4000)])
+    log = shuffled(RAMP.select("arm", "converted", time=clock, date=pl.lit("2025-03-01")))
+    assert not analyze(log).solution.decided
+
+
+@pytest.mark.parametrize(("name", "power", "factor"), [("ipw", -1, 1), ("prob_pct", 1, 100)])
+def test_weights_and_percentages_stand_for_probabilities(name, power, factor):
+    log = shuffled(
+        RAMP.select("arm", "converted", (factor * pl.col("chosen") ** power).alias(name))
+    )
+    assert second(analyze(log, control="A")).effect == pytest.approx(-0.06)
+
+
+def test_an_arm_is_not_shipped_to_units_that_could_never_have_it():
+    both = rows(("A", 2000, 100), ("B", 2000, 300)).with_columns(p_A=0.5, p_B=0.5)
+    barred = rows(("A", 8000, 400)).with_columns(p_A=1.0, p_B=0.0)
+    assert analyze(pl.concat([barred, both])).solution.decided
+    assert not analyze(shuffled(pl.concat([barred, both]))).solution.decided
+
+
+def test_running_totals_that_are_corrected_or_start_afresh():
+    rng = np.random.default_rng(1)
+    won = rng.binomial(users := rng.poisson(1000, (20, 2)), 0.004)
+    won[7, 0] = -1
+    running = (part.reshape(2, 10, 2).cumsum(axis=1).reshape(20, 2) for part in (users, won))
+    assert second(analyze(daily(*running))).n == users[:, 1].sum()
+
+
+def test_a_cohort_that_is_counted_every_day():
+    log = daily(np.full((6, 2), 2000), np.outer(np.arange(5, 11), [20, 22]))
+    assert analyze(log, cumulative=False).solution.decided
+    assert not analyze(log).solution.decided
+    assert second(analyze(log, cumulative=True)).mean == 0.11
+
+
+def test_segments_are_no_running_totals():
+    log = daily([[10_000, 10_000], [8000, 8000]], [[900, 1200], [700, 950]])
+    result = analyze(log.drop("date").with_columns(device=pl.Series(["web", "web", "ios", "ios"])))
+    assert (result.status, result.solution.alarms) == ("solved", ())
+
+
+def test_unlabelled_totals_that_differ_as_cities_do_are_the_units():
+    won = [900, 1500, 600, 1300, 700, 1600, 1100, 1400]
+    log = pl.DataFrame({"arm": list("AAABBBBB"), "visitors": 20_000, "conversions": won})
+    assert (second(analyze(log)).n, analyze(log).status) == (5, "undecided")
+
+
+def test_a_date_that_may_follow_an_amount_is_read_both_ways():
+    rng, arms = np.random.default_rng(1), np.tile(["A", "B"], 4000)
+    spent = rng.gamma(2, np.where(arms == "B", 5.6, 5))
+    days = START.astype("M8[D]") + (spent + rng.normal(0, 4, 8000)).clip(0, 28).astype(int)
+    log = pl.DataFrame({"arm": arms, "revenue": spent, "date": days})
+    low, high = second(analyze(log, control="A")).interval
+    assert low < 1.2 < high

@@ -14,12 +14,13 @@ _MINUTE = 16
 
 def keys_of(cells: pl.Series, keys: Keys) -> Floats:
     """Return what `keys.read` would, but for the hashes of texts, which are Polars' own."""
-    if cells.dtype.is_numeric() and keys.kind != "text":
-        values = cells.cast(pl.Float64).to_numpy()
+    timed = cells.dtype in (pl.Time, pl.Duration)
+    if timed or (cells.dtype.is_numeric() and keys.kind != "text"):
+        values = (cells.to_physical() if timed else cells).cast(pl.Float64).to_numpy()
         if values.min() > -TEXTS and values.max() < TEXTS:
             return values
         return np.where(abs(values) < TEXTS, values, BLANK)
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+    if cells.dtype.is_nested() or cells.dtype == pl.Binary:
         return _hashes(cells)
     if isinstance(cells.dtype, pl.Categorical) and not cells.null_count():
         distinct, codes = cells.unique(), cells.to_physical().to_numpy()

@@ -23,7 +23,7 @@ BLANK = -np.inf
 TEXTS, STEP = 2.0**70, 2.0**18
 """The first key of a text, and the distance between floats there, which leaves 52 bits of hash."""
 DAY = 86_400
-CLOCK = r"^(.*?)[ T,]+(\d\d?):(\d\d)[\d:.,]*\s*([AaPp][Mm])?.*$"
+CLOCK = r"^(.*?)[ T,:]+(\d\d?):(\d\d)[\d:.,]*\s*([AaPp][Mm])?.*$"
 """Splits a timestamp into date, hour, minute and half of the day. It is read in its own zone."""
 
 _DATE = re.compile(
@@ -31,6 +31,8 @@ _DATE = re.compile(
     r"|(?=.*\d)[\w ,./-]{0,14}(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[\w ,./-]{0,16}",
     re.I,
 )
+_SPAN = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
+_EASTERN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 _LONG_ID = re.compile(r"(?=[1-9]\d{6})(?:\.?\d){18}")
 """A number with more digits than a float keeps apart."""
 _LOOKED_AT = 200
@@ -101,6 +103,9 @@ class Keys:
         return _spread(spelled, day_first=True) < _spread(spelled, day_first=False)
 
     def _number(self, text: str) -> float | None:
+        if ":" in text and (span := _SPAN.fullmatch(text)):  # A time of day, or a duration.
+            parts = zip((DAY, 3600, 60, 1), span.groups("0"), strict=True)
+            return min(sum(seconds * float(part) for seconds, part in parts), TEXTS / 2)
         try:
             value = float(text) if self.mark == "point" else approximate(text, self.mark)
         except ValueError:
@@ -127,7 +132,7 @@ def _day(text: str, day_first: bool) -> float | None:
     try:
         found = date.fromisoformat(text)
     except ValueError:
-        if not _DATE.fullmatch(text):
+        if not _DATE.fullmatch(text := _EASTERN.sub(r"\1-\2-\3", text)):
             return None
         from dateutil.parser import parse
 

@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass, field, fields
+from typing import Literal
 
 import numpy as np
 
 from regretless._core.errors import InputError
+from regretless._numerics.arrays import Floats
 from regretless._tables.frames import column, titles
+from regretless._tables.keys import BLANK
 from regretless._tables.labels import Names, key, quoted, unescaped
 from regretless._tables.options import flag
 from regretless._tables.table import Table
@@ -26,9 +29,12 @@ USUAL = {
 }
 _HARMS = (
     "cost costs loss losses error errors latency failure failures failed crash crashes crashed "
-    "churn churned bounce bounces bounced complaints defects refunds unsubscribed unsubscribes"
+    "churn churned bounce bounces bounced complaint complaints defect defects "
+    "refund refunds unsubscribe unsubscribed unsubscribes"
 )
-_MAYBE_HARMS = "delay wait waiting load cancelled canceled cancellations abandoned timeouts deaths"
+_MAYBE_HARMS = (
+    "delays waits waiting load cancelled canceled cancellations abandoned timeouts deaths"
+)
 _QUALIFIERS = (
     "a b ab test experiment exp assigned id name label key is has did flag total sum n num number "
     "of count unique rate mean avg average median p50 p90 p95 p99 ms s sec seconds usd eur gbp "
@@ -49,6 +55,10 @@ class Columns:
     ----------
     probabilities, common
         Each arm's name, with the column of its probability, and of that before any restriction.
+    encoding
+        What `probability` holds, if not the probability itself.
+    nobody
+        The key of an id that stands for all units without one.
     opposite
         The arm, of two, for which `probability` is the other arm's.
     frequency
@@ -72,6 +82,8 @@ class Columns:
     context: int | None = None
     probabilities: dict[str, int] = field(default_factory=dict)
     common: dict[str, int] = field(default_factory=dict)
+    encoding: Literal["percent", "inverse"] | None = None
+    nobody: float = BLANK
     opposite: str | None = None
     frequency: bool = False
     settled: frozenset[str] = frozenset()
@@ -102,6 +114,13 @@ class Columns:
         spare = sorted(set(range(head.width)) - {*roles.values(), *self.numeric()})
         unused = ", ".join(quoted(names[place]) for place in spare)
         return [f"Columns: {', '.join(used)}.", *[f"Not used: {unused}."] * bool(spare)]
+
+
+def decoded(values: Floats, encoding: str | None) -> Floats:
+    """Return the probabilities that percentages or inverse-probability weights stand for."""
+    if encoding == "inverse":
+        return 1 / np.maximum(values, 1e-100)
+    return values / 100 if encoding else values
 
 
 def words(title: str) -> set[str]:
@@ -164,7 +183,7 @@ def usual(head: Table, role: str, taken: dict[str, int]) -> int | None:
 def lower_is_better(head: Table, reward: int) -> bool:
     """Whether the reward's name says that it is a cost. A name that half says so is an error."""
     said = words(titles(head)[reward])
-    if not said & set(f"{_HARMS} {_MAYBE_HARMS}".split()):
+    if not {*said, *(f"{word}s" for word in said)} & set(f"{_HARMS} {_MAYBE_HARMS}".split()):
         return False
     if said <= set(f"{_HARMS} {_QUALIFIERS}".split()):
         return True

@@ -71,7 +71,7 @@ def compared(
         alarms.append(Alarm("drift", message))
     for rival in readings[1:]:
         other = _fitted(rival.cells, rewards.width, asked)
-        if not rival.lenient or _differ(fit, other, leader):
+        if not rival.margin or _differ(fit, other, leader, rival.margin):
             upper = np.maximum(upper, other.gaps + other.radii)
             alarms.append(Alarm("reading", _both(names, fit, other, leader, rival.doubt)))
     losses = (upper if sign > 0 else upper.T).max(axis=0)
@@ -122,11 +122,11 @@ def _fitted(cells: Cells, width: float, asked: Asked) -> _Fit:
     return _Fit(effects, radii, steady)
 
 
-def _differ(fit: _Fit, other: _Fit, leader: int) -> bool:
+def _differ(fit: _Fit, other: _Fit, leader: int, margin: float) -> bool:
     """Hausman's test: if both are right, their difference has the difference of their variances."""
     known = np.isfinite(fit.radii[leader] + other.radii[leader])
     ours, theirs = fit.radii[leader, known], other.radii[leader, known]
-    shift = (fit.gaps - other.gaps)[leader, known]
+    shift = (fit.gaps - other.gaps)[leader, known] / margin
     return bool((shift**2 > np.maximum(theirs**2 - ours**2, 0.01 * ours**2)).any())
 
 

@@ -11,7 +11,7 @@ from regretless._tables.frames import titles
 from regretless._tables.keys import BLANK, DAY, TEXTS
 from regretless._tables.labels import quoted
 from regretless._tables.options import flag
-from regretless.experiments._analysis.columns import words
+from regretless.experiments._analysis.columns import EACH_ROW, words
 from regretless.experiments._analysis.groups import Grouped
 from regretless.experiments._analysis.roles import labels_of_grid
 from regretless.experiments._analysis.survey import STEPS, Breakdown, Survey, cells_of, floored
@@ -22,6 +22,10 @@ _LATER = {"last", "latest", "updated", "modified", "end", "ended", "closed", "ch
 """Words for a time that comes after assignment, and that an arm may therefore move."""
 _MOST_SEGMENTS = 1000
 _STRETCHES = 20
+_MAY_RUN = (
+    "The totals never fall, so they may be running ones. Pass --cumulative if they are, or "
+    "--no-cumulative (cumulative= in Python)."
+)
 _SPANS = dict(zip(STEPS, ("minute", "hour", "day"), strict=True))
 
 
@@ -35,15 +39,15 @@ class Periods:
         The column of the periods, if there is one, and the totals by its keys.
     doubt
         For a rival reading: why it is one, and what settles it.
-    lenient
-        Whether that rival counts only if it differs from the main reading by more than chance.
+    margin
+        By how many half-widths of their difference it must differ from the main reading to count.
     """
 
     cells: Cells
     column: int | None = None
     notes: tuple[str, ...] = ()
     doubt: str = ""
-    lenient: bool = False
+    margin: float = 0.0
     keys: Grouped | None = field(default=None, repr=False)
 
 
@@ -52,8 +56,16 @@ def readings(survey: Survey, cumulative: bool | None) -> list[Periods]:
     main, *rivals = _running(survey, main_periods(survey), cumulative)
     if "period" in survey.reader.columns.settled:
         return [main, *rivals]
-    if main.column is None and not rivals:
-        rivals += filter(None, [_along_rows(survey) or _along_numbers(survey)])
+    if not rivals:
+        along = _along_rows(survey) if main.column is None else None
+        rivals += filter(None, [along or _along_numbers(survey, main)])
+    if main.column is not None and assumptions.may_follow_amount(main.cells.filled()):
+        title = _title(survey, main.column)
+        doubt = (
+            f"{title} may follow the reward. If it is the time of assignment, pass --period "
+            f'{title}; if not, --period "".'
+        )
+        rivals.append(Periods(main.cells.pooled(), doubt=doubt))
     return [main, *rivals, *_segments(survey, main)]
 
 
@@ -82,9 +94,9 @@ def main_periods(survey: Survey) -> Periods:
             continue
         elif named or changes or (_is_ordered(survey, place) and _matters(cells)):
             shared = totals and (named or not timed or _is_in_grid(survey, place))
-            ranked.append(
-                (shared, changes, named, assumptions.pearson(cells.units)[0], -place, found)
-            )
+            statistic, freedom = assumptions.pearson(cells.units)
+            excess = changes * round(statistic - 2 * freedom)
+            ranked.append((shared, changes, excess, named, -place, found))
     ranked.sort(reverse=True)
     main = ranked[0][-1] if ranked else pooled
     if len(both := [found for shared, changes, *_, found in ranked if shared and changes][:3]) > 1:
@@ -103,7 +115,8 @@ def _may_be_period(survey: Survey, place: int) -> bool:
     if place in survey.times:
         table = survey.times[place].table()
         rows = np.asarray(table.sums[0])
-        return bool(rows[abs(table.keys) >= TEXTS].sum() < rows.sum() / 2)
+        per_arm = table.keys.size == np.unique(table.keys).size == survey.arms
+        return bool(rows[abs(table.keys) >= TEXTS].sum() < rows.sum() / 2) and not per_arm
     totals = survey.reader.columns.count is not None and survey.reader.columns.unit is None
     return totals and _is_in_grid(survey, place)
 
@@ -172,14 +185,23 @@ def _running(survey: Survey, main: Periods, cumulative: bool | None) -> list[Per
         if cumulative:
             raise InputError(f"{flag('cumulative')} is for totals. Pass {flag('count')} as well.")
         return [main]
-    places = [main.column] if main.column is not None else [*survey.times, *survey.values]
-    options = [_by(survey, c) for c in places if c == main.column or _may_be_period(survey, c)]
+    places = [
+        c for c in {*survey.times, *survey.values} if c == main.column or _may_be_period(survey, c)
+    ]
+    options = [_by(survey, place) for place in places]
     if not options and not survey.order.level:
         options = [Periods(survey.cells(survey.order))]
     best, odds = main, -math.inf
-    for option in map(_in_order, options):
-        if (own := assumptions.running_odds(option.cells)) > odds:
-            best, odds = option, own
+    for option in options:
+        ordered = _in_order(option)
+        own = assumptions.running_odds(ordered.cells)
+        # Any few segments, once sorted by size, look like running totals.
+        plausible = ordered is option or cumulative or (own > 5 and len(option.cells.rows) > 4)
+        if own > odds and plausible:
+            best, odds = ordered, own
+        if ordered is option and assumptions.is_cohort(option.cells):
+            last = Periods(Cells(*(part[-1:] for part in option.cells)))
+            return [last] if cumulative else [main, replace(last, doubt=_MAY_RUN)]
     if odds == -math.inf and cumulative and any(len(each.cells.rows) > 1 for each in options):
         raise InputError(
             f"{name}: these cannot be running totals, since some fall, or gain more rewards than "
@@ -194,11 +216,7 @@ def _running(survey: Survey, main: Periods, cumulative: bool | None) -> list[Per
     if cumulative or named or (odds > 5 and from_start):
         note = "The totals are running ones, so each period counts for what it added."
         return [replace(steps, notes=(*steps.notes, note))]
-    doubt = (
-        "The totals never fall, so they may be running ones. Pass --cumulative if they are, or "
-        "--no-cumulative (cumulative= in Python)."
-    )
-    return [main, replace(steps, doubt=doubt)]
+    return [main, Periods(steps.cells.pooled(), doubt=_MAY_RUN)]
 
 
 def _in_order(periods: Periods) -> Periods:
@@ -214,35 +232,40 @@ def _along_rows(survey: Survey) -> Periods | None:
     """Take stretches of rows as periods, if the split changes along unsorted rows."""
     reader, found = survey.reader, survey.cells(survey.order)
     cells, whole = found.filled(), found.pooled()
-    if reader.columns.count is not None and reader.columns.unit is None:
-        paired = labels_of_grid(survey, survey.order) > 1 and not reader.columns.frequency
-        breakdowns = [*survey.values.values(), *survey.times.values()]
-        if not paired or any(labels_of_grid(survey, each) > 1 for each in breakdowns):
-            return None
-        if not (_matters(cells) or assumptions.split_changes(cells)):
-            return None
-    else:
-        spread = whole.squares.sum() - whole.sums.sum() ** 2 / whole.units.sum()
-        by_reward = survey.jumps < (0.5 if reader.whole else 0.02) * spread
-        if by_reward or survey.switches < survey.arms or reader.columns.unit is not None:
-            return None
-        if not assumptions.split_changes(cells) or assumptions.follows_outcome(cells):
-            return None
+    if reader.columns.unit == EACH_ROW and not survey.order.level:
+        rates = found.means
+        alike = Cells.of_units(np.sign(found.counts), rates, rates**2).pooled()
+        doubt = (
+            "The rows of an arm differ, and could as well be weighed alike. Label their periods."
+        )
+        return Periods(alike, doubt=doubt, margin=1)
+    spread = whole.squares.sum() - whole.sums.sum() ** 2 / whole.units.sum()
+    by_reward = survey.jumps < (0.5 if reader.whole else 0.02) * spread
+    totals = reader.columns.count is not None and reader.columns.unit is None
+    if totals or by_reward or survey.switches < survey.arms:
+        return None
+    if not assumptions.split_changes(cells) or assumptions.follows_outcome(cells):
+        return None
     doubt = (
         "The log changes along its rows, as it does in a ramp, and has no column of times. Add "
         'one; or if the order of the rows means nothing, pass --period "".'
     )
-    sparse = assumptions.overlap(cells) < assumptions.overlap(whole) / 2
-    return Periods(found, doubt=doubt, lenient=sparse)
+    mixed = assumptions.overlap(whole)
+    dear = assumptions.overlap(cells) < mixed / 2 or reader.columns.unit is not None
+    in_runs = survey.switches < mixed / 10  # As in a log that was sorted by arm within labels.
+    return Periods(found, doubt=doubt, margin=1.7 if in_runs else float(dear))
 
 
-def _along_numbers(survey: Survey) -> Periods | None:
+def _along_numbers(survey: Survey, main: Periods) -> Periods | None:
     """Take stretches of a column that may count time, as seconds since the start or serial ids do.
 
-    Its values are many and evenly spread, which those of an outcome seldom are.
+    Its values are many and evenly spread, which those of an outcome seldom are. Beside other
+    periods, only times of day can add to them.
     """
     for place, breakdown in survey.values.items():
-        table = breakdown.table()
+        table, clock = breakdown.table(), ":" in "".join(survey.reader.log.head.column(place))
+        if main.column is not None and not clock:
+            continue
         if np.unique(table.keys).size < 5 * _STRETCHES or (abs(table.keys) >= TEXTS).any():
             continue
         edges = np.linspace(table.keys[0], table.keys[-1], _STRETCHES, endpoint=False)
@@ -253,10 +276,11 @@ def _along_numbers(survey: Survey) -> Periods | None:
         if even and assumptions.split_changes(cells) and not _is_outcome(cells):
             doubt = (
                 f"The split changes along {_title(survey, place)}. If that counts time, add a "
-                'column of days; if the arms can move it, pass --period "".'
+                f"column of timestamps. If the arms can move it, pass {flag('period')}."
             )
-            whole = _jointly(survey, Periods(cells, place, keys=keys))
-            return Periods(whole, doubt=doubt, lenient=True)
+            parts = [main] * (main.column is not None) + [Periods(cells, place, keys=keys)]
+            whole = _jointly(survey, *parts)
+            return Periods(whole, doubt=doubt, margin=1)
     return None
 
 
@@ -295,7 +319,7 @@ def _segments(survey: Survey, main: Periods) -> Iterator[Periods]:
             f"it: pass --period {title}. If the arms can move it, pass --period {quoted(period)}."
         )
         if assumptions.overlap(cells.filled()) > 0:
-            yield Periods(cells, place, doubt=doubt, lenient=True)
+            yield Periods(cells, place, doubt=doubt, margin=1)
 
 
 def _jointly(survey: Survey, *parts: Periods) -> Cells:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -16,11 +16,18 @@ from regretless._tables.keys import BLANK, TEXTS
 from regretless._tables.labels import listed
 from regretless._tables.long import Labels, Log
 from regretless._tables.options import flag
-from regretless.experiments._analysis.columns import EACH_ROW, USUAL, Columns, names_units, words
+from regretless.experiments._analysis.columns import (
+    EACH_ROW,
+    USUAL,
+    Columns,
+    decoded,
+    names_units,
+    words,
+)
 from regretless.experiments._analysis.groups import Grouped
 from regretless.experiments._analysis.rows import Reader
-from regretless.experiments._analysis.survey import Breakdown, Survey
-from regretless.experiments._checkers.assumptions import tail
+from regretless.experiments._analysis.survey import Breakdown, Survey, cells_of
+from regretless.experiments._checkers.assumptions import LEVEL, swing, tail
 from regretless.experiments._checkers.one_look import Cells
 from regretless.experiments._evidence.settings import Range
 
@@ -29,6 +36,12 @@ T = TypeVar("T")
 _CROWDS = {*USUAL["count"].split(), "people", "customers", "participants", "sessions", "visits"}
 _CHANCES = {*USUAL["probability"].split(), "prob", "proba", "p"}
 _OF_CHANCES = {*USUAL["arm"].split(), "score", "logged", "chosen", "assignment", "selection", "of"}
+_MANY = 100
+"""From this many values on, a column is taken for ids sooner than for segments."""
+_ENCODINGS: dict[Literal["percent", "inverse"], set[str]] = {
+    "percent": {"pct", "percent", "percentage"},
+    "inverse": {"weight", "weights", "ipw", "ips", "inverse", "w"},
+}
 _NO_COUNTS = {"id", "year", "month", "week", "date", "index", "revenue", "cost", "price", "spend"}
 
 
@@ -37,6 +50,9 @@ def surveyed(
 ) -> tuple[Survey, T]:
     """Have `gather` read the log, and again if that shows the columns to have other roles."""
     people = [place for place, title in enumerate(titles(log.head)) if names_units(title)]
+    given = columns.unit
+    if columns.count is None and log.head.find(*USUAL["count"].split()) is not None:
+        columns = replace(columns, unit=None)  # Whether that is a count shows only row by row.
     while True:
         survey = Survey(Reader(log, columns, reward_range), people)
         found, keys = gather(survey), survey.reader.keys.values()
@@ -49,7 +65,9 @@ def surveyed(
         if survey.arms < 2:
             return survey, found
         revisions = (revise(survey) for revise in (_count, _frequency, _probability, _unit))
-        if (revised := next(filter(None, revisions), None)) is None:
+        revised = next(filter(None, revisions), columns)
+        revised = revised if given is None else replace(revised, unit=given)
+        if revised == columns:
             return survey, found
         columns = revised
 
@@ -101,14 +119,16 @@ def _count(survey: Survey) -> Columns | None:
         return None
     names, named = titles(head), head.find(*USUAL["count"].split())
     binary = reader.whole and reader.reward_range == (0, 1)
-    people, found = any(map(names_units, names)), {}
+    people, found = "unit" in columns.settled or _has_people(survey), {}
+    if named in survey.values and not people:
+        return replace(columns, count=named)
     for place, table, sums in _numbers(survey):
         c, said = table.keys, words(names[place])
         if (c < 0).any() or (c % 1).any() or not c.any() or said & _NO_COUNTS or survey.origin:
             continue
         within = reader.whole and reader.low >= 0 and not (sums.squares > c * sums.sums).any()
         if people and place == named and within and not binary:
-            return replace(columns, count=place, unit=EACH_ROW)
+            return replace(columns, count=place)
         hinted, fit = bool(said & _CROWDS), _proportion(table, sums, within)
         means = _by_arm(table, c * sums.rows) / _by_arm(table, sums.rows)
         large, ratio = means.mean() >= 30, means.max() / max(means.min(), 1e-9)
@@ -116,8 +136,8 @@ def _count(survey: Survey) -> Columns | None:
             continue
         if (hinted and large) or (fit < 0.3 and ratio > 1.5 and sums.rows.sum() >= 6 - 2 * large):
             found[place] = (hinted, bool(np.ptp(c)), within)
-        elif within and large and _is_grid(survey, exactly=True):
-            found[place] = (False, bool(np.ptp(c)), ratio < 1.05 or fit < 0.3)
+        elif large and (within or ratio > 1.05) and _is_grid(survey, exactly=True):
+            found[place] = (False, bool(np.ptp(c)), within and (ratio < 1.05 or fit < 0.3))
     best = [place for place, rank in found.items() if rank[:2] == max(found.values())[:2]]
     if len(best) == 1 and found[best[0]][2]:
         return replace(columns, count=best[0])
@@ -129,6 +149,17 @@ def _count(survey: Survey) -> Columns | None:
             f'{amounts}. If each row is one unit, pass --count "".'
         )
     return None
+
+
+def _has_people(survey: Survey) -> bool:
+    """Whether a column is named as ids of units are, and is no mere label of a few accounts."""
+    names = titles(survey.reader.log.head)
+    return any(
+        np.unique(breakdown.table().keys).size > survey.arms
+        and not 1 < labels_of_grid(survey, breakdown) < _MANY
+        for place, breakdown in survey.values.items()
+        if names_units(names[place])
+    )
 
 
 def _proportion(table: Grouped, sums: Cells, successes: bool) -> float | None:
@@ -172,10 +203,12 @@ def _probability(survey: Survey) -> Columns | None:
         return None
     units = survey.cells(survey.order).units.sum(axis=0)
     for place, table, sums in _numbers(survey):
-        p = table.keys
+        said = words(names[place]) - words(" ".join(survey.reader.arms)) - _OF_CHANCES
+        encoding = next((name for name, hints in _ENCODINGS.items() if said & hints), None)
+        encoding = encoding or ("percent" if said & _CHANCES else None)
+        p = decoded(table.keys, encoding := encoding if table.keys.max() > 1 else None)
         if np.unique(table.arm).size < survey.arms or not (p.min() > 0 and p.max() <= 1):
             continue
-        said = words(names[place]) - words(" ".join(survey.reader.arms)) - _OF_CHANCES
         hinted, loosest = bool(said) and said <= _CHANCES, 0.2 if columns.count is None else 0.02
         for opposite in [None, *range(2 * (survey.arms == 2))]:
             chosen = np.where(table.arm == opposite, 1 - p, p)
@@ -191,7 +224,7 @@ def _probability(survey: Survey) -> Columns | None:
                 hinted or (error.max() < loosest and _tells(table, sums, chosen))
             ):
                 other = None if opposite is None else survey.reader.arms[opposite]
-                return replace(columns, probability=place, opposite=other)
+                return replace(columns, probability=place, opposite=other, encoding=encoding)
     return None
 
 
@@ -214,35 +247,66 @@ def _unit(survey: Survey) -> Columns | None:
     columns, names = survey.reader.columns, titles(survey.reader.log.head)
     if columns.unit is not None or "unit" in columns.settled or columns.baseline is not None:
         return None
-    whole, found = survey.cells(survey.order).pooled(), {}
-    rows, grid = whole.rows.sum(), columns.count is not None and _is_grid(survey)
-    chance = max(float((whole.rows**2).sum() / rows**2), survey.chosen / rows)
+    whole = survey.cells(survey.order).pooled()
+    grid, found = columns.count is not None and _is_grid(survey), {}
     for place, breakdown in survey.values.items():
         table, hinted = _filled(breakdown.table()), names_units(names[place])
-        sums, ids = _sums(table), np.unique(table.keys, return_inverse=True)[1]
-        sizes = np.bincount(ids, sums.rows)[ids]
-        distinct, repeated = table.keys.size * 2**breakdown.level, sums.rows @ (sizes > 1)
-        if place == columns.period or distinct < (2 if hinted else 3) * survey.arms:
+        if place == columns.period or table.keys.size < (2 if hinted else 3) * survey.arms:
             continue
-        same = (sums.rows * (sums.rows - 1) / np.maximum(sizes - 1, 1)).sum()
+        nobody = _nobody(table)
+        table = table.where(np.flatnonzero(table.keys != nobody))
+        sums, distinct = _sums(table), table.keys.size * 2**breakdown.level
+        loyalty, repeated = _loyalty(survey, table, whole)
         if not repeated:
-            likely = place in survey.repeating
-        elif hinted:
-            likely = same > repeated * (1 + chance) / 2 or same == repeated
+            likely = place in survey.repeating and nobody == BLANK
+        elif loyalty < (0.3 if hinted or distinct >= 2 * _MANY else 0.75):
+            # Ids may start again in each arm. Then one id's rows differ by arm more than by chance.
+            numbered = hinted or "id" in words(names[place]) or _is_numbering(table)
+            likely = numbered and not grid and swing(cells_of(table, survey.arms).filled()) < LEVEL
         else:
-            filled = 2 * sums.rows.sum() * 2**breakdown.level > rows
-            sticks = same > repeated * (3 + chance) / 4 and sums.rows.sum() >= table.keys.size + 10
+            rows = sums.rows.sum()
+            enough = (
+                2 * rows * 2**breakdown.level > whole.rows.sum() and rows >= sums.rows.size + 10
+            )
             # Among totals, rows vary too much for other reasons than a shared unit.
-            rivals = columns.count is not None and (2 * repeated < sums.rows.sum() or grid)
-            likely = filled and sticks and not rivals and _clusters(table, sums, whole)
+            rivals = columns.count is not None and (2 * repeated < rows or grid)
+            likely = hinted or (enough and not rivals and _clusters(table, sums, whole))
         if likely:
-            found[place] = distinct
+            found[distinct, place] = nobody
     if found and not columns.frequency:
-        return replace(columns, unit=min(found, key=found.__getitem__))
+        return replace(columns, unit=min(found)[1], nobody=found[min(found)])
     return replace(columns, unit=EACH_ROW) if _rows_are_units(survey, whole) else None
 
 
-def _clusters(table: Grouped, sums: Cells, whole: Cells) -> bool:
+def _is_numbering(table: Grouped) -> bool:
+    """Whether the keys count up from 0 or 1 in each arm, with about as many rows for each."""
+    keys, rows = np.unique(table.keys), _sums(table).rows
+    counting = keys.size >= 10 and keys[0] in (0, 1) and (np.diff(keys) == 1).all()
+    return bool(counting and rows.min() * 2 > rows.max())
+
+
+def _nobody(table: Grouped) -> float:
+    """Return an id such as 0 or "guest" that has far more rows than any other, in two arms."""
+    rows = _sums(table).rows
+    third, second, first = rows.argsort()[-3:]
+    shared = table.keys[first] == table.keys[second] and rows[second] > 3 * rows[third]
+    return float(table.keys[first]) if shared else BLANK
+
+
+def _loyalty(survey: Survey, table: Grouped, whole: Cells) -> tuple[float, float]:
+    """Return how far rows with one key share their arm, from 0 for chance to 1; and how many do.
+
+    Where probabilities were logged, a policy that favours one arm for a unit is chance too.
+    """
+    rows, ids = _sums(table).rows, np.unique(table.keys, return_inverse=True)[1]
+    sizes, total = np.bincount(ids, rows)[ids], whole.rows.sum()
+    repeated = float(rows @ (sizes > 1))
+    same = (rows * (rows - 1) / np.maximum(sizes - 1, 1)).sum() / max(repeated, 1)
+    chance = min(max((whole.rows**2).sum() / total**2, survey.chosen / total), 1 - 1e-9)
+    return float((same - chance) / (1 - chance)), repeated
+
+
+def _clusters(table: Grouped, sums: Cells, whole: Cells, level: float = 0.05) -> bool:
     """Whether rows with one key vary together, by more than independent units could."""
     rates = whole.means[0]
     variances = (whole.misfit(whole.means) / np.maximum(whole.sizes, 1))[0]
@@ -252,7 +316,7 @@ def _clusters(table: Grouped, sums: Cells, whole: Cells) -> bool:
     freedom = due.sum() ** 2 / max((due**2).sum(), 1e-300)
     # Values that lie apart by arm are more often measurements that the arm has shifted.
     apart = np.count_nonzero(np.diff(table.arm)) < table.arm.size / 4
-    return bool(ratio > (1.5 if apart else 1.1) and tail(ratio * freedom, freedom) < 0.05)
+    return bool(ratio > (1.5 if apart else 1.1) and tail(ratio * freedom, freedom) < level)
 
 
 def _rows_are_units(survey: Survey, whole: Cells) -> bool:
@@ -260,8 +324,13 @@ def _rows_are_units(survey: Survey, whole: Cells) -> bool:
     columns = survey.reader.columns
     if columns.count is None or columns.frequency or columns.squares is not None:
         return False
-    if whole.rows.max() <= 64 or _is_grid(survey):
+    if _has_people(survey):
+        return True
+    if _is_grid(survey):
         return False
+    if not survey.order.level:  # Few rows are units only if they differ as cities or shops do.
+        table = survey.order.table()
+        return not columns.any_time and _clusters(table, _sums(table), whole, LEVEL)
     small = bool(whole.counts.sum() < 100 * whole.rows.sum())
     return small or not (columns.any_time or any(each.level for each in survey.times.values()))
 

@@ -15,7 +15,7 @@ from regretless._tables.long import Batch, Labels, Log
 from regretless._tables.options import flag
 from regretless._tables.values import TRUTH
 from regretless.experiments._analysis.asked import ROUNDING
-from regretless.experiments._analysis.columns import EACH_ROW, Columns
+from regretless.experiments._analysis.columns import EACH_ROW, Columns, decoded
 from regretless.experiments._analysis.groups import Grouped, Groups
 from regretless.experiments._evidence.settings import LARGEST_AMOUNT, Range, checked_range
 
@@ -110,6 +110,8 @@ class Reader:
             notes.append(f"Capped {counted(self.capped, 'reward')} to the declared range.")
         for name, first in list(self._arms.merged.items())[:5]:
             notes.append(f"The arm {quoted(name)} was taken to be {quoted(first)}.")
+        if columns.encoding is not None:
+            notes.append(f"The probability is logged as its {columns.encoding}.")
         if columns.opposite is not None:
             notes.append(f"The probability is that of not getting {quoted(columns.opposite)}.")
         if columns.frequency:
@@ -161,18 +163,22 @@ class Reader:
         groups, places, first = Groups(), [place for place in self.keys if place != column], None
         for rows in self._read():
             ids, first = rows.keys[column], first or rows
-            if (blank := ids == BLANK).any():
-                ids = np.where(blank, -TEXTS - STEP * (self.rows - np.arange(ids.size)), ids)
+            position = np.arange(self.rows - ids.size, self.rows, dtype=float)
+            if (blank := (ids == BLANK) | (ids == self.columns.nobody)).any():
+                ids = np.where(blank, -TEXTS - STEP * position, ids)
             others = [np.where(rows.keys[c] == BLANK, np.inf, rows.keys[c]) for c in places]
             drawn = [*rows.every, rows.chosen, rows.target, rows.context]
             fixed = [s * part.astype(float) for part in drawn if part is not None for s in (1, -1)]
-            if groups.add(Grouped(ids, rows.arm, [rows.counts, rows.sums], [*others, *fixed])):
+            if groups.add(
+                Grouped(ids, rows.arm, [rows.counts, rows.sums], [*others, *fixed, position])
+            ):
                 groups.table()
         if first is None:
             return
         table = groups.table()
+        table = table.where(table.least[-1].argsort())
         (counts, sums), others = table.sums, list(table.least[: len(places)])
-        lowest, highest = (table.least[len(places) + i :: 2] for i in (0, 1))
+        lowest, highest = (table.least[len(places) + i : -1 : 2] for i in (0, 1))
         if any((abs(a + b) > 1e-9).any() for a, b in zip(lowest, highest, strict=True)):
             raise self.log.head.error(
                 None,
@@ -281,7 +287,8 @@ class Reader:
         return squares
 
     def _probability(self, batch: Batch, column: int) -> Floats:
-        values = batch.numbers[column]
+        encoding = self.columns.encoding if column == self.columns.probability else None
+        values = decoded(batch.numbers[column], encoding)
         if not (values.min() >= 0 and values.max() <= 1):
             problem = "a probability lies between 0 and 1. Correct it, or add a percent sign."
             self._refuse(batch, (values < 0) | (values > 1), column, problem)

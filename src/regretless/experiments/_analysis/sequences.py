@@ -54,7 +54,7 @@ class Gathered:
     def __init__(self, survey: Survey, sign: int, terms: Terms | None = None) -> None:
         self.survey, self.sign, reader = survey, sign, survey.reader
         self.units = self.earned = self.highest = self.left_out = 0.0
-        self.lowest, self._rows, self._void = 1.0, 0, False
+        self.lowest, self._rows, self._flips, self._void = 1.0, 0, 0, False
         self._least = np.ones(len(reader.columns.probabilities))
         self._always = np.ones(self._least.size, dtype=bool)
         self._moments = np.zeros((5, self._least.size))
@@ -90,8 +90,14 @@ class Gathered:
             gradual = changes.sum() < (second - first**2).sum() / 2
             segments = any(True for _ in segmenting(self.survey))
             alike = segments or not (dear and gradual)
-            terms = terms._replace(alike=alike, barred=segments and not self._always.all())
+            # A pause is one stretch of rows or of time. Zeros all over the log are a segment's.
+            barred = not self._always.all() and (segments or self._is_scattered())
+            terms = terms._replace(alike=alike or barred, barred=barred)
         return self if terms == self.terms else Gathered(self.survey, self.sign, terms)
+
+    def _is_scattered(self) -> bool:
+        by_time = assumptions.split_changes(main_periods(self.survey).cells.filled())
+        return self._flips > 20 * self.terms.arms and not by_time
 
     def _guess(self) -> float:
         low, high = self.survey.reader.reward_range
@@ -135,6 +141,7 @@ class Gathered:
         """Return each arm's least probability so far, and bring earlier sums to that weight."""
         open_ = chances > 0
         self._always &= open_.all(axis=0)
+        self._flips += int(np.count_nonzero(open_[1:] != open_[:-1]))
         powers = [units @ (open_ * np.where(open_, chances, 1) ** k) for k in (0, 1, -1, 2)]
         self._moments += [*powers, (np.diff(chances, axis=0) ** 2).sum(axis=0)]
         if not self.terms.alike:

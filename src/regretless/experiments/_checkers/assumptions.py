@@ -55,9 +55,9 @@ def swing(cells: Cells) -> float:
     freedom = np.count_nonzero(ran) - sum(ran.shape) + 1
     if freedom <= 0 or not spare.any():
         return 1.0
-    # A cell's variance is its period's times its arm's, each shrunk by two units to the whole's.
+    # A cell's variance is its period's times its arm's, each shrunk by 20 units to the whole's.
     usual = max(spread.sum() / spare.sum(), 1e-18 * abs(means).max() ** 2, 1e-100)
-    by_arm, by_period = ((spread.sum(i) + 2 * usual) / (spare.sum(i) + 2) for i in (0, 1))
+    by_arm, by_period = ((spread.sum(i) + 20 * usual) / (spare.sum(i) + 20) for i in (0, 1))
     weights = cells.units * usual / np.outer(by_period, by_arm)
     effects, lifts = np.zeros(ran.shape[1]), np.ones(ran.shape[1])
     for _ in range(_SWEEPS):
@@ -87,33 +87,34 @@ def follows_outcome(cells: Cells) -> bool:
     Then the better arm is more common in the periods with high rewards, but not among units with
     the same outcome. A split that really changed shows among those too.
     """
-    n, rewarded = cells.units, (cells.hits, cells.units - cells.hits)
-    found = [_correlations(n, cells.sums, cells.squares), _correlations(n, cells.hits, cells.hits)]
-    for z, given_outcome, _ in found:
-        if z > 2.5 and given_outcome < min(z / 2, 3):
-            return True
-    _, given_outcome, explained = found[1]
-    steady = given_outcome < 3 and tail(*np.sum([pearson(part) for part in rewarded], 0)) > LEVEL
-    return steady and (explained > 0.5 or settles_outcome(cells))
+    n, hits = cells.units, cells.hits
+    follows, unrelated, explained = _given_outcome(n, hits, hits)
+    steady = unrelated and tail(*np.add(pearson(hits), pearson(n - hits))) > LEVEL
+    return follows or (steady and (explained > 0.5 or settles_outcome(cells)))
 
 
-def _correlations(n: Floats, sums: Floats, squares: Floats) -> tuple[float, float, float]:
-    """Relate the levels of a unit's arm and of its period, and its outcome.
+def may_follow_amount(cells: Cells) -> bool:
+    """Whether the same holds for the size of the reward. A strong trend looks no different."""
+    return _given_outcome(cells.units, cells.sums, cells.squares)[0]
 
-    Return the z-scores of the first two's correlation and of their partial correlation given the
-    outcome, and the correlation of the last two.
+
+def _given_outcome(n: Floats, sums: Floats, squares: Floats) -> tuple[bool, bool, float]:
+    """Correlate the mean of a unit's arm with that of its period, also given its own outcome.
+
+    Return whether the outcome explains a clear correlation away, whether it leaves none, and its
+    own correlation with the period's mean.
     """
     total, mean = n.sum(), sums.sum() / n.sum()
-    arm = sums.sum(axis=0) / n.sum(axis=0) - mean
-    period = sums.sum(axis=1) / n.sum(axis=1) - mean
+    arm, period = (sums.sum(axis) / n.sum(axis) - mean for axis in (0, 1))
     spreads = n.sum(axis=0) @ arm**2, n.sum(axis=1) @ period**2, squares.sum() - total * mean**2
     if min(spreads[1:]) <= 1e-12 * squares.sum():
-        return 0.0, 0.0, 0.0
+        return False, False, 0.0
     a, p, y = (math.sqrt(max(spread, 1e-300)) for spread in spreads)
-    both, acts, explained = period @ n @ arm / (a * p), a / y, period @ sums.sum(axis=1) / (p * y)
+    both, acts, explained = period @ n @ arm / (a * p), a / y, p / y
     left = (1 - acts**2) * (1 - explained**2)
     partial = (both - acts * explained) / math.sqrt(left) if left > 1e-4 else 0.0
-    return abs(both) * math.sqrt(total), abs(partial) * math.sqrt(total), float(explained)
+    z, given = abs(both) * math.sqrt(total), abs(partial) * math.sqrt(total)
+    return bool(z > 2.5 and given < min(z / 2, 3)), bool(given < 3), explained
 
 
 def running_odds(cells: Cells) -> float:
@@ -123,21 +124,31 @@ def running_odds(cells: Cells) -> float:
     totals too much. Either reading may have more spread than its units explain.
     """
     steps = increments(cells)
-    both = (cells.units > 0).sum(axis=0) > 1
-    valid = (steps.units >= 0) & (steps.squares >= 0)
-    valid &= steps.sums**2 <= steps.squares * steps.units * (1 + 1e-9)
-    if not (valid.all() and both.all() and ((steps.units > 0).sum(axis=0) > 1).all()):
-        return -math.inf
     counted = steps.units > 0
+    valid = (steps.squares >= 0) & (steps.sums**2 <= steps.squares * steps.units * (1 + 1e-9))
+    # A correction may take back a reward now and then.
+    if (steps.units < 0).any() or valid.mean() < 0.9 or (counted.sum(axis=0) < 2).any():
+        return -math.inf
     return _likelihood(steps, counted) - _likelihood(cells, counted)
 
 
 def increments(cells: Cells) -> Cells:
-    """Return what each period added to running totals. One without a row added nothing."""
+    """Return what each period added to running totals. One without a row added nothing.
+
+    Totals that fall by over two thirds, at most every fifth period, have started afresh.
+    """
     periods, arms = np.indices(cells.rows.shape)
     last = np.maximum.accumulate(periods * (cells.rows > 0))
-    steps = Cells(*(np.diff(part[last, arms], axis=0, prepend=0) for part in cells))
-    return steps._replace(rows=cells.rows)
+    totals = np.array(cells)[:, last, arms]
+    before = np.pad(totals[:, :-1], ((0, 0), (1, 0), (0, 0)))
+    afresh = 3 * totals[1] < before[1]
+    return Cells(cells.rows, *(totals - before * ~(afresh & (afresh.mean() <= 0.2)))[1:])
+
+
+def is_cohort(cells: Cells) -> bool:
+    """Whether each period may count the same units again, with their rewards so far."""
+    rising = (np.diff(cells.sums, axis=0) >= 0).all() and (cells.sums[-1] > cells.sums[0]).all()
+    return len(cells.units) > 3 and bool(rising and (cells.units == cells.units[0]).all())
 
 
 def _likelihood(cells: Cells, counted: Flags) -> float:
@@ -145,4 +156,5 @@ def _likelihood(cells: Cells, counted: Flags) -> float:
     variances = (cells.units * np.maximum(whole.misfit(whole.means) / whole.units, 1e-100))[counted]
     errors = (cells.sums - whole.means * cells.units)[counted] ** 2 / variances
     excess = max(errors.mean(), 1.0)
-    return -float(np.log(excess * variances).sum() + errors.sum() / excess) / 2
+    fit = np.log(excess * variances).sum() + errors.sum() / excess
+    return -float(fit / 2 + 2 * np.log(excess))  # The more excess, the less likely beforehand.
