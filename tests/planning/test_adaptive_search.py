@@ -171,3 +171,11 @@ def test_remarks_and_second_names_never_pass_for_tests(tmp_path):
     chosen = read_search(file, hypotheses="trouble", tests=["listen", "look"])
     assert (chosen.hypotheses, chosen.tests) == (problem.hypotheses, problem.tests)
     assert check(chosen, adaptive_search(chosen).solution)
+
+
+def test_a_second_name_does_not_pass_for_a_test_that_settles_everything(tmp_path):
+    rows = "".join(f"f{i},K-{i},{i % 2},{i // 2}\n" for i in range(6))
+    (path := tmp_path / "faults.csv").write_text("fault,Teilenummer,hum,heat\n" + rows)
+    with pytest.raises(InputError, match="second name"):
+        read_search(path)
+    assert read_search(path, tests=["hum", "heat"]).tests == ("hum", "heat")

@@ -13,7 +13,6 @@ from regretless._cli.terminal import SEE_ALL, complain, progress_bar, say, show_
 from regretless._core.driver import Interrupted
 from regretless._core.result import Result
 from regretless._report.planning import words
-from regretless.planning._optimal.question import TOL
 
 _MOST_STATES = 40
 
@@ -24,7 +23,7 @@ def plan(
     *,
     goal: Goal = Goal(),
     method: Annotated[str, Parameter(group=options.SEARCH)] = "auto",
-    tol: Annotated[float, Parameter(group=options.SEARCH)] = TOL,
+    tol: Annotated[float | None, Parameter(group=options.SEARCH)] = None,
     time_limit: Annotated[float | None, Parameter(group=options.SEARCH)] = None,
     output: Output = Output(),
     reading: Reading = Reading(),
@@ -39,7 +38,7 @@ def plan(
     method
         value_iteration, policy_iteration, modified_policy_iteration or linear_program.
     tol
-        The largest acceptable loss, in units of reward. The default is 1e-6.
+        The largest acceptable loss, in units of reward. By default 1e-6; less for tiny rewards.
     time_limit
         Stop after this many seconds with the best policy so far.
     """

@@ -11,7 +11,7 @@ from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError
 from regretless._report.planning import words
 from regretless.planning._optimal.answers import load
-from regretless.planning._optimal.question import TOL
+from regretless.planning._optimal.stated import Misstated
 
 
 def verify(
@@ -34,7 +34,7 @@ def verify(
         The JSON or CSV that plan writes, or a table of state and action, with a column step or
         probability if needed. The numbers in a column named value must be right too.
     tol
-        The largest loss that passes. The default is 1e-6.
+        The largest loss that passes. The default is that of plan.
     """
     options.require_amounts(tol=tol)
     output.prepare(problem, answer)
@@ -48,7 +48,7 @@ def verify(
         conclusion = (
             f"The policy {verdict}: it loses at most {format_bound(bound)} {words.per(mdp)}."
         )
-        if not audit.passed and bound <= (TOL if tol is None else tol):
+        if not audit.passed and all(isinstance(found, Misstated) for found in audit.findings):
             conclusion = (
                 "The answer does not pass: its values are wrong, though its policy loses at most "
                 f"{format_bound(bound)} {words.per(mdp)}."

@@ -14,11 +14,10 @@ from regretless._tables.labels import quoted
 from regretless.planning._advice.catalogue import PLANNER
 from regretless.planning._advice.plans import best_plan, evaluate, silence
 from regretless.planning._checkers.advice import certificate, losses
+from regretless.planning._checkers.tolerance import allowance
 from regretless.planning._mixed import Lookup
 from regretless.planning._model.advice import Advice, Setting, setting, spoken
 from regretless.planning._model.mdp import MDP
-
-_TOL = 1e-6
 
 
 def advise(
@@ -27,7 +26,7 @@ def advise(
     adherence: Any,
     *,
     charge: float = 0.0,
-    tol: float = _TOL,
+    tol: float | None = None,
     time_limit: float | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result[Advice]:
@@ -42,6 +41,8 @@ def advise(
         Advice never makes an action less likely, so a chance below the person's own counts as that.
     charge
         What each piece of advice costs, in units of reward.
+    tol
+        Largest acceptable loss, with the same default as in `optimal_policy`.
 
     Examples
     --------
@@ -49,7 +50,8 @@ def advise(
     >>> [advise(mdp, [[0.5, 0.5]], 0.8, charge=c).solution.at(0) for c in (0.2, 0.4)]
     ['walk', None]
     """
-    posed, allowed = setting(mdp, person, adherence, charge), number("tol", tol, 0)
+    posed = setting(mdp, person, adherence, charge)
+    tol = None if tol is None else number("tol", tol, 0)
     sign = -1.0 if mdp.cost else 1.0
 
     def by_state(values: Floats) -> dict[str, float]:
@@ -62,7 +64,7 @@ def advise(
         advice = Advice(
             by_state(sign * values), by_state(unaided), by_state(count), mdp, Lookup(mdp), plan
         )
-        loss = losses(posed, plan, values, values)
+        loss, allowed = losses(posed, plan, values, values), allowance(mdp, tol, values)
         return Verdict(advice, certificate(loss), bool(loss.max() <= allowed), float(loss.max()))
 
     return drive(
@@ -91,11 +93,10 @@ def audit(
     entry means silence. With a horizon it may be a list of those, one per step.
     """
     posed = setting(mdp, person, adherence, charge)
-    allowed = _TOL if tol is None else number("tol", tol, 0)
+    tol = None if tol is None else number("tol", tol, 0)
     plan, best = _read_plan(posed, advice), best_plan(posed)
-    loss = losses(
-        posed, plan, *(evaluate(posed, p, mdp._gains, posed.charge) for p in (plan, best))
-    )
+    earned, most = (evaluate(posed, own, mdp._gains, posed.charge) for own in (plan, best))
+    loss, allowed = losses(posed, plan, earned, most), allowance(mdp, tol, most)
     findings = []
     for state in np.argsort(-loss, kind="stable")[:5]:
         if loss[state] > allowed:

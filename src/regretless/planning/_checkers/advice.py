@@ -23,12 +23,25 @@ def _step(setting: Setting, values: Floats, plan: Indices | None) -> Floats:
     return silence + np.where(plan == SILENT, 0, gain[plan])
 
 
+def _size(setting: Setting, plan: Indices, best: Floats) -> float:
+    """Bound the rewards that can enter a sum.
+
+    A penalty that the person avoids and the plan does not advise matters only if advising it
+    could gain, and so only up to what the other actions and all later steps can make up for.
+    """
+    mdp = setting.mdp
+    sizes, counted = np.abs(mdp.rewards), (setting.own > 0) | (mdp._gains > 0)
+    counted[plan[plan != SILENT]] = True
+    rest = float(sizes[counted].max(initial=0.0))
+    later = rest * mdp.horizon if mdp.horizon else float(np.abs(best).max())
+    return min(float(sizes.max()), 2 * (rest + 2 * later))
+
+
 def losses(setting: Setting, plan: Indices, own: Floats, best: Floats) -> Floats:
     """Bound the loss from each state. `own` and `best` are guesses at values, and may be wrong."""
     mdp = setting.mdp
     # A charge that is never paid enters no sum, however large it is.
-    size = float(np.abs(mdp.rewards).max()) + setting.charge * bool((plan != SILENT).any())
-    size = error_scale(size)
+    size = error_scale(_size(setting, plan, best) + setting.charge * bool((plan != SILENT).any()))
     if mdp.horizon is None:
         stretch = 1 / (1 - mdp.discount)
         upper = best + stretch * (_step(setting, best, None) - best).max()

@@ -13,15 +13,25 @@ from regretless._numerics.convert import as_numbers
 from regretless._tables.labels import quoted
 from regretless.planning._model.draft import Draft, from_entries
 
+_STATE_FIRST, _ACTION_FIRST = "state,action,next", "action,state,next"
 
-def draft_of(transitions: Any, rewards: Any, states: Any, actions: Any, pairs: Any) -> Draft:
+
+def draft_of(
+    transitions: Any, rewards: Any, states: Any, actions: Any, pairs: Any, axes: str | None
+) -> Draft:
     """Copy a model in any layout. Only dense input is ever held densely."""
+    if axes not in (None, _STATE_FIRST, _ACTION_FIRST):
+        raise InputError(f'axes must be "{_STATE_FIRST}" or "{_ACTION_FIRST}", not {axes!r:.60}.')
+    if axes == _ACTION_FIRST and (isinstance(transitions, Mapping) or pairs is not None):
+        raise InputError("A dictionary, or pairs=, puts the state first. Leave out axes=.")
     if isinstance(transitions, Mapping):
         if not (states is None and actions is None and pairs is None):
             raise InputError("A dictionary's keys are the names. Leave out states= and actions=.")
         return _from_mappings(transitions, rewards)
     if hasattr(transitions, "columns") or isinstance(transitions, str):
         raise InputError("For a table or a file of transitions, call planning.read.")
+    transitions = _state_first("transitions", transitions, axes)
+    rewards = _state_first("rewards", rewards, axes)
     if pairs is None and _is_ragged(transitions):
         pairs = np.array([(s, a) for s, row in enumerate(transitions) for a in range(len(row))]).T
         transitions = [chances for row in transitions for chances in row]
@@ -42,6 +52,36 @@ def draft_of(transitions: Any, rewards: Any, states: Any, actions: Any, pairs: A
     return draft if offered.all() else draft.taking(np.flatnonzero(offered))
 
 
+def _state_first(what: str, given: Any, axes: str | None) -> Any:
+    """Turn one matrix per action into a row per state and action. Leave other layouts alone."""
+    from scipy.sparse import csr_array, issparse, vstack
+
+    listed = isinstance(given, list | tuple) and len(given) > 0
+    matrices = listed and all(len(getattr(part, "shape", ())) == 2 for part in given)
+    if matrices and any(map(issparse, given)):
+        if axes == _STATE_FIRST:
+            return csr_array(vstack(list(map(csr_array, given)), format="csr"))
+        count = given[0].shape[0]
+        if any(part.shape != (count, count) for part in given):
+            raise InputError(f"{what}: each action's matrix must be states by states.")
+        order = np.arange(count * len(given)).reshape(len(given), count).T.ravel()
+        return csr_array(vstack(list(map(csr_array, given)), format="csr"))[order]
+    square = matrices and {part.shape for part in given} == {given[0].shape[:1] * 2}
+    if issparse(given) or not (axes == _ACTION_FIRST or (square and axes is None)):
+        return given
+    cube = as_numbers([np.asarray(part) for part in given] if matrices else given, what).floats
+    if cube.ndim != 3:
+        return given
+    turned = cube.swapaxes(0, 1)
+    if axes is None and cube.shape == turned.shape and not np.array_equal(cube, turned):
+        raise InputError(
+            f"{what} lists {len(cube)} square matrices, and with as many actions as states they "
+            "could be one per action or one per state. Give the order of the axes: "
+            f'axes="{_ACTION_FIRST}" for one per action, or axes="{_STATE_FIRST}".'
+        )
+    return turned
+
+
 def _is_ragged(rows: Any) -> bool:
     nested = isinstance(rows, list | tuple) and all(
         isinstance(row, list | tuple) or (isinstance(row, np.ndarray) and row.ndim) for row in rows
@@ -50,21 +90,15 @@ def _is_ragged(rows: Any) -> bool:
 
 
 def _matrix(given: Any, listed: bool) -> Any:
-    from scipy.sparse import csr_array, issparse, vstack
+    from scipy.sparse import csr_array, issparse
 
-    if isinstance(given, list | tuple) and given and all(map(issparse, given)):
-        count = given[0].shape[0]
-        if any(part.shape != (count, count) for part in given):
-            raise InputError("transitions: each action's matrix must be states by states.")
-        order = np.arange(count * len(given)).reshape(len(given), count).T.ravel()
-        return csr_array(vstack(given, format="csr")).astype(float, copy=False)[order]
     if not issparse(given):
         given = as_numbers(given, "transitions").floats
     shape = given.shape
     if len(shape) == 3 and shape[0] == shape[2] and not listed:
         given = given.reshape((shape[0] * shape[1], shape[2]))
     elif len(shape) != 2 or not shape[1] or (shape[0] % shape[1] and not listed):
-        hint = " For [action][state][next], swap the first two axes." * (len(shape) == 3)
+        hint = f' For [action][state][next], give axes="{_ACTION_FIRST}".' * (len(shape) == 3)
         raise InputError(
             f"transitions has shape {shape}. Give transitions[state][action][next], or a matrix "
             f"with a row per state and action and a column per next state.{hint}"

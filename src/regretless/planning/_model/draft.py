@@ -1,23 +1,26 @@
 """A model as it was given, and the checks that make it fit to solve."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from regretless._core.errors import InputError
+from regretless._core.errors import InputError, number
 from regretless._numerics.arrays import Flags, Floats, Indices, Indices32, row_blocks
 from regretless._tables.labels import Names, counted, listed, quoted
 
 SLACK = 0.005 + 1e-12
-"""How far from 1 a sum of probabilities may be and still be rescaled."""
+"""How far from 1 a sum of probabilities may be and still be rescaled, however few its digits."""
 LARGEST = 1e100
 END = -1
 """The action of a terminal state."""
 
 _UNNOTICED = 1e-9
+_SINGLE_PRECISION = 1e-6
+_MOST_DECIMALS = 9
+_FEWEST_DIGITS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,8 @@ class Draft:
     notes: tuple[str, ...] = ()
     place: Callable[[int], str] = lambda pair: ""
     """Where a pair stands in its file, as the opening of a message."""
+    decimals: Callable[[Indices], Indices] = np.zeros_like
+    """The most decimal places that a file printed for each of these pairs, zeros included."""
 
     def state(self, state: int) -> str:
         """Quote a state's name."""
@@ -51,7 +56,7 @@ class Draft:
 
     def taking(self, pairs: Indices) -> "Draft":
         """Keep these pairs, in this order."""
-        place = self.place
+        place, decimals = self.place, self.decimals
         return replace(
             self,
             matrix=self.matrix[pairs],
@@ -59,6 +64,7 @@ class Draft:
             pair_states=self.pair_states[pairs],
             pair_actions=self.pair_actions[pairs],
             place=lambda pair: place(int(pairs[pair])),
+            decimals=lambda wanted: decimals(pairs[wanted]),
         )
 
 
@@ -67,8 +73,12 @@ def from_entries(
     states: Sequence[str],
     actions: Sequence[str],
     where: Callable[[Indices], str] = lambda rows: "",
+    decimals: Callable[[Indices], Indices] = np.zeros_like,
 ) -> Draft:
-    """Gather columns of state, action, next state, probability and the reward of that move."""
+    """Gather columns of state, action, next state, probability and the reward of that move.
+
+    Given some rows, `where` names them and `decimals` counts their probabilities' printed places.
+    """
     from scipy.sparse import csr_array
 
     state, action, successor = (np.asarray(column, np.int64) for column in entries[:3])
@@ -84,6 +94,12 @@ def from_entries(
         expected = reward[first] + extra
         # A fair bet must come to 0, or repeating it would look like endless gain.
         expected[np.abs(expected) < 1e-15 * np.bincount(pair, chance * np.abs(reward))] = 0
+
+    def printed(wanted: Indices) -> Indices:
+        rows, most = np.flatnonzero(np.isin(pair, wanted)), np.zeros(len(codes), np.int64)
+        np.maximum.at(most, pair[rows], decimals(rows))
+        return most[wanted]
+
     return Draft(
         matrix=csr_array((chance[order], successor[order], ends), (len(codes), len(states))),
         rewards=expected,
@@ -92,6 +108,7 @@ def from_entries(
         states=tuple(states),
         actions=tuple(actions),
         place=lambda wanted: where(np.flatnonzero(pair == wanted)),
+        decimals=printed,
     )
 
 
@@ -122,19 +139,20 @@ def _normalised(draft: Draft) -> Draft:
             f"{draft.state(matrix.indices[entry])} is {matrix.data[entry]:g}. "
             "Give a number from 0 to 1.",
         )
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
     sums = matrix @ np.ones(matrix.shape[1])
     off = np.flatnonzero((sums > 1 + _UNNOTICED) | (sums < 1 - _UNNOTICED))
-    wrong = off[np.abs(sums[off] - 1) > SLACK]
+    wrong = off[np.abs(sums[off] - 1) > _SINGLE_PRECISION]
+    wrong = wrong[~_rounded(draft, wrong, sums[wrong] - 1)]
     for pair in wrong[:1]:
         advice = "Add the missing next state" if sums[pair] < 1 else "Remove a repeated next state"
         more = f" The same goes for {counted(len(wrong) - 1, 'more action')}." * (len(wrong) > 1)
         raise draft.error(
             pair,
-            f"the probabilities for {draft.pair(pair)} add up to {sums[pair]:.6g}, not 1.\n"
+            f"the probabilities for {draft.pair(pair)} add up to {sums[pair]:.7g}, not 1.\n"
             f"{advice} or correct one of them.{more}",
         )
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
     for block in row_blocks(len(sums), 1):
         ends = matrix.indptr[block.start : block.stop + 1]
         matrix.data[ends[0] : ends[-1]] /= np.repeat(sums[block], np.diff(ends))
@@ -145,11 +163,52 @@ def _normalised(draft: Draft) -> Draft:
     return replace(draft, notes=(*draft.notes, note))
 
 
+def _rounded(draft: Draft, pairs: Indices, excess: Floats) -> Flags:
+    """Say for which pairs rounding explains the excess of their probabilities over 1.
+
+    A row may be printed to fixed decimals or to fixed significant digits. Either way trailing
+    zeros may be missing, so its longest number shows how many there were.
+    """
+    rows = draft.matrix[pairs]
+    owner, chances = np.repeat(np.arange(len(pairs)), np.diff(rows.indptr)), rows.data.clip(0, 2)
+    places = np.full(chances.size, _MOST_DECIMALS)
+    for count in reversed(range(_MOST_DECIMALS)):
+        places[np.isclose(chances.round(count), chances, rtol=1e-7, atol=0)] = count
+    zeros = -1 - np.floor(np.log10(np.where(chances > 0, chances, 1e-300)))
+    decimals, digits = draft.decimals(pairs).copy(), np.full(len(pairs), float(_FEWEST_DIGITS))
+    np.maximum.at(decimals, owner, places)
+    padded = decimals > np.maximum.reduceat(np.append(places, 0), rows.indptr[:-1])
+    np.maximum.at(digits, owner, np.where(padded[owner], decimals[owner], places) - zeros)
+    radii = 0.5 * 0.1 ** np.minimum(decimals[owner], digits[owner] + zeros)
+    # Two halves are both rounded up, or to the even digit, but never both down.
+    edge = np.where((excess < 0) & (np.diff(rows.indptr) <= 2), 1 - 1e-3, 1 + 1e-3)
+    return np.asarray(
+        np.abs(excess) <= np.minimum(edge * np.bincount(owner, radii, len(pairs)), SLACK)
+    )
+
+
+def final_values(draft: Draft, terminal: Mapping[Any, Any]) -> Floats | None:
+    """Return the value that a dictionary gives each state, or None if it gives none but 0."""
+    values = np.zeros(draft.matrix.shape[1])
+    if not _are_flags(terminal.values()):
+        values[_positions(draft, terminal)] = [
+            number(f"The value of terminal state {quoted(str(state))}", value, -LARGEST, LARGEST)
+            for state, value in terminal.items()
+        ]
+    return values if values.any() else None
+
+
+def _are_flags(items: Iterable[Any]) -> bool:
+    return all(isinstance(item, bool | np.bool_) for item in items)
+
+
 def _positions(draft: Draft, terminal: Any) -> list[int]:
+    if isinstance(terminal, Mapping) and _are_flags(terminal.values()):
+        terminal = [state for state, flag in terminal.items() if flag]
     several = isinstance(terminal, Iterable) and not isinstance(terminal, str)
     given = list(terminal) if several else [] if terminal is None else [terminal]
     count = draft.matrix.shape[1]
-    if len(given) == count and all(isinstance(item, bool | np.bool_) for item in given):
+    if len(given) == count and _are_flags(given):
         return [state for state, flag in enumerate(given) if flag]
     names = Names(draft.states or ()) if given else Names(())
     found = []
@@ -162,6 +221,11 @@ def _positions(draft: Draft, terminal: Any) -> list[int]:
             known = listed(draft.states) if draft.states else f"0 to {count - 1}"
             raise InputError(f"The terminal state {quoted(str(item))} is not one of: {known}.")
         found.append(state)
+    if len(set(found)) < len(found) == count and all(isinstance(item, Integral) for item in given):
+        raise InputError(
+            "terminal has a number for every state, and repeats some. List each terminal state "
+            "once, or give True or False for every state, or a dictionary of their values."
+        )
     return found
 
 

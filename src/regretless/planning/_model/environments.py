@@ -1,11 +1,19 @@
 """Gymnasium's toy-text environments, which publish their whole model."""
 
+from copy import copy, deepcopy
 from dataclasses import replace
 from typing import Any
 
 from regretless._core.errors import InputError, require_extra
 from regretless.planning._model.draft import from_entries
 from regretless.planning._model.mdp import MDP
+
+Outcome = tuple[float, int, float, bool]
+"""As in `P`: a probability, the next state, the reward, and whether the episode ends."""
+Table = dict[int, dict[int, list[Outcome]]]
+
+_BYSTANDERS = ("gymnasium.wrappers.common", "gymnasium.wrappers.rendering")
+"""The modules of Gymnasium's own wrappers that only check, count, reset or draw."""
 
 
 def from_gymnasium(
@@ -15,7 +23,8 @@ def from_gymnasium(
 
     `env` is an environment or its id. States and actions keep their numbers, and every move
     that ends an episode leads to one more state, "end". The environment's step limit is not
-    part of the model; give it as `horizon`.
+    part of the model; give it as `horizon`. Wrappers that change rewards, endings or actions
+    are part of it, and those that remember earlier steps or draw at random are refused.
     """
     if isinstance(env, str):
         require_extra("gym", "gymnasium")
@@ -32,7 +41,7 @@ def from_gymnasium(
             f"{type(inner).__name__} does not publish all its transitions as a table P. "
             "Use a toy-text environment such as FrozenLake-v1, or plan from a simulator."
         )
-    end = len(table)
+    table, end = _through_wrappers(env, inner, table), len(table)
     moves = [
         (state, action, end if done else successor, chance, reward)
         for state, offers in table.items()
@@ -43,3 +52,54 @@ def from_gymnasium(
     states, actions = [*map(str, range(end)), "end"], list(map(str, range(max(a) + 1)))
     draft = replace(from_entries((s, a, t, p, r), states, actions), terminal=(end,))
     return MDP(draft, None, discount=discount, horizon=horizon, average=average)
+
+
+def _through_wrappers(env: Any, inner: Any, table: Table) -> Table:
+    """Play every outcome through copies of the wrappers, forwards and backwards, and compare."""
+    wrappers = []
+    while env is not inner and hasattr(env, "env"):
+        if type(env).__module__ not in _BYSTANDERS:
+            wrappers.append(env)
+        env = env.env
+    if not wrappers:
+        return table
+    names = ", ".join(type(wrapper).__name__ for wrapper in wrappers)
+    try:
+        forwards, backwards = (_played(wrappers, inner, table, order) for order in (1, -1))
+        fault = "gives other results for the same move at other times"
+    except Exception as error:
+        forwards, backwards, fault = {}, table, f"could not be followed ({error!r:.80})"
+    if forwards != backwards:
+        raise InputError(
+            f"The environment is wrapped in {names}, which {fault}. Wrap it so that each step "
+            "depends on that move alone, or give env.unwrapped to plan without the wrappers."
+        )
+    return forwards
+
+
+def _played(wrappers: list[Any], inner: Any, table: Table, order: int) -> Table:
+    outer = base = copy(inner)
+    base.render_mode = None
+    for wrapper in reversed(wrappers):
+        outer = deepcopy(wrapper, {id(wrapper.env): outer, id(inner): base})
+    outer.reset(seed=order + 1)
+    asked: list[int] = []
+
+    def step(action: int) -> tuple[int, float, bool, bool, dict[str, float]]:
+        asked.append(action)
+        chance, base.s, reward, done = table[state][action][place]
+        return base.s, reward, done, False, {"prob": chance}
+
+    base.step = step
+    found: Table = {}
+    for state in list(table)[::order]:
+        for action in list(table[state])[::order]:
+            outcomes = found.setdefault(state, {}).setdefault(action, [])
+            asked.clear()
+            while not asked or len(outcomes) < len(table[state][asked[0]]):
+                base.s, place = state, len(outcomes)
+                _, reward, done, _, _ = outer.step(action)
+                if asked != asked[:1] * (place + 1) or not asked:
+                    raise ValueError("a step must pass on one action, and always the same")
+                outcomes.append((*table[state][asked[0]][place][:2], float(reward), bool(done)))
+    return found

@@ -1,6 +1,6 @@
 """The validated model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,14 +9,21 @@ import numpy as np
 
 from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Flags, Floats, Indices, Indices32, frozen
+from regretless._numerics.scales import ordinary
 from regretless._tables.labels import counted
 from regretless.planning._model.arrays import draft_of
-from regretless.planning._model.draft import Draft, validated
+from regretless.planning._model.draft import Draft, final_values, validated
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Criterion = Literal["discounted", "finite", "average", "total"]
+
+_FINAL_VALUES = (
+    "terminal gives values to states in which the process ends at once, which needs other states, "
+    "and a discount or the total. With a horizon they could also mean what is left after the last "
+    "step. List the terminal states alone, and add their values to the rewards of the moves."
+)
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -30,7 +37,7 @@ class MDP:
     transitions
         `transitions[state][action][next]`, as an array, lists or dictionaries; or a sparse
         matrix whose row `state * n_actions + action` holds those chances; or a list with one
-        sparse matrix per action. A row of zeros is an action that the state does not offer.
+        square matrix per action. A row of zeros is an action that the state does not offer.
     rewards
         `rewards[state][action]`, `rewards[state][action][next]`, or one per row or per state.
     discount
@@ -44,9 +51,13 @@ class MDP:
     states, actions
         Names. The default is "0", "1" and so on.
     terminal
-        The states in which the process ends.
+        The states in which the process ends, or a dictionary from each to its value. That is
+        earned one step after the move that reaches it, and `rewards` then includes it.
     pairs
         The state and the action of each row of a matrix, as two lists of positions.
+    axes
+        "state,action,next" or "action,state,next": the order of the axes wherever there are
+        three. A list of dense matrices needs it if there are as many actions as states.
 
     Attributes
     ----------
@@ -82,6 +93,8 @@ class MDP:
     cost: bool
     notes: tuple[str, ...]
     _states: tuple[str, ...] | None
+    _final: Floats | None
+    """The value of each terminal state, and 0 for the others; None if all are 0."""
 
     def __init__(
         self,
@@ -96,23 +109,29 @@ class MDP:
         actions: Iterable[object] | None = None,
         terminal: Any = None,
         pairs: Any = None,
+        axes: str | None = None,
     ) -> None:
         vars(self).update(objective(discount, horizon, average), cost=bool(cost))
         draft = transitions
         if not isinstance(draft, Draft):
-            draft = draft_of(transitions, rewards, states, actions, pairs)
+            draft = draft_of(transitions, rewards, states, actions, pairs, axes)
         barred = draft.rewards == (np.inf if cost else -np.inf)
         if barred.any():
             draft = draft.taking(np.flatnonzero(~barred))
         draft, ends = validated(draft, terminal)
-        matrix = draft.matrix
+        matrix, gains = draft.matrix, draft.rewards
+        final = final_values(draft, terminal) if isinstance(terminal, Mapping) else None
+        if final is not None:
+            if horizon is not None or average or ends.all():
+                raise InputError(_FINAL_VALUES)
+            gains = gains + self.discount * (matrix @ final) * ~ends[draft.pair_states]
         frozen(matrix.data)
         matrix.indices = frozen(matrix.indices.astype(np.int32, copy=False))
         matrix.indptr = frozen(matrix.indptr.astype(np.int32, copy=False))
         everyone = np.arange(len(ends) + 1, dtype=np.int32)
         vars(self).update(
             transitions=matrix,
-            rewards=frozen(np.ascontiguousarray(draft.rewards)),
+            rewards=frozen(np.ascontiguousarray(gains)),
             starts=frozen(np.searchsorted(draft.pair_states, everyone)),
             pair_states=frozen(draft.pair_states),
             pair_actions=frozen(draft.pair_actions),
@@ -120,6 +139,7 @@ class MDP:
             actions=draft.actions,
             notes=draft.notes,
             _states=draft.states,
+            _final=final,
         )
 
     @property
@@ -141,6 +161,11 @@ class MDP:
     def _gains(self) -> Floats:
         """The rewards, with costs negated so that more is always better."""
         return frozen(-self.rewards) if self.cost else self.rewards
+
+    @cached_property
+    def _ordinary(self) -> float:
+        """The range of the rewards and 0, without any that dwarf the differences among the rest."""
+        return ordinary(np.append(self.rewards, 0.0))[1] or 1.0
 
     def _state(self, state: int) -> str:
         return self._states[state] if self._states else str(state)

@@ -1,6 +1,8 @@
 """A model from a table with a row per transition."""
 
+import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,7 +70,13 @@ def read(
     numbers, notes = read_numbers([moves[:, [column]] for column in amounts], decimal)
     chance = numbers[1].floats[:, 0] if len(numbers) > 1 else np.ones(moves.height)
     entries = state, action, successor, chance, numbers[0].floats[:, 0]
-    draft = from_entries(entries, names, list(actions), lambda rows: _where(moves, rows))
+    draft = from_entries(
+        entries,
+        names,
+        list(actions),
+        partial(_where, moves),
+        partial(_decimals, moves, amounts[-1]),
+    )
     used = {*labels, *amounts, done}
     skipped = [f"Skipped {table.where(None, c)}." for c in range(table.width) if c not in used]
     draft = replace(draft, terminal=tuple(ends), notes=(*table.notes, *skipped, *notes))
@@ -120,6 +128,12 @@ def _end_episodes(done: Flags, state: Indices, successor: Indices, names: list[s
         successor[diverted] = len(names)
         names.append(distinct([*names, "end"])[-1])
     return list(np.unique(successor[done]).tolist())
+
+
+def _decimals(table: Table, column: int, rows: Indices) -> Indices:
+    """Count the printed decimal places of plain numbers and percentages."""
+    found = (re.fullmatch(r"\d*[.,](\d+) *(%?)", cell) for cell in table.cells[rows, column])
+    return np.array([len(own[1]) + 2 * len(own[2]) if own else 0 for own in found], np.int64)
 
 
 def _where(table: Table, rows: Indices) -> str:

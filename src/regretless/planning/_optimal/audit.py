@@ -12,6 +12,7 @@ from regretless._numerics.arrays import Flags, Floats
 from regretless._tables.labels import listed, quoted
 from regretless.planning._checkers import brackets
 from regretless.planning._checkers.residuals import Choices, floor
+from regretless.planning._checkers.tolerance import aim, allowance
 from regretless.planning._mixed import Lookup
 from regretless.planning._model.mdp import MDP
 from regretless.planning._optimal import totals
@@ -19,7 +20,7 @@ from regretless.planning._optimal.answers import Malformed, plain, rules_of
 from regretless.planning._optimal.evaluation import NEARLY_ONE, relative_values
 from regretless.planning._optimal.methods import backward_induction
 from regretless.planning._optimal.policy import Policy
-from regretless.planning._optimal.question import MAX_DECISIONS, TOL, optimal_policy, require_model
+from regretless.planning._optimal.question import MAX_DECISIONS, optimal_policy, require_model
 from regretless.planning._optimal.stated import misstated, stated_values
 from regretless.planning._optimal.sweeps import Rows, Step
 
@@ -36,7 +37,7 @@ def audit(
 ) -> Audit:
     """Bound what a policy loses against the best one, and judge any values stated beside it."""
     require_model(mdp, max_decisions)
-    tol, origins = TOL if tol is None else number("tol", tol, 0), _origins(mdp, start)
+    tol, origins = None if tol is None else number("tol", tol, 0), _origins(mdp, start)
     try:
         policy = plain(policy)
         rules, stated = rules_of(mdp, policy), stated_values(mdp, policy)
@@ -45,15 +46,15 @@ def audit(
     if mdp.horizon:
         rules *= mdp.horizon // len(rules)
         lower, upper = brackets.finite_bracket(mdp, rules.__getitem__)
+        tol = allowance(mdp, tol, upper)
         steps = backward_induction(Rows.of(mdp), mdp.horizon)
     else:
-        best = optimal_policy(mdp, tol=min(tol, TOL) / 100).solution
+        best = optimal_policy(mdp, tol=min(aim(mdp, tol), aim(mdp, None)) / 100).solution
         if endless := best._unbounded():
             return _unbounded(f"The {mdp._goal()} is unbounded from {listed(endless)}.")
-        lower, upper = (
-            _earned(mdp, rules[0], tol),
-            -best.lower_bound if mdp.cost else best.upper_bound,
-        )
+        upper = _as_gains(mdp, best.lower_bound if mdp.cost else best.upper_bound)
+        tol = allowance(mdp, tol, upper)
+        lower = _earned(mdp, rules[0], tol)
         steps = _best_step(best)
     certificate = brackets.loss_certificate(mdp, lower[origins], upper[origins])
     if not (origins.all() or mdp.average):
@@ -66,6 +67,12 @@ def audit(
     else:
         losses = _losses(mdp, np.where(origins | mdp.average, upper - lower, 0), tol)
     return Audit(certificate, False, (*losses, *_mistakes(mdp, rules, steps, tol), *wrong))
+
+
+def _as_gains(mdp: MDP, values: Floats) -> Floats:
+    """Turn a policy's values into the checker's, in which more is better and ends are worth 0."""
+    values = values if mdp._final is None else values - mdp._final
+    return -values if mdp.cost else values
 
 
 def _origins(mdp: MDP, start: Any) -> Flags:
@@ -99,7 +106,7 @@ def _best_step(best: Policy) -> Iterator[tuple[int, Step]]:
     mdp = best.mdp
     if np.isfinite(best.values).all():
         pairs = np.flatnonzero(mdp.pair_actions == best.actions[mdp.pair_states])
-        yield 0, Step(pairs, -best.values if mdp.cost else best.values, 0.0, 0.0)
+        yield 0, Step(pairs, _as_gains(mdp, best.values), 0.0, 0.0)
 
 
 def _losses(mdp: MDP, losses: Floats, tol: float) -> Iterator[Finding]:

@@ -14,12 +14,12 @@ from regretless._numerics.arrays import Floats, frozen
 from regretless._tables.labels import quoted
 from regretless.planning._checkers import brackets
 from regretless.planning._checkers.residuals import Choices
+from regretless.planning._checkers.tolerance import ABSOLUTE, aim, allowance
 from regretless.planning._model.mdp import MDP
 from regretless.planning._optimal.catalogue import METHODS
 from regretless.planning._optimal.policy import Policy
 from regretless.planning._optimal.task import Proposal, Task
 
-TOL = 1e-6
 MAX_DECISIONS = 200_000_000
 
 
@@ -28,7 +28,7 @@ def optimal_policy(
     *,
     max_decisions: int = MAX_DECISIONS,
     method: str = "auto",
-    tol: float = TOL,
+    tol: float | None = None,
     time_limit: float | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Result[Policy]:
@@ -45,8 +45,10 @@ def optimal_policy(
         "auto", "value_iteration", "policy_iteration", "modified_policy_iteration" or
         "linear_program".
     tol
-        Largest acceptable loss and width of a bracket, in units of reward. If a limit is reached
-        first, the result holds the best policy found, its larger bound and a status saying so.
+        Largest acceptable loss and width of a bracket, in units of reward. By default it is
+        1e-6, or 1e-5 of the ordinary range of the rewards if that is less, down to the rounding
+        of the values. If a limit is reached first, the result holds the best policy found, its
+        larger bound and a status saying so.
     time_limit
         Seconds.
 
@@ -57,18 +59,27 @@ def optimal_policy(
     [1]
     """
     require_model(mdp, max_decisions)
-    task = Task(mdp, number("tol", tol, 0), hurried=method == "auto")
+    tol = None if tol is None else number("tol", tol, 0)
+    task = Task(mdp, aim(mdp, tol), hurried=method == "auto")
     result = drive(
         "optimal_policy",
         task,
         choose(METHODS, method, task),
-        lambda proposal: _judge(task, proposal),
+        lambda proposal: _judge(mdp, tol, proposal),
         start=lambda: _myopic(mdp),
         time_limit=time_limit,
         progress=progress,
     )
-    endless = np.isinf(result.solution.values).any()
-    return replace(result, status="unbounded") if endless else result
+    found, loss = result.solution, result.certificate.bound
+    if np.isinf(found.values).any():
+        return replace(result, status="unbounded")
+    if loss is not None and loss <= _allowed(mdp, tol, found.lower_bound, found.upper_bound):
+        return replace(result, status="solved")
+    return result
+
+
+def _allowed(mdp: MDP, tol: float | None, lower: Floats, upper: Floats) -> float:
+    return allowance(mdp, tol, np.minimum(np.abs(lower), np.abs(upper)))
 
 
 def require_model(mdp: MDP, max_decisions: int) -> None:
@@ -92,8 +103,8 @@ def _myopic(mdp: MDP) -> Proposal:
     return Proposal(pairs)
 
 
-def _judge(task: Task, proposal: Proposal) -> Verdict[Policy]:
-    mdp, pairs, above, below = task.mdp, proposal.pairs, proposal.above, proposal.below
+def _judge(mdp: MDP, tol: float | None, proposal: Proposal) -> Verdict[Policy]:
+    pairs, above, below = proposal.pairs, proposal.above, proposal.below
     if pairs.ndim == 2:
         lower, upper = brackets.finite_bracket(mdp, lambda step: Choices.always(pairs[step]))
     elif above is None or below is None:
@@ -105,15 +116,20 @@ def _judge(task: Task, proposal: Proposal) -> Verdict[Policy]:
         upper = brackets.upper_values(mdp, above)
     certificate = brackets.loss_certificate(mdp, lower, upper)
     loss = np.inf if certificate.bound is None else certificate.bound
-    if mdp.average and loss > task.tol and above is not None:
-        _require_one_gain(mdp, Choices.always(pairs), above, task.tol)
+    allowed = _allowed(mdp, tol, lower, upper)
+    if mdp.average and loss > allowed and above is not None:
+        _require_one_gain(mdp, Choices.always(pairs), above, allowed)
     policy = _policy(mdp, proposal, lower, upper)
-    return Verdict(policy, certificate, loss <= task.tol, loss)
+    # Rounding excuses more than the usual tolerance only once the methods have done their best.
+    enough = min(allowed, ABSOLUTE) if tol is None else tol
+    return Verdict(policy, certificate, loss <= enough, loss)
 
 
 def _policy(mdp: MDP, proposal: Proposal, lower: Floats, upper: Floats) -> Policy:
     if mdp.cost:
         lower, upper = 0.0 - upper, 0.0 - lower
+    if mdp._final is not None:
+        lower, upper = lower + mdp._final, upper + mdp._final
     with np.errstate(invalid="ignore"):
         values = np.where(np.isfinite(upper - lower), (lower + upper) / 2, np.nan)
     gain = float(values[0]) if mdp.average else None

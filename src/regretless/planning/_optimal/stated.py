@@ -15,6 +15,10 @@ from regretless.planning._model.mdp import MDP
 from regretless.planning._optimal.answers import Malformed
 
 
+class Misstated(Finding):
+    """A fault in the values that an answer states, as opposed to one in its policy."""
+
+
 def stated_values(mdp: MDP, answer: Any) -> Floats:
     """Return a value by state, or under the average the gain alone. NaN is not stated."""
     found = np.full(1 if mdp.average else mdp.n_states, np.nan)
@@ -54,6 +58,8 @@ def misstated(
 ) -> Iterator[Finding]:
     """Name the values furthest outside the bracket, which holds the policy's and the best."""
     lower, upper = (0.0 - upper, 0.0 - lower) if mdp.cost else (lower, upper)
+    if mdp._final is not None:
+        lower, upper = lower + mdp._final, upper + mdp._final
     lower, upper = lower[: len(stated)], upper[: len(stated)]
     with np.errstate(invalid="ignore"):
         off = np.maximum(lower - stated, stated - upper)
@@ -65,7 +71,7 @@ def misstated(
         what = "gain" if name is None else f"value of state {quoted(name)}"
         side, end = ("least", lower[s]) if stated[s] < lower[s] else ("most", upper[s])
         message = f"The {what} is given as {stated[s]:.12g}, but it is at {side} {end:.12g}."
-        yield Finding(message, name)
+        yield Misstated(message, name)
 
 
 def _printed_rounding(stated: Floats) -> Floats:

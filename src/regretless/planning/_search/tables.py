@@ -23,6 +23,8 @@ _COST = ("cost", "costs", "testcost", "testcosts")
 _NAMES = ("hypothesis", "hypotheses", "fault", "diagnosis", "cause", "disease", "name", "id")
 _REMARKS = ("remark", "remarks", "note", "notes", "comment", "comments", "description", "details")
 _SENTENCE_WORDS = 4
+_FEWEST_TO_DOUBT = 5
+"""Among fewer hypotheses, a real test often tells all of them apart."""
 _UNIT = re.compile(r"[(\[%].*")
 
 
@@ -54,7 +56,7 @@ def read_search(
     if hypotheses is not None and not isinstance(hypotheses, str):
         raise InputError("For a table, hypotheses= is the title of the column of names.")
     table = open_table(_with_index(path), sheet, max_cells)
-    coded, own_priors, own_costs = _from_table(table, hypotheses, tests, decimal)
+    coded, own_priors, own_costs = _from_table(table, hypotheses, tests, decimal, costs is not None)
     return SearchProblem(
         coded,
         priors=own_priors if priors is None else priors,
@@ -92,7 +94,7 @@ def _name_column(table: Table, title: str | None, tests: Sequence[str] | None) -
     return 0
 
 
-def _test_columns(body: Table, others: list[int]) -> tuple[list[int], list[str]]:
+def _test_columns(body: Table, others: list[int], priced: bool) -> tuple[list[int], list[str]]:
     """Leave out remarks and second names, which would pass for a test that tells everything."""
     names, columns, notes = titles(body), [], []
     remarks, labels = _titled(names, _REMARKS), _titled(names, _NAMES)
@@ -104,6 +106,13 @@ def _test_columns(body: Table, others: list[int]) -> tuple[list[int], list[str]]
         elif unique and sum(len(cell.split()) for cell in cells) >= _SENTENCE_WORDS * len(cells):
             advice = 'Title it "remarks", or list the tests in read_search(tests=).'
             raise body.error(None, column, f"this column reads like remarks. {advice}")
+        elif unique and not priced and len(cells) >= _FEWEST_TO_DOUBT:
+            raise body.error(
+                None,
+                column,
+                "this column differs on every row, so it is either a second name or a test that "
+                'settles everything. Title it "id", or list the tests in read_search(tests=).',
+            )
         else:
             columns.append(column)
     return columns, notes
@@ -124,14 +133,14 @@ def _margins(table: Table, named: int) -> tuple[list[int], list[int]]:
 
 
 def _from_table(
-    table: Table, title: str | None, chosen: Sequence[str] | None, decimal: str | None
+    table: Table, title: str | None, chosen: Sequence[str] | None, decimal: str | None, costed: bool
 ) -> tuple[Coded, Floats, Floats]:
     named = _name_column(table, title, chosen)
     prior, priced = _margins(table, named)
     rows = [row for row in range(table.height) if row not in priced]
     columns, skipped = [_column(table, test) for test in chosen or ()], list[str]()
     if chosen is None and rows:
-        columns, skipped = _test_columns(table[rows, :], [named, *prior])
+        columns, skipped = _test_columns(table[rows, :], [named, *prior], costed or bool(priced))
     if not rows or not columns:
         raise InputError(f"{table.name} needs a named row per hypothesis and a column per test.")
     names = _hypotheses(table[rows, [named]])
