@@ -55,3 +55,14 @@ def test_targets_are_no_matrix_for_other_concepts_either(cli):
     assert code == 2
     assert "--resources" in err
     assert cli("solve", TARGETS, "--layout", "matrix")[0] == 0
+
+
+def test_patrols_differ_between_runs_and_their_seed_repeats_them(cli):
+    def drawn(*flags):
+        asked = TARGETS, *CONCEPT, "--resources", "2", "--schedules", "60", "--json", *flags
+        return json.loads(cli("solve", *asked)[1])["solution"]
+
+    first = drawn()
+    assert first["schedules"] != drawn()["schedules"]
+    assert first == drawn("--seed", str(first["seed"]))
+    assert "--seed 7 repeats" in cli("solve", TARGETS, *CONCEPT, "--resources=2", "--seed=7")[1]

@@ -118,3 +118,12 @@ def test_a_missing_column_is_named(tmp_path, column, advice):
     rows = [np.delete(line.split(","), column) for line in EXAMPLE.splitlines()]
     with pytest.raises(InputError, match=advice):
         read(tmp_path, "\n".join(map(",".join, rows)))
+
+
+def test_an_auction_with_few_moves_and_many_leaves_is_iterated_first():
+    grid = np.indices([5] * 6)
+    values, bids = grid[:3], grid[3:]
+    wins = bids == bids.max(axis=0)
+    game = games.bayesian_game(wins / wins.sum(axis=0) * (values - bids), np.full([5] * 3, 1 / 125))
+    result = games.nash(game)
+    assert (result.status, result.method) == ("solved", "dcfr")

@@ -161,10 +161,10 @@ def test_a_needed_probability_may_round_to_zero():
     assert games.check(game, [[0.5, 0.5, 0], [0.2, 0.8, 0]], decimals=4).passed
 
 
-def test_a_real_gain_is_mentioned_even_when_an_extreme_payoff_lets_it_pass():
+def test_an_extreme_payoff_lets_no_real_gain_pass():
     game = StrategicGame([[[3, 0], [5, 1], [-1e10, -1e10]], [[3, 5], [0, 1], [-1e10, -1e10]]])
     audit = games.check(game, ["1", "1"])
-    assert (audit.passed, [finding.gain for finding in audit.findings]) == (True, [2, 2])
+    assert (audit.passed, [finding.gain for finding in audit.findings]) == (False, [2, 2])
 
 
 def test_an_equilibrium_is_matched_by_its_labels():

@@ -126,7 +126,7 @@ def test_false_witnesses_never_lower_the_bound():
     plan, truth = best_plan(Defence(game, 0.0)), stackelberg(game).solution.payoffs[0]
     for _ in range(100):
         witnesses = {(j,): ((np.arange(2), rng.normal(size=2)),) for j in (0, 1)}
-        assert commitment.ceiling(problem, witnesses) >= 2.5 / 3
+        assert commitment.ceiling(problem, witnesses, 1e-10) >= 3.5 / 3
         order = plan.order if rng.random() < 0.5 else np.repeat(plan.order[:3], 2)
         forged = replace(plan, order=order, last=rng.integers(6, size=6))
         assert coverage.standing(game, 0.0, forged).ceiling >= truth
@@ -222,3 +222,21 @@ def test_patrols_must_fit_the_coverage(patrol, passes):
     )
     answer = {"coverage": [0.5, 0.5, 0.0], "schedules": [list(patrol)]}
     assert check(game, answer, question="stackelberg").passed == passes
+
+
+def test_patrols_are_fresh_unless_their_seed_is_given():
+    found = stackelberg(security(targets(np.random.default_rng(0), 12, False), 3)).solution
+    first, second = found.schedules(60), found.schedules(60)
+    assert first != second
+    assert found.schedules(60, rng=first.seed) == first
+
+
+@pytest.mark.parametrize("method", ["auto", "multiple_lps", "dobss"])
+def test_a_type_that_never_comes_need_not_meet_the_margin(method):
+    indifferent = games.StrategicGame([TEXTBOOK.payoffs[0], np.zeros((2, 2))])
+    result = stackelberg([TEXTBOOK, indifferent], prior=[1, 0], margin=0.2, method=method)
+    # By hand: the follower's lead is 1 - 2p, so p = 0.4, and the leader gets 3 + p.
+    assert result.status == "solved"
+    assert result.solution.payoffs[0] == pytest.approx(3.4)
+    assert games.check([TEXTBOOK, indifferent], result).passed
+    assert stackelberg([TEXTBOOK, indifferent], prior=[0.9, 0.1], margin=0.2).status == "infeasible"

@@ -18,6 +18,8 @@ A = TypeVar("A", bound=NDArray[Any])
 
 ROUNDOFF = 2.0**-53
 """The largest relative error of one rounded operation."""
+UNDERFLOW = 1e-300
+"""Added to a size, it makes a relative error cover products that fall below the normal floats."""
 
 
 def error_scale(size: float) -> float:

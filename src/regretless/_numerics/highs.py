@@ -46,6 +46,10 @@ def minimise(
         for name, value in options.items():
             solver.setOptionValue(name, value)
         load_program(solver, cost, matrix, rows, variables)
+        # On a badly scaled program HiGHS can circle for ever, and nothing interrupts a small one.
+        order = solver.getNumRow() + solver.getNumCol()
+        solver.setOptionValue("simplex_iteration_limit", min(10_000 + 100 * order, 2**31 - 1))
+        solver.setOptionValue("ipm_iteration_limit", 1000)
         if solver.getNumNz() > _BRIEF_ENTRIES:  # The callback costs a small program a fifth more.
             for callback in (solver.cbSimplexInterrupt, solver.cbIpmInterrupt):
                 callback.subscribe(lambda event: event.interrupt(abandoned.is_set()))

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number
-from regretless._numerics.arrays import ROUNDOFF, Floats, Objects
+from regretless._numerics.arrays import ROUNDOFF, UNDERFLOW, Floats, Objects
 from regretless._numerics.convert import as_numbers
 from regretless._tables.labels import listed, quoted
 from regretless.games._correlated_equilibrium import CostLimit
 from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre
 from regretless.games._strategic import StrategicGame
+
+_MOST_EXACT_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,10 @@ class Objective:
     parts: Floats
     offset: Fraction
     scale: float
-    error: float
-    """How far an entry of `parts` can lie from its true value."""
+    errors: Floats
+    """How far each entry of `parts` can lie from its true value."""
+    ordinary: float
+    """The share of `scale` that is left without extreme payoffs."""
 
 
 @dataclass(frozen=True)
@@ -132,11 +136,21 @@ def _weighted(name: str, tables: tuple[Payoffs, ...], weights: list[float]) -> O
     if not math.isfinite(size) or abs(offset) > 10**300:
         raise InputError("The objective is too large for floats. Divide its weights by a constant.")
     scale = sum(abs(weight) * table.spread for weight, table in pairs) or 1.0
-    total = np.zeros(tables[0].centred.size)
+    total, errors = np.zeros((2, 1, tables[0].centred.size))
     for weight, table in pairs:
-        total += weight * table.centred.ravel() / scale
-    error = sum(abs(w) * table.error for w, table in pairs) + (len(pairs) + 3) * ROUNDOFF * size
-    return Objective(name, total[None], offset, scale, error / scale)
+        term = weight * table.centred.ravel() / scale
+        total += term
+        errors += (len(pairs) + 4) * ROUNDOFF * (np.abs(term) + UNDERFLOW)
+    ordinary = sum(abs(weight) * table.ordinary for weight, table in pairs) / scale
+    # Where one player's huge loss is another's gain, rounding would be all that is left.
+    cancelled = np.flatnonzero(errors[0] > 1e-10 * (ordinary + np.abs(total[0])))
+    errors += sum(abs(weight) * table.common_error for weight, table in pairs) / scale
+    if 0 < cancelled.size <= _MOST_EXACT_CELLS:
+        cells = np.unravel_index(cancelled, tables[0].centred.shape)
+        exact = sum(Fraction(weight) * table.numbers[cells].fractions() for weight, table in pairs)
+        total[0, cancelled] = (exact - offset) / Fraction(scale)
+        errors[0, cancelled] = ROUNDOFF * (np.abs(total[0, cancelled]) + UNDERFLOW)
+    return Objective(name, total, offset, scale, errors, ordinary or 1.0)
 
 
 def _worst_off(tables: tuple[Payoffs, ...]) -> Objective:
@@ -146,8 +160,11 @@ def _worst_off(tables: tuple[Payoffs, ...]) -> Objective:
     slack = 2 * Fraction(max(table.error for table in tables))
     kept = [table for table, (low, _) in zip(tables, ends, strict=True) if low <= top + slack]
     scale = max(table.spread for table in kept) or 1.0
-    shifts = [float(table.sign * table.offset - top) for table in kept]
-    pairs = list(zip(kept, shifts, strict=True))
-    parts = np.array([(t.sign * t.centred.ravel() + shift) / scale for t, shift in pairs])
-    error = max(t.error + 4 * ROUNDOFF * (abs(shift) + max(-t.low, t.high)) for t, shift in pairs)
-    return Objective("worst_off", parts, top, scale, error / scale)
+    offset = kept[0].sign * kept[0].offset
+    values = np.array([table.sign * table.centred.ravel() for table in kept])
+    shifts = np.array([[float(table.sign * table.offset - offset)] for table in kept])
+    errors = 5 * ROUNDOFF * (np.abs(values) + np.abs(shifts))
+    errors += max(table.common_error for table in kept)
+    ordinary = max(table.ordinary for table in kept) / scale
+    parts, errors = (values + shifts) / scale, errors / scale + UNDERFLOW
+    return Objective("worst_off", parts, offset, scale, errors, ordinary or 1.0)

@@ -10,8 +10,9 @@ from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError, whole
 from regretless._core.labels import distinct
 from regretless._core.result import Row
-from regretless._numerics.arrays import Floats, frozen
+from regretless._numerics.arrays import ROUNDOFF, Floats, frozen
 from regretless._numerics.convert import as_numbers
+from regretless._numerics.scales import ordinary
 from regretless._tables.labels import Names, listed, quoted
 
 TIE = 1e-9
@@ -109,13 +110,18 @@ class IncentiveGame:
                 f"Their shapes are {ours.shape} and {theirs.shape}."
             )
         weights = _weights("leader_weights", leader_weights, ours.shape[2])
-        spread = np.ptp(theirs, axis=1).max(axis=0)
+        cap = _cap(cap, ours)
+        losses = np.moveaxis(theirs.max(axis=1, keepdims=True) - theirs, 2, 0)
+        # A huge loss widens a tie only by its rounding, and only if a payment could cover it.
+        rounding = 64 * ROUNDOFF / TIE * np.minimum(losses.max(axis=(1, 2)), cap.max())
+        widths = np.minimum([ordinary(own)[1] for own in losses], ordinary(losses)[1])
+        spread = np.maximum(widths, rounding)
         least = spread[spread > 0].min() if spread.any() else np.abs(ours).max() or 1.0
         vars(self).update(
             leader=ours,
             follower=theirs,
             leader_weights=weights,
-            cap=_cap(cap, ours),
+            cap=cap,
             actions=_labels("actions", actions, ours.shape[0]),
             responses=_labels("responses", responses, ours.shape[1]),
             objectives=_labels("objectives", objectives, ours.shape[2]),

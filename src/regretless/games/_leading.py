@@ -1,7 +1,8 @@
 """A leader facing a follower of one or more types, with payoffs in a common unit."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -83,14 +84,34 @@ class Leading:
         self.prior = _prior(prior, self.players[1:])
         self.margin = number("margin", margin, 0)
         self._rows = list(map(self._rows_of, self.games, self.players[1:]))
-        self.leaders = [own._tables[self.leader] for own in self.games]
-        self.followers = [own._tables[1 - self.leader] for own in self.games]
+        self.cells = sum(own._cells for own in self.games)
+        self._pay(
+            [own._tables[side] for side in (self.leader, 1 - self.leader) for own in self.games]
+        )
+
+    def paying(self, tables: Sequence[Payoffs]) -> "Leading":
+        """Return the question with other payoffs: the leader's against each type, then theirs."""
+        other = copy(self)
+        for cached in ("floats", "precise", "exact"):
+            vars(other).pop(cached, None)
+        other._pay(tables)
+        return other
+
+    def _pay(self, tables: Sequence[Payoffs]) -> None:
+        self.leaders, self.followers = tables[: len(self.games)], tables[len(self.games) :]
         self.spread = math.fsum(self.prior * [table.spread for table in self.leaders])
         self.least = sum(
             Fraction(chance) * least_payoff(table)
             for chance, table in zip(self.prior, self.leaders, strict=True)
         )
-        self.cells = sum(own._cells for own in self.games)
+        self.offset = sum(
+            Fraction(chance) * table.sign * table.offset
+            for chance, table in zip(self.prior, self.leaders, strict=True)
+        )
+        self.base = (self.least - self.offset) / Fraction(self.spread or 1)
+        """The gain in `precise` that is 0 in `floats` and `exact`."""
+        self.margins = np.where(self.prior > 0, self.margin, 0.0).tolist()
+        """A type that never comes need not be held to the margin."""
 
     def _rows_of(self, game: StrategicGame, name: str) -> Any:
         ours, theirs = self.actions[0], game._action_names[self.leader]
@@ -107,21 +128,26 @@ class Leading:
     def _facing(self, table: Any, kind: int) -> Any:
         return np.ascontiguousarray((table.T if self.leader else table)[self._rows[kind]])
 
-    @cached_property
-    def floats(self) -> Scaled:
-        """The payoffs in floating point. Each entry, or sum of gains, is within `error`."""
+    def _scaled(self, values: Callable[[Payoffs], Floats]) -> Scaled:
         shares = self.prior * [table.spread for table in self.leaders] / (self.spread or 1.0)
         return Scaled(
-            tuple(shares[k] * self._facing(own.unit(), k) for k, own in enumerate(self.leaders)),
-            tuple(self._facing(own.unit(), k) for k, own in enumerate(self.followers)),
-            tuple(unit_margin(self.margin, table) for table in self.followers),
+            tuple(shares[k] * self._facing(values(own), k) for k, own in enumerate(self.leaders)),
+            tuple(self._facing(values(own), k) for k, own in enumerate(self.followers)),
+            tuple(map(unit_margin, self.margins, self.followers)),
         )
 
     @cached_property
-    def error(self) -> float:
-        """The furthest that `floats` can lie from `exact`."""
-        worst = max(map(unit_error, [*self.leaders, *self.followers]))
-        return worst + (len(self.games) + 4) * ROUNDOFF
+    def floats(self) -> Scaled:
+        """The payoffs in floating point."""
+        return self._scaled(Payoffs.unit)
+
+    @cached_property
+    def precise(self) -> Scaled:
+        """The same without the shift to 0, so that each entry errs in proportion to its own size.
+
+        The leader's payoff is `offset + spread * gain`.
+        """
+        return self._scaled(lambda table: table.centred / (table.sign * table.spread or 1.0))
 
     @cached_property
     def exact(self) -> Scaled:

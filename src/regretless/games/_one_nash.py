@@ -72,7 +72,8 @@ def nash(
         "auto" tries the methods that suit the game in turn. `regretless methods` lists them.
     tol
         Largest acceptable total regret, in the units of the payoffs. By default each player's
-        regret is at most 1e-9 of that player's own payoff range in a table, and 1e-6 in a tree.
+        regret is at most 1e-9 of that player's payoffs in play in a table, and 1e-6 in a tree.
+        That is the payoff range, not counting huge penalties or prizes that play avoids.
     time_limit
         Seconds after which the best answer so far is returned, with its larger bound and the
         status "limit".

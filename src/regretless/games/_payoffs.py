@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import ROUNDOFF, Floats, Objects, frozen, row_blocks
+from regretless._numerics.arrays import ROUNDOFF, UNDERFLOW, Floats, Objects, frozen, row_blocks
 from regretless._numerics.exact import Numbers
+from regretless._numerics.scales import ordinary
 
 LARGEST_PAYOFF = 1e290
 SMALLEST_RANGE = Fraction(1, 10**290)
@@ -34,11 +36,27 @@ class Payoffs:
     """The least and greatest entries of `centred`."""
     error: float
     sign: int = 1
+    known_ordinary: float | None = None
 
     @property
     def spread(self) -> float:
         """The payoff range. It is 0 only if all payoffs are exactly equal."""
         return self.high - self.low
+
+    @cached_property
+    def ordinary(self) -> float:
+        """The range without any payoffs that dwarf the differences among the others."""
+        return self.known_ordinary or ordinary(self.centred)[1]
+
+    @property
+    def underflow(self) -> float:
+        """Added to a size, it makes a relative error cover probabilities that underflow too."""
+        return UNDERFLOW * (1 + max(-self.low, self.high))
+
+    @property
+    def common_error(self) -> float:
+        """Each entry of `centred` is within this, plus a roundoff of its own size, of the truth."""
+        return self.error if self.offset else 0.0
 
     @property
     def unit_map(self) -> tuple[float, float]:

@@ -105,11 +105,10 @@ class SecurityGame:
         covered, uncovered = self._attacker.unit()
         return uncovered, np.where(uncovered - covered > _NO_EFFECT, uncovered - covered, 0.0)
 
-    @cached_property
-    def _protection(self) -> tuple[Floats, Floats]:
-        """What an attack on each uncovered target leaves the defender, and what cover adds."""
-        covered, uncovered = self._defender.unit()
-        return uncovered, covered - uncovered
+    def _protected(self, coverage: Floats) -> Floats:
+        """Return what an attack on each target leaves the defender, less the offset."""
+        covered, uncovered = self._defender.centred
+        return np.asarray(coverage * covered + (1 - coverage) * uncovered)
 
     def __repr__(self) -> str:
         sizes = counted(self._size, "target"), counted(self._resources, "resource")

@@ -116,6 +116,13 @@ class StrategicGame:
             )
         return centre(numbers, low, high, name)
 
+    def _paying(self, tables: tuple[Payoffs, ...]) -> "StrategicGame":
+        """Return the game with other payoffs of the same shape."""
+        game = StrategicGame.__new__(StrategicGame)
+        game._title, game._players, game._actions = self._title, self._players, self._actions
+        game._tables = tables
+        return game
+
     @property
     def players(self) -> tuple[str, ...]:
         """The players' names, in order."""

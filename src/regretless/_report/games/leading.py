@@ -14,14 +14,13 @@ from regretless._report.text import Label, Sentence
 from regretless._tables.display import brief_percent
 from regretless._tables.labels import counted
 from regretless.games import Commitment, Coverage
+from regretless.games._stackelberg.solutions import Patrols
 
 MEANING = (
     "What the leader could gain by another commitment, plus what the follower could gain by "
     "another reply (or lacks of the margin), in payoff units."
 )
 _MOST = 25
-
-Patrols = Sequence[Sequence[str]]
 
 
 def leading_page(
@@ -79,7 +78,7 @@ def _coverage(found: Coverage, patrols: Patrols) -> tuple[list[Sentence], list[S
     if patrols:
         rows = [[str(day), patrol_text(own)] for day, own in enumerate(patrols[:_MOST], start=1)]
         table = Table([["Patrol"], ["Covers"]], rows, labels=2)
-        intro = ["Drawn at random to match the coverage. Whoever knows the seed knows them."]
+        intro = [f"Drawn at random to match the coverage, from the seed {patrols.seed}."]
         sections.append(Section("Patrols", [table], intro, _more(len(patrols), "patrol"), "half"))
     covered = counted(int(np.count_nonzero(found.coverage)), "target")
     return [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -15,7 +16,9 @@ from regretless.games._check.digits import radii
 from regretless.games._checkers import audit, tree_audit, tree_regret, verdict
 from regretless.games._checkers.regret import certificate, tolerance
 from regretless.games._either import Game
+from regretless.games._nash.penalties import hardened
 from regretless.games._payoffs import LARGEST_PAYOFF
+from regretless.games._softening import softened
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.simultaneous import as_tree
 
@@ -131,13 +134,21 @@ def _allowing_rounding(
 
 
 def _equilibria_near(game: Game, printed: Floats, radius: Floats) -> Iterator[Floats]:
-    """Yield those of the search's candidates that the checker passes."""
+    """Yield those of the search's candidates that the checker passes.
+
+    The search is in floats, so it meets a huge penalty in softer games first.
+    """
     if isinstance(game, StrategicGame):
-        for profile in rounding.nearby_equilibria(game, printed, radius):
-            if (judged := verdict.judge(game, profile, None)).passed:
-                yield np.concatenate(judged.solution.strategies)
+        for posed in (*map(game._paying, softened(game._tables)), game):
+            for found in rounding.nearby_equilibria(posed, printed, radius):
+                near = tuple(map(verdict.as_mix, found))
+                for profile in chain([near], () if posed is game else hardened(game, near)):
+                    if (judged := verdict.judge(game, profile, None)).passed:
+                        yield np.concatenate(judged.solution.strategies)
         return
     tree = game._tree
-    for weights in tree_rounding.nearby_equilibria(tree, printed, radius):
-        if (found := tree_regret.judge(tree, weights, tree_regret.tolerance(tree, None))).passed:
-            yield found.solution._profile
+    allowed = tree_regret.tolerance(tree, None)
+    for soft in (*(replace(tree, payoffs=own) for own in softened(tree.payoffs)), tree):
+        for weights in tree_rounding.nearby_equilibria(soft, printed, radius):
+            if (passing := tree_regret.judge(tree, weights, allowed)).passed:
+                yield passing.solution._profile

@@ -19,7 +19,7 @@ def nearby_equilibria(game: StrategicGame, printed: Floats, radius: Floats) -> I
     """Yield candidate witnesses. The caller verifies both their regret and their distance."""
     if printed.size > MOST_ACTIONS:
         return
-    derivatives, distance = Derivatives(game), radius.max() / 100
+    derivatives, distance = Derivatives.of(game), radius.max() / 100
     yield finish(derivatives, derivatives.normalised(printed), distance)
     # Newton's method can slide along a continuum and out of reach; a linear program cannot.
     least, used = np.maximum(printed - radius, 0), printed > 0

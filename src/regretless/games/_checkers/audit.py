@@ -65,13 +65,12 @@ def audit_of(
     found: Sequence[Regret], allowed: Tolerance, deviation: Callable[[int, Regret], Finding]
 ) -> Audit:
     """Apply the tolerance, and describe each regret that is worth a mention."""
-    passed = allowed.admits([regret.most for regret in found])
+    passed = allowed.admits(found)
     findings = (
         deviation(player, regret)
-        for player, (regret, usual) in enumerate(zip(found, allowed.each, strict=True))
-        if regret.most > (usual if passed or allowed.total is None else 0)
-        # One extreme payoff can make the tolerance larger than all that is at stake.
-        or regret.least > max(usual / 100, abs(regret.payoff) / 1000)
+        for player, (table, regret) in enumerate(zip(allowed.tables, found, strict=True))
+        if not allowed.by_default(table, regret, regret.most)
+        or (regret.most and not passed and allowed.total is not None)
     )
     return Audit(certificate(found), passed, tuple(findings))
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regretless._numerics.arrays import Indices, Indices32
+from regretless._numerics.arrays import Flags, Floats, Indices, Indices32
 from regretless._numerics.jit import kernel, subroutine
 from regretless.games._trees.links import SMALL_NODES
 from regretless.games._trees.tree import Tree
@@ -69,6 +69,27 @@ def worth(
     run = _evaluate.in_python if dtype.hasobject else _evaluate
     run(nodes, player, probability, payoff, temperature, reach, weight, slot, found)
     return found
+
+
+def with_hindsight(tree: Tree, player: int, probability: Floats, payoff: Floats) -> float:
+    """Return the most that a player could expect if every earlier move were in plain view."""
+    values = np.where(tree.outcome >= 0, payoff[tree.outcome], 0.0)
+    own = np.append(tree.owner == player, False)[tree.infoset]
+    values[own] = -np.inf
+    _back_up(tree.links.parent, tree.links.move, own, probability, values)
+    return float(values[0])
+
+
+@kernel(small=10 * SMALL_NODES)
+def _back_up(
+    work: int, parent: Indices32, move: Indices32, own: Flags, probability: Floats, values: Floats
+) -> None:
+    for node in range(values.size - 1, 0, -1):
+        above = parent[node]
+        if own[above]:
+            values[above] = max(values[above], values[node])
+        else:
+            values[above] += probability[move[node]] * values[node]
 
 
 @subroutine

@@ -11,10 +11,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from regretless._numerics.arrays import ROUNDOFF, Floats, Indices
+from regretless._numerics.arrays import ROUNDOFF, UNDERFLOW, Floats, Indices
 from regretless.games._checkers.obedience import by_player
+from regretless.games._checkers.regret import STAKES_PER_RANGE
 from regretless.games._coordination import Budget, Coordination, Objective
 
+_TOLERANCE = 1e-8
 _SIMPLE_DENOMINATOR = 10**6
 
 
@@ -43,30 +45,42 @@ def attained(objective: Objective, lottery: Floats) -> float:
     return float((objective.parts[:, used] @ weights).min() / weights.sum())
 
 
+def negligible(objective: Objective, lottery: Floats) -> float:
+    """Return the shortfall that passes, on the scale of the parts: a share of what is in play."""
+    used = np.flatnonzero(lottery)
+    weights = lottery.ravel()[used] / lottery.sum()
+    lowest = int((objective.parts[:, used] @ weights).argmin())
+    values, errors = objective.parts[lowest, used], objective.errors[lowest, used]
+    stakes = STAKES_PER_RANGE * float(weights @ np.abs(values - weights @ values))
+    rounding = 8 * sum(lottery.shape) * float(weights @ errors)
+    return min(_TOLERANCE, max(_TOLERANCE * max(objective.ordinary, stakes), rounding))
+
+
 def ceiling(problem: Coordination, objective: Objective, witness: Witness | None) -> float:
     """Bound the objective over all exact equilibria, on the scale of its parts."""
-    plain = float(objective.parts.max(axis=1).min()) + objective.error
+    parts = np.nextafter(objective.parts + objective.errors, np.inf)
+    plain = float(parts.max(axis=1).min())
     if witness is None or not (shares := np.maximum(witness.shares, 0.0)).sum() > 0:
-        return math.nextafter(plain, math.inf)
-    game = problem.game
-    values = ((shares / shares.sum()) @ objective.parts).reshape(game.shape)
-    size, error = float(np.abs(objective.parts).max()), objective.error
+        return plain
+    game, shares = problem.game, shares / shares.sum()
+    relative = (max(game.shape) + 3 * len(game.shape) + len(problem.costs) + 12) * ROUNDOFF * 1.02
+    # Each term is moved up by its own share of the rounding, so a huge one spoils only its outcome.
+    values = (shares @ (parts + relative * np.abs(parts))).reshape(game.shape)
     for player, penalty in enumerate(witness.penalties):
         table, budget = game._tables[player], problem.budgets[player]
         swaps = _affordable(budget, np.maximum(penalty.swaps, 0.0))
         prices = np.maximum(penalty.costs, 0.0)
-        payoffs = by_player(table.unit(), player)
+        payoffs = by_player(table.centred, player) / (table.sign * table.spread or 1.0)
+        moved = relative * (np.abs(payoffs) + UNDERFLOW) + table.common_error / (table.spread or 1)
         told = slice(None) if problem.coarse else np.unique(penalty.told)
-        charged = np.zeros_like(payoffs) + (prices @ budget.rows)[:, None]
-        charged[told] += swaps @ payoffs - swaps.sum(axis=1)[:, None] * payoffs[told]
+        priced = prices @ budget.rows - relative * prices.sum()
+        charged = np.zeros_like(payoffs) + priced[:, None]
+        obeying = swaps.sum(axis=1)[:, None] * (payoffs + moved)[told]
+        charged[told] += swaps @ (payoffs - moved) - obeying
         view = np.moveaxis(values, player, 0)
         view -= charged.reshape(view.shape)
-        weight = float(swaps.sum(axis=1).max(initial=0.0))
-        size += 2 * weight + float(prices.sum())
-        error += 2 * weight * table.error / (table.spread or 1.0)
-    terms = max(game.shape) + 3 * len(game.shape) + len(problem.costs) + 12
-    bound = float(values.max()) + error + terms * ROUNDOFF * 1.02 * size
-    return math.nextafter(bound if bound < plain else plain, math.inf)
+    bound = math.nextafter(float(values.max()), math.inf)
+    return bound if bound < plain else plain
 
 
 def _affordable(budget: Budget, swaps: Floats) -> Floats:

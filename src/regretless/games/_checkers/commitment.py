@@ -7,7 +7,7 @@ payoff cannot lower it. The sum is linear in the commitment, hence at most its l
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -15,17 +15,19 @@ import numpy as np
 
 from regretless._core.certificate import Certificate
 from regretless._core.clock import checkpoint
-from regretless._numerics.arrays import ROUNDOFF, Floats, Indices
+from regretless._numerics.arrays import ROUNDOFF, UNDERFLOW, Floats, Indices
 from regretless._numerics.exact import round_up
-from regretless.games._leading import Leading, Scaled, least_payoff
+from regretless.games._checkers.regret import STAKES_PER_RANGE
+from regretless.games._leading import Leading, Scaled
+from regretless.games._payoffs import Payoffs
 
 MEASURE = "the leader's shortfall plus the follower's regret"
 RELATIVE_TOLERANCE = 1e-9
 TIE = 1e-12
-"""The share of a follower's range that counts as a tie, since floats cannot hit one exactly."""
+"""The share of a follower's payoffs in play that counts as a tie, which floats cannot hit."""
 ON_TRUST = "the upper bound that the mixed-integer solver HiGHS reports"
 
-_HARMLESS_DOUBT = 5e-10
+_LEAST_TRUSTED_SHARE = 1e-2
 _MOST_EXACT_CELLS = 100_000
 _LARGEST_WEIGHT = 10**100
 
@@ -57,7 +59,8 @@ class Standing:
     obeyed: bool
     possible: bool
     """False if it is shown that no commitment achieves the margin."""
-    spread: float
+    scale: float
+    """The size of the leader's payoffs in play, of which the default tolerance is a share."""
     assumes: str | None = None
 
     def certificate(self) -> Certificate:
@@ -72,7 +75,7 @@ class Standing:
         if not (self.obeyed and self.possible):
             return False
         if tol is None:
-            return self.shortfall <= RELATIVE_TOLERANCE * self.spread
+            return self.shortfall <= RELATIVE_TOLERANCE * self.scale
         return self.shortfall + self.regret <= tol
 
 
@@ -88,70 +91,113 @@ def shortfalls(values: Any, margin: Any) -> Any:
 
 def standing(problem: Leading, proposal: Proposal, tie: float = TIE) -> Standing:
     """Judge a commitment, whose weights are divided by their sum."""
-    scaled, used = problem.floats, np.flatnonzero(proposal.mix)
+    scaled, used = problem.precise, np.flatnonzero(proposal.mix)
     mix = proposal.mix[used] / math.fsum(proposal.mix[used])
-    doubt = problem.error + 1.02 * (used.size + len(scaled.gains) + 6) * ROUNDOFF
-    gain, regret, obeyed, payoffs = 0.0, 0.0, bool(mix.min() > 0), []
+    relative = 1.02 * (used.size + 2 * len(scaled.gains) + 12) * ROUNDOFF
+    regret, obeyed, payoffs = 0.0, bool(mix.min() > 0), []
     for kind, reply in enumerate(proposal.replies):
-        table, values = problem.followers[kind], mix @ scaled.payoffs[kind][used]
-        gain += float(mix @ scaled.gains[kind][used, reply])
-        missing = float(shortfalls(values, scaled.margins[kind])[reply])
-        obeyed &= missing <= tie + 2 * doubt
+        table, rows = problem.followers[kind], scaled.payoffs[kind][used]
+        values, sizes = mix @ rows, mix @ np.abs(rows)
+        rivals = np.arange(values.size) != reply
+        missing = (values - values[reply] + scaled.margins[kind])[rivals]
+        doubt = relative * (sizes + sizes[reply] + scaled.margins[kind] + UNDERFLOW)[rivals]
+        doubt += 2 * _common_error(table)
+        stakes = STAKES_PER_RANGE * (mix @ np.abs(rows - rows[:, [reply]]))[rivals]
+        in_play = stakes.clip(table.ordinary / (table.spread or 1.0), 1.0)
+        obeyed &= bool((missing <= tie * in_play + doubt).all())
         beyond = problem.margin if scaled.margins[kind] >= 2 and values.size > 1 else 0.0
-        regret = max(regret, (missing + 3 * doubt) * table.spread + beyond)
-        payoffs.append(float(least_payoff(table) + Fraction(values[reply] * table.spread)))
-    top, assumes = ceiling(problem, proposal.witnesses), None
-    # A solver's bound that a checked commitment beats is plainly wrong.
-    if proposal.trusted is not None and gain - RELATIVE_TOLERANCE <= proposal.trusted < top:
-        top, assumes = max(proposal.trusted, gain), ON_TRUST
+        regret = max(regret, float((missing + doubt).max(initial=0.0)) * table.spread + beyond)
+        payoffs.append(float(table.sign * table.offset + Fraction(values[reply] * table.spread)))
+    gains = np.array([scaled.gains[kind][used, j] for kind, j in enumerate(proposal.replies)])
+    gain = float(mix @ gains.sum(axis=0))
+    doubt = relative * float(mix @ np.abs(gains).sum(axis=0) + UNDERFLOW) + _leader_error(problem)
+    stakes = STAKES_PER_RANGE * float(mix @ np.abs(gains.sum(axis=0) - gain))
+    share = min(max(ordinary_share(problem), stakes, 8 * doubt / RELATIVE_TOLERANCE), 1.0)
+    allowed, base = RELATIVE_TOLERANCE * share, float(problem.base)
+    top, assumes = ceiling(problem, proposal.witnesses, allowed / 2), None
+    # A solver's bound is plainly wrong if a checked commitment beats it, and it cannot see
+    # differences that are tiny beside the range.
+    trusted = math.inf if proposal.trusted is None else proposal.trusted + base
+    if share >= _LEAST_TRUSTED_SHARE and gain - allowed <= trusted < top:
+        top, assumes = max(trusted, gain), ON_TRUST
     spread = Fraction(problem.spread)
     return Standing(
-        (float(problem.least + Fraction(gain) * spread), *payoffs),
-        round_up(problem.least + Fraction(top) * spread),
+        (float(problem.offset + Fraction(gain) * spread), *payoffs),
+        round_up(problem.offset + Fraction(top) * spread),
         round_up(Fraction(max(top - gain + 2 * doubt, 0.0)) * spread),
         regret,
-        obeyed and gain <= top + RELATIVE_TOLERANCE,
-        top >= -problem.error,
-        problem.spread,
+        obeyed and gain <= top + allowed,
+        top >= base - 1e-9,
+        problem.spread * share,
         assumes,
     )
 
 
-def ceiling(problem: Leading, witnesses: Mapping[Replies, Witness]) -> float:
-    """Bound the scaled gain of every commitment. Replies with no witness get the plain bound."""
-    scaled = problem.floats
+def ordinary_share(problem: Leading) -> float:
+    """Return the share of the leader's range that is left without extreme payoffs."""
+    ordinary = math.fsum(problem.prior * [table.ordinary for table in problem.leaders])
+    return ordinary / problem.spread if problem.spread else 1.0
+
+
+def _common_error(table: Payoffs) -> float:
+    return table.common_error / (table.spread or 1.0)
+
+
+def _leader_error(problem: Leading) -> float:
+    errors = problem.prior * [table.common_error for table in problem.leaders]
+    return 1.01 * math.fsum(errors) / (problem.spread or 1.0)
+
+
+def ceiling(problem: Leading, witnesses: Mapping[Replies, Witness], harmless: float) -> float:
+    """Bound the `precise` gain of every commitment. Replies with no witness get the plain bound.
+
+    A bound whose rounding is more than `harmless` is worked out exactly, if it counts.
+    """
+    scaled, types = problem.precise, len(problem.games)
+    relative = 1.02 * (3 * types + 12) * ROUNDOFF
+    raised = [own + relative * (np.abs(own) + UNDERFLOW) for own in scaled.gains]
+    raised[0] += _leader_error(problem)
+    scaled = replace(scaled, gains=tuple(raised))
     opened = {path[:depth] for path in witnesses for depth in range(len(path))} | {()}
-    plain = problem.error + 2 * (len(scaled.gains) + 1) * ROUNDOFF
     below: dict[Replies, float] = {}
+    floor = float(problem.base) - 1
     for path in sorted(opened, key=len, reverse=True):
         checkpoint()
         rest = sum((scaled.gains[k][:, j] for k, j in enumerate(path)), scaled.hopes[len(path) + 1])
-        bounds = (scaled.gains[len(path)] + rest[:, None]).max(axis=0) + plain
+        bounds = (scaled.gains[len(path)] + rest[:, None]).max(axis=0)
         for reply in range(bounds.size):
             child = (*path, reply)
             bounds[reply] = min(bounds[reply], below.pop(child, math.inf))
             if child in witnesses:
-                bounds[reply] = min(bounds[reply], _dual_bound(problem, child, witnesses[child]))
+                dual = _dual_bound(problem, scaled, child, witnesses[child], harmless)
+                bounds[reply] = min(bounds[reply], dual)
         below[path] = float(bounds.max())
-    return max(float(below[()]), -1.0)
+    return max(float(below[()]), floor)
 
 
-def _dual_bound(problem: Leading, path: Replies, witness: Witness) -> float:
+def _dual_bound(
+    problem: Leading, scaled: Scaled, path: Replies, witness: Witness, harmless: float
+) -> float:
     weights = [weight for _, own in witness for weight in own.tolist()]
     if not all(0 <= weight < _LARGEST_WEIGHT for weight in weights):
         return math.inf
     rough = tuple((actions, own.astype(np.float64)) for actions, own in witness)
-    bound = float(_largest_row(problem.floats, path, rough))
-    terms = len(weights) + 3 * len(problem.games) + 8
-    size: float = 1 + float(sum(weights)) * (1 + max(problem.floats.margins))
-    doubt = 1.02 * size * (2 * problem.error + terms * ROUNDOFF)
-    if doubt <= _HARMLESS_DOUBT or bound + doubt < -0.5 or problem.cells > _MOST_EXACT_CELLS:
-        return bound + doubt
+    rows, errors = _rows(scaled, path, rough), np.zeros(len(scaled.gains[0]))
+    relative = 1.02 * (len(weights) + 3 * len(problem.games) + 14) * ROUNDOFF
+    for kind, (reply, (actions, own)) in enumerate(zip(path, rough, strict=True)):
+        table, rivals = scaled.payoffs[kind], actions != reply
+        sizes = np.abs(table[:, [reply]]) + np.abs(table[:, actions[rivals]]) + scaled.margins[kind]
+        each = relative * (sizes + UNDERFLOW) + 2 * _common_error(problem.followers[kind])
+        errors += each @ own[rivals]
+    bound, base = float((rows + errors).max()), problem.base
+    sharp = bound - (rows - errors).max() <= harmless or bound < float(base) - 0.5
+    if sharp or problem.cells > _MOST_EXACT_CELLS:
+        return bound
     exact = tuple((a, np.array(list(map(Fraction, own)), dtype=object)) for a, own in witness)
-    return round_up(_largest_row(problem.exact, path, exact))
+    return round_up(base + _rows(problem.exact, path, exact).max())
 
 
-def _largest_row(scaled: Scaled, path: Replies, witness: Witness) -> Any:
+def _rows(scaled: Scaled, path: Replies, witness: Witness) -> Any:
     rows = scaled.hopes[len(path)]
     for kind, (reply, (actions, weights)) in enumerate(zip(path, witness, strict=True)):
         rows = rows + scaled.gains[kind][:, reply]
@@ -159,4 +205,4 @@ def _largest_row(scaled: Scaled, path: Replies, witness: Witness) -> Any:
             table = scaled.payoffs[kind]
             excess = table[:, [reply]] - table[:, actions[rivals]] - scaled.margins[kind]
             rows = rows + excess @ weights[rivals]
-    return rows.max()
+    return rows

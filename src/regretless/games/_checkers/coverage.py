@@ -14,8 +14,12 @@ import numpy as np
 from regretless._numerics.arrays import ROUNDOFF, Floats, Indices
 from regretless._numerics.exact import round_up
 from regretless.games._checkers.commitment import RELATIVE_TOLERANCE, TIE, Standing, shortfalls
+from regretless.games._checkers.regret import STAKES_PER_RANGE
 from regretless.games._leading import least_payoff, unit_error, unit_margin
+from regretless.games._payoffs import Payoffs
 from regretless.games._security import SecurityGame
+
+_COARSEST = 1e-5
 
 
 @dataclass(frozen=True)
@@ -32,29 +36,53 @@ class Plan:
 
 def standing(game: SecurityGame, margin: float, plan: Plan, tie: float = TIE) -> Standing:
     """Judge a coverage. One that exceeds the resources is first scaled down to fit them."""
-    (prize, drop), (left, rise) = game._temptation, game._protection
-    coverage = plan.coverage.clip(0, 1)
-    if (total := math.fsum(coverage.tolist())) > game._budget:
-        coverage *= game._budget / total
-    theirs, ours = (unit_error(side) + 8 * ROUNDOFF for side in (game._attacker, game._defender))
-    step, values = unit_margin(margin, game._attacker), prize - coverage * drop
-    missing = float(shortfalls(values, step)[plan.attacked])
-    gain = float(left[plan.attacked] + coverage[plan.attacked] * rise[plan.attacked])
+    (prize, drop), defender, attacker = game._temptation, game._defender, game._attacker
+    coverage, target = plan.coverage.clip(0, 1), plan.attacked
+    if over := math.fsum([*coverage.tolist(), -game._budget]) > 0:
+        coverage *= game._budget / math.fsum(coverage.tolist())
+    theirs = unit_error(attacker) + 8 * ROUNDOFF
+    step, values = unit_margin(margin, attacker), prize - coverage * drop
+    missing = float(shortfalls(values, step)[target])
+    gain = float(game._protected(coverage)[target])
     # Whatever meets the margin in the true game meets this smaller one in the rounded game.
     most = _most_cover(game, step - 3 * theirs, plan)
-    top = float(np.where(most >= 0, left + most * rise + ours, -1.0).max())
-    least, spread = least_payoff(game._defender), Fraction(game._defender.spread)
-    taken = least_payoff(game._attacker) + Fraction(values[plan.attacked] * game._attacker.spread)
+    tops = game._protected(most) + _rounding(game, most)
+    top = float(np.where(most >= 0, tops, defender.low - (defender.spread or 1.0)).max())
+    doubt = float(_rounding(game, coverage)[target])
+    scale = _in_play(defender, coverage, target, 8 * doubt / RELATIVE_TOLERANCE)
+    doubt += over * 4 * ROUNDOFF * abs(float(defender.centred[1, target]))
+    share = _in_play(attacker, coverage, target) / attacker.spread if attacker.spread else 1.0
+    # Ties cannot be told if an extreme payoff's rounding is as large as the others' differences.
+    tied = missing <= tie * share + 4 * theirs and theirs <= _COARSEST * share
+    taken = least_payoff(attacker) + Fraction(values[target] * attacker.spread)
     beyond = margin if step >= 2 and values.size > 1 else 0.0
     return Standing(
-        (float(least + Fraction(gain) * spread), float(taken)),
-        round_up(least + Fraction(top) * spread),
-        round_up(Fraction(max(top - gain + ours, 0.0)) * spread),
-        max(missing + 3 * theirs, 0.0) * game._attacker.spread + beyond,
-        missing <= tie + 4 * theirs and gain <= top + RELATIVE_TOLERANCE,
-        top >= 0,
-        game._defender.spread,
+        (float(defender.offset + Fraction(gain)), float(taken)),
+        round_up(defender.offset + Fraction(top)),
+        max(top - gain + 2 * doubt, 0.0),
+        max(missing + 3 * theirs, 0.0) * attacker.spread + beyond,
+        tied and gain <= top + RELATIVE_TOLERANCE * scale + doubt,
+        bool((most >= 0).any()),
+        scale,
     )
+
+
+def _rounding(game: SecurityGame, coverage: Floats) -> Floats:
+    """Bound the error in `_protected`. Cover below 1 may have been scaled, and so be off a bit."""
+    covered, uncovered = np.abs(game._defender.centred)
+    sizes = (
+        coverage * covered
+        + (coverage < 1) * uncovered
+        + game._defender.underflow * bool(game._defender.spread)
+    )
+    return np.asarray(8 * ROUNDOFF * sizes + game._defender.common_error)
+
+
+def _in_play(side: Payoffs, coverage: Floats, target: int, least: float = 0.0) -> float:
+    """Return the ordinary range, or the stakes of the attack if extreme payoffs are among them."""
+    cover = float(coverage[target])
+    stakes = STAKES_PER_RANGE * cover * (1 - cover) * float(np.ptp(side.centred[:, target]))
+    return min(max(side.ordinary, stakes, least), side.spread)
 
 
 def _most_cover(game: SecurityGame, margin: float, plan: Plan) -> Floats:

@@ -14,6 +14,8 @@ MEASURE = "distance from the logit response"
 TOLERANCE = 1e-8
 
 _MOST_DOUBT = 100.0
+_NEVER = 750.0
+"""Log-odds this far below the best give a weight of 0 in floats, whatever their rounding."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,13 @@ def responses(game: StrategicGame, profile: Sequence[Floats], rationality: float
             weights = np.exp(rationality * (values - values.max()))
         response = weights / weights.sum()
         # The odds of any action against the rest are off by a factor of at most exp(doubt).
-        doubt = 2 * rationality * (relative * max(-table.low, table.high) + table.error)
+        errors = np.full(mix.size, relative * max(-table.low, table.high) + table.error)
+        if table.ordinary < table.spread:
+            sizes = action_values(np.abs(table.centred), mixes, supports, player)
+            errors = (relative + 2 * ROUNDOFF) * (sizes + table.underflow) + table.common_error
+        with np.errstate(over="ignore"):
+            possible = rationality * ((values - errors).max() - (values + errors)) < _NEVER
+        doubt = 2 * rationality * float(errors[possible].max())
         slack = (mix.size + 16) * ROUNDOFF
         odds = np.minimum(response, 1 - response + slack) + 1e-300
         shift = odds * math.expm1(doubt) if doubt < _MOST_DOUBT else 1.0

@@ -7,14 +7,12 @@ from fractions import Fraction
 from regretless._core.driver import Verdict
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers, round_up
-from regretless.games._checkers.ceiling import Witness, attained, ceiling
+from regretless.games._checkers.ceiling import Witness, attained, ceiling, negligible
 from regretless.games._checkers.obedience import overspending, temptations
 from regretless.games._checkers.regret import RELATIVE_TOLERANCE, Tolerance, certificate
 from regretless.games._checkers.verdict import as_mix
 from regretless.games._coordination import Coordination
 from regretless.games._correlated_equilibrium import CorrelatedEquilibrium
-
-OBJECTIVE_TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -36,10 +34,11 @@ def judge(
     excess = overspending(problem, lottery)
     over = max(float(own.max(initial=0.0)) for own in excess)
     spent = (own * budget.scales for own, budget in zip(excess, problem.budgets, strict=True))
-    value, top, gap = None, None, 0.0
+    value, top, gap, close = None, None, 0.0, True
     if objective is not None:
         here, best = attained(objective, lottery), ceiling(problem, objective, proposal.witness)
         gap, scale = max(best - here, 0.0), Fraction(objective.scale)
+        close = gap <= negligible(objective, lottery)
         value = float(objective.offset + scale * Fraction(here))
         if objective.name != "given":  # The same number, without the rounding of rescaling.
             payoffs = [regret.payoff for regret in found]
@@ -56,8 +55,9 @@ def judge(
         problem.costs,
         max(float(own.max(initial=0.0)) for own in spent),
     )
-    holds = allowed.admits([regret.most for regret in found]) and over <= RELATIVE_TOLERANCE
-    unrest = over + sum(r.most / (t.spread or 1) for r, t in zip(found, game._tables, strict=True))
+    holds = allowed.admits(found) and over <= RELATIVE_TOLERANCE
+    pairs = zip(found, game._tables, strict=True)
+    unrest = over + sum(regret.most / (table.ordinary or 1) for regret, table in pairs)
     # An equilibrium of any worth ranks before a lottery that is none.
-    shortfall = gap - 1e3 if holds else unrest + OBJECTIVE_TOLERANCE * gap
-    return Verdict(solution, certificate(found), holds and gap <= OBJECTIVE_TOLERANCE, shortfall)
+    shortfall = -1 / (gap + 1e-300) if holds else unrest + 1e-8 * gap
+    return Verdict(solution, certificate(found), holds and close, shortfall)

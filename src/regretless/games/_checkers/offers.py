@@ -74,10 +74,10 @@ def known_regret(game: IncentiveGame, move: Move, weights: Floats, margin: float
         behind = (rivals - game._tie - slip * (np.abs(rivals) + game._tie)) @ weights
         needs[action, response] = behind.max(initial=-np.inf) + margin * (1 - slip)
     if move.target != NOBODY and (leads(game, move) @ weights).min() >= 0:
-        least = game._earned(move, move.target)
+        least = _earned(game, move, move.target)
     else:
         least = _worst(game, move, needs[move.action] <= margin)
-    return _certificate(game, _ceiling(game, needs, weights), least, move)
+    return _certificate(game, _ceiling(game, needs, weights), least)
 
 
 def learned_regret(
@@ -100,10 +100,10 @@ def learned_regret(
             for lead, dual in zip(leads(game, move), witness.leads, strict=True)
         )
     ):
-        least = game._earned(move, move.target)
+        least = _earned(game, move, move.target)
     else:
         least = _worst(game, move, needs[move.action] <= 0)
-    return _certificate(game, _ceiling(game, needs, largest), least, move)
+    return _certificate(game, _ceiling(game, needs, largest), least)
 
 
 def _rows(game: IncentiveGame, preferences: Sequence[Preference]) -> Floats:
@@ -124,10 +124,16 @@ def _floor(functions: Floats, dual: Dual, rows: Floats) -> float:
     return float((mix @ functions - multipliers @ rows - error).min())
 
 
+def _earned(game: IncentiveGame, move: Move, response: int) -> float:
+    """Bound what the leader earns from below."""
+    size = (np.abs(game.leader[move.action, response]) + move.payment) @ game.leader_weights
+    return game._earned(move, response) - _slip(len(game.objectives)) * float(size)
+
+
 def _worst(game: IncentiveGame, move: Move, possible: np.ndarray) -> float:
     """Return the least earned from the target or any response that may be best unpaid."""
     responses = {*np.flatnonzero(possible).tolist(), move.target} - {NOBODY}
-    return min(game._earned(move, one) for one in responses or range(possible.size))
+    return min(_earned(game, move, one) for one in responses or range(possible.size))
 
 
 def _ceiling(game: IncentiveGame, needs: Floats, worth: Floats) -> float:
@@ -147,7 +153,6 @@ def _ceiling(game: IncentiveGame, needs: Floats, worth: Floats) -> float:
     return float(best[affordable].max() if affordable.any() else game._values.max())
 
 
-def _certificate(game: IncentiveGame, most: float, least: float, move: Move) -> Certificate:
-    size = ((np.abs(game.leader[move.action]) + move.payment) @ game.leader_weights).max()
-    error = _slip(len(game.objectives)) * (float(size) + abs(most))
+def _certificate(game: IncentiveGame, most: float, least: float) -> Certificate:
+    error = _slip(len(game.objectives)) * abs(most)
     return Certificate(_MEASURE, max(most - least + error, 0.0), "numerical", assumes=_MODEL)

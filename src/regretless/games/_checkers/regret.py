@@ -6,7 +6,7 @@ Strategies are read as weights: each is divided by its exact sum, so that floats
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, TypeVar
 
@@ -25,10 +25,14 @@ S = TypeVar("S", bound=Solution)
 
 MEASURE = "total regret"
 RELATIVE_TOLERANCE = 1e-9
+STAKES_PER_RANGE = 16
+"""Play that mixes has stakes of a tenth to a half of the range of the payoffs that it meets."""
 
 _ALWAYS_EXACT_CELLS = 64
 _EXACT_IF_IN_DOUBT_CELLS = 100_000
 _SPARSE_SHARE = 8
+WORTH_A_CLOSER_LOOK = 2 * RELATIVE_TOLERANCE
+"""With more regret than this share of the range, neither rounding nor the stakes can matter."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,11 @@ class Regret:
     noise: float
     """Regret that rounding the probabilities to floats can cause on its own."""
     exact_payoff: Fraction | None = None
+    stakes: float = 0.0
+    """What the player would gain by seeing the others' moves first; 0 if not worked out.
+
+    Unlike the range, it is blind to payoffs that are out of play or the same for every choice.
+    """
 
 
 def certificate(regrets: Sequence[Regret]) -> Certificate:
@@ -52,31 +61,57 @@ def certificate(regrets: Sequence[Regret]) -> Certificate:
 
 @dataclass(frozen=True)
 class Tolerance:
-    """A limit on total regret if the user gave one, and otherwise on each player's."""
+    """A limit on total regret if the user gave one, and otherwise on each player's.
+
+    That is a share of the player's ordinary payoff range, or of the stakes if extreme payoffs are
+    in play. It goes no lower than the rounding of the payoffs in play, and no higher than the
+    same share of the whole range.
+    """
 
     total: float | None
-    each: tuple[float, ...]
+    tables: Sequence[Payoffs]
+    relative: float
 
-    def admits(self, amounts: Sequence[float]) -> bool:
-        """Whether these regrets, one per player, are small enough."""
+    def admits(
+        self, found: Sequence[Regret], amounts: Sequence[float] = (), *, rounding: bool = True
+    ) -> bool:
+        """Whether these regrets, or other `amounts` at the same stakes, are small enough."""
+        amounts = amounts or [regret.most for regret in found]
         if self.total is not None:
             return sum(map(Fraction, amounts)) <= self.total
-        return all(amount <= limit for amount, limit in zip(amounts, self.each, strict=True))
+        each = zip(self.tables, found, amounts, strict=True)
+        return all(self.by_default(*one, rounding=rounding) for one in each)
+
+    def by_default(
+        self, table: Payoffs, regret: Regret, amount: float, *, rounding: bool = True
+    ) -> bool:
+        """Whether an amount is within one player's default tolerance."""
+        in_play = max(self.relative * STAKES_PER_RANGE * regret.stakes, 2 * regret.noise * rounding)
+        return amount <= self.relative * table.spread and (
+            amount <= in_play or amount <= self.relative * table.ordinary
+        )
+
+    def in_doubt(self, found: Sequence[Regret]) -> bool:
+        """Whether the regrets could pass or fail, were it not for rounding."""
+        least = [regret.least for regret in found]
+        return not self.admits(found, rounding=False) and self.admits(found, least)
 
     def verdict(self, solution: S, found: Sequence[Regret]) -> Verdict[S]:
         """Judge a solution by its players' regrets."""
         return Verdict(
             solution,
             certificate(found),
-            passed=self.admits([regret.most for regret in found]),
+            passed=self.admits(found),
             shortfall=sum(regret.most for regret in found),
             final=all(regret.least <= regret.noise for regret in found),
         )
 
 
-def tolerance(game: StrategicGame, tol: float | None) -> Tolerance:
-    """Return `tol` on total regret, or by default a share of each player's range."""
-    return Tolerance(tol, tuple(RELATIVE_TOLERANCE * table.spread for table in game._tables))
+def tolerance(
+    game: StrategicGame, tol: float | None, relative: float = RELATIVE_TOLERANCE
+) -> Tolerance:
+    """Return `tol` on total regret, or by default a share of each player's payoffs in play."""
+    return Tolerance(tol, game._tables, relative)
 
 
 def regrets(game: StrategicGame, profile: Sequence[Numbers], allowed: Tolerance) -> list[Regret]:
@@ -84,30 +119,61 @@ def regrets(game: StrategicGame, profile: Sequence[Numbers], allowed: Tolerance)
     if game._cells <= _ALWAYS_EXACT_CELLS:
         return exact_regrets(game, profile)
     found = float_regrets(game, [strategy.floats for strategy in profile])
-    if allowed.admits([r.most for r in found]) or not allowed.admits([r.least for r in found]):
-        return found
     used = [np.count_nonzero(strategy.floats) for strategy in profile]
     cells = math.prod(map(int, used)) * max(n / k for n, k in zip(game.shape, used, strict=True))
-    return exact_regrets(game, profile) if cells <= _EXACT_IF_IN_DOUBT_CELLS else found
+    # Pure play has no stakes, and is checked exactly sooner than the ordinary range is found.
+    pure = max(used) == 1 and not any(regret.least for regret in found)
+    exactly = cells <= _EXACT_IF_IN_DOUBT_CELLS and (pure or allowed.in_doubt(found))
+    return exact_regrets(game, profile) if exactly else found
 
 
 def float_regrets(game: StrategicGame, profile: Sequence[Floats]) -> list[Regret]:
     """Bound the regrets in floating point, with rounding included."""
-    supports = [np.flatnonzero(strategy) for strategy in profile]
-    mixes = [p / math.fsum(p[used].tolist()) for p, used in zip(profile, supports, strict=True)]
-    # A sum of k non-zero products errs by at most k roundoffs of its largest term, in any order
+    mixes, supports = _normalised(profile)
+    # A sum of k non-zero products errs by at most k roundoffs of their sizes, in any order
     # (Higham 2002, section 3.1). Four more per player cover converting and normalising weights.
-    # The last factor covers second-order terms and underflow, as ranges are at least 1e-290.
+    # The last factor covers second-order terms.
     relative = sum(len(used) + 4 for used in supports) * ROUNDOFF * 1.02
     found = []
-    for player, table in enumerate(game._tables):
+    for player, (table, mix) in enumerate(zip(game._tables, mixes, strict=True)):
         values = table.sign * action_values(table.centred, mixes, supports, player)
-        best = int(values.argmax())
-        gain = float(mixes[player] @ (values[best] - values))
-        doubt = 2 * (relative * max(-table.low, table.high) + table.error) + relative * gain
-        payoff = float(mixes[player] @ values) + table.sign * float(table.offset)
-        found.append(Regret(max(gain - doubt, 0.0), gain + doubt, best, payoff, doubt))
+        best, stakes = int(values.argmax()), 0.0
+        errors = np.full(mix.size, relative * max(-table.low, table.high) + table.error)
+        if mix @ (values[best] - values) <= WORTH_A_CLOSER_LOOK * table.spread:
+            sizes, hindsight = _in_play(table, mixes, supports, player)
+            stakes = hindsight - float(mix @ values)
+            own = (relative + 2 * ROUNDOFF) * (sizes + table.underflow) + table.common_error
+            errors = np.minimum(errors, own)
+        most = float(mix @ ((values + errors).max() - (values - errors))) * (1 + relative)
+        least = float(mix @ ((values - errors).max() - (values + errors))) * (1 - relative)
+        payoff = float(mix @ values) + table.sign * float(table.offset)
+        noise = float(mix @ errors + errors[best])
+        found.append(Regret(max(least, 0.0), most, best, payoff, noise, None, stakes))
     return found
+
+
+def _normalised(profile: Sequence[Floats]) -> tuple[list[Floats], list[Indices]]:
+    supports = [np.flatnonzero(strategy) for strategy in profile]
+    pairs = zip(profile, supports, strict=True)
+    return [weights / math.fsum(weights[used].tolist()) for weights, used in pairs], supports
+
+
+def _in_play(
+    table: Payoffs, mixes: Sequence[Floats], supports: Sequence[Indices], player: int
+) -> tuple[Floats, float]:
+    """Return the mean size of each action's payoffs, and the mean of the best in hindsight."""
+    payoffs, count = table.centred, mixes[player].size
+    for other, used in enumerate(supports):
+        if other != player and used.size * _SPARSE_SHARE < mixes[other].size:
+            payoffs = payoffs.take(used, axis=other)
+            mixes = [*mixes[:other], mixes[other][used], *mixes[other + 1 :]]
+    supports, sizes = [np.arange(mix.size) for mix in mixes], []
+    for block in row_blocks(count, payoffs.size // count, 1 << 17):
+        part = np.abs(payoffs[(slice(None),) * player + (block,)])
+        sizes.append(action_values(part, mixes, supports, player))
+    best = (np.max if table.sign > 0 else np.min)(payoffs, axis=player)
+    hindsight = table.sign * float(action_values(best, mixes, supports, player)[0])
+    return np.concatenate(sizes), hindsight
 
 
 def action_values(
@@ -134,6 +200,7 @@ def exact_regrets(game: StrategicGame, profile: Sequence[Numbers]) -> list[Regre
     supports = [np.flatnonzero(own) for own in weights]
     weights = [own[used] for own, used in zip(weights, supports, strict=True)]
     total = math.prod(own.sum() for own in weights)
+    mixes = [strategy.floats / strategy.floats.sum() for strategy in profile]
     found = []
     for player, table in enumerate(game._tables):
         values, denominator = _exact_action_values(table, weights, supports, player)
@@ -141,8 +208,13 @@ def exact_regrets(game: StrategicGame, profile: Sequence[Numbers]) -> list[Regre
         earned = values[supports[player]].dot(weights[player])
         gain = Fraction(values[best] * weights[player].sum() - earned, denominator * total)
         payoff = Fraction(earned, denominator * total)
-        noise = 8 * len(profile) * ROUNDOFF * table.spread
-        found.append(Regret(-round_up(-gain), round_up(gain), best, float(payoff), noise, payoff))
+        regret = Regret(-round_up(-gain), round_up(gain), best, float(payoff), 0.0, payoff)
+        if gain:
+            sizes, hindsight = _in_play(table, mixes, supports, player)
+            stakes = max(hindsight - float(payoff - table.sign * table.offset), 0.0)
+            noise = ROUNDOFF * (8 * len(profile) * stakes + 2 * float(mixes[player] @ sizes))
+            regret = replace(regret, noise=noise, stakes=stakes)
+        found.append(regret)
     return found
 
 

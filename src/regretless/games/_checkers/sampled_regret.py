@@ -59,11 +59,12 @@ class SampledGame:
             checkpoint()
             tried = np.repeat(plays[block, None], slots.size, axis=1)
             tried[:, slots, self.owner] = self.action
-            paid = self._paid(tried.reshape(-1, len(mixes)), rng)
+            paid = self.paid(tried.reshape(-1, len(mixes)), rng)
             earned[block] = paid.reshape(tried.shape)[:, slots, self.owner]
         return plays, (earned - self.low) / (self.high - self.low)
 
-    def _paid(self, plays: Indices, rng: "Generator") -> Floats:
+    def paid(self, plays: Indices, rng: "Generator") -> Floats:
+        """Call the simulator, and check what it returns."""
         returned = self._play(plays, rng)
         try:
             paid = np.asarray(returned, dtype=np.float64)

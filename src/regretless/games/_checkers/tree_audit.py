@@ -26,7 +26,7 @@ def audit(tree: Tree, profile: Numbers, tol: float | None, radius: float = 0.0) 
     allowed = tolerance(tree, tol)
     found = standing(tree, without_negatives(profile), allowed)
     result = audit_of(found.regrets, allowed, lambda _, regret: _deviation(tree, regret))
-    if result.passed and not allowed.admits(found.worst_subgame):
+    if result.passed and not allowed.admits(found.regrets, found.worst_subgame):
         note = Finding("It is not subgame perfect: a player could gain in a part seldom reached.")
         return Audit(result.certificate, True, (*result.findings, note))
     return result
@@ -40,7 +40,7 @@ def audit_regularized(
         return Audit(NO_BOUND, False, faults)
     weights = without_negatives(profile).floats
     soft = float_standing(tree, weights, temperature).regrets
-    passed = allowed.admits([regret.most for regret in soft])
+    passed = allowed.admits(soft)
     where = f"At temperature {temperature:g}"
     findings = [
         Finding(f"{where}, total regret is at most {format_bound(certificate(soft).bound or 0)}.")

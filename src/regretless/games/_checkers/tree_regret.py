@@ -14,7 +14,7 @@ from regretless._core.driver import Verdict
 from regretless._numerics.arrays import ROUNDOFF, Floats, Objects, error_scale, frozen
 from regretless._numerics.exact import Numbers, round_up
 from regretless._numerics.threads import in_threads
-from regretless.games._checkers.best_response import Worth, worth
+from regretless.games._checkers.best_response import Worth, with_hindsight, worth
 from regretless.games._checkers.regret import Regret, Tolerance, certificate
 from regretless.games._equilibrium import Regularization
 from regretless.games._trees.equilibrium import ExactExtensiveEquilibrium, ExtensiveEquilibrium
@@ -38,18 +38,20 @@ class Standing:
 
 
 def tolerance(tree: Tree, tol: float | None, relative: float = RELATIVE_TOLERANCE) -> Tolerance:
-    """Return `tol` on total regret, or by default a share of each player's range."""
-    return Tolerance(tol, tuple(relative * table.spread for table in tree.payoffs))
+    """Return `tol` on total regret, or by default a share of each player's payoffs in play."""
+    return Tolerance(tol, tree.payoffs, relative)
 
 
 def standing(tree: Tree, profile: Numbers, allowed: Tolerance) -> Standing:
     """Bound every player's regret, exactly where that is cheap or floats cannot decide."""
     found = float_standing(tree, profile.floats)
-    if not allowed.admits([regret.least for regret in found.regrets]) or tree.depth > _EXACT_DEPTH:
+    rough = found.regrets
+    if not allowed.admits(rough, [regret.least for regret in rough]) or tree.depth > _EXACT_DEPTH:
         return found
-    passed = allowed.admits([regret.most for regret in found.regrets])
-    cheap = tree.infoset.size <= (_EXACT_IF_PASSED_NODES if passed else _EXACT_IF_IN_DOUBT_NODES)
-    return exact_standing(tree, _exact_probabilities(tree, profile)) if cheap else found
+    most_nodes = _EXACT_IF_IN_DOUBT_NODES if allowed.in_doubt(rough) else _EXACT_IF_PASSED_NODES
+    if tree.infoset.size > most_nodes:
+        return found
+    return exact_standing(tree, _exact_probabilities(tree, profile))
 
 
 def float_standing(tree: Tree, weights: Floats, temperature: float = 0.0) -> Standing:
@@ -71,12 +73,32 @@ def _float_regret(
     additions = min(2 * tree.infoset.size, (2 * tree.depth + 1) * int(found.terms.max()))
     relative = (tree.depth * (2 * int(sizes.max(initial=0)) + 12) + additions + 4) * ROUNDOFF * 1.02
     heat = error_scale(temperature)
-    size = max(-table.low, table.high) + heat * float(np.log(sizes).sum() + sizes.size)
+    entropy = heat * float(np.log(sizes).sum() + sizes.size)
+    size = max(-table.low, table.high) + entropy
     doubt = 2 * (relative * size + table.error) if table.spread or temperature else 0.0
     gains = (found.best - found.played)[probability.size :]
     gain, payoff = max(float(gains[-1]), 0.0), float(found.played[-1]) + float(table.offset)
     regret = Regret(max(gain - doubt, 0.0), gain + doubt, _best_move(tree, found), payoff, doubt)
-    return regret, max(float(gains.max()), 0.0) + doubt
+    if table.ordinary == table.spread:
+        return regret, max(float(gains.max()), 0.0) + doubt
+    # Moving each payoff by its own share of the rounding spares those in play the others' share.
+    moved = (relative + 4 * ROUNDOFF) * (np.abs(table.centred) + entropy + table.underflow)
+    moved += table.common_error
+    above, below = (
+        worth(tree, player, probability, table.centred + shift, temperature)
+        for shift in (moved, -moved)
+    )
+    gains = (above.best - below.played)[probability.size :] * (1 + 2 * ROUNDOFF)
+    least = max(float(below.best[-1] - above.played[-1]) * (1 - 2 * ROUNDOFF), 0.0)
+    noise = float(above.played[-1] - below.played[-1] + above.best[-1] - below.best[-1]) / 2
+    stakes = _stakes(tree, player, probability, float(found.played[-1]))
+    regret = replace(regret, least=least, most=max(float(gains[-1]), 0.0), noise=noise)
+    return replace(regret, stakes=stakes), max(float(gains.max()), 0.0)
+
+
+def _stakes(tree: Tree, player: int, probability: Floats, played: float) -> float:
+    hindsight = with_hindsight(tree, player, probability, tree.payoffs[player].centred)
+    return max(hindsight - played, 0.0)
 
 
 def _best_move(tree: Tree, found: Worth) -> int:
@@ -102,9 +124,14 @@ def exact_standing(tree: Tree, probabilities: Objects) -> Standing:
         found = worth(tree, player, probability, table.numbers.fractions())
         gains = (found.best - found.played)[probability.size :]
         gain, payoff = Fraction(gains[-1]), Fraction(found.played[-1])
-        noise = 8 * tree.depth * ROUNDOFF * table.spread
-        move = _best_move(tree, found)
-        regrets.append(Regret(-round_up(-gain), round_up(gain), move, float(payoff), noise, payoff))
+        size, stakes = table.spread, 0.0
+        if gain and table.ordinary < table.spread:
+            rough = probability.astype(np.float64)
+            size = float(worth(tree, player, rough, np.abs(table.centred)).played[-1])
+            stakes = _stakes(tree, player, rough, float(payoff - table.offset))
+        noise = 2 * tree.depth * ROUNDOFF * size if gain else 0.0
+        least, most, move = -round_up(-gain), round_up(gain), _best_move(tree, found)
+        regrets.append(Regret(least, most, move, float(payoff), noise, payoff, stakes))
         worst.append(round_up(Fraction(gains.max())))
     return Standing(regrets, worst)
 
@@ -119,7 +146,7 @@ def _verdict(
     tree: Tree, profile: Floats, found: Standing, allowed: Tolerance
 ) -> Verdict[ExtensiveEquilibrium]:
     payoffs = tuple(regret.payoff for regret in found.regrets)
-    perfect = allowed.admits(found.worst_subgame)
+    perfect = allowed.admits(found.regrets, found.worst_subgame)
     return allowed.verdict(
         ExtensiveEquilibrium(tree.decisions, profile, payoffs, perfect), found.regrets
     )

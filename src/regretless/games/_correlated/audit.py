@@ -11,14 +11,15 @@ from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless._tables.display import amount
 from regretless._tables.labels import quoted
-from regretless.games._checkers.lottery import OBJECTIVE_TOLERANCE, Proposal, judge
+from regretless.games._checkers.ceiling import negligible
+from regretless.games._checkers.lottery import Proposal, judge
 from regretless.games._checkers.obedience import Temptation, overspending, temptations
 from regretless.games._checkers.regret import MEASURE, RELATIVE_TOLERANCE, certificate, tolerance
 from regretless.games._coordination import Coordination, coordination
 from regretless.games._correlated.answers import claims, lottery_of
 from regretless.games._correlated.budgets import shadow_prices, thriftiest
 from regretless.games._correlated.linear import entries
-from regretless.games._correlated.program import Program
+from regretless.games._correlated.program import programs
 from regretless.games._correlated.question import best_lottery
 from regretless.games._correlated_equilibrium import CorrelatedEquilibrium
 from regretless.games._either import as_table
@@ -55,7 +56,7 @@ def _audit(problem: Coordination, lottery: Numbers, tol: float | None, radius: f
     tempted = temptations(problem, lottery, prices)
     regrets = [one.regret for one in tempted]
     faults = list(_overspent(problem, weights))
-    if not allowed.admits([regret.most for regret in regrets]):
+    if not allowed.admits(regrets):
         faults += _gains(problem, tempted) or [Finding("Rounding alone exceeds the tolerance.")]
     best = best_lottery(problem).solution if problem.objective else None
     faults += _bettered(problem, judge(problem, allowed, Proposal(weights)).solution, best)
@@ -105,8 +106,11 @@ def _bettered(
     if problem.objective is None or best is None or best.upper_bound is None or given.value is None:
         return []
     scale, gap = problem.objective.scale, best.upper_bound - given.value
-    if gap <= 2 * (OBJECTIVE_TOLERANCE * scale + np.spacing(abs(given.value))):
+    if gap <= 2 * (
+        negligible(problem.objective, given.distribution) * scale + np.spacing(abs(given.value))
+    ):
         return []
+    scale *= problem.objective.ordinary
     here, top = amount(given.value, scale), amount(best.upper_bound, scale)
     message = f"The objective is {here}, up to {gap:.3g} short: an equilibrium may reach {top}."
     return [Finding(message, gain=gap)]
@@ -121,10 +125,14 @@ def _rounds_from_one(
     if cells.size * sum(weights.shape) > _MOST_ENTRIES:
         return False
     within = np.maximum(flat[cells] - radius, 0.0), flat[cells] + radius
-    if (solved := Program(problem, whole=True).solve(cells, None, within)) is None:
-        return False
     allowed = tolerance(problem.game, None)
-    near = judge(problem, allowed, solved.proposal).solution
-    holds = judge(replace(problem, objective=None), allowed, solved.proposal).passed
-    close = np.abs(near.distribution - weights).max() <= radius + RELATIVE_TOLERANCE
-    return bool(holds and close and not _bettered(problem, near, best))
+    for program in programs(problem, whole=True):
+        if (solved := program.solve(cells, None, within)) is None:
+            continue
+        proposal = program.in_ranges(solved.proposal)
+        near = judge(problem, allowed, proposal).solution
+        holds = judge(replace(problem, objective=None), allowed, proposal).passed
+        close = np.abs(near.distribution - weights).max() <= radius + RELATIVE_TOLERANCE
+        if holds and close and not _bettered(problem, near, best):
+            return True
+    return False

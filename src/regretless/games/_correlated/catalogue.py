@@ -5,14 +5,13 @@ from functools import reduce
 
 import numpy as np
 
-from regretless._core.catalogue import Method, choose
-from regretless._numerics.exact import Numbers
-from regretless.games import _nash
+from regretless._core.catalogue import Method
 from regretless.games._checkers import verdict
 from regretless.games._checkers.lottery import Proposal
 from regretless.games._coordination import Coordination
 from regretless.games._correlated.learning import regret_matching
 from regretless.games._correlated.linear import linear_program
+from regretless.games._nash.penalties import in_floats, methods_for
 
 _MOST_SWAPS = 10**8
 
@@ -20,10 +19,9 @@ _MOST_SWAPS = 10**8
 def minimax(problem: Coordination, rng: np.random.Generator) -> Iterator[Proposal]:
     """Yield a Nash equilibrium: where interests are opposed, every equilibrium pays the same."""
     game = problem.game
-    for row in choose(_nash.METHODS, "auto", game):
+    for row in methods_for(game, "auto"):
         for profile in row.propose(game, rng):
-            mixes = [own.floats if isinstance(own, Numbers) else own for own in profile]
-            if (judged := verdict.judge(game, mixes, None)).passed:
+            if (judged := verdict.judge(game, in_floats(profile), None)).passed:
                 yield Proposal(reduce(np.multiply.outer, judged.solution.strategies))
                 return
 

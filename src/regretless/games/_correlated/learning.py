@@ -12,6 +12,7 @@ from regretless._numerics.arrays import Floats, Floats32, Indices
 from regretless._numerics.jit import kernel, subroutine
 from regretless.games._checkers.lottery import Proposal
 from regretless.games._coordination import Coordination
+from regretless.games._softening import HARMLESS, softened
 
 _FIRST_ROUNDS = 256
 _MOST_DRAWS = 1 << 16
@@ -25,8 +26,13 @@ def regret_matching(problem: Coordination, rng: np.random.Generator) -> Iterator
     sizes = np.array(game.shape, np.int64)
     strides = game._cells // sizes.cumprod()
     tables = np.empty((sizes.size, game._cells), np.float32)
-    for player, table in enumerate(game._tables):
+    counted = np.ones(game.shape, bool)
+    for player, table in enumerate(next(softened(game._tables), game._tables)):
         tables[player] = np.moveaxis(table.unit(), player, -1).ravel()
+        if table.known_ordinary:  # One early try of a huge penalty would spoil the whole record.
+            payoffs = game._tables[player].sign * game._tables[player].centred
+            losses = payoffs.max(axis=player, keepdims=True) - payoffs
+            counted &= losses < HARMLESS * table.known_ordinary
     starts = np.append(0, (sizes if problem.coarse else sizes**2).cumsum())
     regrets, counts = np.zeros(starts[-1]), np.zeros(game._cells)
     actions, inertia = rng.integers(sizes), np.zeros(sizes.size)
@@ -39,8 +45,8 @@ def regret_matching(problem: Coordination, rng: np.random.Generator) -> Iterator
             draws = draws[_play(problem.coarse, draws, *state) :]
         if rounds == due:
             due += due // 2
-            yield Proposal(counts.reshape(game.shape))
-    yield Proposal(counts.reshape(game.shape))
+            yield Proposal(counts.reshape(game.shape) * counted)
+    yield Proposal(counts.reshape(game.shape) * counted)
 
 
 @kernel(small=2000)

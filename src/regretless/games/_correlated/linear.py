@@ -13,7 +13,7 @@ from regretless.games._checkers.ceiling import Witness
 from regretless.games._checkers.lottery import Proposal
 from regretless.games._checkers.obedience import by_player
 from regretless.games._coordination import Coordination
-from regretless.games._correlated.program import Program
+from regretless.games._correlated.program import Program, programs
 
 _WHOLE_ENTRIES = 20_000
 _FIRST_FINE, _LAST_FINE = 1e2, 1e8
@@ -29,7 +29,12 @@ def entries(problem: Coordination) -> int:
 def linear_program(problem: Coordination, rng: np.random.Generator) -> Iterator[Proposal]:
     """Yield the optimum of each round's program."""
     whole = entries(problem) <= _WHOLE_ENTRIES
-    program = Program(problem, whole=whole)
+    for program in programs(problem, whole=whole):
+        yield from map(program.in_ranges, _rounds(program, whole))
+
+
+def _rounds(program: Program, whole: bool) -> Iterator[Proposal]:
+    problem = program.problem
     if whole and (solved := program.solve(np.arange(problem.game._cells), None)):
         yield solved.proposal
     worth = program.parts.min(axis=0)

@@ -4,7 +4,8 @@ Its variables are the outcomes' probabilities, the objective's level, the prices
 one slack by which every constraint may be broken at a fine, so that any part of it is feasible.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,15 @@ from regretless.games._checkers.lottery import Proposal
 from regretless.games._checkers.obedience import by_player
 from regretless.games._coordination import Coordination
 from regretless.games._correlated.budgets import thriftiest
+from regretless.games._softening import HARMLESS
 
 _GRID = 2.0**42
 _MARGIN = 1e-14
 _MASS = 128.0
 """Probabilities add up to this in HiGHS, whose tolerance on each row can be set no lower."""
+_DEEPEST = (1e3, 1e6, 1e9, 1e11)
+_BONUS = 1e-9
+"""Ten times HiGHS's tolerance on the duals, per unit of a column that was scaled down."""
 
 
 @dataclass(frozen=True)
@@ -37,16 +42,59 @@ def _snapped(values: Floats) -> Floats:
     return np.round(values * _GRID) / _GRID
 
 
-class Program:
-    """`watched[i][a, b]` says whether it has the row for player i's swap of a for b."""
+def _tamed(matrix: Any, last: int, deepest: float) -> tuple[Any, Floats, Floats]:
+    """Scale down the outcomes that tempt or pay hugely, and cut huge losses short at `deepest`.
 
-    def __init__(self, problem: Coordination, *, whole: bool) -> None:
+    The `last` rows are not deviations. Also return what each column was divided by, and for each
+    row the factor that makes its dual value fit the uncut losses.
+    """
+    matrix = matrix.tocoo()
+    rows, columns = matrix.coords
+    deviation = rows < matrix.shape[0] - last
+    sizes, worst = np.ones(matrix.shape[1]), np.full(matrix.shape[0], deepest)
+    np.maximum.at(sizes, columns, np.where(deviation, matrix.data, np.abs(matrix.data)))
+    sizes[sizes < HARMLESS] = 1.0
+    matrix.data /= sizes[columns]
+    np.maximum.at(worst, rows, -matrix.data)
+    matrix.data = np.maximum(matrix.data, -deepest)
+    return matrix, sizes, deepest / worst
+
+
+def programs(problem: Coordination, *, whole: bool) -> Iterator["Program"]:
+    """Yield the program in units of the ranges, after those that huge penalties call for."""
+    shares = [table.ordinary / table.spread for table in problem.game._tables if table.spread]
+    if problem.objective is not None:
+        shares.append(problem.objective.ordinary)
+    if (narrowest := min(shares, default=1.0)) * HARMLESS < 1:
+        for deepest in _DEEPEST:
+            yield Program(problem, whole, deepest)
+            if deepest * narrowest > 1:
+                break
+    yield Program(problem, whole)
+
+
+class Program:
+    """`watched[i][a, b]` says whether it has the row for player i's swap of a for b.
+
+    With `deepest`, payoffs are in ordinary ranges, and a deviation loses no more than so many.
+    That only tightens the constraints, so what meets them is still an equilibrium.
+    """
+
+    def __init__(self, problem: Coordination, whole: bool, deepest: float | None = None) -> None:
         game, objective = problem.game, problem.objective
-        self.problem = problem
-        self.payoffs = [by_player(_snapped(t.unit()), i) for i, t in enumerate(game._tables)]
+        self.problem, self._deepest = problem, deepest
+        self._units, self._unit = [1.0] * len(game.shape), 1.0
+        """The unit of each player's payoffs, and of the objective, as a share of its range."""
+        tables = [table.unit() for table in game._tables]
+        if deepest:
+            self._units = [max(t.ordinary / (t.spread or 1), 1e-100) for t in game._tables]
+            self._unit = 1.0 if objective is None else max(objective.ordinary, 1e-100)
+            pairs = zip(game._tables, self._units, strict=True)
+            tables = [table.centred * table.unit_map[1] / unit for table, unit in pairs]
+        self.payoffs = [by_player(_snapped(table), i) for i, table in enumerate(tables)]
         self.parts = np.zeros((1, game._cells))
         if objective is not None:
-            self.parts = _snapped(objective.parts)
+            self.parts = _snapped(objective.parts / self._unit)
         self.watched: list[Flags] = [
             np.full((1 if problem.coarse else size, size), whole) for size in game.shape
         ]
@@ -62,18 +110,35 @@ class Program:
         cost[-2:], low[-2], high[-1] = (-1.0, fine or 0.0), -np.inf, np.inf if fine else 0.0
         if within is not None:
             low[: cells.size], high[: cells.size] = within
+        sizes, eased = np.ones(width), np.ones(height)
+        if self._deepest:
+            matrix, sizes, eased = _tamed(matrix, len(self.parts) + 1, self._deepest)
+            cost -= _BONUS * (sizes > 1)
+            low, high = low * sizes, high * sizes
         rows = np.append(np.full(height - 1, -np.inf), 1.0), np.append(np.zeros(height - 1), 1.0)
         rows, bounds = (_MASS * rows[0], _MASS * rows[1]), (_MASS * low, _MASS * high)
         found = highs.minimise(cost, matrix, rows, bounds, interior_point=height > 400)
         if found is None:
             return None
-        found = highs.Optimum(found.primal / _MASS, found.dual)
+        level, used = -float(cost @ found.primal) / _MASS, found.primal > _MARGIN * _MASS
+        found = highs.Optimum(found.primal / _MASS / sizes, found.dual * eased)
         weights = np.zeros(self.problem.game.shape)
-        weights.flat[cells] = np.where(found.primal > _MARGIN, found.primal, 0.0)[: cells.size]
+        weights.flat[cells] = np.where(used, found.primal, 0.0)[: cells.size]
         edges = np.cumsum([len(budget.rows) for budget in self.problem.budgets])
         prices = np.split(found.primal[cells.size : -2], edges[:-1])
         proposal = Proposal(weights, prices, self._witness(np.maximum(-found.dual, 0.0)))
-        return Solved(proposal, float(found.primal[-1]), -float(cost @ found.primal))
+        return Solved(proposal, float(found.primal[-1]), level)
+
+    def in_ranges(self, proposal: Proposal) -> Proposal:
+        """Convert the multipliers from the program's units to the checker's."""
+        if not self._deepest or (witness := proposal.witness) is None:
+            return proposal
+        prices = [own * unit for own, unit in zip(proposal.prices, self._units, strict=True)]
+        penalties = [
+            replace(own, swaps=own.swaps * (self._unit / unit), costs=own.costs * self._unit)
+            for own, unit in zip(witness.penalties, self._units, strict=True)
+        ]
+        return Proposal(proposal.weights, prices, replace(witness, penalties=penalties))
 
     def _matrix(self, cells: Indices) -> Any:
         """Rows: each player's deviations and then costs, the objective's parts, the total."""

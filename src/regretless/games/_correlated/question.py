@@ -11,7 +11,7 @@ from regretless._core.driver import Progress, Seed, drive
 from regretless._core.errors import non_negative
 from regretless._core.result import Result
 from regretless.games._checkers.lottery import Proposal, judge
-from regretless.games._checkers.regret import Tolerance, tolerance
+from regretless.games._checkers.regret import RELATIVE_TOLERANCE, tolerance
 from regretless.games._coordination import Coordination, coordination
 from regretless.games._correlated.budgets import shadow_prices, thriftiest
 from regretless.games._correlated.catalogue import METHODS
@@ -41,12 +41,12 @@ def correlated(
     objective
         "welfare" (the sum of the payoffs; the default), "worst_off" (the least expected payoff),
         a weight per player, an array with a value per outcome, or "any". A solved result is
-        within 1e-8 of the objective's scale of the best, as `solution.upper_bound` shows.
+        within 1e-8 of the objective's range in play of the best, as `solution.upper_bound` shows.
     method
         "regret_matching" learns some equilibrium of a large game, and maximises nothing.
     tol
         Largest acceptable total regret, in the units of the payoffs. By default each player's
-        regret is at most 1e-9 of that player's payoff range, or 1e-3 with "regret_matching".
+        regret is at most 1e-9 of that player's payoffs in play, or 1e-3 with "regret_matching".
     time_limit, rng, progress
         As in `nash`.
 
@@ -110,10 +110,8 @@ def best_lottery(
 ) -> Result[CorrelatedEquilibrium]:
     """Answer either question."""
     game = problem.game
-    allowed = tolerance(game, non_negative("tol", tol))
-    if method == _LEARNING:
-        each = tuple(_LEARNING_TOLERANCE * table.spread for table in game._tables)
-        allowed = Tolerance(allowed.total, each)
+    share = _LEARNING_TOLERANCE if method == _LEARNING else RELATIVE_TOLERANCE
+    allowed = tolerance(game, non_negative("tol", tol), share)
     mixes = [thriftiest(problem, player)[0] for player in range(len(game.shape))]
 
     def start() -> Proposal:

@@ -87,7 +87,7 @@ def oracle_nash(
     start
         Any one action for each player.
     tol
-        Largest acceptable total regret. By default 1e-9 of the range of the payoffs seen.
+        Largest acceptable total regret. By default 1e-9 of the payoffs in play, as in `nash`.
     time_limit, max_rounds
         When to return the best answer so far, with the status "limit". A round adds at most
         one action for each player. A call to your functions is never cut short.
@@ -131,7 +131,7 @@ def oracle_nash(
             gap.lower,
             gap.upper,
         )
-        allowed = RELATIVE_TOLERANCE * float(np.ptp(game.table)) if given is None else given
+        allowed = RELATIVE_TOLERANCE * gap.scale if given is None else given
         bound = gap.certificate.bound or 0.0
         return Verdict(solution, gap.certificate, bound <= allowed, bound)
 

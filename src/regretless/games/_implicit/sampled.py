@@ -11,6 +11,7 @@ from regretless._core.errors import InputError, non_negative, number, whole
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._numerics.convert import Labels
+from regretless._numerics.scales import dwarfed
 from regretless.games._checkers.sampled_regret import SampledChecker, SampledGame
 from regretless.games._equilibrium import Equilibrium
 from regretless.games._implicit.catalogue import SAMPLED
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 _SHARE_OF_RANGE = 0.02
 _QUICK_SAMPLES = 200
+_HARMLESS = 30
+"""A declared range of up to this many ordinary ones is taken as it stands."""
 _MOST_ACTIONS = 10_000
 
 
@@ -57,7 +60,8 @@ def sampled_nash(
     method
         "auto" tries "sampled_regret_matching" and then "nash_loss_descent".
     tol
-        Largest acceptable total regret. By default 2% of the payoff range for each player.
+        Largest acceptable total regret. By default 2% of the payoff range for each player, not
+        counting payoffs that dwarf the others.
     confidence
         The probability that the bound is true.
     time_limit, max_steps
@@ -83,12 +87,12 @@ def sampled_nash(
     players, labels = _labels(actions)
     low, high = _range(payoff_range)
     given, samples = non_negative("tol", tol), whole("max_samples", max_samples, 2, 10**9)
-    allowed = _SHARE_OF_RANGE * len(players) * (high - low) if given is None else given
     game = SampledGame(play, list(map(len, labels)), low, high)
     task, generator = Task(game, whole("max_steps", max_steps)), seeded(rng)
     level = number("confidence", confidence, 0, 1, above=True, below=True)
     checker = SampledChecker(game, level, seeded(int(generator.integers(2**63))))
     uniform = 1 / np.array(game.shape)[game.owner]
+    allowed = _default_tolerance(game) if given is None else given
 
     def judge(profile: Floats) -> Verdict[Equilibrium]:
         most = min(samples, _QUICK_SAMPLES) if profile is uniform else samples
@@ -102,6 +106,15 @@ def sampled_nash(
     return drive(
         "sampled_nash", task, choose(SAMPLED, method, task), judge, start=lambda: uniform, **limits
     )
+
+
+def _default_tolerance(game: SampledGame) -> float:
+    """A share of the range, less any huge penalties that some random plays show to widen it."""
+    rng = seeded(0)
+    paid = game.paid(rng.integers(game.shape, size=(_QUICK_SAMPLES, len(game.shape))), rng)
+    core = dwarfed(np.append(paid, [game.low, game.high]), _HARMLESS)
+    width = game.high - game.low if core is None else core[1]
+    return _SHARE_OF_RANGE * len(game.shape) * width
 
 
 def _labels(actions: Any) -> tuple[Labels, tuple[Labels, ...]]:

@@ -38,6 +38,6 @@ def audit(
         if (least := min(ahead)) < known.margin:
             rival, short = quoted(game.responses[ahead.index(least)]), known.margin - least
             faults.append(f"Against {rival}, the offer falls short by {short:.3g} to the follower.")
-    if (bound := certificate.bound or 0.0) > tolerance(game, tol):
+    if (bound := certificate.bound or 0.0) > tolerance(known, move, tol):
         faults.append(f"The best offer earns up to {format_bound(bound)} more.")
     return Audit(certificate, not faults, tuple(map(Finding, faults)))

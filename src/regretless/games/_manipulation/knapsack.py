@@ -19,7 +19,7 @@ class Known(NamedTuple):
 
 def cheapest(game: IncentiveGame, trials: Floats, margin: float) -> tuple[Floats, Floats]:
     """Return the payment, and the payoff or -inf, by trial weights, action and response."""
-    worth = np.einsum("lfd,td->tlf", game.follower - game.follower[:, :1], trials)
+    worth = np.einsum("lfd,td->tlf", game.follower - game.follower.max(1, keepdims=True), trials)
     ranked = np.sort(worth, axis=2)
     second = ranked[..., -2:-1] if worth.shape[2] > 1 else -np.inf
     need = np.where(worth == ranked[..., -1:], second, ranked[..., -1:]) - worth + margin

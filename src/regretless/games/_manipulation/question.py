@@ -7,6 +7,7 @@ import numpy as np
 from regretless._core.driver import Verdict, drive
 from regretless._core.errors import InputError, non_negative, number
 from regretless._core.result import Result
+from regretless._numerics.scales import ordinary
 from regretless.games._checkers.offers import known_regret
 from regretless.games._incentive_game import IncentiveGame, Move, Offer
 from regretless.games._manipulation.catalogue import KNAPSACK
@@ -28,7 +29,7 @@ def optimal_offer(
         How far the target must beat every other response, in the follower's weighted payoff.
         The certificate then compares the offer with others that do so.
     tol
-        Largest acceptable regret. The default is a millionth of the leader's largest payoff.
+        Largest acceptable regret. The default is a millionth of the leader's payoffs in play.
 
     Examples
     --------
@@ -39,12 +40,13 @@ def optimal_offer(
     0.9
     """
     known = posed(game, weights, margin)
-    allowed = tolerance(game, tol)
+    tol = non_negative("tol", tol)
 
     def judge(move: Move) -> Verdict[Offer]:
         certificate = known_regret(game, move, known.weights, known.margin)
         bound = certificate.bound or 0.0
-        return Verdict(game._offer(move, 1.0, certificate), certificate, bound <= allowed, bound)
+        passed = bound <= tolerance(known, move, tol)
+        return Verdict(game._offer(move, 1.0, certificate), certificate, passed, bound)
 
     return drive("optimal_offer", known, [KNAPSACK], judge, start=lambda: best_unpaid(known))
 
@@ -55,11 +57,14 @@ def posed(game: IncentiveGame, weights: Any, margin: float) -> Known:
     return Known(game, game._shares(weights), number("margin", margin, 0))
 
 
-def tolerance(game: IncentiveGame, tol: float | None) -> float:
-    """Return the regret that passes."""
-    given = non_negative("tol", tol)
-    size = float((np.abs(game.leader) @ game.leader_weights).max())
-    return _RELATIVE_TOL * size if given is None else given
+def tolerance(known: Known, move: Move, tol: float | None) -> float:
+    """Return `tol`, or a share of the leader's ordinary payoffs or of the move's own."""
+    if tol is not None:
+        return tol
+    game = known.game
+    sizes = np.abs(game.leader) @ game.leader_weights
+    in_play = float(sizes[move.action, game._respond(move, known.weights)])
+    return _RELATIVE_TOL * max(ordinary(np.append(sizes, 0.0))[1], in_play)
 
 
 def require_incentive_game(game: object) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from regretless._core.catalogue import Method, choose
+from regretless._core.catalogue import Method
 from regretless._core.driver import Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError
 from regretless._core.result import Result
@@ -15,6 +15,7 @@ from regretless.games._checkers.verdict import judge, judge_exactly
 from regretless.games._equilibrium import Equilibrium
 from regretless.games._nash.catalogue import METHODS
 from regretless.games._nash.indifference import resolve_exactly
+from regretless.games._nash.penalties import in_floats, methods_for
 from regretless.games._nash.proposal import Proposal
 from regretless.games._strategic import StrategicGame
 
@@ -37,7 +38,7 @@ def nash(
             f"Exact answers need two players, and this game has {len(game.shape)}. With more, "
             "the probabilities can be irrational. Ask for a small tolerance instead."
         )
-    methods = choose(METHODS, method, game)
+    methods = methods_for(game, method)
     return drive(
         "nash",
         game,
@@ -53,7 +54,7 @@ def nash(
 def _judge_floats(
     game: StrategicGame, proposal: Proposal, tol: float | None = None
 ) -> Verdict[Equilibrium]:
-    return judge(game, [own.floats if isinstance(own, Numbers) else own for own in proposal], tol)
+    return judge(game, in_floats(proposal), tol)
 
 
 def _judge_fractions(game: StrategicGame, proposal: Proposal) -> Verdict[Equilibrium]:

@@ -1,5 +1,6 @@
 """Each action's expected payoff and its derivatives, for many profiles at once."""
 
+from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -14,21 +15,26 @@ MOST_ACTIONS = 5000
 
 
 class Derivatives:
-    """A game with payoffs rescaled to [0, 1]. Profiles are rows: all players' mixes end to end."""
+    """A table per player. Profiles are rows: all players' mixes end to end."""
 
-    def __init__(self, game: StrategicGame) -> None:
-        self.shape = game.shape
-        edges = [0, *accumulate(game.shape)]
+    def __init__(self, tables: Iterable[Floats]) -> None:
+        self._tables = []
+        for player, table in enumerate(tables):
+            checkpoint()
+            self.shape: tuple[int, ...] = table.shape
+            self._tables.append(np.ascontiguousarray(np.moveaxis(table, player, -1)))
+        edges = [0, *accumulate(self.shape)]
         self.size = edges[-1]
         self.starts = np.array(edges[:-1])
         self.parts = [slice(*pair) for pair in pairwise(edges)]
-        self.owner = np.repeat(np.arange(len(game.shape)), game.shape)
-        self.constraints = np.eye(len(game.shape))[:, self.owner]
-        self.bounds = np.ones(len(game.shape))
-        self._tables = []
-        for player, table in enumerate(game._tables):
-            checkpoint()
-            self._tables.append(np.ascontiguousarray(np.moveaxis(table.unit(), player, -1)))
+        self.owner = np.repeat(np.arange(len(self.shape)), self.shape)
+        self.constraints = np.eye(len(self.shape))[:, self.owner]
+        self.bounds = np.ones(len(self.shape))
+
+    @staticmethod
+    def of(game: StrategicGame) -> "Derivatives":
+        """Rescale each player's payoffs to [0, 1]."""
+        return Derivatives(table.unit() for table in game._tables)
 
     def split(self, profile: Floats) -> Profile:
         """Cut one row into the players' mixes."""

@@ -24,7 +24,7 @@ _LAST_RATIONALITY = 1e12
 
 def logit(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
     """Yield points of the curve as rationality doubles, each also finished by Newton's method."""
-    derivatives = Derivatives(game)
+    derivatives = Derivatives.of(game)
     size = derivatives.size
     for attempt in range(_ATTEMPTS):
         prior = np.log(derivatives.normalised(1 + min(attempt, 1) * 3 * rng.random(size)))

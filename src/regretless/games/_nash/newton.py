@@ -16,7 +16,7 @@ _RESTARTS = 40
 
 def newton(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
     """Yield the best point of each batch of starts."""
-    derivatives = Derivatives(game)
+    derivatives = Derivatives.of(game)
     even = derivatives.normalised(np.ones(derivatives.size))
     # With many actions a start seldom converges, and tracing a path is the better use of time.
     restarts = int(np.clip(_RESTARTS * (10 / max(game.shape)) ** 2, 1, _RESTARTS))

@@ -43,10 +43,12 @@ class Branch(Derivatives):
     """Payoffs share one unit here, since one rationality applies to all players."""
 
     def __init__(self, game: StrategicGame) -> None:
-        super().__init__(game)
+        super().__init__(table.unit() for table in game._tables)
         spreads = np.array([table.spread for table in game._tables])
         self.unit = float(spreads.max()) or 1.0
-        self.narrowest = float(spreads[spreads > 0].min(initial=self.unit)) / self.unit
+        varied = [table for table in game._tables if table.spread]
+        self.narrowest = min((own.ordinary for own in varied), default=self.unit) / self.unit
+        self.ordinary = min((own.ordinary / own.spread for own in varied), default=1.0)
         for table, spread in zip(self._tables, spreads, strict=True):
             table *= spread / self.unit
         self._even = np.log(self.normalised(np.ones(self.size)))

@@ -22,6 +22,7 @@ from regretless.games._nash.derivatives import MOST_ACTIONS
 from regretless.games._quantal.catalogue import METHODS
 from regretless.games._quantal.equilibrium import QuantalEquilibrium
 from regretless.games._quantal.tracing import Proposal, Task
+from regretless.games._softening import DEPTHS, softened, softer_first
 from regretless.games._strategic import StrategicGame
 
 _ON_BRANCH = "the path follower kept to the principal branch"
@@ -78,10 +79,14 @@ def quantal(
     given = None if rationality is None else number("rationality", rationality, 0)
     task = Task(table, given, None if observed is None else counts_of(table, observed))
     tol = non_negative("tol", tol)
+    # Only the deepest, as the principal branch passes where a shallow penalty is still played.
+    softer = (
+        replace(task, game=table._paying(own)) for own in softened(table._tables, DEPTHS[-1:])
+    )
     result = drive(
         "quantal",
         task,
-        choose(METHODS, method, task),
+        softer_first(task, softer, partial(choose, METHODS, method), lambda *_: None),
         partial(_judge, task, logit_response.TOLERANCE if tol is None else tol),
         start=lambda: Proposal(tuple(map(np.ones, table.shape)), given or 0.0),
         time_limit=time_limit,

@@ -90,7 +90,7 @@ def _fitted(branch: Branch, counts: Floats) -> Iterator[Proposal]:
     unbounded = last >= fit(best) - _TIE and last > fit(seen[0]) + _TIE
     if unbounded:
         best = next(point for point in seen if fit(point) >= last - _NEAR_THE_LIMIT)
-    far = seen[-1].level >= min(_FAR_ENOUGH / branch.narrowest, _HIGHEST_LEVEL)
+    far = seen[-1].level >= min(_FAR_ENOUGH / branch.narrowest, _HIGHEST_LEVEL / branch.ordinary)
     yield proposal(best, far, unbounded)
 
 

@@ -10,12 +10,13 @@ import numpy as np
 from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.errors import InputError
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless._tables.display import amount
 from regretless._tables.labels import Names, quoted
 from regretless.games._check.profiles import strategy_of
 from regretless.games._checkers.commitment import MEASURE, Standing, shortfalls
 from regretless.games._leading import Leading, unit_margin
+from regretless.games._payoffs import Payoffs
 from regretless.games._stackelberg.origami import Defence
 from regretless.games._stackelberg.question import pose, search, standing
 from regretless.games._stackelberg.solutions import Commitment, Coverage
@@ -163,22 +164,24 @@ def _with(problem: Problem, best: Any, weights: Floats, replies: list[int]) -> A
     """Put the given answer beside the witnesses of the best one."""
     if isinstance(problem, Defence):
         game = problem.game
-        (prize, drop), (left, rise) = game._temptation, game._protection
+        prize, drop = game._temptation
         margin = unit_margin(problem.margin, game._attacker)
         cover = weights * min(1.0, game._budget / (math.fsum(weights) or 1.0))
-        reply = replies[0] if replies else _reply(prize - cover * drop, left + cover * rise, margin)
+        values, gains = prize - cover * drop, game._protected(cover)
+        reply = replies[0] if replies else _reply(values, gains, margin, game._attacker)
         return replace(best, coverage=weights, attacked=reply)
-    scaled = problem.floats
+    scaled = problem.precise
+    types = zip(scaled.payoffs, scaled.gains, scaled.margins, problem.followers, strict=True)
     replies = replies or [
-        _reply(weights @ table, weights @ gains, margin)
-        for table, gains, margin in zip(scaled.payoffs, scaled.gains, scaled.margins, strict=True)
+        _reply(weights @ table, weights @ gains, margin, own) for table, gains, margin, own in types
     ]
     return replace(best, mix=weights, replies=tuple(replies))
 
 
-def _reply(values: Floats, gains: Floats, margin: float) -> int:
-    missing = shortfalls(values, margin)
-    return int(np.where(missing <= max(missing.min(), _TIE), gains, -1).argmax())
+def _reply(values: Floats, gains: Floats, margin: float, table: Payoffs) -> int:
+    missing, tie = shortfalls(values, margin), _TIE * table.ordinary / (table.spread or 1.0)
+    tie += 16 * ROUNDOFF * abs(values.max())
+    return int(np.where(missing <= max(missing.min(), tie), gains, -np.inf).argmax())
 
 
 def _faults(problem: Problem, found: Standing, best: Result[Any]) -> Iterator[Finding]:
@@ -191,7 +194,7 @@ def _faults(problem: Problem, found: Standing, best: Result[Any]) -> Iterator[Fi
     place = getattr(best.solution, "leader", 0)
     who, most = best.solution.players[place], best.solution.payoffs[place]
     if (gain := most - found.payoffs[0]) > 0:
-        got, could = (amount(value, found.spread) for value in (found.payoffs[0], most))
+        got, could = (amount(value, found.scale) for value in (found.payoffs[0], most))
         message = f"As written, {quoted(who)} gets {got}; another commitment gets {could}."
         yield Finding(message, who, None, gain)
     if best.status == "limit":

@@ -33,17 +33,18 @@ def origami(task: Defence, rng: object) -> Iterator[Plan]:
 def best_plan(task: Defence) -> Plan:
     """Find the most cover that each target can have while attacked, and take the best."""
     game = task.game
-    (prize, drop), (left, rise) = game._temptation, game._protection
-    margin = unit_margin(task.margin, game._attacker) if prize.size > 1 else 0.0
+    (prize, drop), attacker = game._temptation, game._attacker
+    margin = unit_margin(task.margin, attacker) if prize.size > 1 else 0.0
     order = np.flatnonzero(drop)
     order = order[np.argsort(-prize[order])]
     last, anchor, depth, spare = _levels(game, margin, order)
     height = (prize - anchor) + depth - margin
     cover = np.divide(height, drop, out=spare, where=drop > 0).clip(0, min(game._budget, 1))
-    reachable = height >= -(TIE / 2 + 4 * unit_error(game._attacker))
+    tie = TIE * attacker.ordinary / (attacker.spread or 1.0)
+    reachable = height >= -(tie / 2 + 4 * unit_error(attacker))
     if not reachable.any():
         return Plan(np.zeros(prize.size), int(prize.argmax()), order, last)
-    target = int(np.where(reachable, left + cover * rise, -1).argmax())
+    target = int(np.where(reachable, game._protected(cover), -np.inf).argmax())
     if height[target] > cover[target] * drop[target]:
         anchor[target], depth[target] = prize[target], cover[target] * drop[target] + margin
     heights = (prize - anchor[target]) + depth[target]
@@ -86,6 +87,6 @@ def _spend(coverage: Floats, attacked: int, budget: int) -> Floats:
     room[attacked] = 0
     if (spare := budget - coverage.sum()) > 1e-9 and room.any():
         coverage = np.minimum(coverage + room * (spare / room.sum()), 1.0)
-    while (total := math.fsum(coverage.tolist())) > budget:
-        coverage *= min(budget / total, 1 - 2 * ROUNDOFF)
+    while (excess := math.fsum([*coverage.tolist(), -budget])) > 0:
+        coverage *= min(budget / (budget + excess), 1 - 2 * ROUNDOFF)
     return coverage

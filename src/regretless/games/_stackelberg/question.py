@@ -13,13 +13,14 @@ from regretless._core.errors import InputError, non_negative, number
 from regretless._core.result import Result
 from regretless._numerics.arrays import frozen
 from regretless.games._checkers import commitment, coverage
-from regretless.games._checkers.commitment import RELATIVE_TOLERANCE, Proposal, Standing
+from regretless.games._checkers.commitment import Proposal, Standing
 from regretless.games._either import Game
 from regretless.games._leading import Leading
 from regretless.games._security import SecurityGame
-from regretless.games._stackelberg.branching import Task, best_pure
+from regretless.games._stackelberg.branching import best_pure
 from regretless.games._stackelberg.catalogue import METHODS
 from regretless.games._stackelberg.origami import Defence, best_plan
+from regretless.games._stackelberg.penalties import methods_for, task_for
 from regretless.games._stackelberg.solutions import Commitment, Coverage
 
 Games = Game | Sequence[Game] | Mapping[str, Game]
@@ -74,7 +75,7 @@ def stackelberg(
         follower's units. If no commitment does that, the status is "infeasible".
     tol
         Largest acceptable bound, in the units of the payoffs. By default the leader's shortfall
-        is at most 1e-9 of the leader's payoff range.
+        is at most 1e-9 of the leader's payoffs in play, as in `nash`.
     method, time_limit, progress
         As in `nash`.
 
@@ -119,11 +120,13 @@ def search(
     time_limit: float | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> tuple[Result[Any], Any]:
-    """Return the result, and the last proposal, whose witnesses serve any other answer too."""
+    """Return the result, and the proposal with the best witnesses, which serve any answer."""
     latest: list[Any] = []
 
     def judge(proposal: Any) -> Verdict[Any]:
-        found, latest[:] = standing(problem, proposal), [proposal]
+        found = standing(problem, proposal)
+        if not latest or found.ceiling <= latest[1]:
+            latest[:] = proposal, found.ceiling
         if isinstance(problem, Leading):
             solution: Any = _commitment(problem, proposal, found)
         else:
@@ -137,9 +140,10 @@ def search(
 
     task: Any = problem
     if isinstance(problem, Leading):
-        share = RELATIVE_TOLERANCE / 10 if tol is None else tol / 2 / (problem.spread or 1.0)
-        task = Task(problem, min(share, 1.0))
-    methods = choose(METHODS, method, task)
+        task = task_for(problem, tol)
+        methods = methods_for(task, method, tol)
+    else:
+        methods = choose(METHODS, method, task)
     result = drive(
         "stackelberg", task, methods, judge, start=start, time_limit=time_limit, progress=progress
     )

@@ -6,13 +6,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from regretless._core.driver import Seed, seeded
+from regretless._core.driver import Seed
 from regretless._core.errors import whole
 from regretless._core.result import Row
+from regretless._core.seeds import fresh
 from regretless._numerics.arrays import Floats
 
 _TICKS = 1 << 36
 """Cover is counted in whole ticks, so that rounding can never put two resources on one target."""
+
+
+class Patrols(list[tuple[str, ...]]):
+    """A list of patrols. `seed` draws them again; it is None if a Generator was given."""
+
+    seed: int | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,15 +111,16 @@ class Coverage:
     margin: float
     upper_bound: float
 
-    def schedules(self, count: int, *, rng: Seed = 0) -> list[tuple[str, ...]]:
+    def schedules(self, count: int, *, rng: Seed = None) -> Patrols:
         """Draw independent patrols, each of which holds a target with its probability of cover.
 
         A patrol lists distinct targets, at most one per resource (systematic sampling, after
-        Madow 1949). Whoever knows the seed knows the patrols: in real use, pass `rng=None`.
+        Madow 1949). Each call draws a fresh seed unless `rng` gives one, and the list has it as
+        `.seed`. Whoever knows the seed knows the patrols.
         """
-        generator, used = seeded(rng), np.flatnonzero(self.coverage)
+        patrols, used = Patrols(), np.flatnonzero(self.coverage)
+        generator, patrols.seed = fresh(rng)
         ticks = (self.coverage * _TICKS).astype(np.int64)
-        patrols = []
         for _ in range(whole("The number of schedules", count)):
             order = generator.permutation(used)
             ends = np.cumsum(ticks[order])

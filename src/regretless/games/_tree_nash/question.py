@@ -1,12 +1,13 @@
 """Run the methods for trees."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from regretless._core.catalogue import Method
 from regretless._core.clock import running
 from regretless._core.driver import Interrupted, Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError
@@ -15,6 +16,7 @@ from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless.games._checkers.regret import Tolerance
 from regretless.games._checkers.tree_regret import judge, judge_exactly, judge_regularized
+from regretless.games._softening import softened, softer_first, without_traces
 from regretless.games._tree_nash.catalogue import METHODS, methods_for, patience
 from regretless.games._tree_nash.task import Interim, Proposal, Task
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
@@ -33,10 +35,25 @@ def tree_nash(
     progress: Callable[[Progress], None] | None,
 ) -> Result[ExtensiveEquilibrium]:
     """Do the work of `nash` on a tree with perfect recall."""
-    goal, hopeless = _thresholds(tree, allowed)
-    task = Task(tree, goal, exact, temperature, math.inf if progress is None else hopeless)
-    if method == "auto":
-        task = replace(task, patience=patience(task))
+
+    def posed(own: Tree, allowed: Tolerance) -> Task:
+        goal, hopeless = _thresholds(own, allowed)
+        task = Task(own, goal, exact, temperature, math.inf if progress is None else hopeless)
+        return replace(task, patience=patience(task)) if method == "auto" else task
+
+    def methods(own: Task) -> Iterator[Method[Task, Proposal]]:
+        suited = own is task or any(row.name == method and row.applies(own) for row in METHODS)
+        return methods_for(own, method) if suited or method == "auto" else iter(())
+
+    def sequel(soft: Task, proposal: Proposal) -> Iterator[Proposal] | None:
+        verdict = _Referee(soft, replace(allowed, tables=soft.tree.payoffs)).assess(proposal)
+        return without_traces(verdict.solution._profile) if verdict.passed else None
+
+    task = posed(tree, allowed)
+    softer = (
+        posed(replace(tree, payoffs=tables), replace(allowed, tables=tables))
+        for tables in (() if exact else softened(tree.payoffs))
+    )
     if not any(row.applies(task) for row in METHODS):
         raise InputError(
             "A temperature needs a zero-sum game of two players."
@@ -50,7 +67,7 @@ def tree_nash(
         result = drive(
             "nash",
             task,
-            methods_for(task, method),
+            softer_first(task, softer, methods, sequel),
             referee.assess,
             start=lambda: np.ones(tree.decisions.moves),
             time_limit=time_limit,
@@ -97,7 +114,9 @@ class _Referee:
 
 def _thresholds(tree: Tree, allowed: Tolerance) -> tuple[float, float]:
     """Return total regrets, in ranges, below which a profile passes and above which it fails."""
-    limits = allowed.each if allowed.total is None else [allowed.total] * len(tree.payoffs)
-    pairs = zip(limits, tree.payoffs, strict=True)
-    shares = [limit / table.spread for limit, table in pairs if table.spread]
-    return min(shares, default=1.0), 2 * sum(shares)
+    tables = [table for table in tree.payoffs if table.spread]
+    if allowed.total is not None:
+        shares = [allowed.total / table.spread for table in tables]
+        return min(shares, default=1.0), 2 * sum(shares)
+    least = min((table.ordinary / table.spread for table in tables), default=math.inf)
+    return min(allowed.relative * least, 1.0), 2 * allowed.relative * len(tables)

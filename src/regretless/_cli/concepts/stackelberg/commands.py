@@ -13,7 +13,6 @@ from regretless._cli.concepts.stackelberg.flags import Terms
 from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading
 from regretless._cli.games.searching import (
     MethodName,
-    Seed,
     TimeLimit,
     Unused,
     exit_code,
@@ -28,6 +27,7 @@ from regretless._core.result import Result
 from regretless.games._leading import Leading
 from regretless.games._stackelberg.audit import audit
 from regretless.games._stackelberg.reading import read_claim
+from regretless.games._stackelberg.solutions import Patrols
 
 _SCHEDULES = 5
 _MOST_SCHEDULES = 1_000_000
@@ -41,7 +41,7 @@ def solve(
     tol: Amount = None,
     method: MethodName = "auto",
     time_limit: TimeLimit = None,
-    seed: Seed = 0,
+    seed: Annotated[int | None, Parameter(group=options.SEARCH)] = None,
     output: Output = Output(),
     reading: GameReading = AS_DETECTED,
 ) -> int:
@@ -64,13 +64,13 @@ def solve(
     schedules
         How many patrols to draw in a security game; 5 by default.
     tol
-        Largest acceptable bound, in payoff units. By default 1e-9 of the leader's range.
+        Largest acceptable bound, in payoff units. By default 1e-9 of the payoffs in play.
     method
         A name from `regretless methods`.
     time_limit
         Seconds after which to print the best answer so far. Ctrl-C does so at any time.
     seed
-        Seed for the patrols; 0 by default. In real use choose a large one and keep it secret.
+        Seed that repeats the patrols. By default a fresh one is drawn, and reported.
     """
     options.require_amounts(tol=tol, time_limit=time_limit, seed=seed)
     if schedules is not None and terms.resources is None:
@@ -84,7 +84,7 @@ def solve(
         measure="shortfall",
     )
     drawn = terms.resources is not None and result.status != "infeasible"
-    patrols = result.solution.schedules(count, rng=seed) if drawn else []
+    patrols = result.solution.schedules(count, rng=seed) if drawn else Patrols()
     _deliver(
         output, result, patrols, ", ".join(files), showing.guarantee(result, stopped_by), notes
     )
@@ -94,7 +94,7 @@ def solve(
 def _deliver(
     output: Output,
     result: Result[Any],
-    patrols: showing.Patrols,
+    patrols: Patrols,
     source: str,
     promise: str,
     notes: list[str],
@@ -114,7 +114,7 @@ def _deliver(
     def data() -> dict[str, Any]:
         whole_result = result.to_dict()
         if isinstance(result.solution, games.Coverage):
-            whole_result["solution"]["schedules"] = patrols
+            whole_result["solution"] |= {"schedules": list(patrols), "seed": patrols.seed}
         return {**whole_result, "read_as": notes}
 
     output.deliver(data, lambda: showing.rows(result.solution, patrols), show, page)

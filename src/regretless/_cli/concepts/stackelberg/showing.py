@@ -12,11 +12,10 @@ from regretless._core.result import Result, Row
 from regretless._numerics.arrays import Floats
 from regretless._tables.display import percent
 from regretless.games import Commitment, Coverage
+from regretless.games._stackelberg.solutions import Patrols
 
 _MOST = 25
 _LONGEST_PATROL = 10
-
-Patrols = Sequence[Sequence[str]]
 
 
 def guarantee(result: Result[Any], stopped_by: str | None) -> str:
@@ -51,7 +50,7 @@ def show(found: Commitment | Coverage, patrols: Patrols) -> None:
         rows = [[str(day), _patrol(own)] for day, own in enumerate(patrols[:_MOST], start=1)]
         show_table(["Patrol", "Covers"], rows, labels=2)
         cut = len(patrols) > _MOST or found.resources > _LONGEST_PATROL
-        say("Whoever knows --seed knows these patrols." + f" {SEE_ALL}" * cut)
+        say(f"--seed {patrols.seed} repeats these patrols. Keep it secret." + f" {SEE_ALL}" * cut)
         say()
 
 
