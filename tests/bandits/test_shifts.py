@@ -85,7 +85,10 @@ def test_arms_that_never_meet_cannot_be_compared():
 
 def test_warnings_of_interaction_and_of_too_few_pulls():
     rows = [(a, p, 5.0 * (a == p) + k / 10) for a in (0, 1) for p in (0, 1) for k in range(4)]
-    assert "different amounts" in bandits.compare_arms(rows).solution.warnings[0]
+    mixed = bandits.compare_arms(rows)
+    assert (mixed.status, mixed.certificate.bound) == ("undecided", None)
+    assert "different amounts" in mixed.solution.warnings[0]
+    assert not bandits.check(rows, 0, tol=100)
     few = bandits.compare_arms([("A", 1, 2), ("B", 1, 1)])
     assert (few.status, few.certificate.bound, few.solution.arm) == ("undecided", None, "A")
     json.dumps(few.to_dict(), allow_nan=False)

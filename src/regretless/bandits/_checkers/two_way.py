@@ -12,6 +12,8 @@ from regretless._core.certificate import Certificate
 from regretless._numerics.arrays import Floats, Indices
 
 MEASURE = "shortfall from the best arm"
+INTERACTION_LEVEL = 0.01
+"""Below this p-value the pulls refute the model, and it gives no bound."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,8 @@ def certify(
         return Certificate(MEASURE, 0.0, "exact")
     scale = fitted.noise if noise is None else noise
     if scale is None or (fitted.groups[arms] != fitted.groups[chosen]).any():
+        return Certificate(MEASURE, None, "none")
+    if (p := fitted.interaction()) is not None and p < INTERACTION_LEVEL:
         return Certificate(MEASURE, None, "none")
     risk = (1 - confidence) / (arms.size * (arms.size - 1) / 2)
     quantile = -(stdtrit(fitted.freedom, risk) if noise is None else ndtri(risk))

@@ -10,9 +10,8 @@ import numpy as np
 from regretless._core.result import Result, Row, Status
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless.bandits._arms import Arm, shown
-from regretless.bandits._checkers.two_way import Fit, certify
+from regretless.bandits._checkers.two_way import INTERACTION_LEVEL, Fit, certify
 
-_INTERACTION_LEVEL = 0.01
 _MOST_SHOWN = 6
 
 
@@ -95,10 +94,10 @@ def unlinked(fitted: Fit, arms: Sequence[Arm], columns: Indices, place: int) -> 
 def doubts(fitted: Fit, noise: float | None) -> list[str]:
     """Give the reasons that the fit itself shows for distrusting it."""
     found, p = [], fitted.interaction()
-    if p is not None and p < _INTERACTION_LEVEL:
+    if p is not None and p < INTERACTION_LEVEL:
         found.append(
             f"The arms differ by different amounts in different environments (p = {p:.2g}), so "
-            "no arm may be best in all, and the bound may fail. If shifts multiply, take logs."
+            "no arm may be best in all, and there is no bound. If shifts multiply, take logs."
         )
     if noise is None and fitted.noise is None:
         found.append("There are too few pulls to estimate the noise. Add some, or give `noise`.")
