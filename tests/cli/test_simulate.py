@@ -194,7 +194,7 @@ def test_knapsacks_come_with_a_baseline(cli, tmp_path):
 @pytest.mark.parametrize(
     ("text", "kind", "gap"),
     [
-        ("Poster 1,Poster 2\n0,1\n1,1\n0,1\n0,0\n", "bernoulli", 0.5),
+        ("Ad 1,Ad 2,note\n0,1,ok\n1,1,\n0,1,ok\n0,0,\n", "bernoulli", 0.5),
         ("user_id,Red,Blue\n7,no,yes\n9,yes,yes\n3,no,yes\n4,no,no\n", "bernoulli", 0.5),
         ("day,control,treatment\nMon,0,1\nTue,1,1\nWed,0,\nThu,0,\nTotal,1,2\n", "bernoulli", 0.75),
         ("A,B\n1.5,4\n2.5,6\n", "gaussian", 3),

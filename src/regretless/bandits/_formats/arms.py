@@ -89,7 +89,7 @@ def _reward_columns(body: Table) -> list[int]:
 
     Their titles must be alike, as in "Ad 1" and "Ad 2", unless every reward is a yes or a no.
     """
-    places, stems, binary = [], list[set[str]](), True
+    places, stems, binary, grouped = [], list[set[str]](), True, False
     for place, title in enumerate(titles(body)):
         cells = list(filter(None, body.column(place)))
         held, stem = set(map(key, set(cells))), set(re.findall(r"[^\W\d_]{2,}", title.casefold()))
@@ -101,13 +101,17 @@ def _reward_columns(body: Table) -> list[int]:
             places.append(place)
             stems.append(stem)
             binary = binary and held <= TRUTH.keys()
-        elif len(held) < len(cells) or key(title) in _NAME:
+        elif key(title) in _NAME:
             return []
+        else:
+            grouped = grouped or len(held) < len(cells)
     # A column "r" or "y" is the reward of a log.
     if len(places) < 2 or body.find(*_MEAN, "r", "y") is not None:
         return []
     alike = all(stem == stems[0] for stem in stems) or all(stem <= _VERSIONS for stem in stems)
-    return places if alike or (binary and not _ROLES.intersection(set.union(*stems))) else []
+    # A text that recurs may be the arm of a log.
+    plain = binary and not (grouped or _ROLES.intersection(set.union(*stems)))
+    return places if alike or plain else []
 
 
 def listed_means(
