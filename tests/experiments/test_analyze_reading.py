@@ -290,6 +290,7 @@ def test_the_verdict_is_about_everyone_not_those_who_were_split_evenly(device):
     )
     result = analyze(log if device else log.drop("device"), control="A")
     assert (result.solution.leader, second(result).effect) == ("B", pytest.approx(0.08))
+    assert result.solution.decided
 
 
 @pytest.mark.parametrize("extra", [{}, {"probability": 0.5}, {"p_A": 0.5, "p_B": 0.5}])

@@ -73,8 +73,11 @@ def _title(survey: Survey, place: int) -> str:
     return quoted(titles(survey.reader.log.head)[place])
 
 
-def main_periods(survey: Survey) -> Periods:
-    """Take the column that was named, or else the times by which the split changes most."""
+def main_periods(survey: Survey, *, segments: bool = True) -> Periods:
+    """Take the column that was named, or else the times by which the split changes most.
+
+    In totals, the labels of `segments` can serve as well.
+    """
     columns, names = survey.reader.columns, titles(survey.reader.log.head)
     pooled = Periods(survey.cells(survey.order).pooled())
     if "period" in columns.settled:
@@ -83,6 +86,8 @@ def main_periods(survey: Survey) -> Periods:
     for place in {*survey.times, *survey.values}:
         named, timed = place == columns.period, place in survey.times
         if not named and (not _may_be_period(survey, place) or pooled.cells.rows.max() == 1):
+            continue
+        if not (named or segments or _is_ordered(survey, place)):
             continue
         found = _by(survey, place)
         cells = found.cells.filled()

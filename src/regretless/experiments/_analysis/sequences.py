@@ -96,7 +96,9 @@ class Gathered:
         return self if terms == self.terms else Gathered(self.survey, self.sign, terms)
 
     def _is_scattered(self) -> bool:
-        by_time = assumptions.split_changes(main_periods(self.survey).cells.filled())
+        by_time = assumptions.split_changes(
+            main_periods(self.survey, segments=False).cells.filled()
+        )
         return self._flips > 20 * self.terms.arms and not by_time
 
     def _guess(self) -> float:
@@ -221,7 +223,7 @@ def sequenced(gathered: Gathered, asked: Asked) -> tuple[Result[Standings], list
 
 def _swings(survey: Survey, result: Result[Standings], asked: Asked) -> str | None:
     """Object if the gaps are not steady, and the periods' own leave room for a larger loss."""
-    found, cells = result.solution, main_periods(survey).cells
+    found, cells = result.solution, main_periods(survey, segments=False).cells
     if not cells.counts.any(axis=0).all() or assumptions.swing(cells := cells.filled()) > 0.01:
         return None
     alpha, leader = 1 - asked.confidence, [arm.name for arm in found.arms].index(found.leader)
