@@ -44,7 +44,13 @@ def test_thousands_are_told_by_their_company(cells, delimiter, expected):
 
 @pytest.mark.parametrize(
     ("cells", "delimiter"),
-    [("1.250 €|2.125 €", ","), ("1.250|750", ","), ("1,234|2,345", ","), ("1,000|500", ";")],
+    [
+        ("1.250 €|2.125 €", ","),
+        ("1.250|750", ","),
+        ("1,234|2,345", ","),
+        ("1,000|500", ";"),
+        ("$2.500|$500", ","),
+    ],
 )
 def test_a_mark_that_could_be_either_stops(cells, delimiter):
     with pytest.raises(InputError, match="--decimal"):

@@ -141,7 +141,8 @@ def _meaning(part: Table, comma: bool, example: str) -> str | None:
         grouped = not semicolons and longest < 4 and (dollars or padded or longest == 3)
         return "thousands" if grouped else None
     if dollars or longest > 3:
-        return None if semicolons or (dollars and padded) else "decimals"
+        pesos = dollars and (padded or longest == 3)
+        return None if semicolons or pesos else "decimals"
     if (money and padded) or ((money or semicolons) and longest == 3):
         return "thousands"
     mixed = bare == {3} or (longest == 3 and any(ending.endswith("0") for ending in endings))

@@ -37,6 +37,8 @@ _WORDS = {
     Claim(("max",), True): "maximum maxima máximo massimo максимум 最大",
     Claim(("min",), False): "min",
     Claim(("max",), False): "max",
+    Claim(("count",), True): "count anzahl",
+    Claim(("std", "sample std"), False): "std sd stdev stddev",
     Claim(("min", "max"), True): "maximin minimax",
 }
 _CLAIMS = {word.casefold(): claim for claim, words in _WORDS.items() for word in words.split()}

@@ -20,6 +20,9 @@ _STATISTICS: dict[str, Callable[[Floats], float]] = {
     "median": np.median,
     "min": np.min,
     "max": np.max,
+    "count": len,
+    "std": np.std,
+    "sample std": lambda own: float(own.std(ddof=1)),
 }
 _NUMBER = re.compile(r"(?:[A-Z]{1,3}(?=[ $])|USD|EUR|GBP|CHF|JPY)?[\W\d]*\d[\W\deE]*(?:[A-Z]{3})?")
 _PAIR = re.compile(r"[(\[{]?([^;|]+?)(?:[;|]|, |,(?=[^,]*[)\]}]$))([^;|]+?)[)\]}]?")
@@ -203,7 +206,7 @@ def _fits(value: float, own: Floats, statistic: str, unit: float) -> bool:
     slack = 0.0
     if statistic == "sum" and (unit < 1 or value == 100):
         slack = unit * (len(own) + 1) / 2
-    elif statistic in ("mean", "median"):
+    elif statistic in ("mean", "median", "std", "sample std"):
         slack = (_unit(np.array([value])) + unit * (unit < 1)) / 2
     return _near(value, float(_STATISTICS[statistic](own)), slack, float(abs(own).max()))
 

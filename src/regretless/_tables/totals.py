@@ -30,7 +30,7 @@ _EXTREMES = (("min",), ("max",))
 
 # Bars for `Match.odds`. Textbook numbers are small and round, and add up by chance or by design:
 # claims of 100, 200 and 300, or votes of 50, 49 and 1.
-_TWO_COLUMNS, _LAST_ROW, _FIRST_ROW, _ANYWHERE = 30, 100, 200, 10_000
+_UNLIKELY, _LAST_ROW, _FIRST_ROW, _ANYWHERE = 30, 100, 200, 10_000
 _SMALL = 20
 
 
@@ -325,8 +325,8 @@ class _Search:
 
     def _is_striking(self, group: _Group, fit: Match) -> bool:
         if self._is_last(group):
-            telling = fit.terms > 2 or (fit.columns > 1 and fit.odds >= _TWO_COLUMNS)
-            return fit.odds >= _LAST_ROW or (telling and fit.largest >= _SMALL)
+            signs = fit.terms > 2, fit.odds >= _UNLIKELY, fit.largest >= _SMALL
+            return fit.odds >= _LAST_ROW or sum(signs) > 1
         if self._at_edge(group):
             return fit.odds >= _FIRST_ROW
         return fit.odds >= _ANYWHERE and (self.keep is not None or len(group.rows) > 1)
@@ -370,7 +370,9 @@ class _Search:
 
     def _fit_row(self, row: int, group: _Group, named: bool) -> Match | None:
         statistics, firm = group.claim
-        partial = len(group.rows) > 1 or (named and "sum" in statistics and firm)
+        partial = len(group.rows) > 1 or (
+            named and "sum" in statistics and group.claim is not _BLANK
+        )
         ignored = {group.column, *self._row_numbers, *[self.grid.width - 1] * self.crossed}
         for keys, members in self._partners(row, group, partial):
             least = 1 if firm and "sum" in statistics else 2

@@ -94,4 +94,5 @@ def _columns(table: Table, noun: str) -> Table:
                 f"{table.name}: if {quoted(titles[columns[2]])} is the number of users of each "
                 'type, name that column "count". If not, remove it.'
             )
-    return table[:, columns]
+    unused = [table.where(None, at) for at in range(table.width) if at not in columns]
+    return table[:, columns].noting(*[f"Not used: {', '.join(unused)}."] * bool(unused))
