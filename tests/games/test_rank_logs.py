@@ -156,6 +156,41 @@ def test_fixtures_and_spare_columns_are_named(tmp_path):
     assert {"Skipped 1 row with no result.", 'Columns not used: "Date".'} <= {*league.notes}
 
 
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("opponent,team,result", "{b},{a},<D|W|L>"),
+        ("team,opponent,goals_against,goals_for", "{a},{b},{y},{x}"),
+        ("team,opponent,GA,GF", "{a},{b},{y},{x}"),
+        ("Opp,Name,Pts,Pts allowed", "{b},{a},{x},{y}"),
+        ("team,opponent,conceded,scored", "{a},{b},{y},{x}"),
+        ("Opponent,Player,won", "{b},{a},<0|1|0>"),
+    ],
+)
+def test_results_belong_to_the_side_that_tells_them(tmp_path, header, row):
+    matches = DECIDED if header.endswith("won") else SEASON
+    assert_read(league_of(written(tmp_path, header, row, matches)), matches)
+
+
+@pytest.mark.parametrize("sides", ["team,opponent", "Verein,Gegner"])
+@pytest.mark.parametrize("dated", [False, True])
+def test_a_match_listed_from_both_sides_counts_once(tmp_path, sides, dated):
+    again = [m | {"a": m["b"], "b": m["a"], "sign": -m["sign"]} for m in SEASON]
+    # With dates, it does not matter that one team kept no log.
+    rows = sorted((m for m in SEASON + again if not dated or m["a"] != "Yew"), key=lambda m: m["a"])
+    path = written(
+        tmp_path, f"{sides},result" + ",date" * dated, "{a},{b},<D|W|L>" + ",{day}" * dated, rows
+    )
+    assert_read(league_of(path))
+    assert league_of(path, count="none").points.sum() == len(rows)
+
+
+@pytest.mark.parametrize("sides", [("a", "b"), ("home", "away")])
+def test_a_return_match_with_the_same_winner_is_another_match(sides):
+    rows = [(a, b, min(a, b)) for a in TEAMS for b in TEAMS if a != b]
+    assert league_of([(*sides, "winner"), *rows]).points.sum() == 20
+
+
 def test_a_summary_is_not_read_as_one_match_a_row():
     def rows(title):
         return [("winner", "loser", title), ("A", "B", 90), ("B", "A", 10)]

@@ -24,6 +24,7 @@ MOST_COLUMNS = 400
 
 _NOUNS = ("player", "team", "model", "agent", "name")
 _DECIDED = (("win", "los"), ("won", "lost"), ("chosen", "rejected"), ("better", "worse"))
+_OTHER_SIDE = {"opponent", "opp", "rival", "versus", "vs", "against", "allowed", "conceded"}
 _WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])|\d+")
 _LETTERS = re.compile(r"[^\W\d_]{2}|^[^\W\d_]")
 
@@ -109,6 +110,16 @@ def direction(found: tuple[str, str], *known: tuple[str, str]) -> int:
     return 0
 
 
+def facing(first: str, second: str) -> int:
+    """Return 1 if the second title is the other side's, -1 if the first is, and else 0.
+
+    >>> facing("team", "opponent"), facing("goals_against", "goals_for"), facing("GA", "GF")
+    (1, -1, -1)
+    """
+    sign = bool(words(second) & _OTHER_SIDE) - bool(words(first) & _OTHER_SIDE)
+    return sign or direction(marks(first, second), ("for", "against"))
+
+
 def titled_pair(table: Table, *nouns: str) -> Pair | None:
     """Find two columns such as score_a and score_b, or home_score and away_score."""
     for noun in nouns:
@@ -149,7 +160,8 @@ def find_sides(table: Table, given: Columns) -> tuple[Pair, bool]:
     winners = ("winner" in words(one)) - ("winner" in words(other))
     if not undecided and (sign := direction(marks(one, other), *_DECIDED) or winners):
         return (pair if sign > 0 else (second, first)), True
-    if direction(marks(one, other), *ENDS) < 0 or "home" in words(other) - words(one):
+    sign = facing(one, other) or direction(marks(one, other), *ENDS)
+    if sign < 0 or "home" in words(other) - words(one):
         return (second, first), False
     return pair, False
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless._tables.frames import titles
 from regretless._tables.labels import counted, is_id, key, listed, quoted, unescaped
 from regretless._tables.numbers import read_numbers
@@ -16,10 +16,14 @@ from regretless._tables.spelling import looks_numeric
 from regretless._tables.table import TEXT, Table
 from regretless._tables.values import categories
 from regretless.games._ranking.columns import (
+    ENDS,
     Columns,
     Pair,
     cited,
+    direction,
+    facing,
     find_sides,
+    marks,
     named,
     titled_decided,
     titled_sides,
@@ -32,6 +36,8 @@ from regretless.games._ranking.win_tables import require_players
 HEADERS = {2: ("winner", "loser"), 3: ("a", "b", "result"), 4: ("a", "b", "score_a", "score_b")}
 """What the columns of a log without a header are."""
 
+_FEW = 5
+"""Fewer twins than this may be return matches, unless the titles speak of an opponent."""
 _DRAWN = {"draw", "draws", "drawn", "tie", "ties", "tied"}
 _COUNTS = {"n", "counts", "freq", "frequency", "times", "matches", "nmatches", "ngames", "wins"}
 
@@ -90,6 +96,13 @@ def from_log(table: Table, given: Columns, decimal: str | None, max_cells: int) 
     if column is not None:
         tallies = tallies * _counts(table, [column], decimal, notes)
         notes.append(f"Each row was counted as often as {table.where(None, column)} says.")
+    if not decided and given.count is None:
+        if (again := _repeats(table, sides, spare, first, second, tallies)).any():
+            notes.append(
+                f"Skipped {counted(int(again.sum()), 'row')} that list a match again, from the "
+                "other side. If each row is a match of its own, pass --count none."
+            )
+        tallies = tallies * ~again
     if unused := [titles(table)[at] or str(table.columns[at]) for at in spare if at != column]:
         notes.append(f"Columns not used: {listed(unused)}.")
     if (alone := first == second).any():
@@ -212,6 +225,45 @@ def _count_column(
                 "If each row is one match, pass --count none."
             )
     return None
+
+
+def _repeats(
+    table: Table, sides: Pair, spare: list[int], first: Indices, second: Indices, tallies: Floats
+) -> Flags:
+    """Mark one side's rows of the matches that are listed from both.
+
+    Rows are grouped by pair, and by some column such as the date or by none. Most must be in groups
+    that both sides list, and in every such group the two must tell the same story.
+    """
+    heads = [titles(table)[side] for side in sides]
+    flipped, none = first > second, np.zeros(table.height, dtype=bool)
+    if direction(marks(*heads), *ENDS[2:]):  # Only one side of a match is at home, or has white.
+        return none
+    pairs = np.minimum(first, second) * table.height * 2 + np.maximum(first, second)
+    pairs = np.unique(pairs, return_inverse=True)[1]
+    told = np.where(flipped, tallies[[1, 0, 2]], tallies)
+
+    def mirrored(rows: Indices, place: int | None) -> Flags:
+        codes = np.zeros_like(rows) if place is None else categories(table[rows, [place]], 0)[1]
+        groups = np.unique(pairs[rows] * table.height + codes, return_inverse=True)[1]
+        ours, theirs = (
+            np.array([np.bincount(groups, tally * own) for tally in told[:, rows]])
+            for own in (~flipped[rows], flipped[rows])
+        )
+        both: Flags = (ours.sum(axis=0) > 0) & (theirs.sum(axis=0) > 0)
+        # A favourite who always wins the return match as well leaves the same trace.
+        varied = ours.sum() >= 10 and (np.count_nonzero(ours, axis=0) > 1).any()
+        telling = both.sum() >= _FEW if codes.any() else both.sum() > 2 and varied
+        telling = telling or facing(*heads) or len(rows) < table.height
+        twice: Flags = both[groups] & (ours == theirs)[:, both].all() & bool(telling)
+        return twice & bool(twice.mean() > 0.5)
+
+    busiest = np.flatnonzero(pairs == np.bincount(pairs).argmax())
+    for place in [*spare, None]:
+        possible = table.height < 10_000 or mirrored(busiest, place).any()  # To save time.
+        if possible and (twice := mirrored(np.arange(table.height), place)).any():
+            return twice & flipped
+    return none
 
 
 def _counts(table: Table, columns: list[int], decimal: str | None, notes: list[str]) -> Floats:

@@ -27,6 +27,7 @@ from regretless.games._ranking.columns import (
     Pair,
     cited,
     direction,
+    facing,
     marks,
     named,
     named_pair,
@@ -46,7 +47,7 @@ _FORTUNES = dict.fromkeys(("win", "won", "w"), 1) | dict.fromkeys(("loss", "lost
 _WINNING = {"winner", "win", "wins", "won", "winning", "preferred", "chosen", "choice", "better"}
 _LOSING = {"loser", "lost", "loses", "losing", "loss", "losses", "rejected", "worse"}
 _POINTS = {"score", "scores", "goal", "goals", "points", "pts", "runs", "sets"} | _WINNING
-_FAULTS = {"error", "errors", "faults", "fouls", "cards", "conceded", "time", "cost", "penalty"}
+_FAULTS = {"error", "errors", "faults", "fouls", "cards", "time", "cost", "penalty"}
 _FAULTS |= {"rank", "place", "position", "seed"} | _LOSING
 
 
@@ -213,7 +214,7 @@ def _point_pairs(
     rest = sorted((goals | hinted).intersection(places).difference(*signs))
     for i, j in pairwise(rest):
         if len(rest) == 2 or marks(heads[i], heads[j])[0] != key(heads[i]) or not heads[i]:
-            signs[i, j] = 1 if sides[0] < sides[1] else -1
+            signs[i, j] = facing(heads[i], heads[j]) or (1 if sides[0] < sides[1] else -1)
     for (i, j), sign in signs.items():
         option = "wins" if "wins" in words(heads[i]) & words(heads[j]) else "scores"
         with suppress(InputError):
@@ -287,6 +288,8 @@ def _meanings(
         bool(mark) and any(word == mark or word == key(side) for word in words(title))
         for mark, side in zip(ours, sides, strict=True)
     ]
+    if facing(*sides) > 0 and key(title) in ("won", "win", "lost", "loss"):
+        whose = [True, False]
     found: dict[str, float] = dict(_FORTUNES)
     for first, second in [*pairs, ours, map(key, sides)]:
         if trusted or "x" in held or not first.isdecimal():
