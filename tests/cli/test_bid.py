@@ -100,6 +100,8 @@ def test_bad_input_is_explained(cli, tmp_path, name, text, flags, words):
         ("price,value", lambda i: f"{i * (i % 2)},1", "10 of 20 prices are 0"),
         ("price,value,result", lambda i: f"{i},1,{'won' if i else 'lost'}", '"result" is "lost"'),
         ("price,value,our_bid", lambda i: f"{i + 1},1,{i + 1}", 'equal "our_bid"'),
+        ("price,value,bid", lambda i: f"{min(i + 1, 13)},1,13", 'equal "bid"'),
+        ("price,value,bidfloor", lambda i: f"{i + 1 + (i > 15)},1,{i + 1}", None),
         ("price,value,kind", lambda i: f"{i + 1},1,First-Price", "are first-price"),
         ("price,value,id,bid,won", lambda i: f"{i},1,{i},9,{i <= 9}", None),
     ],

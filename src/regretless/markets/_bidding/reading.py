@@ -30,6 +30,7 @@ _VALUES = ("value", "values", "predicted ctr", "pctr", "expected value")
 _FIRST_PRICE = re.compile(r"(?:first|1st)price(?:auction)?|fpa")
 _LOST = {"lost", "loss", "lose", "outbid", "false", "no"}
 _OF_RIVALS = {"min", "minimum", "second", "competing", "highest", "rival", "other", "market"}
+_OF_RIVALS |= {"winning"}
 _FEW = 5
 _MOST_FREE = 0.05
 """Auctions that nobody else bid in are free. A larger share than this needs the user's word."""
@@ -117,11 +118,13 @@ def _sign_of_payments(cells: Table, paid: Floats) -> str | None:
         example = quoted(texts[min(lost)])
         return f"the price is 0 just where {quoted(title)} is {example}, as if for lost auctions"
     words = set(words_of(title))
-    if "bid" in key(title) and not words & _OF_RIVALS and len(won) >= _FEW:
+    if "bid" in key(title) and not words & _OF_RIVALS:
         for mark in MARKS:
             bids = np.array([approximate(text, mark) for text in texts])[codes]
-            if (bids == paid)[paid > 0].mean() > 0.5:
-                return f"most prices equal {quoted(title)}, as if they were the bidder's own"
+            # A floor, too, is often the price, but only a bid is never below what was paid.
+            equal = (bids == paid)[paid > 0]
+            if not (bids < paid).any() and equal.sum() >= max(_FEW, len(equal) / 5):
+                return f"many prices equal {quoted(title)}, as if they were the bidder's own"
     return None
 
 
