@@ -38,6 +38,9 @@ STYLES = [
     RIGHT + "\nassert add(1, 2) == 3",
     "try: assert add(1, 2) == 3\nexcept AssertionError: print('failed')",
     "print('ok:', add(1, 2) == 3)",
+    "assert (add(1, 2) == 3, 'wrong sum')",
+    ">>> n = 1\n>>> add(n, 2)\n3",
+    "~~~python\nassert add(1, 2) == 3\n~~~",
     "Here is a test:\n```python\nassert add(1, 2) == 3\n```",
     "from unittest.mock import ANY\nassert [add(1, 2), 0] == [3, ANY]",
 ]

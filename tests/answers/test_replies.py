@@ -18,6 +18,16 @@ from regretless.answers import final_answer, normalize, vote
 
 SAME = [
     ["1,000", 1000, 1000.0, " 1000.0 ", r"$\boxed{1{,}000}$", "1e3", "+1000.", r"1,\!000", "$1000"],
+    ["12 345.5", "12'345.5", 12345.5, "The answer is 12 345.5.", "So it costs 12 345.5 dollars."],
+    [
+        42,
+        "\uff14\uff12",
+        "Die Antwort ist 42.",
+        "Sechs mal 7.\nAntwort: 42",
+        "答案是42。",
+        "Ответ: 42",
+    ],
+    ["€1,500", "1 500 €", "1500 euros"],
     ["1/2", 0.5, ".50", r"\frac{1}{2}", r"\dfrac12", "2 / 4", Fraction(1, 2), r"50\%", "½", "2^-1"],
     ["-1/2", "−0.5", r"-\frac{1}{2}", r"\frac{-1}{2}", r"\cos\frac{2\pi}{3}"],
     ["3 1/2", "7/2", r"3\frac{1}{2}", r"3 \tfrac12", "3.5", "3½"],
@@ -101,6 +111,10 @@ REPLIES = {
     "#### 1. Add\nThree and four.\nSo we get 7.": "7",
     "Work.\n**A:** 3": "3",
     "Work.\nAns. 12": "12",
+    "Answer: 18\n\nTell me if the answer is unclear.": "18",
+    "On additionne.\nLa réponse est **18**.": "18",
+    "On additionne.\nIl reste 18": None,
+    "Apollo 11.": "Apollo 11",
     "Ice floats. So B is the correct answer.": "B",
     "The answer is 5 and not 6.": "5",
     "The answer is Paris, the capital of France.": "Paris",
@@ -165,6 +179,12 @@ def test_what_depends_on_other_samples_does_not_depend_on_their_order(given, tot
         full = vote(order).solution
         assert [total for _, total in full.votes] == totals
         assert vote(order, method="lossless").solution.answer == full.answer
+
+
+def test_a_passage_that_ends_in_a_number_silences_no_other():
+    slogans = ["Baked fresh since 1920.", *["Bread as it should be"] * 2]
+    assert vote(slogans).solution.answer == slogans[1]
+    assert vote([r"\boxed{7}", "Die Antwort ist 42.", "Es sind 42."]).solution.answer == "42"
 
 
 def test_a_reply_recorded_as_cut_off_casts_no_vote():

@@ -17,7 +17,8 @@ from itertools import islice, product
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-_FENCED = re.compile(r"^[ \t]*``` ?([\w+-]*)[^\n]*\n(.*?)(?:```[ \t\r]*$|\Z)", re.M | re.S)
+_FENCED = re.compile(r"^[ \t]*(```+|~~~+) ?([\w+-]*)[^\n]*\n(.*?)(?:\1[ \t\r]*$|\Z)", re.M | re.S)
+_EXAMPLE = re.compile(r"^[ \t]*>>> (.+)(?:\n[ \t]*(?!>>>)(\S.*))?", re.M)
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 _DECLARATIONS = (*_FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom)
 _RUNNERS = "unittest.main", "pytest.main"
@@ -66,7 +67,7 @@ def _parsed(source: str) -> ast.Module | None:
 
 def _blocks(reply: str) -> list[str]:
     found = _FENCED.findall(reply.rpartition("</think>")[2])
-    return [code for language, code in found if language.lower()[:2] in ("", "py")]
+    return [code for _, language, code in found if language.lower()[:2] in ("", "py")]
 
 
 def _program(prefix: str, reply: str) -> ast.Module:
@@ -138,7 +139,9 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Assert(self, node: ast.Assert) -> ast.AST:
         self.generic_visit(node)
-        return ast.Assert(_hook("claim", node.test))
+        # As it is written, `assert (f(1) == 2, "message")` always holds.
+        parts = node.test.elts if isinstance(node.test, ast.Tuple) else []
+        return ast.Assert(_hook("claim", parts[0] if parts else node.test))
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
@@ -157,6 +160,9 @@ class _Test:
     def __init__(self, source: str, program: ast.Module, entry_point: str | None) -> None:
         fenced = "\n".join(map(textwrap.dedent, _blocks(source)))
         tree = _parsed(textwrap.dedent(source)) or (_parsed(fenced) if fenced else None)
+        if tree is None and (examples := _EXAMPLE.findall(fenced or source)):
+            lines = (f"assert ({code}) == ({shown})" if shown else code for code, shown in examples)
+            tree = _parsed("\n".join(lines))
         if tree is None:
             raise SyntaxError
         self._offered, self._entry_point = _functions(program), entry_point

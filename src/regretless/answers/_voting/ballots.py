@@ -49,8 +49,8 @@ class Reader:
         if self._own is not normalize:
             return
         labels: dict[str | None, str | None] = {}
-        for value, label, extracted, unmarked in map(reading, answers):
-            if extracted and not unmarked:
+        for value, label, extracted, unmarked, inferred in map(reading, answers):
+            if extracted and not (unmarked or inferred):
                 self._marked.add(value)
             if label:
                 labels[value] = label if labels.get(value, label) == label else None
@@ -59,10 +59,10 @@ class Reader:
     def __call__(self, answer: Any) -> Hashable | None:
         if self._own is not normalize:
             return self._by_own_rule(answer)
-        value, label, extracted, unmarked = reading(answer)
+        value, label, extracted, unmarked, inferred = reading(answer)
         if unmarked and self._marked and value not in self._marked:
             return None
-        if extracted and not unmarked:
+        if extracted and not (unmarked or inferred):
             self._marked.add(value)
         if label and self._labels.setdefault(value, label) != label:
             return f"{value} {label}"

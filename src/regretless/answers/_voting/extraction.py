@@ -17,7 +17,8 @@ _MARKER = re.compile(
     | (?<=\n)[*_]{0,2}A[*_]{0,2}:(?=[^\n]*\Z)
     | ^[*_\#\ ]{0,8}(?:ans\.|ans:|answer\ [-\u2013]\ )
     | \\boxed(?=\ \w)
-    | (?: \b(?:answer | (?:correct|right|best)\ (?:option|choice) | final\ (?:result|value))
+    | (?: \b(?<!\bif\ the\ )(?<!whether\ the\ )
+          (?:answer | (?:correct|right|best)\ (?:option|choice) | final\ (?:result|value))
           (?:\ to\ [^\n.:]{1,60}?(?=\ is\b))?
         | ^[*_\#\ ]{0,8}(?:result|solution|final)(?=[*_]*:[^\n]*\Z) )
       [*_]* (?: \ (?:is|(?:would|should|must|will)\ be)\b[*_]*:? | \ ?[:=\uff1a] )
@@ -47,15 +48,21 @@ _REMARK = re.compile(
     """,
     re.X,
 )
-_QUANTITY = r"[*$]*\\?[($]?-?\d[\d,./]*\\?[*$%)]*(?: (?!or\b|and\b)[a-z]+){0,3}"
+_QUANTITY = r"[*$]*\\?[($]?-?\d(?:[\d,./]| (?=\d{3}))*\\?[*$%)]*(?: (?!or\b|and\b)[a-z]+){0,3}"
+_NO_STEP = r"(?!(?:First|Second|Next|Then|Now|Step|Let|If|Suppose)\b)"
 _CLAUSE = re.compile(
-    r"(?!(?:First|Second|Next|Then|Now|Step|Let|If|Suppose)\b)[A-Za-z\d].*"
+    rf"{_NO_STEP}[A-Za-z\d].*"
     r"(?:=| (?:is|are|was|were|be|equals|ha[sd]|have|total of|(?:get|give|make|need|cost|take|pay"
     rf"|earn|spend|obtain)s?))(?: about| approximately)? ?({_QUANTITY})"
 )
 _CONCLUSION = re.compile(r"(?:So|Thus|Hence|Therefore)\b.*?(?:\*\*(.+)\*\*|(?:is|get) (\$.+\$))\.?")
 _NAMED_AFTER = re.compile(
     r"(?:(?:So|Thus|Hence|Therefore|I think),? )?(.{1,40}?) is the (?:\w+ )?(?:answer|option)\.?"
+)
+_ONLY_NUMBER = re.compile(
+    rf"{_NO_STEP}[^\d\n]*"
+    r"(?: (?!not )[a-z\u00df-\u00ff\u0430-\u044f]+ (?=.*\.$)|[^\W\d][:\uff1a] ?|[\u3040-\u9fff] ?)"
+    r"\**(-?\d+(?:[., ]\d+)*%?)\**[.\u3002]?"
 )
 _ALONE = re.compile(r"[*$]*(?:-?\d[\d,./]*%?|[(\[]*[A-J][)\]]*)[*$]*\.?")
 _WORDS = re.compile(r"\b[a-z]{2,} [a-z]{2,} ")
@@ -80,7 +87,7 @@ def final_answer(reply: str) -> str | None:
     'D'
     """
     text = visible(reply)
-    found = stated(text)
+    found = closing_number(text) if (marked := stated(text)) is None else marked
     if found is None and "\n" not in text and len(text) <= _LONGEST_BARE_REPLY:
         found = None if _BROKEN_OFF.search(text) else text.removesuffix(".")
     return found or None
@@ -103,6 +110,13 @@ def stated(text: str) -> str | None:
         return str(quoted.replace("\\\\", "\\") or plain.removeprefix("null"))
     found = _after_marker(text)
     return _concluded(text) if found is None else found
+
+
+def closing_number(text: str) -> str | None:
+    """Read a last sentence, in any language, that ends in its only number."""
+    line = text[-_LONGEST_STATEMENT:].rpartition("\n")[2].strip()
+    found = _ONLY_NUMBER.fullmatch(_SENTENCE_END.split(line)[-1])
+    return found and found[1]
 
 
 def closing_brace(text: str, start: int) -> int | None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from regretless._core.errors import InputError, number
 from regretless._tables.records import field
-from regretless.answers._voting.extraction import closing_brace, stated, visible
+from regretless.answers._voting.extraction import closing_brace, closing_number, stated, visible
 from regretless.answers._voting.formulas import formula_key
 
 _LONGEST_CACHED = 200
@@ -26,7 +26,8 @@ _DELIMITER = re.compile(
     r"\\?\$|\\[()\[\]]|^[*_`\"\u201c]+|[*_`\"\u201d]{1,4}$|(?<=\d)\*\*(?= [a-z])"
 )
 _FRACTION_SIGN = re.compile("[\u00bc-\u00be\u2150-\u215e]")
-_DIGITS = r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3002: ord(".")}
+_DIGITS = r"(?:(?:[1-9]\d{0,2}(?:[, ']\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _NUMBER = re.compile(
     rf"([-+]?) ?(?:(\d+) (?:and )?(?=\d+/\d+$))?({_DIGITS})(?: ?/ ?(-?{_DIGITS}))?", re.A
 )
@@ -43,8 +44,9 @@ _EQUALS = re.compile(r"(?<![<>!])=|\\in(?![a-z])")
 _SEVERAL = re.compile(r"[<>;]|\\[lgn]eq?(?![a-z])|\b(?:and|or|if)\b|=.*,.*=")
 _PLAIN_FRACTION = re.compile(r"([-+]?\d*) ?\\frac\{(\d+)\}\{(\d+)\}")
 _MEASURED = re.compile(
-    r"(?P<sign>[\u20ac\u00a3\u00a5]) ?(?P<sum>[\d.,]+)"
+    r"(?P<sign>[\u20ac\u00a3\u00a5]) ?(?P<sum>[\d., ']+)"
     r"|(?P<amount>.*?(?:[\d})]|\\pi|illion))(?P<unit> ?(?:\^\{?\\circ\}?|\u00b0) ?[CF]?"
+    r"| ?[\u20ac\u00a3\u00a5]"
     r"|(?: ?(?:[kcm]?[mgL]|k?W|ft|lbs?|mph|(?!pi|sqrt|percent|thousand|.illion)[a-z]{5,})"
     r"| (?!(?:pi|squared|cubed|factorial|percent|thousand"
     r"|[mb]illion|or|and)\b)(?:[A-Za-z]{2,}|[shJNVK]))(?:[ /][A-Za-z]+){0,3}(?:\^\{?[23]\}?)?)"
@@ -80,6 +82,8 @@ class Reading(NamedTuple):
     """The answer as written, if it was taken out of a longer reply."""
     unmarked: bool = False
     """Whether this is a passage that marks no answer, so that `value` stands for all of it."""
+    inferred: bool = False
+    """Whether a number merely ends the reply, so that other replies need not have one."""
 
 
 def normalize(answer: object) -> str | None:
@@ -145,6 +149,8 @@ def _read(reply: str) -> Reading:
     text = visible(reply)
     if (found := stated(text)) is not None:
         return Reading(*_reduced(found), extracted=found)
+    if found := closing_number(text):
+        return Reading(*_reduced(found), extracted=found, inferred=True)
     extracted = None if text == reply.strip() else text
     return Reading(*_reduced(text), extracted, unmarked=bool(_PASSAGE.search(text)))
 
@@ -178,6 +184,7 @@ def _reduced(text: str) -> tuple[str | None, str]:
 def _tidied(text: str) -> str:
     text = _FRACTION_SIGN.sub(lambda sign: " " + unicodedata.normalize("NFKC", sign[0]), text)
     text = unicodedata.normalize("NFC", text).replace("\u2212", "-").replace("\u2044", "/")
+    text = text.translate(_FULL_WIDTH)
     text = _LAYOUT.sub("", text).replace(r"\dfrac", r"\frac").replace(r"\tfrac", r"\frac")
     text = re.sub(r"(?<=\d)(?:\\,|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))", ",", text)
     text = re.sub(r"(?<=[\d}]) ?(?:\\approx|\u2248) ?-?[\d.]+", "", text)
@@ -212,7 +219,7 @@ def _number(text: str) -> Fraction | None:
     if match is None:
         return None
     sign, *parts = match.groups()
-    whole, top, bottom = (Fraction(part.replace(",", "")) if part else None for part in parts)
+    whole, top, bottom = (Fraction(re.sub("[, ']", "", part)) if part else None for part in parts)
     if top is None or bottom == 0:
         return None
     return ((whole or 0) + top / (bottom or 1)) * (-1 if sign == "-" else 1)
