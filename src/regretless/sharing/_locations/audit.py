@@ -13,6 +13,7 @@ from regretless._core.certificate import Audit, Finding, format_bound, malformed
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
 from regretless._numerics.convert import as_numbers
+from regretless._numerics.scales import dwarfed
 from regretless._tables.labels import key
 from regretless._tables.numbers import read_numbers
 from regretless._tables.reading import read_table
@@ -32,6 +33,7 @@ from regretless.sharing._locations.rules import PLACE, Outcome
 from regretless.sharing._locations.setting import Setting, setting_of
 
 _PRINTED = 1e-4
+_DWARFED = 1e3
 
 
 def audit(
@@ -52,20 +54,30 @@ def audit(
 
     The answer is a location or a list of them, a result of `locate`, its JSON or a file. The rule
     defaults to the one that the answer names, else the median. The range is never taken from
-    the answer. `tol` is a distance; the default, 1e-4 of the range, allows for printed rounding.
+    the answer. `tol` is a distance. The default allows for printed rounding: 1e-4 of the range
+    without far outliers, or of the median travel if that is more.
     """
     people, stated = read_people(problem, columns=columns), _stated(answer)
     rule = rule or stated.get("method") or "median"
     setting = setting_of(people, rule, range, objective, distance, fairness, capacities)
-    slack = non_negative("tol", tol)
-    slack = _PRINTED * scale_of(people, setting.ends) if slack is None else slack
-    slack += rounding_of(people, setting.ends)
     with within(time_limit):
-        return _audit(setting, stated, slack)
+        return _audit(setting, stated, non_negative("tol", tol))
 
 
-def _audit(setting: Setting, stated: dict[str, Any], slack: float) -> Audit:
+def _in_play(setting: Setting, ours: Outcome) -> float:
+    """Return the range, or the usual travel if a few positions dwarf the gaps among the others."""
+    people, whole = setting.people, scale_of(setting.people, setting.ends)
+    flat = people.flat(people.points)
+    cores = [dwarfed(np.append(axis, setting.ends or ()), _DWARFED) for axis in flat.T]
+    widths = (core[1] if core else np.ptp(axis) for core, axis in zip(cores, flat.T, strict=True))
+    usual = np.median(ours.travel(people.points, setting.distance))
+    return min(whole, float(max(*widths, usual))) if any(cores) else whole
+
+
+def _audit(setting: Setting, stated: dict[str, Any], tol: float | None) -> Audit:
     ours = PLACE[setting.rule.name](setting)
+    length = _in_play(setting, ours)
+    slack = (_PRINTED * length if tol is None else tol) + rounding_of(setting.people, (0, length))
     try:
         theirs = _well_formed(setting, stated, ours, slack)
     except InputError as error:

@@ -15,7 +15,7 @@ from regretless.sharing._coalitions.game import CoalitionGame
 from regretless.sharing._coalitions.masks import members, membership
 from regretless.sharing._rules.catalogue import METHODS
 from regretless.sharing._rules.enumerated import (
-    RELATIVE_TOLERANCE,
+    audit_tolerance,
     default_tolerance,
     require_imputations,
 )
@@ -63,8 +63,7 @@ def audit(
 
 
 def _tolerance(gains: Floats, shares: Floats, noise: float) -> float:
-    """Go by the shares: one prohibitive value, such as a cost of 1e12, must excuse nothing."""
-    return min(default_tolerance(gains), RELATIVE_TOLERANCE * float(abs(shares).sum()) + 16 * noise)
+    return min(default_tolerance(gains), audit_tolerance(shares, noise))
 
 
 def _stability(gains: Floats, shares: Floats, words: "_Words") -> Audit:

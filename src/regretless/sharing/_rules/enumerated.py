@@ -12,9 +12,10 @@ from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, frozen
+from regretless._numerics.scales import dwarfed
 from regretless._tables.display import amount
 from regretless._tables.options import flag
-from regretless.sharing._checkers.excess import is_stable
+from regretless.sharing._checkers.excess import is_stable, rounding
 from regretless.sharing._checkers.splits import MEASURES, certify, described
 from regretless.sharing._coalitions.game import CoalitionGame
 from regretless.sharing._coalitions.rows import require_size
@@ -24,11 +25,19 @@ from regretless.sharing._rules.task import Proposal, Task
 from regretless.sharing._split import Split
 
 RELATIVE_TOLERANCE = 1e-9
+_DWARFED = 1e3
 
 
 def default_tolerance(gains: Floats) -> float:
     """Return the bound that is good enough unless the user says otherwise."""
     return RELATIVE_TOLERANCE * float(max(gains.max(), -gains.min()))
+
+
+def audit_tolerance(shares: Floats, noise: float) -> float:
+    """Go by the ordinary shares: a prohibitive cost or one huge share must excuse nothing."""
+    size, core = float(abs(shares).sum()), dwarfed(np.append(shares, 0.0), _DWARFED)
+    in_play = min(size, shares.size * core[1]) if core else size
+    return RELATIVE_TOLERANCE * in_play + 16 * max(noise, rounding(shares, 0.0))
 
 
 def enumerated(

@@ -11,7 +11,7 @@ from regretless._tables.labels import listed, quoted
 from regretless.sharing._checkers.splits import MEASURES
 from regretless.sharing._checkers.structured import MEASURE, NO_BOUND
 from regretless.sharing._checkers.structured_groups import closest
-from regretless.sharing._rules.enumerated import RELATIVE_TOLERANCE
+from regretless.sharing._rules.enumerated import audit_tolerance
 from regretless.sharing._split import Complaint
 from regretless.sharing._structured.problems import Structured
 from regretless.sharing._structured.solve import reference, shortcuts
@@ -30,7 +30,7 @@ def audit(
     right, doubt = reference(game, question)
     if doubt is None:
         return None
-    tol = RELATIVE_TOLERANCE * float(game._total) if tol is None else tol
+    tol = audit_tolerance(right.shares * game._counts, doubt) if tol is None else tol
     slack = np.broadcast_to(np.asarray(rounding, dtype=float), shares.shape)
     if question == "least_core" and sum(game._counts) > 1:
         return _least_core(game, shares, right.closest, doubt, tol + 3 * slack @ game._counts)
