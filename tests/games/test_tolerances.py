@@ -131,6 +131,48 @@ def test_a_penalty_that_no_choice_avoids_excuses_nothing():
     assert not games.check(StrategicGame(list(tables)), ["1", "1"]).passed
 
 
+@pytest.mark.parametrize("prize", [1e7, 1e10, 1e15])
+def test_a_gamble_that_nobody_takes_excuses_nothing(prize):
+    """The third action wins the prize against one move, and loses three times that otherwise."""
+    tables = changed(DILEMMA, 1, 1, added=1)
+    tables[0][2] = tables[1][:, 2] = prize, -3 * prize, -3 * prize
+    game, even = StrategicGame(list(tables)), [0.5, 0.5, 0]
+    assert true_regret(game, [even, even]) == 1
+    assert not games.check(game, [even, even]).passed
+    lottery = np.outer(even, even)
+    assert not games.check(game, lottery, question="coarse_correlated", objective="any").passed
+    tree = games.bayesian_game(dict(zip("AB", tables[:, None, None], strict=True)), prior=[[1]])
+    assert not games.check(tree, [[even], [even]]).passed
+    assert games.check(tree, [[[0, 1, 0]]] * 2).passed
+
+
+@pytest.mark.parametrize("loss", [1e7, 1e12])
+def test_a_penalty_that_no_choice_avoids_changes_no_play(loss):
+    tables = DILEMMA.copy()
+    tables[0][:, 1] -= loss
+    game = StrategicGame(list(tables))
+    assert games.correlated(game).solution.distribution[1, 1] == pytest.approx(1)
+    for mix in games.quantal(game, rationality=1, time_limit=5).solution.strategies:
+        assert mix == pytest.approx(np.array([1, np.e]) / (1 + np.e))
+
+
+@changes
+@pytest.mark.parametrize("zero_sum", [False, True])
+def test_bayesian_games(zero_sum, scale, penalty):
+    kinds = [table(random_tables(seed, (3, 3), zero_sum), scale, penalty) for seed in range(2)]
+    payoffs = np.stack([game.payoffs for game in kinds], axis=1)[:, :, None]
+    game = games.bayesian_game(dict(zip("AB", payoffs, strict=True)), prior=[[0.25], [0.75]])
+    result = games.nash(game)
+    assert result.status == "solved"
+    rows, (column,) = (np.array(list(own)) for own in result.solution.strategies)
+    for mix, values in zip(rows, payoffs[0, :, 0] @ column, strict=True):
+        assert values.max() - mix @ values <= 1e-4 * scale
+    values = np.einsum("t,ta,tab->b", [0.25, 0.75], rows, payoffs[1, :, 0])
+    assert values.max() - column @ values <= 1e-4 * scale
+    even = padded(kinds[0], [np.full(3, 1 / 3)] * 2)[0]
+    assert not games.check(game, [[even, even], [even]]).passed
+
+
 def test_a_trace_of_the_penalty_is_a_real_loss():
     game = table(DILEMMA, 1, 1e10)
     assert not games.check(game, [[0, 1 - 1e-11, 1e-11, 0], "2"]).passed
@@ -205,6 +247,23 @@ def test_a_security_game(scale, penalty):
     assert result.status == "solved"
     assert result.solution.payoffs[0] / scale == pytest.approx(-0.75)
     assert not games.check(game, [0.5, 0.5, 0], question="stackelberg").passed
+
+
+@pytest.mark.parametrize("margin", [0, 0.25])
+@pytest.mark.parametrize("penalty", [1e4, 1e7, 1e10, 1e15])
+def test_a_huge_penalty_for_being_caught(penalty, margin):
+    for seed in range(8):
+        columns = np.random.default_rng(seed).integers(1, 10, (4, 5)) * np.c_[[1.0, -1, -1, 1]]
+        columns[2, : 1 + seed % 2] = -penalty
+        names = "defender_covered", "defender_uncovered", "attacker_covered", "attacker_uncovered"
+        game = games.SecurityGame(resources=1, **dict(zip(names, columns, strict=True)))
+        expanded = StrategicGame([np.where(np.eye(5), *side) for side in np.split(columns, 2)])
+        exact = games.stackelberg(expanded, margin=margin, method="exact_multiple_lps")
+        result = games.stackelberg(game, margin=margin)
+        assert result.status == "solved"
+        assert result.solution.payoffs[0] == pytest.approx(exact.solution.payoffs[0], abs=1e-9)
+        assert result.solution.upper_bound >= exact.solution.payoffs[0] - 1e-15
+        assert not games.check(game, [0.2] * 5, question="stackelberg", margin=margin).passed
 
 
 @changes

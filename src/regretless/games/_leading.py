@@ -12,7 +12,7 @@ import numpy as np
 
 from regretless._core.errors import InputError, number, whole
 from regretless._core.labels import distinct
-from regretless._numerics.arrays import ROUNDOFF, Floats
+from regretless._numerics.arrays import Floats
 from regretless._numerics.convert import as_numbers
 from regretless._tables.labels import Names, counted, listed, quoted
 from regretless.games._either import as_table
@@ -46,11 +46,6 @@ class Scaled:
 def least_payoff(table: Payoffs) -> Fraction:
     """Return the payoff that `Payoffs.unit` maps to 0."""
     return table.sign * (table.offset + Fraction(table.unit_map[0]))
-
-
-def unit_error(table: Payoffs) -> float:
-    """Bound the error in each entry of `Payoffs.unit`."""
-    return table.error / table.spread + 5 * ROUNDOFF if table.spread else 0.0
 
 
 def unit_margin(margin: float, table: Payoffs) -> float:

@@ -71,6 +71,12 @@ class Payoffs:
         values *= scale
         return values
 
+    def below_best(self, player: int) -> Floats:
+        """Return each payoff less the best against the same moves. That changes no equilibrium."""
+        values = self.sign * self.centred
+        values -= values.max(axis=player, keepdims=True)
+        return values
+
     def floats(self, index: Any = ...) -> Floats:
         """Return the nearest floats to the payoffs, or to some of them."""
         values: Floats = self.numbers.floats[index]

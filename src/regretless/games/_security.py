@@ -8,7 +8,7 @@ import numpy as np
 
 from regretless._core.errors import InputError, whole
 from regretless._core.labels import distinct
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless._numerics.convert import as_numbers
 from regretless._numerics.exact import Numbers
 from regretless._tables.labels import counted, quoted
@@ -101,9 +101,29 @@ class SecurityGame:
 
     @cached_property
     def _temptation(self) -> tuple[Floats, Floats]:
-        """What each uncovered target pays the attacker, from 0 to 1, and what cover takes off."""
-        covered, uncovered = self._attacker.unit()
-        return uncovered, np.where(uncovered - covered > _NO_EFFECT, uncovered - covered, 0.0)
+        """What each uncovered target pays above the median, and what cover takes off, in ranges."""
+        (covered, uncovered), unit = self._attacker.centred, self._attacker.spread or 1.0
+        drop = (uncovered - covered) / unit
+        return (uncovered - self._median) / unit, np.where(drop > _NO_EFFECT, drop, 0.0)
+
+    @cached_property
+    def _median(self) -> float:
+        return float(np.median(self._attacker.centred[1]))
+
+    @cached_property
+    def _blur(self) -> float:
+        """Bound the rounding in any temptation that can tie with the greatest.
+
+        Whichever target is attacked, another pays at least the second greatest covered payoff. So
+        a huge penalty below that adds nothing.
+        """
+        table = self._attacker
+        if not table.spread:
+            return 0.0
+        reach = float(np.ptp(np.append(table.centred[1], np.sort(table.centred[0])[-2:])))
+        given = min(table.error, table.common_error + 3 * ROUNDOFF * (abs(self._median) + reach))
+        # Five roundings make a prize and a drop, and eight cover the arithmetic on them.
+        return (given + 13 * ROUNDOFF * reach) / table.spread + _NO_EFFECT
 
     def _protected(self, coverage: Floats) -> Floats:
         """Return what an attack on each target leaves the defender, less the offset."""

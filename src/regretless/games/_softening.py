@@ -39,6 +39,17 @@ def softened(
         yield tuple(replace(soft[id(table.centred)], sign=table.sign) for table in tables)
 
 
+def levelled(tables: Sequence[Payoffs]) -> Iterator[tuple[Payoffs, ...]]:
+    """If there are huge payoffs, yield a game without those that no choice changes.
+
+    The others are as in the deepest of the softer games.
+    """
+    if any(map(_core, tables)):
+        losses = (table.below_best(player) for player, table in enumerate(tables))
+        level = tuple(centre(Numbers(own), float(own.min()), 0.0, "The payoffs") for own in losses)
+        yield next(softened(level, DEPTHS[-1:]), level)
+
+
 def _core(table: Payoffs) -> tuple[float, float] | None:
     """Return an ordinary payoff and the ordinary range, if a sample shows that to be narrow."""
     sample = table.centred.ravel()

@@ -15,7 +15,7 @@ from regretless._numerics.arrays import ROUNDOFF, Floats, Indices
 from regretless._numerics.exact import round_up
 from regretless.games._checkers.commitment import RELATIVE_TOLERANCE, TIE, Standing, shortfalls
 from regretless.games._checkers.regret import STAKES_PER_RANGE
-from regretless.games._leading import least_payoff, unit_error, unit_margin
+from regretless.games._leading import unit_margin
 from regretless.games._payoffs import Payoffs
 from regretless.games._security import SecurityGame
 
@@ -40,7 +40,7 @@ def standing(game: SecurityGame, margin: float, plan: Plan, tie: float = TIE) ->
     coverage, target = plan.coverage.clip(0, 1), plan.attacked
     if over := math.fsum([*coverage.tolist(), -game._budget]) > 0:
         coverage *= game._budget / math.fsum(coverage.tolist())
-    theirs = unit_error(attacker) + 8 * ROUNDOFF
+    theirs = game._blur
     step, values = unit_margin(margin, attacker), prize - coverage * drop
     missing = float(shortfalls(values, step)[target])
     gain = float(game._protected(coverage)[target])
@@ -54,13 +54,13 @@ def standing(game: SecurityGame, margin: float, plan: Plan, tie: float = TIE) ->
     share = _in_play(attacker, coverage, target) / attacker.spread if attacker.spread else 1.0
     # Ties cannot be told if an extreme payoff's rounding is as large as the others' differences.
     tied = missing <= tie * share + 4 * theirs and theirs <= _COARSEST * share
-    taken = least_payoff(attacker) + Fraction(values[target] * attacker.spread)
+    taken = attacker.offset + Fraction(game._median) + Fraction(values[target] * attacker.spread)
     beyond = margin if step >= 2 and values.size > 1 else 0.0
     return Standing(
         (float(defender.offset + Fraction(gain)), float(taken)),
         round_up(defender.offset + Fraction(top)),
         max(top - gain + 2 * doubt, 0.0),
-        max(missing + 3 * theirs, 0.0) * attacker.spread + beyond,
+        max(missing + 16 * ROUNDOFF * abs(missing) + 3 * theirs, 0.0) * attacker.spread + beyond,
         tied and gain <= top + RELATIVE_TOLERANCE * scale + doubt,
         bool((most >= 0).any()),
         scale,
@@ -102,9 +102,9 @@ def _most_cover(game: SecurityGame, margin: float, plan: Plan) -> Floats:
         room = allowance - cost + slack * (allowance + cost)
         level = np.maximum(level, anchor - room / slope)
         # Cover that does not deter is limited only by what the other targets leave over.
-        rest = slope * (anchor - prize + margin - 8 * ROUNDOFF)
+        rest = slope * (anchor - prize + margin - game._blur)
         most = np.where(drop > 0, most, (room - rest + slack * np.abs(rest)).clip(0, most))
-    height = prize - margin - level + 8 * ROUNDOFF
+    height = prize - margin - level + game._blur
     return np.where(height < 0, -1.0, np.where(drop > 0, np.minimum(most, height / divisor), most))
 
 

@@ -56,7 +56,9 @@ def _with_stakes(regret: Regret, table: Payoffs, lottery: Floats, player: int) -
     if table.ordinary == table.spread:
         return regret
     payoffs, weights = table.sign * table.centred, lottery / lottery.sum()
-    stakes = float(np.vdot(weights, payoffs.max(axis=player, keepdims=True) - payoffs))
+    # The first is blind to payoffs that no choice changes, and the second to those out of play.
+    hindsight = np.vdot(weights, payoffs.max(axis=player, keepdims=True) - payoffs)
+    stakes = float(min(hindsight, np.vdot(weights, np.abs(payoffs - np.vdot(weights, payoffs)))))
     rounding = 2 * ROUNDOFF * float(np.vdot(weights, np.abs(payoffs)))
     return replace(regret, stakes=stakes, noise=max(regret.noise, rounding))
 

@@ -47,7 +47,7 @@ class Regret:
     """Regret that rounding the probabilities to floats can cause on its own."""
     exact_payoff: Fraction | None = None
     stakes: float = 0.0
-    """What the player would gain by seeing the others' moves first; 0 if not worked out.
+    """How much the player's own choice moves the payoff, in this play; 0 if not worked out.
 
     Unlike the range, it is blind to payoffs that are out of play or the same for every choice.
     """
@@ -140,8 +140,7 @@ def float_regrets(game: StrategicGame, profile: Sequence[Floats]) -> list[Regret
         best, stakes = int(values.argmax()), 0.0
         errors = np.full(mix.size, relative * max(-table.low, table.high) + table.error)
         if mix @ (values[best] - values) <= WORTH_A_CLOSER_LOOK * table.spread:
-            sizes, hindsight = _in_play(table, mixes, supports, player)
-            stakes = hindsight - float(mix @ values)
+            sizes, stakes = _in_play(table, mixes, supports, player)
             own = (relative + 2 * ROUNDOFF) * (sizes + table.underflow) + table.common_error
             errors = np.minimum(errors, own)
         most = float(mix @ ((values + errors).max() - (values - errors))) * (1 + relative)
@@ -161,19 +160,22 @@ def _normalised(profile: Sequence[Floats]) -> tuple[list[Floats], list[Indices]]
 def _in_play(
     table: Payoffs, mixes: Sequence[Floats], supports: Sequence[Indices], player: int
 ) -> tuple[Floats, float]:
-    """Return the mean size of each action's payoffs, and the mean of the best in hindsight."""
+    """Return the mean size of each action's payoffs, and the stakes.
+
+    Those are the mean distance of a payoff from what the player's mix earns against the same moves.
+    """
     payoffs, count = table.centred, mixes[player].size
     for other, used in enumerate(supports):
         if other != player and used.size * _SPARSE_SHARE < mixes[other].size:
             payoffs = payoffs.take(used, axis=other)
             mixes = [*mixes[:other], mixes[other][used], *mixes[other + 1 :]]
-    supports, sizes = [np.arange(mix.size) for mix in mixes], []
+    supports, sizes, swings = [np.arange(mix.size) for mix in mixes], [], []
+    earned = np.expand_dims(np.moveaxis(payoffs, player, -1) @ mixes[player], player)
     for block in row_blocks(count, payoffs.size // count, 1 << 17):
-        part = np.abs(payoffs[(slice(None),) * player + (block,)])
-        sizes.append(action_values(part, mixes, supports, player))
-    best = (np.max if table.sign > 0 else np.min)(payoffs, axis=player)
-    hindsight = table.sign * float(action_values(best, mixes, supports, player)[0])
-    return np.concatenate(sizes), hindsight
+        part = payoffs[(slice(None),) * player + (block,)]
+        sizes.append(action_values(np.abs(part), mixes, supports, player))
+        swings.append(action_values(np.abs(part - earned), mixes, supports, player))
+    return np.concatenate(sizes), float(mixes[player] @ np.concatenate(swings))
 
 
 def action_values(
@@ -210,9 +212,9 @@ def exact_regrets(game: StrategicGame, profile: Sequence[Numbers]) -> list[Regre
         payoff = Fraction(earned, denominator * total)
         regret = Regret(-round_up(-gain), round_up(gain), best, float(payoff), 0.0, payoff)
         if gain:
-            sizes, hindsight = _in_play(table, mixes, supports, player)
-            stakes = max(hindsight - float(payoff - table.sign * table.offset), 0.0)
-            noise = ROUNDOFF * (8 * len(profile) * stakes + 2 * float(mixes[player] @ sizes))
+            sizes, stakes = _in_play(table, mixes, supports, player)
+            size = float(mixes[player] @ sizes + sizes[best])
+            noise = ROUNDOFF * (8 * len(profile) * stakes + size)
             regret = replace(regret, noise=noise, stakes=stakes)
         found.append(regret)
     return found

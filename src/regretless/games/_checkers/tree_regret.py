@@ -97,8 +97,10 @@ def _float_regret(
 
 
 def _stakes(tree: Tree, player: int, probability: Floats, played: float) -> float:
-    hindsight = with_hindsight(tree, player, probability, tree.payoffs[player].centred)
-    return max(hindsight - played, 0.0)
+    """Hindsight is blind to payoffs that no choice changes, and the swing to those out of play."""
+    payoffs = tree.payoffs[player].centred
+    swing = float(worth(tree, player, probability, np.abs(payoffs - played)).played[-1])
+    return min(max(with_hindsight(tree, player, probability, payoffs) - played, 0.0), swing)
 
 
 def _best_move(tree: Tree, found: Worth) -> int:

@@ -61,13 +61,14 @@ def _tamed(matrix: Any, last: int, deepest: float) -> tuple[Any, Floats, Floats]
 
 
 def programs(problem: Coordination, *, whole: bool) -> Iterator["Program"]:
-    """Yield the program in units of the ranges, after those that huge penalties call for."""
+    """Yield the program in units of the ranges, after those that huge payoffs call for."""
     shares = [table.ordinary / table.spread for table in problem.game._tables if table.spread]
-    if problem.objective is not None:
-        shares.append(problem.objective.ordinary)
-    if (narrowest := min(shares, default=1.0)) * HARMLESS < 1:
+    finest = 1.0 if problem.objective is None else max(problem.objective.ordinary, 1e-100)
+    narrowest = min([*shares, finest])
+    # In its ordinary range the objective is precise, unless its huge values must be in play.
+    for unit in dict.fromkeys([finest, 1.0]) if narrowest * HARMLESS < 1 else ():
         for deepest in _DEEPEST:
-            yield Program(problem, whole, deepest)
+            yield Program(problem, whole, deepest, unit)
             if deepest * narrowest > 1:
                 break
     yield Program(problem, whole)
@@ -80,17 +81,20 @@ class Program:
     That only tightens the constraints, so what meets them is still an equilibrium.
     """
 
-    def __init__(self, problem: Coordination, whole: bool, deepest: float | None = None) -> None:
+    def __init__(
+        self, problem: Coordination, whole: bool, deepest: float | None = None, unit: float = 1.0
+    ) -> None:
         game, objective = problem.game, problem.objective
         self.problem, self._deepest = problem, deepest
-        self._units, self._unit = [1.0] * len(game.shape), 1.0
+        self._units, self._unit = [1.0] * len(game.shape), unit
         """The unit of each player's payoffs, and of the objective, as a share of its range."""
         tables = [table.unit() for table in game._tables]
         if deepest:
             self._units = [max(t.ordinary / (t.spread or 1), 1e-100) for t in game._tables]
-            self._unit = 1.0 if objective is None else max(objective.ordinary, 1e-100)
-            pairs = zip(game._tables, self._units, strict=True)
-            tables = [table.centred * table.unit_map[1] / unit for table, unit in pairs]
+            tables = [
+                table.below_best(i) / (table.spread or 1) / self._units[i]
+                for i, table in enumerate(game._tables)
+            ]
         self.payoffs = [by_player(_snapped(table), i) for i, table in enumerate(tables)]
         self.parts = np.zeros((1, game._cells))
         if objective is not None:

@@ -22,7 +22,7 @@ from regretless.games._nash.derivatives import MOST_ACTIONS
 from regretless.games._quantal.catalogue import METHODS
 from regretless.games._quantal.equilibrium import QuantalEquilibrium
 from regretless.games._quantal.tracing import Proposal, Task
-from regretless.games._softening import DEPTHS, softened, softer_first
+from regretless.games._softening import levelled, softer_first
 from regretless.games._strategic import StrategicGame
 
 _ON_BRANCH = "the path follower kept to the principal branch"
@@ -80,9 +80,7 @@ def quantal(
     task = Task(table, given, None if observed is None else counts_of(table, observed))
     tol = non_negative("tol", tol)
     # Only the deepest, as the principal branch passes where a shallow penalty is still played.
-    softer = (
-        replace(task, game=table._paying(own)) for own in softened(table._tables, DEPTHS[-1:])
-    )
+    softer = (replace(task, game=table._paying(own)) for own in levelled(table._tables))
     result = drive(
         "quantal",
         task,

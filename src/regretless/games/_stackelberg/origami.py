@@ -13,7 +13,7 @@ import numpy as np
 from regretless._numerics.arrays import ROUNDOFF, Floats, Indices
 from regretless.games._checkers.commitment import TIE
 from regretless.games._checkers.coverage import Plan
-from regretless.games._leading import unit_error, unit_margin
+from regretless.games._leading import unit_margin
 from regretless.games._security import SecurityGame
 
 
@@ -41,7 +41,7 @@ def best_plan(task: Defence) -> Plan:
     height = (prize - anchor) + depth - margin
     cover = np.divide(height, drop, out=spare, where=drop > 0).clip(0, min(game._budget, 1))
     tie = TIE * attacker.ordinary / (attacker.spread or 1.0)
-    reachable = height >= -(tie / 2 + 4 * unit_error(attacker))
+    reachable = height >= -(tie / 2 + 1.5 * game._blur)
     if not reachable.any():
         return Plan(np.zeros(prize.size), int(prize.argmax()), order, last)
     target = int(np.where(reachable, game._protected(cover), -np.inf).argmax())
