@@ -37,6 +37,7 @@ STYLES = [
     "from solution import add\nassert add(1, 2) == 3",
     RIGHT + "\nassert add(1, 2) == 3",
     "try: assert add(1, 2) == 3\nexcept AssertionError: print('failed')",
+    "import sys\nif add(1, 2) != 3: sys.exit(1)",
     "print('ok:', add(1, 2) == 3)",
     "assert (add(1, 2) == 3, 'wrong sum')",
     ">>> n = 1\n>>> add(n, 2)\n3",
@@ -59,6 +60,8 @@ def test_every_style_of_test_tells_right_from_wrong():
     "test",
     [
         "# assert add(1, 2) == 3",
+        "print('PASS' if add(1, 2) == 3 else 'FAIL')",
+        "def test_a():\n    if add(1, 2) != 3: print('FAIL')",
         "if __name__ == 'main':\n    assert add(1, 2) == 3",
         CASE + "    @unittest.skip('later')\n" + METHOD,
         "def test_a(first, second): assert add(first, second) == 3",

@@ -22,6 +22,7 @@ _EXAMPLE = re.compile(r"^[ \t]*>>> (.+)(?:\n[ \t]*(?!>>>)(\S.*))?", re.M)
 _FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 _DECLARATIONS = (*_FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom)
 _RUNNERS = "unittest.main", "pytest.main"
+_WAYS_OUT = r"(id|attr)='(assert|raises|exit|fail')"
 _PLAIN = int, float, complex, bool, str, bytes, type(None)
 _DECOYS = object(), -987_653, 987_653.25, "\0decoy", ["\0decoy"], ("\0decoy",), {"\0decoy": 0}
 _MOST_INSPECTED = 200
@@ -110,6 +111,14 @@ def _has_checks(tree: ast.AST) -> bool:
     )
 
 
+def _only_reports(tree: ast.AST) -> bool:
+    """Whether a test compares values but cannot fail by that, as one that prints "FAIL"."""
+    nodes = list(ast.walk(tree))
+    compares = any(isinstance(n, ast.Compare) and "__name__" not in _names(n) for n in nodes)
+    ends = any(isinstance(n, ast.Return) for n in nodes) or re.search(_WAYS_OUT, ast.dump(tree))
+    return compares and not (ends or _has_checks(tree))
+
+
 def _hook(name: str, *arguments: ast.expr) -> ast.Call:
     return ast.Call(
         ast.Attribute(ast.Name("__test__", ast.Load()), name, ast.Load()), [*arguments], []
@@ -178,6 +187,8 @@ class _Test:
             if isinstance(node, _FUNCTIONS) and (_is_test(node.name) or _has_checks(node))
         }
         self._checks_at_once = any(map(_has_checks, loose)) or (acts and not self._checking)
+        if _only_reports(tree):
+            self._checking, self._checks_at_once = set(), False
         self._helpers = _names(*self._own.values(), *(t for t in loose if _has_checks(t)))
         self._code = compile(ast.fix_missing_locations(tree), "<test>", "exec")
 

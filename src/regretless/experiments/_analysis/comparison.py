@@ -28,7 +28,9 @@ ASSUMES = {
     "pooled_means": f"units were assigned at random, in a split that never changed; {_ONE_LOOK}",
     "swinging": f"{_WITHIN}; the periods are a fair sample of those to come; {_ONE_LOOK}",
 }
-_SWINGS, _SURELY_SWINGS = 0.05, 0.01
+_MAY_SWING, _SWINGS, _SURELY_SWINGS = 0.2, 0.05, 0.01
+"""Below these p-values of Cochran's Q, in turn: the intervals cover the periods' own spread, an
+alarm says so, and that spread is itself uncertain. The first is lax, since Q has little power."""
 
 
 class Rewards(NamedTuple):
@@ -115,7 +117,7 @@ def _fitted(cells: Cells, width: float, asked: Asked) -> _Fit:
     effects, radii = np.zeros(arms), np.where(np.eye(arms), 0, np.inf)
     cells, alpha = cells.filled(), 1 - asked.confidence
     own, halves = one_look.within_periods(cells, width, alpha)
-    if (steady := assumptions.swing(cells)) < _SWINGS:
+    if (steady := assumptions.swing(cells)) < _MAY_SWING:
         few = steady < _SURELY_SWINGS
         halves = np.maximum(halves, one_look.across_periods(cells, own, alpha, few=few))
     effects[played], radii[np.ix_(played, played)] = own, halves
