@@ -26,11 +26,15 @@ def read_workbook(source: Source, sheet: str | None) -> Table:
         faults = inspect_archive(source) if source.data.startswith(b"PK") else {}
         with CalamineWorkbook.from_filelike(io.BytesIO(source.data)) as book:
             name = _only_table(source, book) if sheet is None else _named(source, book, str(sheet))
-            table = _cells(source, book.get_sheet_by_name(name), faults.get(name, {}))
+            table = _cells(source, _sheet(book, name), faults.get(name, {}))
             if len(book.sheet_names) == 1:
                 return table
     table = replace(table, name=f"{source.name}, sheet {quoted(name)}")
     return table.noting(f"Read the sheet {quoted(name)} and no other.")
+
+
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _named(source: Source, book: CalamineWorkbook, sheet: str) -> str:
@@ -53,7 +57,7 @@ def _only_table(source: Source, book: CalamineWorkbook) -> str:
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
     if len(names) > 1:
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.start]
+        sheets = [sheet for sheet in (_sheet(book, name) for name in names) if sheet.start]
         names = [sheet.name for sheet in list(filter(_holds_table, sheets)) or sheets]
     if not names:
         raise InputError(f"{source.name} has no visible sheet with anything on it.")

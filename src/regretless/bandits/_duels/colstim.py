@@ -87,7 +87,7 @@ class CoLSTIM(Duellist):
 
     Examples
     --------
-    >>> policy = CoLSTIM(["tea", "coffee"], features=2, horizon=100)
+    >>> policy = CoLSTIM(["tea", "coffee"], features=2, horizon=100, rng=0)
     >>> for _ in range(100):
     ...     duel = policy.choose({"tea": [1, 0], "coffee": [0, 1]})
     ...     policy.update(duel, duel.arm == "tea")

@@ -12,7 +12,6 @@ from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, frozen
-from regretless._numerics.scales import dwarfed
 from regretless._tables.display import amount
 from regretless._tables.options import flag
 from regretless.sharing._checkers.excess import is_stable, rounding
@@ -35,9 +34,11 @@ def default_tolerance(gains: Floats) -> float:
 
 def audit_tolerance(shares: Floats, noise: float) -> float:
     """Go by the ordinary shares: a prohibitive cost or one huge share must excuse nothing."""
-    size, core = float(abs(shares).sum()), dwarfed(np.append(shares, 0.0), _DWARFED)
-    in_play = min(size, shares.size * core[1]) if core else size
-    return RELATIVE_TOLERANCE * in_play + 16 * max(noise, rounding(shares, 0.0))
+    floor = 16 * max(noise, rounding(shares, 0.0))
+    sizes = np.sort(abs(shares[abs(shares) > floor]))
+    dwarfing = np.flatnonzero(sizes[1:] > _DWARFED * sizes[:-1])
+    ordinary = sizes[: dwarfing[0] + 1] * _DWARFED if dwarfing.size else sizes
+    return RELATIVE_TOLERANCE * float(min(ordinary.sum(), sizes.sum())) + floor
 
 
 def enumerated(
