@@ -9,7 +9,7 @@ from pathlib import Path
 from timing import duration, heading, row, run_sections
 
 ROWS = int(os.environ.get("ROWS", "10000000"))
-RUNS = 5
+RUNS = int(os.environ.get("RUNS", "5"))
 LOGS = {
     "arm and reward": ("unit arm reward", {}, []),
     "periods": ("unit day arm reward", {}, []),

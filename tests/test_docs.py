@@ -24,7 +24,7 @@ def pages_with(language):
 
 
 @pytest.fixture
-def scratch(page, cli, tmp_path, monkeypatch):
+def scratch(page, cli, tmp_path, monkeypatch, fixed_entropy):
     if page.name == "programs.md" and (fault := sandbox_fault()):
         pytest.skip(f"needs a working sandbox: {fault}")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
