@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from regretless import answers
-from regretless._tables.records import read_records
+from regretless._io.records import read_records
 
 DATA = Path(os.environ.get("REGRETLESS_DATA", "data"))
 

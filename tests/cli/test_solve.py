@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import regretless
-from regretless._tables.display import amount, percent
+from regretless._io.display import amount, percent
 
 KICKS = "examples/penalty_kicks.csv"
 BATTLE = "examples/battle_of_sexes.nfg"

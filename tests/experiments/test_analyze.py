@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from regretless._core.errors import InputError
-from regretless._tables import columnar, long
+from regretless._io import columnar, long
 from regretless.experiments import Experiment, analyze
 from regretless.experiments._checkers import one_look
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from regretless._core.errors import InputError
-from regretless._tables import columnar, long
+from regretless._io import columnar, long
 from regretless.experiments import analyze, check, evaluate_policy
 
 START = np.datetime64("2025-03-01T00:00:00")

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from regretless import InputError, games
-from regretless._tables.numbers import read_numbers
-from regretless._tables.reading import read_table
-from regretless._tables.source import Source
+from regretless._io.numbers import read_numbers
+from regretless._io.reading import read_table
+from regretless._io.source import Source
 
 
 def table(text, name="t"):

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from regretless._core.errors import InputError
-from regretless._tables import columnar, long
+from regretless._io import columnar, long
 
 N = 900
 NAMES = [["Zoë", "b c", "A"][i * i % 7 % 3] for i in range(N)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from regretless import InputError
-from regretless._tables import long
+from regretless._io import long
 
 TEXT = b"price;value\n1,5;2\n0;3\n"
 

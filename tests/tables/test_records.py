@@ -4,7 +4,7 @@ import json
 import pytest
 
 from regretless import InputError
-from regretless._tables.records import field, read_records
+from regretless._io.records import field, read_records
 
 TASKS = [{"text": "café", "list": [{"a": 1}]}, {"text": "two", "list": []}]
 LINES = "".join(json.dumps(task, ensure_ascii=False) + "\n" for task in TASKS)

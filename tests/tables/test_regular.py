@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from regretless import InputError, games
-from regretless._tables import bulk, regular
-from regretless._tables.delimited import read_delimited
-from regretless._tables.numbers import read_numbers
-from regretless._tables.source import Source
+from regretless._io import bulk, regular
+from regretless._io.delimited import read_delimited
+from regretless._io.numbers import read_numbers
+from regretless._io.source import Source
 
 PLAIN = ["1", "-0", "2.50", "-1E-3", "+.5", "7.", "12.345", "0.1234567890123456789", "9" * 17]
 ODD = ["", " 4 ", '"5"', '""', '"', 'a"b', '"1,2"', ' "3"', "(1", "2)", "1 2", "1e999", "nan"]

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regretless._tables.bulk import BadItem, NumberBuffer
-from regretless._tables.spelling import BadNumber, fitting_marks, parse_number
+from regretless._io.bulk import BadItem, NumberBuffer
+from regretless._io.spelling import BadNumber, fitting_marks, parse_number
 
 
 def parsed(texts, mark="point"):

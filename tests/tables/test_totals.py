@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from regretless import InputError, games
-from regretless._tables.reading import read_table
-from regretless._tables.source import Source
-from regretless._tables.totals import without_margins, without_totals
+from regretless._io.reading import read_table
+from regretless._io.source import Source
+from regretless._io.totals import without_margins, without_totals
 
 CLAIMS = "player,claim|Ann,100|Bob,200|Cat,300"
 ARMS = "arm,users,conversions|A,1000,50|B,1000,120"

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from regretless import InputError
-from regretless._tables.numbers import read_numbers
-from regretless._tables.reading import read_table
-from regretless._tables.source import Source
+from regretless._io.numbers import read_numbers
+from regretless._io.reading import read_table
+from regretless._io.source import Source
 
 DATA = [["", "x", "y"], ["a", 0.1, 2], ["b", 3, 4]]
 CELLS = [["", "x", "y"], ["a", "0.1", "2"], ["b", "3", "4"]]

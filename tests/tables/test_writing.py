@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regretless import InputError
-from regretless._tables.labels import unescaped
-from regretless._tables.writing import csv_text, require_writable, write_whole
+from regretless._io.labels import unescaped
+from regretless._io.writing import csv_text, require_writable, write_whole
 
 
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):

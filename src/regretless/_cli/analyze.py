@@ -13,8 +13,8 @@ from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.errors import InputError, number
 from regretless._core.result import Result
 from regretless._report.experiments import analysis, words
-from regretless._tables.labels import quoted
-from regretless._tables.spelling import BadNumber, parse_number
+from regretless._io.labels import quoted
+from regretless._io.spelling import BadNumber, parse_number
 from regretless.experiments import _analysis, _offpolicy
 
 _Text = Annotated[str | None, Parameter(group=options.QUESTION)]

@@ -15,7 +15,7 @@ from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
 from regretless._numerics.standings import by_environment, standings
 from regretless._report.bandits import summary
-from regretless._tables.reading import read_table
+from regretless._io.reading import read_table
 from regretless.bandits._formats import arms, specs
 from regretless.bandits._formats.specs import Spec
 from regretless.bandits._replay import Replay

@@ -10,7 +10,7 @@ from regretless._cli.simulate import Request
 from regretless._cli.terminal import say, show_table
 from regretless._core.errors import InputError
 from regretless._report.games import incentives as words
-from regretless._tables.source import Source
+from regretless._io.source import Source
 from regretless.games._manipulation.simulation import simulate
 from regretless.games._manipulation.spec import read_study
 

@@ -23,7 +23,7 @@ from regretless._core.certificate import Audit
 from regretless._core.driver import Interrupted
 from regretless._core.result import Result
 from regretless._report.sharing import locations as words
-from regretless._tables.display import amount
+from regretless._io.display import amount
 from regretless.sharing._locations.audit import audit as audit_answer
 from regretless.sharing._locations.people import People, read_people
 

@@ -11,7 +11,7 @@ from cyclopts import Group, Parameter
 
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Row
-from regretless._tables.writing import csv_text, require_writable, write_whole
+from regretless._io.writing import csv_text, require_writable, write_whole
 
 QUESTION = Group("Question", sort_key=1)
 SEARCH = Group("Search", sort_key=2)

@@ -14,8 +14,8 @@ from regretless._cli import options
 from regretless._cli.jobs_flags import Jobs, Scheduler
 from regretless._cli.options import Amount, File, Output, Reading
 from regretless._core.errors import InputError
-from regretless._tables.options import MAX_CELLS
-from regretless._tables.source import Source, open_source
+from regretless._io.options import MAX_CELLS
+from regretless._io.source import Source, open_source
 
 _KINDS = {"bandits": "regretless._cli.bandits", "incentives": "regretless._cli.incentives"}
 """Each module has `run(request) -> int`. Input other than a spec goes to the first."""

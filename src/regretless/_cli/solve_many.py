@@ -22,9 +22,9 @@ from regretless._cli.terminal import complain, say
 from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._numerics.parallel import IN_FLIGHT, ordered_map
-from regretless._tables.options import MAX_CELLS
-from regretless._tables.source import name_of, open_source
-from regretless._tables.writing import write_whole
+from regretless._io.options import MAX_CELLS
+from regretless._io.source import name_of, open_source
+from regretless._io.writing import write_whole
 from regretless.games._either import Game
 
 _BEST_TO_WORST = (Exit.ANSWERED, Exit.LIMIT, Exit.BAD_INPUT)

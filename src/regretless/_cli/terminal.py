@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeVar
 from regretless._core.certificate import format_bound
 from regretless._core.driver import Progress
 from regretless._numerics.exact import fraction_text
-from regretless._tables.display import visible
+from regretless._io.display import visible
 
 P = TypeVar("P", bound="Progress | _Count")
 

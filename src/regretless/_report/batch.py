@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from regretless._report.figures import Bar, BarCharts, Bars, Table
 from regretless._report.page import Badge, Page, Section, colour
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 
 
 def batch_page(

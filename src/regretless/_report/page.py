@@ -9,7 +9,7 @@ from regretless import __version__
 from regretless._core.certificate import Audit
 from regretless._core.result import Status
 from regretless._report.text import Label, Sentence, shortened
-from regretless._tables.display import visible
+from regretless._io.display import visible
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -11,8 +11,8 @@ from regretless._numerics.arrays import Floats
 from regretless._report import figures
 from regretless._report.page import Badge, Page, Section, colour
 from regretless._report.text import Label, shortened
-from regretless._tables.display import brief_percent
-from regretless._tables.labels import counted, quoted
+from regretless._io.display import brief_percent
+from regretless._io.labels import counted, quoted
 from regretless.games._ranking.league import League
 from regretless.games._ranking.ranking import Ranking
 

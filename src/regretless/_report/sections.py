@@ -9,7 +9,7 @@ from regretless._report.figures import Fact, Facts, Remarks
 from regretless._report.page import Badge, Page, Section
 from regretless._report.plots import convergence_curve
 from regretless._report.text import duration
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 
 _MOST_REMARKS = 50
 _KINDS = {

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 
-from regretless._tables.display import visible
+from regretless._io.display import visible
 
 _LONGEST_LABEL = 120
 

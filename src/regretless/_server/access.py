@@ -8,7 +8,7 @@ import os
 import re
 
 from regretless._core.errors import InputError
-from regretless._tables.source import PathName, open_source
+from regretless._io.source import PathName, open_source
 
 TOKEN_VARIABLE = "REGRETLESS_TOKEN"
 

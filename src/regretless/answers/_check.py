@@ -7,8 +7,8 @@ from typing import Any
 from regretless._core.certificate import Audit
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
-from regretless._tables.options import require_choice
-from regretless._tables.records import field
+from regretless._io.options import require_choice
+from regretless._io.records import field
 
 _QUESTIONS = {
     "safest": ("fallback", "_safety", "audit"),

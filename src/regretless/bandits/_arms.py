@@ -8,7 +8,7 @@ import numpy as np
 
 from regretless._core.errors import InputError, whole
 from regretless._numerics.arrays import Flags
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 
 Arm = str | int
 ArmNames = int | Iterable[Arm]

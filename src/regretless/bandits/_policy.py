@@ -14,8 +14,8 @@ from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
 from regretless._core.seeds import fresh, saved_seed
 from regretless._numerics.arrays import Flags, Floats
-from regretless._tables.labels import counted
-from regretless._tables.saved import (
+from regretless._io.labels import counted
+from regretless._io.saved import (
     State,
     load_state,
     require_moderate,
@@ -23,7 +23,7 @@ from regretless._tables.saved import (
     save_state,
     saved_array,
 )
-from regretless._tables.source import PathName
+from regretless._io.source import PathName
 from regretless.bandits._arms import Arm, ArmNames, Arms, arm_name, shown
 from regretless.bandits._decision import Chances, Decision
 from regretless.bandits._rewards import LARGEST, Rewards

@@ -7,8 +7,8 @@ from typing import Any
 from regretless._core.certificate import Audit, Finding, format_bound, malformed
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
-from regretless._tables.labels import Names, listed, quoted
-from regretless._tables.options import MAX_CELLS
+from regretless._io.labels import Names, listed, quoted
+from regretless._io.options import MAX_CELLS
 from regretless.experiments._analysis import analyze
 from regretless.experiments._engine import Experiment
 from regretless.experiments._evidence import ArmStanding, Standings

@@ -6,7 +6,7 @@ from typing import Any
 
 from regretless._core.certificate import Audit
 from regretless._core.errors import InputError
-from regretless._tables.options import require_choice
+from regretless._io.options import require_choice
 from regretless.planning._advice.question import audit as audit_advice
 from regretless.planning._goodhart.question import audit as audit_proxy
 from regretless.planning._model.mdp import MDP

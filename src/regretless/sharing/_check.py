@@ -5,7 +5,7 @@ from typing import Any
 
 from regretless._core.certificate import Audit, malformed
 from regretless._core.errors import InputError, non_negative
-from regretless._tables.options import require_choice
+from regretless._io.options import require_choice
 from regretless.sharing._coalitions.game import CoalitionGame
 from regretless.sharing._coalitions.rows import MAX_PLAYERS
 from regretless.sharing._expected.audit import audit as audit_samples

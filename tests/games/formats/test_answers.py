@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regretless import InputError
-from regretless._tables.writing import csv_text
+from regretless._io.writing import csv_text
 from regretless.games import StrategicGame
 from regretless.games._formats import read_answer
 

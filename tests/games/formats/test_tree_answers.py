@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from regretless import InputError, games
-from regretless._tables.writing import csv_text
+from regretless._io.writing import csv_text
 from regretless.games._formats import read_answer
 from regretless.games._formats.gambit import quote
 

@@ -25,8 +25,8 @@ from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError
 from regretless._core.result import Result
-from regretless._tables.display import amount, percent
-from regretless._tables.labels import quoted
+from regretless._io.display import amount, percent
+from regretless._io.labels import quoted
 from regretless.games._correlated import CorrelatedEquilibrium, coarse_correlated, correlated, files
 from regretless.games._either import as_table
 

@@ -23,8 +23,8 @@ from regretless._cli.options import Amount, File, Output
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
-from regretless._tables.labels import counted
-from regretless._tables.source import open_source
+from regretless._io.labels import counted
+from regretless._io.source import open_source
 from regretless.games._checkers.better_responses import MAX_MOVES
 from regretless.games._either import as_table
 from regretless.games._sinks import SinkEquilibria, sink

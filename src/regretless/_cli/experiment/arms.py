@@ -3,7 +3,7 @@
 from regretless._cli.experiment import flags
 from regretless._cli.terminal import show_table
 from regretless._core.errors import InputError
-from regretless._tables.display import percent
+from regretless._io.display import percent
 from regretless.experiments import Experiment
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from regretless._cli.experiment import flags
 from regretless._cli.terminal import complain
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.experiments import Experiment
 
 

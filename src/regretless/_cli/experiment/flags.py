@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.experiments import StoreError
 
 Store = Annotated[str, Parameter(help="A SQLite file, or postgresql://USER@HOST/DATABASE.")]

@@ -6,7 +6,7 @@ from cyclopts import Parameter
 
 from regretless._cli.experiment import flags
 from regretless._cli.terminal import say
-from regretless._tables.labels import listed
+from regretless._io.labels import listed
 from regretless.experiments import Experiment
 
 

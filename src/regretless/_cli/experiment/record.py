@@ -4,7 +4,7 @@ from regretless._cli.experiment import flags
 from regretless._cli.options import File, Reading
 from regretless._cli.terminal import say
 from regretless._core.errors import InputError
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.experiments import Experiment, Receipt
 
 

@@ -5,7 +5,7 @@ from regretless._cli.options import Output
 from regretless._cli.terminal import say, show_table
 from regretless._core.result import Result
 from regretless._report.experiments import words
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.experiments import Experiment, Standings, Totals
 
 

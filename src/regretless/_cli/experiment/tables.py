@@ -3,14 +3,14 @@
 from regretless._cli.options import Reading
 from regretless._cli.terminal import complain
 from regretless._core.errors import InputError
-from regretless._tables import frames
-from regretless._tables.labels import key, listed, quoted, unescaped
-from regretless._tables.numbers import read_numbers
-from regretless._tables.reading import read_table
-from regretless._tables.source import open_source
-from regretless._tables.table import Table
-from regretless._tables.totals import without_totals
-from regretless._tables.values import TRUTH, read_booleans
+from regretless._io import frames
+from regretless._io.labels import key, listed, quoted, unescaped
+from regretless._io.numbers import read_numbers
+from regretless._io.reading import read_table
+from regretless._io.source import open_source
+from regretless._io.table import Table
+from regretless._io.totals import without_totals
+from regretless._io.values import TRUTH, read_booleans
 
 _UNIT = ("unit", "unit_id", "user", "user_id", "visitor", "visitor_id")
 _REWARD = ("reward", "value", "amount", "revenue", "converted", "conversion")

@@ -10,7 +10,7 @@ from regretless import games
 from regretless._cli.options import QUESTION, READING, DecimalMark, MaxCells, given
 from regretless._cli.terminal import say
 from regretless._core.errors import InputError
-from regretless._tables.labels import key
+from regretless._io.labels import key
 from regretless.games._either import Game
 
 Concept = Annotated[

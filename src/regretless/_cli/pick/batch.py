@@ -22,11 +22,11 @@ from regretless._core.result import SCHEMA, Result, Row
 from regretless._core.seeds import fresh
 from regretless._numerics.parallel import ordered_map
 from regretless._report.text import shortened
-from regretless._tables.display import visible
-from regretless._tables.labels import counted
-from regretless._tables.records import MAX_CHARACTERS, Record, read_records
-from regretless._tables.source import name_of
-from regretless._tables.writing import csv_text, write_whole
+from regretless._io.display import visible
+from regretless._io.labels import counted
+from regretless._io.records import MAX_CHARACTERS, Record, read_records
+from regretless._io.source import name_of
+from regretless._io.writing import csv_text, write_whole
 from regretless.answers import BudgetSpentError, EndpointError
 
 MaxCharacters = Annotated[

@@ -12,7 +12,7 @@ from regretless._cli.pick.batch import MaxCharacters
 from regretless._cli.terminal import say, show_table
 from regretless._core.result import Result
 from regretless._report.answers import budget as words
-from regretless._tables.records import MAX_CHARACTERS
+from regretless._io.records import MAX_CHARACTERS
 
 
 def budget(

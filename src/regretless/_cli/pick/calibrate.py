@@ -12,7 +12,7 @@ from regretless._cli.options import File, Output
 from regretless._cli.pick.live import Live, out_of_budget
 from regretless._cli.terminal import complain, counter_bar, say, show_table
 from regretless._core.result import Result
-from regretless._tables.display import percent
+from regretless._io.display import percent
 
 Calibrated = Result[answers.Calibration]
 

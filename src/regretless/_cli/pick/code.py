@@ -19,11 +19,11 @@ from regretless._cli.pick.batch import Batch, MaxCharacters, TimeLimit
 from regretless._cli.terminal import complain, say, show_table
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result, Row
-from regretless._tables.labels import quoted
-from regretless._tables.options import MAX_CELLS
-from regretless._tables.reading import read_table
-from regretless._tables.records import MAX_CHARACTERS, field
-from regretless._tables.source import Source, open_source, reading_errors
+from regretless._io.labels import quoted
+from regretless._io.options import MAX_CELLS
+from regretless._io.reading import read_table
+from regretless._io.records import MAX_CHARACTERS, field
+from regretless._io.source import Source, open_source, reading_errors
 from regretless.answers._code.catalogue import RULES, Scoring
 from regretless.answers._code.choice import ProgramChoice
 from regretless.answers._code.matrix import Outcomes, checked_rows

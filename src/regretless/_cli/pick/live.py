@@ -13,7 +13,7 @@ from regretless._cli.exits import Exit
 from regretless._cli.options import Output, given
 from regretless._cli.terminal import complain
 from regretless._core.errors import InputError
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.answers._failures import BudgetSpentError, EndpointError
 from regretless.answers._live import Endpoint
 

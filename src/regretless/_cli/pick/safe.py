@@ -20,7 +20,7 @@ from regretless._cli.terminal import complain, say
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError
 from regretless._core.result import Result, Row
-from regretless._tables.records import MAX_CHARACTERS
+from regretless._io.records import MAX_CHARACTERS
 from regretless.answers._safety.labelled import scored_task
 from regretless.answers._safety.question import settled, solve
 from regretless.answers._safety.task import Form, Objective, Terms

@@ -18,11 +18,11 @@ from regretless._cli.pick.safe import Limits, require_one_cap
 from regretless._cli.pick.vote import model_weights
 from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.errors import InputError
-from regretless._tables.labels import counted
-from regretless._tables.options import MAX_CELLS
-from regretless._tables.reading import read_table
-from regretless._tables.records import MAX_CHARACTERS, Record, field, read_records
-from regretless._tables.source import open_source
+from regretless._io.labels import counted
+from regretless._io.options import MAX_CELLS
+from regretless._io.reading import read_table
+from regretless._io.records import MAX_CHARACTERS, Record, field, read_records
+from regretless._io.source import open_source
 from regretless.answers._code.matrix import spelled
 from regretless.answers._code.table import read_matrix
 from regretless.answers._voting.catalogue import RULES

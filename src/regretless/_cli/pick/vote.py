@@ -15,9 +15,9 @@ from regretless._cli.pick.batch import Batch, MaxCharacters, Summary, TimeLimit
 from regretless._cli.pick.live import Live
 from regretless._core.errors import InputError
 from regretless._core.result import Result, Row
-from regretless._tables.labels import quoted
-from regretless._tables.options import require_choice
-from regretless._tables.records import MAX_CHARACTERS, field
+from regretless._io.labels import quoted
+from regretless._io.options import require_choice
+from regretless._io.records import MAX_CHARACTERS, field
 from regretless.answers._voting.ballots import answers_of
 from regretless.answers._voting.catalogue import RULES
 from regretless.answers._voting.minimax import candidates_of, solve

@@ -9,7 +9,7 @@ from regretless import sharing
 from regretless._cli import options
 from regretless._cli.share.structured import Structured
 from regretless._core.errors import InputError
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.sharing._coalitions.rows import MAX_PLAYERS
 
 

@@ -16,7 +16,7 @@ from regretless._cli.share.structured import Structured
 from regretless._core.certificate import Audit, format_bound
 from regretless._core.errors import InputError
 from regretless._report.sharing.words import MEANINGS
-from regretless._tables.options import require_choice
+from regretless._io.options import require_choice
 from regretless.sharing._check import asked, check_split
 from regretless.sharing._expected import audit as sampled
 from regretless.sharing._limits import in_time

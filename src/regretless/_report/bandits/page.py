@@ -10,7 +10,7 @@ from regretless._report.page import Badge, Page, Section
 from regretless._report.plots import Series, line_chart
 from regretless._report.sections import reading_section
 from regretless._report.text import Label, duration
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.bandits import Curves
 from regretless.bandits._simulation.rounds import Environment
 

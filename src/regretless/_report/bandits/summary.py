@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from regretless._numerics.curves import Curve, Curves
 from regretless._numerics.standings import Standing
 from regretless._report.text import Label, Sentence
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.bandits._simulation.rounds import Environment
 
 Measures = Mapping[str, Sequence[Curve]]

@@ -11,8 +11,8 @@ from regretless._report.figures import Bar, BarCharts, Bars, Fact, Facts
 from regretless._report.page import Section, colour
 from regretless._report.plots import Series, line_chart
 from regretless._report.text import Label
-from regretless._tables.display import brief_percent
-from regretless._tables.labels import counted
+from regretless._io.display import brief_percent
+from regretless._io.labels import counted
 from regretless.experiments._engine import Snapshot, Totals
 from regretless.experiments._evidence import Standings
 

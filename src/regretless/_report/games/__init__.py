@@ -17,7 +17,7 @@ from regretless._report.sections import (
     reading_section,
 )
 from regretless._report.text import Label, Sentence
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.games import (
     Equilibria,
     Equilibrium,

@@ -11,8 +11,8 @@ from regretless._numerics.exact import fraction_text
 from regretless._report.figures import Bar, Fact
 from regretless._report.page import Section
 from regretless._report.text import Label, Sentence
-from regretless._tables.display import amount, brief_percent, percent
-from regretless._tables.labels import counted
+from regretless._io.display import amount, brief_percent, percent
+from regretless._io.labels import counted
 
 MOST_PLAYERS = 12
 _LONGEST_FRACTION = 24

@@ -20,8 +20,8 @@ from regretless._report.games.payoffs import payoff_section
 from regretless._report.page import Badge, Page, Section, colour
 from regretless._report.sections import certificate_section, convergence_section, reading_section
 from regretless._report.text import Label
-from regretless._tables.display import amount, brief_percent
-from regretless._tables.labels import counted
+from regretless._io.display import amount, brief_percent
+from regretless._io.labels import counted
 from regretless.games._correlated_equilibrium import CorrelatedEquilibrium
 from regretless.games._strategic import StrategicGame
 

@@ -14,8 +14,8 @@ from regretless._report.games.answer import short_fraction
 from regretless._report.games.excerpt import Kind, Node
 from regretless._report.page import colour
 from regretless._report.text import fitted, width
-from regretless._tables.display import amount, brief_percent
-from regretless._tables.labels import counted
+from regretless._io.display import amount, brief_percent
+from regretless._io.labels import counted
 from regretless.games._trees.tree import Tree
 
 MOST_PAYOFFS = 6

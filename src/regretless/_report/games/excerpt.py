@@ -9,8 +9,8 @@ import numpy as np
 
 from regretless._numerics.arrays import Floats
 from regretless._report.games.answer import greatest
-from regretless._tables.display import TRACE
-from regretless._tables.labels import counted
+from regretless._io.display import TRACE
+from regretless._io.labels import counted
 from regretless.games import ExtensiveEquilibrium
 from regretless.games._trees.draft import CHANCE
 from regretless.games._trees.reach import node_reach

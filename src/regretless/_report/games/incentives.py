@@ -6,7 +6,7 @@ from regretless._numerics.curves import Curves
 from regretless._numerics.standings import by_environment, standings
 from regretless._report.bandits import summary
 from regretless._report.text import Label, Sentence
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.games._manipulation.simulation import Study
 
 _COLUMNS = (

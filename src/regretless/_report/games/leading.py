@@ -11,8 +11,8 @@ from regretless._report.games.answer import greatest, mix_bars, mix_in_words
 from regretless._report.page import Badge, Page, Section, colour
 from regretless._report.sections import certificate_section, reading_section
 from regretless._report.text import Label, Sentence
-from regretless._tables.display import brief_percent
-from regretless._tables.labels import counted
+from regretless._io.display import brief_percent
+from regretless._io.labels import counted
 from regretless.games import Commitment, Coverage
 from regretless.games._stackelberg.solutions import Patrols
 

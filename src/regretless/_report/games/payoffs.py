@@ -13,7 +13,7 @@ from regretless._report.games.answer import greatest, players_left_out
 from regretless._report.page import Section, colour
 from regretless._report.plots import heat_picture
 from regretless._report.text import Label
-from regretless._tables.display import amount, brief_percent
+from regretless._io.display import amount, brief_percent
 from regretless.games import Equilibrium, StrategicGame
 
 _MOST_IF_WHOLE = 12

@@ -18,7 +18,7 @@ from regretless._report.games import about_game
 from regretless._report.games.payoffs import payoff_section
 from regretless._report.page import Badge, Page, Section, colour
 from regretless._report.sections import certificate_section, reading_section
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.games import StrategicGame
 from regretless.games._sinks import SinkEquilibria
 from regretless.games._sinks.summary import MEANING, Summary

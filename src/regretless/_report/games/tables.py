@@ -14,8 +14,8 @@ from regretless._report.games.answer import (
 from regretless._report.games.payoffs import payoff_section
 from regretless._report.page import Section, colour
 from regretless._report.text import Label, Sentence
-from regretless._tables.display import amount
-from regretless._tables.labels import counted
+from regretless._io.display import amount
+from regretless._io.labels import counted
 from regretless.games import Equilibria, Equilibrium, PureEquilibria, StrategicGame
 
 _MOST_BARS = 12

@@ -17,8 +17,8 @@ from regretless._report.games.drawing import MOST_PAYOFFS, draw
 from regretless._report.games.excerpt import excerpt
 from regretless._report.page import Section, colour
 from regretless._report.text import Label, Sentence
-from regretless._tables.display import TRACE, brief_percent
-from regretless._tables.labels import counted
+from regretless._io.display import TRACE, brief_percent
+from regretless._io.labels import counted
 from regretless.games import ExtensiveEquilibrium, ExtensiveGame
 from regretless.games._trees.decisions import Decisions
 from regretless.games._trees.reach import infoset_reach

@@ -10,7 +10,7 @@ from regretless._report.page import Badge, Page, Section
 from regretless._report.plots import Series, line_chart
 from regretless._report.sections import certificate_section
 from regretless._report.text import Label
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.markets._bidding.outcomes import BidReplay
 
 MEANING = "How much more value the same budget could win with the whole log known."

@@ -11,7 +11,7 @@ from regretless._report.page import Badge, Page, Section, colour
 from regretless._report.planning import words
 from regretless._report.plots import Series, line_chart
 from regretless._report.sections import certificate_section, convergence_section, reading_section
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.planning import Policy
 
 _MOST_STATES = 50

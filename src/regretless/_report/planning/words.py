@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
-from regretless._tables.labels import counted, listed
+from regretless._io.labels import counted, listed
 from regretless.planning import MDP, Policy
 
 MEANING = "How much better the best of all policies would do than this one."

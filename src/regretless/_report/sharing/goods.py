@@ -7,7 +7,7 @@ from regretless._core.result import Result
 from regretless._report import figures
 from regretless._report.page import Badge, Page, Section, colour
 from regretless._report.sections import certificate_section, reading_section
-from regretless._tables.labels import counted, listed
+from regretless._io.labels import counted, listed
 from regretless.sharing import Division, Points
 
 MEANINGS = {

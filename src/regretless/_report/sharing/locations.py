@@ -13,7 +13,7 @@ from regretless._numerics.arrays import Floats
 from regretless._report.figures import Fact, Remarks, Table
 from regretless._report.page import Badge, Page, Section
 from regretless._report.text import fitted, width
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.sharing import Placement
 from regretless.sharing._checkers.axioms import AXIOMS
 from regretless.sharing._locations.judging import site_text

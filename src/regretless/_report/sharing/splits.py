@@ -9,7 +9,7 @@ from regretless._report.page import Badge, Page, Section, colour
 from regretless._report.sections import certificate_section, reading_section
 from regretless._report.sharing import words
 from regretless._report.sharing.triangle import triangle
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.sharing import CoalitionGame, Split
 
 _MOST_PLAYERS = 60

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
-from regretless._tables.display import amount
+from regretless._io.display import amount
 from regretless.sharing import Split
 
 Table = tuple[list[str], list[list[str]]]

@@ -7,7 +7,7 @@ from regretless._core.result import Result
 from regretless._report.figures import Bar, BarCharts, Bars, Fact, Facts, Remarks, Table
 from regretless._report.page import Badge, Page, Section, colour
 from regretless._report.text import Label, duration
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.training._fewshot.comparison import FewShotComparison, Interval
 
 _MOST_LINES = 200

@@ -13,8 +13,8 @@ from regretless._core.driver import Seed, seeded
 from regretless._core.errors import number, whole
 from regretless._core.result import Result, Status
 from regretless._numerics.arrays import Floats
-from regretless._tables.options import flag
-from regretless._tables.records import MAX_CHARACTERS
+from regretless._io.options import flag
+from regretless._io.records import MAX_CHARACTERS
 from regretless.answers._budget.plan import (
     BudgetPlan,
     BudgetSplit,

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from regretless._core.errors import InputError
-from regretless._tables import records
-from regretless._tables.labels import listed, quoted
-from regretless._tables.options import flag
-from regretless._tables.source import name_of
+from regretless._io import records
+from regretless._io.labels import listed, quoted
+from regretless._io.options import flag
+from regretless._io.source import name_of
 from regretless.answers._voting.ballots import Normalizer, Reader, answers_of
 from regretless.answers._voting.spelling import figure
 

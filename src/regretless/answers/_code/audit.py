@@ -5,7 +5,7 @@ from typing import Any
 
 from regretless._core.certificate import Audit, Finding, malformed
 from regretless._core.errors import InputError, whole
-from regretless._tables.records import field
+from regretless._io.records import field
 from regretless.answers._checkers.programs import NO_BOUND, TIE, shortfall
 from regretless.answers._code.catalogue import Scoring
 from regretless.answers._code.matrix import checked_rows

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 
 Rows = list[bytes]
 """Per program, a 1 for each test that it passes and a 0 for each other. All of one length."""

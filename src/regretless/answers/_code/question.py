@@ -5,7 +5,7 @@ from typing import Any
 
 from regretless._core.errors import number
 from regretless._core.result import Result, Status
-from regretless._tables.options import require_choice
+from regretless._io.options import require_choice
 from regretless.answers._checkers.programs import NO_BOUND, TIE
 from regretless.answers._code.catalogue import RULES, Groups, Scoring, grouped
 from regretless.answers._code.choice import ProgramChoice

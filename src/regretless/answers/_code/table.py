@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from regretless._tables.labels import key, quoted
-from regretless._tables.table import Table
-from regretless._tables.values import TRUTH
+from regretless._io.labels import key, quoted
+from regretless._io.table import Table
+from regretless._io.values import TRUTH
 from regretless.answers._code.matrix import Rows, checked_rows
 
 _OUTCOMES = (

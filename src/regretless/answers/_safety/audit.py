@@ -7,7 +7,7 @@ from typing import Any
 
 from regretless._core.certificate import Audit, Finding, format_bound, malformed
 from regretless._core.errors import InputError, number, whole
-from regretless._tables.records import field
+from regretless._io.records import field
 from regretless.answers._checkers.safety import TOLERANCE, is_feasible, standing
 from regretless.answers._safety import hull
 from regretless.answers._safety.labelled import scored_task

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import key
-from regretless._tables.records import field
-from regretless._tables.values import TRUTH
+from regretless._io.labels import key
+from regretless._io.records import field
+from regretless._io.values import TRUTH
 from regretless.answers._safety.task import Scorer, Scores, scored
 
 

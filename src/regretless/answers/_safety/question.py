@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from regretless._core.driver import Seed
 from regretless._core.errors import InputError
 from regretless._core.result import Result, Status
-from regretless._tables.options import require_choice
+from regretless._io.options import require_choice
 from regretless.answers._checkers.safety import is_feasible, standing
 from regretless.answers._draws import uniform
 from regretless.answers._safety import hull

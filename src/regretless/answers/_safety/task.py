@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from regretless._core.errors import InputError, number
-from regretless._tables.options import require_choice
-from regretless._tables.records import field
+from regretless._io.options import require_choice
+from regretless._io.records import field
 from regretless.answers._failures import Approximate, EndpointError
 
 Candidate = Mapping[str, Any] | str

@@ -7,8 +7,8 @@ from typing import Any
 
 from regretless._core.certificate import Audit, Finding, format_bound, malformed
 from regretless._core.errors import InputError, number, whole
-from regretless._tables.labels import counted, quoted
-from regretless._tables.records import field
+from regretless._io.labels import counted, quoted
+from regretless._io.records import field
 from regretless.answers._checkers.votes import UNSETTLED, rival_margin
 from regretless.answers._voting.ballots import answers_of
 from regretless.answers._voting.minimax import TOLERANCE, candidates_of, checked_preferences

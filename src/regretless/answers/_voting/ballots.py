@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import is_id, key, listed, quoted
-from regretless._tables.records import field
+from regretless._io.labels import is_id, key, listed, quoted
+from regretless._io.records import field
 from regretless.answers._voting.spelling import as_text, is_cut_off, normalize, reading
 
 Normalizer = Callable[[Any], Hashable | None]

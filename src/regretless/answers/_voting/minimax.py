@@ -10,7 +10,7 @@ from typing import Any
 from regretless._core.driver import Seed
 from regretless._core.errors import InputError
 from regretless._core.result import Result, Row, Status
-from regretless._tables.records import field
+from regretless._io.records import field
 from regretless.answers._checkers.votes import rival_margin
 from regretless.answers._draws import uniform
 from regretless.answers._voting.question import plain

@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 from regretless._core.errors import InputError, number, whole
-from regretless._tables.labels import listed, quoted
-from regretless._tables.options import flag, require_choice
+from regretless._io.labels import listed, quoted
+from regretless._io.options import flag, require_choice
 from regretless.answers._voting.ballots import Normalizer, Reader, from_frame, verbatim
 from regretless.answers._voting.catalogue import RULES
 from regretless.answers._voting.spelling import figure, normalize

@@ -10,7 +10,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from regretless._core.errors import InputError, number
-from regretless._tables.records import field
+from regretless._io.records import field
 from regretless.answers._voting.extraction import closing_brace, closing_number, stated, visible
 from regretless.answers._voting.formulas import formula_key
 

@@ -12,7 +12,7 @@ from regretless._core.clock import OutOfTime, checkpoint
 from regretless._core.driver import Interrupted, Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result
-from regretless._tables.labels import counted, quoted
+from regretless._io.labels import counted, quoted
 from regretless.bandits._arms import MAX_ARMS, Arms, shown
 from regretless.bandits._best_arm.catalogue import METHODS, SEARCHES
 from regretless.bandits._best_arm.halving import MOST_PULLS, least_budget

@@ -6,7 +6,7 @@ from typing import Any
 
 from regretless._core.result import Row
 from regretless._numerics.arrays import Floats, Indices
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.bandits._arms import arm_name, shown
 
 

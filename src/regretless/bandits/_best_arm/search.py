@@ -10,7 +10,7 @@ from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result, Status
 from regretless._numerics.arrays import Flags, Floats, Indices, frozen
-from regretless._tables.saved import State, saved_array
+from regretless._io.saved import State, saved_array
 from regretless.bandits._arms import Arm, ArmNames
 from regretless.bandits._best_arm.recommendation import Recommendation
 from regretless.bandits._checkers.shortfall import Evidence, Model, certify

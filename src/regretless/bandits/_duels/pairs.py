@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless._core.driver import Seed
 from regretless._numerics.arrays import Flags, Floats
-from regretless._tables.saved import State
+from regretless._io.saved import State
 from regretless.bandits._arms import Arm, ArmNames
 from regretless.bandits._decision import Decision
 from regretless.bandits._policy import Context, Draw, Policy

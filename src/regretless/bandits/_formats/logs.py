@@ -8,14 +8,14 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
-from regretless._tables.frames import column, titles
-from regretless._tables.labels import counted, key, listed, quoted, unescaped
-from regretless._tables.numbers import read_numbers
-from regretless._tables.options import require_cells
-from regretless._tables.spelling import looks_numeric
-from regretless._tables.table import Table
-from regretless._tables.totals import without_totals
-from regretless._tables.values import categories, read_booleans
+from regretless._io.frames import column, titles
+from regretless._io.labels import counted, key, listed, quoted, unescaped
+from regretless._io.numbers import read_numbers
+from regretless._io.options import require_cells
+from regretless._io.spelling import looks_numeric
+from regretless._io.table import Table
+from regretless._io.totals import without_totals
+from regretless._io.values import categories, read_booleans
 from regretless.bandits._arms import Arm, Arms
 from regretless.bandits._rewards import LARGEST
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
-from regretless._tables.labels import Names, quoted
+from regretless._io.labels import Names, quoted
 from regretless.bandits._knapsacks import Knapsacks
 from regretless.bandits._policy import CLASSES
 from regretless.bandits._replay.replay import Replay

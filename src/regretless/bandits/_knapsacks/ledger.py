@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.bandits._arms import shown
 from regretless.bandits._rewards import LARGEST
 

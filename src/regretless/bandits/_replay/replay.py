@@ -8,9 +8,9 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
-from regretless._tables.frames import open_table
-from regretless._tables.labels import counted
-from regretless._tables.options import MAX_CELLS, flag
+from regretless._io.frames import open_table
+from regretless._io.labels import counted
+from regretless._io.options import MAX_CELLS, flag
 from regretless.bandits._arms import shown
 from regretless.bandits._formats.logs import Log, read_log
 from regretless.bandits._rewards import LARGEST

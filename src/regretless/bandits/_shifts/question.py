@@ -7,8 +7,8 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.result import Result
-from regretless._tables.labels import listed
-from regretless._tables.options import MAX_CELLS
+from regretless._io.labels import listed
+from regretless._io.options import MAX_CELLS
 from regretless.bandits._best_arm.search import declared
 from regretless.bandits._checkers.two_way import Fit, Layout, fit
 from regretless.bandits._rewards import Rewards

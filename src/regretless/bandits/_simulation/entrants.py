@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import Names, quoted
+from regretless._io.labels import Names, quoted
 from regretless.bandits._arms import Arm
 from regretless.bandits._policy import CLASSES, Policy
 

@@ -19,7 +19,7 @@ from regretless._core.seeds import repeatable
 from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.curves import Curves, summarised
 from regretless._numerics.runs import repeat
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.bandits._simulation import entrants
 from regretless.bandits._simulation.custom import Custom
 from regretless.bandits._simulation.rounds import Environment, Measures

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Floats, Indices, frozen
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.bandits._factor import (
     least_squares,
     residual,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError
 from regretless._core.result import Result
-from regretless._tables.labels import Names, listed, quoted
-from regretless._tables.options import flag
+from regretless._io.labels import Names, listed, quoted
+from regretless._io.options import flag
 from regretless.experiments._evidence import Alarm, Standings
 from regretless.experiments._evidence.question import MEASURE
 

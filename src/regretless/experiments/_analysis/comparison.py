@@ -10,7 +10,7 @@ from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.experiments._analysis.asked import Asked
 from regretless.experiments._analysis.periods import Periods
 from regretless.experiments._checkers import assumptions, one_look

@@ -8,12 +8,12 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Flags, Floats, Indices
-from regretless._tables.frames import titles
-from regretless._tables.keys import BLANK, STEP, TEXTS, Keys
-from regretless._tables.labels import Names, counted, key, quoted
-from regretless._tables.long import Batch, Labels, Log
-from regretless._tables.options import flag
-from regretless._tables.values import TRUTH
+from regretless._io.frames import titles
+from regretless._io.keys import BLANK, STEP, TEXTS, Keys
+from regretless._io.labels import Names, counted, key, quoted
+from regretless._io.long import Batch, Labels, Log
+from regretless._io.options import flag
+from regretless._io.values import TRUTH
 from regretless.experiments._analysis.asked import ROUNDING
 from regretless.experiments._analysis.columns import EACH_ROW, Columns, decoded
 from regretless.experiments._analysis.groups import Grouped, Groups

@@ -9,7 +9,7 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
-from regretless._tables.keys import BLANK, DAY, TEXTS
+from regretless._io.keys import BLANK, DAY, TEXTS
 from regretless.experiments._analysis.groups import Grouped, Groups
 from regretless.experiments._analysis.rows import Reader, Rows
 from regretless.experiments._checkers.one_look import Cells

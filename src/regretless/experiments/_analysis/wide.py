@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from regretless._tables.frames import titles
-from regretless._tables.labels import listed
-from regretless._tables.long import Log
-from regretless._tables.spelling import looks_numeric
-from regretless._tables.table import Table
+from regretless._io.frames import titles
+from regretless._io.labels import listed
+from regretless._io.long import Log
+from regretless._io.spelling import looks_numeric
+from regretless._io.table import Table
 from regretless.experiments._analysis.columns import USUAL, words
 from regretless.experiments._analysis.comparison import Rewards
 from regretless.experiments._analysis.periods import Periods

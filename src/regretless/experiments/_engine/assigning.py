@@ -8,7 +8,7 @@ from hashlib import blake2b
 from itertools import accumulate
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import listed
+from regretless._io.labels import listed
 from regretless.experiments._engine import settling
 from regretless.experiments._engine.ledger import Arms, Epoch, Ledger, epoch_size, vector
 from regretless.experiments._engine.values import Assignment

@@ -11,8 +11,8 @@ from typing import Self, TextIO
 from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number
 from regretless._core.result import Result
-from regretless._tables.labels import quoted
-from regretless._tables.source import PathName
+from regretless._io.labels import quoted
+from regretless._io.source import PathName
 from regretless.experiments._engine import (
     assigning,
     delays,

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from regretless._core.errors import InputError
-from regretless._tables.source import PathName
-from regretless._tables.writing import csv_text, write_whole
+from regretless._io.source import PathName
+from regretless._io.writing import csv_text, write_whole
 from regretless.experiments._engine import outcomes
 from regretless.experiments._engine.ledger import Ledger, vector
 

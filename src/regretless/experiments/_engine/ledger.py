@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import listed, quoted
+from regretless._io.labels import listed, quoted
 from regretless.experiments._engine import schema
 from regretless.experiments._engine.database import Database
 from regretless.experiments._engine.values import Settings

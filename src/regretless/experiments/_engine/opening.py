@@ -8,7 +8,7 @@ from hashlib import blake2b
 
 from regretless._core.driver import Seed, seeded
 from regretless._core.errors import InputError
-from regretless._tables.labels import listed, quoted
+from regretless._io.labels import listed, quoted
 from regretless.experiments._engine import rebuilding, schema
 from regretless.experiments._engine.address import Store
 from regretless.experiments._engine.database import Database

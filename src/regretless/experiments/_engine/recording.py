@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import quoted
-from regretless._tables.options import flag
+from regretless._io.labels import quoted
+from regretless._io.options import flag
 from regretless.experiments._engine import delays, settling
 from regretless.experiments._engine.errors import ConflictingRewardError, UnknownUnitError
 from regretless.experiments._engine.ledger import Ledger

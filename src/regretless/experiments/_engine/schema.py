@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.experiments._engine.database import Database
 
 FORMATS = ("1", "2")

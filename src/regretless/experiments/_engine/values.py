@@ -10,7 +10,7 @@ from uuid import UUID
 import numpy as np
 
 from regretless._core.errors import InputError, number
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.experiments._evidence import Goal
 from regretless.experiments._evidence.settings import LARGEST_AMOUNT
 from regretless.experiments._evidence.solution import Plain

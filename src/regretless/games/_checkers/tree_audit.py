@@ -4,7 +4,7 @@ import numpy as np
 
 from regretless._core.certificate import Audit, Finding, format_bound
 from regretless._numerics.exact import Numbers
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.games._checkers.audit import (
     NO_BOUND,
     audit_of,

@@ -7,9 +7,9 @@ from typing import Any
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._numerics.exact import Numbers
-from regretless._tables.bulk import BadItem, NumberBuffer
-from regretless._tables.labels import counted, quoted
-from regretless._tables.source import Source
+from regretless._io.bulk import BadItem, NumberBuffer
+from regretless._io.labels import counted, quoted
+from regretless._io.source import Source
 from regretless.games._formats.placing import Answer, Draft, Roster
 
 

@@ -3,10 +3,10 @@
 import re
 from functools import partial
 
-from regretless._tables.options import require_choice
-from regretless._tables.reading import read_table
-from regretless._tables.source import PathName, Source, open_source
-from regretless._tables.spelling import MARKS
+from regretless._io.options import require_choice
+from regretless._io.reading import read_table
+from regretless._io.source import PathName, Source, open_source
+from regretless._io.spelling import MARKS
 from regretless.games._formats.answer_json import Profile, json_answers
 from regretless.games._formats.answer_tables import table_answers, tree_table_answers
 from regretless.games._formats.placing import Answer, Roster

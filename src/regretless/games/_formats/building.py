@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from regretless._core.errors import InputError
-from regretless._tables.options import require_choice
-from regretless._tables.spelling import MARKS
+from regretless._io.options import require_choice
+from regretless._io.spelling import MARKS
 from regretless.games._strategic import MOST_PLAYERS, StrategicGame
 
 CELLS = ("single", "pair")

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from regretless._core.errors import InputError
-from regretless._tables.json_tables import is_json, json_document
-from regretless._tables.options import MAX_CELLS
-from regretless._tables.source import PathName, Source, open_source, unzipped
-from regretless._tables.writing import write_whole
+from regretless._io.json_tables import is_json, json_document
+from regretless._io.options import MAX_CELLS
+from regretless._io.source import PathName, Source, open_source, unzipped
+from regretless._io.writing import write_whole
 from regretless.games._formats.building import Options
 from regretless.games._formats.efg import read_efg
 from regretless.games._formats.efg_writing import efg_text

@@ -9,10 +9,10 @@ from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._numerics.exact import Numbers, fraction_text, to_fraction
-from regretless._tables.bulk import BadItem, NumberBuffer
-from regretless._tables.labels import quoted
-from regretless._tables.source import Source
-from regretless._tables.spelling import BadNumber, parse_number
+from regretless._io.bulk import BadItem, NumberBuffer
+from regretless._io.labels import quoted
+from regretless._io.source import Source
+from regretless._io.spelling import BadNumber, parse_number
 
 STRING = r'"(?:[^"\\]++|\\.)*+"'
 _TOKEN = re.compile(rf'[\s,]*+({STRING}|[{{}}"]|[^\s,{{}}"]+|)', re.DOTALL)

@@ -8,8 +8,8 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Indices
-from regretless._tables.labels import key, listed, quoted, unescaped
-from regretless._tables.table import Table
+from regretless._io.labels import key, listed, quoted, unescaped
+from regretless._io.table import Table
 from regretless.games._strategic import StrategicGame
 
 _NO_CHOICE = -1

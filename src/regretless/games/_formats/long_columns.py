@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import key, listed
-from regretless._tables.options import flag
-from regretless._tables.table import Table
-from regretless._tables.totals import without_totals
+from regretless._io.labels import key, listed
+from regretless._io.options import flag
+from regretless._io.table import Table
+from regretless._io.totals import without_totals
 from regretless.games._formats.building import LAYOUTS
 from regretless.games._formats.matrix_labels import counts_up, is_word
 from regretless.games._strategic import MOST_PLAYERS

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from regretless._core.labels import distinct
-from regretless._tables.labels import is_id, quoted, unescaped
-from regretless._tables.numbers import read_numbers
-from regretless._tables.options import flag
-from regretless._tables.spelling import is_placeholder
-from regretless._tables.table import Table
-from regretless._tables.totals import without_totals
+from regretless._io.labels import is_id, quoted, unescaped
+from regretless._io.numbers import read_numbers
+from regretless._io.options import flag
+from regretless._io.spelling import is_placeholder
+from regretless._io.table import Table
+from regretless._io.totals import without_totals
 from regretless.games._formats.building import Options, build
 from regretless.games._formats.matrix_labels import counts_up, find_labels, is_word, player_names
 from regretless.games._formats.pairs import holds_pairs, split_pairs

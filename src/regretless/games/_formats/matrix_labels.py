@@ -5,10 +5,10 @@ import re
 from itertools import pairwise
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import key, quoted
-from regretless._tables.options import flag
-from regretless._tables.spelling import approximate, fitting_marks, is_placeholder
-from regretless._tables.table import Place, Table
+from regretless._io.labels import key, quoted
+from regretless._io.options import flag
+from regretless._io.spelling import approximate, fitting_marks, is_placeholder
+from regretless._io.table import Place, Table
 from regretless.games._formats.pairs import is_pair
 
 _TWO_NAMES = re.compile(r"([^\\/]+)(?:\\+|/| vs\.? )([^\\/]+)")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import Names, listed, quoted
+from regretless._io.labels import Names, listed, quoted
 from regretless.games._trees.builtin import kuhn_poker, leduc_poker, liars_dice
 from regretless.games._trees.game import ExtensiveGame
 from regretless.games._trees.openspiel import from_openspiel

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import quoted
-from regretless._tables.options import flag
-from regretless._tables.spelling import MARKS, fitting_marks, is_placeholder, plain
-from regretless._tables.table import TEXT, Table
+from regretless._io.labels import quoted
+from regretless._io.options import flag
+from regretless._io.spelling import MARKS, fitting_marks, is_placeholder, plain
+from regretless._io.table import TEXT, Table
 from regretless.games._formats.building import CELLS, Options
 
 _BRACKETS = ("()", "[]", "{}")

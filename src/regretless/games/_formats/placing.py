@@ -9,8 +9,8 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.exact import Numbers
-from regretless._tables.labels import Names, counted, key, listed, quoted
-from regretless._tables.table import TEXT
+from regretless._io.labels import Names, counted, key, listed, quoted
+from regretless._io.table import TEXT
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,10 +3,10 @@
 import re
 
 from regretless._core.errors import InputError
-from regretless._tables.options import flag
-from regretless._tables.reading import read_table
-from regretless._tables.source import Source
-from regretless._tables.table import Table
+from regretless._io.options import flag
+from regretless._io.reading import read_table
+from regretless._io.source import Source
+from regretless._io.table import Table
 from regretless.games._bayesian.table import is_bayesian, lacking_column, read_bayesian
 from regretless.games._formats.building import CELLS, Options
 from regretless.games._formats.long import read_long

@@ -4,7 +4,7 @@ from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
-from regretless._tables.labels import counted, quoted
+from regretless._io.labels import counted, quoted
 from regretless.games._formats.answer_json import Profile, name_list
 from regretless.games._formats.tree_roster import TreeRoster
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from regretless._core.certificate import Audit, Finding, format_bound
 from regretless._core.errors import InputError
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.games._checkers.offers import known_regret, leads
 from regretless.games._incentive_game import NOBODY, IncentiveGame, Offer
 from regretless.games._manipulation.question import posed, tolerance

@@ -8,9 +8,9 @@ from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
 from regretless._core.seeds import fresh, saved_seed
 from regretless._numerics.arrays import Floats
-from regretless._tables.labels import counted, quoted
-from regretless._tables.saved import State, load_state, restored, save_state
-from regretless._tables.source import PathName
+from regretless._io.labels import counted, quoted
+from regretless._io.saved import State, load_state, restored, save_state
+from regretless._io.source import PathName
 from regretless.games._incentive_game import NOBODY, IncentiveGame, Move, Offer, position
 from regretless.games._manipulation import policies
 from regretless.games._manipulation.catalogue import POLICIES

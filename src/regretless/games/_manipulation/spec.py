@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, whole
-from regretless._tables.labels import Names, listed, quoted
+from regretless._io.labels import Names, listed, quoted
 from regretless.games._incentive_game import IncentiveGame, finite
 from regretless.games._manipulation.catalogue import POLICIES
 from regretless.games._manipulation.leader import IncentiveLeader

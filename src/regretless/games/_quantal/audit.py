@@ -9,7 +9,7 @@ from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.errors import InputError, number
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.games._check.profiles import profiles_of
 from regretless.games._checkers import logit_response
 from regretless.games._checkers.logit_response import MEASURE, TOLERANCE, Response

@@ -13,7 +13,7 @@ from regretless._core.driver import Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError, non_negative, number
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, frozen
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.games._check.profiles import per_player, strategy_of
 from regretless.games._checkers import logit_response
 from regretless.games._checkers.verdict import as_mix

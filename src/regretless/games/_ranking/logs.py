@@ -8,13 +8,13 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Flags, Floats, Indices
-from regretless._tables.frames import titles
-from regretless._tables.labels import counted, is_id, key, listed, quoted, unescaped
-from regretless._tables.numbers import read_numbers
-from regretless._tables.options import flag
-from regretless._tables.spelling import looks_numeric
-from regretless._tables.table import TEXT, Table
-from regretless._tables.values import categories
+from regretless._io.frames import titles
+from regretless._io.labels import counted, is_id, key, listed, quoted, unescaped
+from regretless._io.numbers import read_numbers
+from regretless._io.options import flag
+from regretless._io.spelling import looks_numeric
+from regretless._io.table import TEXT, Table
+from regretless._io.values import categories
 from regretless.games._ranking.columns import (
     ENDS,
     Columns,

@@ -18,8 +18,8 @@ from regretless._core.driver import Interrupted, Progress, Seed, Verdict, drive,
 from regretless._core.errors import non_negative, number, whole
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, Indices, frozen
-from regretless._tables.labels import counted, listed
-from regretless._tables.options import MAX_CELLS
+from regretless._io.labels import counted, listed
+from regretless._io.options import MAX_CELLS
 from regretless.games._checkers.ranking import judge
 from regretless.games._ranking.bradley_terry import bradley_terry, has_maximum
 from regretless.games._ranking.catalogue import METHODS

@@ -7,12 +7,12 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._numerics.arrays import Flags, Floats
-from regretless._tables.labels import Names, listed, quoted, unescaped
-from regretless._tables.numbers import read_numbers
-from regretless._tables.options import too_large
-from regretless._tables.spelling import is_placeholder, looks_numeric
-from regretless._tables.table import Table
-from regretless._tables.totals import without_margins
+from regretless._io.labels import Names, listed, quoted, unescaped
+from regretless._io.numbers import read_numbers
+from regretless._io.options import too_large
+from regretless._io.spelling import is_placeholder, looks_numeric
+from regretless._io.table import Table
+from regretless._io.totals import without_margins
 from regretless.games._ranking.league import League
 
 _TABLES_HELD = 4

@@ -14,8 +14,8 @@ from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats
 from regretless._numerics.convert import as_numbers
-from regretless._tables.labels import counted
-from regretless._tables.source import Source
+from regretless._io.labels import counted
+from regretless._io.source import Source
 from regretless.games._checkers.better_responses import MAX_MOVES, Graph, better_responses
 from regretless.games._checkers.sink_limit import MEASURE, TOLERANCE, limit
 from regretless.games._either import as_table

@@ -11,12 +11,12 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.convert import as_numbers
-from regretless._tables.labels import Names, listed, quoted
-from regretless._tables.numbers import read_numbers
-from regretless._tables.reading import read_table
-from regretless._tables.source import Source
-from regretless._tables.table import Table
-from regretless._tables.totals import without_totals
+from regretless._io.labels import Names, listed, quoted
+from regretless._io.numbers import read_numbers
+from regretless._io.reading import read_table
+from regretless._io.source import Source
+from regretless._io.table import Table
+from regretless._io.totals import without_totals
 from regretless.games._strategic import StrategicGame
 
 _ROUNDED_SUM = 1e-4

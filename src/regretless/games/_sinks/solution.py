@@ -9,7 +9,7 @@ import numpy as np
 from regretless._core.labels import distinct
 from regretless._core.result import Row
 from regretless._numerics.arrays import Floats, Indices
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretless._core.labels import distinct
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.games._sinks.solution import SinkEquilibria
 
 MEANING = "How far each sink's probability is from the true one, added up over the sinks."

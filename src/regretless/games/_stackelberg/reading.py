@@ -4,12 +4,12 @@ import json
 from typing import Any
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import counted, key, listed, quoted, unescaped
-from regretless._tables.numbers import read_numbers
-from regretless._tables.options import MAX_CELLS
-from regretless._tables.reading import read_table
-from regretless._tables.source import PathName, open_source
-from regretless._tables.table import Table
+from regretless._io.labels import counted, key, listed, quoted, unescaped
+from regretless._io.numbers import read_numbers
+from regretless._io.options import MAX_CELLS
+from regretless._io.reading import read_table
+from regretless._io.source import PathName, open_source
+from regretless._io.table import Table
 from regretless.games._security import SecurityGame
 
 _SIDES = {"defender": ("defender", "def", "d", "leader"), "attacker": ("attacker", "att", "a")}

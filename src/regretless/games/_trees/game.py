@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.games._trees.draft import Draft
 from regretless.games._trees.limits import MAX_WALKED_NODES
 from regretless.games._trees.rules import Rules, draft_from_rules

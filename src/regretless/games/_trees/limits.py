@@ -6,7 +6,7 @@ from fractions import Fraction
 from numbers import Integral
 
 from regretless._core.errors import InputError
-from regretless._tables.options import flag
+from regretless._io.options import flag
 
 MAX_NODES = 50_000_000
 """The default limit for files and built-in games."""

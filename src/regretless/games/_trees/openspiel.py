@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from regretless._core.errors import InputError, require_extra
-from regretless._tables.labels import counted, listed, quoted
+from regretless._io.labels import counted, listed, quoted
 from regretless.games._trees.game import ExtensiveGame
 from regretless.games._trees.limits import MAX_WALKED_NODES
 from regretless.games._trees.walk import Moves, walk

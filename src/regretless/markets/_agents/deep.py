@@ -11,8 +11,8 @@ from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result
 from regretless._core.sampling import Budget
 from regretless._core.seeds import fresh, saved_seed
-from regretless._tables.saved import State, load_state, restored, save_state
-from regretless._tables.source import PathName
+from regretless._io.saved import State, load_state, restored, save_state
+from regretless._io.source import PathName
 from regretless.markets._agents import auction as bids
 from regretless.markets._agents import ledger as accounts
 from regretless.markets._agents.auction import Entrant, Member, Offer, Place

@@ -9,7 +9,7 @@ from typing import Any
 
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Row
-from regretless._tables.display import visible
+from regretless._io.display import visible
 
 _EXACT = Context(prec=MAX_PREC)
 plus, minus = _EXACT.add, _EXACT.subtract

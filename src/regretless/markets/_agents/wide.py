@@ -13,8 +13,8 @@ from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result, Row, Status
 from regretless._core.sampling import Budget
 from regretless._numerics.arrays import Floats, frozen
-from regretless._tables.saved import State, load_state, restored, save_state
-from regretless._tables.source import PathName
+from regretless._io.saved import State, load_state, restored, save_state
+from regretless._io.source import PathName
 from regretless.markets._agents.checker import require_balanced
 from regretless.markets._agents.clearing import GoodsClearing, clear, valuation_fault
 from regretless.markets._agents.ledger import AgentLedger, Books, endowments, matching, money, named

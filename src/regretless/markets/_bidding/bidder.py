@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number, whole
-from regretless._tables.saved import State, load_state, restored, save_state, saved_array
-from regretless._tables.source import PathName
+from regretless._io.saved import State, load_state, restored, save_state, saved_array
+from regretless._io.source import PathName
 from regretless.markets._bidding import fitting, steps
 from regretless.markets._bidding.auctions import amount
 from regretless.markets._bidding.catalogue import DUAL, TRACE, rule_named

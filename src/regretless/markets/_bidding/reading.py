@@ -7,14 +7,14 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
-from regretless._tables.frames import column, titles
-from regretless._tables.labels import key, quoted
-from regretless._tables.long import open_log
-from regretless._tables.options import MAX_CELLS, flag, require_cells
-from regretless._tables.spelling import MARKS, approximate
-from regretless._tables.summary_words import words_of
-from regretless._tables.table import Table
-from regretless._tables.values import categories
+from regretless._io.frames import column, titles
+from regretless._io.labels import key, quoted
+from regretless._io.long import open_log
+from regretless._io.options import MAX_CELLS, flag, require_cells
+from regretless._io.spelling import MARKS, approximate
+from regretless._io.summary_words import words_of
+from regretless._io.table import Table
+from regretless._io.values import categories
 from regretless.markets._bidding.auctions import RANGE, AuctionLog, unusable
 
 _PRICES = (

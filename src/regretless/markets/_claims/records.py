@@ -6,8 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 from regretless._core.errors import whole
-from regretless._tables.saved import State, load_state, restored, save_state
-from regretless._tables.source import PathName
+from regretless._io.saved import State, load_state, restored, save_state
+from regretless._io.source import PathName
 from regretless.markets._claims.claim import ClaimRules, Numbers, Role
 
 _FORMAT = "regretless.claim_transcript"

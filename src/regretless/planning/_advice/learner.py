@@ -8,8 +8,8 @@ import numpy as np
 
 from regretless._core.errors import number
 from regretless._numerics.arrays import Floats, Indices
-from regretless._tables.saved import State, load_state, restored, save_state, saved_array
-from regretless._tables.source import PathName
+from regretless._io.saved import State, load_state, restored, save_state, saved_array
+from regretless._io.source import PathName
 from regretless.planning._advice.plans import best_plan
 from regretless.planning._mixed import Lookup, named, require_chances
 from regretless.planning._model.advice import setting, spoken, step_of

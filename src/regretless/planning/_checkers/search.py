@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless._core.certificate import Certificate, Finding
 from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, row_blocks
-from regretless._tables.labels import listed, quoted
+from regretless._io.labels import listed, quoted
 from regretless.planning._model.search import SearchNode, SearchProblem
 
 MEASURE = "expected cost above the best tree's"

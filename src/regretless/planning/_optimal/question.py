@@ -11,7 +11,7 @@ from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, frozen
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.planning._checkers import brackets
 from regretless.planning._checkers.residuals import Choices
 from regretless.planning._checkers.tolerance import ABSOLUTE, aim, allowance

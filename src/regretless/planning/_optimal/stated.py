@@ -10,7 +10,7 @@ import numpy as np
 
 from regretless._core.certificate import Finding
 from regretless._numerics.arrays import Floats
-from regretless._tables.labels import Names, quoted
+from regretless._io.labels import Names, quoted
 from regretless.planning._model.mdp import MDP
 from regretless.planning._optimal.answers import Malformed
 

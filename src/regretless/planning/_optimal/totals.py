@@ -14,7 +14,7 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.planning._checkers.brackets import closed_classes, gain_limits
 from regretless.planning._checkers.residuals import Choices
 from regretless.planning._model.mdp import MDP

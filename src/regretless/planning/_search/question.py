@@ -11,7 +11,7 @@ from regretless._core.clock import running
 from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, non_negative, whole
 from regretless._core.result import Result
-from regretless._tables.labels import listed
+from regretless._io.labels import listed
 from regretless.planning._checkers.search import MEASURE, certificate, lower_bound, replay
 from regretless.planning._model.search import DecisionTree, SearchNode, SearchProblem
 from regretless.planning._search.catalogue import METHODS

@@ -13,9 +13,9 @@ import numpy as np
 
 from regretless._core.errors import InputError, whole
 from regretless._numerics.arrays import Floats, frozen
-from regretless._tables.labels import counted, quoted
-from regretless._tables.options import MAX_CELLS, require_choice
-from regretless._tables.source import PathName
+from regretless._io.labels import counted, quoted
+from regretless._io.options import MAX_CELLS, require_choice
+from regretless._io.source import PathName
 from regretless.sharing._coalitions.calls import Calls
 from regretless.sharing._coalitions.masks import members, player_count
 from regretless.sharing._coalitions.rows import (

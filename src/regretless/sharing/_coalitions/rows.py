@@ -12,8 +12,8 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
-from regretless._tables.labels import key, listed, quoted, unescaped
-from regretless._tables.options import flag
+from regretless._io.labels import key, listed, quoted, unescaped
+from regretless._io.options import flag
 from regretless.sharing._coalitions.masks import members
 
 MAX_PLAYERS = 25

@@ -9,7 +9,7 @@ from regretless._core.catalogue import Method, choose
 from regretless._core.driver import Interrupted, Progress, drive
 from regretless._core.errors import InputError, non_negative, number, whole
 from regretless._core.result import Result
-from regretless._tables.options import MAX_CELLS, require_choice
+from regretless._io.options import MAX_CELLS, require_choice
 from regretless.sharing._coalitions.game import Players, player_list
 from regretless.sharing._coalitions.rows import MAX_PLAYERS, MOST_PLAYERS, require_size
 from regretless.sharing._coalitions.tables import LARGEST

@@ -7,9 +7,9 @@ from typing import Any
 
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
-from regretless._tables.labels import Names, listed, quoted
-from regretless._tables.saved import State, load_state, restored, save_state, saved_fraction
-from regretless._tables.source import PathName
+from regretless._io.labels import Names, listed, quoted
+from regretless._io.saved import State, load_state, restored, save_state, saved_fraction
+from regretless._io.source import PathName
 from regretless.sharing._goods.points import exact_points, names_of
 
 _FORMAT = "regretless.online-divider"

@@ -10,7 +10,7 @@ from numbers import Rational, Real
 from typing import Any
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import key, listed, quoted
+from regretless._io.labels import key, listed, quoted
 
 LARGEST, SMALLEST = 1e100, 1e-100
 

@@ -3,10 +3,10 @@
 import re
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import quoted
-from regretless._tables.options import require_cells
-from regretless._tables.reading import PREFLIB
-from regretless._tables.source import Source
+from regretless._io.labels import quoted
+from regretless._io.options import require_cells
+from regretless._io.reading import PREFLIB
+from regretless._io.source import Source
 from regretless.sharing._goods.points import Points
 
 _NAME = re.compile(r"# *ALTERNATIVE NAME (\d+) *:(.*)")

@@ -13,7 +13,7 @@ from regretless._core.clock import OutOfTime, checkpoint
 from regretless._core.driver import Progress, S, Verdict, drive
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
-from regretless._tables.options import require_choice
+from regretless._io.options import require_choice
 from regretless.sharing._goods.allocating import Draft, best_ratio, most_nash_welfare
 from regretless.sharing._goods.answers import Division, MaximinShares
 from regretless.sharing._goods.catalogue import METHODS, RULES

@@ -14,10 +14,10 @@ from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
 from regretless._numerics.convert import as_numbers
 from regretless._numerics.scales import dwarfed
-from regretless._tables.labels import key
-from regretless._tables.numbers import read_numbers
-from regretless._tables.reading import read_table
-from regretless._tables.source import open_source
+from regretless._io.labels import key
+from regretless._io.numbers import read_numbers
+from regretless._io.reading import read_table
+from regretless._io.source import open_source
 from regretless.sharing._limits import OUT_OF_TIME, time_left, within
 from regretless.sharing._locations.judging import (
     judge,

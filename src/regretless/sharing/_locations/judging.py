@@ -8,7 +8,7 @@ import numpy as np
 from regretless._core.certificate import Certificate, Finding
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import round_up
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.sharing._checkers import places
 from regretless.sharing._checkers.axioms import AXIOMS, claims, remoteness
 from regretless.sharing._checkers.globe import Globe

@@ -15,8 +15,8 @@ from regretless._core.driver import Seed, seeded
 from regretless._core.errors import InputError, non_negative, whole
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
-from regretless._tables.labels import counted, quoted
-from regretless._tables.options import require_choice
+from regretless._io.labels import counted, quoted
+from regretless._io.options import require_choice
 from regretless.sharing._checkers.globe import Globe
 from regretless.sharing._checkers.places import distances
 from regretless.sharing._locations.judging import rounding_of, scale_of, site_text, unfairness

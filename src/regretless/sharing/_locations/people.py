@@ -14,15 +14,15 @@ from regretless._core.labels import distinct
 from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.convert import as_numbers
 from regretless._numerics.exact import Numbers
-from regretless._tables.frames import column, table_of, titles
-from regretless._tables.labels import is_id, key, listed, quoted, unescaped
-from regretless._tables.numbers import read_numbers
-from regretless._tables.options import MAX_CELLS, flag
-from regretless._tables.reading import read_table
-from regretless._tables.source import open_source
-from regretless._tables.spelling import MARKS, approximate
-from regretless._tables.table import Table
-from regretless._tables.totals import without_totals
+from regretless._io.frames import column, table_of, titles
+from regretless._io.labels import is_id, key, listed, quoted, unescaped
+from regretless._io.numbers import read_numbers
+from regretless._io.options import MAX_CELLS, flag
+from regretless._io.reading import read_table
+from regretless._io.source import open_source
+from regretless._io.spelling import MARKS, approximate
+from regretless._io.table import Table
+from regretless._io.totals import without_totals
 from regretless.sharing._checkers.globe import Globe
 
 LARGEST = 1e150

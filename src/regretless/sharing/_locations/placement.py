@@ -11,7 +11,7 @@ from regretless._core.driver import Interrupted, Progress, Verdict, drive
 from regretless._core.result import Result, Row
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._numerics.exact import fraction_text
-from regretless._tables.options import MAX_CELLS
+from regretless._io.options import MAX_CELLS
 from regretless.sharing._checkers.axioms import AXIOMS
 from regretless.sharing._checkers.globe import Globe
 from regretless.sharing._limits import time_left, within

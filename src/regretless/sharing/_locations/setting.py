@@ -11,8 +11,8 @@ import numpy as np
 from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Floats, Objects
 from regretless._numerics.exact import Numbers
-from regretless._tables.labels import counted, quoted
-from regretless._tables.options import flag, require_choice
+from regretless._io.labels import counted, quoted
+from regretless._io.options import flag, require_choice
 from regretless.sharing._checkers.globe import Globe
 from regretless.sharing._checkers.places import COSTS, WELFARES
 from regretless.sharing._locations.catalogue import RULES, Rule

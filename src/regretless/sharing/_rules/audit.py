@@ -7,8 +7,8 @@ import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._numerics.arrays import Floats
-from regretless._tables.display import amount
-from regretless._tables.labels import quoted
+from regretless._io.display import amount
+from regretless._io.labels import quoted
 from regretless.sharing._checkers.excess import Level, largest_excess, rounding
 from regretless.sharing._checkers.splits import certify
 from regretless.sharing._coalitions.game import CoalitionGame

@@ -12,8 +12,8 @@ from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, frozen
-from regretless._tables.display import amount
-from regretless._tables.options import flag
+from regretless._io.display import amount
+from regretless._io.options import flag
 from regretless.sharing._checkers.excess import is_stable, rounding
 from regretless.sharing._checkers.splits import MEASURES, certify, described
 from regretless.sharing._coalitions.game import CoalitionGame

@@ -10,8 +10,8 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
-from regretless._tables.labels import quoted
-from regretless._tables.options import flag
+from regretless._io.labels import quoted
+from regretless._io.options import flag
 from regretless.sharing._checkers.intervals import Tally
 from regretless.sharing._coalitions.game import CoalitionGame
 

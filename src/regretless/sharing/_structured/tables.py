@@ -4,12 +4,12 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from regretless._core.errors import InputError
-from regretless._tables.frames import table_of
-from regretless._tables.labels import key, listed, quoted
-from regretless._tables.numbers import read_numbers
-from regretless._tables.spelling import looks_numeric
-from regretless._tables.table import Table
-from regretless._tables.totals import without_totals
+from regretless._io.frames import table_of
+from regretless._io.labels import key, listed, quoted
+from regretless._io.numbers import read_numbers
+from regretless._io.spelling import looks_numeric
+from regretless._io.table import Table
+from regretless._io.totals import without_totals
 from regretless.sharing._structured.amounts import exact
 
 _PLAYER = "player", "players", "name", "voter", "party", "member", "creditor", "claimant", "type"

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
-from regretless._tables.labels import listed
+from regretless._io.labels import listed
 
 
 class Examples(NamedTuple):

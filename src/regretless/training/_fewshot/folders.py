@@ -9,7 +9,7 @@ from torch import Tensor
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
-from regretless._tables.labels import Names
+from regretless._io.labels import Names
 from regretless.training._fewshot.backbone import Backbone
 from regretless.training._fewshot.examples import Examples
 from regretless.training._fewshot.images import list_images, read_image

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.training._fewshot.examples import Examples, lacking, names
 
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import key, listed, quoted
-from regretless._tables.numbers import read_numbers
-from regretless._tables.options import MAX_CELLS
-from regretless._tables.reading import read_table
-from regretless._tables.source import open_source
-from regretless._tables.table import Table
-from regretless._tables.values import categories
+from regretless._io.labels import key, listed, quoted
+from regretless._io.numbers import read_numbers
+from regretless._io.options import MAX_CELLS
+from regretless._io.reading import read_table
+from regretless._io.source import open_source
+from regretless._io.table import Table
+from regretless._io.values import categories
 
 Examples = tuple[Any, Any, tuple[str, ...]]
 

@@ -15,9 +15,9 @@ import torch
 from torch import Tensor
 
 from regretless._core.errors import InputError, require_extra
-from regretless._tables.labels import listed, quoted
-from regretless._tables.source import PathName, reading_errors
-from regretless._tables.writing import draft_for, writing_errors
+from regretless._io.labels import listed, quoted
+from regretless._io.source import PathName, reading_errors
+from regretless._io.writing import draft_for, writing_errors
 from regretless.training._masks.layers import Masks, binary
 
 MAX_BYTES = 8 << 30

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils import prune
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import listed, quoted
+from regretless._io.labels import listed, quoted
 
 Masks = dict[str, Tensor]
 

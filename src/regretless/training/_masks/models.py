@@ -12,7 +12,7 @@ from pathlib import Path
 from torch import Tensor, nn
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import listed
+from regretless._io.labels import listed
 from regretless.training._masks.files import read_tensors
 from regretless.training._masks.layers import apply_masks, seeded
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils import prune
 
 from regretless._core.errors import InputError, whole
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 from regretless.training._masks.layers import Masks, prunable, stored_weight
 
 

@@ -13,7 +13,7 @@ from regretless._core.certificate import Certificate
 from regretless._core.driver import Progress
 from regretless._core.errors import InputError, non_negative, whole
 from regretless._core.result import Result
-from regretless._tables.labels import listed, quoted
+from regretless._io.labels import listed, quoted
 from regretless.training._masks.arrays import ONLY_MLPS, Seed, generator
 from regretless.training._masks.catalogue import NEED_DATA, PRUNERS
 from regretless.training._masks.comparison import MaskComparison, MaskSummary

@@ -12,7 +12,7 @@ from regretless import games
 from regretless._cli import options
 from regretless._cli.games.reading import IF_TARGETS, GameReading
 from regretless._core.errors import InputError
-from regretless._tables.labels import Names, quoted
+from regretless._io.labels import Names, quoted
 
 
 @Parameter(name="*", group=options.QUESTION)

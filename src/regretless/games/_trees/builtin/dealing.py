@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless._numerics.arrays import Indices32
 from regretless._numerics.exact import Numbers
-from regretless._tables.labels import counted
+from regretless._io.labels import counted
 from regretless.games._trees.draft import CHANCE, NONE, Draft
 from regretless.games._trees.game import ExtensiveGame
 

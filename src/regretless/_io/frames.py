@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import listed, quoted
-from regretless._tables.options import MAX_CELLS, flag, require_cells
-from regretless._tables.reading import read_table
-from regretless._tables.source import open_source
-from regretless._tables.table import TEXT, Table
+from regretless._io.labels import listed, quoted
+from regretless._io.options import MAX_CELLS, flag, require_cells
+from regretless._io.reading import read_table
+from regretless._io.source import open_source
+from regretless._io.table import TEXT, Table
 
 
 def table_of(given: Any, sheet: str | None = None, max_cells: int = MAX_CELLS) -> Table:

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import key
-from regretless._tables.options import flag
-from regretless._tables.source import PathName, Source, name_of, reading_errors
+from regretless._io.labels import key
+from regretless._io.options import flag
+from regretless._io.source import PathName, Source, name_of, reading_errors
 
 MAX_CHARACTERS = 200_000_000
 """The default limit on one record, or on an array of records."""

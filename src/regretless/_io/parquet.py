@@ -8,10 +8,10 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from regretless._tables.foreign import parsing
-from regretless._tables.options import require_cells
-from regretless._tables.source import Source
-from regretless._tables.table import TEXT, Table
+from regretless._io.foreign import parsing
+from regretless._io.options import require_cells
+from regretless._io.source import Source
+from regretless._io.table import TEXT, Table
 
 _UNNAMED = re.compile(r"__index_level_\d+__")
 

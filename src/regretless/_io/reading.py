@@ -4,11 +4,11 @@ import re
 from typing import NamedTuple
 
 from regretless._core.errors import InputError
-from regretless._tables.delimited import read_delimited
-from regretless._tables.json_tables import is_json, read_json
-from regretless._tables.margins import trimmed
-from regretless._tables.source import Source, unzipped
-from regretless._tables.table import Table
+from regretless._io.delimited import read_delimited
+from regretless._io.json_tables import is_json, read_json
+from regretless._io.margins import trimmed
+from regretless._io.source import Source, unzipped
+from regretless._io.table import Table
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06", b"\xd0\xcf\x11\xe0")
 PREFLIB = r"(?:#[^\n]*\n)*?# (?:DATA TYPE|NUMBER ALTERNATIVES):"
@@ -70,11 +70,11 @@ def read_table(source: Source, *, sheet: str | None = None, delimiter: str | Non
     """
     source = unzipped(source)
     if source.data.startswith(_WORKBOOK_SIGNATURES):
-        from regretless._tables.workbook import read_workbook
+        from regretless._io.workbook import read_workbook
 
         return trimmed(read_workbook(source, sheet))
     if source.data.startswith((b"PAR1\x15", b"PAR1\x19")) or source.suffix == ".parquet":
-        from regretless._tables.parquet import read_parquet
+        from regretless._io.parquet import read_parquet
 
         return trimmed(read_parquet(source))
     if is_json(source):

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._tables.options import require_cells
-from regretless._tables.records import MAX_CHARACTERS, records_of
-from regretless._tables.source import Source
-from regretless._tables.table import Table, assemble, require_dense
+from regretless._io.options import require_cells
+from regretless._io.records import MAX_CHARACTERS, records_of
+from regretless._io.source import Source
+from regretless._io.table import Table, assemble, require_dense
 
 _OPENING = re.compile(r'(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:|\[\s*\[')
 

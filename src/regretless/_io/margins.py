@@ -3,9 +3,9 @@
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import quoted
-from regretless._tables.spelling import is_placeholder, looks_numeric
-from regretless._tables.table import Table
+from regretless._io.labels import quoted
+from regretless._io.spelling import is_placeholder, looks_numeric
+from regretless._io.table import Table
 
 _SAMPLE_ROWS = 50
 

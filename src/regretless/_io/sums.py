@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._numerics.arrays import Floats, Indices
-from regretless._tables.spelling import approximate
-from regretless._tables.table import Texts
+from regretless._io.spelling import approximate
+from regretless._io.table import Texts
 
 _STATISTICS: dict[str, Callable[[Floats], float]] = {
     "sum": np.sum,

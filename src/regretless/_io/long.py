@@ -16,20 +16,20 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Flags, Floats, Indices
-from regretless._tables.frames import open_table
-from regretless._tables.json_tables import from_records, is_json
-from regretless._tables.keys import Keys
-from regretless._tables.labels import key, quoted, unescaped
-from regretless._tables.numbers import _decide, read_numbers
-from regretless._tables.options import MAX_CELLS, require_choice
-from regretless._tables.reading import _WORKBOOK_SIGNATURES, read_table
-from regretless._tables.records import read_records
-from regretless._tables.source import Source, open_source, reading_errors, unzipped
-from regretless._tables.spelling import MARKS, fitting_marks
-from regretless._tables.summary_words import Claim, any_claim, claim_of
-from regretless._tables.table import TEXT, Table
-from regretless._tables.totals import without_totals
-from regretless._tables.values import TRUTH, categories
+from regretless._io.frames import open_table
+from regretless._io.json_tables import from_records, is_json
+from regretless._io.keys import Keys
+from regretless._io.labels import key, quoted, unescaped
+from regretless._io.numbers import _decide, read_numbers
+from regretless._io.options import MAX_CELLS, require_choice
+from regretless._io.reading import _WORKBOOK_SIGNATURES, read_table
+from regretless._io.records import read_records
+from regretless._io.source import Source, open_source, reading_errors, unzipped
+from regretless._io.spelling import MARKS, fitting_marks
+from regretless._io.summary_words import Claim, any_claim, claim_of
+from regretless._io.table import TEXT, Table
+from regretless._io.totals import without_totals
+from regretless._io.values import TRUTH, categories
 
 LONG_BYTES = 1 << 20
 """Below this, reading in Python is about as quick as importing Polars."""
@@ -119,7 +119,7 @@ class Log:
                 found = {each.column: each.read(table[:, [each.column]]) for each in keys}
                 yield replace(self.batch(table, labels, numbers, optional), keys=found)
             return
-        from regretless._tables.columnar import Scan
+        from regretless._io.columnar import Scan
 
         with reading_errors(self.head.name), self.stream() as stream:
             yield from Scan(self, labels, numbers, optional, keys).batches(stream)
@@ -204,7 +204,7 @@ def _long(name: str, stream: Callable[[], BinaryIO], decimal: str | None) -> Log
         if start.startswith((*_WORKBOOK_SIGNATURES, _GZIP)):
             return None
         if start.startswith(b"PAR1"):
-            from regretless._tables.columnar import parquet_head
+            from regretless._io.columnar import parquet_head
 
             return Log(parquet_head(name, opened), decimal, stream)
         opened.seek(-_TAIL_BYTES, os.SEEK_END)

@@ -9,13 +9,13 @@ import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from regretless._core.errors import InputError
-from regretless._tables.foreign import parsing
-from regretless._tables.labels import Names, listed, quoted
-from regretless._tables.options import flag, require_cells
-from regretless._tables.source import Source
-from regretless._tables.spelling import looks_numeric
-from regretless._tables.table import Table, assemble
-from regretless._tables.xlsx import Faults, inspect_archive
+from regretless._io.foreign import parsing
+from regretless._io.labels import Names, listed, quoted
+from regretless._io.options import flag, require_cells
+from regretless._io.source import Source
+from regretless._io.spelling import looks_numeric
+from regretless._io.table import Table, assemble
+from regretless._io.xlsx import Faults, inspect_archive
 
 _SAMPLE_ROWS = 200
 

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import FORMULA
-from regretless._tables.source import PathName
+from regretless._io.labels import FORMULA
+from regretless._io.source import PathName
 
 _SIGNED_NUMBER = re.compile(r"[+-](?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?(?:/\d+|%)?", re.ASCII)
 

@@ -12,15 +12,15 @@ import polars as pl
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
-from regretless._tables import delimited, margins
-from regretless._tables.columnar_keys import categorical, keys_of
-from regretless._tables.foreign import parsing
-from regretless._tables.keys import Keys
-from regretless._tables.long import Batch, Labels, Log, shows_mark
-from regretless._tables.numbers import _NOTES
-from regretless._tables.parquet import _texts
-from regretless._tables.source import Source
-from regretless._tables.table import TEXT, Table, assemble
+from regretless._io import delimited, margins
+from regretless._io.columnar_keys import categorical, keys_of
+from regretless._io.foreign import parsing
+from regretless._io.keys import Keys
+from regretless._io.long import Batch, Labels, Log, shows_mark
+from regretless._io.numbers import _NOTES
+from regretless._io.parquet import _texts
+from regretless._io.source import Source
+from regretless._io.table import TEXT, Table, assemble
 
 CHUNK_BYTES = 1 << 22
 _PARQUET_ROWS = 1 << 19

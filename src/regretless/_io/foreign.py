@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import quoted
-from regretless._tables.source import Source
+from regretless._io.labels import quoted
+from regretless._io.source import Source
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from regretless._core.errors import InputError
-from regretless._tables.options import MAX_CELLS, max_bytes, too_large
+from regretless._io.options import MAX_CELLS, max_bytes, too_large
 
 PathName = str | os.PathLike[str]
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regretless._tables.source import Source
-from regretless._tables.table import TEXT, Table, Texts
+from regretless._io.source import Source
+from regretless._io.table import TEXT, Table, Texts
 
 LEAST_BYTES = 1 << 17
 WIDEST_CELL = 32

@@ -9,10 +9,10 @@ from dataclasses import replace
 from itertools import chain
 
 from regretless._core.errors import InputError
-from regretless._tables.regular import split_regular
-from regretless._tables.source import Source
-from regretless._tables.spelling import looks_numeric
-from regretless._tables.table import Table, assemble
+from regretless._io.regular import split_regular
+from regretless._io.source import Source
+from regretless._io.spelling import looks_numeric
+from regretless._io.table import Table, assemble
 
 _DELIMITERS = ("\t", ";", ",", "|")
 """In order of preference: commas also occur inside the numbers of a semicolon file."""

@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
-from regretless._tables.labels import quoted
+from regretless._io.labels import quoted
 
 MARKS = ("point", "comma")
 LONGEST_NUMBER = 10_000

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from regretless._numerics.arrays import Floats
-from regretless._tables.keys import BLANK, CLOCK, STEP, TEXTS, Keys
+from regretless._io.keys import BLANK, CLOCK, STEP, TEXTS, Keys
 
 _ISO = re.compile(r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
 _MINUTE = 16

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._numerics.arrays import Flags, Indices
-from regretless._tables.labels import quoted
-from regretless._tables.options import flag
-from regretless._tables.spelling import looks_numeric
-from regretless._tables.summary_words import Claim, any_claim, claim_of, words_of
-from regretless._tables.sums import Grid, Match, match
-from regretless._tables.table import TEXT, Place, Table, Texts
+from regretless._io.labels import quoted
+from regretless._io.options import flag
+from regretless._io.spelling import looks_numeric
+from regretless._io.summary_words import Claim, any_claim, claim_of, words_of
+from regretless._io.sums import Grid, Match, match
+from regretless._io.table import TEXT, Place, Table, Texts
 
 _LABEL_COLUMNS = 32
 _KEY_COLUMNS = 6

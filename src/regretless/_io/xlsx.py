@@ -11,9 +11,9 @@ import zipfile
 from xml.etree import ElementTree
 
 from regretless._core.errors import InputError
-from regretless._tables.labels import quoted
-from regretless._tables.options import max_bytes, require_cells, too_large
-from regretless._tables.source import Source
+from regretless._io.labels import quoted
+from regretless._io.options import max_bytes, require_cells, too_large
+from regretless._io.source import Source
 
 Faults = dict[tuple[int, int], str]
 """Text for the cells that hold no value, by row and column from 1."""
