@@ -8,8 +8,8 @@ import itertools
 import numpy as np
 
 from regretless.sharing import locate
-from regretless.sharing._checkers.places import equality
-from regretless.sharing._locations.catalogue import RULES
+from regretless.sharing._locations.checker import equality
+from regretless.sharing._locations.methods import RULES
 
 
 def towns(n, steps=12):

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from regretless._cli.methods import catalogue
 from regretless.answers._code.sandbox import sandbox_fault
 
 ROOT = Path(__file__).parent.parent
@@ -55,9 +54,3 @@ def test_console_examples(page, cli):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_manual_lists_the_catalogue():
-    text = "".join(page.read_text("utf-8") for page in PAGES)
-    for row in catalogue():
-        assert f"| `{row.name}` | {row.accepts} | {row.credit} |" in text

@@ -8,9 +8,9 @@ from importlib import import_module
 from types import ModuleType
 
 from regretless._core.certificate import Audit, Certificate, Finding
-from regretless._core.driver import Interrupted, Progress
 from regretless._core.errors import InputError
 from regretless._core.result import Result
+from regretless._core.run import Interrupted, Progress
 
 __version__ = "0.1.0"
 

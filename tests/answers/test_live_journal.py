@@ -13,9 +13,9 @@ import pytest
 from mock_endpoint import MockEndpoint, Reply, error, prompt_of, yes_no
 
 from regretless import answers
-from regretless._cli.options import Output
-from regretless._cli.pick.live import Live
 from regretless._core.errors import InputError
+from regretless._io.flags import Output
+from regretless.answers._live.flags import Live
 
 PROBES = 5 * 4
 

@@ -11,9 +11,8 @@ from scipy import integrate, stats
 
 from regretless import InputError, answers
 from regretless.answers import minimax_winner, vote
-from regretless.answers._checkers import votes as checker
-from regretless.answers._voting.poll import consistency
-from regretless.answers._voting.stopping import beta_probability
+from regretless.answers._voting import checker
+from regretless.answers._voting.methods import beta_probability, consistency
 
 CYCLE = [[0.5, 0.6, 0.45], [0.4, 0.5, 0.65], [0.55, 0.35, 0.5]]
 

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from regretless._cli.locate import Question, verify
-from regretless.sharing._locations.catalogue import RULES
+from regretless.sharing._locations.methods import RULES
 
 STREET = "examples/street.csv"
 
@@ -49,9 +48,8 @@ def test_saved_answers_verify_only_for_their_people(cli, tmp_path, rule, suffix)
     saved, other = tmp_path / f"answer.{suffix}", tmp_path / "other.csv"
     other.write_text("km\n7\n8\n10\n10\n11\n12\n")
     assert cli("locate", STREET, "--rule", rule, "--range", 0, 12, "--output", saved)[0] == 0
-    question = Question(rule=rule, range=(0, 12))
-    assert verify(STREET, str(saved), question=question) == 0
-    assert verify(str(other), str(saved), question=question) == 1
+    assert cli("verify", STREET, saved, "--rule", rule, "--range", 0, 12)[0] == 0
+    assert cli("verify", other, saved, "--rule", rule, "--range", 0, 12)[0] == 1
 
 
 @pytest.mark.parametrize("text", ["name,x\n<i>,1\nb,3\n", "name,x,y\n<i>,1,2\nb,1,2\n"])

@@ -3,8 +3,8 @@
 import pytest
 
 from regretless import InputError, sharing
-from regretless._cli.options import Reading
 from regretless._cli.share.structured import Structured
+from regretless._io.flags import Reading
 
 
 @pytest.fixture

@@ -123,7 +123,7 @@ def test_jobs_change_no_number(cli):
 ANNOUNCING = """
 import signal, sys
 from regretless import _cli
-from regretless._cli.jobs import _Pool
+from regretless._io.workers import _Pool
 submit, calls = _Pool.submit, []
 def announce(*arguments):
     calls.append(submit(*arguments))

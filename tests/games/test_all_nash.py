@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regretless import games
-from regretless._core import driver
-from regretless._core.driver import Interrupted
+from regretless._core import run as driver
 from regretless._core.errors import InputError
+from regretless._core.run import Interrupted
 from regretless.games import StrategicGame, all_nash
 from regretless.games._all_nash import vertex_enumeration, walk
 from regretless.games._checkers import enumeration

@@ -7,23 +7,47 @@ from cyclopts import App, Parameter
 from regretless import _cli
 from regretless._cli.exits import Exit
 from regretless._cli.methods import catalogue
-from regretless._cli.routes import CONCEPTS, VERIFIERS
+from regretless._cli.old_routes import CONCEPTS, VERIFIERS
+from regretless._cli.routes import words_of
+from regretless._cli.runner import command_of
+from regretless._core.index import INDEX
 
 
-def commands(package=_cli, before=()):
+def commands():
     """Yield the words that choose each command, and its function."""
-    for name in package.COMMANDS:
+    for entry in INDEX:
+        path, concepts = words_of(entry)
+        if path:
+            yield from _of_question(entry, " ".join(path), concepts)
+    yield from _others(_cli, _cli.COMMANDS)
+    yield from _others(_cli, _cli.OLD_COMMANDS)  # OLD PATH, to the end of this function.
+    for concept, module in CONCEPTS.items():
+        for name in ("solve", "verify"):
+            yield f"{name} --concept {concept}", _function(module, name)
+    for command, module in VERIFIERS.items():
+        yield f"verify --for {command}", _function(module, "verify")
+
+
+def _of_question(entry, path, concepts):
+    """The first entry also stands for `solve` and `verify` with nothing more said."""
+    for flag in [
+        *(f" --concept {one}" for one in concepts),
+        *[""] * (not concepts or "nash" in concepts),
+    ]:
+        yield path + flag, command_of(entry)
+        if entry.signs:
+            verify = command_of(entry, verifying=True)
+            yield f"verify{flag or ' --for ' + path.split()[0]}", verify
+            yield from [("verify", verify)] * ("nash" in concepts)
+
+
+def _others(package, names, before=()):
+    for name in names:
         module = import_module(f"{package.__name__}.{name}")
         if hasattr(module, "COMMANDS"):
-            yield from commands(module, (*before, name))
+            yield from _others(module, module.COMMANDS, (*before, name))
         else:
             yield " ".join([*before, name]), getattr(module, name)
-    if not before:
-        for concept, module in CONCEPTS.items():
-            for name in ("solve", "verify"):
-                yield f"{name} --concept {concept}", _function(module, name)
-        for command, module in VERIFIERS.items():
-            yield f"verify --for {command}", _function(module, "verify")
 
 
 def _function(module, name):

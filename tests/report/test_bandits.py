@@ -14,8 +14,9 @@ from report.cases import AWKWARD, MARKUP
 from report.test_browser import OFFLINE, QUIET, WIDTHS, frames
 
 from regretless import bandits
+from regretless._core.view import Lines, Series
+from regretless._report import plots
 from regretless._report.bandits.page import simulation_page
-from regretless._report.plots import Series, line_chart
 
 
 def page(labels, **options):
@@ -63,7 +64,7 @@ def test_labels_are_shown_as_typed(seen):
 
 def test_matplotlib_gets_no_label_and_seven_lines_all_differ():
     x = np.arange(3.0)
-    chart = line_chart(
+    chart = _drawn(
         [Series(f"secret {i}", x, x, (x - 1, x + 1)) for i in range(7)], "secret", "secret"
     )
     assert "secret" not in chart.svg
@@ -72,7 +73,11 @@ def test_matplotlib_gets_no_label_and_seven_lines_all_differ():
 
 def test_points_on_log_axes():
     x = np.array([0, 1, 10, 100, np.nan])
-    svg = line_chart([Series("a", x, x**2, points_only=True)], "x", "y", log_x=True, log_y=True).svg
+    svg = _drawn([Series("a", x, x**2, style="points")], "x", "y", log_x=True, log_y=True).svg
     places = re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)"', svg.split('class="marks')[1])
     first, second = np.diff(np.array(places, float), axis=0)
     assert first == pytest.approx(second, abs=1e-3)
+
+
+def _drawn(*parts, **scales):
+    return plots.line_chart(Lines(*parts, **scales))

@@ -72,7 +72,7 @@ def test_notes_on_reading_are_shown():
         ([0.0, 0.0], "already had a bound of 0"),
         ([0.5, 0.0], "0.1 1 exactly 0"),
         ([1.0, 1.0], "logarithmic"),
-        (np.geomspace(1, 1e-9, 5000), "4,800 of the 5,000 points"),
+        (np.geomspace(1, 1e-9, 5000), "each time a better answer was"),
     ],
 )
 def test_any_history_is_told_honestly(bounds, expected):

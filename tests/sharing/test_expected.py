@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from regretless import InputError, sharing
-from regretless._core.driver import Interrupted
+from regretless._core.run import Interrupted
 from regretless.sharing._checkers import noisy, noisy_simplex
 from regretless.sharing._checkers.excess import Level
 from regretless.sharing._expected.methods import joining_orders

@@ -1,19 +1,20 @@
 import itertools
 from fractions import Fraction as F
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy.optimize import minimize
 
 from regretless import InputError
-from regretless.sharing import audit_mechanism, locate
-from regretless.sharing._checkers import places
-from regretless.sharing._checkers.axioms import claims
-from regretless.sharing._locations.audit import audit
+from regretless.sharing import audit_mechanism, check, locate
+from regretless.sharing._locations import checker as places
+from regretless.sharing._locations.checker import claims
+from regretless.sharing._locations.judging import setting_of
+from regretless.sharing._locations.methods import fair_intervals
 from regretless.sharing._locations.people import read_people
-from regretless.sharing._locations.rules import fair_intervals
-from regretless.sharing._locations.setting import setting_of
 
+audit = partial(check, question="locate")
 UNIT = (0, 1)
 
 

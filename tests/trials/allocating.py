@@ -7,8 +7,10 @@ from itertools import product
 import numpy as np
 from flint import fmpq
 
-from regretless.sharing._checkers import axioms, bundles, maximin, places
-from regretless.sharing._locations import optima
+from regretless.sharing._checkers import bundles, maximin
+from regretless.sharing._locations import checker as axioms
+from regretless.sharing._locations import checker as places
+from regretless.sharing._locations import methods as optima
 
 from . import Case
 from ._awkward import amounts, exact, weights

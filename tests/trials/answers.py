@@ -7,9 +7,10 @@ import numpy as np
 from flint import fmpq
 
 from regretless import answers
-from regretless.answers._checkers import budget, calibration, programs, safety, votes
+from regretless.answers._checkers import budget, calibration, programs, safety
 from regretless.answers._safety.labelled import Labelled
 from regretless.answers._safety.task import Scores
+from regretless.answers._voting import checker as votes
 
 from . import Case, verdict
 from ._awkward import amounts, numbers, weights

@@ -6,11 +6,12 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from regretless import games
-from regretless.games._checkers import ceiling, logit_response, obedience, ranking, sink_limit
+from regretless.games._checkers import ceiling, obedience, ranking, sink_limit
 from regretless.games._checkers.better_responses import better_responses
 from regretless.games._checkers.oracle_gap import OracleGame
 from regretless.games._checkers.sampled_regret import SampledChecker, SampledGame
 from regretless.games._coordination import coordination
+from regretless.games._quantal import checker as logit_response
 
 from . import Case
 from ._awkward import numbers, weights

@@ -4,40 +4,51 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
 from regretless import __version__
-from regretless._cli import stopwatch
+from regretless._cli import old_routes, routes, stopwatch
 from regretless._cli.exits import Exit
-from regretless._cli.routes import route
 from regretless._core.clock import has_abandoned_work
 from regretless._core.errors import InputError
+from regretless._core.index import GROUPS, INDEX
 
 if TYPE_CHECKING:
     from cyclopts import App
 
-COMMANDS = {
+# OLD PATH: a command leaves this list when it enters the index.
+OLD_COMMANDS = {
     "solve": "Find how each player of a game should play.",
-    "verify": "Audit an answer from anywhere: who could gain how much by which deviation.",
     "rank": "Rate players, teams or models from their matches.",
     "simulate": "Compare bandit policies on made-up arms or on a log.",
-    "experiment": "Run an A/B/n test that can be checked at any time.",
     "analyze": "Compare the arms of a test run elsewhere, or try another policy on its log.",
     "share": "Split a cost or a gain so that no group has reason to object.",
     "divide": "Divide goods or chores fairly, from the points that each person gives them.",
-    "locate": "Place a facility fairly, and say how far that is from the best place.",
     "plan": "Find the best action in each state of a process, and bound what it can lose.",
     "pick": "Choose among a language model's answers.",
     "bid": "Replay budgeted bidders on past second-price auctions, beside the best in hindsight.",
     "masks": "Rank pruners, or your own sparse masks, before training any of them.",
     "fewshot": "Say whether synthetic images improve a classifier that has only a few real ones.",
-    "serve": "Serve an experiment: a JSON API to assign and record, and a dashboard.",
-    "methods": "List the methods that --method can name. You need none of them to get an answer.",
 }
-"""Each is a function in the module of its name, which is imported only when the command runs.
-A package with `COMMANDS` of its own is a group."""
+COMMANDS = {
+    "experiment": ("experiments", "Run an A/B/n test that can be checked at any time."),
+    "serve": (
+        "experiments",
+        "Serve an experiment: a JSON API to assign and record, and a dashboard.",
+    ),
+    "verify": (
+        "all areas",
+        "Audit an answer from anywhere: who could gain how much by which deviation.",
+    ),
+    "methods": (
+        "all areas",
+        "List the methods that --method can name. You need none to get an answer.",
+    ),
+}
+"""The commands that are no question's, with their area. Each is a function in the module of its
+name, which is imported only when it runs. A package with `COMMANDS` of its own is a group."""
 
 _HELP = """Find the optimal strategy, with a certificate of how far from optimal it can be.
 
@@ -89,7 +100,7 @@ def run(arguments: Sequence[str]) -> int:
     stopwatch.start()
     from cyclopts import App, CycloptsError, Parameter
 
-    from regretless._cli.terminal import complain
+    from regretless._io.flags import complain
 
     app = App(
         name="regretless",
@@ -101,8 +112,7 @@ def run(arguments: Sequence[str]) -> int:
         suppress_keyboard_interrupt=False,
     )
     try:
-        module, words = route(arguments)
-        _register(app, __name__, COMMANDS, words, module)
+        words = _register(app, list(arguments))
         return int(app(words, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:
         named = [word for word in arguments[:1] if word in app]
@@ -114,21 +124,53 @@ def run(arguments: Sequence[str]) -> int:
     return Exit.BAD_INPUT
 
 
-def _register(
-    app: "App",
-    package: str,
-    commands: Mapping[str, str],
-    words: Sequence[str],
-    routed: str | None = None,
-) -> None:
-    for order, (name, summary) in enumerate(commands.items()):
-        path = f"{package}.{name}"
-        if name not in words[:1]:
-            app.command(type(app)(name=name, help=summary, sort_key=order))
-            continue
-        module = import_module(routed or path)
-        if hasattr(module, "COMMANDS"):
-            group = app.command(type(app)(name=name, help=summary))
-            _register(group, path, module.COMMANDS, words[1:])
+def _register(app: "App", words: list[str]) -> list[str]:
+    """Load the command that is meant, and only name the others. Return the words that it gets."""
+    from cyclopts import App, Group
+
+    verifying = words[:1] == ["verify"]
+    entry, rest, opened = routes.audited(words) if verifying else (routes.asked(words), words, {})
+    if entry is not None:
+        from regretless._cli.runner import command_of
+
+        path = ["verify"] if verifying else routes.words_of(entry)[0]
+        for name in path[:-1]:
+            app = app.command(App(name=name))
+        app.command(command_of(entry, verifying, opened), name=path[-1])
+        return rest
+    if words[:1] == ["verify"] or (words and words[0] in OLD_COMMANDS):  # OLD PATH
+        if "-" in opened and "source" in vars(opened["-"]):
+            sys.stdin = io.TextIOWrapper(io.BytesIO(opened["-"].source.data))
+        module, words = old_routes.route(words)
+        _load(app, module or f"{__name__}.{words[0]}", words)
+        return words
+    if words and words[0] in COMMANDS:
+        _load(app, f"{__name__}.{words[0]}", words)
+        return words
+    listed = [(routes.words_of(e)[0], e.area, e.summary) for e in INDEX if e.summary]
+    listed += [([name], area, summary) for name, (area, summary) in COMMANDS.items()]
+    listed += [
+        ([name], "other", summary) for name, summary in OLD_COMMANDS.items() if name != "pick"
+    ]
+    areas = dict.fromkeys([*(entry.area for entry in INDEX), *(area for _, area, _ in listed)])
+    groups = {area: Group(area.capitalize(), sort_key=at) for at, area in enumerate(areas)}
+    for order, ((name, *inner), area, summary) in enumerate(listed):
+        if name not in app:
+            text = GROUPS.get(name, summary)
+            app.command(App(name=name, help=text, sort_key=order, group=groups[area]))
+        if inner:
+            app[name].command(App(name=inner[0], help=summary, sort_key=order))
+    return words
+
+
+def _load(app: "App", module_name: str, words: Sequence[str]) -> None:
+    module, name = import_module(module_name), words[0]
+    if not hasattr(module, "COMMANDS"):
+        app.command(getattr(module, name))
+        return
+    group = app.command(type(app)(name=name, help=COMMANDS.get(name, ("", ""))[1]))
+    for order, (inner, summary) in enumerate(module.COMMANDS.items()):
+        if inner in words[1:2]:
+            _load(group, f"{module_name}.{inner}", words[1:])
         else:
-            app.command(getattr(module, name))
+            group.command(type(app)(name=inner, help=summary, sort_key=order))

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from regretless._cli import options
 from regretless._cli.exits import Exit
-from regretless._cli.options import Amount, File, Output, Reading
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.errors import InputError, number
 from regretless._core.result import Result
-from regretless._report.experiments import analysis, words
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Output, Reading
 from regretless._io.labels import quoted
 from regretless._io.spelling import BadNumber, parse_number
+from regretless._report.experiments import analysis, words
 from regretless.experiments import _analysis, _offpolicy
 
 _Text = Annotated[str | None, Parameter(group=options.QUESTION)]

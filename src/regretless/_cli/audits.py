@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from regretless._cli.exits import Exit
-from regretless._cli.options import Output
 from regretless._cli.terminal import say
 from regretless._core.certificate import Audit
 from regretless._core.result import SCHEMA, Row
+from regretless._io.flags import Output
 
 
 def audit_rows(audit: Audit) -> Iterator[Row]:

@@ -8,14 +8,14 @@ from typing import Any
 from regretless import bandits
 from regretless._cli.curves import simulated, with_standings
 from regretless._cli.exits import Exit
-from regretless._cli.options import given
 from regretless._cli.simulate import Request
 from regretless._cli.terminal import say, show_table
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
+from regretless._io.flags import given
+from regretless._io.reading import read_table
 from regretless._numerics.standings import by_environment, standings
 from regretless._report.bandits import summary
-from regretless._io.reading import read_table
 from regretless.bandits._formats import arms, specs
 from regretless.bandits._formats.specs import Spec
 from regretless.bandits._replay import Replay

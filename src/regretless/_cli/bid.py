@@ -5,14 +5,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from regretless._cli import options
 from regretless._cli.audits import deliver_audit
 from regretless._cli.exits import Exit
-from regretless._cli.options import Amount, File, Output, Reading
 from regretless._cli.terminal import say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Row
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Output, Reading
 from regretless._report.markets import bidding
 from regretless.markets._bidding import AuctionLog, BidReplay, read_auctions, replay_bids
 from regretless.markets._bidding.auctions import amount

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from regretless._cli import stopwatch
-from regretless._cli.jobs import workers
 from regretless._cli.simulate import Request
 from regretless._cli.terminal import bar_towards
-from regretless._core.driver import Interrupted
 from regretless._core.result import Result
+from regretless._core.run import Interrupted
+from regretless._io.workers import workers
 from regretless._numerics.curves import Curves
 from regretless._numerics.runs import RunsDone
 from regretless._numerics.standings import standings

@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from regretless._cli import options
 from regretless._cli.exits import Exit
-from regretless._cli.options import Output
-from regretless._cli.terminal import SEE_ALL, complain, counter_bar, say, show_table
+from regretless._cli.terminal import SEE_ALL, counter_bar, say, show_table
 from regretless._core.errors import number, require_extra, whole
 from regretless._core.result import Result
+from regretless._io import flags as options
+from regretless._io.flags import Output, complain
 from regretless._report.training import fewshot as words
 from regretless.training._fewshot.comparison import FewShotComparison
 

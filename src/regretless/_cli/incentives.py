@@ -5,12 +5,12 @@ from typing import cast
 
 from regretless._cli.curves import simulated, with_standings
 from regretless._cli.exits import Exit
-from regretless._cli.options import given
 from regretless._cli.simulate import Request
 from regretless._cli.terminal import say, show_table
 from regretless._core.errors import InputError
-from regretless._report.games import incentives as words
+from regretless._io.flags import given
 from regretless._io.source import Source
+from regretless._report.games import incentives as words
 from regretless.games._manipulation.simulation import simulate
 from regretless.games._manipulation.spec import read_study
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from regretless._cli import options
 from regretless._cli.exits import Exit
-from regretless._cli.options import Output, Reading
-from regretless._cli.terminal import complain, progress_bar, say, show_table
+from regretless._cli.terminal import progress_bar, say, show_table
 from regretless._core.errors import InputError, number, require_extra, whole
+from regretless._io import flags as options
+from regretless._io.flags import Output, Reading, complain
 from regretless._report.training import masks as words
 from regretless.training._masks.catalogue import PRUNERS
 from regretless.training._masks.comparison import MaskComparison

@@ -3,16 +3,20 @@
 import json as json_format
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 
 from regretless import _AREAS
 from regretless._cli.terminal import say, show_table
-from regretless._core.catalogue import Listing
+from regretless._core.index import INDEX
+from regretless._core.question import Listing
 from regretless._core.result import SCHEMA
 
 
 def catalogue() -> list[Listing]:
     """Gather the rows of every area."""
-    return [row for area in _AREAS for row in import_module(f"regretless.{area}._methods").METHODS]
+    rows = [row for entry in INDEX for row in entry.load().methods]
+    old = [f"regretless.{area}._methods" for area in _AREAS]  # OLD PATH
+    return [row for name in old if find_spec(name) for row in import_module(name).METHODS] + rows
 
 
 def methods(*, json: bool = False) -> int:

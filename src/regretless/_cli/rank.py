@@ -7,7 +7,6 @@ from typing import Annotated
 from cyclopts import Group, Parameter
 
 from regretless import games
-from regretless._cli import options
 from regretless._cli.audits import deliver_audit
 from regretless._cli.games.searching import (
     MethodName,
@@ -17,13 +16,13 @@ from regretless._cli.games.searching import (
     prepare,
     search,
 )
-from regretless._cli.jobs import workers
-from regretless._cli.jobs_flags import Jobs, Scheduler
-from regretless._cli.options import Amount, File, Output, Reading
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.errors import number
 from regretless._core.result import Result
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Jobs, Output, Reading, Scheduler
+from regretless._io.workers import workers
 from regretless._report import rankings as words
 from regretless.games._ranking.audit import audit
 from regretless.games._ranking.ranking import Ranking

@@ -1,113 +1,59 @@
-"""Which module a `solve` or `verify` command line means, decided before any area is imported."""
+"""Which question a command line means, decided before any is loaded."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from regretless._core.errors import InputError
+from regretless._core.index import INDEX, Entry
+from regretless._core.question import spelled
 
-_HEAD_BYTES = 2048
-CONCEPTS = {
-    "correlated": "concepts.correlated",
-    "coarse-correlated": "concepts.correlated",
-    "stackelberg": "concepts.stackelberg",
-    "quantal": "concepts.quantal",
-    "sink": "concepts.sink",
-}
-"""Each has flags of its own, so it has its own `solve` and `verify` in that module."""
-VERIFIERS = {
-    "solve": "verify",
-    "rank": "rank",
-    "share": "share.verify",
-    "divide": "divide.verify",
-    "locate": "locate",
-    "plan": "plan.verify",
-    "pick": "pick.verify",
-    "bid": "bid",
-}
-"""What `verify --for` takes: a command, and the module that audits its answers."""
+if TYPE_CHECKING:
+    from regretless._io.answers import Answer
+
+_TITLE_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
-class _Route:
-    """A module with a function `verify`, and the signs that it is meant, strongest first."""
-
-    module: str
-    flags: tuple[str, ...]
-    opening: str
-    """A pattern for the start of any file on the command line."""
+def words_of(entry: Entry) -> tuple[list[str], list[str]]:
+    """Return the words of an entry's command, and the values of --concept that choose it."""
+    path, _, concepts = entry.command.partition(" --concept ")
+    return path.split(), concepts.split()
 
 
-def _rules(names: str) -> tuple[str, ...]:
-    return tuple(f"--rule={name}" for name in names.split())
+def asked(words: Sequence[str]) -> Entry | None:
+    """Return the question that a command line asks."""
+    fitting = [e for e in INDEX if e.command and list(words[: len(own := words_of(e)[0])]) == own]
+    return next(iter(_with_concept(fitting, take("--concept", words)[0])), None)
 
 
-_ITEM, _PERSON = "(item|good|chore|task|object)s?", "(person|name|agent|player|heir|owner|who)"
-_LOCATING = "median inner-point inner_point"  # The other rules need --range.
+def audited(words: Sequence[str]) -> "tuple[Entry | None, list[str], dict[str, Answer]]":
+    """Return the question that `verify` means, the words less --for, and any answer opened.
 
-_ROUTES = (
-    *(
-        _Route(module, (), f'"question": "{concept.replace("-", "_")}"')
-        for concept, module in CONCEPTS.items()
-    ),
-    _Route(
-        "plan.verify",
-        ("--discount", "--horizon", "--average", "--total", "--terminal"),
-        r'"question":\s*"optimal_policy"|[,;\t]\W*next[ _-]?state\b',
-    ),
-    _Route("bid", ("--budget", "--episode", "--max-bid"), r'"question":\s*"replay_bids"'),
-    _Route("share.verify", ("--noisy",), r'"shares"\s*:\s*\['),
-    _Route(
-        "rank", ("--sides", "--winner", "--loser"), r'"question": "rank"|winner\W*[,;\t]\W*loser'
-    ),
-    _Route("rank", (), r"player\W*[,;\t]\W*weight\W*(rating|\n)"),
-    _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
-    _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
-    _Route(
-        "divide.verify",
-        ("--chores", "--rankings", "--transpose", *_rules("maximin online")),
-        r'"question":\s*"divide"|"bundles"\s*:|^.{0,4}(item\W+person|person\W+item)\b'
-        rf"|^.{{0,4}}({_ITEM}\W+{_PERSON}|{_PERSON}\W+{_ITEM})\W*([\r\n]|[,;\t]\W*points)",
-    ),
-    _Route(
-        "locate",
-        ("--range", "--fairness", "--capacities", "--distance", *_rules(_LOCATING)),
-        r'"question":\s*"locate"|"locations"\s*:|^.{0,4}(facility[,;\t]|(location|site)"?[\r\n])',
-    ),
-    _Route("divide.verify", _rules("nash_welfare"), r"(?!)"),  # With --range, it is a location.
-    _Route(
-        "share.verify",
-        ("--cost", "--missing", "--max-players", "--quota", "--estate", "--airport"),
-        r'(^|[\n\r\xbf\xfe,;\t])\W?coalitions?\W*[,;\t]|"shares"\s*:|player\W*[,;\t]\W*(share|pay)',
-    ),
-    _Route(
-        "share.verify",
-        _rules("nucleolus prenucleolus least-core shapley banzhaf core"),
-        r"^.{0,4}(group|members|players|subset)\W+(value|gain|cost|worth)\W*[\r\n]",
-    ),
-)
+    What is named decides, then the answer's own `question`, then the flags, and then the titles in
+    the answer and in the problem. Each is asked only while several questions remain.
+    """
+    command, rest = take("--for", words)
+    entries = [e for e in INDEX if e.signs and command in (None, e.command.split()[0])]
+    if not entries:
+        known = ", ".join(dict.fromkeys(e.command.split()[0] for e in INDEX if e.signs))
+        return None, list(words), {}  # OLD PATH: raise the error below instead.
+        raise InputError(f'--for must be one of {known}, not "{command}".')
+    if (concept := take("--concept", rest)[0]) is not None:
+        entries = _with_concept([e for e in entries if words_of(e)[1]], concept)
+    opened: dict[str, Answer] = {}
+    sure = concept is not None or command not in (None, "solve", "pick")  # OLD PATH
+    for signs in _evidence(rest[1:], opened):
+        if len(entries) < 2 and sure:
+            break
+        scores = [_score(entry, signs) for entry in entries]
+        sure = sure or max(scores) > 0
+        entries = [e for e, score in zip(entries, scores, strict=True) if score == max(scores)]
+    return (entries[0] if entries and sure else None), rest, opened
 
 
-def route(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
-    """Return the command's module, unless it is the one of its name, and the words it gets."""
-    command, words = next(iter(arguments), None), list(arguments)
-    answered, rest = _take("--for", words) if command == "verify" else (None, words)
-    if answered not in (None, *VERIFIERS):
-        raise InputError(f'--for must be one of {", ".join(VERIFIERS)}, not "{answered}".')
-    concept, _ = _take("--concept", rest)
-    if concept is not None and command in ("solve", "verify") and answered in (None, "solve"):
-        module = CONCEPTS.get(concept)
-    elif answered is not None:
-        module = VERIFIERS[answered]
-    else:
-        module = _verifier(rest[1:]) if command == "verify" else None
-    return module and f"regretless._cli.{module}", rest
-
-
-def _take(flag: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
+def take(flag: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
     """Return the flag's last value, and the other words."""
     value, rest, stream = None, [], iter(words)
     for word in stream:
@@ -119,25 +65,63 @@ def _take(flag: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
     return value, rest
 
 
-def _verifier(arguments: Sequence[str]) -> str | None:
-    flags = {word.partition("=")[0] for word in arguments}
-    flags |= {*arguments, *map("=".join, pairwise(arguments))}
-    routes = [route for route in _ROUTES if flags.intersection(route.flags)]
-    heads = [] if routes else list(map(_head, _files(arguments)))
-    routes += [r for r in _ROUTES if any(re.search(r.opening, head, re.I) for head in heads)]
-    return routes[0].module if routes else None
+def _with_concept(entries: list[Entry], concept: str | None) -> list[Entry]:
+    """An unknown concept goes to the first, whose parser lists the known ones."""
+    named = [entry for entry in entries if concept in words_of(entry)[1]]
+    plain = [e for e in entries[:1] if not words_of(e)[1] or "nash" in words_of(e)[1]]  # OLD PATH
+    return named or plain
 
 
-def _files(arguments: Sequence[str]) -> list[str]:
-    """Leave out flags, and the files that they are to write."""
-    pairs = zip(["", *arguments], arguments, strict=False)
-    return [w for before, w in pairs if before not in ("--output", "--report") and w[:1] != "-"]
+def _score(entry: Entry, found: set[str]) -> int:
+    signs = [*entry.signs.split(), *(f"question={name}" for name in entry.names.split())]
+    return sum(len(parts) for sign in signs if found >= set(parts := sign.split("+")))
 
 
-def _head(name: str) -> str:
-    """Pipes are left alone, since they can be read only once. Zeros are those of UTF-16."""
+def _evidence(words: Sequence[str], opened: "dict[str, Answer]") -> Iterator[set[str]]:
+    from regretless._io.answers import Answer
+
+    files = _files(words)
+    titles: set[str] = set()
+    if len(files) > 1:
+        opened[files[-1]] = Answer(files[-1])
+        titles = _titles(opened[files[-1]])
+    yield {title for title in titles if title.startswith("question=")}
+    pairs = [word.partition("=")[::2] for word in words] + list(pairwise(words))
+    yield {flag for flag, _ in pairs} | {f"{flag}={spelled(value)}" for flag, value in pairs}
+    yield titles
+    if len(files) > 1 and Path(files[0]).is_file():  # A pipe could not be read again.
+        yield {title for title in _titles(Answer(files[0])) if not title.startswith("question=")}
+
+
+def _files(words: Sequence[str]) -> list[str]:
+    """Return the words before any flag, or else those that name files to be read."""
+    leading = list(takewhile(lambda word: word == "-" or not word.startswith("-"), words))
+    if len(leading) > 1:
+        return leading
+    unwritten = [w for flag, w in pairwise(["", *words]) if flag not in ("--output", "--report")]
+    return [word for word in unwritten if word == "-" or word in leading or _exists(word)]
+
+
+def _exists(word: str) -> bool:
     with suppress(OSError, ValueError):
-        if Path(name).is_file():
-            with Path(name).open("rb") as stream:
-                return stream.read(_HEAD_BYTES).replace(b"\0", b"").decode("latin-1")
-    return ""
+        return Path(word).exists()
+    return False
+
+
+def _titles(file: "Answer") -> set[str]:
+    """Return the keys of a file's first record, or the titles of its columns, as `key` has them."""
+    from regretless._io.labels import key
+    from regretless._io.reading import read_table
+    from regretless._io.source import Source
+
+    with suppress(InputError, StopIteration, OSError, ValueError):
+        if isinstance(first := next(file.records()).value, dict):
+            inner = first.get("solution")
+            names = {*map(key, first), *map(key, inner if isinstance(inner, dict) else ())}
+            return {*names, f"question={first.get('question')}"}
+    with suppress(InputError):
+        source = file.source
+        if len(source.data) > _TITLE_BYTES and source.suffix in (".csv", ".tsv", ".txt"):
+            source = Source(source.name, source.data[: source.data.rfind(b"\n", 0, _TITLE_BYTES)])
+        return set(map(key, read_table(source).row(0)))
+    return set()

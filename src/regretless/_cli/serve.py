@@ -9,8 +9,9 @@ from pathlib import Path
 
 from regretless import _server
 from regretless._cli.exits import Exit
-from regretless._cli.terminal import complain, say
+from regretless._cli.terminal import say
 from regretless._core.errors import whole
+from regretless._io.flags import complain
 from regretless._server.access import find_token, is_loopback, permitted_address
 
 _CLOSING_SECONDS = 1.5

@@ -10,10 +10,9 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from regretless._cli import options
-from regretless._cli.jobs_flags import Jobs, Scheduler
-from regretless._cli.options import Amount, File, Output, Reading
 from regretless._core.errors import InputError
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Jobs, Output, Reading, Scheduler
 from regretless._io.options import MAX_CELLS
 from regretless._io.source import Source, open_source
 

@@ -6,23 +6,23 @@ from functools import partial
 from typing import Any
 
 from regretless import games
-from regretless._cli import options
 from regretless._cli.games.equilibria import guarantee, show_solution
-from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading, introduce
 from regretless._cli.games.searching import (
     MethodName,
     Seed,
     TimeLimit,
     deliver_result,
+    introduce,
     search,
 )
 from regretless._cli.games.trees import show_tree
-from regretless._cli.jobs_flags import Jobs, Scheduler, require_workers
-from regretless._cli.options import Amount, File, Flag, Output
 from regretless._cli.terminal import say
 from regretless._core.errors import InputError
 from regretless._core.result import Result
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Flag, Jobs, Output, Scheduler, require_workers
 from regretless.games._either import Game
+from regretless.games._flags import AS_DETECTED, Concept, GameReading
 
 
 @dataclass(frozen=True)

@@ -15,16 +15,16 @@ from typing import Any
 from regretless._cli.exits import Exit
 from regretless._cli.games.equilibria import guarantee
 from regretless._cli.games.searching import exit_code
-from regretless._cli.jobs import workers
-from regretless._cli.options import Output
 from regretless._cli.solve import Question, show_answer
-from regretless._cli.terminal import complain, say
+from regretless._cli.terminal import say
 from regretless._core.errors import InputError
 from regretless._core.result import Result
-from regretless._numerics.parallel import IN_FLIGHT, ordered_map
+from regretless._io.flags import Output, complain
 from regretless._io.options import MAX_CELLS
 from regretless._io.source import name_of, open_source
+from regretless._io.workers import workers
 from regretless._io.writing import write_whole
+from regretless._numerics.parallel import IN_FLIGHT, ordered_map
 from regretless.games._either import Game
 
 _BEST_TO_WORST = (Exit.ANSWERED, Exit.LIMIT, Exit.BAD_INPUT)

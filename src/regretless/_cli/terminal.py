@@ -6,28 +6,20 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from fractions import Fraction
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple, TypeVar
 
 from regretless._core.certificate import format_bound
-from regretless._core.driver import Progress
-from regretless._numerics.exact import fraction_text
+from regretless._core.run import Progress
+from regretless._core.view import Table, View
 from regretless._io.display import visible
 
 P = TypeVar("P", bound="Progress | _Count")
 
 SEE_ALL = "--json or --output FILE gives everything."
 
-_LONGEST_FRACTION = 60
 _QUIET_SECONDS = 0.5
 _UNLIMITED_WIDTH = 1_000_000
-
-
-def short_fraction(value: Fraction) -> str:
-    """Write a fraction if it fits in a table."""
-    text = fraction_text(value)
-    return text if len(text) <= _LONGEST_FRACTION else "(too long to show)"
 
 
 def say(text: str = "") -> None:
@@ -38,18 +30,42 @@ def say(text: str = "") -> None:
     sys.stdout.write(text + "\n")
 
 
-def complain(text: str, label: str = "error") -> None:
-    """Print an error or a warning."""
-    sys.stderr.write(f"{label}: " + "\n".join(map(visible, text.split("\n"))) + "\n")
+def show(view: View, source: str = "") -> None:
+    """Print a view. `source` names the file that its notes are about."""
+    if view.notes:
+        title = f' ("{view.title}")' if view.title not in ("", source) else ""
+        say(" ".join([f"{source}{title}:"] * bool(source) + list(view.notes)))
+        say()
+    after_words = False
+    for part in view.body:
+        if isinstance(part, Table):
+            _show_brief(part, after_words)
+        else:
+            say(part)
+        after_words = isinstance(part, str) and bool(part)
+    for line in filter(None, (*view.alarms, view.promise)):
+        say(line)
+
+
+def _show_brief(table: Table, after_words: bool) -> None:
+    rows = iter(table.rows)
+    if not (shown := list(islice(rows, table.brief))):
+        return
+    if after_words:
+        say()
+    show_table(table.header, shown, table.labels)
+    if more := sum(1 for _ in rows) if table.total is None else table.total - len(shown):
+        say(f"... and {more:,} more. {SEE_ALL}")
+    say()
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int) -> None:
     """Print a table whose first `labels` columns are text and whose others are numbers."""
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Table as Grid
     from rich.text import Text
 
-    table = Table(box=None, pad_edge=False, header_style="bold")
+    table = Grid(box=None, pad_edge=False, header_style="bold")
     for position, name in enumerate(header):
         title = Text(visible(name))
         table.add_column(title, justify="left" if position < labels else "right", overflow="fold")
@@ -71,6 +87,8 @@ def progress_bar(
         bound = ""
         if measure and progress.bound is not None:
             bound = f"{measure} at most {format_bound(progress.bound)}"
+        if progress.total:
+            return progress.method, progress.done, f"{progress.done:,} of {progress.total:,}"
         return progress.method, progress.seconds, bound
 
     with bar_towards(time_limit, describe) as update:
@@ -121,7 +139,8 @@ def bar_towards(
     def update(progress: P) -> None:
         title, done, remark = describe(progress)
         remark = f"{progress.seconds:.0f} s  {remark}"
-        bar.update(task, description=title, completed=done, remark=remark)
+        goal = getattr(progress, "total", None) or total
+        bar.update(task, description=title, completed=done, total=goal, remark=remark)
         if progress.seconds >= _QUIET_SECONDS and not bar.live.is_started:
             shown.enter_context(bar)
 

@@ -2,23 +2,25 @@
 
 from typing import Annotated
 
-from regretless._cli import options, stopwatch
+from regretless._cli import stopwatch
 from regretless._cli.audits import audit_rows
 from regretless._cli.exits import Exit
-from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading, introduce
 from regretless._cli.games.searching import (
     TimeLimit,
     Unused,
+    introduce,
     prepare,
 )
-from regretless._cli.options import Amount, File, Flag, Output
 from regretless._cli.terminal import say
 from regretless._core.certificate import Audit, format_bound
 from regretless._core.errors import InputError
 from regretless._core.result import SCHEMA
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Flag, Output
 from regretless.games._check.audits import Claim, check_profiles
 from regretless.games._check.completeness import UNDECIDED
 from regretless.games._either import Game
+from regretless.games._flags import AS_DETECTED, Concept, GameReading
 from regretless.games._formats import read_answer
 
 

@@ -1,9 +1,10 @@
-"""How long-running code lets the driver stop it.
+"""How long-running code lets a `Run` stop it.
 
-The driver installs a `Clock` for the duration of a solve. Code at any depth calls `checkpoint`
+A `Run` installs a `Clock` for the duration of a solve. Code at any depth calls `checkpoint`
 at least every few hundredths of a second, and hands calls that cannot do so to `wait_for`.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -19,7 +20,7 @@ _WORKER = "regretless-worker"
 
 
 class OutOfTime(Exception):
-    """The time limit has passed. The driver catches this; users never see it."""
+    """The time limit has passed. A `Run` catches this; users never see it."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,29 @@ def running(clock: Clock | None) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+def within(seconds: float | None) -> AbstractContextManager[None]:
+    """Make checkpoints obey a limit of this many seconds from now, in place of any other."""
+    deadline = math.inf if seconds is None else time.perf_counter() + seconds
+    return running(Clock(deadline, lambda: None))
+
+
+def seconds_left() -> float | None:
+    """Return what remains of the limit in force, to hand on to another question or process."""
+    clock = _current.get()
+    if clock is None or clock.deadline == math.inf:
+        return None
+    return max(clock.deadline - time.perf_counter(), 0.0)
+
+
+def time_left() -> bool:
+    """For a search that has something to return at every step, and so need not be abandoned."""
+    try:
+        checkpoint()
+    except OutOfTime:
+        return False
+    return True
 
 
 def without_reports() -> AbstractContextManager[None]:

@@ -54,6 +54,11 @@ def number(
     raise InputError(f"{name} must be {wanted}, not {value!r:.60}.")
 
 
+def risk_of(confidence: object) -> float:
+    """Validate a confidence level, and return the chance of error that it allows."""
+    return 1 - number("confidence", confidence, 0, 1, above=True, below=True)
+
+
 def whole(name: str, value: object, low: int = 0, high: int | None = None) -> int:
     """Validate a count. A float such as 1e6 counts if it is whole."""
     if isinstance(value, float) and value.is_integer():

@@ -1,18 +1,30 @@
 """The one type that every question returns."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from html import escape
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
+from regretless._core import index
 from regretless._core.certificate import Certificate
+from regretless._core.errors import InputError
+from regretless._core.labels import distinct
+from regretless._core.view import Convergence, Fact, Section, Shown, View, duration, table_of
 
 SCHEMA = 1
-_NOTEBOOK_ROWS = 40
 
 Status = Literal["solved", "limit", "infeasible", "unbounded", "undecided"]
 Row = Sequence[str | int | float]
+
+_STATUSES = {
+    "solved": "The answer meets what was asked.",
+    "limit": "Time, precision or methods ran out before the answer met what was asked. "
+    "The bound is still true.",
+    "infeasible": "No answer meets the constraints.",
+    "unbounded": "Every answer can be bettered.",
+    "undecided": "The evidence does not settle the question.",
+}
 
 
 class Solution(Protocol):
@@ -29,7 +41,7 @@ S_co = TypeVar("S_co", bound=Solution, covariant=True)
 
 
 @dataclass(frozen=True, repr=False)
-class Result(Generic[S_co]):
+class Result(Shown, Generic[S_co]):
     """An answer together with its certificate.
 
     Attributes
@@ -48,6 +60,8 @@ class Result(Generic[S_co]):
         The method that proposed the answer.
     seconds
         Wall-clock time, checking included.
+    notes
+        How the input was read. JSON has them as `read_as`.
     """
 
     question: str
@@ -56,8 +70,13 @@ class Result(Generic[S_co]):
     status: Status
     method: str
     seconds: float
+    notes: tuple[str, ...] = ()
     _history: tuple[tuple[float, float, str], ...] = field(default=(), compare=False)
     """Each improvement of the checked bound: seconds, bound and method."""
+    _stopped_by: str | None = field(default=None, compare=False)
+    _problem: Any = field(default=None, compare=False)
+    _more: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """What a command adds under further keys, each with a `to_dict` of its own."""
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as the JSON-ready data that `--json` prints."""
@@ -69,22 +88,69 @@ class Result(Generic[S_co]):
             "seconds": self.seconds,
             "solution": self.solution.to_dict(),
             "certificate": self.certificate.to_dict(),
+            **{name: part.to_dict() for name, part in self._more.items()},
+            **({"read_as": list(self.notes)} if self.notes else {}),
         }
 
-    def _headline(self) -> str:
-        return f"{self.status} by {self.method} in {self.seconds:.2g} s, {self.certificate}"
+    def to_frame(self, library: Literal["pandas", "polars"] = "pandas") -> Any:
+        """Return the answer as a DataFrame, with the columns that `--output FILE.csv` has."""
+        header, *rows = self.solution._rows()
+        columns = {name: [row[at] for row in rows] for at, name in enumerate(_distinct(header))}
+        if library not in ("pandas", "polars"):
+            raise InputError(f'library must be "pandas" or "polars", not {library!r}.')
+        if not find_spec(library):
+            raise InputError('This needs pandas. Install it, or use to_frame("polars").')
+        options = {"strict": False} if library == "polars" else {}
+        typed = {name: _one_type(cells) for name, cells in columns.items()}
+        return import_module(library).DataFrame(typed, **options)
+
+    def _view(self) -> View:
+        """Complete the question's own view with what every result has."""
+        entry = index.find(self.question)
+        question = entry.load() if entry else None
+        if question and question.view:
+            own = question.view(self)
+        else:
+            body = [table_of(self.solution._rows())]
+            own = View(headline=self.status.capitalize(), body=body, promise=f"{self.certificate}")
+        facts = [
+            *own.facts,
+            Fact("Status", self.status, _STATUSES[self.status]),
+            Fact("Method", self.method),
+            Fact("Time", duration(self.seconds)),
+        ]
+        meaning = own.meaning or (question.meaning if question else "")
+        own = replace(own, status=self.status, notes=(*self.notes, *own.notes))
+        return self.certificate._added_to(own, meaning, facts, self._convergence())
+
+    def _convergence(self) -> list[Section]:
+        if len(self._history) < 2 or not any(bound for _, bound, _ in self._history):
+            return []
+        intro = (
+            f"The checked bound on {self.certificate.measure} each time a better answer was "
+            "found, on a logarithmic scale. Lower is better."
+        )
+        curve = Convergence(self._history, self.seconds)
+        return [Section("Convergence", [curve], [intro], place="half")]
 
     def __repr__(self) -> str:
-        return f"<Result: {self._headline()}\n {self.solution!r}>"
-
-    def _repr_html_(self) -> str:
-        header, *rows = islice(self.solution._rows(), _NOTEBOOK_ROWS + 2)
-        body = [_html_row(header, "th"), *(_html_row(row, "td") for row in rows[:_NOTEBOOK_ROWS])]
-        if len(rows) > _NOTEBOOK_ROWS:
-            body.append(_html_row(["..."] * len(header), "td"))
-        return f"<table>{''.join(body)}</table><p>{escape(self._headline())}</p>"
+        view = self._view()
+        head = f"{self.status} by {self.method} in {self.seconds:.2g} s, {self.certificate}"
+        lines = [head, repr(self.solution), *view.notes, *view.alarms]
+        return "<Result: " + "\n ".join(lines) + ">"
 
 
-def _html_row(row: Row, tag: str) -> str:
-    texts = (f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row)
-    return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts) + "</tr>"
+def why_stopped(result: Result[Any]) -> str:
+    """Open the sentence about an answer that falls short."""
+    reason = result._stopped_by
+    return f"Stopped by {reason}" if reason else "The search could go no further"
+
+
+def _distinct(header: Row) -> tuple[str, ...]:
+    return distinct(list(map(str, header)), "column ")
+
+
+def _one_type(cells: list[Any]) -> list[Any]:
+    """An empty cell among numbers is a missing number."""
+    numbers = any(not isinstance(cell, str) for cell in cells)
+    return [None if numbers and cell == "" else cell for cell in cells]

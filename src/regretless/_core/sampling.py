@@ -1,4 +1,4 @@
-"""Time limits, progress and Ctrl-C for methods that spend a budget of samples."""
+"""OLD PATH: use `Run`."""
 
 import math
 import time
@@ -8,19 +8,14 @@ from typing import TypeVar
 
 from regretless._core.certificate import Certificate
 from regretless._core.clock import Clock, OutOfTime, running
-from regretless._core.driver import Interrupted, Progress
-from regretless._core.errors import non_negative, number
+from regretless._core.errors import non_negative
 from regretless._core.result import Result, Solution
+from regretless._core.run import Interrupted, Progress
 
 S = TypeVar("S", bound=Solution)
 
 _EARLY_SHARE = 0.1
 _REPORT_SECONDS = 0.1
-
-
-def risk_of(confidence: object) -> float:
-    """Validate a confidence level, and return the chance of error that it allows."""
-    return 1 - number("confidence", confidence, 0, 1, above=True, below=True)
 
 
 class Budget:

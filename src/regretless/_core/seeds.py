@@ -7,8 +7,8 @@ from contextvars import ContextVar
 from numbers import Integral
 from typing import TYPE_CHECKING
 
-from regretless._core.driver import Seed, seeded
 from regretless._core.errors import whole
+from regretless._core.run import Seed, seeded
 
 if TYPE_CHECKING:
     from numpy.random import Generator

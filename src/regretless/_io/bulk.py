@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats, row_blocks
-from regretless._numerics.exact import Numbers
 from regretless._io.spelling import BadNumber, Number, parse_number
 from regretless._io.table import TEXT, Texts
+from regretless._numerics.arrays import Floats, row_blocks
+from regretless._numerics.exact import Numbers
 
 _PLAIN_CHARACTERS = b"0123456789+-.eE "
 _LONG_EXPONENT = re.compile(rb"e[+-]?\d{3}")

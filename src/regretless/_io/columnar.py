@@ -11,7 +11,6 @@ import polars as pl
 
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io import delimited, margins
 from regretless._io.columnar_keys import categorical, keys_of
 from regretless._io.foreign import parsing
@@ -21,6 +20,7 @@ from regretless._io.numbers import _NOTES
 from regretless._io.parquet import _texts
 from regretless._io.source import Source
 from regretless._io.table import TEXT, Table, assemble
+from regretless._numerics.arrays import Floats, Indices
 
 CHUNK_BYTES = 1 << 22
 _PARQUET_ROWS = 1 << 19

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
-from regretless._numerics.arrays import Floats
 from regretless._io.keys import BLANK, CLOCK, STEP, TEXTS, Keys
+from regretless._numerics.arrays import Floats
 
 _ISO = re.compile(r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
 _MINUTE = 16

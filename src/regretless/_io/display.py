@@ -2,10 +2,13 @@
 
 import math
 import re
+import unicodedata
+from collections.abc import Sequence
 
 TRACE = 5e-5
 """A probability that two decimals of a percentage would show as 0."""
 
+_LONGEST_LABEL = 120
 _UNSHOWABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -45,3 +48,56 @@ def visible(text: str) -> str:
     a\x00b\n
     """
     return _UNSHOWABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def shortened(text: str, most: int = _LONGEST_LABEL) -> str:
+    """Cut out the middle, because long labels often differ only at one end.
+
+    >>> shortened("check raise call", 9)
+    'chec…call'
+    """
+    if len(text) <= most:
+        return text
+    return f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
+
+
+def told_apart(labels: Sequence[str], most: int) -> list[str]:
+    """Shorten labels that stand together, keeping the parts in which they differ.
+
+    >>> told_apart(["[Round 1][Card: K][Pot: 2]", "[Round 1][Card: Q][Pot: 2]", "fold"], 9)
+    ['…K…', '…Q…', 'fold']
+    """
+    words = {label: re.findall(r"\w+|\W", label) for label in labels if len(label) > most}
+    if len(words) < 2:
+        return [shortened(label, most) for label in labels]
+    cuts = {label: shortened(label, most) for label in words}
+    if len(set(cuts.values())) < len(cuts):
+        same = [len(set(own)) == 1 for own in zip(*words.values(), strict=False)]
+        for label, own in words.items():
+            kept = "".join(
+                w if at >= len(same) or not same[at] else "…" for at, w in enumerate(own)
+            )
+            cuts[label] = shortened(re.sub("…+", "…", kept), most)
+    return [cuts.get(label, label) for label in labels]
+
+
+def width(text: str) -> float:
+    """Estimate a text's width in ems, generously, because the reader's font is unknown."""
+    return sum(map(_character_width, text))
+
+
+def fitted(text: str, ems: float) -> str:
+    """Shorten a label for a drawing, where text cannot wrap."""
+    text = visible(shortened(text))
+    cuts = (shortened(text, most) for most in range(len(text), 1, -1))
+    return next((cut for cut in cuts if width(cut) <= ems), text[:1])
+
+
+def _character_width(character: str) -> float:
+    if unicodedata.combining(character):
+        return 0.0
+    if character in " .,:;'|!ijlft()[]/-":
+        return 0.38
+    if character in "mwMW@%&#<>=+~^…" or not character.isascii():
+        return 1.3 if unicodedata.category(character) == "So" else 1.0
+    return 0.76 if character.isupper() else 0.62

@@ -13,11 +13,11 @@ from typing import Literal
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import key
 from regretless._io.spelling import approximate
 from regretless._io.table import Table
 from regretless._io.values import categories
+from regretless._numerics.arrays import Floats
 
 BLANK = -np.inf
 TEXTS, STEP = 2.0**70, 2.0**18

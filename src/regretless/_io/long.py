@@ -15,7 +15,6 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless._io.frames import open_table
 from regretless._io.json_tables import from_records, is_json
 from regretless._io.keys import Keys
@@ -30,6 +29,7 @@ from regretless._io.summary_words import Claim, any_claim, claim_of
 from regretless._io.table import TEXT, Table
 from regretless._io.totals import without_totals
 from regretless._io.values import TRUTH, categories
+from regretless._numerics.arrays import Flags, Floats, Indices
 
 LONG_BYTES = 1 << 20
 """Below this, reading in Python is about as quick as importing Polars."""

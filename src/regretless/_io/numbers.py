@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import row_blocks
-from regretless._numerics.exact import Numbers
 from regretless._io.bulk import BadItem, NumberBuffer, parse_encoded
 from regretless._io.labels import quoted
 from regretless._io.options import flag, require_choice
 from regretless._io.spelling import MARKS, BadNumber, fitting_marks, parse_number, plain
 from regretless._io.table import Table, Texts
+from regretless._numerics.arrays import row_blocks
+from regretless._numerics.exact import Numbers
 
 _SEPARATOR = re.compile("[.,\uff0c\uff0e]")
 _THREE_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")

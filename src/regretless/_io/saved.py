@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats
-from regretless._numerics.exact import to_fraction
 from regretless._io.source import PathName, open_source
 from regretless._io.writing import write_whole
+from regretless._numerics.arrays import Floats
+from regretless._numerics.exact import to_fraction
 
 T = TypeVar("T")
 State = dict[str, Any]

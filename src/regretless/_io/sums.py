@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.spelling import approximate
 from regretless._io.table import Texts
+from regretless._numerics.arrays import Floats, Indices
 
 _STATISTICS: dict[str, Callable[[Floats], float]] = {
     "sum": np.sum,

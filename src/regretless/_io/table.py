@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Flags, Indices, row_blocks
 from regretless._io.labels import counted, key, quoted
 from regretless._io.options import require_cells
 from regretless._io.source import Source
 from regretless._io.spelling import looks_numeric
+from regretless._numerics.arrays import Flags, Indices, row_blocks
 
 Texts = NDArray[Any]
 """Strings of any length, held with dtype `TEXT`."""

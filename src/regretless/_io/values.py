@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from regretless._numerics.arrays import Flags, Indices
 from regretless._io.labels import key, quoted
 from regretless._io.table import Table
+from regretless._numerics.arrays import Flags, Indices
 
 TRUTH = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "on", "ja", "wahr", "oui", "vrai"), True),

@@ -13,19 +13,22 @@ from regretless._core.errors import InputError
 from regretless._io.labels import FORMULA
 from regretless._io.source import PathName
 
+REPORTS = ".html", ".htm", ".svg", ".png", ".pdf"
+
 _SIGNED_NUMBER = re.compile(r"[+-](?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?(?:/\d+|%)?", re.ASCII)
 
 
-def write_whole(path: PathName, text: str | Iterable[str]) -> None:
-    """Write UTF-8 text. If anything fails on the way, an existing file is left as it was."""
-    pieces = [text] if isinstance(text, str) else text
+def write_whole(path: PathName, text: str | bytes | Iterable[str]) -> None:
+    """Write bytes, or text as UTF-8. If anything fails, an existing file is left as it was."""
+    texts = [] if isinstance(text, bytes) else [text] if isinstance(text, str) else text
+    pieces = [text] if isinstance(text, bytes) else map(str.encode, texts)
     with writing_errors(path):
         if _is_stream(path):
-            with Path(path).open("w", encoding="utf-8", newline="") as stream:
+            with Path(path).open("wb") as stream:
                 stream.writelines(pieces)
             return
         with draft_for(path) as (draft, target):
-            with draft.open("w", encoding="utf-8", newline="") as stream:
+            with draft.open("wb") as stream:
                 stream.writelines(pieces)
                 stream.flush()
                 os.fsync(stream.fileno())

@@ -89,3 +89,9 @@ def fraction_text(value: Fraction) -> str:
     """Write "1/3" or "2". Unlike `str`, this has no limit on the number of digits."""
     above = f"{Decimal(value.numerator):f}"
     return above if value.denominator == 1 else f"{above}/{Decimal(value.denominator):f}"
+
+
+def short_fraction(value: Fraction, most: int = 60) -> str:
+    """Write a fraction if it fits in a table."""
+    text = fraction_text(value)
+    return text if len(text) <= most else "(too long to show)"

@@ -10,11 +10,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from regretless._core.catalogue import Listing, Method
 from regretless._core.certificate import Certificate
 from regretless._core.clock import Clock, running
-from regretless._core.driver import Interrupted, Progress, Verdict, drive
+from regretless._core.question import Listing, Method, Proposer
 from regretless._core.result import Result, Solution
+from regretless._core.run import Interrupted, Progress, Verdict, drive
 from regretless._numerics.arrays import Floats
 from regretless._numerics.parallel import ordered_map
 
@@ -28,7 +28,7 @@ CONFIDENCE = 0.95
 class RunsDone(Progress):
     """Progress that also says how many runs are finished."""
 
-    runs: int
+    runs: int = 0
 
 
 def repeat(
@@ -63,9 +63,9 @@ def repeat(
 
     def report(now: Progress) -> None:
         if progress is not None:
-            progress(RunsDone(now.method, now.seconds, now.bound, len(finished)))
+            progress(RunsDone(now.method, now.seconds, now.bound, runs=len(finished)))
 
-    methods: list[Method[None, None]] = [Method(propose=run_all, **vars(listing))]
+    methods: list[Proposer[None, None]] = [Method(run=run_all, **vars(listing))]
     try:
         result = drive(
             listing.question,

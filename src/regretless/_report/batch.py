@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from regretless._report.figures import Bar, BarCharts, Bars, Table
-from regretless._report.page import Badge, Page, Section, colour
 from regretless._io.labels import counted
+from regretless._report.figures import Bar, BarCharts, Bars, Table
+from regretless._report.old_page import Badge, Page, Section, colour
 
 
 def batch_page(

@@ -1,87 +1,78 @@
-"""The shell that every report shares: a verdict, then sections made of figures."""
+"""A `View` as a page: the verdict, then its sections. Each kind of figure has a template."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, ClassVar, Literal, Protocol
+from itertools import islice
+from typing import NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from regretless import __version__
-from regretless._core.certificate import Audit
-from regretless._core.result import Status
-from regretless._report.text import Label, Sentence, shortened
-from regretless._io.display import visible
+from regretless._core.view import HeatMap, Label, Remarks, Section, Sentence, Table, View
+from regretless._io.display import shortened, told_apart, visible
+from regretless._report import plots
 
-if TYPE_CHECKING:
-    from jinja2 import Environment
+MOST_ROWS = 20_000
+"""Of each table. A browser still opens and searches a page of this size at once."""
 
-_COLOURS = 6
+_MOST_SENTENCES = 8
 _LONGEST_TEXT = 1000
+_GOOD, _BAD = ("solved", "passed"), ("failed", "error")
+_BADGES = {"limit": "Stopped at a limit", "error": "Some tasks failed", "mixed": "Not all solved"}
 
 
-class Figure(Protocol):
-    """Data that one template draws. The template sees it as `figure`."""
+class _Folded(NamedTuple):
+    """A table's rows that show at once, those behind a fold, and how many are not on the page."""
 
-    template: ClassVar[str]
-
-
-@dataclass(frozen=True)
-class Section:
-    """A heading, a paragraph on how to read it, the figures, and what they leave out."""
-
-    title: str
-    figures: Sequence[Figure] = ()
-    intro: Sentence = ()
-    left_out: str = ""
-    place: Literal["full", "half", "tall"] = "full"
-    """On a wide screen, two halves share a row, and a tall section stands beside two halves."""
+    open: Sequence[Sequence[str]]
+    folded: Sequence[Sequence[str]]
+    beyond: int
 
 
-@dataclass(frozen=True)
-class Badge:
-    """The outcome at a glance. Its tone colours the top of the page."""
-
-    tone: Literal["good", "warning", "bad"]
-    text: str
-
-    @classmethod
-    def of_status(cls, status: Status) -> "Badge":
-        """Only a solved problem looks like a success."""
-        if status == "solved":
-            return cls("good", "Solved")
-        return cls("warning", "Stopped at a limit" if status == "limit" else status.capitalize())
-
-    @classmethod
-    def of_audit(cls, audit: Audit) -> "Badge":
-        """Say whether an answer passed."""
-        return cls("good", "Passed") if audit.passed else cls("bad", "Failed")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Page:
-    """A whole report. A reader who stops after `promise` has the answer and its worth."""
-
-    title: str
-    about: Sentence
-    badge: Badge
-    headline: str
-    answer: Sequence[Sentence]
-    promise: str
-    sections: Sequence[Section]
-
-    def html(self) -> str:
-        """Return the page as one self-contained document."""
-        return _templates().get_template("page.html").render(page=self, version=__version__)
+def page(view: View) -> str:
+    """Return the document. A reader who stops after the promise has the answer and its worth."""
+    tone = "good" if view.status in _GOOD else "bad" if view.status in _BAD else "warning"
+    badge = _BADGES.get(view.status, view.status.capitalize())
+    said = [
+        part for part in view.body if isinstance(part, str) and part.rstrip(".") != view.headline
+    ]
+    said = list(filter(None, said))
+    sections = list(view.charts())
+    if len(said) > _MOST_SENTENCES:
+        rest = Table([""], [[line] for line in said[_MOST_SENTENCES:]])
+        sections.insert(0, Section("Further findings", [rest]))
+    sections += [Section(part.title, [part]) for part in view.body if isinstance(part, Table)]
+    sections += view.closing()
+    if view.notes:
+        sections.append(Section("How the input was read", [Remarks(view.notes)], place="half"))
+    sentences = [*view.summary, *([line] for line in (*said[:_MOST_SENTENCES], *view.alarms))]
+    return _rendered(view, tone, badge, sentences, sections)
 
 
-def colour(position: int) -> str:
-    """Return the CSS class that colours everything about one player, arm or method."""
-    return f"c{position % _COLOURS}"
+def _rendered(
+    view: View, tone: str, badge: str, sentences: Sequence[Sentence], sections: Iterable[Section]
+) -> str:
+    template = _templates().get_template("page.html")
+    parts = {"tone": tone, "badge": badge, "sentences": sentences, "sections": sections}
+    return template.render(parts, view=view, version=__version__)
+
+
+def _folded(table: Table) -> _Folded:
+    rows = iter(table.rows)
+    kept = list(islice(rows, MOST_ROWS))
+    beyond = sum(1 for _ in rows) if table.total is None else table.total - len(kept)
+    return _Folded(kept[: table.brief], kept[table.brief :], beyond)
+
+
+def _short_headings(chart: HeatMap) -> dict[str, str]:
+    axes = chart.rows, chart.columns
+    groups = [[text for head in axis.headings for text in head.labels] for axis in axes]
+    groups += [list(axis.names) for axis in axes]
+    return {a: b for own in groups for a, b in zip(own, told_apart(own, 40), strict=True)}
 
 
 @cache
-def _templates() -> "Environment":
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
+def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("regretless._report"),
         autoescape=True,
@@ -90,7 +81,17 @@ def _templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["shortened"] = shortened
+    environment.filters |= {
+        "shortened": shortened,
+        "short_headings": _short_headings,
+        "folded": _folded,
+        "template": lambda figure: getattr(
+            figure, "template", f"{type(figure).__name__.lower()}.html"
+        ),
+        "lines": plots.line_chart,
+        "convergence": plots.convergence_curve,
+        "png": plots.heat_picture,
+    }
     environment.tests["label"] = lambda piece: isinstance(piece, Label)
     return environment
 

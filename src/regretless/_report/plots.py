@@ -1,28 +1,26 @@
-"""Figures drawn by Matplotlib. It is never given a user's label, so fonts and `$` cannot matter."""
+"""The page's charts that Matplotlib draws. The browser sets users' labels, in its own fonts."""
 
 import base64
 import io
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from functools import partial
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
+from regretless._core.view import Convergence, Lines, Series, colour
 from regretless._numerics.arrays import Floats
-from regretless._report.page import colour
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-History = Sequence[tuple[float, float, str]]
 
 _MOST_POINTS = 200
 _MOST_DOTS = 40
 _MOST_LINE_POINTS = 500
 _DASHES = ("solid", "dashed", "dotted")
-_STYLE = {
+STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "regretless",
     "font.size": 10,
@@ -33,65 +31,33 @@ _STYLE = {
 }
 
 
-@dataclass(frozen=True)
-class Curve:
-    """An SVG drawing, and its legend as pairs of a colour and a name."""
+class Drawn(NamedTuple):
+    """An SVG drawing, and its legend as pairs of CSS classes and a name."""
 
-    template: ClassVar[str] = "curve.html"
     svg: str
     legend: Sequence[tuple[str, str]]
-    left_out: str
 
 
-@dataclass(frozen=True)
-class Series:
-    """A line, or only its points, with an optional band from a lower to an upper edge."""
-
-    name: str
-    x: Floats
-    y: Floats
-    band: tuple[Floats, Floats] | None = None
-    points_only: bool = False
-    look: int | None = None
-    """Picks the colour and dashes, to keep them across charts. The default is the position."""
-
-
-@dataclass(frozen=True)
-class LineChart:
-    """An SVG drawing, its axes' titles, and its legend as pairs of CSS classes and a name."""
-
-    template: ClassVar[str] = "lines.html"
-    svg: str
-    x_title: str
-    y_title: str
-    legend: Sequence[tuple[str, str]]
-
-
-def line_chart(
-    series: Sequence[Series],
-    x_title: str,
-    y_title: str,
-    *,
-    log_x: bool = False,
-    log_y: bool = False,
-) -> LineChart:
-    """Draw lines with bands. What an axis cannot show, such as NaN or log 0, leaves a gap.
-
-    The browser sets the names and titles, so they may be users' labels.
-    """
-    looks = [_look(place if one.look is None else one.look) for place, one in enumerate(series)]
-
-    def draw(axes: "Axes") -> None:
-        for one, look in zip(series, looks, strict=True):
-            _draw_series(axes, one, look, log_x, log_y)
-        _set_scales(axes, log_x, log_y)
-
-    svg = re.sub(r'id="series (\w+ \w+ \w+)"', r'class="\1"', _drawn(draw))
+def line_chart(chart: Lines) -> Drawn:
+    """Draw lines with bands. What an axis cannot show, such as NaN or log 0, leaves a gap."""
+    svg = re.sub(r'id="series (\w+ \w+ \w+)"', r'class="\1"', _drawn(partial(draw_lines, chart)))
     legend = [
-        (f"{look} points" if one.points_only else look, one.name)
-        for one, look in zip(series, looks, strict=True)
+        (f"{look} points" if one.style == "points" else look, one.name)
+        for one, look in zip(chart.series, looks_of(chart), strict=True)
     ]
-    return LineChart(svg, x_title, y_title, legend)
+    return Drawn(svg, legend)
+
+
+def draw_lines(chart: Lines, axes: "Axes") -> None:
+    """Draw the series. Each artist's id is "series", its kind, its colour and its dashes."""
+    for one, look in zip(chart.series, looks_of(chart), strict=True):
+        _draw_series(axes, one, look, chart.log_x, chart.log_y)
+    _set_scales(axes, chart.log_x, chart.log_y)
+
+
+def looks_of(chart: Lines) -> list[str]:
+    """Return the colour and dashes of each series."""
+    return [_look(at if one.look is None else one.look) for at, one in enumerate(chart.series)]
 
 
 def _look(position: int) -> str:
@@ -102,7 +68,7 @@ def _look(position: int) -> str:
 
 def _draw_series(axes: "Axes", series: Series, look: str, log_x: bool, log_y: bool) -> None:
     count = len(series.x)
-    most = count if series.points_only else min(count, _MOST_LINE_POINTS)
+    most = count if series.style == "points" else min(count, _MOST_LINE_POINTS)
     kept = np.linspace(0, count - 1, most).round().astype(int)
 
     def shown(values: Floats, log: bool) -> Floats:
@@ -110,17 +76,24 @@ def _draw_series(axes: "Axes", series: Series, look: str, log_x: bool, log_y: bo
         return np.where(np.isfinite(values) & ((values > 0) | (not log)), values, np.nan)
 
     x, y = shown(series.x, log_x), shown(series.y, log_y)
-    dots = series.points_only or np.isfinite(x + y).sum() < 2
+    dots = series.style == "points" or np.isfinite(x + y).sum() < 2
+    step: Literal["post"] | None = "post" if series.style == "steps" else None
     if series.band is not None:
         low, high = (shown(edge, False) for edge in series.band)
         if dots:
             axes.vlines(x, low, high, linewidth=1, gid=f"series line {look}")
         else:
-            axes.fill_between(x, low, high, linewidth=0, gid=f"series band {look}")
+            axes.fill_between(x, low, high, step=step, linewidth=0, gid=f"series band {look}")
     if dots:
         axes.plot(x, y, "o", ms=5, mew=0, gid=f"series marks {look}")
     else:
-        axes.plot(x, y, linewidth=1.6, gid=f"series line {look}")
+        axes.plot(
+            x,
+            y,
+            drawstyle="steps-post" if step else "default",
+            linewidth=1.6,
+            gid=f"series line {look}",
+        )
 
 
 def _set_scales(axes: "Axes", log_x: bool, log_y: bool) -> None:
@@ -147,18 +120,15 @@ def _tick(value: float) -> str:
     return f"{value:z,.10g}"
 
 
-def convergence_curve(history: History, seconds: float) -> Curve:
+def convergence_curve(chart: Convergence) -> Drawn:
     """Draw bounds against time as steps, since each holds until the next is found."""
-    kept = np.unique(np.linspace(0, len(history) - 1, _MOST_POINTS).round().astype(int))
-    points = [history[position] for position in kept]
-    methods = list(dict.fromkeys(method for *_, method in points))
-    svg = _drawn(lambda axes: _draw_steps(axes, points, methods, seconds))
-    hidden = len(history) - len(points)
-    return Curve(
-        svg,
-        [(colour(position), method) for position, method in enumerate(methods)],
-        f"{hidden:,} of the {len(history):,} points, evenly along the curve." if hidden else "",
-    )
+    legend = [(colour(at), method) for at, method in enumerate(methods_of(chart))]
+    return Drawn(_drawn(partial(draw_steps, chart)), legend)
+
+
+def methods_of(chart: Convergence) -> list[str]:
+    """Return the methods in the order in which they first improved the bound."""
+    return list(dict.fromkeys(method for *_, method in chart.history))
 
 
 def _drawn(draw: Callable[["Axes"], None]) -> str:
@@ -166,7 +136,7 @@ def _drawn(draw: Callable[["Axes"], None]) -> str:
     from matplotlib.figure import Figure
 
     drawing = io.StringIO()
-    with style.context(["default", _STYLE]):  # Whatever the user's own matplotlibrc says.
+    with style.context(["default", STYLE]):  # Whatever the user's own matplotlibrc says.
         figure = Figure(figsize=(4.6, 3.1), layout="constrained")
         draw(figure.add_subplot())
         unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
@@ -175,8 +145,11 @@ def _drawn(draw: Callable[["Axes"], None]) -> str:
     return svg[svg.index("<svg") :]
 
 
-def _draw_steps(axes: "Axes", points: History, methods: Sequence[str], seconds: float) -> None:
-    end = max(seconds, points[-1][0])
+def draw_steps(chart: Convergence, axes: "Axes") -> None:
+    """Draw evenly spaced points of the history, coloured by method."""
+    kept = np.unique(np.linspace(0, len(chart.history) - 1, _MOST_POINTS).round().astype(int))
+    points, methods = [chart.history[position] for position in kept], methods_of(chart)
+    end = max(chart.seconds, points[-1][0])
     scale, unit = (1000, "milliseconds") if end < 1 else (1, "seconds")
     times = scale * np.array([*(point[0] for point in points), end])
     heights = _set_decades(axes, [bound for _, bound, _ in points])

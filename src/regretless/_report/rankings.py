@@ -7,12 +7,12 @@ import numpy as np
 
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats
-from regretless._report import figures
-from regretless._report.page import Badge, Page, Section, colour
-from regretless._report.text import Label, shortened
 from regretless._io.display import brief_percent
 from regretless._io.labels import counted, quoted
+from regretless._numerics.arrays import Floats
+from regretless._report import figures
+from regretless._report.old_page import Badge, Page, Section, colour
+from regretless._report.text import Label, shortened
 from regretless.games._ranking.league import League
 from regretless.games._ranking.ranking import Ranking
 
@@ -115,7 +115,7 @@ def _bars(found: Ranking) -> figures.BarCharts:
 
 
 def _head_to_head(league: League, found: Ranking) -> Section:
-    from regretless._report.plots import heat_picture
+    from regretless._core.view import Picture
 
     order = found._order()
     shown, met = order[:_MOST_CELLS], league.played > 0
@@ -134,8 +134,9 @@ def _head_to_head(league: League, found: Ranking) -> Section:
         columns=figures.Axis(["Opponent"], headings),
         cells=cells,
         scale=(f"{-league.scale:.3g}", f"{league.scale:.3g}"),
-        picture=heat_picture(heat[np.ix_(every, every)]) if whole else "",
-        picture_caption="The whole table, best players first." if whole else "",
+        picture=Picture(heat[np.ix_(every, every)], "The whole table, best players first.")
+        if whole
+        else None,
     )
     intro = "The share of matches won less the share lost. An empty cell is a pair that never met."
     return Section("Head to head", [figures.HeatMaps([table])], [intro])

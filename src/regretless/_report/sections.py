@@ -1,15 +1,15 @@
-"""The sections that any question has: its certificate, its search, its findings and its input."""
+"""OLD PATH: a `Result` and an `Audit` add these to a `View` themselves."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from regretless._core.certificate import Audit, Certificate, format_bound
 from regretless._core.result import Result
-from regretless._report.figures import Fact, Facts, Remarks
-from regretless._report.page import Badge, Page, Section
-from regretless._report.plots import convergence_curve
-from regretless._report.text import duration
+from regretless._core.view import Convergence
 from regretless._io.labels import counted
+from regretless._report.figures import Fact, Facts, Remarks
+from regretless._report.old_page import Badge, Page, Section
+from regretless._report.text import duration
 
 _MOST_REMARKS = 50
 _KINDS = {
@@ -76,8 +76,8 @@ def convergence_section(result: Result[Any]) -> Section:
             f"The checked bound on {result.certificate.measure} each time a better answer was "
             "found, on a logarithmic scale. Lower is better."
         )
-        curve = convergence_curve(history, result.seconds)
-        return Section("Convergence", [curve], [intro], curve.left_out, place="half")
+        curve = Convergence(history, result.seconds)
+        return Section("Convergence", [curve], [intro], place="half")
     if len(history) > 1:
         intro = "There is no curve to draw: every answer on the way already had a bound of 0."
     elif history:

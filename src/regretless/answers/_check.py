@@ -7,6 +7,7 @@ from typing import Any
 from regretless._core.certificate import Audit
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
+from regretless._io import answers
 from regretless._io.options import require_choice
 from regretless._io.records import field
 
@@ -61,6 +62,8 @@ def check(
     key, package, function = _QUESTIONS[question]
     if field(problem, key) is None:
         raise InputError(f"The task lacks the field {key!r}, which an audit of {question} needs.")
+    if package == "_voting":
+        return answers.audit(question, problem, answer, tol=tol)
     audit = getattr(import_module(f"regretless.answers.{package}.audit"), function)
     found: Audit = audit(problem, answer, non_negative("tol", tol))
     return found

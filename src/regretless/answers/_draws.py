@@ -3,8 +3,8 @@
 import hashlib
 from numbers import Integral
 
-from regretless._core.driver import Seed
 from regretless._core.errors import whole
+from regretless._core.run import Seed
 from regretless._core.seeds import fresh
 
 

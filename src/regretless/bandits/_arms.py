@@ -7,8 +7,8 @@ from numbers import Integral
 import numpy as np
 
 from regretless._core.errors import InputError, whole
-from regretless._numerics.arrays import Flags
 from regretless._io.labels import quoted
+from regretless._numerics.arrays import Flags
 
 Arm = str | int
 ArmNames = int | Iterable[Arm]

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from regretless._io.saved import State, saved_array
 from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless._numerics.jit import specialised
-from regretless._io.saved import State, saved_array
 from regretless.bandits import _steps
 from regretless.bandits._decision import Chances
 from regretless.bandits._draws import new_stream

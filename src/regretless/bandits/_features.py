@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, whole
-from regretless._numerics.arrays import Flags, Floats
 from regretless._io.labels import counted
+from regretless._numerics.arrays import Flags, Floats
 from regretless.bandits._arms import Arms, shown
 from regretless.bandits._rewards import LARGEST
 

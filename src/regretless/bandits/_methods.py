@@ -1,6 +1,6 @@
 """Every method and policy of the area."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 from regretless.bandits._best_arm import catalogue as best_arm
 from regretless.bandits._duels import catalogue as duels
 from regretless.bandits._earning import catalogue as earning

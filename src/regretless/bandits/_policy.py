@@ -9,11 +9,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from regretless._core.catalogue import Listing
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
+from regretless._core.question import Listing
+from regretless._core.run import Seed
 from regretless._core.seeds import fresh, saved_seed
-from regretless._numerics.arrays import Flags, Floats
 from regretless._io.labels import counted
 from regretless._io.saved import (
     State,
@@ -24,6 +23,7 @@ from regretless._io.saved import (
     saved_array,
 )
 from regretless._io.source import PathName
+from regretless._numerics.arrays import Flags, Floats
 from regretless.bandits._arms import Arm, ArmNames, Arms, arm_name, shown
 from regretless.bandits._decision import Chances, Decision
 from regretless.bandits._rewards import LARGEST, Rewards

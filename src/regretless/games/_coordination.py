@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number
+from regretless._io.labels import listed, quoted
 from regretless._numerics.arrays import ROUNDOFF, UNDERFLOW, Floats, Objects
 from regretless._numerics.convert import as_numbers
-from regretless._io.labels import listed, quoted
 from regretless.games._correlated_equilibrium import CostLimit
 from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre
 from regretless.games._strategic import StrategicGame

@@ -10,10 +10,10 @@ from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError, whole
 from regretless._core.labels import distinct
 from regretless._core.result import Row
+from regretless._io.labels import Names, listed, quoted
 from regretless._numerics.arrays import ROUNDOFF, Floats, frozen
 from regretless._numerics.convert import as_numbers
 from regretless._numerics.scales import ordinary
-from regretless._io.labels import Names, listed, quoted
 
 TIE = 1e-9
 """The follower takes as a tie any difference within this share of its payoffs' range."""

@@ -1,11 +1,10 @@
 """The catalogue of every question about games."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 from regretless.games import _all_nash, _nash, _pure_nash
 from regretless.games._correlated import catalogue as correlated
 from regretless.games._implicit import catalogue as implicit
 from regretless.games._manipulation import catalogue as manipulation
-from regretless.games._quantal import catalogue as quantal
 from regretless.games._ranking import catalogue as ranking
 from regretless.games._sinks import catalogue as sinks
 from regretless.games._stackelberg import catalogue as stackelberg
@@ -19,7 +18,6 @@ METHODS: tuple[Listing, ...] = (
     *stackelberg.METHODS,
     *manipulation.METHODS,
     *correlated.METHODS,
-    *quantal.METHODS,
     *sinks.METHODS,
     *implicit.METHODS,
     *ranking.METHODS,

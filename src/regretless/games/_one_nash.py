@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, overload
 
-from regretless._core.driver import Interrupted, Progress, Seed
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
+from regretless._core.run import Interrupted, Progress, Seed
 from regretless.games import _nash
 from regretless.games._checkers import regret, tree_regret
 from regretless.games._either import Game, require_game

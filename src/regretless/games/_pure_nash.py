@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from regretless._core.catalogue import Method, choose
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Progress, Verdict, drive
+from regretless._core.question import Method, choose
 from regretless._core.result import Result
+from regretless._core.run import Progress, Verdict, drive
 from regretless._numerics.arrays import Indices, frozen
 from regretless.games._checkers.pure import are_equilibria
 from regretless.games._checkers.regret import MEASURE
@@ -34,7 +34,7 @@ METHODS = (
     Method(
         name="scan",
         question="pure_nash",
-        propose=_scan,
+        run=_scan,
         source="Nash 1951",
         follows="after",
         accepts="tables with any number of players",

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from regretless._core.catalogue import Method
+from regretless._core.question import Proposer
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless._numerics.scales import distinct_values, dwarfed
@@ -79,10 +79,10 @@ def _shrunk(table: Payoffs, anchor: float, width: float, depth: float) -> Payoff
 def softer_first(
     problem: P,
     softer: Iterable[P],
-    methods: Callable[[P], Iterable[Method[P, C]]],
+    methods: Callable[[P], Iterable[Proposer[P, C]]],
     sequel: Callable[[P, C], Iterable[C] | None],
     convert: Callable[[P, C], C] = lambda soft, proposal: proposal,
-) -> Iterator[Method[P, C]]:
+) -> Iterator[Proposer[P, C]]:
     """Return the methods to try: each softer problem's until it is solved, then the problem's.
 
     `sequel` returns None for a proposal that does not solve the softer problem, and otherwise
@@ -91,18 +91,18 @@ def softer_first(
     own = methods(problem)  # A method that was named wrongly is refused here, before any work.
     solved: list[P] = []
 
-    def on(soft: P, row: Method[P, C]) -> Method[P, C]:
+    def on(soft: P, row: Proposer[P, C]) -> Proposer[P, C]:
         def propose(_: Any, rng: np.random.Generator) -> Iterator[C]:
-            for proposal in row.propose(soft, rng):
+            for proposal in row.run(soft, rng):
                 yield convert(soft, proposal)
                 if (further := sequel(soft, proposal)) is not None:
                     solved.append(soft)
                     yield from further
                     return
 
-        return replace(row, propose=propose)
+        return replace(row, run=propose)
 
-    def rows() -> Iterator[Method[P, C]]:
+    def rows() -> Iterator[Proposer[P, C]]:
         for soft in softer:
             solved.clear()
             for row in methods(soft):

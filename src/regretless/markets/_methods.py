@@ -1,6 +1,6 @@
 """Every method of the area."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 from regretless.markets._agents import catalogue as agents
 from regretless.markets._bidding import catalogue as bidding
 from regretless.markets._claims import catalogue as claims

@@ -1,6 +1,6 @@
 """Every method of the area."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 from regretless.planning._advice import catalogue as advice
 from regretless.planning._goodhart import catalogue as goodhart
 from regretless.planning._optimal import catalogue as optimal

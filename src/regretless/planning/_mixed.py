@@ -7,8 +7,8 @@ import numpy as np
 
 from regretless._core.clock import checkpoint, wait_for
 from regretless._core.errors import InputError, number
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.labels import Names, listed, quoted
+from regretless._numerics.arrays import Floats, Indices
 from regretless.planning._model.mdp import MDP
 
 _DENSE_STATES = 300

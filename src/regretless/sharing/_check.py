@@ -5,6 +5,7 @@ from typing import Any
 
 from regretless._core.certificate import Audit, malformed
 from regretless._core.errors import InputError, non_negative
+from regretless._io import answers
 from regretless._io.options import require_choice
 from regretless.sharing._coalitions.game import CoalitionGame
 from regretless.sharing._coalitions.rows import MAX_PLAYERS
@@ -72,9 +73,7 @@ def check(
 
         return audit_bundles(problem, answer, tol=tol, time_limit=time_limit, **terms)
     if question == "locate":
-        from regretless.sharing._locations.audit import audit as audit_locations
-
-        return audit_locations(problem, answer, tol=tol, time_limit=time_limit, **terms)
+        return answers.audit(question, problem, answer, tol=tol, time_limit=time_limit, **terms)
     if terms:
         return in_time(lambda: _check_samples(problem, answer, tol, terms), time_limit)
     game = problem if isinstance(problem, CoalitionGame | Structured) else CoalitionGame(problem)

@@ -1,15 +1,16 @@
-"""Time limits for work that has no candidates for the driver to choose among."""
+"""OLD PATH: use `_core.clock`, `Run` and the audit."""
 
 import math
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
-from regretless._core.certificate import Audit, Certificate, Finding
-from regretless._core.clock import Clock, OutOfTime, checkpoint, running
+from regretless._core.certificate import Audit, Certificate
+from regretless._core.clock import Clock, OutOfTime, running, time_left
 from regretless._core.errors import non_negative
+from regretless._io.answers import OUT_OF_TIME
 
-OUT_OF_TIME = Finding("The time limit passed before the answer was shown to be right or wrong.")
+__all__ = ["OUT_OF_TIME", "in_time", "time_left", "within"]
 
 
 def within(time_limit: float | None) -> AbstractContextManager[None]:
@@ -18,15 +19,6 @@ def within(time_limit: float | None) -> AbstractContextManager[None]:
     return running(
         Clock(time.perf_counter() + (math.inf if limit is None else limit), lambda: None)
     )
-
-
-def time_left() -> bool:
-    """For a search that has something to return at every step, and so need not be abandoned."""
-    try:
-        checkpoint()
-    except OutOfTime:
-        return False
-    return True
 
 
 def in_time(audit: Callable[[], Audit], time_limit: float | None) -> Audit:

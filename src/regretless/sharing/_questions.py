@@ -4,9 +4,9 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
 
-from regretless._core.driver import Progress, Seed
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
+from regretless._core.run import Progress, Seed
 from regretless.sharing._coalitions.game import CoalitionGame
 from regretless.sharing._rules.enumerated import enumerated
 from regretless.sharing._rules.task import Task

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import Names, listed, quoted
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import read_table
 from regretless._io.source import PathName, Source, open_source
 from regretless._io.spelling import looks_numeric
 from regretless._io.totals import without_totals
+from regretless._numerics.arrays import Floats
 
 _COARSEST_ROUNDING = 0.005
 

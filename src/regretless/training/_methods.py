@@ -1,6 +1,6 @@
 """Every method of the area."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 from regretless.training._fewshot import catalogue as fewshot
 from regretless.training._masks import catalogue as masks
 from regretless.training._optimizers import catalogue as optimizers

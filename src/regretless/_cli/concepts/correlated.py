@@ -7,28 +7,29 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from regretless import games
-from regretless._cli import options
 from regretless._cli.audits import deliver_audit
-from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading, introduce
 from regretless._cli.games.searching import (
     MethodName,
     Seed,
     TimeLimit,
     Unused,
     deliver_result,
+    introduce,
     prepare,
     search,
     why_stopped,
 )
-from regretless._cli.options import Amount, File, Output
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError
 from regretless._core.result import Result
+from regretless._io import flags as options
 from regretless._io.display import amount, percent
+from regretless._io.flags import Amount, File, Output
 from regretless._io.labels import quoted
 from regretless.games._correlated import CorrelatedEquilibrium, coarse_correlated, correlated, files
 from regretless.games._either import as_table
+from regretless.games._flags import AS_DETECTED, Concept, GameReading
 
 _Term = Annotated[str | None, Parameter(group=options.QUESTION)]
 

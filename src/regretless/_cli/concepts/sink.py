@@ -6,27 +6,28 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from regretless import games
-from regretless._cli import options
 from regretless._cli.audits import deliver_audit
-from regretless._cli.games.reading import AS_DETECTED, GameReading, introduce
 from regretless._cli.games.searching import (
     MethodName,
     Search,
     TimeLimit,
     Unused,
     deliver_result,
+    introduce,
     prepare,
     search,
     why_stopped,
 )
-from regretless._cli.options import Amount, File, Output
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Output
 from regretless._io.labels import counted
 from regretless._io.source import open_source
 from regretless.games._checkers.better_responses import MAX_MOVES
 from regretless.games._either import as_table
+from regretless.games._flags import AS_DETECTED, GameReading
 from regretless.games._sinks import SinkEquilibria, sink
 from regretless.games._sinks.audit import read_claim
 from regretless.games._sinks.profiles import read_prior

@@ -1,12 +1,13 @@
 """Divide items and print who gets what."""
 
 from regretless import sharing
-from regretless._cli import options, stopwatch
+from regretless._cli import stopwatch
 from regretless._cli.divide.flags import Reading, Rule, Seconds
 from regretless._cli.exits import Exit
 from regretless._cli.terminal import SEE_ALL, progress_bar, say, show_table
-from regretless._core.driver import Interrupted
 from regretless._core.result import Result
+from regretless._core.run import Interrupted
+from regretless._io import flags as options
 from regretless._report.sharing import goods
 
 _MOST_PEOPLE = 12
@@ -50,7 +51,7 @@ def divide(
                 points, chores=chores, rule=rule or "maximin", time_limit=limit, progress=bar
             )
     except Interrupted as interrupt:
-        result = interrupt.result  # type: ignore[assignment]
+        result = interrupt.result
     output.deliver(
         lambda: {**result.to_dict(), "read_as": list(points._notes)},
         result.solution._rows,

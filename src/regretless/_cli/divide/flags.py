@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from regretless import sharing
-from regretless._cli import options
+from regretless._io import flags as options
 
 Rule = Annotated[
     Literal["maximin", "nash_welfare", "online"] | None, Parameter(group=options.QUESTION)

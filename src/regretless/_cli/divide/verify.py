@@ -1,8 +1,9 @@
 """`regretless verify` for an allocation of items."""
 
-from regretless._cli import options, stopwatch
+from regretless._cli import stopwatch
 from regretless._cli.divide.flags import Reading, Rule, Seconds
 from regretless._cli.share.audits import deliver
+from regretless._io import flags as options
 from regretless._report.sharing.goods import MEANINGS
 from regretless.sharing._goods.audit import audit, loaded, terms_of
 

@@ -3,9 +3,9 @@
 import sys
 
 from regretless._cli.experiment import flags
-from regretless._cli.options import File, Reading
 from regretless._core.errors import InputError
 from regretless._io.display import visible
+from regretless._io.flags import File, Reading
 from regretless._io.writing import csv_text
 from regretless.experiments import Experiment
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from regretless._cli.experiment import flags
-from regretless._cli.terminal import complain
+from regretless._io.flags import complain
 from regretless._io.labels import counted
 from regretless.experiments import Experiment
 

@@ -1,9 +1,9 @@
 """`regretless experiment record`."""
 
 from regretless._cli.experiment import flags
-from regretless._cli.options import File, Reading
 from regretless._cli.terminal import say
 from regretless._core.errors import InputError
+from regretless._io.flags import File, Reading
 from regretless._io.labels import counted
 from regretless.experiments import Experiment, Receipt
 

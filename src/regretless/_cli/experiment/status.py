@@ -1,11 +1,11 @@
 """`regretless experiment status`."""
 
 from regretless._cli.experiment import flags
-from regretless._cli.options import Output
 from regretless._cli.terminal import say, show_table
 from regretless._core.result import Result
-from regretless._report.experiments import words
+from regretless._io.flags import Output
 from regretless._io.labels import counted
+from regretless._report.experiments import words
 from regretless.experiments import Experiment, Standings, Totals
 
 

@@ -1,9 +1,8 @@
 """Units and rewards from a file."""
 
-from regretless._cli.options import Reading
-from regretless._cli.terminal import complain
 from regretless._core.errors import InputError
 from regretless._io import frames
+from regretless._io.flags import Reading, complain
 from regretless._io.labels import key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import read_table

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from regretless._cli.games.searching import why_stopped
-from regretless._cli.terminal import SEE_ALL, say, short_fraction, show_table
+from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
 from regretless._io.display import amount, percent
 from regretless._io.labels import counted
+from regretless._numerics.exact import short_fraction
 from regretless.games import Equilibria, Equilibrium, PureEquilibria, StrategicGame
 
 _MOST_ACTIONS = 25

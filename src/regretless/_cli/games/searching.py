@@ -5,12 +5,14 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from regretless._cli import options, stopwatch
+from regretless._cli import stopwatch
 from regretless._cli.exits import Exit
-from regretless._cli.terminal import progress_bar
-from regretless._core.driver import Interrupted
+from regretless._cli.terminal import progress_bar, say
 from regretless._core.errors import InputError
 from regretless._core.result import Result
+from regretless._core.run import Interrupted
+from regretless._io import flags as options
+from regretless.games._either import Game
 
 Search = Parameter(group=options.SEARCH)
 MethodName = Annotated[str, Search]
@@ -68,3 +70,10 @@ def deliver_result(
     data = {"read_as": list(notes)}
     output.deliver(lambda: result.to_dict() | data, result.solution._rows, show, page)
     return exit_code(result)
+
+
+def introduce(path: str, game: Game) -> None:
+    """Say how the file was read."""
+    title = f' ("{game.title}")' if game.title else ""
+    say(" ".join([f"{'Standard input' if path == '-' else path}{title}:", *game._notes]))
+    say()

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regretless._cli.terminal import SEE_ALL, say, short_fraction, show_table
-from regretless._numerics.arrays import Floats
+from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._io.display import amount, brief_percent
+from regretless._numerics.arrays import Floats
+from regretless._numerics.exact import short_fraction
 from regretless.games import ExtensiveEquilibrium, ExtensiveGame
 from regretless.games._trees.reach import infoset_reach
 

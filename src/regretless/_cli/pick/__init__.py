@@ -4,6 +4,5 @@ COMMANDS = {
     "safe": "Choose the most helpful answer within a cap on risk.",
     "calibrate": "Find the cap on scores that keeps the true rate of harm within a level.",
     "code": "Choose the program most likely to be right, from unreliable tests.",
-    "vote": "Choose an answer by vote, and stop sampling once it is settled.",
     "budget": "Plan how to spend tokens, from recorded samples.",
 }

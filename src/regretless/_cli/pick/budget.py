@@ -5,14 +5,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from regretless import answers
-from regretless._cli import options
 from regretless._cli.exits import Exit
-from regretless._cli.options import Amount, File, Flag, Output
-from regretless._cli.pick.batch import MaxCharacters
+from regretless._cli.pick.old_batch import MaxCharacters
 from regretless._cli.terminal import say, show_table
 from regretless._core.result import Result
-from regretless._report.answers import budget as words
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Flag, Output
 from regretless._io.records import MAX_CHARACTERS
+from regretless._report.answers import budget as words
 
 
 def budget(

@@ -6,13 +6,14 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from regretless import answers
-from regretless._cli import options
 from regretless._cli.exits import Exit
-from regretless._cli.options import File, Output
-from regretless._cli.pick.live import Live, out_of_budget
-from regretless._cli.terminal import complain, counter_bar, say, show_table
+from regretless._cli.pick.old_batch import out_of_budget
+from regretless._cli.terminal import counter_bar, say, show_table
 from regretless._core.result import Result
+from regretless._io import flags as options
 from regretless._io.display import percent
+from regretless._io.flags import File, Output, complain
+from regretless.answers._live.flags import Live
 
 Calibrated = Result[answers.Calibration]
 

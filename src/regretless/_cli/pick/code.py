@@ -11,14 +11,14 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from regretless._cli import options
 from regretless._cli.exits import Exit
-from regretless._cli.options import File, MaxCells, Output
-from regretless._cli.pick import batch
-from regretless._cli.pick.batch import Batch, MaxCharacters, TimeLimit
-from regretless._cli.terminal import complain, say, show_table
+from regretless._cli.pick import old_batch as batch
+from regretless._cli.pick.old_batch import Batch, MaxCharacters, TimeLimit
+from regretless._cli.terminal import say, show_table
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result, Row
+from regretless._io import flags as options
+from regretless._io.flags import File, MaxCells, Output, complain
 from regretless._io.labels import quoted
 from regretless._io.options import MAX_CELLS
 from regretless._io.reading import read_table

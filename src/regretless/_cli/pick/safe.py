@@ -9,18 +9,18 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from regretless import answers
-from regretless._cli import options
 from regretless._cli.exits import Exit
-from regretless._cli.options import Amount, File, Output
-from regretless._cli.pick import batch
-from regretless._cli.pick.batch import Batch, MaxCharacters, Summary, TimeLimit
+from regretless._cli.pick import old_batch as batch
 from regretless._cli.pick.calibrate import calibrated, in_words
-from regretless._cli.pick.live import Live, out_of_budget
-from regretless._cli.terminal import complain, say
+from regretless._cli.pick.old_batch import Batch, MaxCharacters, Summary, TimeLimit, out_of_budget
+from regretless._cli.terminal import say
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError
 from regretless._core.result import Result, Row
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Output, complain
 from regretless._io.records import MAX_CHARACTERS
+from regretless.answers._live.flags import Live
 from regretless.answers._safety.labelled import scored_task
 from regretless.answers._safety.question import settled, solve
 from regretless.answers._safety.task import Form, Objective, Terms

@@ -8,16 +8,14 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from regretless import answers
-from regretless._cli import options
 from regretless._cli.audits import deliver_audit
-from regretless._cli.options import Amount, File, MaxCells, Output
-from regretless._cli.pick.batch import MaxCharacters
 from regretless._cli.pick.code import Running, is_table, matrices
-from regretless._cli.pick.live import Live
+from regretless._cli.pick.old_batch import MaxCharacters
 from regretless._cli.pick.safe import Limits, require_one_cap
-from regretless._cli.pick.vote import model_weights
 from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.errors import InputError
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, MaxCells, Output
 from regretless._io.labels import counted
 from regretless._io.options import MAX_CELLS
 from regretless._io.reading import read_table
@@ -25,7 +23,9 @@ from regretless._io.records import MAX_CHARACTERS, Record, field, read_records
 from regretless._io.source import open_source
 from regretless.answers._code.matrix import spelled
 from regretless.answers._code.table import read_matrix
-from regretless.answers._voting.catalogue import RULES
+from regretless.answers._live.flags import Live
+from regretless.answers._voting.command import model_weights
+from regretless.answers._voting.methods import RULES
 
 _MOST_FINDINGS = 1000
 _ONLY_THE_FILE = (

@@ -1,17 +1,18 @@
 """The best policy for a table of transitions."""
 
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from regretless import planning
-from regretless._cli import options, stopwatch
+from regretless._cli import stopwatch
 from regretless._cli.exits import Exit
-from regretless._cli.options import File, Output, Reading
 from regretless._cli.plan.flags import Goal
-from regretless._cli.terminal import SEE_ALL, complain, progress_bar, say, show_table
-from regretless._core.driver import Interrupted
+from regretless._cli.terminal import SEE_ALL, progress_bar, say, show_table
 from regretless._core.result import Result
+from regretless._core.run import Interrupted
+from regretless._io import flags as options
+from regretless._io.flags import File, Output, Reading, complain
 from regretless._report.planning import words
 
 _MOST_STATES = 40
@@ -59,7 +60,7 @@ def plan(
                 max_decisions=goal.max_decisions,
             )
     except Interrupted as stop:
-        result = cast("Result[Any]", stop.result)
+        result = stop.result
 
     def page() -> str:
         from regretless._report.planning.page import policy_page

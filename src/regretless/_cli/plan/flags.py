@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from cyclopts import Parameter
 
 from regretless import planning
-from regretless._cli import options
 from regretless._core.errors import InputError
+from regretless._io import flags as options
 from regretless.planning._optimal.question import MAX_DECISIONS
 
 

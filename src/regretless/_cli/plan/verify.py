@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from regretless import planning
-from regretless._cli import options
 from regretless._cli.audits import deliver_audit
-from regretless._cli.options import File, Output, Reading
 from regretless._cli.plan.flags import Goal
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError
+from regretless._io import flags as options
+from regretless._io.flags import File, Output, Reading
 from regretless._report.planning import words
 from regretless.planning._optimal.answers import load
 from regretless.planning._optimal.stated import Misstated

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from regretless._cli.audits import deliver_audit
 from regretless._cli.exits import Exit
-from regretless._cli.options import Output
 from regretless._core.certificate import Audit
+from regretless._io.flags import Output
 from regretless.sharing._limits import OUT_OF_TIME
 
 

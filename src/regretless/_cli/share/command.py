@@ -7,17 +7,18 @@ from typing import Annotated, Any, Literal, cast
 from cyclopts import Parameter
 
 from regretless import sharing
-from regretless._cli import options, stopwatch
+from regretless._cli import stopwatch
 from regretless._cli.exits import Exit
-from regretless._cli.options import Amount, File, Output, Reading
 from regretless._cli.share.flags import Values, confidence_terms, read_as
 from regretless._cli.share.noisy import Noisy
 from regretless._cli.share.sampling import Sampling
 from regretless._cli.share.structured import Structured
 from regretless._cli.terminal import progress_bar, say, show_table
-from regretless._core.driver import Interrupted
 from regretless._core.errors import InputError
 from regretless._core.result import Result
+from regretless._core.run import Interrupted
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Output, Reading
 from regretless._report.sharing import words
 
 Rule = Literal["nucleolus", "shapley", "least-core", "prenucleolus", "banzhaf"]

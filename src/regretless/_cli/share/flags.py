@@ -6,9 +6,9 @@ from typing import Any, Literal
 from cyclopts import Parameter
 
 from regretless import sharing
-from regretless._cli import options
 from regretless._cli.share.structured import Structured
 from regretless._core.errors import InputError
+from regretless._io import flags as options
 from regretless._io.labels import counted
 from regretless.sharing._coalitions.rows import MAX_PLAYERS
 

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from regretless._cli import options
 from regretless._core.errors import InputError, whole
+from regretless._io import flags as options
 from regretless.sharing import Split
 from regretless.sharing._coalitions.rows import MOST_PLAYERS, Rows
 from regretless.sharing._coalitions.tables import read_rows

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
-from regretless._cli import options
-from regretless._cli.jobs_flags import Jobs, Scheduler
 from regretless._core.errors import InputError
+from regretless._io import flags as options
+from regretless._io.flags import Jobs, Scheduler
 
 _Sampled = Parameter(group=Group("With --rule shapley --method sampling", sort_key=2.5))
 
@@ -49,7 +49,7 @@ class Sampling:
     @contextmanager
     def terms(self) -> Iterator[dict[str, Any]]:
         """Give the keyword arguments of `shapley`, while any workers run."""
-        from regretless._cli.jobs import workers
+        from regretless._io.workers import workers
 
         options.require_amounts(seed=self.seed)
         limits = {"marginal_range": self.marginal_range, "max_calls": self.max_calls}

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from cyclopts import Group, Parameter
 
-from regretless._cli import options
 from regretless._core.errors import InputError
+from regretless._io import flags as options
 
 if TYPE_CHECKING:
     from regretless.sharing import Airport, Bankruptcy, WeightedVoting

@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from regretless._cli import options, stopwatch
+from regretless._cli import stopwatch
 from regretless._cli.exits import Exit
-from regretless._cli.options import Amount, File, Output, Reading
 from regretless._cli.share.audits import deliver
 from regretless._cli.share.flags import Values, confidence_terms, read_as
 from regretless._cli.share.noisy import Noisy
@@ -15,8 +14,10 @@ from regretless._cli.share.sampling import Sampling
 from regretless._cli.share.structured import Structured
 from regretless._core.certificate import Audit, format_bound
 from regretless._core.errors import InputError
-from regretless._report.sharing.words import MEANINGS
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Output, Reading
 from regretless._io.options import require_choice
+from regretless._report.sharing.words import MEANINGS
 from regretless.sharing._check import asked, check_split
 from regretless.sharing._expected import audit as sampled
 from regretless.sharing._limits import in_time

@@ -10,8 +10,8 @@ from regretless._core.result import Result
 from regretless.answers._budget.plan import BudgetPlan, BudgetSplit, Performance, VotingScheme
 
 if TYPE_CHECKING:
-    from regretless._report.page import Section
-    from regretless._report.plots import Series
+    from regretless._report.old_page import Section
+    from regretless._report.old_plots import Series
 
 _MEANING = "How much more accurate another split over these bins could be, on these problems."
 _METHODS = "majority", "beta", "lossless", "sequential", "weighted", "best_of_n", "model_switch"
@@ -156,7 +156,7 @@ def promise(result: Result[BudgetPlan]) -> str:
 def page(result: Result[BudgetPlan]) -> str:
     """Return the report."""
     from regretless._report.figures import Table
-    from regretless._report.page import Badge, Page, Section
+    from regretless._report.old_page import Badge, Page, Section
     from regretless._report.sections import certificate_section
 
     plan = result.solution
@@ -190,16 +190,16 @@ def page(result: Result[BudgetPlan]) -> str:
 def _series(
     name: str, seen: Sequence[Performance], look: int, band: bool, dots: bool = False
 ) -> "Series":
-    from regretless._report.plots import Series
+    from regretless._report.old_plots import Series
 
     low, high = 100 * np.array([one.accuracy_interval for one in seen]).T
     x, y = np.array([(one.tokens, 100 * one.accuracy) for one in seen]).T
-    return Series(name, x, y, (low, high) if band else None, dots, look)
+    return Series(name, x, y, (low, high) if band else None, "points" if dots else "line", look)
 
 
 def _charts(plan: BudgetPlan) -> Iterator["Section"]:
-    from regretless._report.page import Section
-    from regretless._report.plots import line_chart
+    from regretless._report.old_page import Section
+    from regretless._report.old_plots import line_chart
 
     def section(title: str, intro: str, series: Sequence["Series"]) -> Section:
         chart = line_chart(series, f"{plan.unit} a problem", "accuracy (%)", log_x=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from regretless._core.result import Result
 from regretless._report.figures import Bar, BarCharts, Bars
-from regretless._report.page import Badge, Page, Section, colour
+from regretless._report.old_page import Badge, Page, Section, colour
 from regretless._report.sections import certificate_section
 from regretless.answers import Calibration
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from regretless._core.result import Result
+from regretless._io.labels import counted
 from regretless._numerics.standings import Standing, by_environment, direction, standings
 from regretless._report.bandits import summary
 from regretless._report.figures import Table
-from regretless._report.page import Badge, Page, Section
-from regretless._report.plots import Series, line_chart
+from regretless._report.old_page import Badge, Page, Section
+from regretless._report.old_plots import Series, line_chart
 from regretless._report.sections import reading_section
 from regretless._report.text import Label, duration
-from regretless._io.labels import counted
 from regretless.bandits import Curves
 from regretless.bandits._simulation.rounds import Environment
 

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from regretless._io.labels import counted
 from regretless._numerics.curves import Curve, Curves
 from regretless._numerics.standings import Standing
 from regretless._report.text import Label, Sentence
-from regretless._io.labels import counted
 from regretless.bandits._simulation.rounds import Environment
 
 Measures = Mapping[str, Sequence[Curve]]

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from regretless._core.result import Result
 from regretless._report.experiments import standings, words
 from regretless._report.figures import Fact, Facts, Table
-from regretless._report.page import Badge, Page, Section
+from regretless._report.old_page import Badge, Page, Section
 from regretless._report.sections import certificate_section, reading_section
 from regretless._report.text import Label
 from regretless.experiments._analysis import Analysis

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from regretless._core.result import Result
-from regretless._report.experiments import standings
-from regretless._report.figures import Bar, BarCharts, Bars, Fact, Facts
-from regretless._report.page import Section, colour
-from regretless._report.plots import Series, line_chart
-from regretless._report.text import Label
 from regretless._io.display import brief_percent
 from regretless._io.labels import counted
+from regretless._report.experiments import standings
+from regretless._report.figures import Bar, BarCharts, Bars, Fact, Facts
+from regretless._report.old_page import Section, colour
+from regretless._report.old_plots import Series, line_chart
+from regretless._report.text import Label
 from regretless.experiments._engine import Snapshot, Totals
 from regretless.experiments._evidence import Standings
 

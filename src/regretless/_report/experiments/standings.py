@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from regretless._core.result import Result
-from regretless._report.experiments import words
-from regretless._report.figures import Bar, BarCharts, Bars, Remarks, Table
-from regretless._report.page import Badge, Page, Section, colour
-from regretless._report.sections import certificate_section
-from regretless._report.text import Sentence
 from regretless._io.display import brief_percent
 from regretless._io.labels import counted
+from regretless._report.experiments import words
+from regretless._report.figures import Bar, BarCharts, Bars, Remarks, Table
+from regretless._report.old_page import Badge, Page, Section, colour
+from regretless._report.sections import certificate_section
+from regretless._report.text import Sentence
 from regretless.experiments._evidence import Standings
 
 _MOST_BARS = 30

@@ -5,11 +5,8 @@ from typing import Any
 from regretless._core.certificate import Audit, format_bound
 from regretless._core.result import Result
 from regretless._report.figures import Fact
-from regretless._report.games.answer import Answer
-from regretless._report.games.payoffs import payoff_section
-from regretless._report.games.tables import all_equilibria, one_equilibrium, pure_equilibria
 from regretless._report.games.trees import tree_equilibrium, tree_section
-from regretless._report.page import Badge, Page
+from regretless._report.old_page import Badge, Page
 from regretless._report.sections import (
     audit_sections,
     certificate_section,
@@ -17,7 +14,6 @@ from regretless._report.sections import (
     reading_section,
 )
 from regretless._report.text import Label, Sentence
-from regretless._io.labels import counted
 from regretless.games import (
     Equilibria,
     Equilibrium,
@@ -26,10 +22,17 @@ from regretless.games import (
     PureEquilibria,
     StrategicGame,
 )
+from regretless.games._views import (
+    Answer,
+    all_equilibria,
+    one_equilibrium,
+    payoff_section,
+    pure_equilibria,
+    size_of,
+)
 
 Game = StrategicGame | ExtensiveGame
 
-_MOST_AXES = 8
 _REGRET = "What each player could gain by changing strategy alone, added up, in payoff units."
 
 
@@ -100,14 +103,4 @@ def _temperature_facts(solution: object) -> list[Fact]:
 
 
 def about_game(game: Game, source: str) -> Sentence:
-    """Give the game's size, and its file if the title does not."""
-    players = counted(len(game.players), "player")
-    if isinstance(game, ExtensiveGame):
-        infosets = counted(len(game._tree.decisions.labels), "information set")
-        size = f"A game tree with {players}, {counted(game.n_nodes, 'node')} and {infosets}"
-    elif 1 < len(game.shape) <= _MOST_AXES:
-        shape = " \N{MULTIPLICATION SIGN} ".join(f"{size:,}" for size in game.shape)
-        size = f"A game with {players} and {shape} actions"
-    else:
-        size = f"A game with {players} and {counted(game._cells, 'outcome')}"
-    return [size, ", from ", Label(source)] if game.title.strip() else [size]
+    return [size_of(game), *[", from ", Label(source)] * bool(game.title.strip())]

@@ -3,6 +3,8 @@
 import numpy as np
 
 from regretless._core.result import Result
+from regretless._io.display import amount, brief_percent
+from regretless._io.labels import counted
 from regretless._report.figures import (
     Axis,
     Bar,
@@ -15,15 +17,18 @@ from regretless._report.figures import (
     Table,
 )
 from regretless._report.games import about_game
-from regretless._report.games.answer import MOST_PLAYERS, greatest, mix_bars, players_left_out
-from regretless._report.games.payoffs import payoff_section
-from regretless._report.page import Badge, Page, Section, colour
+from regretless._report.old_page import Badge, Page, Section, colour
 from regretless._report.sections import certificate_section, convergence_section, reading_section
 from regretless._report.text import Label
-from regretless._io.display import amount, brief_percent
-from regretless._io.labels import counted
 from regretless.games._correlated_equilibrium import CorrelatedEquilibrium
 from regretless.games._strategic import StrategicGame
+from regretless.games._views import (
+    MOST_PLAYERS,
+    greatest,
+    mix_bars,
+    payoff_section,
+    players_left_out,
+)
 
 _MOST_BARS = 12
 _MOST_SIDE = 7

@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from regretless._report.games.answer import short_fraction
-from regretless._report.games.excerpt import Kind, Node
-from regretless._report.page import colour
-from regretless._report.text import fitted, width
 from regretless._io.display import amount, brief_percent
 from regretless._io.labels import counted
+from regretless._report.games.excerpt import Kind, Node
+from regretless._report.old_page import colour
+from regretless._report.text import fitted, width
 from regretless.games._trees.tree import Tree
+from regretless.games._views import short_fraction
 
 MOST_PAYOFFS = 6
 

@@ -7,14 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats
-from regretless._report.games.answer import greatest
 from regretless._io.display import TRACE
 from regretless._io.labels import counted
+from regretless._numerics.arrays import Floats
 from regretless.games import ExtensiveEquilibrium
 from regretless.games._trees.draft import CHANCE
 from regretless.games._trees.reach import node_reach
 from regretless.games._trees.tree import Tree
+from regretless.games._views import greatest
 
 Kind = Literal["decision", "chance", "leaf", "cut"]
 

@@ -2,11 +2,11 @@
 
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
+from regretless._io.labels import counted
 from regretless._numerics.curves import Curves
 from regretless._numerics.standings import by_environment, standings
 from regretless._report.bandits import summary
 from regretless._report.text import Label, Sentence
-from regretless._io.labels import counted
 from regretless.games._manipulation.simulation import Study
 
 _COLUMNS = (
@@ -48,8 +48,8 @@ def verdict(curves: Curves) -> Sentence:
 def incentives_page(result: Result[Curves], study: Study, source: str, promise: str) -> str:
     """Return the report: the final table and the regret curves."""
     from regretless._report.figures import Table
-    from regretless._report.page import Badge, Page, Section
-    from regretless._report.plots import Series, line_chart
+    from regretless._report.old_page import Badge, Page, Section
+    from regretless._report.old_plots import Series, line_chart
     from regretless._report.text import duration
 
     outcome, sections = result.solution, []

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from regretless._core.result import Result
-from regretless._report.figures import Bar, BarCharts, Bars, Fact, Table
-from regretless._report.games.answer import greatest, mix_bars, mix_in_words
-from regretless._report.page import Badge, Page, Section, colour
-from regretless._report.sections import certificate_section, reading_section
-from regretless._report.text import Label, Sentence
 from regretless._io.display import brief_percent
 from regretless._io.labels import counted
+from regretless._report.figures import Bar, BarCharts, Bars, Fact, Table
+from regretless._report.old_page import Badge, Page, Section, colour
+from regretless._report.sections import certificate_section, reading_section
+from regretless._report.text import Label, Sentence
 from regretless.games import Commitment, Coverage
 from regretless.games._stackelberg.solutions import Patrols
+from regretless.games._views import greatest, mix_bars, mix_in_words
 
 MEANING = (
     "What the leader could gain by another commitment, plus what the follower could gain by "

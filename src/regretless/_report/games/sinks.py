@@ -3,6 +3,7 @@
 import numpy as np
 
 from regretless._core.result import Result
+from regretless._io.labels import counted
 from regretless._report.figures import (
     Axis,
     Bar,
@@ -15,13 +16,12 @@ from regretless._report.figures import (
     Table,
 )
 from regretless._report.games import about_game
-from regretless._report.games.payoffs import payoff_section
-from regretless._report.page import Badge, Page, Section, colour
+from regretless._report.old_page import Badge, Page, Section, colour
 from regretless._report.sections import certificate_section, reading_section
-from regretless._io.labels import counted
 from regretless.games import StrategicGame
 from regretless.games._sinks import SinkEquilibria
 from regretless.games._sinks.summary import MEANING, Summary
+from regretless.games._views import payoff_section
 
 _MOST_MAPPED_ACTIONS = 12
 

@@ -2,9 +2,18 @@
 
 import numpy as np
 
+from regretless._io.display import TRACE, brief_percent
+from regretless._io.labels import counted
 from regretless._numerics.arrays import Floats
 from regretless._report.figures import BarCharts, Bars, Fact
-from regretless._report.games.answer import (
+from regretless._report.games.drawing import MOST_PAYOFFS, draw
+from regretless._report.games.excerpt import excerpt
+from regretless._report.old_page import Section, colour
+from regretless._report.text import Label, Sentence
+from regretless.games import ExtensiveEquilibrium, ExtensiveGame
+from regretless.games._trees.decisions import Decisions
+from regretless.games._trees.reach import infoset_reach
+from regretless.games._views import (
     MOST_PLAYERS,
     Answer,
     greatest,
@@ -13,15 +22,6 @@ from regretless._report.games.answer import (
     payoff_text,
     players_left_out,
 )
-from regretless._report.games.drawing import MOST_PAYOFFS, draw
-from regretless._report.games.excerpt import excerpt
-from regretless._report.page import Section, colour
-from regretless._report.text import Label, Sentence
-from regretless._io.display import TRACE, brief_percent
-from regretless._io.labels import counted
-from regretless.games import ExtensiveEquilibrium, ExtensiveGame
-from regretless.games._trees.decisions import Decisions
-from regretless.games._trees.reach import infoset_reach
 
 _MOST_INFOSETS = 12
 _MOST_INFOSETS_IN_WORDS = 3

@@ -5,12 +5,12 @@ from pathlib import PurePath
 
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
+from regretless._io.labels import counted
 from regretless._report.figures import Remarks, Table
-from regretless._report.page import Badge, Page, Section
-from regretless._report.plots import Series, line_chart
+from regretless._report.old_page import Badge, Page, Section
+from regretless._report.old_plots import Series, line_chart
 from regretless._report.sections import certificate_section
 from regretless._report.text import Label
-from regretless._io.labels import counted
 from regretless.markets._bidding.outcomes import BidReplay
 
 MEANING = "How much more value the same budget could win with the whole log known."

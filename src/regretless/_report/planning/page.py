@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from regretless._core.result import Result
-from regretless._report.figures import Bar, BarCharts, Bars, Table
-from regretless._report.page import Badge, Page, Section, colour
-from regretless._report.planning import words
-from regretless._report.plots import Series, line_chart
-from regretless._report.sections import certificate_section, convergence_section, reading_section
 from regretless._io.labels import counted
+from regretless._report.figures import Bar, BarCharts, Bars, Table
+from regretless._report.old_page import Badge, Page, Section, colour
+from regretless._report.old_plots import Series, line_chart
+from regretless._report.planning import words
+from regretless._report.sections import certificate_section, convergence_section, reading_section
 from regretless.planning import Policy
 
 _MOST_STATES = 50

@@ -1,13 +1,14 @@
 """A division of items in words and as a page."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
-from regretless._report import figures
-from regretless._report.page import Badge, Page, Section, colour
-from regretless._report.sections import certificate_section, reading_section
 from regretless._io.labels import counted, listed
+from regretless._report import figures
+from regretless._report.old_page import Badge, Page, Section, colour
+from regretless._report.sections import certificate_section, reading_section
 from regretless.sharing import Division, Points
 
 MEANINGS = {
@@ -166,7 +167,7 @@ def _envy(points: Points, found: Division, shown: range) -> figures.HeatMaps:
     return figures.HeatMaps([heat])
 
 
-def _splits(points: Points, found: Division, shown: range) -> figures.Table:
+def _splits(points: Points, found: Division, shown: range) -> "Any":
     rows = []
     for i in shown:
         worth = dict(zip(points.items, points.values[i], strict=True))

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from regretless._core.result import Result
+from regretless._io.labels import counted
 from regretless._report.figures import Bar, BarCharts, Bars, Table
-from regretless._report.page import Badge, Page, Section, colour
+from regretless._report.old_page import Badge, Page, Section, colour
 from regretless._report.sections import certificate_section, reading_section
 from regretless._report.sharing import words
 from regretless._report.sharing.triangle import triangle
-from regretless._io.labels import counted
 from regretless.sharing import CoalitionGame, Split
 
 _MOST_PLAYERS = 60

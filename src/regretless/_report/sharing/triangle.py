@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from regretless._numerics.arrays import Floats
-from regretless._report.page import colour
+from regretless._report.old_page import colour
 from regretless._report.text import fitted
 
 _CORNERS = np.array([[200.0, 30.0], [50.0, 290.0], [350.0, 290.0]])

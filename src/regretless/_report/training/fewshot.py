@@ -4,10 +4,10 @@ import math
 from pathlib import PurePath
 
 from regretless._core.result import Result
-from regretless._report.figures import Bar, BarCharts, Bars, Fact, Facts, Remarks, Table
-from regretless._report.page import Badge, Page, Section, colour
-from regretless._report.text import Label, duration
 from regretless._io.labels import counted
+from regretless._report.figures import Bar, BarCharts, Bars, Fact, Facts, Remarks, Table
+from regretless._report.old_page import Badge, Page, Section, colour
+from regretless._report.text import Label, duration
 from regretless.training._fewshot.comparison import FewShotComparison, Interval
 
 _MOST_LINES = 200

@@ -7,12 +7,12 @@ from typing import ClassVar
 import numpy as np
 
 from regretless._core.result import Result
-from regretless._report.figures import Remarks, Table
-from regretless._report.page import Badge, Page, Section, colour
-from regretless._report.plots import Series, heat_picture, line_chart
-from regretless._report.text import Label, shortened
 from regretless._io.display import brief_percent
 from regretless._io.labels import counted, listed
+from regretless._report.figures import Remarks, Table
+from regretless._report.old_page import Badge, Page, Section, colour
+from regretless._report.old_plots import Series, heat_picture, line_chart
+from regretless._report.text import Label, shortened
 from regretless.training._masks.comparison import MaskComparison
 
 PROMISE = "Path density is a guide to early training speed. Nothing is guaranteed."

@@ -1,6 +1,6 @@
 """The way to split a budget."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 METHODS = (
     Listing(

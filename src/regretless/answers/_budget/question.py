@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Seed, seeded
 from regretless._core.errors import number, whole
 from regretless._core.result import Result, Status
-from regretless._numerics.arrays import Floats
+from regretless._core.run import Seed, seeded
 from regretless._io.options import flag
 from regretless._io.records import MAX_CHARACTERS
+from regretless._numerics.arrays import Floats
 from regretless.answers._budget.plan import (
     BudgetPlan,
     BudgetSplit,
@@ -29,7 +29,7 @@ from regretless.answers._budget.split import fit, folds, held_out
 from regretless.answers._checkers.budget import judge_split
 from regretless.answers._voting import spelling
 from regretless.answers._voting.ballots import Normalizer
-from regretless.answers._voting.poll import checked_terms
+from regretless.answers._voting.methods import checked_terms
 
 if TYPE_CHECKING:
     from numpy.random import Generator

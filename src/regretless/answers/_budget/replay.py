@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from regretless._numerics.arrays import Floats
 from regretless.answers._budget.recorded import Recorded, Samples
 from regretless.answers._voting.ballots import verbatim
-from regretless.answers._voting.poll import Terms, take_poll
-from regretless.answers._voting.question import ranked
-from regretless.answers._voting.stopping import ADAPTIVE, is_convincing
+from regretless.answers._voting.methods import ADAPTIVE, is_convincing, ranked, take_poll
+from regretless.answers._voting.model import Terms
 
 if TYPE_CHECKING:
     from numpy.random import Generator

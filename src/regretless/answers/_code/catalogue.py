@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 from regretless.answers._code.matrix import Rows
 
 _WORTH_AN_ARRAY = 300

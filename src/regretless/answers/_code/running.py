@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number, whole
+from regretless._io.options import flag
 from regretless._numerics.arrays import Flags
 from regretless._numerics.parallel import ordered_map
-from regretless._io.options import flag
 from regretless.answers._code.matrix import Outcomes, checked_rows
 from regretless.answers._code.sandbox import (
     Limits,

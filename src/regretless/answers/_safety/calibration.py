@@ -12,9 +12,9 @@ from typing import Any
 
 from regretless._core.errors import InputError, number
 from regretless._core.result import Result, Row, Status
-from regretless._numerics.parallel import ordered_map
 from regretless._io.records import Record, read_records
 from regretless._io.source import PathName
+from regretless._numerics.parallel import ordered_map
 from regretless.answers._checkers.calibration import allowed_losses, promise
 from regretless.answers._failures import EndpointError
 from regretless.answers._safety.labelled import Labelled, labelled

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 from regretless.answers._safety import hull
 from regretless.answers._safety.proposal import Mixture, Point
 from regretless.answers._safety.task import Scores, Terms

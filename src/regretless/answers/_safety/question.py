@@ -4,9 +4,9 @@ import time
 from array import array
 from collections.abc import Iterable
 
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError
 from regretless._core.result import Result, Status
+from regretless._core.run import Seed
 from regretless._io.options import require_choice
 from regretless.answers._checkers.safety import is_feasible, standing
 from regretless.answers._draws import uniform

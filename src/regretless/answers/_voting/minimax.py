@@ -1,57 +1,27 @@
 """`minimax_winner`: the lottery over answers that no answer beats."""
 
-import time
+import math
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
 from itertools import accumulate
+from numbers import Integral
 from typing import Any
 
-from regretless._core.driver import Seed
-from regretless._core.errors import InputError
-from regretless._core.result import Result, Row, Status
+from regretless._core.certificate import Audit, Finding, format_bound
+from regretless._core.errors import InputError, number, whole
+from regretless._core.result import Result, Status
+from regretless._core.run import Run, Seed
+from regretless._io.answers import Answer
+from regretless._io.labels import quoted
 from regretless._io.records import field
-from regretless.answers._checkers.votes import rival_margin
 from regretless.answers._draws import uniform
-from regretless.answers._voting.question import plain
+from regretless.answers._voting.checker import rival_margin
+from regretless.answers._voting.methods import LOTTERY
+from regretless.answers._voting.model import MinimaxWinner
 from regretless.answers._voting.spelling import figure
 
 TOLERANCE = 1e-8
-
-
-@dataclass(frozen=True, repr=False)
-class MinimaxWinner:
-    """An answer drawn from the maximal lottery.
-
-    Attributes
-    ----------
-    choice, answer
-        The index drawn, and that candidate; the index again if no candidates were named.
-    weights
-        Each candidate's chance. The guarantee is for the draw, not for the largest weight.
-    seed
-        The `rng` or `--seed` that repeats the draw. None if there was nothing to draw, or if `rng`
-        was a generator.
-    """
-
-    choice: int
-    answer: Any
-    weights: tuple[float, ...]
-    seed: int | None = None
-
-    def __repr__(self) -> str:
-        seed = f", seed {self.seed}" * (self.seed is not None)
-        return f"MinimaxWinner({self.answer!r:.60}, weight {self.weights[self.choice]:.4g}{seed})"
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the winner as JSON-ready data."""
-        return vars(self) | {"answer": plain(self.answer), "weights": list(self.weights)}
-
-    def _rows(self) -> Iterator[Row]:
-        yield "candidate", "weight", "chosen"
-        yield from (
-            (i, weight, "yes" * (i == self.choice)) for i, weight in enumerate(self.weights)
-        )
+_ROUNDED_SUM = 1e-3
 
 
 def minimax_winner(
@@ -86,7 +56,7 @@ def solve(
     preferences: Any, candidates: Iterable[Any] | None, rng: Seed, line: int | None = None
 ) -> Result[MinimaxWinner]:
     """Find the lottery, have the checker judge it, and draw for this `line` of a batch."""
-    started = time.perf_counter()
+    run = Run("minimax_winner", LOTTERY.name)
     names = None if candidates is None else _listed("The candidates", candidates)
     if callable(preferences):
         if names is None:
@@ -96,15 +66,14 @@ def solve(
             for i, first in enumerate(names)
         ]
     table = checked_preferences(preferences, names)
-    weights = _lottery(table)
+    weights = LOTTERY.run(table)
     certificate, _ = rival_margin(table, weights)
     choice, seed = _draw(weights, (table, names and list(map(str, names))), rng, line)
     solution = MinimaxWinner(
         choice, choice if names is None else names[choice], tuple(weights), seed
     )
     status: Status = "solved" if (certificate.bound or 0.0) <= TOLERANCE else "limit"
-    seconds = time.perf_counter() - started
-    return Result("minimax_winner", solution, certificate, status, "maximal_lottery", seconds)
+    return run.result(solution, certificate, status)
 
 
 def candidates_of(task: Mapping[str, Any]) -> list[Any] | None:
@@ -140,17 +109,6 @@ def checked_preferences(preferences: Any, names: list[Any] | None) -> list[list[
     ]
 
 
-def _lottery(table: list[list[float]]) -> list[float]:
-    margins = [[p - table[j][i] for j, p in enumerate(row)] for i, row in enumerate(table)]
-    unbeaten = [min(row) >= 0 for row in margins]
-    if any(unbeaten):  # Any mixture of these is a solution, and an even one favours no position.
-        return [flag / sum(unbeaten) for flag in unbeaten]
-    from regretless import games
-
-    strategy = games.nash(games.StrategicGame.zero_sum(margins)).solution.strategies[0]
-    return [max(float(weight), 0.0) for weight in strategy]
-
-
 def _draw(
     weights: list[float], task: object, rng: Seed, line: int | None
 ) -> tuple[int, int | None]:
@@ -160,3 +118,40 @@ def _draw(
     point, seed = uniform(rng, line, f" {task!a}")
     edges = list(accumulate(weights[place] for place in support))
     return support[bisect_right(edges[:-1], point * edges[-1])], seed
+
+
+def check_lottery(task: Mapping[str, Any], answer: Answer, tol: float | None) -> Audit:
+    """Pass a choice, or weights, that no rival beats."""
+    names = candidates_of(task)
+    table = checked_preferences(field(task, "preferences"), names)
+    with answer.reading():
+        weights = _weights(answer.data, len(table), names or list(range(len(table))))
+    certificate, rival = rival_margin(table, weights)
+    margin = certificate.bound or 0.0
+    if margin <= (TOLERANCE if tol is None else tol):
+        return Audit(certificate, True)
+    message = f"Candidate {rival} beats this choice by a margin of {format_bound(margin)}."
+    return Audit(certificate, False, (Finding(message, alternative=str(rival), gain=margin),))
+
+
+def _weights(answer: Any, size: int, names: list[Any]) -> list[float]:
+    if not isinstance(answer, Mapping):
+        kind = "answer" if isinstance(answer, str) else "weights"
+        answer = {"choice" if isinstance(answer, Integral) else kind: answer}
+    weights, choice = field(answer, "weights"), field(answer, "choice")
+    chosen = None if choice is None else whole("The choice", choice, 0, size - 1)
+    if (named := field(answer, "answer")) is not None:
+        places = [i for i, name in enumerate(names) if str(name) == str(named)]
+        if not places or chosen not in (None, *places):
+            raise InputError(f"{quoted(str(named))} is not the candidate chosen.")
+        chosen = places[0] if chosen is None else chosen
+    if weights is None and chosen is not None:
+        return [float(place == chosen) for place in range(size)]
+    if not hasattr(weights, "__len__") or len(weights) != size:
+        raise InputError(f'Give a "choice", or {size} "weights".')
+    values = [number("A weight", weight, 0, 1) for weight in weights]
+    if abs((total := math.fsum(values)) - 1) > _ROUNDED_SUM:
+        raise InputError(f"The weights add up to {total:g}, not 1.")
+    if chosen is not None and not values[chosen]:
+        raise InputError("The choice has a weight of 0.")
+    return values

@@ -1,6 +1,6 @@
 """The methods of `best_arm`. Each is also a policy."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 from regretless.bandits._best_arm.halving import BracketingSH, SequentialHalving
 from regretless.bandits._best_arm.racing import LUCB, RoundRobin, TopTwo
 from regretless.bandits._best_arm.search import Search

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretless._core.driver import Seed
 from regretless._core.errors import whole
-from regretless._numerics.arrays import Flags, Floats, Indices
+from regretless._core.run import Seed
 from regretless._io.saved import State
+from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless.bandits._arms import ArmNames
 from regretless.bandits._best_arm.search import UNIT, Offer, Search, declared
 from regretless.bandits._policy import Context, Draw

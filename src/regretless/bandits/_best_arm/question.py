@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import Method
 from regretless._core.clock import OutOfTime, checkpoint
-from regretless._core.driver import Interrupted, Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError, number, whole
+from regretless._core.question import Method, Proposer
 from regretless._core.result import Result
+from regretless._core.run import Interrupted, Progress, Seed, Verdict, drive
 from regretless._io.labels import counted, quoted
 from regretless.bandits._arms import MAX_ARMS, Arms, shown
 from regretless.bandits._best_arm.catalogue import METHODS, SEARCHES
@@ -151,7 +151,7 @@ class _Run:
     ) -> Result[Recommendation]:
         name = self._search._name
         row = next(row for row in METHODS if row.name == name)
-        method: Method[None, None] = Method(**vars(row), propose=self._pulling)
+        method: Proposer[None, None] = Method(**vars(row), run=self._pulling)
         try:
             result = drive(
                 "best_arm",

@@ -5,7 +5,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from regretless._core.driver import Seed
+from regretless._core.run import Seed
 from regretless._numerics.arrays import Flags, Floats
 from regretless.bandits._arms import ArmNames
 from regretless.bandits._best_arm.search import UNIT, Offer, Search, declared

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from regretless._core.result import Row
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.labels import counted
+from regretless._numerics.arrays import Floats, Indices
 from regretless.bandits._arms import arm_name, shown
 
 

@@ -6,11 +6,11 @@ from abc import abstractmethod
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result, Status
-from regretless._numerics.arrays import Flags, Floats, Indices, frozen
+from regretless._core.run import Seed
 from regretless._io.saved import State, saved_array
+from regretless._numerics.arrays import Flags, Floats, Indices, frozen
 from regretless.bandits._arms import Arm, ArmNames
 from regretless.bandits._best_arm.recommendation import Recommendation
 from regretless.bandits._checkers.shortfall import Evidence, Model, certify

@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
-from regretless._numerics.arrays import Flags, Floats, Indices, frozen, row_blocks
+from regretless._core.run import Seed
 from regretless._io.saved import State, saved_array
+from regretless._numerics.arrays import Flags, Floats, Indices, frozen, row_blocks
 from regretless.bandits._arms import Arm, ArmNames
 from regretless.bandits._decision import Chances
 from regretless.bandits._duels.links import LINKS, Link, LinkName, checked_link

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from regretless._core.driver import Seed
-from regretless._numerics.arrays import Flags, Floats
+from regretless._core.run import Seed
 from regretless._io.saved import State
+from regretless._numerics.arrays import Flags, Floats
 from regretless.bandits._arms import Arm, ArmNames
 from regretless.bandits._decision import Decision
 from regretless.bandits._policy import Context, Draw, Policy

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regretless._core.driver import Seed
 from regretless._core.errors import number
+from regretless._core.run import Seed
 from regretless._numerics.arrays import Flags, Floats
 from regretless._numerics.jit import subroutine
 from regretless.bandits import _steps

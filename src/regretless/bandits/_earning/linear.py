@@ -5,8 +5,8 @@ from copy import deepcopy
 
 import numpy as np
 
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number
+from regretless._core.run import Seed
 from regretless._numerics.arrays import Flags, Floats
 from regretless._numerics.jit import subroutine
 from regretless.bandits._arms import ArmNames

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
-from regretless._numerics.arrays import Flags, Floats
+from regretless._core.run import Seed
 from regretless._io.saved import State, saved_array
+from regretless._numerics.arrays import Flags, Floats
 from regretless.bandits._arms import Arm, ArmNames, shown
 from regretless.bandits._decision import Decision
 from regretless.bandits._knapsacks.ledger import Amounts, Ledger

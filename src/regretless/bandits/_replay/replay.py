@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.frames import open_table
 from regretless._io.labels import counted
 from regretless._io.options import MAX_CELLS, flag
+from regretless._numerics.arrays import Floats, Indices
 from regretless.bandits._arms import shown
 from regretless.bandits._formats.logs import Log, read_log
 from regretless.bandits._rewards import LARGEST

@@ -8,9 +8,9 @@ import numpy as np
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import Names, listed
 from regretless._io.options import MAX_CELLS
+from regretless._numerics.arrays import Floats
 from regretless.bandits._arms import shown
 from regretless.bandits._best_arm.search import UNIT, declared
 from regretless.bandits._checkers import shortfall, two_way

@@ -1,6 +1,6 @@
 """The methods that allow for global shifts."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 METHODS = tuple(
     Listing(

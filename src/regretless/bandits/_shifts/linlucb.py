@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, whole
+from regretless._core.run import Seed
 from regretless._numerics.arrays import Flags
 from regretless.bandits._arms import ArmNames
 from regretless.bandits._best_arm.search import declared

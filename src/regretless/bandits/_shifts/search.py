@@ -8,11 +8,11 @@ from numbers import Real
 
 import numpy as np
 
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
-from regretless._numerics.arrays import Flags, Floats
+from regretless._core.run import Seed
 from regretless._io.saved import State, saved_array
+from regretless._numerics.arrays import Flags, Floats
 from regretless.bandits._arms import Arm, ArmNames
 from regretless.bandits._checkers.shortfall import Model
 from regretless.bandits._checkers.two_way import Fit, Layout, fit

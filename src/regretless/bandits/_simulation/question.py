@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import Listing
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, whole
 from regretless._core.labels import distinct
+from regretless._core.question import Listing
 from regretless._core.result import Result
+from regretless._core.run import Progress, Seed, seeded
 from regretless._core.seeds import repeatable
+from regretless._io.labels import quoted
 from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.curves import Curves, summarised
 from regretless._numerics.runs import repeat
-from regretless._io.labels import quoted
 from regretless.bandits._simulation import entrants
 from regretless.bandits._simulation.custom import Custom
 from regretless.bandits._simulation.rounds import Environment, Measures

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
-from regretless._numerics.arrays import Flags, Floats, frozen
+from regretless._core.run import Seed
 from regretless._io.saved import State, saved_array
+from regretless._numerics.arrays import Flags, Floats, frozen
 from regretless.bandits._arms import Arm, ArmNames
 from regretless.bandits._decision import Decision
 from regretless.bandits._factor import with_rows

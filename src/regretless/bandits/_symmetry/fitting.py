@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regretless._core.errors import InputError, number, whole
-from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._io.labels import counted
+from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless.bandits._factor import (
     least_squares,
     residual,

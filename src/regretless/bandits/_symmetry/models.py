@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
-from regretless._numerics.arrays import Floats, Indices, frozen
+from regretless._core.run import Seed
 from regretless._io.saved import State, saved_array
+from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless.bandits._arms import ArmNames
 from regretless.bandits._factor import solved, undetermined, with_ridge
 from regretless.bandits._features import FeatureNames

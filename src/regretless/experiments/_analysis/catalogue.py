@@ -1,6 +1,6 @@
 """The comparisons for logs without probabilities. Those with them use the sequences."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 METHODS = tuple(
     Listing(

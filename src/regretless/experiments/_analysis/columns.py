@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats
 from regretless._io.frames import column, titles
 from regretless._io.keys import BLANK
 from regretless._io.labels import Names, key, quoted, unescaped
 from regretless._io.options import flag
 from regretless._io.table import Table
+from regretless._numerics.arrays import Floats
 
 EACH_ROW = -1
 """As the column of units: every row totals one unit."""

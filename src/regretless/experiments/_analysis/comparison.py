@@ -9,8 +9,8 @@ import numpy as np
 from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import quoted
+from regretless._numerics.arrays import Floats
 from regretless.experiments._analysis.asked import Asked
 from regretless.experiments._analysis.periods import Periods
 from regretless.experiments._checkers import assumptions, one_look

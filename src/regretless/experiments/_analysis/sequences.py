@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats, row_blocks
 from regretless._io.options import flag
+from regretless._numerics.arrays import Floats, row_blocks
 from regretless.experiments._analysis.asked import ROUNDING, Asked, withheld
 from regretless.experiments._analysis.periods import main_periods, segmenting
 from regretless.experiments._analysis.rows import Rows

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats
 from regretless._io.keys import BLANK, DAY, TEXTS
+from regretless._numerics.arrays import Floats
 from regretless.experiments._analysis.groups import Grouped, Groups
 from regretless.experiments._analysis.rows import Reader, Rows
 from regretless.experiments._checkers.one_look import Cells

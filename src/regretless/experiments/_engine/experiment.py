@@ -8,9 +8,9 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Self, TextIO
 
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number
 from regretless._core.result import Result
+from regretless._core.run import Seed
 from regretless._io.labels import quoted
 from regretless._io.source import PathName
 from regretless.experiments._engine import (

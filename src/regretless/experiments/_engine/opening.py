@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from hashlib import blake2b
 
-from regretless._core.driver import Seed, seeded
 from regretless._core.errors import InputError
+from regretless._core.run import Seed, seeded
 from regretless._io.labels import listed, quoted
 from regretless.experiments._engine import rebuilding, schema
 from regretless.experiments._engine.address import Store

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from regretless._core.certificate import Certificate, format_bound
 from regretless._core.errors import InputError, number
 from regretless._core.result import Result
-from regretless._numerics.arrays import Flags, Floats
 from regretless._io.labels import listed, quoted
+from regretless._numerics.arrays import Flags, Floats
 from regretless.experiments._checkers import alarms, pairs
 from regretless.experiments._evidence.goals import live_flags, scores
 from regretless.experiments._evidence.settings import Range, checked_confidence, checked_range

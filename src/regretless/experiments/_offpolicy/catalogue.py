@@ -1,6 +1,6 @@
 """The estimators of a policy's value. All are computed; the method names the one to report."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 METHODS = tuple(
     Listing(

@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from regretless._core.catalogue import Method, choose
-from regretless._core.driver import Interrupted, Progress, drive
 from regretless._core.errors import InputError
+from regretless._core.question import Method, Proposer, choose
 from regretless._core.result import Result
+from regretless._core.run import Interrupted, Progress, drive
 from regretless.games._all_nash.vertex_enumeration import vertex_enumeration
 from regretless.games._checkers.enumeration import Batch, Ledger
 from regretless.games._either import Game, as_table, require_game
 from regretless.games._equilibria import Equilibria
 from regretless.games._strategic import StrategicGame
 
-METHODS: tuple[Method[StrategicGame, Batch], ...] = (
+METHODS: tuple[Proposer[StrategicGame, Batch], ...] = (
     Method(
         name="vertex_enumeration",
         question="all_nash",
-        propose=vertex_enumeration,
+        run=vertex_enumeration,
         source="Avis, Rosenberg, Savani and von Stengel 2010",
         follows="after",
         accepts="two-player tables",

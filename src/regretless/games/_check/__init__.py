@@ -5,6 +5,7 @@ from typing import Any
 
 from regretless._core.certificate import Audit
 from regretless._core.errors import InputError, non_negative, whole
+from regretless._io import answers
 from regretless.games._check.audits import Claim, check_profiles
 from regretless.games._check.profiles import claims_all, profiles_of
 from regretless.games._check.tree_profiles import tree_profile
@@ -126,6 +127,9 @@ def _own_audit(
     time_limit: float | None,
     terms: dict[str, Any],
 ) -> Audit:
+    if question == "quantal":
+        terms |= {"tol": tol, "decimals": decimals, "time_limit": time_limit}
+        return answers.audit(question, problem, answer, **terms)
     package, takes = _OWN_AUDITS[question]
     if unknown := sorted(terms.keys() - takes):
         raise InputError(f"{', '.join(unknown)} does not apply to the question {question}.")

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, whole
-from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, Indices32, frozen
 from regretless._io.options import flag
+from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, Indices32, frozen
 from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame
 

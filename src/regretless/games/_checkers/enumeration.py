@@ -15,7 +15,7 @@ import numpy as np
 
 from regretless._core.certificate import Certificate
 from regretless._core.clock import checkpoint
-from regretless._core.driver import Verdict
+from regretless._core.run import Verdict
 from regretless._numerics.arrays import Floats, Indices, Objects, frozen
 from regretless.games._checkers.regret import MEASURE
 from regretless.games._equilibria import Equilibria

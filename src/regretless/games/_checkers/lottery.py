@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from regretless._core.driver import Verdict
+from regretless._core.run import Verdict
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers, round_up
 from regretless.games._checkers.ceiling import Witness, attained, ceiling, negligible

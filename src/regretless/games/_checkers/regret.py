@@ -14,8 +14,8 @@ import numpy as np
 
 from regretless._core.certificate import Certificate
 from regretless._core.clock import checkpoint
-from regretless._core.driver import Verdict
 from regretless._core.result import Solution
+from regretless._core.run import Verdict
 from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, Objects, row_blocks
 from regretless._numerics.exact import Numbers, round_up
 from regretless.games._payoffs import Payoffs

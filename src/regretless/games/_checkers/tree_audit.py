@@ -3,8 +3,8 @@
 import numpy as np
 
 from regretless._core.certificate import Audit, Finding, format_bound
-from regretless._numerics.exact import Numbers
 from regretless._io.labels import quoted
+from regretless._numerics.exact import Numbers
 from regretless.games._checkers.audit import (
     NO_BOUND,
     audit_of,

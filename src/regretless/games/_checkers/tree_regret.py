@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from regretless._core.driver import Verdict
+from regretless._core.run import Verdict
 from regretless._numerics.arrays import ROUNDOFF, Floats, Objects, error_scale, frozen
 from regretless._numerics.exact import Numbers, round_up
 from regretless._numerics.threads import in_threads

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regretless._core.driver import Verdict
+from regretless._core.run import Verdict
 from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.exact import Numbers
 from regretless.games._checkers.regret import certificate, exact_regrets, regrets, tolerance

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
-from regretless._numerics.arrays import Floats
-from regretless._numerics.exact import Numbers
 from regretless._io.display import amount
 from regretless._io.labels import quoted
+from regretless._numerics.arrays import Floats
+from regretless._numerics.exact import Numbers
 from regretless.games._checkers.ceiling import negligible
 from regretless.games._checkers.lottery import Proposal, judge
 from regretless.games._checkers.obedience import Temptation, overspending, temptations

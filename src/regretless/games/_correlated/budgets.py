@@ -3,9 +3,9 @@
 import numpy as np
 
 from regretless._core.errors import InputError
+from regretless._io.labels import quoted
 from regretless._numerics import highs
 from regretless._numerics.arrays import Floats
-from regretless._io.labels import quoted
 from regretless.games._checkers.obedience import by_player
 from regretless.games._coordination import Coordination
 

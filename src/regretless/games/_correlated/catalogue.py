@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from regretless._core.catalogue import Method
+from regretless._core.question import Method, Proposer
 from regretless.games._checkers import verdict
 from regretless.games._checkers.lottery import Proposal
 from regretless.games._coordination import Coordination
@@ -20,7 +20,7 @@ def minimax(problem: Coordination, rng: np.random.Generator) -> Iterator[Proposa
     """Yield a Nash equilibrium: where interests are opposed, every equilibrium pays the same."""
     game = problem.game
     for row in methods_for(game, "auto"):
-        for profile in row.propose(game, rng):
+        for profile in row.run(game, rng):
             if (judged := verdict.judge(game, in_floats(profile), None)).passed:
                 yield Proposal(reduce(np.multiply.outer, judged.solution.strategies))
                 return
@@ -30,11 +30,11 @@ def _swaps_fit(problem: Coordination) -> bool:
     return problem.coarse or sum(size**2 for size in problem.game.shape) <= _MOST_SWAPS
 
 
-METHODS: tuple[Method[Coordination, Proposal], ...] = (
+METHODS: tuple[Proposer[Coordination, Proposal], ...] = (
     Method(
         name="minimax",
         question="correlated",
-        propose=minimax,
+        run=minimax,
         source="von Neumann 1928",
         follows="after",
         accepts="two-player zero-sum or constant-sum tables, without costs",
@@ -44,7 +44,7 @@ METHODS: tuple[Method[Coordination, Proposal], ...] = (
     Method(
         name="linear_program",
         question="correlated",
-        propose=linear_program,
+        run=linear_program,
         source="Gilboa and Zemel 1989; Bernasconi et al. 2023",
         follows="after",
         accepts="tables with any number of players, objective and costs",
@@ -53,7 +53,7 @@ METHODS: tuple[Method[Coordination, Proposal], ...] = (
     Method(
         name="regret_matching",
         question="correlated",
-        propose=regret_matching,
+        run=regret_matching,
         source="Hart and Mas-Colell 2000",
         follows="after",
         accepts="tables with no objective or costs, and if not coarse up to 10^8 swaps",

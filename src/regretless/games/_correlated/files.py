@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats, Indices
-from regretless._numerics.exact import Numbers
 from regretless._io.labels import key, listed
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import read_table
 from regretless._io.source import open_source
 from regretless._io.table import Table
+from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.exact import Numbers
 from regretless.games._correlated.answers import independent
 from regretless.games._correlated_equilibrium import CostLimit
 from regretless.games._formats import keyed

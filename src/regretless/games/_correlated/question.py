@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import choose
-from regretless._core.driver import Progress, Seed, drive
 from regretless._core.errors import non_negative
+from regretless._core.question import choose
 from regretless._core.result import Result
+from regretless._core.run import Progress, Seed, drive
 from regretless.games._checkers.lottery import Proposal, judge
 from regretless.games._checkers.regret import RELATIVE_TOLERANCE, tolerance
 from regretless.games._coordination import Coordination, coordination

@@ -6,10 +6,11 @@ from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
-from regretless._numerics.exact import Numbers
+from regretless._io.answers import parse_json
 from regretless._io.bulk import BadItem, NumberBuffer
 from regretless._io.labels import counted, quoted
 from regretless._io.source import Source
+from regretless._numerics.exact import Numbers
 from regretless.games._formats.placing import Answer, Draft, Roster
 
 
@@ -29,30 +30,8 @@ def json_answers(source: Source, reader: "Callable[[], Profile]") -> list[Answer
 
 
 def load_json(source: Source) -> Any:
-    """Parse an answer, refusing repeated keys."""
-
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for name, value in pairs:
-            if name in found:
-                raise InputError(f"{source.name}: the key {quoted(name)} is repeated. Keep one.")
-            found[name] = value
-        return found
-
-    # Numbers stay text, which keeps their exact values and their printed decimals.
-    decoder = json.JSONDecoder(
-        parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=unique
-    )
-    try:
-        return decoder.decode(source.text())
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{source.name}, line {error.lineno}, column {error.colno}: this is not valid JSON "
-            f"({error.msg}). JSON allows no comments or trailing commas, and a fraction needs "
-            'quotes, as in "1/3". The file may also be cut short.'
-        ) from None
-    except RecursionError:
-        raise InputError(f"{source.name}: the JSON is nested too deeply for an answer.") from None
+    """Numbers stay text, which keeps their exact values and their printed decimals."""
+    return parse_json(source, str)
 
 
 class Profile:

@@ -7,11 +7,11 @@ from fractions import Fraction
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.exact import Numbers, to_fraction
 from regretless._io.bulk import BadItem, NumberBuffer
 from regretless._io.labels import counted, quoted
 from regretless._io.source import Source
 from regretless._io.spelling import BadNumber, parse_number
+from regretless._numerics.exact import Numbers, to_fraction
 from regretless.games._formats.building import require_players
 from regretless.games._formats.gambit import STRING, Scanner, unquote, words
 from regretless.games._trees.draft import CHANCE, NONE, Draft

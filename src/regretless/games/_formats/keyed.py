@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Indices
 from regretless._io.labels import key, listed, quoted, unescaped
 from regretless._io.table import Table
+from regretless._numerics.arrays import Indices
 from regretless.games._strategic import StrategicGame
 
 _NO_CHOICE = -1

@@ -7,12 +7,12 @@ from itertools import islice
 
 import numpy as np
 
-from regretless._numerics.arrays import Indices, row_blocks
-from regretless._numerics.exact import Numbers
 from regretless._io.bulk import BadItem, NumberBuffer
 from regretless._io.labels import counted
 from regretless._io.options import require_cells
 from regretless._io.source import Source
+from regretless._numerics.arrays import Indices, row_blocks
+from regretless._numerics.exact import Numbers
 from regretless.games._formats.building import build, require_players
 from regretless.games._formats.gambit import STRING, Scanner, braced, exact_text, quote, words
 from regretless.games._payoffs import Payoffs

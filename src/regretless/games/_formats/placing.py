@@ -8,9 +8,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.exact import Numbers
 from regretless._io.labels import Names, counted, key, listed, quoted
 from regretless._io.table import TEXT
+from regretless._numerics.exact import Numbers
 
 
 @dataclass(frozen=True, eq=False)

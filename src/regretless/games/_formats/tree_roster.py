@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from regretless._core.errors import InputError
-from regretless._numerics.exact import Numbers
 from regretless._io.labels import key, listed, quoted, unescaped
+from regretless._numerics.exact import Numbers
 from regretless.games._formats.placing import Roster
 from regretless.games._trees.decisions import Decisions
 

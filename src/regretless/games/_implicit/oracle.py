@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.driver import Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError, non_negative, whole
 from regretless._core.result import Result, Row
+from regretless._core.run import Progress, Seed, Verdict, drive
 from regretless._numerics.arrays import Floats, frozen
 from regretless.games._checkers.oracle_gap import Mix, OracleGame
 from regretless.games._checkers.regret import RELATIVE_TOLERANCE

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from regretless._core.catalogue import choose
-from regretless._core.driver import Progress, Seed, Verdict, drive, seeded
 from regretless._core.errors import InputError, non_negative, number, whole
+from regretless._core.question import choose
 from regretless._core.result import Result
+from regretless._core.run import Progress, Seed, Verdict, drive, seeded
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._numerics.convert import Labels
 from regretless._numerics.scales import dwarfed

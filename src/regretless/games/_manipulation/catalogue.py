@@ -1,6 +1,6 @@
 """The rows for offers."""
 
-from regretless._core.catalogue import Listing, Method
+from regretless._core.question import Listing, Method
 from regretless.games._manipulation.knapsack import knapsack
 
 _SOURCE = "Srisawad, Branke and Tran-Thanh 2025"
@@ -12,7 +12,7 @@ KNAPSACK = Method(
     follows="after",
     accepts="incentive games with known weights",
     certifies="regret of the offer",
-    propose=knapsack,
+    run=knapsack,
 )
 POLICIES = ("long_eu", "eu")
 METHODS = (

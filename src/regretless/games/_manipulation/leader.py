@@ -4,13 +4,13 @@ import threading
 from collections.abc import Callable
 from typing import Any, Self
 
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError, number, whole
+from regretless._core.run import Seed
 from regretless._core.seeds import fresh, saved_seed
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import counted, quoted
 from regretless._io.saved import State, load_state, restored, save_state
 from regretless._io.source import PathName
+from regretless._numerics.arrays import Floats
 from regretless.games._incentive_game import NOBODY, IncentiveGame, Move, Offer, position
 from regretless.games._manipulation import policies
 from regretless.games._manipulation.catalogue import POLICIES

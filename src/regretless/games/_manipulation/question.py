@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.driver import Verdict, drive
 from regretless._core.errors import InputError, non_negative, number
 from regretless._core.result import Result
+from regretless._core.run import Verdict, drive
 from regretless._numerics.scales import ordinary
 from regretless.games._checkers.offers import known_regret
 from regretless.games._incentive_game import IncentiveGame, Move, Offer

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import Listing
 from regretless._core.certificate import Certificate
 from regretless._core.clock import checkpoint
+from regretless._core.question import Listing
 from regretless._core.result import Result
 from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.curves import Curves, summarised

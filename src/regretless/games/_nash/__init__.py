@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from regretless._core.catalogue import Method
-from regretless._core.driver import Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError
+from regretless._core.question import Proposer
 from regretless._core.result import Result
+from regretless._core.run import Progress, Seed, Verdict, drive
 from regretless._numerics.exact import Numbers
 from regretless.games._checkers.verdict import judge, judge_exactly
 from regretless.games._equilibrium import Equilibrium
@@ -64,14 +64,14 @@ def _judge_fractions(game: StrategicGame, proposal: Proposal) -> Verdict[Equilib
     return verdict or replace(_judge_floats(game, proposal), passed=False, final=False)
 
 
-def _then_fractions(row: Method[StrategicGame, Proposal]) -> Method[StrategicGame, Proposal]:
+def _then_fractions(row: Proposer[StrategicGame, Proposal]) -> Proposer[StrategicGame, Proposal]:
     """Follow each good proposal with the fractions that it seems to stand for."""
 
     def propose(game: StrategicGame, rng: np.random.Generator) -> Iterator[Proposal]:
-        for proposal in row.propose(game, rng):
+        for proposal in row.run(game, rng):
             yield proposal
             rough = _judge_floats(game, proposal)
             if rough.passed and (fractions := resolve_exactly(game, rough.solution.strategies)):
                 yield fractions
 
-    return replace(row, propose=propose)
+    return replace(row, run=propose)

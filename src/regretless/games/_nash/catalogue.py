@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from regretless._core.catalogue import Method, always
+from regretless._core.question import Method, Proposer, always
 from regretless._numerics.simplex import SMALL_CELLS
 from regretless.games._nash.derivatives import MOST_ACTIONS
 from regretless.games._nash.exact_lemke_howson import exact_lemke_howson
@@ -41,11 +41,11 @@ def _row(
     accepts: str,
     source: str,
     auto: Test = always,
-) -> Method[StrategicGame, Proposal]:
+) -> Proposer[StrategicGame, Proposal]:
     return Method(
         name=propose.__name__,
         question="nash",
-        propose=propose,
+        run=propose,
         source=source,
         follows="after",
         accepts=accepts,

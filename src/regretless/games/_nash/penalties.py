@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from regretless._core.catalogue import Method, choose
+from regretless._core.question import Proposer, choose
 from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless._numerics.exact import Numbers
 from regretless._numerics.linear import cubic
@@ -20,10 +20,10 @@ _NEWTON_STEPS = 12
 _USED = 1e-11
 
 
-def methods_for(game: StrategicGame, name: str) -> Iterator[Method[StrategicGame, Proposal]]:
+def methods_for(game: StrategicGame, name: str) -> Iterator[Proposer[StrategicGame, Proposal]]:
     """Return the methods to try. They meet a huge penalty in softer games first."""
 
-    def methods(posed: StrategicGame) -> Iterator[Method[StrategicGame, Proposal]]:
+    def methods(posed: StrategicGame) -> Iterator[Proposer[StrategicGame, Proposal]]:
         if posed is game or name == "auto":
             return choose(METHODS, name, posed)
         return (row for row in METHODS if row.name == name and row.applies(posed))

@@ -10,12 +10,12 @@ import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import Names, quoted
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import read_table
 from regretless._io.source import PathName, open_source
 from regretless._io.spelling import looks_numeric
+from regretless._numerics.arrays import Floats
 from regretless.games._checkers.ranking import MEASURE, Judgement, judge
 from regretless.games._ranking.league import League
 from regretless.games._ranking.nash_averaging import unbeaten

@@ -1,11 +1,11 @@
 """The methods of `rank`. Each is given the margins between players who are not clones."""
 
-from regretless._core.catalogue import Method
+from regretless._core.question import Method, Proposer
 from regretless._numerics.arrays import Floats
 from regretless.games._ranking.nash_averaging import Proposal, nash_averaging
 from regretless.games._ranking.self_play import self_play
 
-METHODS: tuple[Method[Floats, Proposal], ...] = (
+METHODS: tuple[Proposer[Floats, Proposal], ...] = (
     Method(
         name="nash_averaging",
         question="rank",
@@ -13,7 +13,7 @@ METHODS: tuple[Method[Floats, Proposal], ...] = (
         follows="after",
         accepts="matches or a win table",
         certifies="edge and entropy",
-        propose=nash_averaging,
+        run=nash_averaging,
     ),
     Method(
         name="self_play",
@@ -22,7 +22,7 @@ METHODS: tuple[Method[Floats, Proposal], ...] = (
         follows="after",
         accepts="matches or a win table",
         certifies="edge and entropy",
-        propose=self_play,
+        run=self_play,
         auto=lambda margins: False,
     ),
 )

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless._io.frames import titles
 from regretless._io.labels import counted, is_id, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
@@ -15,6 +14,7 @@ from regretless._io.options import flag
 from regretless._io.spelling import looks_numeric
 from regretless._io.table import TEXT, Table
 from regretless._io.values import categories
+from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless.games._ranking.columns import (
     ENDS,
     Columns,

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import choose
 from regretless._core.clock import Clock, OutOfTime, running
-from regretless._core.driver import Interrupted, Progress, Seed, Verdict, drive, seeded
 from regretless._core.errors import non_negative, number, whole
+from regretless._core.question import choose
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats, Indices, frozen
+from regretless._core.run import Interrupted, Progress, Seed, Verdict, drive, seeded
 from regretless._io.labels import counted, listed
 from regretless._io.options import MAX_CELLS
+from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless.games._checkers.ranking import judge
 from regretless.games._ranking.bradley_terry import bradley_terry, has_maximum
 from regretless.games._ranking.catalogue import METHODS

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from regretless._core.result import Row
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.labels import counted, quoted
+from regretless._numerics.arrays import Floats, Indices
 
 _Sets = tuple[tuple[str, ...], ...]
 ESTIMATES = {"weights": "weight", "ratings": "rating", "bradley_terry": "bradley_terry"}

@@ -9,10 +9,10 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
-from regretless._numerics.arrays import Floats
 from regretless._io.frames import table_of
 from regretless._io.options import MAX_CELLS
 from regretless._io.table import TEXT, Table
+from regretless._numerics.arrays import Floats
 from regretless.games._ranking.columns import FORMS, Columns
 from regretless.games._ranking.league import League
 from regretless.games._ranking.logs import HEADERS, from_log, from_unknown_log, has_header

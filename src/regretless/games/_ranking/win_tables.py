@@ -6,13 +6,13 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
-from regretless._numerics.arrays import Flags, Floats
 from regretless._io.labels import Names, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import too_large
 from regretless._io.spelling import is_placeholder, looks_numeric
 from regretless._io.table import Table
 from regretless._io.totals import without_margins
+from regretless._numerics.arrays import Flags, Floats
 from regretless.games._ranking.league import League
 
 _TABLES_HELD = 4

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import choose
 from regretless._core.certificate import Audit, Certificate, Finding
-from regretless._core.driver import seeded
 from regretless._core.errors import InputError
+from regretless._core.question import choose
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats
-from regretless._numerics.convert import as_numbers
+from regretless._core.run import seeded
 from regretless._io.labels import counted
 from regretless._io.source import Source
+from regretless._numerics.arrays import Floats
+from regretless._numerics.convert import as_numbers
 from regretless.games._checkers.better_responses import MAX_MOVES, Graph, better_responses
 from regretless.games._checkers.sink_limit import MEASURE, TOLERANCE, limit
 from regretless.games._either import as_table
@@ -59,7 +59,7 @@ def audit(
         return Audit(Certificate(MEASURE, None, "none"), False, findings)
     allowed = TOLERANCE if tol is None else tol
     truth = limit(table, graph, start, None)
-    witnesses = (w for row in choose(METHODS, "auto", graph) for w in row.propose(graph, seeded(0)))
+    witnesses = (w for row in choose(METHODS, "auto", graph) for w in row.run(graph, seeded(0)))
     while truth.error > allowed / 2 and (witness := next(witnesses, None)):
         truth = min(truth, limit(table, graph, start, witness), key=lambda one: one.error)
     certificate, errors = truth.certificate(claimed), np.abs(claimed - truth.probabilities)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import Method
 from regretless._core.clock import checkpoint, wait_for
+from regretless._core.question import Method, Proposer
 from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless.games._checkers.better_responses import Graph
 from regretless.games._checkers.sink_limit import MEASURE, Witness
@@ -50,11 +50,11 @@ def sparse_lu(matrix: Any, given: Floats) -> Floats:
     return values
 
 
-def _row(solve: Witness, source: str, auto: Callable[[Graph], bool]) -> Method[Graph, Any]:
+def _row(solve: Witness, source: str, auto: Callable[[Graph], bool]) -> Proposer[Graph, Any]:
     return Method(
         name=solve.__name__,
         question="sink",
-        propose=lambda graph, rng: iter([solve]),
+        run=lambda graph, rng: iter([solve]),
         source=f"Hakim et al. 2024; {source}",
         follows="after",
         accepts="tables with any number of players",

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats, frozen
-from regretless._numerics.convert import as_numbers
 from regretless._io.labels import Names, listed, quoted
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import read_table
 from regretless._io.source import Source
 from regretless._io.table import Table
 from regretless._io.totals import without_totals
+from regretless._numerics.arrays import Floats, frozen
+from regretless._numerics.convert import as_numbers
 from regretless.games._strategic import StrategicGame
 
 _ROUNDED_SUM = 1e-4

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import choose
-from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import non_negative
+from regretless._core.question import choose
 from regretless._core.result import Result
+from regretless._core.run import Progress, Verdict, drive
 from regretless._numerics.arrays import frozen
 from regretless.games._checkers.better_responses import MAX_MOVES, better_responses
 from regretless.games._checkers.sink_limit import TOLERANCE, Witness, limit

@@ -8,8 +8,8 @@ import numpy as np
 
 from regretless._core.labels import distinct
 from regretless._core.result import Row
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.labels import counted
+from regretless._numerics.arrays import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,9 +10,9 @@ import numpy as np
 from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.errors import InputError
 from regretless._core.result import Result
-from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless._io.display import amount
 from regretless._io.labels import Names, quoted
+from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless.games._check.profiles import strategy_of
 from regretless.games._checkers.commitment import MEASURE, Standing, shortfalls
 from regretless.games._leading import Leading, unit_margin

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from regretless._core.catalogue import Method, always
+from regretless._core.question import Method, Proposer, always
 from regretless.games._stackelberg.branching import Task, exact_multiple_lps, multiple_lps
 from regretless.games._stackelberg.mixed_integer import dobss
 from regretless.games._stackelberg.origami import origami
@@ -21,11 +21,11 @@ def _row(
     accepts: str,
     source: str,
     auto: Callable[[Task], bool] = always,
-) -> Method[Any, Any]:
+) -> Proposer[Any, Any]:
     return Method(
         name=propose.__name__,
         question="stackelberg",
-        propose=propose,
+        run=propose,
         source=source,
         follows="after",
         accepts=accepts,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from regretless._core.catalogue import Method, choose
+from regretless._core.question import Proposer, choose
 from regretless.games._checkers.commitment import (
     RELATIVE_TOLERANCE,
     Proposal,
@@ -24,11 +24,11 @@ def task_for(problem: Leading, tol: float | None) -> Task:
     return Task(problem, min(tol / 2 / (problem.spread or 1.0), 1.0))
 
 
-def methods_for(task: Task, name: str, tol: float | None) -> Iterator[Method[Task, Proposal]]:
+def methods_for(task: Task, name: str, tol: float | None) -> Iterator[Proposer[Task, Proposal]]:
     """Return the methods to try. Those in floats meet a huge penalty in softer games first."""
     problem = task.problem
 
-    def methods(posed: Task) -> Iterator[Method[Any, Any]]:
+    def methods(posed: Task) -> Iterator[Proposer[Any, Any]]:
         rows = choose(METHODS, name, posed)
         return rows if posed is task else (row for row in rows if row.name == "multiple_lps")
 

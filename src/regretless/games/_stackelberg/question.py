@@ -7,10 +7,10 @@ from typing import Any, overload
 
 import numpy as np
 
-from regretless._core.catalogue import choose
-from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, non_negative, number
+from regretless._core.question import choose
 from regretless._core.result import Result
+from regretless._core.run import Progress, Verdict, drive
 from regretless._numerics.arrays import frozen
 from regretless.games._checkers import commitment, coverage
 from regretless.games._checkers.commitment import Proposal, Standing

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from regretless._core.driver import Seed
 from regretless._core.errors import whole
 from regretless._core.result import Row
+from regretless._core.run import Seed
 from regretless._core.seeds import fresh
 from regretless._numerics.arrays import Floats
 

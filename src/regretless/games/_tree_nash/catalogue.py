@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretless._core.catalogue import Method, always, choose
+from regretless._core.question import Method, Proposer, always, choose
 from regretless.games._tree_nash import cfr, general
 from regretless.games._tree_nash.mirror_descent import mmd
 from regretless.games._tree_nash.opening import needs_opening, opening
@@ -65,11 +65,11 @@ def _row(
     source: str,
     applies: Test,
     auto: Test = always,
-) -> Method[Task, Proposal]:
+) -> Proposer[Task, Proposal]:
     return Method(
         name=name,
         question="nash",
-        propose=propose,
+        run=propose,
         source=source,
         follows="after",
         accepts=accepts,
@@ -79,7 +79,7 @@ def _row(
     )
 
 
-def _by_subgames(name: str, accepts: str, source: str, auto: Test) -> Method[Task, Proposal]:
+def _by_subgames(name: str, accepts: str, source: str, auto: Test) -> Proposer[Task, Proposal]:
     """Make the row for a method in `general`, which has a test `NAME_suits` beside it."""
     suits = getattr(general, f"{name}_suits")
     return _row(
@@ -138,18 +138,18 @@ METHODS = (
 )
 
 
-def methods_for(task: Task, name: str) -> Iterator[Method[Task, Proposal]]:
+def methods_for(task: Task, name: str) -> Iterator[Proposer[Task, Proposal]]:
     """Return the methods to try. `auto` prepares for a limit before it starts on a long path."""
     rows = choose(METHODS, name, task)
     return _with_opening(rows, task) if name == "auto" else rows
 
 
 def _with_opening(
-    rows: Iterator[Method[Task, Proposal]], task: Task
-) -> Iterator[Method[Task, Proposal]]:
+    rows: Iterator[Proposer[Task, Proposal]], task: Task
+) -> Iterator[Proposer[Task, Proposal]]:
     for row in rows:
         if needs_opening(task, row.name):
-            yield from (replace(row, name="dcfr", propose=opening), row)
+            yield from (replace(row, name="dcfr", run=opening), row)
             yield from rows
             return
         yield row

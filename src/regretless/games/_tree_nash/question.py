@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import Method
 from regretless._core.clock import running
-from regretless._core.driver import Interrupted, Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError
+from regretless._core.question import Proposer
 from regretless._core.result import Result
+from regretless._core.run import Interrupted, Progress, Seed, Verdict, drive
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless.games._checkers.regret import Tolerance
@@ -41,7 +41,7 @@ def tree_nash(
         task = Task(own, goal, exact, temperature, math.inf if progress is None else hopeless)
         return replace(task, patience=patience(task)) if method == "auto" else task
 
-    def methods(own: Task) -> Iterator[Method[Task, Proposal]]:
+    def methods(own: Task) -> Iterator[Proposer[Task, Proposal]]:
         suited = own is task or any(row.name == method and row.applies(own) for row in METHODS)
         return methods_for(own, method) if suited or method == "auto" else iter(())
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.labels import Names, listed, quoted
+from regretless._numerics.arrays import Floats, Indices
 
 T = TypeVar("T")
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.result import SCHEMA, Row
-from regretless._numerics.arrays import Floats, frozen
-from regretless._numerics.exact import fraction_text
 from regretless._io.saved import saved_fraction
 from regretless._io.source import PathName, open_source
 from regretless._io.writing import write_whole
+from regretless._numerics.arrays import Floats, frozen
+from regretless._numerics.exact import fraction_text
 from regretless.games._equilibrium import Regularization
 from regretless.games._trees.decisions import Decisions
 

@@ -1,6 +1,6 @@
 """The methods of market-based agents."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 _PAPER = "Sudhir and Tran-Thanh 2025"
 _GAP = "duality gap"

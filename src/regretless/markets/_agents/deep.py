@@ -6,9 +6,9 @@ from decimal import Decimal
 from operator import itemgetter
 from typing import Any, Literal
 
-from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result
+from regretless._core.run import Progress, Seed, seeded
 from regretless._core.sampling import Budget
 from regretless._core.seeds import fresh, saved_seed
 from regretless._io.saved import State, load_state, restored, save_state

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Progress
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result, Row, Status
+from regretless._core.run import Progress
 from regretless._core.sampling import Budget
-from regretless._numerics.arrays import Floats, frozen
 from regretless._io.saved import State, load_state, restored, save_state
 from regretless._io.source import PathName
+from regretless._numerics.arrays import Floats, frozen
 from regretless.markets._agents.checker import require_balanced
 from regretless.markets._agents.clearing import GoodsClearing, clear, valuation_fault
 from regretless.markets._agents.ledger import AgentLedger, Books, endowments, matching, money, named

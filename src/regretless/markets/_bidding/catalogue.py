@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from regretless._core.catalogue import Listing
 from regretless._core.errors import InputError
+from regretless._core.question import Listing
 from regretless.markets._bidding import fitting
 from regretless.markets._bidding.auctions import AuctionLog
 from regretless.markets._bidding.checker import MEASURE

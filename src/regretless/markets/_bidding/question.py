@@ -9,9 +9,9 @@ import numpy as np
 from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import counted
 from regretless._io.options import flag
+from regretless._numerics.arrays import Floats
 from regretless.markets._bidding import checker, steps
 from regretless.markets._bidding.auctions import AuctionLog, amount, by_episode
 from regretless.markets._bidding.bidder import MOST_AUCTIONS

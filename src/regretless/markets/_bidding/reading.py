@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats
 from regretless._io.frames import column, titles
 from regretless._io.labels import key, quoted
 from regretless._io.long import open_log
@@ -15,6 +14,7 @@ from regretless._io.spelling import MARKS, approximate
 from regretless._io.summary_words import words_of
 from regretless._io.table import Table
 from regretless._io.values import categories
+from regretless._numerics.arrays import Floats
 from regretless.markets._bidding.auctions import RANGE, AuctionLog, unusable
 
 _PRICES = (

@@ -9,10 +9,10 @@ from numpy.random import Generator
 
 from regretless._core.certificate import Certificate
 from regretless._core.clock import checkpoint
-from regretless._core.driver import Progress, Seed, seeded
-from regretless._core.errors import InputError, whole
+from regretless._core.errors import InputError, risk_of, whole
 from regretless._core.result import Result, Row
-from regretless._core.sampling import Budget, risk_of
+from regretless._core.run import Progress, Seed, seeded
+from regretless._core.sampling import Budget
 from regretless.markets._claims.checker import bracket_bounds, check_claim
 from regretless.markets._claims.claim import (
     Claim,

@@ -1,6 +1,6 @@
 """The ways to settle, bound and price a claim."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 METHODS = tuple(
     Listing(

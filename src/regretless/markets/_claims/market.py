@@ -9,8 +9,8 @@ from types import MappingProxyType
 from numpy.random import Generator
 
 from regretless._core.certificate import Audit
-from regretless._core.driver import Seed
 from regretless._core.errors import InputError
+from regretless._core.run import Seed
 from regretless._core.seeds import fresh
 from regretless.markets._claims.checker import check_books
 from regretless.markets._claims.claim import (

@@ -1,6 +1,6 @@
 """The methods of giving advice."""
 
-from regretless._core.catalogue import Listing, Method
+from regretless._core.question import Listing, Method
 from regretless.planning._advice.plans import adherence_aware
 
 _SOURCE = "Chen, Li, Sun and Wang 2024"
@@ -13,7 +13,7 @@ PLANNER = Method(
     follows="after",
     accepts=_ACCEPTS,
     certifies="loss against the best advice",
-    propose=adherence_aware,
+    run=adherence_aware,
 )
 METHODS = (
     PLANNER,

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import number
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.saved import State, load_state, restored, save_state, saved_array
 from regretless._io.source import PathName
+from regretless._numerics.arrays import Floats, Indices
 from regretless.planning._advice.plans import best_plan
 from regretless.planning._mixed import Lookup, named, require_chances
 from regretless.planning._model.advice import setting, spoken, step_of

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit, Finding
-from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, number
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats, Indices
+from regretless._core.run import Progress, Verdict, drive
 from regretless._io.labels import quoted
+from regretless._numerics.arrays import Floats, Indices
 from regretless.planning._advice.catalogue import PLANNER
 from regretless.planning._advice.plans import best_plan, evaluate, silence
 from regretless.planning._checkers.advice import certificate, losses

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from regretless._core.certificate import Certificate, Finding
-from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, row_blocks
 from regretless._io.labels import listed, quoted
+from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, row_blocks
 from regretless.planning._model.search import SearchNode, SearchProblem
 
 MEASURE = "expected cost above the best tree's"

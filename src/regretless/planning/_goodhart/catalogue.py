@@ -1,6 +1,6 @@
 """The methods for a proxy reward."""
 
-from regretless._core.catalogue import Method
+from regretless._core.question import Method
 from regretless.planning._goodhart.path import early_stop
 from regretless.planning._goodhart.robust import worst_case
 
@@ -15,7 +15,7 @@ EARLY_STOP, WORST_CASE = METHODS = tuple(
         follows="after",
         accepts="a discount",
         certifies=certifies,
-        propose=propose,
+        run=propose,
     )
     for propose, question, certifies in (
         (early_stop, "optimize_proxy", FALL),

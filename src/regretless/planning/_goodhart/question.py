@@ -8,9 +8,9 @@ import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.clock import running
-from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
+from regretless._core.run import Progress, Verdict, drive
 from regretless._numerics.arrays import euclidean
 from regretless.planning._checkers.proxy import best_sure_gain, largest_fall, least_gain, most_gain
 from regretless.planning._goodhart.catalogue import EARLY_STOP, FALL, SHORTFALL, WORST_CASE

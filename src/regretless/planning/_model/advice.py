@@ -9,8 +9,8 @@ import numpy as np
 
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Row
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.labels import counted
+from regretless._numerics.arrays import Floats, Indices
 from regretless.planning._mixed import Lookup, by_pair, read_mixed, require_chances
 from regretless.planning._model.mdp import MDP
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number
-from regretless._numerics.arrays import Flags, Floats, Indices, Indices32, row_blocks
 from regretless._io.labels import Names, counted, listed, quoted
+from regretless._numerics.arrays import Flags, Floats, Indices, Indices32, row_blocks
 
 SLACK = 0.005 + 1e-12
 """How far from 1 a sum of probabilities may be and still be rescaled, however few its digits."""

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from regretless._core.errors import InputError, number, whole
+from regretless._io.labels import counted
 from regretless._numerics.arrays import Flags, Floats, Indices, Indices32, frozen
 from regretless._numerics.scales import ordinary
-from regretless._io.labels import counted
 from regretless.planning._model.arrays import draft_of
 from regretless.planning._model.draft import Draft, final_values, validated
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from regretless._core.errors import InputError, number
 from regretless._core.labels import distinct
-from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._io.labels import Names, listed, quoted
 from regretless._io.options import require_cells
+from regretless._numerics.arrays import Floats, Indices, frozen
 
 Codes = NDArray[np.uint16]
 

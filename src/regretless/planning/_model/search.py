@@ -9,9 +9,9 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.result import Row
-from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._io.labels import counted, listed, quoted
 from regretless._io.options import MAX_CELLS
+from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless.planning._model.outcomes import Coded, Codes, amounts, from_array, position
 
 

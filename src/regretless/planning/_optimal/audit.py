@@ -8,8 +8,8 @@ import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
 from regretless._core.errors import InputError, number
-from regretless._numerics.arrays import Flags, Floats
 from regretless._io.labels import listed, quoted
+from regretless._numerics.arrays import Flags, Floats
 from regretless.planning._checkers import brackets
 from regretless.planning._checkers.residuals import Choices, floor
 from regretless.planning._checkers.tolerance import aim, allowance

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from regretless._core.catalogue import Method, always
+from regretless._core.question import Method, Proposer, always
 from regretless._numerics.arrays import Floats, Indices
 from regretless.planning._optimal import methods, totals
 from regretless.planning._optimal.sweeps import Rows, Step
@@ -43,7 +43,7 @@ def _proposals(task: Task, method: Steps) -> Iterator[Proposal]:
             yield Proposal(step.pairs, step.values, step.values)
 
 
-def _row(method: Steps, source: str, auto: Callable[[Task], bool]) -> Method[Task, Proposal]:
+def _row(method: Steps, source: str, auto: Callable[[Task], bool]) -> Proposer[Task, Proposal]:
     any_horizon = method is methods.value_iteration
     return Method(
         name=method.__name__,
@@ -52,7 +52,7 @@ def _row(method: Steps, source: str, auto: Callable[[Task], bool]) -> Method[Tas
         follows="after",
         accepts="any decision process" if any_horizon else "processes with no horizon",
         certifies="values and loss",
-        propose=lambda task, rng: _proposals(task, method),
+        run=lambda task, rng: _proposals(task, method),
         applies=lambda task: any_horizon or not task.mdp.horizon,
         auto=auto,
     )

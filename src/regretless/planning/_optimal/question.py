@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretless._core.catalogue import choose
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, number, whole
+from regretless._core.question import choose
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats, frozen
+from regretless._core.run import Progress, Verdict, drive
 from regretless._io.labels import quoted
+from regretless._numerics.arrays import Floats, frozen
 from regretless.planning._checkers import brackets
 from regretless.planning._checkers.residuals import Choices
 from regretless.planning._checkers.tolerance import ABSOLUTE, aim, allowance

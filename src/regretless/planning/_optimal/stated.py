@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Finding
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import Names, quoted
+from regretless._numerics.arrays import Floats
 from regretless.planning._model.mdp import MDP
 from regretless.planning._optimal.answers import Malformed
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.labels import quoted
+from regretless._numerics.arrays import Floats, Indices
 from regretless.planning._checkers.brackets import closed_classes, gain_limits
 from regretless.planning._checkers.residuals import Choices
 from regretless.planning._model.mdp import MDP

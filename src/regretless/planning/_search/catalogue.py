@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from regretless._core.catalogue import Method, always
+from regretless._core.question import Method, Proposer, always
 from regretless.planning._search.trees import (
     Nodes,
     Task,
@@ -17,7 +17,7 @@ def _row(
     propose: Callable[[Task, Any], Iterator[Nodes]],
     source: str,
     auto: Callable[[Task], bool] = always,
-) -> Method[Task, Nodes]:
+) -> Proposer[Task, Nodes]:
     return Method(
         name=propose.__name__,
         question="adaptive_search",
@@ -25,7 +25,7 @@ def _row(
         follows="after",
         accepts="any table of tests",
         certifies="expected cost above the best tree's",
-        propose=propose,
+        run=propose,
         auto=auto,
     )
 

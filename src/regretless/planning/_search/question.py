@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
-from regretless._core.catalogue import choose
 from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.clock import running
-from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, non_negative, whole
+from regretless._core.question import choose
 from regretless._core.result import Result
+from regretless._core.run import Progress, Verdict, drive
 from regretless._io.labels import listed
 from regretless.planning._checkers.search import MEASURE, certificate, lower_bound, replay
 from regretless.planning._model.search import DecisionTree, SearchNode, SearchProblem

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import frozen, row_blocks
 from regretless._io.labels import quoted
 from regretless._io.options import MAX_CELLS, require_cells
 from regretless._io.source import PathName, open_source
+from regretless._numerics.arrays import frozen, row_blocks
 from regretless.planning._model.outcomes import Coded, Codes
 from regretless.planning._model.search import SearchProblem
 

@@ -1,6 +1,6 @@
 """The methods that need only a simulator."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 METHODS = (
     Listing(

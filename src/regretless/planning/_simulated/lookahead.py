@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Progress, Seed, seeded
-from regretless._core.errors import InputError, whole
+from regretless._core.errors import InputError, risk_of, whole
 from regretless._core.result import Result
-from regretless._core.sampling import Budget, risk_of
+from regretless._core.run import Progress, Seed, seeded
+from regretless._core.sampling import Budget
 from regretless._numerics.arrays import Floats
 from regretless._numerics.worlds.simulator import interval
 from regretless._numerics.worlds.world import Rule, World

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Progress, Seed, seeded
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result
+from regretless._core.run import Progress, Seed, seeded
 from regretless._core.sampling import Budget
 from regretless._numerics.worlds.world import END, Rule, World
 from regretless.planning._checkers import partial

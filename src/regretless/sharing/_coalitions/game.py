@@ -12,10 +12,10 @@ from typing import Any, cast
 import numpy as np
 
 from regretless._core.errors import InputError, whole
-from regretless._numerics.arrays import Floats, frozen
 from regretless._io.labels import counted, quoted
 from regretless._io.options import MAX_CELLS, require_choice
 from regretless._io.source import PathName
+from regretless._numerics.arrays import Floats, frozen
 from regretless.sharing._coalitions.calls import Calls
 from regretless.sharing._coalitions.masks import members, player_count
 from regretless.sharing._coalitions.rows import (

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats, Indices
 from regretless._io.labels import key, listed, quoted, unescaped
 from regretless._io.options import flag
+from regretless._numerics.arrays import Floats, Indices
 from regretless.sharing._coalitions.masks import members
 
 MAX_PLAYERS = 25

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from regretless._core.catalogue import Method
+from regretless._core.question import Method, Proposer
 from regretless.sharing._expected.methods import Proposal, Task, until_certified, until_printed_rule
 
 
@@ -13,11 +13,11 @@ def _row(
     propose: Callable[[Task, np.random.Generator], Iterator[Proposal]],
     accepts: str,
     source: str,
-) -> Method[Task, Proposal]:
+) -> Proposer[Task, Proposal]:
     return Method(
         name=name,
         question="expected_core",
-        propose=propose,
+        run=propose,
         source=source,
         follows="text" if propose is until_printed_rule else "after",
         accepts=accepts,

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from regretless._core.catalogue import Method, choose
-from regretless._core.driver import Interrupted, Progress, drive
 from regretless._core.errors import InputError, non_negative, number, whole
+from regretless._core.question import Proposer, choose
 from regretless._core.result import Result
+from regretless._core.run import Interrupted, Progress, drive
 from regretless._io.options import MAX_CELLS, require_choice
 from regretless.sharing._coalitions.game import Players, player_list
 from regretless.sharing._coalitions.rows import MAX_PLAYERS, MOST_PLAYERS, require_size
@@ -143,7 +143,7 @@ def declare(
     )
 
 
-def _method(name: str, players: int, most: int, is_table: bool) -> Method[Task, Proposal]:
+def _method(name: str, players: int, most: int, is_table: bool) -> Proposer[Task, Proposal]:
     if not players:
         raise InputError("A sampling function needs `players`: names, or a count.")
     if not 2 <= players <= _MOST_IN_ORDERS:

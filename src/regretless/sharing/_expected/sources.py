@@ -10,9 +10,9 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Indices
 from regretless._io.labels import listed, quoted
 from regretless._io.options import flag
+from regretless._numerics.arrays import Indices
 from regretless.sharing._checkers.noisy import Evidence
 from regretless.sharing._coalitions.masks import members
 from regretless.sharing._coalitions.rows import Rows, keyed_groups, match_players

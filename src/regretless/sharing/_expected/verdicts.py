@@ -4,7 +4,7 @@ from bisect import bisect_left
 from dataclasses import replace
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Verdict
+from regretless._core.run import Verdict
 from regretless._numerics.arrays import Floats, frozen
 from regretless.sharing._checkers import noisy
 from regretless.sharing._coalitions.masks import members

@@ -1,6 +1,6 @@
 """The ways to divide items."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 _ROWS = (
     ("bin_completion", "maximin_shares", "goods or chores", "Korf 2003", "the maximin shares"),

@@ -8,11 +8,11 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from regretless._core.catalogue import Method
 from regretless._core.clock import OutOfTime, checkpoint
-from regretless._core.driver import Progress, S, Verdict, drive
 from regretless._core.errors import InputError, non_negative
+from regretless._core.question import Method, Proposer
 from regretless._core.result import Result
+from regretless._core.run import Progress, S, Verdict, drive
 from regretless._io.options import require_choice
 from regretless.sharing._goods.allocating import Draft, best_ratio, most_nash_welfare
 from regretless.sharing._goods.answers import Division, MaximinShares
@@ -72,7 +72,7 @@ def _driven(
 ) -> Result[S]:
     """Run steps that improve their answer in place, so the latest verdict is the best."""
     row = next(row for row in METHODS if row.name == name)
-    method: Method[None, None] = Method(**vars(row), propose=lambda *_: steps())
+    method: Proposer[None, None] = Method(**vars(row), run=lambda *_: steps())
     later = count(0, -1)
     result = drive(
         row.question,

@@ -11,18 +11,23 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
-from regretless._core.driver import Seed, seeded
 from regretless._core.errors import InputError, non_negative, whole
-from regretless._numerics.arrays import Floats
-from regretless._numerics.exact import Numbers
+from regretless._core.run import Seed, seeded
 from regretless._io.labels import counted, quoted
 from regretless._io.options import require_choice
-from regretless.sharing._checkers.globe import Globe
-from regretless.sharing._checkers.places import distances
-from regretless.sharing._locations.judging import rounding_of, scale_of, site_text, unfairness
-from regretless.sharing._locations.people import People, read_people
-from regretless.sharing._locations.rules import PLACE, Outcome
-from regretless.sharing._locations.setting import checked_range, rule_named, setting_of
+from regretless._numerics.arrays import Floats
+from regretless._numerics.exact import Numbers
+from regretless.sharing._locations.checker import distances
+from regretless.sharing._locations.judging import (
+    checked_range,
+    rounding_of,
+    rule_named,
+    scale_of,
+    setting_of,
+    unfairness,
+)
+from regretless.sharing._locations.model import Outcome, site_text
+from regretless.sharing._locations.people import Globe, People, read_people
 
 _STEPS = 24
 _EFFORT = 4_000_000
@@ -222,7 +227,7 @@ def audit_mechanism(
         if callable(mechanism):
             return _outcome(mechanism, people)
         setting = setting_of(people, mechanism, ends, None, distance, fairness)
-        return PLACE[setting.rule.name](setting)
+        return setting.rule.run(setting)
 
     span = None if ends is None else (float(ends[0]), float(ends[1]))
     search = _Search(run, span, towns[0].metric(distance), unwanted, seeded(rng), deadline)

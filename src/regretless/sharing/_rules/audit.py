@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
-from regretless._numerics.arrays import Floats
 from regretless._io.display import amount
 from regretless._io.labels import quoted
+from regretless._numerics.arrays import Floats
 from regretless.sharing._checkers.excess import Level, largest_excess, rounding
 from regretless.sharing._checkers.splits import certify
 from regretless.sharing._coalitions.game import CoalitionGame
@@ -44,7 +44,7 @@ def audit(
     if question == "nucleolus":
         require_imputations(game)
     method = next(row for row in METHODS if row.question == question)
-    *_, right = method.propose(Task(game, question), np.random.default_rng(0))
+    *_, right = method.run(Task(game, question), np.random.default_rng(0))
     if tol is None:
         noise = certify(gains, question, right.shares, right.levels, right.least_core).bound
         tol = _tolerance(gains, right.shares, noise or 0.0)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from regretless._core.catalogue import Method
 from regretless._core.errors import InputError
+from regretless._core.question import Method, Proposer
 from regretless._numerics.arrays import Floats
 from regretless.sharing._checkers.excess import is_stable, largest_excess
 from regretless.sharing._checkers.marginals import size_weights
@@ -56,11 +56,11 @@ def _row(
     propose: Callable[[Task, np.random.Generator], Iterator[Proposal]],
     source: str,
     certifies: str,
-) -> Method[Task, Proposal]:
+) -> Proposer[Task, Proposal]:
     return Method(
         name=name,
         question=question,
-        propose=propose,
+        run=propose,
         source=source,
         follows="after",
         accepts=_EVERY,

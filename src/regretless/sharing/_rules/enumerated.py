@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretless._core.catalogue import choose
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, non_negative
+from regretless._core.question import choose
 from regretless._core.result import Result
-from regretless._numerics.arrays import Floats, frozen
+from regretless._core.run import Progress, Verdict, drive
 from regretless._io.display import amount
 from regretless._io.options import flag
+from regretless._numerics.arrays import Floats, frozen
 from regretless.sharing._checkers.excess import is_stable, rounding
 from regretless.sharing._checkers.splits import MEASURES, certify, described
 from regretless.sharing._coalitions.game import CoalitionGame

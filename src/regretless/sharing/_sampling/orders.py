@@ -9,9 +9,9 @@ from itertools import accumulate, chain
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import quoted
 from regretless._io.options import flag
+from regretless._numerics.arrays import Floats
 from regretless.sharing._checkers.intervals import Tally
 from regretless.sharing._coalitions.game import CoalitionGame
 

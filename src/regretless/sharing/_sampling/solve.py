@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Progress, Seed, Verdict, drive
 from regretless._core.errors import InputError, non_negative, number, whole
 from regretless._core.result import Result
+from regretless._core.run import Progress, Seed, Verdict, drive
 from regretless._numerics.arrays import frozen
 from regretless.sharing._checkers.intervals import MEASURE, Tally, certify
 from regretless.sharing._coalitions.game import CoalitionGame

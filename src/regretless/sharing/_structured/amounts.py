@@ -11,8 +11,8 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import quoted
+from regretless._numerics.arrays import Floats
 from regretless.sharing._coalitions.game import player_list
 from regretless.sharing._coalitions.masks import split_sums
 from regretless.sharing._coalitions.tables import LARGEST

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
-from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless._io.labels import listed, quoted
+from regretless._numerics.arrays import ROUNDOFF, Floats
 from regretless.sharing._checkers.splits import MEASURES
 from regretless.sharing._checkers.structured import MEASURE, NO_BOUND
 from regretless.sharing._checkers.structured_groups import closest

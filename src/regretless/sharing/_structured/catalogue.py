@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import Method, always
+from regretless._core.question import Method, Proposer, always
 from regretless._numerics.arrays import Floats
 from regretless.sharing._structured import formulas
 from regretless.sharing._structured.arrivals import mean_contributions
@@ -23,7 +23,7 @@ def _cells(game: Any, rule: str) -> int:
     return int(width * (len(game.players) + 1 if rule == "shapley" else 2))
 
 
-def _counting(rule: str) -> Method[Structured, Any]:
+def _counting(rule: str) -> Proposer[Structured, Any]:
     def means(game: Any) -> Floats:
         divisible = isinstance(game, Estate)
         found = mean_contributions(game._units, game._needed, rule, divisible)
@@ -49,14 +49,14 @@ def _row(
     accepts: str,
     applies: Callable[[Structured], bool],
     auto: Callable[[Structured], bool] = always,
-) -> Method[Structured, Any]:
+) -> Proposer[Structured, Any]:
     def propose(game: Structured, rng: np.random.Generator) -> Iterator[Any]:
         yield solve(game)
 
     return Method(
         name=name,
         question=question,
-        propose=propose,
+        run=propose,
         source=source,
         follows="after",
         accepts=accepts,

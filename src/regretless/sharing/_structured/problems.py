@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 
 from regretless._core.errors import InputError, whole
-from regretless._numerics.arrays import Floats, frozen
 from regretless._io.labels import counted, quoted
+from regretless._numerics.arrays import Floats, frozen
 from regretless.sharing._coalitions.game import CoalitionGame
 from regretless.sharing._coalitions.rows import MAX_PLAYERS, require_size
 from regretless.sharing._structured.amounts import (

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.catalogue import Method
-from regretless._core.driver import Progress, Verdict, drive
 from regretless._core.errors import InputError, non_negative
+from regretless._core.question import Proposer
 from regretless._core.result import Result
+from regretless._core.run import Progress, Verdict, drive
 from regretless._numerics.arrays import Floats, frozen
 from regretless.sharing._checkers.structured import NO_BOUND, certify_average, certify_nucleolus
 from regretless.sharing._checkers.structured_groups import described
@@ -25,7 +25,7 @@ from regretless.sharing._structured.problems import Runway, Structured
 _AVERAGES = "shapley", "banzhaf"
 
 
-def shortcuts(game: Structured, question: str) -> list[Method[Structured, Any]]:
+def shortcuts(game: Structured, question: str) -> list[Proposer[Structured, Any]]:
     """Return the methods that answer this question without listing coalitions."""
     return [row for row in METHODS if row.question == question and row.applies(game)]
 
@@ -69,7 +69,7 @@ def structured(
 def reference(game: Structured, question: str) -> tuple[Split, float | None]:
     """Return the right split and its bound for an audit, under the caller's clock."""
     if rows := shortcuts(game, question):
-        *_, proposal = rows[0].propose(game, np.random.default_rng(0))
+        *_, proposal = rows[0].run(game, np.random.default_rng(0))
         verdict = _judge(game, question, proposal, 0.0)
         return verdict.solution, verdict.certificate.bound
     result = structured(game, question)

@@ -1,6 +1,6 @@
 """The two versions of the method. They share a loss, and differ in how they find regions."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 METHODS = tuple(
     Listing(

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import listed
+from regretless._numerics.arrays import Floats
 
 
 class Examples(NamedTuple):

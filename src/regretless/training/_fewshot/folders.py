@@ -8,8 +8,8 @@ import numpy as np
 from torch import Tensor
 
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import Names
+from regretless._numerics.arrays import Floats
 from regretless.training._fewshot.backbone import Backbone
 from regretless.training._fewshot.examples import Examples
 from regretless.training._fewshot.images import list_images, read_image

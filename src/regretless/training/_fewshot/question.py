@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import seeded
 from regretless._core.errors import number, whole
 from regretless._core.result import Result
+from regretless._core.run import seeded
 from regretless._numerics.arrays import Flags
 from regretless.training._fewshot.classifier import FewShotClassifier, method_named
 from regretless.training._fewshot.comparison import FewShotComparison

@@ -1,6 +1,6 @@
 """The pruners. Each scores every weight, and one threshold over all layers keeps the best."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 _ANY = "linear and convolutional layers"
 _WITH_DATA = f"{_ANY}, with labelled examples"

@@ -8,8 +8,8 @@ import numpy as np
 from torch import nn
 
 from regretless._core.errors import InputError, whole
-from regretless._numerics.arrays import Floats
 from regretless._io.labels import listed, quoted
+from regretless._numerics.arrays import Floats
 from regretless.training._masks.arrays import Seed, generator
 from regretless.training._masks.graphons import estimate_graphon
 from regretless.training._masks.layers import seeded

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from regretless._core.certificate import Certificate
-from regretless._core.driver import Progress
 from regretless._core.errors import InputError, non_negative, whole
 from regretless._core.result import Result
+from regretless._core.run import Progress
 from regretless._io.labels import listed, quoted
 from regretless.training._masks.arrays import ONLY_MLPS, Seed, generator
 from regretless.training._masks.catalogue import NEED_DATA, PRUNERS

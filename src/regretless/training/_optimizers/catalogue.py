@@ -1,6 +1,6 @@
 """The optimisers for large batches."""
 
-from regretless._core.catalogue import Listing
+from regretless._core.question import Listing
 
 _ROWS = (
     ("tvlars", "TVLARS", "Do et al. 2023"),

@@ -6,11 +6,10 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from regretless import games
-from regretless._cli import options, stopwatch
+from regretless._cli import stopwatch
 from regretless._cli.audits import deliver_audit
 from regretless._cli.concepts.stackelberg import showing
 from regretless._cli.concepts.stackelberg.flags import Terms
-from regretless._cli.games.reading import AS_DETECTED, Concept, GameReading
 from regretless._cli.games.searching import (
     MethodName,
     TimeLimit,
@@ -19,11 +18,13 @@ from regretless._cli.games.searching import (
     prepare,
     search,
 )
-from regretless._cli.options import Amount, File, Output
 from regretless._cli.terminal import say
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
+from regretless._io import flags as options
+from regretless._io.flags import Amount, File, Output
+from regretless.games._flags import AS_DETECTED, Concept, GameReading
 from regretless.games._leading import Leading
 from regretless.games._stackelberg.audit import audit
 from regretless.games._stackelberg.reading import read_claim

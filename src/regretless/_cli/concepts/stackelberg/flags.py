@@ -9,10 +9,10 @@ from typing import Any
 from cyclopts import Parameter
 
 from regretless import games
-from regretless._cli import options
-from regretless._cli.games.reading import IF_TARGETS, GameReading
 from regretless._core.errors import InputError
+from regretless._io import flags as options
 from regretless._io.labels import Names, quoted
+from regretless.games._flags import IF_TARGETS, GameReading
 
 
 @Parameter(name="*", group=options.QUESTION)

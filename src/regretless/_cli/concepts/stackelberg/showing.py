@@ -9,8 +9,8 @@ from regretless._cli.games.searching import why_stopped
 from regretless._cli.terminal import SEE_ALL, say, show_table
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result, Row
-from regretless._numerics.arrays import Floats
 from regretless._io.display import percent
+from regretless._numerics.arrays import Floats
 from regretless.games import Commitment, Coverage
 from regretless.games._stackelberg.solutions import Patrols
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regretless._core.catalogue import choose
+from regretless._core.question import choose
 from regretless._numerics.exact import Numbers
 from regretless.games._nash.catalogue import METHODS
 from regretless.games._strategic import StrategicGame
@@ -44,7 +44,7 @@ def _through_table(part: Part, rng: np.random.Generator) -> Iterator[Vector]:
     strategies = [list(pure_strategies(part, mover)) for mover in movers]
     table = StrategicGame(tabulate(part, strategies, weighted_payoffs(part).T))
     for method in choose(METHODS, "auto", table):
-        for profile in method.propose(table, rng):
+        for profile in method.run(table, rng):
             weights = np.zeros(part.size)
             for own, mix in zip(strategies, profile, strict=True):
                 floats = np.asarray(mix.floats if isinstance(mix, Numbers) else mix)

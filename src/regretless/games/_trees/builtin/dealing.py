@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from regretless._io.labels import counted
 from regretless._numerics.arrays import Indices32
 from regretless._numerics.exact import Numbers
-from regretless._io.labels import counted
 from regretless.games._trees.draft import CHANCE, NONE, Draft
 from regretless.games._trees.game import ExtensiveGame
 

@@ -1,0 +1,135 @@
+"""OLD PATH: give the question its signs in the index."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from regretless._core.errors import InputError
+
+_HEAD_BYTES = 2048
+CONCEPTS = {
+    "correlated": "concepts.correlated",
+    "coarse-correlated": "concepts.correlated",
+    "stackelberg": "concepts.stackelberg",
+    "sink": "concepts.sink",
+}
+"""Each has flags of its own, so it has its own `solve` and `verify` in that module."""
+VERIFIERS = {
+    "solve": "verify",
+    "rank": "rank",
+    "share": "share.verify",
+    "divide": "divide.verify",
+    "plan": "plan.verify",
+    "pick": "pick.verify",
+    "bid": "bid",
+}
+"""What `verify --for` takes: a command, and the module that audits its answers."""
+
+
+@dataclass(frozen=True)
+class _Route:
+    """A module with a function `verify`, and the signs that it is meant, strongest first."""
+
+    module: str
+    flags: tuple[str, ...]
+    opening: str
+    """A pattern for the start of any file on the command line."""
+
+
+def _rules(names: str) -> tuple[str, ...]:
+    return tuple(f"--rule={name}" for name in names.split())
+
+
+_ITEM, _PERSON = "(item|good|chore|task|object)s?", "(person|name|agent|player|heir|owner|who)"
+
+_ROUTES = (
+    *(
+        _Route(module, (), f'"question": "{concept.replace("-", "_")}"')
+        for concept, module in CONCEPTS.items()
+    ),
+    _Route(
+        "plan.verify",
+        ("--discount", "--horizon", "--average", "--total", "--terminal"),
+        r'"question":\s*"optimal_policy"|[,;\t]\W*next[ _-]?state\b',
+    ),
+    _Route("bid", ("--budget", "--episode", "--max-bid"), r'"question":\s*"replay_bids"'),
+    _Route("share.verify", ("--noisy",), r'"shares"\s*:\s*\['),
+    _Route(
+        "rank", ("--sides", "--winner", "--loser"), r'"question": "rank"|winner\W*[,;\t]\W*loser'
+    ),
+    _Route("rank", (), r"player\W*[,;\t]\W*weight\W*(rating|\n)"),
+    _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
+    _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
+    _Route(
+        "divide.verify",
+        ("--chores", "--rankings", "--transpose", *_rules("maximin online")),
+        r'"question":\s*"divide"|"bundles"\s*:|^.{0,4}(item\W+person|person\W+item)\b'
+        rf"|^.{{0,4}}({_ITEM}\W+{_PERSON}|{_PERSON}\W+{_ITEM})\W*([\r\n]|[,;\t]\W*points)",
+    ),
+    _Route("divide.verify", _rules("nash_welfare"), r"(?!)"),  # With --range, it is a location.
+    _Route(
+        "share.verify",
+        ("--cost", "--missing", "--max-players", "--quota", "--estate", "--airport"),
+        r'(^|[\n\r\xbf\xfe,;\t])\W?coalitions?\W*[,;\t]|"shares"\s*:|player\W*[,;\t]\W*(share|pay)',
+    ),
+    _Route(
+        "share.verify",
+        _rules("nucleolus prenucleolus least-core shapley banzhaf core"),
+        r"^.{0,4}(group|members|players|subset)\W+(value|gain|cost|worth)\W*[\r\n]",
+    ),
+)
+
+
+def route(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Return the command's module, unless it is the one of its name, and the words it gets."""
+    command, words = next(iter(arguments), None), list(arguments)
+    answered, rest = _take("--for", words) if command == "verify" else (None, words)
+    if answered not in (None, *VERIFIERS):
+        raise InputError(f'--for must be one of {", ".join(VERIFIERS)}, not "{answered}".')
+    concept, _ = _take("--concept", rest)
+    if concept is not None and command in ("solve", "verify") and answered in (None, "solve"):
+        module = CONCEPTS.get(concept)
+    elif answered is not None:
+        module = VERIFIERS[answered]
+    else:
+        module = _verifier(rest[1:]) if command == "verify" else None
+    return module and f"regretless._cli.{module}", rest
+
+
+def _take(flag: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
+    """Return the flag's last value, and the other words."""
+    value, rest, stream = None, [], iter(words)
+    for word in stream:
+        name, equals, attached = word.partition("=")
+        if name == flag:
+            value = attached if equals else next(stream, "")
+        else:
+            rest.append(word)
+    return value, rest
+
+
+def _verifier(arguments: Sequence[str]) -> str | None:
+    flags = {word.partition("=")[0] for word in arguments}
+    flags |= {*arguments, *map("=".join, pairwise(arguments))}
+    routes = [route for route in _ROUTES if flags.intersection(route.flags)]
+    heads = [] if routes else list(map(_head, _files(arguments)))
+    routes += [r for r in _ROUTES if any(re.search(r.opening, head, re.I) for head in heads)]
+    return routes[0].module if routes else None
+
+
+def _files(arguments: Sequence[str]) -> list[str]:
+    """Leave out flags, and the files that they are to write."""
+    pairs = zip(["", *arguments], arguments, strict=False)
+    return [w for before, w in pairs if before not in ("--output", "--report") and w[:1] != "-"]
+
+
+def _head(name: str) -> str:
+    """Pipes are left alone, since they can be read only once. Zeros are those of UTF-16."""
+    with suppress(OSError, ValueError):
+        if Path(name).is_file():
+            with Path(name).open("rb") as stream:
+                return stream.read(_HEAD_BYTES).replace(b"\0", b"").decode("latin-1")
+    return ""

@@ -1,0 +1,77 @@
+"""Every question, a line each. Reading this loads none of them."""
+
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from regretless._core.question import Question
+
+
+class Entry(NamedTuple):
+    """Where a question lives, and how to reach it."""
+
+    folder: str
+    """The package that holds `QUESTION` and, if there is a command, `command.py`."""
+    names: str
+    """The values of `Result.question` that it gives, and any other that its `check` takes."""
+    command: str = ""
+    """The words that choose it. After `--concept` come all the values that do."""
+    summary: str = ""
+    """The command's line in `--help`."""
+    signs: str = ""
+    """What tells `verify` that it is meant, if the answer names no question: its own flags, and
+    titles of columns or keys in its files, as `key` spells them. Those joined by + must all occur.
+    """
+
+    @property
+    def area(self) -> str:
+        return self.folder.partition(".")[0]
+
+    def load(self) -> "Question":
+        question: Question = import_module(f"regretless.{self.folder}").QUESTION
+        return question
+
+
+# fmt: off
+INDEX = (
+    # Games. The first entry is what `verify` assumes.
+    Entry("games._quantal", "quantal", "solve --concept quantal", "", "--rationality --observed"),
+
+    # Bandits
+
+    # Experiments
+
+    # Planning
+
+    # Sharing
+    Entry("sharing._locations", "locate", "locate",
+          "Place a facility fairly, and say how far that is from the best place.",
+          "--range --fairness --capacities --distance --rule=median --rule=inner_point "
+          "--rule=nash_welfare locations facility location site"),
+
+    # Answers
+    Entry("answers._voting", "vote minimax_winner", "pick vote",
+          "Choose an answer by vote, and stop sampling once it is settled.", "answers preferences"),
+
+    # Markets
+
+    # Training
+)
+# fmt: on
+
+GROUPS = {"pick": "Choose among a language model's answers."}
+"""The summaries of commands that have others under them."""
+
+
+@cache
+def find(name: str) -> Entry | None:
+    """Return the entry of a question."""
+    return next((entry for entry in INDEX if name in entry.names.split()), None)
+
+
+def name_of_solution(solution: object) -> str | None:
+    """Return the question in whose folder a solution's type is defined."""
+    home = f"{type(solution).__module__}."
+    owners = (entry for entry in INDEX if home.startswith(f"regretless.{entry.folder}."))
+    return next((entry.names.split()[0] for entry in owners), None)

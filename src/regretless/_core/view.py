@@ -1,0 +1,340 @@
+"""An answer as sentences, tables and charts. This is plain data, which every renderer draws."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from numpy import float64
+    from numpy.typing import NDArray
+
+    Floats = NDArray[float64]
+
+N_COLOURS = 6
+
+
+class Label(str):
+    """A user's own words inside a sentence, which the page sets apart from ours."""
+
+    __slots__ = ()
+
+
+Sentence = Sequence[str]
+"""Pieces to be run together, some of them `Label`s."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of text, the most important first. The first `labels` columns are words.
+
+    A screen shows `brief` rows, and a page folds the rest. Long tables give their rows lazily,
+    with their `total`, so that only those shown are formatted.
+    """
+
+    header: Sequence[str]
+    rows: Iterable[Sequence[str]]
+    labels: int = 1
+    title: str = "The answer"
+    brief: int = 25
+    total: int | None = None
+
+
+@dataclass(frozen=True)
+class Bar:
+    """One bar. `length` runs from 0 to 1; `detail` stands beside the value, less prominently."""
+
+    label: str
+    length: float
+    value: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Bars:
+    """A small bar chart. `rest` accounts for the bars that are not drawn."""
+
+    title: str
+    aside: str
+    colour: str
+    bars: Sequence[Bar]
+    rest: str = ""
+    faint: bool = False
+
+
+@dataclass(frozen=True)
+class BarCharts:
+    """Bar charts side by side, under an optional heading."""
+
+    charts: Sequence[Bars]
+    heading: Sentence = ()
+    compact: bool = False
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A matrix of shades from 0 to 1, drawn with a pixel for each."""
+
+    shades: "Floats"
+    caption: str
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """A grid of pictures. Each row has a name, a colour, and a picture for each column."""
+
+    columns: Sequence[str]
+    rows: Sequence[tuple[str, str, Sequence[Picture]]]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One cell of a heat map. `heat` runs from 0 to 1, and is None where there is no value."""
+
+    text: str
+    heat: float | None
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The head of a row or column: one or more labels, and a remark under them."""
+
+    labels: Sequence[str]
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Whose choices run along one side of a heat map, and those choices."""
+
+    names: Sequence[str]
+    headings: Sequence[Heading]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeatMap:
+    """A table of shaded numbers. `picture` shows all of a table that is too large to print."""
+
+    title: Sentence
+    colour: str
+    rows: Axis
+    columns: Axis
+    cells: Sequence[Sequence[Cell]]
+    scale: tuple[str, str]
+    picture: Picture | None = None
+
+
+@dataclass(frozen=True)
+class HeatMaps:
+    """Heat maps side by side."""
+
+    maps: Sequence[HeatMap]
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A term, its value, and what that means."""
+
+    term: str
+    value: str
+    meaning: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A list of terms and values."""
+
+    facts: Sequence[Fact]
+
+
+@dataclass(frozen=True)
+class Remarks:
+    """A list of sentences."""
+
+    remarks: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Series:
+    """A line, with an optional band from a lower to an upper edge. NaN leaves a gap."""
+
+    name: str
+    x: "Floats"
+    y: "Floats"
+    band: "tuple[Floats, Floats] | None" = None
+    style: Literal["line", "points", "steps"] = "line"
+    look: int | None = None
+    """Picks the colour and dashes, to keep them across charts. The default is the position."""
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A line chart."""
+
+    series: Sequence[Series]
+    x_title: str
+    y_title: str
+    log_x: bool = False
+    log_y: bool = False
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """Each improvement of a bound, as seconds, bound and method, and when the search ended."""
+
+    history: Sequence[tuple[float, float, str]]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Stroke:
+    """A line through points of a `Drawing`. With a `fill`, it is closed and shaded that opaque."""
+
+    points: Sequence[tuple[float, float]]
+    colour: str = "faint"
+    width: float = 1.0
+    dashed: bool = False
+    fill: float = 0.0
+    opacity: float = 1.0
+
+
+@dataclass(frozen=True)
+class Dot:
+    """A disc in a `Drawing`."""
+
+    x: float
+    y: float
+    radius: float
+    colour: str = "ink"
+    opacity: float = 1.0
+
+
+@dataclass(frozen=True)
+class Text:
+    """Words in a `Drawing`, standing on `y`. If they were shortened, `whole` has them all."""
+
+    x: float
+    y: float
+    text: str
+    colour: str = "ink"
+    align: Literal["start", "middle", "end"] = "middle"
+    size: float = 12.0
+    bold: bool = False
+    opacity: float = 1.0
+    whole: str = ""
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A free drawing, such as a tree or a map, in pixels from the top left. Later marks cover.
+
+    A colour is `colour(position)`, "ink", "muted", "faint", "rule", "well", "paper" or "good".
+    """
+
+    width: float
+    height: float
+    marks: Sequence[Stroke | Dot | Text]
+    description: str
+
+
+Chart = BarCharts | HeatMaps | Pictures | Lines | Convergence | Drawing
+Figure = Chart | Table | Facts | Remarks | Any  # OLD PATH: drop Any with the areas' own templates.
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading, a paragraph on how to read it, the figures, and what they leave out."""
+
+    title: str
+    figures: Sequence[Figure] = ()
+    intro: Sentence = ()
+    left_out: str = ""
+    place: Literal["full", "half", "tall"] = "full"
+    """On a wide screen, two halves share a row, and a tall section stands beside two halves."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """What to show of a result, an audit or a problem. Make a new one for each drawing of it.
+
+    A terminal prints `notes`, `body`, `alarms` and `promise`. A notebook adds the headline, and a
+    page everything else. `plot` draws the charts.
+    """
+
+    headline: str = ""
+    """The verdict itself, such as "Ship B", without a full stop."""
+    body: Sequence[str | Table] = ()
+    """The answer. An empty string is a blank line, and a page does not repeat the headline."""
+    promise: str = ""
+    """One plain sentence on what is guaranteed."""
+    notes: Sequence[str] = ()
+    """How the input was read. A `Result` adds its own."""
+    alarms: Sequence[str] = ()
+    """What a reader must know before acting. A certificate adds what it assumes."""
+    title: str = ""
+    """The problem's own name. A command falls back on its file's."""
+    about: str = ""
+    """The problem's kind and size."""
+    summary: Sequence[Sentence] = ()
+    """Sentences that stand in for the tables under a page's headline."""
+    charts: Callable[[], Iterable[Section]] = tuple
+    """Called only for a page or a plot."""
+    facts: Sequence[Fact] = ()
+    """Further lines for the certificate's section."""
+    meaning: str = ""
+    """Explains the certificate's measure, if that of the `Question` does not."""
+    status: str = ""
+    """A result's status, "passed" or "failed". It gives the badge and its tone."""
+    closing: Callable[[], Iterable[Section]] = tuple
+    """The sections that end a page. The certificate fills this in."""
+
+
+class Shown:
+    """Anything with a `View`. The renderers stand on the top floor, so they are found by name."""
+
+    __slots__ = ()
+
+    def _view(self) -> View:
+        raise NotImplementedError
+
+    def plot(self) -> Any:
+        """Return the charts as a Matplotlib figure. This needs the extra `report`."""
+        return import_module("regretless._report").figure(self._view())
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the page to an .html file, or its charts to an .svg, .png or .pdf file."""
+        import_module("regretless._report").write(self._view(), path)
+
+    def _repr_html_(self) -> str:
+        return str(import_module("regretless._report").notebook(self._view()))
+
+
+def colour(position: int) -> str:
+    """Return the colour of everything about one player, arm or method."""
+    return f"c{position % N_COLOURS}"
+
+
+def table_of(rows: Iterator[Sequence[Any]], title: str = "The answer") -> Table:
+    """Show a solution's own rows, whose first is the header, where they need no other wording."""
+    header, first = next(rows), next(rows, None)
+    words = [isinstance(cell, str) for cell in first or ()]
+    texts = (
+        [f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in row]
+        for part in ([first] if first else [], rows)
+        for row in part
+    )
+    names = [str(name).replace("_", " ").capitalize() for name in header]
+    return Table(names, texts, [*words, False].index(False), title)
+
+
+def duration(seconds: float) -> str:
+    """Write a time in the unit that suits it.
+
+    >>> duration(0.00123), duration(12.34), duration(4000.0)
+    ('1.2 ms', '12.3 s', '4,000 s')
+    """
+    if seconds < 0.1:
+        return f"{round(1000 * seconds, 1 if seconds < 0.01 else 0) or 0.1:g} ms"
+    return f"{seconds:.3g} s" if seconds < 100 else f"{seconds:,.0f} s"

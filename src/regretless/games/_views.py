@@ -1,0 +1,418 @@
+"""What the reports on tables and trees have in common: mixes and payoffs, in bars and words."""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import numpy as np
+
+from regretless._core.view import (
+    Axis,
+    Bar,
+    BarCharts,
+    Bars,
+    Cell,
+    Fact,
+    Heading,
+    HeatMap,
+    HeatMaps,
+    Label,
+    Picture,
+    Section,
+    Sentence,
+    Table,
+    colour,
+)
+from regretless._io.display import amount, brief_percent, percent
+from regretless._io.labels import counted
+from regretless._numerics import exact as exact_numbers
+from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.exact import fraction_text
+from regretless.games._either import Game
+from regretless.games._equilibria import Equilibria
+from regretless.games._equilibrium import Equilibrium
+from regretless.games._pure_equilibria import PureEquilibria
+from regretless.games._strategic import StrategicGame
+from regretless.games._trees.game import ExtensiveGame
+
+MOST_PLAYERS = 12
+_MOST_AXES = 8
+_MOST_ACTIONS = 25
+_LONGEST_FRACTION = 24
+_MOST_ACTIONS_IN_WORDS = 3
+_SHORTEST_TOP_BAR = 0.2
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The parts of a page that depend on the question."""
+
+    headline: str
+    sentences: Sequence[Sentence]
+    sections: Sequence[Section]
+    facts: Sequence[Fact] = ()
+
+
+def greatest(weights: Floats, most: int) -> Indices:
+    """Return the positions of the greatest weights, in their own order. Ties go to the first."""
+    return np.sort(np.argsort(-weights, kind="stable")[:most])
+
+
+def short_fraction(value: Fraction | None) -> str:
+    """Write a fraction, unless it is whole and so adds nothing, or is too long to read."""
+    if value is None or value.denominator == 1:
+        return ""
+    text = fraction_text(value)
+    return text if len(text) <= _LONGEST_FRACTION else ""
+
+
+def payoff_text(payoff: float, spread: float, exact: Fraction | None) -> str:
+    """Write a payoff, with its fraction if it has one."""
+    fraction, decimal = short_fraction(exact), amount(payoff, spread)
+    return f"{decimal} (exactly {fraction})" if fraction else decimal
+
+
+def mix_in_words(actions: Sequence[str], mix: Floats) -> Sentence:
+    """Say "plays left" or "mixes left (40.00%) and right (60.00%)"."""
+    used = np.flatnonzero(mix).tolist()
+    if len(used) == 1:
+        return ["plays ", Label(actions[used[0]])]
+    if len(used) > _MOST_ACTIONS_IN_WORDS:
+        return [
+            f"mixes {len(used):,} actions, none more than {brief_percent(mix.max())} of the time"
+        ]
+    joints = ["mixes ", *[", "] * (len(used) - 2), " and "]
+    return [
+        piece
+        for joint, action in zip(joints, used, strict=True)
+        for piece in (joint, Label(actions[action]), f" ({brief_percent(mix[action])})")
+    ]
+
+
+def mix_bars(
+    actions: Sequence[str],
+    mix: Floats,
+    exact: Sequence[Fraction] | None,
+    *,
+    most: int,
+    unused: bool = True,
+) -> tuple[list[Bar], str]:
+    """Return bars for the most played actions, and a sentence on the rest.
+
+    With `unused`, actions that are never played get a bar if all fit, or else a mention.
+    """
+    used = int(np.count_nonzero(mix))
+    shown = greatest(mix, most if unused and mix.size <= most else min(most, used))
+    full = 1.0
+    if used > most:
+        shown = shown[np.argsort(-mix[shown], kind="stable")]
+        full = float(mix.max()) if mix.max() < _SHORTEST_TOP_BAR else 1.0
+    bars = [
+        Bar(
+            actions[a],
+            mix[a] / full,
+            brief_percent(mix[a]),
+            short_fraction(exact[a] if exact else None),
+        )
+        for a in shown
+    ]
+    rest = []
+    if used > most:
+        share = brief_percent(float(np.delete(mix, shown).sum()))
+        rest.append(f"{counted(used - most, 'more action')} with {share} in all")
+    if unused and mix.size > max(most, used):
+        rest.append(f"{counted(mix.size - used, 'action')} never played")
+    scale = f"A full bar is {percent(full)}. " if full < 1 else ""
+    return bars, f"{scale}Not shown: {'; '.join(rest)}." if rest else ""
+
+
+def players_left_out(players: int, most: int = MOST_PLAYERS) -> str:
+    """Say how many players did not fit."""
+    return f"{counted(players - most, 'more player')}." if players > most else ""
+
+
+_MOST_IF_WHOLE = 12
+_MOST_IF_CUT = 7
+_MOST_MAPS = 4
+_MOST_PIXELS = 160
+
+Choice = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class _Play:
+    """What decides which cells are shown and which are outlined."""
+
+    game: StrategicGame
+    equilibria: Sequence[Equilibrium]
+    weights: Sequence[Floats]
+    odds: bool
+
+
+def payoff_section(
+    game: StrategicGame, equilibria: Sequence[Equilibrium] = (), *, odds: bool = False
+) -> Section:
+    """Draw a map per player. With `odds`, headings carry the one equilibrium's probabilities."""
+    weights = [
+        sum((one.strategies[player] for one in equilibria), np.zeros(size))
+        for player, size in enumerate(game.shape)
+    ]
+    play = _Play(game, equilibria, weights, odds)
+    players = range(1 if game._is_zero_sum else min(len(game.shape), _MOST_MAPS))
+    maps = [_heat_map(play, player) for player in players]
+    intro = ["The stronger the colour, the higher the payoff."]
+    if game._is_zero_sum:
+        other = Label(game._player_names[1])
+        intro += [" Interests are opposed, so ", other, " does best where it is weakest."]
+    if any(cell.marked for one in maps for row in one.cells for cell in row):
+        when = "these strategies can lead to" if odds else "occur in an equilibrium listed above"
+        intro.append(f" Outlined cells are those that {when}.")
+    left_out = players_left_out(len(game.shape), _MOST_MAPS)
+    if (cells := min(len(one.cells) * len(one.cells[0]) for one in maps)) < game._cells:
+        which = "most played actions, and then the first," if equilibria else "first actions"
+        cut = f"all but {cells:,} of the {game._cells:,} cells. The {which} are shown."
+        left_out = f"{cut} Also {left_out}" if left_out else cut
+    return Section("Payoffs", [HeatMaps(maps)], intro, left_out)
+
+
+def _heat_map(play: _Play, player: int) -> HeatMap:
+    """Two players keep the table's own layout. With more, each gets the rows of their own map."""
+    game, table = play.game, play.game._tables[player]
+    down = 0 if len(game.shape) == 2 else player
+    across = [other for other in range(len(game.shape)) if other != down]
+    most = _MOST_IF_WHOLE
+    if max(game.shape[down], game._cells // game.shape[down]) > most:
+        most = _MOST_IF_CUT
+    rows = [(int(action),) for action in greatest(play.weights[down], most)]
+    columns = _likeliest([play.weights[other] for other in across], most)
+    cells = [[_cell(play, player, c[:down] + r + c[down:]) for c in columns] for r in rows]
+    if play.odds and all(cell.marked for row in cells for cell in row):
+        cells = [[replace(cell, marked=False) for cell in row] for row in cells]  # None stands out.
+    ends = (table.sign * (end + float(table.offset)) for end in (table.low, table.high))
+    low, high = (amount(end, table.spread) for end in sorted(ends))
+    partial = len(game.shape) == 2 and len(rows) * len(columns) < game._cells
+    picture = _overview(game, player) if partial else None
+    return HeatMap(
+        title=["What ", Label(game._player_names[player]), " gets"],
+        colour=colour(player),
+        rows=_axis(play, [down], rows),
+        columns=_axis(play, across, columns),
+        cells=cells,
+        scale=(low, high),
+        picture=picture,
+    )
+
+
+def _likeliest(weights: Sequence[Floats], most: int) -> list[Choice]:
+    """Return the likeliest combinations of some players' actions, without listing them all."""
+    best: list[tuple[float, Choice]] = [(1.0, ())]
+    for own in weights:
+        actions = greatest(own, most).tolist()
+        longer = [(weight * own[a], (*choice, a)) for weight, choice in best for a in actions]
+        best = heapq.nlargest(most, longer, key=lambda pair: pair[0])
+    return sorted(choice for _, choice in best)
+
+
+def _cell(play: _Play, player: int, cell: Choice) -> Cell:
+    table = play.game._tables[player]
+    played = any(
+        all(mix[action] > 0 for mix, action in zip(one.strategies, cell, strict=True))
+        for one in play.equilibria
+    )
+    return Cell(amount(float(table.floats(cell)), table.spread), float(table.unit(cell)), played)
+
+
+def _axis(play: _Play, players: Sequence[int], choices: Sequence[Choice]) -> Axis:
+    headings = []
+    for choice in choices:
+        pairs = list(zip(players, choice, strict=True))
+        odds = math.prod(play.weights[player][action] for player, action in pairs)
+        labels = [play.game._action_names[player][action] for player, action in pairs]
+        headings.append(Heading(labels, brief_percent(odds) if play.odds and pairs else ""))
+    return Axis([play.game._player_names[player] for player in players], headings)
+
+
+def _overview(game: StrategicGame, player: int) -> Picture:
+    """Sample the table: averages of blocks would blur a large one to a single shade."""
+    down, across = (math.ceil(size / _MOST_PIXELS) for size in game.shape)
+    heat = game._tables[player].unit(np.s_[::down, ::across])
+    caption = "The whole table, in its own order"
+    if heat.shape != game.shape:
+        caption += f", sampled at {heat.shape[0]:,} rows and {heat.shape[1]:,} columns"
+    return Picture(heat, f"{caption}.")
+
+
+_MOST_BARS = 12
+_MOST_COLUMNS_IN_A_HALF = 4
+_MOST_BARS_IN_A_LIST = 6
+_MOST_EQUILIBRIA = 30
+_MOST_CORNERS = 8
+_MOST_PURE = 50
+_MAY_BE_MORE = "The search did not finish, so there may be others."
+
+
+def one_equilibrium(game: StrategicGame, solution: Equilibrium, headline: str) -> Answer:
+    """Describe one mixed strategy per player."""
+    players = range(min(len(game.shape), MOST_PLAYERS))
+    charts = [_chart(game, solution, player, listed=False) for player in players]
+    intro = "How often each player should pick each action, at random and unseen by the others."
+    payoffs = payoff_section(game, [solution], odds=True)
+    left_out = players_left_out(len(game.shape))
+    strategies = Section("Strategies", [BarCharts(charts)], [intro], left_out)
+    if game._is_zero_sum and game.shape[1] <= _MOST_COLUMNS_IN_A_HALF:
+        strategies, payoffs = replace(strategies, place="half"), replace(payoffs, place="half")
+    sentences = [_in_words(game, solution, player) for player in players]
+    return Answer(headline, sentences, [strategies, payoffs])
+
+
+def all_equilibria(game: StrategicGame, solution: Equilibria) -> Answer:
+    """Describe the extreme equilibria, component by component."""
+    order = [
+        (index, number, len(component))
+        for number, component in enumerate(solution.components, start=1)
+        for index in (component if len(solution) <= _MOST_EQUILIBRIA else component[:_MOST_CORNERS])
+    ][:_MOST_EQUILIBRIA]
+    figures = [
+        BarCharts(
+            [_chart(game, solution[index], player, listed=True) for player in (0, 1)],
+            [Label(f"Equilibrium {index + 1}"), _place(number, corners, solution.complete)],
+        )
+        for index, number, corners in order
+    ]
+    intro = "Each equilibrium gives a strategy to both players. Unused actions are not listed."
+    listing = Section("Equilibria", figures, [intro], _unlisted(len(solution), len(order)))
+    payoffs = payoff_section(game, [solution[index] for index, *_ in order])
+    return Answer(
+        _count(len(solution), "extreme", solution.complete),
+        [[_components_in_words(solution) if solution.complete else _MAY_BE_MORE]],
+        [listing, payoffs] if order else [payoffs],
+    )
+
+
+def pure_equilibria(game: StrategicGame, solution: PureEquilibria) -> Answer:
+    """Describe the equilibria in which nobody mixes."""
+    shown = [solution[index] for index in range(min(len(solution), _MOST_PURE))]
+    names = [Label(name) for name in game._player_names[:MOST_PLAYERS]]
+    rows = [
+        [
+            *(game._action_names[i][action] for i, action in enumerate(profile[:MOST_PLAYERS])),
+            *(amount(one.payoffs[i], game._tables[i].spread) for i in range(len(names))),
+        ]
+        for profile, one in zip(solution.profiles, shown, strict=False)
+    ]
+    header = [name + verb for verb in (" plays", " gets") for name in names]
+    left_out = f"{_unlisted(len(solution), len(shown))} {players_left_out(len(game.shape))}".strip()
+    listing = Section(
+        "Equilibria", [Table(header, rows, len(names), brief=len(rows))], left_out=left_out
+    )
+    words = (
+        "In a pure equilibrium each player picks one action, and nobody gains by switching alone."
+        if shown
+        else "Whichever actions are picked, some player gains by switching."
+    )
+    payoffs = payoff_section(game, shown)
+    return Answer(
+        _count(len(solution), "pure", solution.complete),
+        [[words if solution.complete else _MAY_BE_MORE]],
+        [listing, payoffs] if shown else [payoffs],
+    )
+
+
+def _payoff(game: StrategicGame, solution: Equilibrium, player: int) -> str:
+    exact = solution.exact.payoffs[player] if solution.exact else None
+    return payoff_text(solution.payoffs[player], game._tables[player].spread, exact)
+
+
+def _chart(game: StrategicGame, solution: Equilibrium, player: int, listed: bool) -> Bars:
+    bars, rest = mix_bars(
+        game._action_names[player],
+        solution.strategies[player],
+        solution.exact.strategies[player] if solution.exact else None,
+        most=_MOST_BARS_IN_A_LIST if listed else _MOST_BARS,
+        unused=not listed,
+    )
+    aside = f"expects {_payoff(game, solution, player)}"
+    return Bars(game._player_names[player], aside, colour(player), bars, rest)
+
+
+def _in_words(game: StrategicGame, solution: Equilibrium, player: int) -> Sentence:
+    play = mix_in_words(game._action_names[player], solution.strategies[player])
+    name = Label(game._player_names[player])
+    return [name, " ", *play, f", and expects a payoff of {_payoff(game, solution, player)}."]
+
+
+def _count(count: int, kind: str, complete: bool) -> str:
+    found = counted(count, f"{kind} equilibrium", f"{kind} equilibria")
+    if not complete:
+        return f"An unfinished list: {found} so far"
+    return f"The game has {found if count else f'no {kind} equilibrium'}"
+
+
+def _components_in_words(solution: Equilibria) -> str:
+    continua = sum(len(component) > 1 for component in solution.components)
+    if not continua:
+        return "It has no other equilibrium, pure or mixed."
+    return (
+        f"They form {counted(len(solution.components), 'connected component')}, {continua:,} of "
+        "them with infinitely many equilibria. The extreme ones are the corners of those sets; "
+        "every other equilibrium lies between corners."
+    )
+
+
+def _place(component: int, corners: int, complete: bool) -> str:
+    if corners > 1:
+        return f", one of {corners:,} corners of component {component}"
+    return f", alone in component {component}{'' if complete else ' so far'}"
+
+
+def _unlisted(count: int, shown: int) -> str:
+    return f"{count - shown:,} of the {count:,} equilibria." if count > shown else ""
+
+
+def size_of(game: Game) -> str:
+    """Say what kind of game it is, and how large."""
+    players = counted(len(game.players), "player")
+    if isinstance(game, ExtensiveGame):
+        infosets = counted(len(game._tree.decisions.labels), "information set")
+        size = f"A game tree with {players}, {counted(game.n_nodes, 'node')} and {infosets}"
+    elif 1 < len(game.shape) <= _MOST_AXES:
+        shape = " \N{MULTIPLICATION SIGN} ".join(f"{size:,}" for size in game.shape)
+        size = f"A game with {players} and {shape} actions"
+    else:
+        size = f"A game with {players} and {counted(game._cells, 'outcome')}"
+    return size
+
+
+def strategy_table(game: StrategicGame, solution: Equilibrium) -> Table:
+    """Give each player's mix. If some have many actions, a screen gets only their likeliest."""
+    exact, small = solution.exact, max(game.shape) <= _MOST_BARS
+    orders = [
+        np.arange(m.size) if small else np.argsort(-m, kind="stable") for m in solution.strategies
+    ]
+    counts = [
+        m.size if small else min(int(np.count_nonzero(m)), _MOST_ACTIONS)
+        for m in solution.strategies
+    ]
+
+    def rows(player: int, actions: Indices) -> Iterator[list[str]]:
+        name = game._player_names[player]
+        payoff = amount(solution.payoffs[player], game._tables[player].spread)
+        if exact and exact.payoffs[player].denominator > 1:
+            payoff = f"{exact_numbers.short_fraction(exact.payoffs[player])} = {payoff}"
+        for a in actions:
+            fraction = [exact_numbers.short_fraction(exact.strategies[player][a])] if exact else []
+            chance = percent(solution.strategies[player][a])
+            yield [name, game._action_names[player][a], chance, *fraction, payoff]
+            name = payoff = ""
+
+    parts = [
+        (i, order[:count]) for i, (order, count) in enumerate(zip(orders, counts, strict=True))
+    ]
+    parts += [
+        (i, order[count:]) for i, (order, count) in enumerate(zip(orders, counts, strict=True))
+    ]
+    header = ["Player", "Action", "Probability", *["Exactly"] * bool(exact), "Expected payoff"]
+    every = (row for part in parts for row in rows(*part))
+    return Table(header, every, 2, "Every action", sum(counts), sum(game.shape))
