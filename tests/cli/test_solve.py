@@ -95,7 +95,7 @@ def test_standard_input_and_labels_beyond_a_windows_code_page():
 INTERRUPT = """
 import signal, sys
 from regretless import _cli
-from regretless.games._nash import newton
+from regretless.games._nash.methods import newton
 descend = newton.descend
 def rough_then_interrupt(game, x, smoothing, reach, weight, steps):
     newton.descend = lambda *arguments: signal.raise_signal(signal.SIGINT)

@@ -21,8 +21,8 @@ from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._io import flags as options
 from regretless._io.flags import Amount, File, Flag, Jobs, Output, Scheduler, require_workers
-from regretless.games._either import Game
 from regretless.games._flags import AS_DETECTED, Concept, GameReading
+from regretless.games._game import Game
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from regretless._io.source import name_of, open_source
 from regretless._io.workers import workers
 from regretless._io.writing import write_whole
 from regretless._numerics.parallel import IN_FLIGHT, ordered_map
-from regretless.games._either import Game
+from regretless.games._game import Game
 
 _BEST_TO_WORST = (Exit.ANSWERED, Exit.LIMIT, Exit.BAD_INPUT)
 _NAMED = ("builtin:", "openspiel:")

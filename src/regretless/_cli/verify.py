@@ -19,9 +19,9 @@ from regretless._io import flags as options
 from regretless._io.flags import Amount, File, Flag, Output
 from regretless.games._check.audits import Claim, check_profiles
 from regretless.games._check.completeness import UNDECIDED
-from regretless.games._either import Game
 from regretless.games._flags import AS_DETECTED, Concept, GameReading
 from regretless.games._formats import read_answer
+from regretless.games._game import Game
 
 
 def verify(

@@ -6,11 +6,15 @@ from regretless._core.lazy import on_first_use
 from regretless.games._all_nash import all_nash
 from regretless.games._bayesian import bayesian_game
 from regretless.games._check import check
-from regretless.games._equilibria import Equilibria
-from regretless.games._equilibrium import Equilibrium, ExactEquilibrium, Regularization
+from regretless.games._equilibrium import (
+    Equilibria,
+    Equilibrium,
+    ExactEquilibrium,
+    PureEquilibria,
+    Regularization,
+)
 from regretless.games._formats import read, write
 from regretless.games._one_nash import nash
-from regretless.games._pure_equilibria import PureEquilibria
 from regretless.games._pure_nash import pure_nash
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.builtin import kuhn_poker, leduc_poker, liars_dice

@@ -10,7 +10,7 @@ from regretless import games
 from regretless._core.errors import InputError
 from regretless._io.flags import QUESTION, READING, DecimalMark, MaxCells, given
 from regretless._io.labels import key
-from regretless.games._either import Game
+from regretless.games._game import Game
 
 Concept = Annotated[
     Literal["nash", "pure", "correlated", "coarse-correlated", "stackelberg", "quantal", "sink"],

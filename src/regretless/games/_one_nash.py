@@ -10,8 +10,8 @@ from regretless._core.result import Result
 from regretless._core.run import Interrupted, Progress, Seed
 from regretless.games import _nash
 from regretless.games._checkers import regret, tree_regret
-from regretless.games._either import Game, require_game
 from regretless.games._equilibrium import Equilibrium
+from regretless.games._game import Game, require_game
 from regretless.games._payoffs import LARGEST_PAYOFF
 from regretless.games._strategic import StrategicGame
 from regretless.games._tree_nash.question import tree_nash

@@ -11,9 +11,9 @@ from regretless._core.run import Progress, Verdict, drive
 from regretless._numerics.arrays import Indices, frozen
 from regretless.games._checkers.pure import are_equilibria
 from regretless.games._checkers.regret import MEASURE
-from regretless.games._either import Game, as_table
-from regretless.games._nash.pure import stable_cells
-from regretless.games._pure_equilibria import PureEquilibria
+from regretless.games._equilibrium import PureEquilibria
+from regretless.games._game import Game, as_table
+from regretless.games._nash.methods.tables import stable_cells
 from regretless.games._strategic import StrategicGame
 
 Candidates = tuple[Indices, bool]

@@ -30,10 +30,8 @@ from regretless._io.labels import counted
 from regretless._numerics import exact as exact_numbers
 from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.exact import fraction_text
-from regretless.games._either import Game
-from regretless.games._equilibria import Equilibria
-from regretless.games._equilibrium import Equilibrium
-from regretless.games._pure_equilibria import PureEquilibria
+from regretless.games._equilibrium import Equilibria, Equilibrium, PureEquilibria
+from regretless.games._game import Game
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.game import ExtensiveGame
 

@@ -28,8 +28,8 @@ from regretless._io.display import amount, percent
 from regretless._io.flags import Amount, File, Output
 from regretless._io.labels import quoted
 from regretless.games._correlated import CorrelatedEquilibrium, coarse_correlated, correlated, files
-from regretless.games._either import as_table
 from regretless.games._flags import AS_DETECTED, Concept, GameReading
+from regretless.games._game import as_table
 
 _Term = Annotated[str | None, Parameter(group=options.QUESTION)]
 

@@ -26,8 +26,8 @@ from regretless._io.flags import Amount, File, Output
 from regretless._io.labels import counted
 from regretless._io.source import open_source
 from regretless.games._checkers.better_responses import MAX_MOVES
-from regretless.games._either import as_table
 from regretless.games._flags import AS_DETECTED, GameReading
+from regretless.games._game import as_table
 from regretless.games._sinks import SinkEquilibria, sink
 from regretless.games._sinks.audit import read_claim
 from regretless.games._sinks.profiles import read_prior

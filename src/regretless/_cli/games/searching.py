@@ -12,7 +12,7 @@ from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._core.run import Interrupted
 from regretless._io import flags as options
-from regretless.games._either import Game
+from regretless.games._game import Game
 
 Search = Parameter(group=options.SEARCH)
 MethodName = Annotated[str, Search]

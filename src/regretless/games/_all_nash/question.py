@@ -9,8 +9,8 @@ from regretless._core.result import Result
 from regretless._core.run import Interrupted, Progress, drive
 from regretless.games._all_nash.vertex_enumeration import vertex_enumeration
 from regretless.games._checkers.enumeration import Batch, Ledger
-from regretless.games._either import Game, as_table, require_game
-from regretless.games._equilibria import Equilibria
+from regretless.games._equilibrium import Equilibria
+from regretless.games._game import Game, as_table, require_game
 from regretless.games._strategic import StrategicGame
 
 METHODS: tuple[Proposer[StrategicGame, Batch], ...] = (

@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import Any
 
+from regretless._core import index
 from regretless._core.certificate import Audit
 from regretless._core.errors import InputError, non_negative, whole
 from regretless._io import answers
 from regretless.games._check.audits import Claim, check_profiles
-from regretless.games._check.profiles import claims_all, profiles_of
-from regretless.games._check.tree_profiles import tree_profile
-from regretless.games._either import as_table, require_game
+from regretless.games._formats.answers import claims_all, profiles_of, tree_profile
+from regretless.games._game import as_table, require_game
 from regretless.games._trees.game import ExtensiveGame
 
 _QUESTIONS = ("nash", "all_nash", "pure_nash")
@@ -18,7 +18,6 @@ _OWN_AUDITS = {
     "stackelberg": ("_stackelberg", {"leader", "prior", "margin", "time_limit"}),
     "correlated": ("_correlated", {"objective", "costs"}),
     "coarse_correlated": ("_correlated", {"objective", "costs"}),
-    "quantal": ("_quantal", {"rationality", "observed"}),
     "sink": ("_sinks", {"prior", "max_moves"}),
     "rank": ("_ranking", {"players", "decimal", "sheet", "max_cells", *_MATCH_COLUMNS}),
     "optimal_offer": ("_manipulation", {"weights", "margin"}),
@@ -92,7 +91,13 @@ def check(
     >>> print(audit.findings[0])
     Column could gain 0.5 by switching to "2".
     """
-    if question not in (None, *(known := [*_QUESTIONS, *_OWN_AUDITS])):
+    loaded = answers.Answer(answer)
+    named = question or loaded.question or _SOLUTIONS.get(type(answer).__name__)
+    if named and (entry := index.find(named)) and entry.area == "games":
+        terms |= {"temperature": temperature, "decimals": decimals, "time_limit": time_limit}
+        terms["decimals"] = None if decimals is None else whole("decimals", decimals)
+        return answers.audit(named, problem, loaded, tol=tol, **terms)
+    if question not in (None, *(known := [*_QUESTIONS, "quantal", *_OWN_AUDITS])):
         raise InputError(f"question must be one of {', '.join(known)}, not {question!r}.")
     decimals = None if decimals is None else whole("decimals", decimals)
     own = answer.get("question") if isinstance(answer, dict) else getattr(answer, "question", None)
@@ -127,9 +132,6 @@ def _own_audit(
     time_limit: float | None,
     terms: dict[str, Any],
 ) -> Audit:
-    if question == "quantal":
-        terms |= {"tol": tol, "decimals": decimals, "time_limit": time_limit}
-        return answers.audit(question, problem, answer, **terms)
     package, takes = _OWN_AUDITS[question]
     if unknown := sorted(terms.keys() - takes):
         raise InputError(f"{', '.join(unknown)} does not apply to the question {question}.")

@@ -13,10 +13,11 @@ from regretless._numerics.exact import Numbers
 from regretless.games._check import rounding, tree_rounding
 from regretless.games._check.completeness import missing_equilibria, missing_pure
 from regretless.games._check.digits import radii
-from regretless.games._checkers import audit, tree_audit, tree_regret, verdict
+from regretless.games._checkers import audit, tree_audit, tree_regret
+from regretless.games._checkers import regret as verdict
 from regretless.games._checkers.regret import certificate, tolerance
-from regretless.games._either import Game
-from regretless.games._nash.penalties import hardened
+from regretless.games._game import Game
+from regretless.games._nash.methods.tables import hardened
 from regretless.games._payoffs import LARGEST_PAYOFF
 from regretless.games._softening import softened
 from regretless.games._strategic import StrategicGame

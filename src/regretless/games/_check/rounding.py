@@ -6,9 +6,7 @@ import numpy as np
 
 from regretless._numerics.arrays import Flags, Floats
 from regretless._numerics.highs import minimise
-from regretless.games._nash.derivatives import MOST_ACTIONS, Derivatives
-from regretless.games._nash.newton import finish
-from regretless.games._nash.proposal import Profile
+from regretless.games._nash.methods.newton import MOST_ACTIONS, Derivatives, Profile, finish
 from regretless.games._strategic import StrategicGame
 
 _LINEARISATIONS = 3

@@ -9,8 +9,7 @@ from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers, round_up
 from regretless.games._checkers.ceiling import Witness, attained, ceiling, negligible
 from regretless.games._checkers.obedience import overspending, temptations
-from regretless.games._checkers.regret import RELATIVE_TOLERANCE, Tolerance, certificate
-from regretless.games._checkers.verdict import as_mix
+from regretless.games._checkers.regret import RELATIVE_TOLERANCE, Tolerance, as_mix, certificate
 from regretless.games._coordination import Coordination
 from regretless.games._correlated_equilibrium import CorrelatedEquilibrium
 

@@ -22,7 +22,7 @@ from regretless.games._correlated.linear import entries
 from regretless.games._correlated.program import programs
 from regretless.games._correlated.question import best_lottery
 from regretless.games._correlated_equilibrium import CorrelatedEquilibrium
-from regretless.games._either import as_table
+from regretless.games._game import as_table
 
 _FEWEST_DECIMALS = 2
 _MOST_ENTRIES = 500_000

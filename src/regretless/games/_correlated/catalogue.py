@@ -6,12 +6,12 @@ from functools import reduce
 import numpy as np
 
 from regretless._core.question import Method, Proposer
-from regretless.games._checkers import verdict
+from regretless.games._checkers import regret as verdict
 from regretless.games._checkers.lottery import Proposal
 from regretless.games._coordination import Coordination
 from regretless.games._correlated.learning import regret_matching
 from regretless.games._correlated.linear import linear_program
-from regretless.games._nash.penalties import in_floats, methods_for
+from regretless.games._nash.methods.tables import in_floats, methods_for
 
 _MOST_SWAPS = 10**8
 

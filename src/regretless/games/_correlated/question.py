@@ -16,7 +16,7 @@ from regretless.games._coordination import Coordination, coordination
 from regretless.games._correlated.budgets import shadow_prices, thriftiest
 from regretless.games._correlated.catalogue import METHODS
 from regretless.games._correlated_equilibrium import CorrelatedEquilibrium, CostLimit
-from regretless.games._either import Game, as_table
+from regretless.games._game import Game, as_table
 
 _LEARNING = "regret_matching"
 _LEARNING_TOLERANCE = 1e-3

@@ -14,8 +14,7 @@ from regretless._io.values import categories
 from regretless._numerics.arrays import Flags
 from regretless._numerics.exact import Numbers
 from regretless.games._formats.matrix_labels import is_word
-from regretless.games._formats.placing import Answer, Draft, Roster
-from regretless.games._formats.tree_roster import TreeRoster
+from regretless.games._formats.placing import Answer, Draft, Roster, TreeRoster
 
 _INFOSET_TITLES = ("infoset", "information set", "information state", "info state")
 

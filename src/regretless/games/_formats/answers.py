@@ -1,18 +1,28 @@
 """Answers to a game, from this program or any other."""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._core.labels import distinct
+from regretless._core.result import Result
 from regretless._io.options import require_choice
 from regretless._io.reading import read_table
 from regretless._io.source import PathName, Source, open_source
 from regretless._io.spelling import MARKS
-from regretless.games._formats.answer_json import Profile, json_answers
+from regretless._numerics.convert import as_numbers
+from regretless._numerics.exact import Numbers, from_fractions
+from regretless.games._equilibrium import Equilibria, Equilibrium, ExactEquilibrium, PureEquilibria
+from regretless.games._formats.answer_json import Profile, TreeProfile, json_answers
 from regretless.games._formats.answer_tables import table_answers, tree_table_answers
-from regretless.games._formats.placing import Answer, Roster
-from regretless.games._formats.tree_json import TreeProfile
-from regretless.games._formats.tree_roster import TreeRoster
+from regretless.games._formats.placing import Answer, Roster, TreeRoster
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.decisions import Decisions
+from regretless.games._trees.equilibrium import ExactExtensiveEquilibrium, ExtensiveEquilibrium
 from regretless.games._trees.game import ExtensiveGame
 
 _HEADER = re.compile(r'(?:info|information)[ _]?(?:set|state)"? *([,;\t]) *"?action', re.IGNORECASE)
@@ -45,3 +55,149 @@ def _delimiter(source: Source) -> str | None:
     """Trust the header: names of information sets can span lines and hold any separator."""
     header = _HEADER.search(source.opening)
     return header[1] if header else None
+
+
+def profiles_of(game: StrategicGame, answer: Any, several: bool) -> list[tuple[Numbers, ...]]:
+    """Return each profile in the answer, having checked that it fits the game's shape."""
+    if isinstance(answer, Result):
+        answer = answer.solution
+    if isinstance(answer, list | tuple):
+        several = several or all(isinstance(one, Equilibrium) for one in answer)
+    else:
+        several = isinstance(answer, Equilibria | PureEquilibria)
+    return [_profile(game, one) for one in (answer if several else [answer])]
+
+
+def claims_all(answer: Any) -> bool:
+    """Whether the answer presents itself as a complete list of equilibria."""
+    solution = answer.solution if isinstance(answer, Result) else answer
+    return isinstance(solution, Equilibria | PureEquilibria) and solution.complete
+
+
+def _by_label(game: StrategicGame, answer: Equilibrium) -> Any:
+    """Return the strategies, matched by name where the answer has the game's names reordered."""
+    strategies: list[Any] = list(answer.exact.strategies if answer.exact else answer.strategies)
+    if (answer.players, answer.actions) == (game.players, game.actions):
+        return strategies
+    theirs = distinct(answer.players, "Player ")
+    named = dict(
+        zip(theirs, zip(map(distinct, answer.actions), strategies, strict=True), strict=True)
+    )
+    order = game._player_names if set(theirs) == set(game._player_names) else theirs
+    return [
+        dict(zip(*named[player], strict=True))
+        if any(set(named[player][0]) == set(own) for own in game._action_names[i : i + 1])
+        else named[player][1]
+        for i, player in enumerate(order)
+    ]
+
+
+def _profile(game: StrategicGame, answer: Any) -> tuple[Numbers, ...]:
+    if isinstance(answer, Equilibrium):
+        answer = _by_label(game, answer)
+    elif isinstance(answer, ExactEquilibrium):
+        answer = answer.strategies
+    players = game._player_names
+    named = [f'"{player}"' for player in players]
+    return tuple(map(strategy_of, per_player(answer, players), named, game._action_names))
+
+
+def per_player(answer: Any, players: Sequence[str]) -> list[Any]:
+    """Split an answer, a list or a mapping by name, into its players' strategies."""
+    if isinstance(answer, Mapping):
+        answer = in_order(answer, players, "player", missing=None)
+    if isinstance(answer, str) or not np.iterable(answer):
+        raise InputError(f"The answer must hold one strategy per player, not {answer!r}.")
+    strategies = list(answer)
+    if len(strategies) != len(players):
+        raise InputError(
+            f"The answer has {len(strategies)} strategies, but the game has {len(players)} "
+            "players. Give one for each player."
+        )
+    return strategies
+
+
+def strategy_of(given: Any, whose: str, actions: Sequence[str]) -> Numbers:
+    """Read a vector of probabilities, a mapping from action names, or one action's name."""
+    if given is None:
+        raise InputError(f"The answer has no strategy for {whose}. Add one.")
+    if isinstance(given, str):
+        given = {given: 1}
+    if hasattr(given, "items") and _is_labelled(given):
+        given = in_order(given, actions, f"action of {whose}", missing=0)
+    numbers = as_numbers(given, f"The strategy of {whose}")
+    if numbers.floats.shape != (len(actions),):
+        raise InputError(
+            f"The strategy of {whose} has shape {numbers.floats.shape}, but there are "
+            f"{len(actions)} actions. Give one probability for each."
+        )
+    return numbers
+
+
+def _is_labelled(given: Any) -> bool:
+    """A pandas Series with its default index is a plain vector."""
+    return isinstance(given, Mapping) or list(given.keys()) != list(range(len(given)))
+
+
+def in_order(given: Any, names: Sequence[str], what: str, missing: Any) -> list[Any]:
+    """List a mapping's values in the order of `names`, which must include all its keys."""
+    values = {str(key): value for key, value in given.items()}
+    if unknown := sorted(set(values) - set(names)):
+        raise InputError(
+            f'The answer names "{unknown[0]}", which is no {what}. '
+            f"The game has: {', '.join(names[:10])}{', ...' * (len(names) > 10)}."
+        )
+    return [values.get(name, missing) for name in names]
+
+
+def tree_profile(decisions: Decisions, answer: Any) -> Numbers:
+    """Return the answer's weights, having checked that it covers every information set."""
+    if isinstance(answer, Result):
+        answer = answer.solution
+    if isinstance(answer, ExtensiveEquilibrium):
+        theirs = answer._decisions
+        if (theirs.names, theirs.action_names) == (decisions.names, decisions.action_names):
+            return (
+                from_fractions(answer.exact._flat()) if answer.exact else Numbers(answer._profile)
+            )
+        answer = {
+            name: {own: answer.probabilities(own, player=i) for own in answer.infosets[i]}
+            for i, name in enumerate(theirs.player_names)
+        }
+    if isinstance(answer, ExactExtensiveEquilibrium):
+        answer = answer.strategies
+    mixes = _per_infoset(decisions, answer)
+    parts = [
+        strategy_of(mix, decisions.describe(infoset), decisions.action_names[infoset])
+        for infoset, mix in enumerate(mixes)
+    ]
+    floats = np.concatenate([np.empty(0), *(part.floats for part in parts)])
+    if all(part.source is None for part in parts) or not np.isfinite(floats).all():
+        return Numbers(floats)
+    return Numbers(floats, np.concatenate([part.fractions() for part in parts]))
+
+
+def _per_infoset(decisions: Decisions, answer: Any) -> list[Any]:
+    mixes: list[Any] = [None] * len(decisions.labels)
+    if isinstance(answer, Mapping) and not set(map(str, answer)) <= set(decisions.player_names):
+        for name, mix in answer.items():
+            mixes[decisions.find(str(name))] = mix
+        return mixes
+    players, mixes = decisions.player_names, []
+    strategies = per_player(answer, players)
+    for player, given, names in zip(
+        players, strategies, decisions.by_player(decisions.names), strict=True
+    ):
+        if given is None or isinstance(given, Mapping):
+            given = in_order(given or {}, names, f'information set of "{player}"', missing=None)
+        if (
+            isinstance(given, str)
+            or not np.iterable(given)
+            or len(given := list(given)) != len(names)
+        ):
+            raise InputError(
+                f'The strategy of "{player}" must give probabilities for each of that player\'s '
+                f"{len(names):,} information sets, as a list or by name."
+            )
+        mixes += given
+    return mixes

@@ -11,12 +11,11 @@ from regretless._core.question import Proposer
 from regretless._core.result import Result
 from regretless._core.run import Progress, Seed, Verdict, drive
 from regretless._numerics.exact import Numbers
-from regretless.games._checkers.verdict import judge, judge_exactly
+from regretless.games._checkers.regret import judge, judge_exactly
 from regretless.games._equilibrium import Equilibrium
-from regretless.games._nash.catalogue import METHODS
 from regretless.games._nash.indifference import resolve_exactly
-from regretless.games._nash.penalties import in_floats, methods_for
-from regretless.games._nash.proposal import Proposal
+from regretless.games._nash.methods.newton import Proposal
+from regretless.games._nash.methods.tables import METHODS, in_floats, methods_for
 from regretless.games._strategic import StrategicGame
 
 __all__ = ["METHODS", "nash"]

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats, Floats32, Indices, row_blocks
 from regretless._numerics.jit import kernel, subroutine
+from regretless.games._nash.methods.newton import Profile
 from regretless.games._nash.polish import polish
-from regretless.games._nash.proposal import Profile
 from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from regretless._numerics.highs import minimise
-from regretless.games._nash.proposal import Profile
+from regretless.games._nash.methods.newton import Profile
 from regretless.games._strategic import StrategicGame
 
 _INTERIOR_POINT_ACTIONS = 500

@@ -13,7 +13,7 @@ from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.exact import Numbers, from_fractions
 from regretless._numerics.exact_solve import solve_exactly
 from regretless._numerics.linear import cubic
-from regretless.games._nash.proposal import Profile
+from regretless.games._nash.methods.newton import Profile
 from regretless.games._strategic import StrategicGame
 
 Proposer = Callable[[StrategicGame, np.random.Generator], Iterator[Profile]]

@@ -18,7 +18,7 @@ import numpy as np
 from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.jit import kernel, subroutine
 from regretless.games._nash.indifference import resolve
-from regretless.games._nash.proposal import Profile
+from regretless.games._nash.methods.newton import Profile
 from regretless.games._strategic import StrategicGame
 
 _FIRST_CAP = 10

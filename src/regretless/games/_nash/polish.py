@@ -13,7 +13,7 @@ import numpy as np
 from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.linear import cubic
 from regretless._numerics.simplex import maximise
-from regretless.games._nash.proposal import Profile
+from regretless.games._nash.methods.newton import Profile
 from regretless.games._payoffs import Payoffs
 
 _DOUBTFUL_SHARE = 0.08

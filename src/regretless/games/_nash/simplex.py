@@ -7,7 +7,7 @@ import numpy as np
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats, Indices, row_blocks
 from regretless._numerics.simplex import Basis, maximise
-from regretless.games._nash.proposal import Profile
+from regretless.games._nash.methods.newton import Profile
 from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame
 

@@ -16,9 +16,9 @@ from regretless._core.run import Progress, Run, Seed, Verdict
 from regretless._io.answers import Answer
 from regretless._io.labels import quoted
 from regretless._numerics.arrays import Floats
-from regretless.games._checkers.verdict import as_mix
-from regretless.games._either import Game, as_table
-from regretless.games._nash.derivatives import MOST_ACTIONS
+from regretless.games._checkers.regret import as_mix
+from regretless.games._game import Game, as_table
+from regretless.games._nash.methods.newton import MOST_ACTIONS
 from regretless.games._quantal import checker
 from regretless.games._quantal.methods import METHODS, Proposal, Task
 from regretless.games._quantal.model import QuantalEquilibrium, counts_of, profile_of

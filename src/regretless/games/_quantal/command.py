@@ -9,8 +9,8 @@ from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._io.answers import audit
 from regretless._io.flags import QUESTION, Amount, File, Job, MethodName, Unused, require_amounts
-from regretless.games._either import as_table
 from regretless.games._flags import AS_DETECTED, Concept, GameReading
+from regretless.games._game import as_table
 from regretless.games._quantal import quantal
 from regretless.games._quantal.model import read_observed
 

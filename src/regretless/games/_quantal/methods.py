@@ -14,8 +14,7 @@ from regretless._core.question import Method, Proposer
 from regretless._numerics.arrays import Floats
 from regretless._numerics.continuation import corrected
 from regretless._numerics.linear import cubic, solve
-from regretless.games._nash.derivatives import MOST_ACTIONS, Derivatives
-from regretless.games._nash.logit import logit_equations
+from regretless.games._nash.methods.newton import MOST_ACTIONS, Derivatives, logit_equations
 from regretless.games._strategic import StrategicGame
 
 _STEPS = 20_000

@@ -15,11 +15,11 @@ from regretless._io.reading import read_table
 from regretless._io.source import open_source
 from regretless._io.table import Table
 from regretless._numerics.arrays import Floats, frozen
-from regretless.games._check.profiles import per_player, profiles_of, strategy_of
 from regretless.games._equilibrium import Equilibrium
 from regretless.games._formats import keyed
 from regretless.games._formats.answer_json import Profile, json_answers
 from regretless.games._formats.answer_tables import table_answers
+from regretless.games._formats.answers import per_player, profiles_of, strategy_of
 from regretless.games._formats.placing import Roster
 from regretless.games._strategic import StrategicGame
 

@@ -18,7 +18,7 @@ from regretless._numerics.arrays import Floats
 from regretless._numerics.convert import as_numbers
 from regretless.games._checkers.better_responses import MAX_MOVES, Graph, better_responses
 from regretless.games._checkers.sink_limit import MEASURE, TOLERANCE, limit
-from regretless.games._either import as_table
+from regretless.games._game import as_table
 from regretless.games._sinks.catalogue import METHODS
 from regretless.games._sinks.profiles import Profiles, as_prior, read_listed
 from regretless.games._sinks.solution import SinkEquilibria

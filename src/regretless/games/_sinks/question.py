@@ -12,7 +12,7 @@ from regretless._core.run import Progress, Verdict, drive
 from regretless._numerics.arrays import frozen
 from regretless.games._checkers.better_responses import MAX_MOVES, better_responses
 from regretless.games._checkers.sink_limit import TOLERANCE, Witness, limit
-from regretless.games._either import Game, as_table
+from regretless.games._game import Game, as_table
 from regretless.games._sinks.catalogue import METHODS
 from regretless.games._sinks.profiles import as_prior
 from regretless.games._sinks.solution import SinkEquilibria

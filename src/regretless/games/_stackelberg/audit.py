@@ -13,8 +13,8 @@ from regretless._core.result import Result
 from regretless._io.display import amount
 from regretless._io.labels import Names, quoted
 from regretless._numerics.arrays import ROUNDOFF, Floats
-from regretless.games._check.profiles import strategy_of
 from regretless.games._checkers.commitment import MEASURE, Standing, shortfalls
+from regretless.games._formats.answers import strategy_of
 from regretless.games._leading import Leading, unit_margin
 from regretless.games._payoffs import Payoffs
 from regretless.games._stackelberg.origami import Defence

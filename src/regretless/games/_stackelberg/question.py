@@ -14,7 +14,7 @@ from regretless._core.run import Progress, Verdict, drive
 from regretless._numerics.arrays import frozen
 from regretless.games._checkers import commitment, coverage
 from regretless.games._checkers.commitment import Proposal, Standing
-from regretless.games._either import Game
+from regretless.games._game import Game
 from regretless.games._leading import Leading
 from regretless.games._security import SecurityGame
 from regretless.games._stackelberg.branching import best_pure

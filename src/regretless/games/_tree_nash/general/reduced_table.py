@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless._core.question import choose
 from regretless._numerics.exact import Numbers
-from regretless.games._nash.catalogue import METHODS
+from regretless.games._nash.methods.tables import METHODS
 from regretless.games._strategic import StrategicGame
 from regretless.games._tree_nash.general.derivatives import affordable
 from regretless.games._tree_nash.general.lemke import solve_with

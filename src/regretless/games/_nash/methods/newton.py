@@ -1,14 +1,24 @@
-"""Each action's expected payoff and its derivatives, for many profiles at once."""
+"""What the methods hand to the checker."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats
-from regretless.games._nash.proposal import Profile
+from regretless._numerics.complementarity import descend, random_scales
+from regretless._numerics.continuation import follow
+from regretless._numerics.exact import Numbers
 from regretless.games._strategic import StrategicGame
+
+Profile = tuple[Floats, ...]
+"""Weights on each player's actions. They need not be normalised."""
+
+Proposal = Profile | tuple[Numbers, ...]
+"""A profile in floats, or in fractions from a method that works exactly."""
+
 
 MOST_ACTIONS = 5000
 """Beyond this many actions in all, the square matrices of slopes would take gigabytes."""
@@ -81,3 +91,66 @@ def _joint_weights(mixes: list[Floats], count: int) -> list[Floats]:
     for mix in reversed(mixes):
         joint.append((mix[:, :, None] * joint[-1][:, None, :]).reshape(count, -1))
     return joint[::-1]
+
+
+_STARTS = 3
+_RESTARTS = 40
+
+
+def newton(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
+    """Yield the best point of each batch of starts."""
+    derivatives = Derivatives.of(game)
+    even = derivatives.normalised(np.ones(derivatives.size))
+    # With many actions a start seldom converges, and tracing a path is the better use of time.
+    restarts = int(np.clip(_RESTARTS * (10 / max(game.shape)) ** 2, 1, _RESTARTS))
+    for restart in range(restarts):
+        starts = derivatives.normalised(rng.exponential(size=(_STARTS, derivatives.size)))
+        scales = random_scales(rng, _STARTS, restart)
+        smoothing, reach = np.minimum(even, 0.1) * scales[0], np.minimum(even, 0.15)
+        steps = 30 + 2 * max(game.shape)
+        found = descend(derivatives, starts, smoothing, reach, 1.5 * scales[1], steps)
+        yield derivatives.split(found)
+
+
+def finish(derivatives: Derivatives, profile: Floats, distance: float) -> Profile:
+    """Converge to an equilibrium that is expected within about `distance` of a profile."""
+    smoothing = np.full((1, profile.size), distance / 10)
+    return derivatives.split(descend(derivatives, profile[None], smoothing, 0.2, 1.0, steps=25))
+
+
+_ATTEMPTS = 20
+_STEPS = 5000
+_FIRST_FINISH = 30.0
+_LAST_RATIONALITY = 1e12
+
+
+def logit(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
+    """Yield points of the curve as rationality doubles, each also finished by Newton's method."""
+    derivatives = Derivatives.of(game)
+    size = derivatives.size
+    for attempt in range(_ATTEMPTS):
+        prior = np.log(derivatives.normalised(1 + min(attempt, 1) * 3 * rng.random(size)))
+        start = np.concatenate([prior, np.zeros(len(game.shape) + 1)])
+        due = _FIRST_FINISH
+        for point in follow(partial(logit_equations, derivatives, prior), start, _STEPS):
+            if not -1 < (rationality := point[-1]) < _LAST_RATIONALITY:
+                break
+            if rationality >= due:
+                due, profile = 2 * rationality, np.exp(point[:size])
+                yield finish(derivatives, profile, 1 / rationality)
+                yield derivatives.split(profile)
+
+
+def logit_equations(game: Derivatives, prior: Floats, point: Floats) -> tuple[Floats, Floats]:
+    """The unknowns are log-probabilities, one normaliser per player, and the rationality."""
+    size, actions = game.size, np.arange(game.size)
+    logs, normalisers, rationality = point[:size], point[size:-1], point[-1]
+    x = np.exp(np.minimum(logs, 3.0))
+    (values,), (slopes,) = game.at(x[None])
+    jacobian = np.zeros((point.size - 1, point.size))
+    jacobian[:size, :size] = np.eye(size) - rationality * slopes * x
+    jacobian[actions, size + game.owner] = 1.0
+    jacobian[:size, -1] = -values
+    jacobian[size + game.owner, actions] = x
+    response = logs - prior - rationality * values + normalisers[game.owner]
+    return np.concatenate([response, game.totals(x) - 1]), jacobian
