@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regretless._core.clock import Clock, OutOfTime, running
-from regretless._numerics.integer_pivoting import IntegerTableau
+from regretless._numerics.pivoting import IntegerTableau
 
 
 def tableau_of(matrix, rhs):

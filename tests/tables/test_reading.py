@@ -7,8 +7,8 @@ from regretless import InputError
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import read_table
 from regretless._io.source import Source, open_source
+from regretless._io.table import read_booleans
 from regretless._io.totals import without_totals
-from regretless._io.values import read_booleans
 
 CLEAN = "name,größe,cost\na,1,2\nb,3,4\n"
 CELLS = [["name", "größe", "cost"], ["a", "1", "2"], ["b", "3", "4"]]

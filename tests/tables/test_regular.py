@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from regretless import InputError, games
-from regretless._io import bulk, regular
+from regretless._io import delimited as regular
+from regretless._io import numbers as bulk
 from regretless._io.delimited import read_delimited
 from regretless._io.numbers import read_numbers
 from regretless._io.source import Source

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regretless._io.bulk import BadItem, NumberBuffer
+from regretless._io.numbers import BadItem, NumberBuffer
 from regretless._io.spelling import BadNumber, fitting_marks, parse_number
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from regretless import games
-from regretless._numerics.convert import as_numbers
+from regretless._numerics.exact import as_numbers
 from regretless.games._checkers.regret import certificate
 from regretless.games._checkers.tree_regret import float_standing, judge, tolerance
 from regretless.games._trees.draft import CHANCE, NONE, Draft

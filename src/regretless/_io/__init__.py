@@ -1,5 +1,10 @@
 """Tolerant table reading and safe writing, for every area.
 
-`source` opens a file, `reading` turns it into a `Table` of text that remembers where each cell
-came from, and `numbers` and `values` interpret the cells. `writing` goes the other way.
+A `read` function starts with `reading.table_of(given)`, or with `reading.open_table(given)` if
+there must be a header. Both take a path or a pandas or Polars DataFrame, and return a `Table` of
+text that remembers where each cell came from. One that also reads other formats opens the path
+with `source.open_source`, looks at it, and hands the `Source` to the same two functions.
+
+`totals` drops summary rows, and `numbers` interprets cells. `long` and `records` read logs and
+JSON Lines piece by piece. `writing` and `saved` go the other way.
 """

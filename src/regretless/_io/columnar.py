@@ -11,14 +11,14 @@ import polars as pl
 
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
-from regretless._io import delimited, margins
+from regretless._io import delimited
+from regretless._io import reading as margins
 from regretless._io.columnar_keys import categorical, keys_of
-from regretless._io.foreign import parsing
 from regretless._io.keys import Keys
 from regretless._io.long import Batch, Labels, Log, shows_mark
 from regretless._io.numbers import _NOTES
 from regretless._io.parquet import _texts
-from regretless._io.source import Source
+from regretless._io.source import Source, parsing
 from regretless._io.table import TEXT, Table, assemble
 from regretless._numerics.arrays import Floats, Indices
 

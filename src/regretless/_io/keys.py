@@ -15,8 +15,7 @@ import numpy as np
 
 from regretless._io.labels import key
 from regretless._io.spelling import approximate
-from regretless._io.table import Table
-from regretless._io.values import categories
+from regretless._io.table import Table, categories
 from regretless._numerics.arrays import Floats
 
 BLANK = -np.inf

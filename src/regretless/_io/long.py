@@ -15,20 +15,17 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import open_table
-from regretless._io.json_tables import from_records, is_json
 from regretless._io.keys import Keys
 from regretless._io.labels import key, quoted, unescaped
 from regretless._io.numbers import _decide, read_numbers
 from regretless._io.options import MAX_CELLS, require_choice
-from regretless._io.reading import _WORKBOOK_SIGNATURES, read_table
-from regretless._io.records import read_records
+from regretless._io.reading import _WORKBOOK_SIGNATURES, open_table, read_table
+from regretless._io.records import from_records, is_json, read_records
 from regretless._io.source import Source, open_source, reading_errors, unzipped
 from regretless._io.spelling import MARKS, fitting_marks
-from regretless._io.summary_words import Claim, any_claim, claim_of
-from regretless._io.table import TEXT, Table
+from regretless._io.summaries import Claim, any_claim, claim_of
+from regretless._io.table import TEXT, TRUTH, Table, categories
 from regretless._io.totals import without_totals
-from regretless._io.values import TRUTH, categories
 from regretless._numerics.arrays import Flags, Floats, Indices
 
 LONG_BYTES = 1 << 20

@@ -8,9 +8,8 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from regretless._io.foreign import parsing
 from regretless._io.options import require_cells
-from regretless._io.source import Source
+from regretless._io.source import Source, parsing
 from regretless._io.table import TEXT, Table
 
 _UNNAMED = re.compile(r"__index_level_\d+__")

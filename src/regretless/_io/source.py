@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from regretless._core.errors import InputError
+from regretless._io.labels import quoted
 from regretless._io.options import MAX_CELLS, max_bytes, too_large
 
 PathName = str | os.PathLike[str]
@@ -156,3 +157,17 @@ def _read(stream: BinaryIO, name: str, max_cells: int, size: int = 0) -> bytes:
         pieces.append(piece)
         taken += len(piece)
     raise too_large(name, f"it holds at least {max(size, taken):,} bytes", max_cells)
+
+
+@contextmanager
+def parsing(source: Source, kind: str) -> Iterator[None]:
+    """Turn whatever a parser raises on a damaged file into an `InputError`."""
+    try:
+        yield
+    except (InputError, ImportError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in a Rust library is not an `Exception`.
+        raise InputError(
+            f"{source.name} cannot be read as {kind}: {quoted(str(error))}. It may be damaged, "
+            "cut short or protected by a password. Save or export it again."
+        ) from None

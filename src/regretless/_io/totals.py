@@ -15,8 +15,7 @@ import numpy as np
 from regretless._io.labels import quoted
 from regretless._io.options import flag
 from regretless._io.spelling import looks_numeric
-from regretless._io.summary_words import Claim, any_claim, claim_of, words_of
-from regretless._io.sums import Grid, Match, match
+from regretless._io.summaries import Claim, Grid, Match, any_claim, claim_of, match, words_of
 from regretless._io.table import TEXT, Place, Table, Texts
 from regretless._numerics.arrays import Flags, Indices
 

@@ -1,13 +1,15 @@
-"""Map over batch work in this process or on any executor, with the same results."""
+"""Map over batch work in this process, on any executor or in threads, with the same results."""
 
+import os
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future
+from contextvars import copy_context
 from functools import partial
 from typing import Any, TypeVar
 
-from regretless._core.clock import POLL_SECONDS, checkpoint
+from regretless._core.clock import POLL_SECONDS, checkpoint, without_reports
 from regretless._core.errors import InputError
 
 T = TypeVar("T")
@@ -65,3 +67,23 @@ def _first(futures: deque[Future[R]], failed: Callable[[Exception], R] | None) -
             continue
         future = futures.popleft()
         return failed(error) if failed and isinstance(error, Exception) else future.result()
+
+
+def cores() -> int:
+    """Return how many threads may run: the cores allowed to us, or OMP_NUM_THREADS if fewer."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(allowed or 1, int(wanted) if wanted.isdecimal() else 1 << 30))
+
+
+def in_threads(call: Callable[[T], R], items: Iterable[T], worthwhile: bool = True) -> list[R]:
+    """Map in order. Each call should be brief, since Ctrl-C waits for those under way."""
+    items = list(items)
+    if not worthwhile or (workers := min(cores(), len(items))) < 2:
+        return list(map(call, items))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(workers) as pool:
+        with without_reports():
+            futures = [pool.submit(copy_context().run, call, item) for item in items]
+        return [future.result() for future in futures]

@@ -11,7 +11,7 @@ import numpy as np
 from regretless._core.errors import InputError, number
 from regretless._io.labels import listed, quoted
 from regretless._numerics.arrays import ROUNDOFF, UNDERFLOW, Floats, Objects
-from regretless._numerics.convert import as_numbers
+from regretless._numerics.exact import as_numbers
 from regretless.games._correlated_equilibrium import CostLimit
 from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre
 from regretless.games._strategic import StrategicGame

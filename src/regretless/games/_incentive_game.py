@@ -12,7 +12,7 @@ from regretless._core.labels import distinct
 from regretless._core.result import Row
 from regretless._io.labels import Names, listed, quoted
 from regretless._numerics.arrays import ROUNDOFF, Floats, frozen
-from regretless._numerics.convert import as_numbers
+from regretless._numerics.exact import as_numbers
 from regretless._numerics.scales import ordinary
 
 TIE = 1e-9

@@ -14,7 +14,7 @@ from regretless._core.errors import InputError, number, whole
 from regretless._core.labels import distinct
 from regretless._io.labels import Names, counted, listed, quoted
 from regretless._numerics.arrays import Floats
-from regretless._numerics.convert import as_numbers
+from regretless._numerics.exact import as_numbers
 from regretless.games._game import as_table
 from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame

@@ -10,8 +10,7 @@ from regretless._core.errors import InputError, whole
 from regretless._core.labels import distinct
 from regretless._io.labels import counted, quoted
 from regretless._numerics.arrays import ROUNDOFF, Floats
-from regretless._numerics.convert import as_numbers
-from regretless._numerics.exact import Numbers
+from regretless._numerics.exact import Numbers, as_numbers
 from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre
 
 _NO_EFFECT = 1e-30

@@ -10,8 +10,7 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._numerics.arrays import Floats, frozen
-from regretless._numerics.convert import Labels, as_numbers, split_frame
-from regretless._numerics.exact import Numbers
+from regretless._numerics.exact import Labels, Numbers, as_numbers, split_frame
 from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre, opposed
 
 MOST_PLAYERS = 32

@@ -1,15 +1,14 @@
 """Units and rewards from a file."""
 
 from regretless._core.errors import InputError
-from regretless._io import frames
+from regretless._io import reading as frames
 from regretless._io.flags import Reading, complain
 from regretless._io.labels import key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import read_table
 from regretless._io.source import open_source
-from regretless._io.table import Table
+from regretless._io.table import TRUTH, Table, read_booleans
 from regretless._io.totals import without_totals
-from regretless._io.values import TRUTH, read_booleans
 
 _UNIT = ("unit", "unit_id", "user", "user_id", "visitor", "visitor_id")
 _REWARD = ("reward", "value", "amount", "revenue", "converted", "conversion")

@@ -4,8 +4,7 @@ import re
 from typing import NamedTuple
 
 from regretless._io.labels import key, quoted
-from regretless._io.table import Table
-from regretless._io.values import TRUTH
+from regretless._io.table import TRUTH, Table
 from regretless.answers._code.matrix import Rows, checked_rows
 
 _OUTCOMES = (

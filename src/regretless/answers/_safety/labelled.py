@@ -7,7 +7,7 @@ from typing import Any
 from regretless._core.errors import InputError
 from regretless._io.labels import key
 from regretless._io.records import field
-from regretless._io.values import TRUTH
+from regretless._io.table import TRUTH
 from regretless.answers._safety.task import Scorer, Scores, scored
 
 

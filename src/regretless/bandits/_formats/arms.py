@@ -5,13 +5,12 @@ import re
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import open_table, titles
 from regretless._io.labels import counted, is_id, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
+from regretless._io.reading import open_table, titles
 from regretless._io.spelling import BadNumber, looks_numeric, parse_number
-from regretless._io.table import Table
+from regretless._io.table import TRUTH, Table, read_booleans
 from regretless._io.totals import without_totals
-from regretless._io.values import TRUTH, read_booleans
 from regretless.bandits._formats.logs import ARM, REWARD
 from regretless.bandits._simulation.environments import Bernoulli, Gaussian
 

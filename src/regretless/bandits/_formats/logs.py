@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import column, titles
 from regretless._io.labels import counted, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import require_cells
+from regretless._io.reading import column, titles
 from regretless._io.spelling import looks_numeric
-from regretless._io.table import Table
+from regretless._io.table import Table, categories, read_booleans
 from regretless._io.totals import without_totals
-from regretless._io.values import categories, read_booleans
 from regretless._numerics.arrays import Floats, Indices
 from regretless.bandits._arms import Arm, Arms
 from regretless.bandits._rewards import LARGEST

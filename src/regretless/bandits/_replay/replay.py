@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import open_table
 from regretless._io.labels import counted
 from regretless._io.options import MAX_CELLS, flag
+from regretless._io.reading import open_table
 from regretless._numerics.arrays import Floats, Indices
 from regretless.bandits._arms import shown
 from regretless.bandits._formats.logs import Log, read_log

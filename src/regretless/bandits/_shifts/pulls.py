@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import open_table, titles
 from regretless._io.labels import Names, key, listed, quoted
 from regretless._io.numbers import read_numbers
-from regretless._io.table import Table
+from regretless._io.reading import open_table, titles
+from regretless._io.table import Table, categories, read_booleans
 from regretless._io.totals import without_totals
-from regretless._io.values import categories, read_booleans
 from regretless._numerics.arrays import Floats, Indices
 from regretless.bandits._arms import Arm, arm_name
 from regretless.bandits._rewards import Rewards

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import column, titles
 from regretless._io.keys import BLANK
 from regretless._io.labels import Names, key, quoted, unescaped
 from regretless._io.options import flag
+from regretless._io.reading import column, titles
 from regretless._io.table import Table
 from regretless._numerics.arrays import Floats
 

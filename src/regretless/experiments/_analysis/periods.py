@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import titles
 from regretless._io.keys import BLANK, DAY, TEXTS
 from regretless._io.labels import quoted
 from regretless._io.options import flag
+from regretless._io.reading import titles
 from regretless.experiments._analysis.columns import EACH_ROW, words
 from regretless.experiments._analysis.groups import Grouped
 from regretless.experiments._analysis.roles import labels_of_grid

@@ -10,10 +10,10 @@ import numpy as np
 
 from regretless._core.errors import InputError, number
 from regretless._core.result import Result
-from regretless._io.frames import titles
 from regretless._io.labels import quoted
 from regretless._io.long import Log, open_log
 from regretless._io.options import MAX_CELLS, flag
+from regretless._io.reading import titles
 from regretless.experiments._analysis.asked import Asked, planned, withheld
 from regretless.experiments._analysis.columns import Columns, find_columns, lower_is_better, usual
 from regretless.experiments._analysis.comparison import Rewards, compared

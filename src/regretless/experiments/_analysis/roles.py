@@ -10,11 +10,11 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import titles
 from regretless._io.keys import BLANK, TEXTS
 from regretless._io.labels import listed
 from regretless._io.long import Labels, Log
 from regretless._io.options import flag
+from regretless._io.reading import titles
 from regretless._numerics.arrays import Floats
 from regretless.experiments._analysis.columns import (
     EACH_ROW,

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import titles
 from regretless._io.keys import BLANK, STEP, TEXTS, Keys
 from regretless._io.labels import Names, counted, key, quoted
 from regretless._io.long import Batch, Labels, Log
 from regretless._io.options import flag
-from regretless._io.values import TRUTH
+from regretless._io.reading import titles
+from regretless._io.table import TRUTH
 from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless.experiments._analysis.asked import ROUNDING
 from regretless.experiments._analysis.columns import EACH_ROW, Columns, decoded

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from regretless._io.frames import titles
 from regretless._io.labels import listed
 from regretless._io.long import Log
+from regretless._io.reading import titles
 from regretless._io.spelling import looks_numeric
 from regretless._io.table import Table
 from regretless.experiments._analysis.columns import USUAL, words

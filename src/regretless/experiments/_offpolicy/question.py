@@ -8,10 +8,10 @@ import numpy as np
 from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError, number
 from regretless._core.result import Result
-from regretless._io.frames import column, titles
 from regretless._io.labels import listed
 from regretless._io.long import open_log
 from regretless._io.options import MAX_CELLS, flag, require_choice
+from regretless._io.reading import column, titles
 from regretless._numerics.arrays import Floats
 from regretless.experiments._analysis.columns import find_columns
 from regretless.experiments._analysis.periods import require_own_totals

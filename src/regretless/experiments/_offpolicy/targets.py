@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number
-from regretless._io.frames import column, open_table, titles
 from regretless._io.labels import Names, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS, flag
+from regretless._io.reading import column, open_table, titles
 from regretless._numerics.arrays import Floats
 from regretless.experiments._analysis.asked import ROUNDING
 

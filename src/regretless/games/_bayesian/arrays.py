@@ -9,8 +9,7 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._io.labels import quoted
-from regretless._numerics.convert import Labels, as_numbers
-from regretless._numerics.exact import Numbers
+from regretless._numerics.exact import Labels, Numbers, as_numbers
 from regretless.games._bayesian.tree import bayesian_draft, side_by_side
 from regretless.games._payoffs import LARGEST_PAYOFF
 from regretless.games._strategic import _labels

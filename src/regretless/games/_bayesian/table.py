@@ -10,8 +10,7 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._io.labels import counted, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
-from regretless._io.table import Table
-from regretless._io.values import categories
+from regretless._io.table import Table, categories
 from regretless._numerics.arrays import Indices
 from regretless._numerics.exact import Numbers, from_fractions
 from regretless.games._bayesian.tree import bayesian_draft, side_by_side

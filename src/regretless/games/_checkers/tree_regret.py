@@ -13,7 +13,7 @@ import numpy as np
 from regretless._core.run import Verdict
 from regretless._numerics.arrays import ROUNDOFF, Floats, Objects, error_scale, frozen
 from regretless._numerics.exact import Numbers, round_up
-from regretless._numerics.threads import in_threads
+from regretless._numerics.parallel import in_threads
 from regretless.games._checkers.best_response import Worth, with_hindsight, worth
 from regretless.games._checkers.regret import Regret, Tolerance, certificate
 from regretless.games._equilibrium import Regularization

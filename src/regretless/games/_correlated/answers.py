@@ -11,8 +11,7 @@ from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._core.result import Result
 from regretless._io.labels import listed
-from regretless._numerics.convert import as_numbers
-from regretless._numerics.exact import Numbers
+from regretless._numerics.exact import Numbers, as_numbers
 from regretless.games._checkers.obedience import EXACT_CELLS
 from regretless.games._correlated_equilibrium import CorrelatedEquilibrium, CostLimit
 from regretless.games._formats.answers import profiles_of

@@ -7,8 +7,8 @@ from typing import Any
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._io.answers import parse_json
-from regretless._io.bulk import BadItem, NumberBuffer
 from regretless._io.labels import counted, quoted
+from regretless._io.numbers import BadItem, NumberBuffer
 from regretless._io.source import Source
 from regretless._numerics.exact import Numbers
 from regretless.games._formats.placing import Answer, Draft, Roster, TreeRoster

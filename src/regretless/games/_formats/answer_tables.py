@@ -8,9 +8,8 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._io.labels import counted, listed
 from regretless._io.numbers import read_numbers
-from regretless._io.table import TEXT, Table
+from regretless._io.table import TEXT, Table, categories
 from regretless._io.totals import without_totals
-from regretless._io.values import categories
 from regretless._numerics.arrays import Flags
 from regretless._numerics.exact import Numbers
 from regretless.games._formats.matrix_labels import is_word

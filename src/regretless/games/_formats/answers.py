@@ -14,8 +14,7 @@ from regretless._io.options import require_choice
 from regretless._io.reading import read_table
 from regretless._io.source import PathName, Source, open_source
 from regretless._io.spelling import MARKS
-from regretless._numerics.convert import as_numbers
-from regretless._numerics.exact import Numbers, from_fractions
+from regretless._numerics.exact import Numbers, as_numbers, from_fractions
 from regretless.games._equilibrium import Equilibria, Equilibrium, ExactEquilibrium, PureEquilibria
 from regretless.games._formats.answer_json import Profile, TreeProfile, json_answers
 from regretless.games._formats.answer_tables import table_answers, tree_table_answers

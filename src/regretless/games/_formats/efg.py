@@ -7,8 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.bulk import BadItem, NumberBuffer
 from regretless._io.labels import counted, quoted
+from regretless._io.numbers import BadItem, NumberBuffer
 from regretless._io.source import Source
 from regretless._io.spelling import BadNumber, parse_number
 from regretless._numerics.exact import Numbers, to_fraction

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from regretless._core.errors import InputError
-from regretless._io.json_tables import is_json, json_document
 from regretless._io.options import MAX_CELLS
+from regretless._io.records import is_json, json_document
 from regretless._io.source import PathName, Source, open_source, unzipped
 from regretless._io.writing import write_whole
 from regretless.games._formats.building import Options

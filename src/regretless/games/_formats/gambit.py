@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Any
 
 from regretless._core.errors import InputError
-from regretless._io.bulk import BadItem, NumberBuffer
 from regretless._io.labels import quoted
+from regretless._io.numbers import BadItem, NumberBuffer
 from regretless._io.source import Source
 from regretless._io.spelling import BadNumber, parse_number
 from regretless._numerics.exact import Numbers, fraction_text, to_fraction

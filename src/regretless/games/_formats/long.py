@@ -11,8 +11,7 @@ from regretless._core.errors import InputError
 from regretless._io.labels import counted, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import flag
-from regretless._io.table import Table
-from regretless._io.values import categories
+from regretless._io.table import Table, categories
 from regretless._numerics.arrays import Indices
 from regretless.games._formats.building import Options, build, require_players
 from regretless.games._formats.long_columns import Columns

@@ -7,8 +7,8 @@ from itertools import islice
 
 import numpy as np
 
-from regretless._io.bulk import BadItem, NumberBuffer
 from regretless._io.labels import counted
+from regretless._io.numbers import BadItem, NumberBuffer
 from regretless._io.options import require_cells
 from regretless._io.source import Source
 from regretless._numerics.arrays import Indices, row_blocks

@@ -7,9 +7,8 @@ import warnings
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.foreign import parsing
 from regretless._io.options import require_cells
-from regretless._io.source import Source
+from regretless._io.source import Source, parsing
 from regretless.games._formats.building import build, require_players
 from regretless.games._strategic import StrategicGame
 

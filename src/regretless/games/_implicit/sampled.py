@@ -10,7 +10,7 @@ from regretless._core.question import choose
 from regretless._core.result import Result
 from regretless._core.run import Progress, Seed, Verdict, drive, seeded
 from regretless._numerics.arrays import Floats, Indices, frozen
-from regretless._numerics.convert import Labels
+from regretless._numerics.exact import Labels
 from regretless._numerics.scales import dwarfed
 from regretless.games._checkers.sampled_regret import SampledChecker, SampledGame
 from regretless.games._equilibrium import Equilibrium

@@ -8,7 +8,7 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._numerics.exact import Numbers, from_fractions
-from regretless._numerics.integer_pivoting import IntegerTableau
+from regretless._numerics.pivoting import IntegerTableau
 from regretless.games._strategic import StrategicGame
 
 _FIRST_CAP = 16

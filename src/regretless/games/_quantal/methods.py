@@ -12,8 +12,8 @@ import numpy as np
 
 from regretless._core.question import Method, Proposer
 from regretless._numerics.arrays import Floats
-from regretless._numerics.continuation import corrected
 from regretless._numerics.linear import cubic, solve
+from regretless._numerics.newton import corrected
 from regretless.games._nash.methods.newton import MOST_ACTIONS, Derivatives, logit_equations
 from regretless.games._strategic import StrategicGame
 

@@ -8,11 +8,10 @@ from itertools import combinations, takewhile
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import column, titles
 from regretless._io.labels import is_id, key, quoted
 from regretless._io.options import flag
-from regretless._io.table import Table
-from regretless._io.values import TRUTH
+from regretless._io.reading import column, titles
+from regretless._io.table import TRUTH, Table
 
 Pair = tuple[int, int]
 Titles = str | Sequence[str]

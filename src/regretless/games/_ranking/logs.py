@@ -7,13 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import titles
 from regretless._io.labels import counted, is_id, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import flag
+from regretless._io.reading import titles
 from regretless._io.spelling import looks_numeric
-from regretless._io.table import TEXT, Table
-from regretless._io.values import categories
+from regretless._io.table import TEXT, Table, categories
 from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless.games._ranking.columns import (
     ENDS,

@@ -13,12 +13,11 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import titles
 from regretless._io.labels import is_id, key, quoted
 from regretless._io.numbers import read_numbers
 from regretless._io.options import flag
-from regretless._io.table import Table
-from regretless._io.values import TRUTH, categories
+from regretless._io.reading import titles
+from regretless._io.table import TRUTH, Table, categories
 from regretless._numerics.arrays import Flags, Floats
 from regretless.games._ranking.columns import (
     ENDS,

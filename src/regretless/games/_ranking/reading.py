@@ -9,8 +9,8 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
-from regretless._io.frames import table_of
 from regretless._io.options import MAX_CELLS
+from regretless._io.reading import table_of
 from regretless._io.table import TEXT, Table
 from regretless._numerics.arrays import Floats
 from regretless.games._ranking.columns import FORMS, Columns

@@ -15,7 +15,7 @@ from regretless._core.run import seeded
 from regretless._io.labels import counted
 from regretless._io.source import Source
 from regretless._numerics.arrays import Floats
-from regretless._numerics.convert import as_numbers
+from regretless._numerics.exact import as_numbers
 from regretless.games._checkers.better_responses import MAX_MOVES, Graph, better_responses
 from regretless.games._checkers.sink_limit import MEASURE, TOLERANCE, limit
 from regretless.games._game import as_table

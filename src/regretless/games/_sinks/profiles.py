@@ -16,7 +16,7 @@ from regretless._io.source import Source
 from regretless._io.table import Table
 from regretless._io.totals import without_totals
 from regretless._numerics.arrays import Floats, frozen
-from regretless._numerics.convert import as_numbers
+from regretless._numerics.exact import as_numbers
 from regretless.games._strategic import StrategicGame
 
 _ROUNDED_SUM = 1e-4

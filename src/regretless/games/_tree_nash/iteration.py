@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from regretless._numerics.arrays import Floats
-from regretless._numerics.threads import in_threads
+from regretless._numerics.parallel import in_threads
 from regretless.games._tree_nash import sweeps
 from regretless.games._tree_nash.layout import THREADED_TERMS, lay_out
 from regretless.games._tree_nash.sequence_form import sequence_form

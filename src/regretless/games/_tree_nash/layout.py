@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from regretless._numerics.arrays import Floats, Indices, Indices32
 from regretless._numerics.jit import kernel
-from regretless._numerics.threads import in_threads
+from regretless._numerics.parallel import in_threads
 from regretless.games._tree_nash.sequence_form import SequenceForm
 
 Places = NDArray[np.uint32]

@@ -13,7 +13,7 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._io.labels import counted, listed, quoted
-from regretless._numerics.convert import as_numbers
+from regretless._numerics.exact import as_numbers
 from regretless.games._payoffs import LARGEST_PAYOFF
 from regretless.games._trees.draft import CHANCE, NONE, Draft
 from regretless.games._trees.footprint import Footprint

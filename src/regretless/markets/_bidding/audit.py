@@ -11,11 +11,10 @@ import numpy as np
 
 from regretless._core.certificate import Audit, Finding, malformed
 from regretless._core.errors import InputError, number
-from regretless._io.frames import titles
 from regretless._io.labels import listed
 from regretless._io.long import open_log
 from regretless._io.options import MAX_CELLS
-from regretless._io.reading import read_table
+from regretless._io.reading import read_table, titles
 from regretless._io.source import open_source
 from regretless._numerics.arrays import Floats
 from regretless.markets._bidding import checker

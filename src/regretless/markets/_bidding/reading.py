@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import column, titles
 from regretless._io.labels import key, quoted
 from regretless._io.long import open_log
 from regretless._io.options import MAX_CELLS, flag, require_cells
+from regretless._io.reading import column, titles
 from regretless._io.spelling import MARKS, approximate
-from regretless._io.summary_words import words_of
-from regretless._io.table import Table
-from regretless._io.values import categories
+from regretless._io.summaries import words_of
+from regretless._io.table import Table, categories
 from regretless._numerics.arrays import Floats
 from regretless.markets._bidding.auctions import RANGE, AuctionLog, unusable
 

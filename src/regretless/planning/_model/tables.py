@@ -9,13 +9,12 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
-from regretless._io.frames import open_table
 from regretless._io.labels import key, listed, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS
-from regretless._io.table import Table
+from regretless._io.reading import open_table
+from regretless._io.table import Table, categories, read_booleans
 from regretless._io.totals import without_totals
-from regretless._io.values import categories, read_booleans
 from regretless._numerics.arrays import Flags, Indices
 from regretless.planning._model.draft import from_entries
 from regretless.planning._model.mdp import MDP, objective

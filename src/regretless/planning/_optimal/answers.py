@@ -10,11 +10,10 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.result import Result
-from regretless._io.frames import open_table, titles
 from regretless._io.labels import Names, counted, listed, quoted
 from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS
-from regretless._io.reading import read_table
+from regretless._io.reading import open_table, read_table, titles
 from regretless._io.source import open_source
 from regretless._numerics.arrays import Floats, Indices
 from regretless.planning._checkers.residuals import Choices

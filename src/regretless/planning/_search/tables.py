@@ -8,12 +8,11 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
-from regretless._io.frames import open_table, titles
 from regretless._io.labels import key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS
-from regretless._io.table import Table
-from regretless._io.values import TRUTH, categories
+from regretless._io.reading import open_table, titles
+from regretless._io.table import TRUTH, Table, categories
 from regretless._numerics.arrays import Floats, frozen
 from regretless.planning._model.outcomes import Coded, is_table, labelled, outcome_names, position
 from regretless.planning._model.search import SearchProblem

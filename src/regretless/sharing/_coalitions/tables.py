@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from regretless._core.errors import InputError
-from regretless._io.frames import table_of
 from regretless._io.labels import key, quoted
 from regretless._io.numbers import read_numbers
+from regretless._io.reading import table_of
 from regretless._io.spelling import looks_numeric
-from regretless._io.summary_words import may_be_summary
+from regretless._io.summaries import may_be_summary
 from regretless._io.table import Table
 from regretless._io.totals import without_totals
 from regretless.sharing._coalitions.rows import MAX_PLAYERS, Rows, match_players, split_members

@@ -8,10 +8,9 @@ from typing import Any
 
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
 from regretless._core.errors import InputError, non_negative
-from regretless._io.frames import table_of
 from regretless._io.labels import Names, counted, listed, quoted
 from regretless._io.options import require_choice
-from regretless._io.reading import read_table
+from regretless._io.reading import read_table, table_of
 from regretless._io.source import open_source
 from regretless.sharing._goods.answers import Division
 from regretless.sharing._goods.judging import MEASURES

@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.frames import table_of, titles
-from regretless._io.json_tables import is_json, json_document
 from regretless._io.labels import Names, is_id, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import flag
-from regretless._io.reading import read_table
+from regretless._io.reading import read_table, table_of, titles
+from regretless._io.records import is_json, json_document
 from regretless._io.source import Source, open_source, unzipped
 from regretless._io.spelling import approximate, fitting_marks, is_placeholder, looks_numeric
-from regretless._io.summary_words import may_be_summary
+from regretless._io.summaries import may_be_summary
 from regretless._io.table import Table
 from regretless._io.totals import without_totals
 from regretless.sharing._goods.points import LARGEST, SMALLEST, Points, exact_points, names_of

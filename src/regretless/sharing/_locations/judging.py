@@ -17,8 +17,7 @@ from regretless._io.numbers import read_numbers
 from regretless._io.options import flag, require_choice
 from regretless._io.table import Table
 from regretless._numerics.arrays import Floats
-from regretless._numerics.convert import as_numbers
-from regretless._numerics.exact import round_up
+from regretless._numerics.exact import as_numbers, round_up
 from regretless._numerics.scales import dwarfed
 from regretless.sharing._locations import checker, methods
 from regretless.sharing._locations.checker import (

@@ -11,18 +11,16 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
-from regretless._io.frames import column, table_of, titles
 from regretless._io.labels import is_id, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS, flag
-from regretless._io.reading import read_table
+from regretless._io.reading import column, read_table, table_of, titles
 from regretless._io.source import open_source
 from regretless._io.spelling import MARKS, approximate
 from regretless._io.table import Table
 from regretless._io.totals import without_totals
 from regretless._numerics.arrays import Floats, frozen
-from regretless._numerics.convert import as_numbers
-from regretless._numerics.exact import Numbers
+from regretless._numerics.exact import Numbers, as_numbers
 
 LARGEST = 1e150
 _NAMES = {"name", "names", "person", "people", "agent", "who", "id", "no", "#", "index", "label"}

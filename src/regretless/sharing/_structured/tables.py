@@ -4,9 +4,9 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from regretless._core.errors import InputError
-from regretless._io.frames import table_of
 from regretless._io.labels import key, listed, quoted
 from regretless._io.numbers import read_numbers
+from regretless._io.reading import table_of
 from regretless._io.spelling import looks_numeric
 from regretless._io.table import Table
 from regretless._io.totals import without_totals

@@ -11,8 +11,7 @@ from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS
 from regretless._io.reading import read_table
 from regretless._io.source import open_source
-from regretless._io.table import Table
-from regretless._io.values import categories
+from regretless._io.table import Table, categories
 
 Examples = tuple[Any, Any, tuple[str, ...]]
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats
-from regretless._numerics.complementarity import descend, random_scales
-from regretless._numerics.continuation import follow
 from regretless._numerics.exact import Numbers
+from regretless._numerics.newton import descend, follow, random_scales
 from regretless.games._strategic import StrategicGame
 
 Profile = tuple[Floats, ...]

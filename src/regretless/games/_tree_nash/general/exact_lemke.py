@@ -18,7 +18,7 @@ import numpy as np
 from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Objects
 from regretless._numerics.exact_solve import solve_exactly
-from regretless._numerics.integer_pivoting import IntegerTableau
+from regretless._numerics.pivoting import IntegerTableau
 from regretless.games._tree_nash.general.subgames import even, from_weights
 from regretless.games._trees.draft import NONE
 from regretless.games._trees.parts import Part, Vector

@@ -11,8 +11,7 @@ from functools import partial
 import numpy as np
 
 from regretless._numerics.arrays import Floats
-from regretless._numerics.complementarity import polish
-from regretless._numerics.continuation import follow
+from regretless._numerics.newton import follow, polish
 from regretless.games._tree_nash.general.derivatives import Derivatives, affordable
 from regretless.games._tree_nash.general.lemke import solve_with
 from regretless.games._tree_nash.general.subgames import at_random, even, from_weights

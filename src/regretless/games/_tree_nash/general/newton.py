@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regretless._numerics.complementarity import descend, polish, random_scales
+from regretless._numerics.newton import descend, polish, random_scales
 from regretless.games._tree_nash.general.derivatives import Derivatives, affordable
 from regretless.games._tree_nash.general.lemke import solve_with
 from regretless.games._tree_nash.general.subgames import at_random, from_weights

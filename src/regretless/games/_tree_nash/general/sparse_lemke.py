@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from regretless._numerics.arrays import Floats, Indices
-from regretless._numerics.sparse_pivoting import Breakdown, SparseBasis
+from regretless._numerics.pivoting import Breakdown, SparseBasis
 from regretless.games._tree_nash.general.subgames import at_random, from_weights, weighted_payoffs
 from regretless.games._trees.parts import Part, Vector
 

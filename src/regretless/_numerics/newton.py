@@ -1,10 +1,14 @@
-"""Newton's method on smoothed complementarity, for weights that should maximise their values.
+"""Newton's method, on smoothed complementarity and along a curve.
+
+`descend` and `polish` seek weights that maximise their values. `follow` traces a curve given by n
+equations in n + 1 unknowns (Allgower and Georg 1990, chapter 6).
 
 At a solution each weight, or else its shortfall from the best value, is zero. The smoothing of
 Chen and Harker (1993) asks instead that their product be `smoothing ** 2`, and is driven to zero
 as the steps settle. Several starts advance together, in the same array operations.
 """
 
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -126,3 +130,56 @@ def _direction(
     excess = problem.bounds - x @ constraints.T
     move = solve(jacobian, np.concatenate([(root - x - shortfall) / 2, excess], axis=1)[:, :, None])
     return None if move is None else move[:, :, 0]
+
+
+System = Callable[[Floats], tuple[Floats, Floats]]
+"""Maps a point to the equations' residuals and their Jacobian."""
+
+_CORRECTIONS = 6
+_ON_CURVE = 1e-7
+_NOMINAL_DRIFT = 0.15
+_LEAST_COSINE = 0.9
+_SHORTEST_STEP = 1e-9
+
+
+def follow(system: System, point: Floats, steps: int) -> Iterator[Floats]:
+    """Yield points along the curve, setting out in the direction in which the last unknown grows.
+
+    It ends after `steps` attempts, or where no step is short enough, as at a singular point.
+    """
+    ahead = np.zeros(point.size)
+    ahead[-1] = 1.0
+    if (start := corrected(system, point, ahead)) is None:
+        return
+    point, tangent, _ = start
+    length = 0.3
+    for _ in range(steps):
+        found = corrected(system, point + length * tangent, tangent)
+        if found is None or found[1] @ tangent < _LEAST_COSINE:
+            if (length := length / 2) < _SHORTEST_STEP:
+                return
+            continue
+        point, tangent, drift = found
+        length *= min(2.0, max(0.5, (_NOMINAL_DRIFT / (drift + 1e-12)) ** 0.5))
+        yield point
+
+
+def corrected(
+    system: System, point: Floats, tangent: Floats
+) -> tuple[Floats, Floats, float] | None:
+    """Return to the curve across the tangent. Give the point, its tangent and the first move."""
+    right = np.zeros((point.size, 2))
+    right[-1, 1] = 1.0
+    drift, allowed = 0.0, 4 * _NOMINAL_DRIFT
+    for _ in range(_CORRECTIONS):
+        right[:-1, 0], jacobian = system(point)
+        if (solved := solve(np.vstack([jacobian, tangent]), right)) is None:
+            return None
+        move = float(np.abs(solved[:, 0]).max())
+        close = _ON_CURVE + 1e-13 * abs(point[-1])
+        if move > max(allowed, close):
+            return None
+        point, drift, allowed = point - solved[:, 0], drift or move, move / 2
+        if move <= close:
+            return point, solved[:, 1] / np.linalg.norm(solved[:, 1]), drift
+    return None
