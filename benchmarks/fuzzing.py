@@ -45,7 +45,7 @@ INSTRUMENTED.__enter__()  # Never left, since many modules load on first use.
 
 from regretless import InputError, bandits, games, markets, planning, sharing  # noqa: E402
 from regretless._cli import run as run_command  # noqa: E402
-from regretless._io import delimited
+from regretless._io import delimited  # noqa: E402
 from regretless._io.records import read_records  # noqa: E402
 
 CLAIM = markets.Claim("forall x exists y", lambda x, y: y > x)

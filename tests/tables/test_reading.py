@@ -40,6 +40,15 @@ def test_however_it_is_saved_the_cells_are_the_same(content):
     assert table(content).cells.tolist() == CELLS
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    "text",
+    ["player,claim\r\nSüd,549€\r\nA,87€", "Süd,573,356\n", "Ann,864£,962£", "+.5,+.5,+.5,-0"],
+)
+def test_the_encoding_of_a_very_short_file_is_not_misjudged(text, encoding):
+    assert table(text.encode(encoding)).cells.tolist() == [row.split(",") for row in text.split()]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 
 from regretless import InputError, games
-from regretless._io import delimited as regular
+from regretless._io import delimited
 from regretless._io import numbers as bulk
 from regretless._io.delimited import read_delimited
 from regretless._io.numbers import read_numbers
+from regretless._io.reading import open_table
 from regretless._io.source import Source
+from regretless._io.table import levels_of
+from regretless._io.totals import without_totals
 
 PLAIN = ["1", "-0", "2.50", "-1E-3", "+.5", "7.", "12.345", "0.1234567890123456789", "9" * 17]
 ODD = ["", " 4 ", '"5"', '""', '"', 'a"b', '"1,2"', ' "3"', "(1", "2)", "1 2", "1e999", "nan"]
@@ -33,7 +36,7 @@ def outcome(data, delimiter):
 @pytest.mark.parametrize("polars_cells", [2, 1 << 20])
 def test_both_ways_agree(monkeypatch, polars_cells):
     monkeypatch.setattr(bulk, "_POLARS_CELLS", polars_cells)
-    monkeypatch.setattr(regular, "_BLOCK_BYTES", 16)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 16)
     rng, fast = np.random.default_rng(polars_cells), 0
     for _ in range(600):
         cells = rng.choice(np.array(PLAIN, dtype=object), rng.integers(1, 5, 2))
@@ -42,12 +45,32 @@ def test_both_ways_agree(monkeypatch, polars_cells):
         delimiter, ending = str(rng.choice(list(",;\t| "))), str(rng.choice(["\n", "\r\n"]))
         text = ending.join(map(delimiter.join, cells)) + ending * rng.integers(3)
         data = text.encode(rng.choice(["utf-8", "utf-8-sig"]))
-        monkeypatch.setattr(regular, "LEAST_BYTES", 0)
+        monkeypatch.setattr(delimited, "LEAST_BYTES", 0)
         taken, found = outcome(data, delimiter)
-        monkeypatch.setattr(regular, "LEAST_BYTES", np.inf)
+        monkeypatch.setattr(delimited, "LEAST_BYTES", np.inf)
         assert (False, found) == outcome(data, delimiter), data
         fast += taken
     assert 150 < fast < 450
+
+
+def test_bytes_are_grouped_as_text_is(monkeypatch):
+    cells = np.random.default_rng(0).choice([b"", b"a", b"a long name 1", b"a long name 2"], 200)
+    texts = [cell.decode() for cell in cells]
+    distinct = list(dict.fromkeys(texts))
+    for _ in range(2):
+        found, codes = levels_of(cells)
+        assert (found, codes.tolist()) == (distinct, list(map(distinct.index, texts)))
+        monkeypatch.setattr("regretless._io.table._hashes", lambda own: np.zeros(own.size, "u8"))
+
+
+@pytest.mark.parametrize("label", ["Total", "Grand total 2024", ""])
+def test_a_total_is_found_among_many_ids(label):
+    rows = [f"user {i},{i % 7},{i % 3 / 2}" for i in range(12_000)]
+    total = f"{label},{sum(i % 7 for i in range(12_000))},6000.0"
+    text = "\n".join(["name,x,y", *rows[:99], "NAME,X,Y", *rows[99:], total])
+    table = open_table(Source("t.csv", text.encode()))
+    assert table.encoded is not None
+    assert without_totals(table).column(0) == [f"user {i}" for i in range(12_000)]
 
 
 def test_polars_takes_what_float_takes():

@@ -1,5 +1,6 @@
 import datetime
 import io
+import re
 import zipfile
 
 import openpyxl
@@ -84,6 +85,24 @@ def test_cells_without_a_number_are_explained(value, message):
     table = read_table(workbook(one=[[1, 2], [value, value]]))
     with pytest.raises(InputError, match=f"row 2, column 1: .*{message}"):
         read_numbers([table])
+
+
+def with_sheet(xml):
+    with zipfile.ZipFile(io.BytesIO(workbook(one=DATA).data)) as book:
+        members = {name: book.read(name) for name in book.namelist()}
+    return archive(members | {"xl/worksheets/sheet1.xml": xml})
+
+
+@pytest.mark.parametrize("prefix", ["", "x:"])
+def test_only_a_formula_without_a_result_is_uncalculated(prefix):
+    xml = (
+        '<worksheet xmlns:x="x"><sheetData><row><c><f>1+1</f><v>2</v></c><c><f>1+2</f><v/></c>\n'
+        '<c t="str"><f>""</f><v/></c><c t="e"><f>1/0</f><v>#DIV/0!</v></c></row>'
+        '<row r="1048576"><c r="XFD1048576" s="0"/></row></sheetData>'
+        "<extLst><f>A1</f></extLst></worksheet>"
+    )
+    source = with_sheet(re.sub("</?", rf"\g<0>{prefix}", xml))
+    assert read_table(source).cells.tolist() == [["2", "#UNCALCULATED", "", "#DIV/0!"]]
 
 
 def test_small_files_that_would_take_much_memory():

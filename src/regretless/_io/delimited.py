@@ -1,4 +1,8 @@
-"""Text tables: finding the delimiter and splitting the lines."""
+"""Text tables: finding the delimiter, and having the lines split into cells.
+
+The `csv` module splits any file. A large one of the plainest kind goes to `numpy.loadtxt`, which
+gives the same table without making a Python object of every cell.
+"""
 
 import codecs
 import csv
@@ -12,9 +16,9 @@ from itertools import chain
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.source import Source
+from regretless._io.source import WINDOWS_NOTE, Source
 from regretless._io.spelling import looks_numeric
-from regretless._io.table import TEXT, Table, Texts, assemble
+from regretless._io.table import TEXT, Table, Texts, assemble, filled
 
 _DELIMITERS = ("\t", ";", ",", "|")
 """In order of preference: commas also occur inside the numbers of a semicolon file."""
@@ -26,6 +30,13 @@ _DECORATION = re.compile(r"\s*(?:(?:```|~~~)[\w ]*|\|[ :]*---[-|: ]*)\s*")
 _INVISIBLE = re.compile("[\x00\x1a\ufeff\u200b\u200e\u200f]")
 _SPACED_BRACKETS = re.compile(r"\d\) +\([-\d]")
 _OPEN_BRACKET = re.compile(r"[(\[][^()\[\]A-Za-z\d]*\d[^()\[\]]*")
+
+LEAST_BYTES = 1 << 17
+_BLOCK_BYTES = 1 << 20
+_MOST_ROOM = 33
+"""Bytes for a cell. At a fixed width, one long cell would make every other as large."""
+_HARMLESS = bytes(range(32, 127)).translate(None, b"([`~|") + b"\n"
+"""Brackets may join two cells, and the other three draw Markdown's fences and rules."""
 
 
 def read_delimited(source: Source, delimiter: str | None = None) -> Table:
@@ -42,11 +53,11 @@ def read_delimited(source: Source, delimiter: str | None = None) -> Table:
     if declared:
         delimiter, sample[0] = declared[1], ""
     delimiter = delimiter or _detect(sample)
-    table = None if declared else split_regular(source, delimiter)
+    table = None if declared else _plain_table(source, delimiter)
     table = table or assemble(source, _rows(chain(sample, lines), delimiter, source.name))
     table = replace(table, delimiter=delimiter)
     if source.encoding == "cp1252":
-        return table.noting("The text is not UTF-8 and was read as Windows-1252.")
+        return table.noting(WINDOWS_NOTE)
     return table
 
 
@@ -134,22 +145,13 @@ def _rejoined(row: list[str], delimiter: str) -> list[str]:
     return cells
 
 
-LEAST_BYTES = 1 << 17
-WIDEST_CELL = 32
-
-_BLOCK_BYTES = 1 << 20
-_HARMLESS = bytes(range(32, 127)).translate(None, b"([`~|") + b"\r\n"
-"""Brackets may join two cells, and the other three draw Markdown's fences and rules."""
-_NEWLINE, _QUOTE = b'\n"'
-
-
-def split_regular(source: Source, delimiter: str) -> Table | None:
+def _plain_table(source: Source, delimiter: str) -> Table | None:
     """Split ASCII lines that all have the same number of short cells, or return None."""
     if len(source.data) < LEAST_BYTES or not delimiter.isascii():
         return None
-    mark, blocks, height = delimiter.encode(), list[Texts](), 0
+    blocks, height = list[Texts](), 0
     for lines in _whole_lines(source.data):
-        block = _split(lines, mark)
+        block = _plain_block(lines, delimiter, blocks[-1].itemsize if blocks else _MOST_ROOM)
         if block is None or (blocks and block.shape[1] != blocks[0].shape[1]):
             return None
         height += len(block)
@@ -169,7 +171,9 @@ def _whole_lines(data: bytes) -> Iterator[bytes]:
     start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
     while start < len(data):
         end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
-        lines = data[start:end].replace(b"\r\n", b"\n")
+        lines = data[start:end]
+        if b"\r" in lines:  # Looking is far quicker than replacing nothing.
+            lines = lines.replace(b"\r\n", b"\n")
         if end < len(data):
             yield lines
         elif last := lines.rstrip(b"\n"):
@@ -177,29 +181,27 @@ def _whole_lines(data: bytes) -> Iterator[bytes]:
         start = end
 
 
-def _split(lines: bytes, mark: bytes) -> Texts | None:
-    if b"\r" in lines or lines.translate(None, _HARMLESS + mark.strip(b"|")):
+def _plain_block(lines: bytes, delimiter: str, room: int) -> Texts | None:
+    """Split whole lines into cells of bytes, if they fit `room`. None leaves them to `csv`."""
+    if lines.translate(None, _HARMLESS + delimiter.encode().strip(b"|")) or lines.isspace():
         return None
-    text = np.frombuffer(lines + bytes(WIDEST_CELL), np.uint8)
-    ends = np.flatnonzero((text == mark[0]) | (text == _NEWLINE))
-    starts = np.append(0, ends[:-1] + 1)
-    last = np.flatnonzero(text[ends] == _NEWLINE)
-    width = int(last[0]) + 1
-    if width < 2 or (np.diff(last) != width).any() or (mark == b" " and (starts == ends).any()):
+    texts = lines.decode().split("\n")[:-1]
+    try:
+        cells: Texts = np.loadtxt(
+            texts, f"S{room}", comments=None, delimiter=delimiter, quotechar='"', ndmin=2
+        )
+    except ValueError:
         return None
-    if b'"' in lines:
-        wrapped = (text[starts] == _QUOTE) & (text[ends - 1] == _QUOTE) & (ends - starts > 1)
-        if 2 * np.count_nonzero(wrapped) != lines.count(b'"'):
-            return None
-        starts, ends = starts + wrapped, ends - wrapped
-    lengths = ends - starts
-    size = max(int(lengths.max()), 1)
-    if size > WIDEST_CELL:
+    if cells.view(np.uint8)[:, room - 1 :: room].any():  # A cell that fills it may have been cut.
+        return None if room == _MOST_ROOM else _plain_block(lines, delimiter, _MOST_ROOM)
+    # Unlike `csv`, it skips blank lines, keeps runs of spaces and lets a quotation stay open.
+    if len(cells) != len(texts) or cells.shape[1] < 2:
         return None
-    # Take `size` bytes from the start of each cell, and blank those that are not its own.
-    cells: Texts = np.ndarray(len(lines), f"S{size}", text, strides=(1,))[starts]
-    characters = cells.view(np.uint8).reshape(-1, size)
-    characters *= np.tri(size + 1, size, -1, dtype=np.uint8).take(lengths, axis=0)
-    if mark != b" " and b" " in lines:
-        cells = np.strings.strip(cells)
-    return cells.reshape(-1, width)
+    if delimiter == " " and not filled(cells).all():
+        return None
+    if b'"' in lines and (lines.count(b'"') % 2 or b'"' in cells.tobytes()):
+        return None
+    if room == _MOST_ROOM:
+        cells = cells.astype(f"S{np.strings.str_len(cells).max() + 1}")
+    spaced = b" " in lines or (delimiter == "\t" and b'"' in lines)
+    return np.strings.strip(cells) if spaced else cells

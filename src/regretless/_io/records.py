@@ -1,4 +1,8 @@
-"""JSON Lines, read one record at a time. A JSON array and indented JSON work too."""
+"""JSON input: records read one at a time, and JSON as a table.
+
+Records are JSON Lines, an array or indented JSON. A table may also be an array of rows or an
+object of columns.
+"""
 
 import gzip
 import io
@@ -18,7 +22,7 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._io.labels import key
 from regretless._io.options import flag, require_cells
-from regretless._io.source import PathName, Source, name_of, reading_errors
+from regretless._io.source import PathName, Source, name_of, narrow_encoding, reading_errors
 from regretless._io.table import Table, assemble, require_dense
 
 MAX_CHARACTERS = 200_000_000
@@ -95,11 +99,9 @@ def _lines(text: io.TextIOWrapper, most: int) -> Iterator[tuple[int, str | None]
 
 
 def _repaired(line: str) -> str:
-    try:
-        line.encode()
-    except UnicodeEncodeError:
-        return line.encode(errors="surrogateescape").decode("cp1252", "replace")
-    return line.removeprefix("\ufeff")  # Files that were joined end to end have several.
+    """Decode a line by itself. Files joined end to end may differ, and have a mark each."""
+    data = line.encode(errors="surrogateescape")
+    return data.decode(narrow_encoding(data), "replace").removeprefix("\ufeff")
 
 
 def _records(lines: Iterator[tuple[int, str | None]], most: int) -> Iterator[Record]:

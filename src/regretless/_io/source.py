@@ -18,6 +18,8 @@ from regretless._io.options import MAX_CELLS, max_bytes, too_large
 
 PathName = str | os.PathLike[str]
 
+WINDOWS_NOTE = "The text is not UTF-8 and was read as Windows-1252."
+
 _HEAD_BYTES = 4096
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -54,12 +56,7 @@ class Source:
         # Digits and separators have a zero byte in UTF-16, always on the same side.
         if max(even, odd) > len(head) // 8 + 2 * min(even, odd):
             return "utf-16-be" if even > odd else "utf-16-le"
-        try:
-            if not self.data.isascii():
-                self.data.decode()
-        except UnicodeDecodeError:
-            return "cp1252"
-        return "utf-8"
+        return narrow_encoding(self.data)
 
     @cached_property
     def opening(self) -> str:
@@ -79,6 +76,20 @@ class Source:
     def text(self) -> str:
         """Return the whole text, less a Markdown code fence around it. No line moves."""
         return _unfenced(self.lines().read())
+
+
+def narrow_encoding(data: bytes) -> str:
+    """Return "utf-8" if the bytes are valid as that, else "cp1252".
+
+    Statistical detectors misjudge short tables: charset-normalizer takes the UTF-8 of
+    "Ann;284€" in a few rows for Windows-1252, and short Windows-1252 files for UTF-16.
+    """
+    try:
+        if not data.isascii():
+            data.decode()
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8"
 
 
 def _unfenced(text: str) -> str:

@@ -1,7 +1,7 @@
-"""What a label claims about its row: "Grand total" a sum, "Row min" a minimum, "Ann" nothing.
+"""The two signs of a summary row, which `totals` weighs: its label and its numbers.
 
-A claim is only a hint, which `totals` tests against the numbers. A sum under a word that is not
-listed here is found from its numbers alone.
+`claim_of` reads a label: "Grand total" claims a sum, "Row min" a minimum, "Ann" nothing. `match`
+tests whether a row's numbers are that statistic of other rows, and how likely that is by chance.
 """
 
 import math
@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._io.spelling import approximate
-from regretless._io.table import Texts
+from regretless._io.table import Texts, filled, levels_of, variety_of
 from regretless._numerics.arrays import Floats, Indices
 
 
@@ -61,6 +61,8 @@ _CLAIMS |= {
 _FILLERS = {*_PREFIXES, "of", "the", "for", "de", "général", "general", "geral", "weighted"}
 _UNSPACED = re.compile("|".join(word for word in _CLAIMS if word[0] >= "\u3040"))
 _LETTERS = {code: chr(code).lower() if chr(code).isalpha() else " " for code in range(128)}
+_BYTE_LETTERS = "".join(_LETTERS.values()).encode().ljust(256)
+_FEW_LABELS = 1000
 _MOST_WORDS = 6
 _WORD = re.compile(r"[^\s!-@\[-`{-~\u2010-\u2027]+")
 
@@ -146,7 +148,7 @@ def _unit(values: Floats) -> float:
 class Grid:
     """Cells that are parsed a column at a time, since most tests fail on the first columns.
 
-    `labels`, if given, stand before the cells as column 0.
+    `labels`, if given, stand before the cells as column 0. The cells may be ASCII bytes.
     """
 
     def __init__(self, cells: Texts, mark: str, labels: Texts | None = None) -> None:
@@ -154,6 +156,7 @@ class Grid:
         self.width = int(cells.shape[1]) + (labels is not None)
         self.fits_other_mark = False
         self._floats: dict[int, Floats | None] = {}
+        self._variety: dict[int, int] = {}
         self._levels: dict[int, tuple[list[str], Indices]] = {}
         self._measures: dict[int, list[Measure]] = {}
 
@@ -164,28 +167,49 @@ class Grid:
 
     def text(self, row: int, column: int) -> str:
         """Return one cell."""
-        return str(self._column(column)[row])
+        cell = self._column(column)[row]
+        return cell.decode() if isinstance(cell, bytes) else str(cell)
 
     def floats(self, column: int) -> Floats | None:
         """Return the column if it holds nothing but plain numbers."""
         if column not in self._floats:
+            cells = self._column(column)
             try:
-                self._floats[column] = self._column(column).astype(float)
+                cells[:1].astype(float)  # Most columns of text fail at once.
+                if cells.dtype.kind == "S" and 4 * self.variety(column) < len(cells):
+                    texts, codes = self.levels(column)
+                    self._floats[column] = np.array(list(map(float, texts)))[codes]
+                else:
+                    self._floats[column] = cells.astype(float)
             except ValueError:
                 self._floats[column] = None
         return self._floats[column]
 
-    def distinct(self, column: int) -> set[str]:
-        """Return a column's texts, which is quicker than `levels`."""
-        return set(self._column(column).tolist())
+    def variety(self, column: int) -> int:
+        """Count a column's distinct texts, without making strings of a million ids."""
+        if column not in self._variety:
+            cells = self._column(column)
+            quick = cells.dtype.kind == "S"
+            self._variety[column] = variety_of(cells) if quick else len(self.levels(column)[0])
+        return self._variety[column]
+
+    def has_blank(self, column: int) -> bool:
+        """Whether some cell of a column is empty."""
+        return not filled(self._column(column)).all()
+
+    def may_claim(self, column: int) -> bool:
+        """Whether some cell of a column has a word that `claim_of` knows."""
+        cells = self._column(column)
+        if cells.dtype.kind != "S" or self.variety(column) <= _FEW_LABELS:
+            return any_claim(self.levels(column)[0])
+        # Ids and times are nearly all alike once only their letters are left.
+        letters = np.frombuffer(cells.tobytes().translate(_BYTE_LETTERS), cells.dtype)
+        return any_claim(levels_of(letters)[0])
 
     def levels(self, column: int) -> tuple[list[str], Indices]:
         """Return a column's distinct texts, and each row's place among them."""
         if column not in self._levels:
-            texts = self._column(column).tolist()
-            places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-            codes = np.fromiter(map(places.__getitem__, texts), np.int64, len(texts))
-            self._levels[column] = list(places), codes
+            self._levels[column] = levels_of(self._column(column))
         return self._levels[column]
 
     def measures_of(self, column: int) -> list[Measure]:
@@ -205,8 +229,8 @@ class Grid:
             if (abs(values) < 1000).all() and _unit(values) >= 0.001:
                 self.fits_other_mark |= bool(_OTHER_MARK.search(" ".join(self.levels(column)[0])))
             return [np.where(np.isfinite(values), values, np.nan)]
-        filled = np.flatnonzero(self._column(column).astype(bool))
-        sample = self._column(column)[filled[:: 1 + len(filled) // _SAMPLE]].tolist()
+        rows = np.flatnonzero(filled(self._column(column)))
+        sample = [self.text(row, column) for row in rows[:: 1 + len(rows) // _SAMPLE]]
         if not any(map(_numbers_in, sample, repeat(self.mark))):
             self.fits_other_mark |= any(map(_OTHER_MARK.search, sample))
             return []

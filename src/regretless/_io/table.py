@@ -24,9 +24,15 @@ Place = tuple[int | None, int | None]
 
 Selection = slice | Sequence[int] | Indices
 
+TRUTH = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "on", "ja", "wahr", "oui", "vrai"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n", "off", "nein", "falsch", "non", "faux"), False),
+}
+
 _BLOCK_CELLS = 1 << 16
 _FREELY_FILLED = 1 << 22
 _MOST_FILLING = 10
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fibonacci hashing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +77,11 @@ class Table:
         return self.twin[1] if self.twin is not None and self.twin[0] is self.cells else None
 
     @property
+    def quickest(self) -> Texts:
+        """The cells as bytes if there are any, else as text."""
+        return self.cells if self.encoded is None else self.encoded
+
+    @property
     def height(self) -> int:
         """The number of rows."""
         return len(self.rows)
@@ -112,12 +123,12 @@ class Table:
 
     def filled(self) -> Flags:
         """Return which cells hold anything."""
-        return self.cells.astype(bool)
+        return filled(self.quickest)
 
     def extents(self) -> Indices:
         """Return the length of each row up to its last filled cell."""
-        filled = self.filled()
-        return np.where(filled.any(axis=1), self.width - filled[:, ::-1].argmax(axis=1), 0)
+        held = self.filled()
+        return np.where(held.any(axis=1), self.width - held[:, ::-1].argmax(axis=1), 0)
 
     def below_header(self) -> "Table":
         """Take the first row as the columns' names, and skip any rows that repeat it."""
@@ -140,8 +151,13 @@ class Table:
         if not named:
             return []
         first = titles.index(next(filter(None, titles)))
-        column = map(str.casefold, self.column(first))
-        likely = np.flatnonzero(np.fromiter(map(named.__contains__, column), bool, self.height))
+        if (encoded := self.encoded) is None:
+            column = map(str.casefold, self.column(first))
+            found = np.fromiter(map(named.__contains__, column), bool, self.height)
+        else:
+            lower = np.frombuffer(encoded[:, first].tobytes().lower(), encoded.dtype)
+            found = np.isin(lower, [title.encode() for title in named])
+        likely = np.flatnonzero(found)
         if not 0 < len(likely) < self.height or all(map(looks_numeric, named)):
             return []
         repeats, wanted = [], sorted(titles)
@@ -199,6 +215,13 @@ class Table:
         )
 
 
+def filled(cells: Texts) -> Flags:
+    """Return which texts, or which bytes, are not empty."""
+    if cells.dtype.kind == "S":
+        return np.asarray(cells[..., None].view(np.uint8)[..., 0] != 0)
+    return cells.astype(bool)
+
+
 def assemble(source: Source, rows: Iterable[tuple[int, list[str]]]) -> Table:
     """Gather numbered rows into a table, stopping as soon as they pass the size limit.
 
@@ -252,19 +275,47 @@ def _block(rows: list[list[str]]) -> tuple[Texts, Indices]:
     return np.strings.strip(texts), np.fromiter(map(len, rows), np.int64, len(rows))
 
 
-TRUTH = {
-    **dict.fromkeys(("1", "true", "t", "yes", "y", "on", "ja", "wahr", "oui", "vrai"), True),
-    **dict.fromkeys(("0", "false", "f", "no", "n", "off", "nein", "falsch", "non", "faux"), False),
-}
-
-
 def categories(table: Table, column: int) -> tuple[list[str], Indices]:
     """Return a column's distinct texts in order of appearance, and each row's place among them."""
+    return levels_of(table.quickest[:, column])
+
+
+def levels_of(cells: Texts) -> tuple[list[str], Indices]:
+    """Do what `categories` does, for a vector of texts or of ASCII bytes."""
+    if cells.dtype.kind == "S" and cells.size:
+        cells = np.ascontiguousarray(cells)
+        hashes = _hashes(cells)
+        distinct = _distinct(hashes)
+        codes, first = distinct.searchsorted(hashes), np.full(distinct.size, cells.size)
+        np.minimum.at(first, codes, np.arange(cells.size))
+        if cells.itemsize <= 8 or cells[first][codes].tobytes() == cells.tobytes():
+            return cells[np.sort(first)].astype(TEXT).tolist(), first.argsort().argsort()[codes]
+        cells = cells.astype(TEXT)  # Two texts share a hash.
     places: dict[str, int] = {}
-    codes = np.empty(table.height, dtype=np.int64)
-    for first, texts in table[:, column : column + 1].blocks():
-        codes[first : first + len(texts)] = [places.setdefault(t, len(places)) for t in texts]
+    codes = np.empty(cells.size, dtype=np.int64)
+    for block in row_blocks(cells.size, 1, _BLOCK_CELLS):
+        codes[block] = [places.setdefault(text, len(places)) for text in cells[block].tolist()]
     return list(places), codes
+
+
+def variety_of(cells: Texts) -> int:
+    """Count the distinct items of a vector of bytes, but for a chance agreement of hashes."""
+    return _distinct(_hashes(cells)).size
+
+
+def _hashes(cells: Texts) -> NDArray[np.uint64]:
+    """Fold bytes into one number each, since numbers sort far faster. Up to 8 bytes stay exact."""
+    count = -(-cells.itemsize // 8)
+    words = cells.astype(f"S{8 * count}").view(np.uint64).reshape(-1, count)
+    hashes = words[:, 0]
+    for word in words.T[1:]:
+        hashes = (hashes ^ hashes >> np.uint64(32)) * _MIXER + word
+    return hashes
+
+
+def _distinct(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    ordered = np.sort(hashes)  # `np.unique` takes ten times as long on many different numbers.
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
 
 
 def read_booleans(table: Table, column: int) -> Flags:

@@ -15,7 +15,7 @@ import numpy as np
 from regretless._io.labels import quoted
 from regretless._io.options import flag
 from regretless._io.spelling import looks_numeric
-from regretless._io.summaries import Claim, Grid, Match, any_claim, claim_of, match, words_of
+from regretless._io.summaries import Claim, Grid, Match, claim_of, match, words_of
 from regretless._io.table import TEXT, Place, Table, Texts
 from regretless._numerics.arrays import Flags, Indices
 
@@ -71,7 +71,7 @@ def without_totals(
     """
     header = np.zeros(table.width, TEXT) if table.header is None else table.header
     crossed = columns_from is not None and table.width > 3 and _is_statistic(header[-1])
-    search = _Search(table.cells, header, unnamed, keep, crossed, vouched=crossed)
+    search = _Search(table.quickest, header, unnamed, keep, crossed, vouched=crossed)
     rows = search.summaries(table, option, columns=False)
     if rows:
         kept = np.setdiff1d(np.arange(table.height), rows)
@@ -80,7 +80,9 @@ def without_totals(
         return table
     part = table[:, columns_from:]
     labels = None if table.header is None else header[columns_from:]
-    search = _Search(part.cells.T, header[:columns_from], unnamed, keep, False, bool(rows), labels)
+    search = _Search(
+        part.quickest.T, header[:columns_from], unnamed, keep, False, bool(rows), labels
+    )
     if found := search.summaries(part, option, columns=True):
         kept = np.setdiff1d(np.arange(table.width), np.add(found, columns_from))
         table = table[:, kept].noting(_skipped(part, found, columns=True))
@@ -129,7 +131,6 @@ class _Search:
         self.grid = Grid(self.cells, "point", self.labels)
         self.height = len(self.cells)
         self.data: Flags = np.ones(self.height, dtype=bool)
-        self._variety: dict[int, int] = {}
         self._alike: dict[tuple[int, ...], tuple[Indices, Indices, Indices]] = {}
 
     def summaries(self, table: Table, option: tuple[str, ...], columns: bool) -> list[int]:
@@ -172,19 +173,20 @@ class _Search:
     @cached_property
     def _context(self) -> set[str]:
         """The words of the titles and of plain labels, which make "North total" a total."""
-        columns = (self.grid.distinct(column) for column in self._label_columns[:_KEY_COLUMNS])
-        labels = [text for texts in columns if len(texts) <= _MOST_LABELS for text in texts]
+        few = [c for c in self._label_columns[:_KEY_COLUMNS] if self._has_few_labels(c)]
+        labels = [text for column in few for text in self.grid.levels(column)[0]]
         plain = [text for text in labels if claim_of(text) is None]
         return set(words_of(" ".join([*self.header.tolist(), *plain])))
+
+    def _has_few_labels(self, column: int) -> bool:
+        return self.grid.variety(column) <= _MOST_LABELS
 
     def _groups(self) -> list[_Group]:
         """Gather the rows whose labels claim something, by where they stand and what they say."""
         marks: dict[int, list[tuple[int, str, Claim]]] = {}
         for column in self._label_columns:
-            distinct = self.grid.distinct(column)
-            self._variety[column] = len(distinct)
-            blank = column == self._label_columns[0] and "" in distinct
-            if not (blank or any_claim(distinct)):
+            blank = column == self._label_columns[0] and self.grid.has_blank(column)
+            if not (blank or self.grid.may_claim(column)):
                 continue
             texts, codes = self.grid.levels(column)
             claims = {i: c for i, text in enumerate(texts) if (c := claim_of(text, self._context))}
@@ -341,7 +343,7 @@ class _Search:
             return [_Group([int(rows[-1])], -1, _BLANK)]
         found = []
         # Ids and times take long to group, and label no row that another column does not.
-        for column in [c for c in columns if self._variety[c] <= _MOST_LABELS] or columns[:1]:
+        for column in list(filter(self._has_few_labels, columns)) or columns[:1]:
             codes = self.grid.levels(column)[1][rows]
             halves = np.zeros(codes.max() + 1, dtype=bool)
             for own in islice(self.grid.measures(), _KEY_COLUMNS):

@@ -1,16 +1,27 @@
-"""Spreadsheets (xlsx, xls, ods), read by calamine."""
+"""Spreadsheets (xlsx, xls, ods), read by calamine.
+
+Calamine allocates the whole rectangle around a sheet's cells, and reports a formula that has no
+saved result as an empty cell. So the XML of a zipped workbook is streamed through expat first.
+"""
 
 import io
 import posixpath
-import re
 import unicodedata
 import zipfile
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 import numpy as np
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from regretless._core.errors import InputError
 from regretless._io.labels import Names, listed, quoted
@@ -19,19 +30,20 @@ from regretless._io.source import Source, parsing
 from regretless._io.spelling import looks_numeric
 from regretless._io.table import Table, assemble
 
-Faults = dict[tuple[int, int], str]
-"""Text for the cells that hold no value, by row and column from 1."""
+Cells = list[tuple[int, int]]
+"""Rows and columns, from 1."""
 
 _SAMPLE_ROWS = 200
+_SUSPECT_COMPRESSION = 100
 
 
 def read_workbook(source: Source, sheet: str | None) -> Table:
     """Read the sheet with this name or number, or else the only one that holds a table."""
     with parsing(source, "a workbook"):
-        faults = inspect_archive(source) if source.data.startswith(b"PK") else {}
+        uncalculated = _inspect_archive(source) if source.data.startswith(b"PK") else {}
         with CalamineWorkbook.from_filelike(io.BytesIO(source.data)) as book:
             name = _only_table(source, book) if sheet is None else _named(source, book, str(sheet))
-            table = _cells(source, _sheet(book, name), faults.get(name, {}))
+            table = _cells(source, _sheet(book, name), uncalculated.get(name, []))
             if len(book.sheet_names) == 1:
                 return table
     table = replace(table, name=f"{source.name}, sheet {quoted(name)}")
@@ -81,16 +93,16 @@ def _holds_table(sheet: CalamineSheet) -> bool:
     return numbers > 1 or (sheet.width > 1 and sheet.height > 3)
 
 
-def _cells(source: Source, sheet: CalamineSheet, faults: Faults) -> Table:
+def _cells(source: Source, sheet: CalamineSheet, uncalculated: Cells) -> Table:
     last = sheet.end or (0, 0)
-    height, width = map(max, zip((last[0] + 1, last[1] + 1), *faults, strict=True))
+    height, width = map(max, zip((last[0] + 1, last[1] + 1), *uncalculated, strict=True))
     require_cells(source.name, height * width, source.max_cells)
-    values = sheet.to_python(skip_empty_area=False)
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     values += [[] for _ in range(height - len(values))]
     for row in values:
         row += [""] * (width - len(row))
-    for (row_number, column), text in faults.items():
-        values[row_number - 1][column - 1] = text
+    for row_number, column in uncalculated:
+        values[row_number - 1][column - 1] = "#UNCALCULATED"
     table = assemble(source, enumerate((list(map(_text, row)) for row in values), start=1))
     stored = [[type(value) in (int, float) for value in row] for row in values]
     return replace(table, stored=np.array(stored))
@@ -100,25 +112,13 @@ def _text(value: object) -> str:
     # The shortest decimal that gives the stored float is the one that was typed.
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
+    if isinstance(value, CellError):
+        return value.value
     return unicodedata.normalize("NFC", str(value)).replace("\xa0", " ")
 
 
-_SUSPECT_COMPRESSION = 100
-_CELL = rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,9})(\d{1,12})["']"""
-_POSITION = re.compile(_CELL)
-_ERROR = re.compile(_CELL + rb'[^<>]*?\bt="e"[^<>]*>(?:<f[^<>]*>(?:[^<]*</f>)?)?<v>([^<]{0,20})')
-_UNCALCULATED = re.compile(
-    _CELL + rb'(?![^<>]*\bt="str")[^<>]*><f[^<>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>)?</c>'
-)
-_REPEATS = re.compile(
-    rb'<table:table-row\b(?:[^<>]*?rows-repeated="(\d{1,18})")?'
-    rb"|<table:(?:covered-)?table-cell\b(?=[^<>]*?(value-type)|)"
-    rb'(?:[^<>]*?columns-repeated="(\d{1,18})")?|(<table:table\s)'
-)
-
-
-def inspect_archive(source: Source) -> dict[str, Faults]:
-    """Check an xlsx or ods file against the size limit, and return each sheet's faulty cells."""
+def _inspect_archive(source: Source) -> dict[str, Cells]:
+    """Check an xlsx or ods file against the size limit, and list its uncalculated formulas."""
     with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
         size = sum(member.file_size for member in archive.infolist())
         suspect = size > max(source.max_cells, 1 << 20, _SUSPECT_COMPRESSION * len(source.data))
@@ -151,41 +151,72 @@ def _sheet_members(archive: zipfile.ZipFile) -> dict[str, str]:
     }
 
 
-def _inspect_sheet(source: Source, sheet: str, xml: bytes) -> Faults:
-    letters, digits = set(), set()
-    for cell in _POSITION.finditer(xml):
-        end = xml.find(b">", cell.end())
-        if xml[end - 1 : end] != b"/":  # A cell that is only formatted takes no room.
-            letters.add(cell[1])
-            digits.add(cell[2])
-    height = max(map(int, digits), default=0)
-    width = max(map(_column_number, letters), default=0)
+def _inspect_sheet(source: Source, sheet: str, xml: bytes) -> Cells:
+    """Check the rectangle of an xlsx sheet, and return the formulas that have no saved result."""
+    parser, uncalculated = expat.ParserCreate(), Cells()
+    row = column = height = width = 0
+    kind: str | None = None
+    inside = False
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        nonlocal row, column, height, width, kind, inside
+        tag = name.rpartition(":")[2] if ":" in name else name
+        if tag == "c":
+            kind, inside = attributes.get("t"), True
+            if place := attributes.get("r"):
+                letters = place.rstrip("0123456789")
+                row, column = int(place[len(letters) :]), _column_number(letters)
+            else:
+                column += 1
+        elif inside and tag in ("v", "is", "f"):  # A cell that is only formatted takes no room.
+            if row > height or column > width:
+                height, width = max(height, row), max(width, column)
+            if tag == "f":
+                if kind != "str":  # A formula may well give empty text.
+                    uncalculated.append((row, column))
+            elif uncalculated and uncalculated[-1] == (row, column):
+                parser.CharacterDataHandler, parser.EndElementHandler = saved, ended
+        elif tag == "row":
+            row, column = int(attributes.get("r", row + 1)), 0
+        else:  # Rules for formatting, after the cells, have formulas too.
+            inside = False
+
+    def saved(text: str) -> None:
+        uncalculated.pop()
+        ended(text)
+
+    def ended(_: str) -> None:
+        parser.CharacterDataHandler = parser.EndElementHandler = None
+
+    parser.StartElementHandler = start
+    parser.Parse(xml, True)
     place = f"{source.name}, sheet {quoted(sheet)}, row {height}, column {width}"
     require_cells(place, height * width, source.max_cells)
-    faults = _ERROR.findall(xml) if b't="e"' in xml else []
-    if b"<f" in xml:
-        faults += [(*cell, b"#UNCALCULATED") for cell in _UNCALCULATED.findall(xml)]
-    return {
-        (int(row), _column_number(column)): text.decode(errors="replace")
-        for column, row, text in faults
-    }
+    return uncalculated
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(letters.upper()[::-1]))
+@lru_cache(maxsize=1 << 14)
+def _column_number(letters: str) -> int:
+    """Count A as 1 and AA as 27. Nine letters are already beyond any limit."""
+    return sum((ord(letter) - 64) * 26**i for i, letter in enumerate(letters[:9].upper()[::-1]))
 
 
 def _ods_cells(xml: bytes) -> int:
     """Add up the rectangles that the sheets' values span, once repeats are expanded."""
     total = row = column = height = width = 0
-    for tag in _REPEATS.finditer(xml):
-        rows, filled, columns, new_sheet = tag.groups()
-        if new_sheet:
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        nonlocal total, row, column, height, width
+        if name == "table:table":
             total, row, height, width = total + height * width, 0, 0, 0
-        elif tag[0].startswith(b"<table:table-row"):
-            row, column = row + int(rows or 1), 0
-        else:
-            column += int(columns or 1)
-            if filled:
+        elif name == "table:table-row":
+            row, column = row + int(attributes.get("table:number-rows-repeated", 1)), 0
+        elif name in ("table:table-cell", "table:covered-table-cell"):
+            column += int(attributes.get("table:number-columns-repeated", 1))
+            if any("value" in attribute for attribute in attributes):
                 height, width = row, max(width, column)
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    parser.Parse(xml, True)
     return total + height * width
