@@ -7,8 +7,8 @@ from scipy.optimize import linprog
 
 from regretless import InputError, games
 from regretless.games import CostLimit, StrategicGame, check, coarse_correlated, correlated
-from regretless.games._checkers.ceiling import Penalty, Witness, ceiling
-from regretless.games._coordination import coordination
+from regretless.games._correlated.checker import Penalty, Witness, ceiling
+from regretless.games._correlated.model import coordination
 
 CHICKEN = StrategicGame([[[6, 2], [7, 0]], [[6, 7], [2, 0]]])
 DILEMMA = StrategicGame([[[3, 0], [5, 1]], [[3, 5], [0, 1]]])
@@ -170,3 +170,14 @@ def test_objectives_from_files(cli, tmp_path, text):
     solution = json.loads(cli("solve", "examples/chicken.csv", *flags)[1])["solution"]
     assert solution["outcomes"] == [{"actions": ["go", "wait"], "probability": 1.0}]
     assert solution["value"] == pytest.approx(7)
+
+
+def test_outcomes_and_players_are_looked_up_by_name():
+    found = correlated(CHICKEN).solution
+    assert found["1", "2"] == pytest.approx(0.25)
+    assert found["Row"] == pytest.approx({"1": 0.75, "2": 0.25})
+    assert games.quantal(CHICKEN, rationality=0).solution["Row"] == {"1": 0.5, "2": 0.5}
+
+
+def test_an_audit_out_of_time_is_undecided():
+    assert check(CHICKEN, correlated(CHICKEN), time_limit=0).undecided

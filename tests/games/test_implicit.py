@@ -6,8 +6,8 @@ from scipy.optimize import linprog
 
 from regretless import games
 from regretless._core.errors import InputError
-from regretless.games._checkers.sampled_regret import SampledChecker, SampledGame
-from regretless.games._implicit.descent import gradient, softmax
+from regretless.games._sampled.checker import SampledChecker, SampledGame
+from regretless.games._sampled.methods import gradient, softmax
 
 
 def oracles(table):

@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import minimize
 
 from regretless import InputError, games
-from regretless.games._checkers.ranking import judge
+from regretless.games._ranking.checker import judge
 
 CYCLE = np.array([[0, 0.2, -0.1], [-0.2, 0, 0.3], [0.1, -0.3, 0]])
 # The first two draw, and the third wins unless the first has at least 3/4.
@@ -189,13 +189,14 @@ def test_the_bootstrap_does_not_depend_on_the_executor():
     assert shared != games.rank(LOG, resamples=70, rng=1).solution.to_dict()
 
 
-def test_limits_keep_a_true_bound():
+def test_limits_keep_a_true_bound(monkeypatch):
+    monkeypatch.setattr("regretless._core.run._REPORT_SECONDS", 0)
     result = games.rank(LOG, time_limit=0)
     assert result.status == "limit"
     assert result.certificate.bound >= result.solution.ratings.max() > 0
 
     def stop(progress):
-        if progress.method.startswith("resample"):
+        if progress.method == "resample" and progress.done:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt) as stopped:
@@ -214,3 +215,22 @@ def test_bad_input(bad):
 def test_clones_are_found_in_half_a_table_of_decimals():
     found = games.rank([[None, 0.7, 0.5], [None, None, 0.3], [None, None, None]]).solution
     assert found.clones == (("1", "3"),)
+
+
+def test_the_page_holds_every_player_and_shades_no_pair_that_never_met(tmp_path):
+    names = [f"p{number}" for number in range(200)]
+    result = games.rank(list(itertools.pairwise(names)), resamples=0)
+    result.report(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert all(f"<td>{name}</td>" in page for name in names)
+    _, pairs = result._view().charts()
+    (table,) = pairs.figures[0].maps
+    assert [cell.heat for cell in table.cells[1][:4]] == [0, None, 1, None]
+    assert table.picture.shades[1, 0] > table.picture.shades[1, 3]
+
+
+def test_a_player_is_looked_up_by_name():
+    found = games.rank(CYCLE, players=["Ann", "Bo", "Cy"]).solution
+    assert (found["cy"]["place"], found["Cy"]["weight"]) == (2, pytest.approx(1 / 3))
+    with pytest.raises(InputError, match='no player "Di"'):
+        found["Di"]

@@ -8,9 +8,8 @@ from flint import fmpq, fmpq_mat
 
 from regretless import games
 from regretless._core.errors import InputError
-from regretless.games._checkers.better_responses import better_responses
-from regretless.games._checkers.sink_limit import limit
-from regretless.games._sinks.catalogue import sparse_lu
+from regretless.games._sinks.checker import better_responses, limit
+from regretless.games._sinks.methods import sparse_lu
 
 COORDINATION = games.StrategicGame([[[2, 0], [0, 1]]] * 2, actions=[["A", "B"]] * 2)
 SHAPES = [(3, 3), (4, 4), (2, 2, 2), (3, 3, 2), (2, 2, 2, 2), (2, 2, 2, 2, 2)]
@@ -79,6 +78,7 @@ def test_coordination_by_hand():
     found = games.sink(COORDINATION).solution
     assert [found.profiles(k) for k in (0, 1)] == [[("A", "A")], [("B", "B")]]
     assert found.probabilities == pytest.approx([7 / 12, 5 / 12])
+    assert (found["A", "A"], found["A", "B"]) == (pytest.approx(7 / 12), 0)
     assert found.payoffs == pytest.approx([19 / 12] * 2)
 
 

@@ -10,10 +10,10 @@ from scipy.optimize import linprog
 
 from regretless import InputError, games
 from regretless.games import SecurityGame, StrategicGame, check, stackelberg
-from regretless.games._checkers import commitment, coverage
-from regretless.games._leading import Leading
-from regretless.games._stackelberg.dual_simplex import Programs
-from regretless.games._stackelberg.origami import Defence, best_plan
+from regretless.games._stackelberg import checker
+from regretless.games._stackelberg.methods.dual_simplex import Programs
+from regretless.games._stackelberg.methods.origami import Defence, best_plan
+from regretless.games._stackelberg.model import Leading
 
 TEXTBOOK = StrategicGame([[[2, 4], [1, 3]], [[1, 0], [0, 1]]])
 
@@ -116,8 +116,8 @@ def test_wrong_commitments_fail():
     assert not check(TEXTBOOK, [0.5, 0.6], question="stackelberg")
     assert not check(TEXTBOOK, [0.5, 0.5], question="stackelberg", margin=0.2)
     assert check(TEXTBOOK, [0.4, 0.6], question="stackelberg", margin=0.2)
-    greedy = commitment.Proposal(np.array([1.0, 0.0]), (1,))
-    assert not commitment.standing(Leading(TEXTBOOK, 0, None, 0), greedy).passes(None)
+    greedy = checker.Proposal(np.array([1.0, 0.0]), (1,))
+    assert not checker.assess_commitment(Leading(TEXTBOOK, 0, None, 0), greedy).passes(None)
 
 
 def test_false_witnesses_never_lower_the_bound():
@@ -126,10 +126,10 @@ def test_false_witnesses_never_lower_the_bound():
     plan, truth = best_plan(Defence(game, 0.0)), stackelberg(game).solution.payoffs[0]
     for _ in range(100):
         witnesses = {(j,): ((np.arange(2), rng.normal(size=2)),) for j in (0, 1)}
-        assert commitment.ceiling(problem, witnesses, 1e-10) >= 3.5 / 3
+        assert checker.ceiling(problem, witnesses, 1e-10) >= 3.5 / 3
         order = plan.order if rng.random() < 0.5 else np.repeat(plan.order[:3], 2)
         forged = replace(plan, order=order, last=rng.integers(6, size=6))
-        assert coverage.standing(game, 0.0, forged).ceiling >= truth
+        assert checker.assess_coverage(game, 0.0, forged).ceiling >= truth
 
 
 @pytest.mark.parametrize("margin", [0, 0.25])
@@ -206,7 +206,7 @@ def test_check_passes_its_time_limit_on():
     best = stackelberg(game).solution
     assert check(game, best).passed
     hurried = check(game, best, time_limit=0)
-    assert not hurried.passed
+    assert (hurried.passed, hurried.undecided) == (False, True)
     assert "cut short" in hurried.findings[-1].message
 
 
@@ -240,3 +240,12 @@ def test_a_type_that_never_comes_need_not_meet_the_margin(method):
     assert result.solution.payoffs[0] == pytest.approx(3.4)
     assert games.check([TEXTBOOK, indifferent], result).passed
     assert stackelberg([TEXTBOOK, indifferent], prior=[0.9, 0.1], margin=0.2).status == "infeasible"
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_targets_come_from_a_frame_and_answers_go_by_name(library):
+    frame = pytest.importorskip(library).read_csv("examples/targets.csv")
+    game = games.read_targets(frame, resources=2)
+    assert "<td>-10</td>" in game._repr_html_()
+    assert stackelberg(game).solution["Car park"] == 0
+    assert stackelberg(TEXTBOOK).solution["Column"] == {"1": 0, "2": 1}

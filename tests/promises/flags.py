@@ -7,7 +7,7 @@ from cyclopts import App, Parameter
 from regretless import _cli
 from regretless._cli.exits import Exit
 from regretless._cli.methods import catalogue
-from regretless._cli.old_routes import CONCEPTS, VERIFIERS
+from regretless._cli.old_routes import VERIFIERS
 from regretless._cli.routes import words_of
 from regretless._cli.runner import command_of
 from regretless._core.index import INDEX
@@ -21,9 +21,6 @@ def commands():
             yield from _of_question(entry, " ".join(path), concepts)
     yield from _others(_cli, _cli.COMMANDS)
     yield from _others(_cli, _cli.OLD_COMMANDS)  # OLD PATH, to the end of this function.
-    for concept, module in CONCEPTS.items():
-        for name in ("solve", "verify"):
-            yield f"{name} --concept {concept}", _function(module, name)
     for command, module in VERIFIERS.items():
         yield f"verify --for {command}", _function(module, "verify")
 

@@ -6,12 +6,14 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from regretless import games
-from regretless.games._checkers import ceiling, obedience, ranking, sink_limit
-from regretless.games._checkers.better_responses import better_responses
-from regretless.games._checkers.oracle_gap import OracleGame
-from regretless.games._checkers.sampled_regret import SampledChecker, SampledGame
-from regretless.games._coordination import coordination
+from regretless.games._correlated import checker as lottery_checker
+from regretless.games._correlated.model import coordination
+from regretless.games._oracle.checker import OracleGame
 from regretless.games._quantal import checker as logit_response
+from regretless.games._ranking import checker as ranking
+from regretless.games._sampled.checker import SampledChecker, SampledGame
+from regretless.games._sinks import checker as sink_limit
+from regretless.games._sinks.checker import better_responses
 
 from . import Case
 from ._awkward import numbers, weights
@@ -63,7 +65,7 @@ def _coordinating(rng):
     ask = games.coarse_correlated if coarse else games.correlated
     options, solved = {"costs": costs} if coarse else {}, []
     witness = arguments(
-        ceiling.ceiling, lambda: solved.append(ask(game, objective=given, **options))
+        lottery_checker.ceiling, lambda: solved.append(ask(game, objective=given, **options))
     )[2]
     objective = sum(tables) if isinstance(given, str) else rationals(given)
     best = on_simplex(objective.ravel(), rows)[0]
@@ -78,10 +80,10 @@ def temptations(rng):
     exact, found = normalized(lottery.ravel()), []
     truths = [max(sum(map(max, own @ exact)), fmpq()) for own in deviations]
     if not problem.costs and rng.random() < 0.2:
-        found = obedience.temptations(problem, obedience.Numbers(lottery))
+        found = lottery_checker.temptations(problem, lottery_checker.Numbers(lottery))
     for player, budget in enumerate(() if found else problem.budgets):
         prices = weights(rng, 3)[: len(budget.rows)]
-        found.append(obedience._in_floats(problem, lottery, player, prices))
+        found.append(lottery_checker._in_floats(problem, lottery, player, prices))
     return worst(bracketed([one.regret for one in found], truths))
 
 
@@ -89,9 +91,12 @@ def best_lotteries(rng):
     problem, _, witness, _, best = _coordinating(rng)
     shaken, objective = shaker(rng), problem.objective
     if witness:
-        own = [ceiling.Penalty(p.told, shaken(p.swaps), shaken(p.costs)) for p in witness.penalties]
-        witness = ceiling.Witness(shaken(witness.shares), own)
-    top = rational(ceiling.ceiling(problem, objective, witness)) * rational(objective.scale)
+        own = [
+            lottery_checker.Penalty(p.told, shaken(p.swaps), shaken(p.costs))
+            for p in witness.penalties
+        ]
+        witness = lottery_checker.Witness(shaken(witness.shares), own)
+    top = rational(lottery_checker.ceiling(problem, objective, witness)) * rational(objective.scale)
     return Case(fraction(top), fraction(best - rational(objective.offset)))
 
 

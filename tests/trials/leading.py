@@ -7,8 +7,9 @@ import numpy as np
 from flint import fmpq
 
 from regretless import games
-from regretless.games._checkers import commitment, coverage, offers
+from regretless.games._checkers import offers
 from regretless.games._incentive_game import Move
+from regretless.games._stackelberg import checker
 
 from . import verdict
 from ._awkward import numbers, weights
@@ -39,7 +40,7 @@ def _leader_and_types(rng):
     tables = [[payoffs(rng, shape), payoffs(rng, shape)] for _ in prior]
     margin, types = _margin(rng, tables[0][1]), list(map(games.StrategicGame, tables))
     given = arguments(
-        commitment.standing, lambda: games.stackelberg(types, prior=prior, margin=margin)
+        checker.assess_commitment, lambda: games.stackelberg(types, prior=prior, margin=margin)
     )
     ours = [rational(p) * rationals(own[0]) for p, own in zip(prior, tables, strict=True)]
     theirs, optima = [rationals(own[1]) for own in tables], []
@@ -63,7 +64,7 @@ def commitments(rng):
         path: tuple((actions, shaken(own)) for actions, own in witness)
         for path, witness in proposal.witnesses.items()
     }
-    found = commitment.standing(problem, commitment.Proposal(mix, replies, witnesses))
+    found = checker.assess_commitment(problem, checker.Proposal(mix, replies, witnesses))
     exact, margin = normalized(mix), rational(problem.margin)
     gain = sum(exact @ table[:, j] for table, j in zip(ours, replies, strict=True))
     regret = max(_missing(exact @ t, j, margin) for t, j in zip(theirs, replies, strict=True))
@@ -82,7 +83,7 @@ def _targets(rng):
         resources=int(rng.integers(1, size + 1)),
     )
     margin = _margin(rng, theirs)
-    plan = arguments(coverage.standing, lambda: games.stackelberg(game, margin=margin))[2]
+    plan = arguments(checker.assess_coverage, lambda: games.stackelberg(game, margin=margin))[2]
     ours, theirs, unit, optima = rationals(ours), rationals(theirs), rationals(np.eye(size)), []
     drops = unit * (theirs[1] - theirs[0])
     for t in range(size):
@@ -105,7 +106,7 @@ def coverages(rng):
     cover = cover * min(fmpq(1), game.resources / (sum(cover) or fmpq(1)))
     gain = (ours[0] + cover * (ours[1] - ours[0]))[plan.attacked]
     regret = _missing(theirs[1] - cover * (theirs[1] - theirs[0]), plan.attacked, rational(margin))
-    return _judged(coverage.standing(game, margin, plan), optima, gain, regret)
+    return _judged(checker.assess_coverage(game, margin, plan), optima, gain, regret)
 
 
 def _incentives(rng):

@@ -10,16 +10,8 @@ from pathlib import Path
 from regretless._core.errors import InputError
 
 _HEAD_BYTES = 2048
-CONCEPTS = {
-    "correlated": "concepts.correlated",
-    "coarse-correlated": "concepts.correlated",
-    "stackelberg": "concepts.stackelberg",
-    "sink": "concepts.sink",
-}
-"""Each has flags of its own, so it has its own `solve` and `verify` in that module."""
 VERIFIERS = {
     "solve": "verify",
-    "rank": "rank",
     "share": "share.verify",
     "divide": "divide.verify",
     "plan": "plan.verify",
@@ -46,10 +38,6 @@ def _rules(names: str) -> tuple[str, ...]:
 _ITEM, _PERSON = "(item|good|chore|task|object)s?", "(person|name|agent|player|heir|owner|who)"
 
 _ROUTES = (
-    *(
-        _Route(module, (), f'"question": "{concept.replace("-", "_")}"')
-        for concept, module in CONCEPTS.items()
-    ),
     _Route(
         "plan.verify",
         ("--discount", "--horizon", "--average", "--total", "--terminal"),
@@ -57,10 +45,6 @@ _ROUTES = (
     ),
     _Route("bid", ("--budget", "--episode", "--max-bid"), r'"question":\s*"replay_bids"'),
     _Route("share.verify", ("--noisy",), r'"shares"\s*:\s*\['),
-    _Route(
-        "rank", ("--sides", "--winner", "--loser"), r'"question": "rank"|winner\W*[,;\t]\W*loser'
-    ),
-    _Route("rank", (), r"player\W*[,;\t]\W*weight\W*(rating|\n)"),
     _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
     _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
     _Route(
@@ -91,7 +75,7 @@ def route(arguments: Sequence[str]) -> tuple[str | None, list[str]]:
         raise InputError(f'--for must be one of {", ".join(VERIFIERS)}, not "{answered}".')
     concept, _ = _take("--concept", rest)
     if concept is not None and command in ("solve", "verify") and answered in (None, "solve"):
-        module = CONCEPTS.get(concept)
+        module = None
     elif answered is not None:
         module = VERIFIERS[answered]
     else:

@@ -34,7 +34,10 @@ def show(view: View, source: str = "") -> None:
     """Print a view. `source` names the file that its notes are about."""
     if view.notes:
         title = f' ("{view.title}")' if view.title not in ("", source) else ""
-        say(" ".join([f"{source}{title}:"] * bool(source) + list(view.notes)))
+        paragraph = " ".join([f"{source}{title}:"] * bool(source) + list(view.notes))
+        # Notes on several files each name their own.
+        for line in view.notes if view.notes[0].startswith(f"{source}:") else [paragraph]:
+            say(line)
         say()
     after_words = False
     for part in view.body:

@@ -7,7 +7,7 @@ at least every few hundredths of a second, and hands calls that cannot do so to 
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -80,6 +80,17 @@ def checkpoint() -> None:
         if time.perf_counter() >= clock.deadline:
             raise OutOfTime
         clock.tick()
+
+
+def now_and_then(steps: Iterable[object], pause: float = 0.1) -> Iterator[None]:
+    """Take all the steps. Yield after the last, and so seldom that checks take a ninth at most."""
+    due = time.perf_counter() + pause
+    for _ in steps:
+        if (now := time.perf_counter()) > due:
+            yield
+            checked = time.perf_counter()
+            due = checked + max(pause, 8 * (checked - now))
+    yield
 
 
 def wait_for(call: Callable[[], T]) -> T:

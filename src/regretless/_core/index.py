@@ -37,6 +37,16 @@ class Entry(NamedTuple):
 INDEX = (
     # Games. The first entry is what `verify` assumes.
     Entry("games._quantal", "quantal", "solve --concept quantal", "", "--rationality --observed"),
+    Entry("games._correlated", "correlated coarse_correlated",
+          "solve --concept correlated coarse-correlated", "", "--objective --costs outcomes"),
+    Entry("games._stackelberg", "stackelberg", "solve --concept stackelberg", "",
+          "--leader --prior --margin --resources target+coverage"),
+    Entry("games._sinks", "sink", "solve --concept sink", "",
+          "--prior --max-moves sinks sinkprobability"),
+    Entry("games._oracle", "oracle_nash"),
+    Entry("games._sampled", "sampled_nash"),
+    Entry("games._ranking", "rank", "rank", "Rate players, teams or models from their matches.",
+          "--sides --winner --loser --scores --wins winner+loser player+weight"),
 
     # Bandits
 

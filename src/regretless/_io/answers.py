@@ -196,6 +196,11 @@ def audit(
     return replace(found, _question=question, _meaning=found._meaning or asked.meaning)
 
 
+def rounding_radius(decimals: int | None, tol: float | None) -> float:
+    """Return how far printing may have moved a probability. A `tol` or one place allows none."""
+    return 0.0 if tol is not None or decimals is None or decimals < 2 else 0.5 * 0.1**decimals
+
+
 def question_in(area: str, named: str | None, answer: Answer) -> str | None:
     """For an area's `check`: return the question that was named, or else the answer's own."""
     known = [name for entry in index.INDEX if entry.area == area for name in entry.names.split()]

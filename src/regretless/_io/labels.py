@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
+from regretless._core.errors import InputError
+
 _LONGEST_QUOTE = 40
 _SPACING = re.compile(r"[\s_]+|(?<=[^\W\d])[-.](?=[^\W\d]|$)")
 _DECIMAL = re.compile(r"[+-]?\d{1,30}(?:[.,]\d{1,30})?", re.ASCII)
@@ -56,6 +58,14 @@ class Names:
             if spelling in self._exact:
                 return self._exact[spelling]
         return self._loose.get(key(label))
+
+
+def position_of(label: object, names: Sequence[str], noun: str) -> int:
+    """Find a label for a solution's `[]`, or else say which there are."""
+    text = str(label)
+    if (found := names.index(text) if text in names else Names(names).find(text)) is None:
+        raise InputError(f"There is no {noun} {quoted(text)}. Choose from {listed(names)}.")
+    return found
 
 
 def quoted(text: str) -> str:

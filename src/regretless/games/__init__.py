@@ -32,7 +32,6 @@ if TYPE_CHECKING:
         coarse_correlated,
         correlated,
     )
-    from regretless.games._implicit import OracleEquilibrium, oracle_nash, sampled_nash
     from regretless.games._manipulation import (
         ContradictionError,
         IncentiveGame,
@@ -40,8 +39,10 @@ if TYPE_CHECKING:
         Offer,
         optimal_offer,
     )
+    from regretless.games._oracle import OracleEquilibrium, oracle_nash
     from regretless.games._quantal import QuantalEquilibrium, quantal
     from regretless.games._ranking import Ranking, rank
+    from regretless.games._sampled import sampled_nash
     from regretless.games._sinks import SinkEquilibria, sink
     from regretless.games._stackelberg import (
         Commitment,
@@ -102,10 +103,11 @@ __all__ = [
 
 _ON_FIRST_USE = {
     "_correlated": "CorrelatedEquilibrium CostLimit coarse_correlated correlated",
-    "_implicit": "OracleEquilibrium oracle_nash sampled_nash",
     "_manipulation": "ContradictionError IncentiveGame IncentiveLeader Offer optimal_offer",
+    "_oracle": "OracleEquilibrium oracle_nash",
     "_quantal": "QuantalEquilibrium quantal",
     "_ranking": "Ranking rank",
+    "_sampled": "sampled_nash",
     "_sinks": "SinkEquilibria sink",
     "_stackelberg": "Commitment Coverage SecurityGame read_targets stackelberg",
 }

@@ -2,12 +2,7 @@
 
 from regretless._core.question import Listing
 from regretless.games import _all_nash, _nash, _pure_nash
-from regretless.games._correlated import catalogue as correlated
-from regretless.games._implicit import catalogue as implicit
 from regretless.games._manipulation import catalogue as manipulation
-from regretless.games._ranking import catalogue as ranking
-from regretless.games._sinks import catalogue as sinks
-from regretless.games._stackelberg import catalogue as stackelberg
 from regretless.games._tree_nash import catalogue as trees
 
 METHODS: tuple[Listing, ...] = (
@@ -15,10 +10,5 @@ METHODS: tuple[Listing, ...] = (
     *trees.METHODS,
     *_all_nash.METHODS,
     *_pure_nash.METHODS,
-    *stackelberg.METHODS,
     *manipulation.METHODS,
-    *correlated.METHODS,
-    *sinks.METHODS,
-    *implicit.METHODS,
-    *ranking.METHODS,
 )

@@ -126,6 +126,21 @@ def mix_bars(
     return bars, f"{scale}Not shown: {'; '.join(rest)}." if rest else ""
 
 
+def mixes_section(
+    title: str,
+    intro: str,
+    players: Sequence[str],
+    actions: Sequence[Sequence[str]],
+    mixes: Sequence[Floats],
+) -> Section:
+    """Draw a bar chart of each player's mix, where there may be no table of payoffs."""
+    charts = [
+        Bars(name, "", colour(at), *mix_bars(actions[at], mixes[at], None, most=_MOST_BARS))
+        for at, name in enumerate(players[:MOST_PLAYERS])
+    ]
+    return Section(title, [BarCharts(charts)], [intro], players_left_out(len(players)))
+
+
 def players_left_out(players: int, most: int = MOST_PLAYERS) -> str:
     """Say how many players did not fit."""
     return f"{counted(players - most, 'more player')}." if players > most else ""

@@ -4,6 +4,22 @@ from questions.cases import LABEL, Case
 from regretless import games
 
 DILEMMA = games.StrategicGame([[[3, 0], [4, 1]], [[3, 4], [0, 1]]], actions=[[LABEL, "b"]] * 2)
+TARGETS = games.SecurityGame(
+    defender_covered=[0, 0],
+    defender_uncovered=[-4, -1],
+    attacker_covered=[0, 0],
+    attacker_uncovered=[3, 1],
+    resources=1,
+    targets=[LABEL, "b"],
+)
+COORDINATION = games.StrategicGame([[[2, 0], [0, 1]]] * 2, actions=[[LABEL, "b"]] * 2)
+MATCHES = [(LABEL, "b"), (LABEL, "b"), ("b", LABEL)]
+
+
+def plain(question, problem, wrong):
+    ask = partial(getattr(games, question), problem)
+    return Case(question, ask, partial(games.check, problem, question=question), wrong)
+
 
 CASES = [
     Case(
@@ -11,5 +27,19 @@ CASES = [
         partial(games.quantal, DILEMMA, rationality=1),
         partial(games.check, DILEMMA, question="quantal", rationality=1),
         wrong=[[0.5, 0.5], [0.5, 0.5]],
+    ),
+    plain("correlated", DILEMMA, [[1, 0], [0, 0]]),
+    plain("coarse_correlated", DILEMMA, [[1, 0], [0, 0]]),
+    plain("stackelberg", DILEMMA, [1, 0]),
+    plain("stackelberg", TARGETS, [0.5, 0.5]),
+    plain("sink", COORDINATION, {(LABEL, LABEL): 0.5, ("b", "b"): 0.5}),
+    plain("rank", MATCHES, [0, 1]),
+    Case(
+        "oracle_nash",
+        partial(games.oracle_nash, lambda *_: 1, lambda _: LABEL, lambda _: 0, start=(LABEL, 0)),
+    ),
+    Case(
+        "sampled_nash",
+        partial(games.sampled_nash, lambda acts, _: acts, [[LABEL, "b"]] * 2, payoff_range=(0, 1)),
     ),
 ]

@@ -13,25 +13,14 @@ from regretless.games._game import as_table, require_game
 from regretless.games._trees.game import ExtensiveGame
 
 _QUESTIONS = ("nash", "all_nash", "pure_nash")
-_MATCH_COLUMNS = ("sides", "result", "scores", "wins", "winner", "loser", "count")
 _OWN_AUDITS = {
-    "stackelberg": ("_stackelberg", {"leader", "prior", "margin", "time_limit"}),
-    "correlated": ("_correlated", {"objective", "costs"}),
-    "coarse_correlated": ("_correlated", {"objective", "costs"}),
-    "sink": ("_sinks", {"prior", "max_moves"}),
-    "rank": ("_ranking", {"players", "decimal", "sheet", "max_cells", *_MATCH_COLUMNS}),
     "optimal_offer": ("_manipulation", {"weights", "margin"}),
 }
 """Questions whose answers are not profiles: the package with their `audit`, and what it takes."""
 _SOLUTIONS = {
     "Equilibria": "all_nash",
     "PureEquilibria": "pure_nash",
-    "Commitment": "stackelberg",
-    "Coverage": "stackelberg",
-    "CorrelatedEquilibrium": "correlated",
     "QuantalEquilibrium": "quantal",
-    "SinkEquilibria": "sink",
-    "Ranking": "rank",
     "Offer": "optimal_offer",
 }
 """By name, so that a check loads only its own question."""
@@ -97,7 +86,7 @@ def check(
         terms |= {"temperature": temperature, "decimals": decimals, "time_limit": time_limit}
         terms["decimals"] = None if decimals is None else whole("decimals", decimals)
         return answers.audit(named, problem, loaded, tol=tol, **terms)
-    if question not in (None, *(known := [*_QUESTIONS, "quantal", *_OWN_AUDITS])):
+    if question not in (None, *(known := [*_QUESTIONS, *_OWN_AUDITS])):
         raise InputError(f"question must be one of {', '.join(known)}, not {question!r}.")
     decimals = None if decimals is None else whole("decimals", decimals)
     own = answer.get("question") if isinstance(answer, dict) else getattr(answer, "question", None)

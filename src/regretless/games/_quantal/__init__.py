@@ -13,7 +13,7 @@ from regretless._core.errors import InputError, non_negative, number
 from regretless._core.question import Question, choose
 from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Seed, Verdict
-from regretless._io.answers import Answer
+from regretless._io.answers import Answer, rounding_radius
 from regretless._io.labels import quoted
 from regretless._numerics.arrays import Floats
 from regretless.games._checkers.regret import as_mix
@@ -30,7 +30,6 @@ __all__ = ["QuantalEquilibrium", "quantal"]
 
 _ON_BRANCH = "the path follower kept to the principal branch"
 _LIKELIEST = f"{_ON_BRANCH}, and stepped over no higher peak of the likelihood"
-_FEWEST_DECIMALS = 2
 _SAME_POINT = 1e-5
 _SUM_TOLERANCE = 1e-6
 
@@ -160,8 +159,7 @@ def _audited(
     level = number(
         "rationality", ours.solution.rationality if rationality is None else rationality, 0
     )
-    rounded = tol is None and decimals is not None and decimals >= _FEWEST_DECIMALS
-    radius = 0.5 * 0.1**decimals if rounded and decimals else 0.0
+    radius = rounding_radius(decimals, tol)
     if faults := tuple(_malformed(table, mixes, radius)):
         return Audit(Certificate(checker.MEASURE, None, "none"), False, faults)
     found = checker.responses(table, mixes, level)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number
+from regretless._core.labels import distinct
 from regretless._core.result import Row
 from regretless._io.answers import Answer
-from regretless._io.labels import listed, quoted
+from regretless._io.labels import listed, position_of, quoted
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import read_table
 from regretless._io.source import open_source
@@ -27,6 +28,8 @@ from regretless.games._strategic import StrategicGame
 @dataclass(frozen=True, eq=False, repr=False)
 class QuantalEquilibrium:
     """Strategies that play each action in proportion to `exp(rationality * its payoff)`.
+
+    `solution["Row"]` maps that player's actions to their probabilities.
 
     Attributes
     ----------
@@ -56,6 +59,10 @@ class QuantalEquilibrium:
     @property
     def _profile(self) -> Equilibrium:
         return Equilibrium(self.players, self.actions, self.strategies, self.payoffs)
+
+    def __getitem__(self, player: str) -> dict[str, float]:
+        at = position_of(player, distinct(self.players, "Player "), "player")
+        return dict(zip(distinct(self.actions[at]), self.strategies[at].tolist(), strict=True))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the equilibrium as JSON-ready data."""

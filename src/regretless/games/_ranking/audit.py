@@ -1,52 +1,44 @@
 """Audit weights and ratings from anywhere."""
 
-import json
-import os
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from regretless._core.certificate import Audit, Certificate, Finding, format_bound
+from regretless._core.certificate import Audit, Finding, format_bound
 from regretless._core.errors import InputError
+from regretless._io.answers import Answer, rounding_radius
 from regretless._io.labels import Names, quoted
 from regretless._io.numbers import read_numbers
-from regretless._io.reading import read_table
-from regretless._io.source import PathName, open_source
 from regretless._io.spelling import looks_numeric
+from regretless._io.table import Table
 from regretless._numerics.arrays import Floats
-from regretless.games._checkers.ranking import MEASURE, Judgement, judge
-from regretless.games._ranking.league import League
-from regretless.games._ranking.nash_averaging import unbeaten
+from regretless.games._ranking.checker import Judgement, judge
+from regretless.games._ranking.columns import Columns
+from regretless.games._ranking.methods import unbeaten
+from regretless.games._ranking.model import League
 from regretless.games._ranking.reading import league_of
 
 _MOST_FINDINGS = 10
+_TERMS = {"players", "decimal", "sheet", "max_cells", *vars(Columns())}
 
 
-class _Malformed(Exception):
-    """The answer is no mixture of these players."""
-
-
-def audit(
-    game: Any,
-    answer: Any,
-    *,
-    question: str = "rank",
-    tol: float | None = None,
-    decimals: int | None = None,
-    **terms: Any,
+def check(
+    matches: Any, answer: Answer, *, tol: float | None, decimals: int | None = None, **terms: Any
 ) -> Audit:
     """Check weights, as a list, by name, in a result or in a file, and any ratings with them."""
-    league = league_of(game, **terms)
-    if isinstance(answer, str | os.PathLike):
-        answer, printed = _read(answer, terms.get("decimal"))
-        decimals = printed if decimals is None else decimals
-    rounding = 0.0 if decimals is None or decimals < 2 else 0.5 * 10.0**-decimals + 1e-12
-    try:
-        weights, ratings = _claims(league, answer, rounding)
-    except _Malformed as fault:
-        return Audit(Certificate(MEASURE, None, "none"), False, (Finding(str(fault)),))
+    if strays := sorted(terms.keys() - _TERMS):
+        raise InputError(f'{", ".join(strays)} does not apply to "rank".')
+    league = league_of(matches, **terms)
+    with answer.reading():
+        data = answer.data
+        if answer.is_table:
+            data, printed = _read(answer.table(), terms.get("decimal"))
+            decimals = printed if decimals is None else decimals
+        rounding = rounding_radius(decimals, None)
+        rounding += 1e-12 * bool(rounding)
+        weights, ratings = _claims(league, data, rounding)
     best, prices = map(league.shared, unbeaten(league.merged))
     found = judge(league.margins, weights, prices / league.scale, tol)
     passed, findings, truth = found.passed, _faults(league, found), found.ratings
@@ -82,15 +74,13 @@ def _faults(league: League, found: Judgement) -> list[Finding]:
 def _claims(league: League, answer: Any, rounding: float) -> tuple[Floats, Floats]:
     """Return the weights, and the ratings with NaN where none is claimed."""
     data = answer.to_dict() if hasattr(answer, "to_dict") else answer
-    if isinstance(data, Mapping) and isinstance(data.get("solution"), Mapping):
-        data = data["solution"]
     if not (isinstance(data, Mapping) and np.iterable(data.get("weights"))):
         data = {"weights": data}
     weights = _by_player(league, data.get("players"), data["weights"], 0.0)
     if (weights < -1e-12).any():
-        raise _Malformed(f"{quoted(league.players[weights.argmin()])} has a negative weight.")
+        raise InputError(f"{quoted(league.players[weights.argmin()])} has a negative weight.")
     if not weights.any() or abs(weights.sum() - 1) > 1e-6 + len(weights) * rounding:
-        raise _Malformed(f"The weights add up to {weights.sum():.9g}, not 1.")
+        raise InputError(f"The weights add up to {weights.sum():.9g}, not 1.")
     ratings = {} if data.get("ratings") is None else data["ratings"]
     return np.maximum(weights, 0), _by_player(league, data.get("players"), ratings, np.nan)
 
@@ -102,33 +92,26 @@ def _by_player(league: League, names: Any, values: Any, absent: float) -> Floats
         names = league.players if names is None else list(map(str, names))
         numbers = np.array(values, dtype=float)
     except (TypeError, ValueError, OverflowError):
-        raise _Malformed(f"Expected a number per player, not {values!r:.60}.") from None
+        raise InputError(f"Expected a number per player, not {values!r:.60}.") from None
     if numbers.shape != (len(names),) or not np.isfinite(numbers).all():
-        raise _Malformed(f"Expected {len(names)} finite numbers, one per player.")
+        raise InputError(f"Expected {len(names)} finite numbers, one per player.")
     known, found = Names(league.players), dict[int, float]()
     for name, value in zip(names, numbers, strict=True):
         if (place := known.find(name)) is None or place in found:
-            raise _Malformed(f"{quoted(name)} is not among the players, or is listed twice.")
+            raise InputError(f"{quoted(name)} is not among the players, or is listed twice.")
         found[place] = value
     return np.array([found.get(place, absent) for place in range(len(league.players))])
 
 
-def _read(path: PathName, decimal: str | None) -> tuple[Any, int | None]:
-    """Return an answer, and the decimal places to which a table gives it."""
-    source = open_source(path)
-    if source.opening.startswith(("{", "[")):
-        try:
-            return json.loads(source.text()), None
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{source.name} is not JSON, or was cut short ({error}).") from None
-    table = read_table(source)
+def _read(table: Table, decimal: str | None) -> tuple[Any, int | None]:
+    """Return an answer, and the decimal places to which the table gives it."""
     if table.width == 2:
         table = table if looks_numeric(table.cells[0, 1]) else table.below_header()
         columns = {"weights": 1}
     else:
         table = table.below_header()
         if (place := table.find("weight", "weights", "probability")) is None:
-            raise InputError(f'{source.name}: name the columns "player" and "weight".')
+            raise InputError(f'{table.name}: name the columns "player" and "weight".')
         columns = {"weights": place}
         if (place := table.find("rating", "ratings")) is not None:
             columns["ratings"] = place

@@ -28,9 +28,8 @@ from regretless.games._ranking.columns import (
     titled_sides,
     words,
 )
-from regretless.games._ranking.league import League
+from regretless.games._ranking.model import League, require_players
 from regretless.games._ranking.outcomes import DRAWS, SCORE, find_outcome, has_result, marked
-from regretless.games._ranking.win_tables import require_players
 
 HEADERS = {2: ("winner", "loser"), 3: ("a", "b", "result"), 4: ("a", "b", "score_a", "score_b")}
 """What the columns of a log without a header are."""

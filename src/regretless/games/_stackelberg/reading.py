@@ -1,16 +1,18 @@
 """Tables of targets, and answers to audit."""
 
-import json
+from collections.abc import Mapping
 from typing import Any
 
 from regretless._core.errors import InputError
-from regretless._io.labels import counted, key, listed, quoted, unescaped
+from regretless._io.answers import Answer
+from regretless._io.labels import Names, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS
-from regretless._io.reading import read_table
-from regretless._io.source import PathName, open_source
+from regretless._io.reading import table_of
 from regretless._io.table import Table
-from regretless.games._security import SecurityGame
+from regretless._numerics.arrays import Floats
+from regretless.games._formats.answers import strategy_of
+from regretless.games._stackelberg.model import Defence, Leading, Problem, SecurityGame
 
 _SIDES = {"defender": ("defender", "def", "d", "leader"), "attacker": ("attacker", "att", "a")}
 _STATES = {"covered": ("covered", "cov", "protected"), "uncovered": ("uncovered", "unprotected")}
@@ -32,19 +34,19 @@ def _spellings(column: str) -> list[str]:
 
 
 def read_targets(
-    path: PathName,
+    path: Any,
     *,
     resources: int,
     decimal: str | None = None,
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
 ) -> SecurityGame:
-    """Read a security game from a table with a row per target.
+    """Read a security game from a file or a DataFrame with a row per target.
 
     The columns are `target`, `defender_covered`, `defender_uncovered`, `attacker_covered` and
     `attacker_uncovered`, in any order, case and spacing. The other options are those of `read`.
     """
-    table = read_table(open_source(path, max_cells), sheet=sheet).below_header()
+    table = table_of(path, sheet, max_cells).below_header()
     places = {column: table.find(*_spellings(column)) for column in _USUAL}
     columns = [place for place in places.values() if place is not None]
     if missing := [column for column, place in places.items() if place is None]:
@@ -64,8 +66,7 @@ def read_targets(
         game = SecurityGame(**payoffs, resources=resources, targets=names)
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
-    size = f"{counted(table.height, 'target')} and {counted(game.resources, 'resource')}"
-    game._notes = (f"A security game with {size}.", *table.notes, *notes)
+    game._notes = (f"{game._described}.", *table.notes, *notes)
     if unused := [table.where(None, place) for place in others if place != named]:
         game._notes += (f"Not used: {', '.join(unused[:8])}.",)
     return game
@@ -82,19 +83,66 @@ def _names(table: Table, column: int) -> list[str]:
     return list(rows)
 
 
-def read_claim(path: PathName, leader: str, decimal: str | None) -> tuple[Any, int | None]:
-    """Return JSON as it is, or a table's probabilities by name, with their decimal places."""
-    source = open_source(path)
-    if source.suffix == ".json" or source.opening.startswith(("{", "[")):
-        try:
-            return json.loads(source.text()), None
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{source.name} is not valid JSON: {error}.") from None
-    table = read_table(source).below_header()
+def saved_fields(answer: Answer) -> Mapping[str, Any]:
+    """Return the fields of one of our own answers; nothing for a bare mix."""
+    data = answer.data if isinstance(answer.data, Mapping) else {}
+    return data if any(isinstance(data.get(n), list) for n in ("strategies", "coverage")) else {}
+
+
+def read_claim(
+    problem: Problem, answer: Answer, decimal: str | None
+) -> tuple[Floats, list[int], int | None]:
+    """Return the leader's probabilities, any replies named, and a table's decimal places."""
+    saved, mix, decimals = saved_fields(answer), answer.data, None
+    if answer.is_table:
+        leader = problem.players[0] if isinstance(problem, Leading) else "Defender"
+        mix, decimals = _listed_mix(answer.table().below_header(), leader, decimal)
+    lists = problem.actions if isinstance(problem, Leading) else (problem.game.targets,) * 2
+    try:
+        mix, named = _split(problem, saved) if saved else (mix, [])
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError):
+        raise InputError(
+            "The answer is incomplete, or for another kind of game. Give what solve wrote, or "
+            "only the leader's probabilities."
+        ) from None
+    if isinstance(mix, Mapping):
+        mix = _respelled(mix, lists[0])
+    weights = strategy_of(mix, "the leader", lists[0]).floats
+    if named and len(named) != len(lists) - 1:
+        raise InputError(f"The answer has {len(named)} replies for {len(lists) - 1} followers.")
+    pairs = zip(named, lists[1:], strict=False)
+    replies = [int(strategy_of(str(a), "the follower", own).floats.argmax()) for a, own in pairs]
+    return weights, replies, decimals
+
+
+def _respelled(mix: Mapping[Any, Any], actions: tuple[str, ...]) -> Mapping[Any, Any]:
+    if set(map(str, mix)) <= set(actions):
+        return mix
+    places = list(map(Names(actions).find, map(str, mix)))
+    if len(set(places) - {None}) < len(mix):
+        return mix
+    return {actions[place or 0]: chance for place, chance in zip(places, mix.values(), strict=True)}
+
+
+def _split(problem: Problem, saved: Mapping[str, Any]) -> tuple[Any, list[str]]:
+    if isinstance(problem, Defence):
+        mix, names = saved["coverage"], saved.get("targets")
+        replies = [saved["attacked"]] if "attacked" in saved else []
+    else:
+        leader = problem.leader if len(problem.games) == 1 else 0
+        mixes, actions = saved["strategies"], saved["actions"]
+        mix, names = mixes[leader], actions[leader]
+        pure = [own for i, own in enumerate(zip(actions, mixes, strict=True)) if i != leader]
+        replies = [own[m.index(1)] for own, m in pure] if all(1 in m for _, m in pure) else []
+    return mix if names is None else dict(zip(names, mix, strict=True)), replies
+
+
+def _listed_mix(table: Table, leader: str, decimal: str | None) -> tuple[Any, int]:
+    """Return a table's probabilities by name, and their decimal places."""
     names, values = table.find("action", *_NAMES), table.find("probability", "coverage")
     if names is None or values is None:
         raise InputError(
-            f"{source.name}: an answer needs the columns action and probability, or target and "
+            f"{table.name}: an answer needs the columns action and probability, or target and "
             "coverage. Add or rename them."
         )
     if (players := table.find("player")) is not None:

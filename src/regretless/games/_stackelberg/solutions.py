@@ -10,6 +10,7 @@ from regretless._core.errors import whole
 from regretless._core.result import Row
 from regretless._core.run import Seed
 from regretless._core.seeds import fresh
+from regretless._io.labels import position_of
 from regretless._numerics.arrays import Floats
 
 _TICKS = 1 << 36
@@ -25,6 +26,8 @@ class Patrols(list[tuple[str, ...]]):
 @dataclass(frozen=True, eq=False, repr=False)
 class Commitment:
     """The mix that a leader should announce, and the reply that it draws.
+
+    `solution["Inspector"]` maps that player's actions to their probabilities.
 
     Attributes
     ----------
@@ -59,6 +62,10 @@ class Commitment:
             if player != self.leader
         }
 
+    def __getitem__(self, player: str) -> dict[str, float]:
+        at = position_of(player, self.players, "player")
+        return dict(zip(self.actions[at], self.strategies[at].tolist(), strict=True))
+
     def to_dict(self) -> dict[str, Any]:
         """Return the commitment as JSON-ready data."""
         return {
@@ -86,7 +93,7 @@ class Commitment:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Coverage:
-    """How often a defender should cover each target.
+    """How often a defender should cover each target. `solution["Hangar"]` is one target's cover.
 
     Attributes
     ----------
@@ -110,6 +117,11 @@ class Coverage:
     resources: int
     margin: float
     upper_bound: float
+    _patrols: Patrols | None = None
+    """Those that the command drew, to be shown and saved with the coverage."""
+
+    def __getitem__(self, target: str) -> float:
+        return float(self.coverage[position_of(target, self.targets, "target")])
 
     def schedules(self, count: int, *, rng: Seed = None) -> Patrols:
         """Draw independent patrols, each of which holds a target with its probability of cover.
@@ -131,6 +143,7 @@ class Coverage:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the coverage as JSON-ready data."""
+        drawn = self._patrols
         return {
             "players": list(self.players),
             "actions": [list(self.targets)] * 2,
@@ -141,11 +154,14 @@ class Coverage:
             "resources": self.resources,
             "margin": self.margin,
             "upper_bound": self.upper_bound,
+            **({} if drawn is None else {"schedules": list(map(list, drawn)), "seed": drawn.seed}),
         }
 
     def _rows(self) -> Iterator[Row]:
-        yield ("target", "coverage")
-        yield from zip(self.targets, self.coverage.tolist(), strict=True)
+        patrols = list(map(frozenset, self._patrols or ()))
+        yield ("target", "coverage", *(f"patrol {day + 1}" for day in range(len(patrols))))
+        for target, cover in zip(self.targets, self.coverage.tolist(), strict=True):
+            yield (target, cover, *(int(target in own) for own in patrols))
 
     def __repr__(self) -> str:
         with np.printoptions(precision=4, threshold=12, suppress=True):

@@ -1,1 +1,0 @@
-"""`solve` and `verify` for each value of `--concept` that has flags of its own."""
