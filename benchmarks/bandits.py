@@ -106,30 +106,35 @@ def river_thompson(seed):
     return bandit.ThompsonSampling(reward_obj=proba.Beta(), seed=seed)
 
 
-# Per policy: ours, whether it is linear, the targets when simulated and live, and the peers.
+# Per policy: ours, whether it is linear, and the peers.
 # River's LinUCB adds the noise to its bonus, so its step is comparable but its regret is not.
 CASES = {
     "UCB1": (
-        *(bandits.UCB1, False, 200, 2),
+        bandits.UCB1,
+        False,
         {"River": river(partial(bandit.UCB, 1)), "MABWiser": mabwiser(LearningPolicy.UCB1(1))},
     ),
     "Thompson": (
-        *(bandits.Thompson, False, 30, 3),
+        bandits.Thompson,
+        False,
         {"River": river(river_thompson), "MABWiser": mabwiser(LearningPolicy.ThompsonSampling())},
     ),
     "LinUCB": (
-        *(partial(bandits.LinUCB, width=0.3), True, 100, 20),
+        partial(bandits.LinUCB, width=0.3),
+        True,
         {
             "River": river(bandit.LinUCBDisjoint),
             "MABWiser": mabwiser(LearningPolicy.LinUCB(alpha=0.3), linear=True),
         },
     ),
     "Linear Thompson": (
-        *(partial(bandits.LinearThompson, noise=0.1), True, 200, 50),
+        partial(bandits.LinearThompson, noise=0.1),
+        True,
         {"MABWiser": mabwiser(LearningPolicy.LinTS(alpha=0.1), linear=True)},
     ),
     "Epsilon-greedy": (
-        *(bandits.EpsilonGreedy, False, None, None),
+        bandits.EpsilonGreedy,
+        False,
         {"River": river(partial(bandit.EpsilonGreedy, 0.1)), "Vowpal Wabbit": vowpal_wabbit},
     ),
 }
@@ -154,9 +159,9 @@ def per_step(make, linear):
 
 
 def speed():
-    gain = "Speed-up (target)"
+    gain = "Speed-up"
     heading("Microseconds a step", "Fastest peer", "Simulated", gain, "From Python", gain)
-    for name, (kind, linear, simulated_target, live_target, peers) in CASES.items():
+    for name, (kind, linear, peers) in CASES.items():
         runs = 20 if linear else 100
         simulate = partial(bandits.simulate, kind, environment(linear), runs=runs)
         simulate()
@@ -166,8 +171,8 @@ def speed():
         row(
             name,
             f"{1e6 * times[fastest]:,.4g}, {fastest}",
-            *(f"{1e6 * whole:.2g}", ratio(times[fastest], whole, simulated_target)),
-            *(f"{1e6 * one:.2g}", ratio(times[fastest], one, live_target)),
+            *(f"{1e6 * whole:.2g}", ratio(times[fastest], whole)),
+            *(f"{1e6 * one:.2g}", ratio(times[fastest], one)),
         )
 
 
@@ -177,7 +182,7 @@ def regret():
 
     heading("Regret after 2,000 rounds, ± standard error", "regretless", "River", "MABWiser")
     for name in ("UCB1", "Thompson", "LinUCB", "Linear Thompson"):
-        kind, linear, *_, peers = CASES[name]
+        kind, linear, peers = CASES[name]
         found = bandits.simulate(kind, environment(linear), horizon=2000, runs=400)
         cells = dict.fromkeys(("River", "MABWiser"), "")
         for peer in peers.keys() - ({"River"} if linear else set()):

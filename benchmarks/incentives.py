@@ -5,8 +5,8 @@ from timing import duration, heading, row, run_sections, timed  # isort: skip
 from functools import partial
 
 from regretless import games
-from regretless._report.bandits.summary import estimate
-from regretless.games._manipulation.simulation import Study, simulate
+from regretless._numerics.curves_view import estimate
+from regretless.games._incentives.study import Study, simulate
 
 POLICIES = {"no_offers": {"method": "no_offers"}} | {
     f"{method}:{variant}": {"method": method, "candidates": variant}

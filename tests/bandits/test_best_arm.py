@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from regretless import InputError, Interrupted, bandits
-from regretless.bandits._checkers.shortfall import Evidence, Model, certify, lower_limits
+from regretless.bandits._checkers.shortfall import Model, Tallies, certify, lower_limits
 
 METHODS = ["sequential_halving", "bracketing_sh", "top_two", "lucb", "round_robin"]
 
@@ -109,7 +109,7 @@ def test_arms_may_be_any_objects():
         (2, {"tol": 0}, "tie never ends"),
         (2, {"confidence": 95}, "below 1"),
         (2, {"confidence": 0.9, "reward_range": None}, "reward_range or noise"),
-        (2, {"confidence": 0.9, "method": "sequential_halving"}, "needs a budget"),
+        (2, {"confidence": 0.9, "method": "sequential_halving"}, "accepts only a budget"),
         (2, {"budget": 9, "method": "ucb"}, "unknown"),
         (["a", "a"], {"budget": 9}, "already an arm"),
         ([], {"budget": 9}, "no arms"),
@@ -175,7 +175,7 @@ def test_stated_confidence_holds_under_adaptive_sampling_and_stopping(method, no
 
 @pytest.mark.parametrize("model", [Model(0.95, [0, 1], None), Model(0.95, None, 0.5)])
 def test_the_checker_exposes_a_wrong_arm(model):
-    evidence = Evidence(np.full(2, 1e6), np.array([0.3, 0.5]), np.array([21e4, 25e4]))
+    evidence = Tallies(np.full(2, 1e6), np.array([0.3, 0.5]), np.array([21e4, 25e4]))
     assert 0.2 < certify(evidence, 0, model).bound < 0.21
     assert certify(evidence, 1, model).bound == 0
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from regretless._numerics.jit import specialised
-from regretless.bandits._draws import gamma, normal
+from regretless.bandits._steps import gamma, normal
 
 
 def fill(stream, out, shape):

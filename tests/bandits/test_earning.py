@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, optimize, special, stats
 
 from regretless import InputError, bandits
-from regretless.bandits._earning.ucb import kl_upper
+from regretless.bandits._regret.methods.tallies import kl_upper
 
 TEN_ARMS = bandits.Bernoulli(np.arange(1, 11) * 0.05)
 

@@ -14,9 +14,9 @@ import pytest
 from scipy import stats
 
 from regretless import InputError, bandits
-from regretless.bandits._methods import METHODS
-from regretless.bandits._policy import CLASSES
+from regretless.bandits._policy import policy_classes
 
+CLASSES = policy_classes()
 ARMS = ["a", "b", "c", "d"]
 NEEDS = {"budget": 2000, "horizon": 2000, "features": 2, "blocks": 1, "gap": 1.0, "stock": 1e6}
 """Values for the settings that have no default."""
@@ -89,7 +89,6 @@ def test_every_public_policy_is_in_the_catalogue():
     public = {getattr(bandits, name) for name in bandits.__all__}
     kinds = {kind for kind in public if isinstance(kind, type) and issubclass(kind, bandits.Policy)}
     assert kinds - {bandits.Policy} == set(CLASSES.values())
-    assert set(CLASSES) <= {row.name for row in METHODS}
 
 
 def test_a_seed_repeats_and_seeds_differ(driver):

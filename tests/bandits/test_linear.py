@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from regretless import InputError, bandits
-from regretless.bandits._earning.ridge import predict
+from regretless.bandits._regression import predict
 from regretless.bandits._steps import ADD_NOISE, ANY_ARM
 
 

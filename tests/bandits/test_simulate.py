@@ -12,10 +12,9 @@ import pytest
 from scipy import stats
 
 from regretless import InputError, Interrupted, bandits
-from regretless._numerics.curves import Curves, summarised
-from regretless._numerics.standings import standings
-from regretless.bandits._earning import catalogue
-from regretless.bandits._policy import CLASSES
+from regretless._numerics.curves import Curves, standings, summarised
+from regretless.bandits._policy import policy_classes
+from regretless.bandits._regret import methods as catalogue
 from regretless.bandits._simulation.rounds import play
 
 CLICKS = bandits.Bernoulli({"old": 0.3, "new": 0.5})
@@ -81,10 +80,13 @@ def test_processes_name_what_cannot_be_sent():
 
 @pytest.mark.parametrize("name", [row.name for row in catalogue.METHODS])
 def test_a_compiled_run_is_the_live_run_step_for_step(name):
-    linear = CLASSES[name]._reads_context
+    linear = policy_classes()[name]._reads_context
     world = bandits.Linear([[1, 0], [0, 1], [0.5, 0.5]]) if linear else CLICKS
     (rounds,) = world._deal(300, np.random.default_rng(1))
-    compiled, live = CLASSES[name](world.arms, rng=5), CLASSES[name](world.arms, rng=5)
+    compiled, live = (
+        policy_classes()[name](world.arms, rng=5),
+        policy_classes()[name](world.arms, rng=5),
+    )
     chosen, earned = play(compiled, rounds, world._arms)
     for step, noise in enumerate(rounds.noise):
         decision = live.choose(rounds.contexts[step] if linear else None)
@@ -222,3 +224,13 @@ def test_policies_made_without_a_seed_repeat_in_a_simulation_and_differ_between_
     first, second = (Context().run(finals) for _ in range(2))
     assert first == second
     assert len(set(first)) > 1
+
+
+def test_solutions_are_looked_up_by_label_and_environments_are_shown():
+    assert curves("ucb1", CLICKS)["ucb1"].measure == "regret"
+    assert bandits.best_arm(len, ["", "a"], budget=4).solution["a"] == 1
+    found = bandits.compare_arms([("A", 1, 2), ("A", 1, 3), ("B", 1, 1)]).solution
+    assert found["B"] == pytest.approx(-1.5)
+    with pytest.raises(InputError, match='no arm "C"'):
+        found["C"]
+    assert "<td>0.25</td>" in bandits.Bernoulli({"old": [0.25, 0.5]}, period=2)._repr_html_()

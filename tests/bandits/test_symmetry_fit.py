@@ -9,10 +9,8 @@ import pytest
 
 from regretless import InputError
 from regretless.bandits import fit_partition
-from regretless.bandits._symmetry.baselines import lasso
-from regretless.bandits._symmetry.geometry import even_design, farthest
-from regretless.bandits._symmetry.merging import merge_costs
-from regretless.bandits._symmetry.partitions import belongs, random_partition
+from regretless.bandits._symmetry.methods.explorer import even_design, farthest, lasso
+from regretless.bandits._symmetry.partitions import belongs, merge_costs, random_partition
 
 CLASSES = ["any", "non_crossing", "non_nesting", "interval"]
 

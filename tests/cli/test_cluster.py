@@ -173,14 +173,14 @@ def test_killing_a_worker_loses_nothing(cli, cluster, tmp_path):
     victim, held = cluster.workers[0], str(tmp_path / "held")
 
     def stall_on_the_next_runs(pid):
-        from regretless.bandits._simulation import question
+        from regretless.bandits import _simulation
 
         def stall(*_):
             Path(held).touch()
             time.sleep(120)
 
         if os.getpid() == pid:
-            question._run_matches = stall
+            _simulation._run_matches = stall
 
     def kill_in_mid_task():
         until(Path(held).exists)

@@ -101,7 +101,7 @@ def test_bad_flags(cli, arguments, words):
     ("text", "words"),
     [
         ('{"environments": ', "not valid JSON"),
-        ('{"runs": 1, "runs": 2}', "occurs twice"),
+        ('{"runs": 1, "runs": 2}', "is repeated"),
         ('{"horizn": 1}', 'no key "horizn"'),
         ('{"kind": "chess"}', "must be one of"),
         ('{"environments": ["gaussian"]}', 'needs "means"'),
@@ -171,8 +171,9 @@ def test_stopping_leaves_no_worker(jobs_sent, flags, words):
 def test_a_command_loads_no_other_area(arguments, absent):
     script = f"import sys, regretless._cli as c; c.run({arguments}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
-    assert f"regretless._cli.{arguments[0]}" in loaded.split()
-    assert f"regretless.{absent}" not in loaded.split()
+    assert {"regretless.games", "regretless.bandits"} - set(loaded.split()) == {
+        f"regretless.{absent}"
+    }
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -181,7 +182,8 @@ def test_summaries_are_the_commands_own(name):
     for inner, summary in getattr(module, "COMMANDS", {}).items():
         command = getattr(import_module(f"{module.__name__}.{inner}"), inner)
         assert command.__doc__.startswith(summary)
-    assert hasattr(module, "COMMANDS") or getattr(module, name).__doc__.startswith(COMMANDS[name])
+    if not hasattr(module, "COMMANDS"):
+        assert getattr(module, name).__doc__.startswith(COMMANDS[name][1])
 
 
 def test_knapsacks_come_with_a_baseline(cli, tmp_path):

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -15,14 +16,13 @@ from report.test_browser import OFFLINE, QUIET, WIDTHS, frames
 
 from regretless import bandits
 from regretless._core.view import Lines, Series
-from regretless._report import plots
-from regretless._report.bandits.page import simulation_page
+from regretless._report import html, plots
 
 
 def page(labels, **options):
     worlds = {label: bandits.Bernoulli([0.2, 0.6]) for label in labels[:2]}
     result = bandits.simulate(dict.fromkeys(labels, "thompson"), worlds, **{"runs": 3} | options)
-    return simulation_page(result, worlds, source=labels[0], notes=labels, meaning="The end.")
+    return html(replace(result._view(), title=labels[0], notes=labels))
 
 
 @pytest.fixture(scope="module")

@@ -36,7 +36,7 @@ def best_arms(rng):
         pulls = np.where(wins == wins.max(), 3 * batch, batch)
         counts, wins = counts + pulls, wins + rng.binomial(pulls, means)
         seen = wins / counts
-        evidence = shortfall.Evidence(counts, low + span * seen, span**2 * wins * (1 - seen))
+        evidence = shortfall.Tallies(counts, low + span * seen, span**2 * wins * (1 - seen))
         bound = shortfall.certify(evidence, chosen := int(seen.argmax()), model).bound
         cases.append(Case(bound, span * (means.max() - means[chosen]), confidence))
     return min(cases, key=lambda case: case.bound - case.truth)

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 # OLD PATH: a command leaves this list when it enters the index.
 OLD_COMMANDS = {
     "solve": "Find how each player of a game should play.",
-    "simulate": "Compare bandit policies on made-up arms or on a log.",
     "analyze": "Compare the arms of a test run elsewhere, or try another policy on its log.",
     "share": "Split a cost or a gain so that no group has reason to object.",
     "divide": "Divide goods or chores fairly, from the points that each person gives them.",

@@ -20,7 +20,7 @@ def catalogue() -> list[Listing]:
 
 
 def methods(*, json: bool = False) -> int:
-    """List the methods that --method can name. You need none of them to get an answer.
+    """List the methods that --method can name. You need none to get an answer.
 
     Parameters
     ----------

@@ -47,8 +47,17 @@ INDEX = (
     Entry("games._sampled", "sampled_nash"),
     Entry("games._ranking", "rank", "rank", "Rate players, teams or models from their matches.",
           "--sides --winner --loser --scores --wins winner+loser player+weight"),
+    Entry("games._incentives", "optimal_offer"),
 
     # Bandits
+    Entry("bandits._regret", "choose"),
+    Entry("bandits._best_arm", "best_arm"),
+    Entry("bandits._shifts", "compare_arms"),
+    Entry("bandits._symmetry", "choose"),
+    Entry("bandits._knapsacks", "choose"),
+    Entry("bandits._duels", "choose"),
+    Entry("bandits._simulation", "simulate", "simulate",
+          "Compare multi-armed bandit policies on made-up arms or on a log."),
 
     # Experiments
 

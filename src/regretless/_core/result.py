@@ -136,7 +136,8 @@ class Result(Shown, Generic[S_co]):
     def __repr__(self) -> str:
         view = self._view()
         head = f"{self.status} by {self.method} in {self.seconds:.2g} s, {self.certificate}"
-        lines = [head, repr(self.solution), *view.notes, *view.alarms]
+        own = repr(self.solution)
+        lines = [head, own, *(line for line in (*view.notes, *view.alarms) if line not in own)]
         return "<Result: " + "\n ".join(lines) + ">"
 
 

@@ -1,41 +1,38 @@
 """Choose among arms whose rewards are unknown: live, in simulation, or to name the best one."""
 
 from regretless._numerics.curves import Curve, Curves
-from regretless.bandits._best_arm import (
-    LUCB,
-    BracketingSH,
-    PullError,
-    Recommendation,
-    RoundRobin,
-    SequentialHalving,
-    TopTwo,
-    best_arm,
+from regretless.bandits._audit import check
+from regretless.bandits._best_arm import PullError, best_arm
+from regretless.bandits._best_arm.methods.halving import BracketingSH, SequentialHalving
+from regretless.bandits._best_arm.methods.search import LUCB, RoundRobin, TopTwo
+from regretless.bandits._best_arm.model import Recommendation
+from regretless.bandits._duels.methods import CoLSTIM, Duel, RandomDuels
+from regretless.bandits._duels.model import Duels
+from regretless.bandits._knapsacks.methods import PrimalDual
+from regretless.bandits._knapsacks.model import Knapsacks
+from regretless.bandits._policy import Decision, Policy
+from regretless.bandits._regret.methods.contextual import LinearThompson, LinUCB
+from regretless.bandits._regret.methods.sampling import (
+    EXP3,
+    GaussianThompson,
+    MultiplierBootstrap,
+    Thompson,
 )
-from regretless.bandits._decision import Decision
-from regretless.bandits._duels import CoLSTIM, Duel, Duels, RandomDuels
-from regretless.bandits._earning.bootstrap import MultiplierBootstrap
-from regretless.bandits._earning.exp3 import EXP3
-from regretless.bandits._earning.greedy import EpsilonGreedy, Uniform
-from regretless.bandits._earning.linear import LinearThompson, LinUCB
-from regretless.bandits._earning.thompson import GaussianThompson, Thompson
-from regretless.bandits._earning.ucb import KLUCB, UCB1
-from regretless.bandits._knapsacks import Knapsacks, PrimalDual
-from regretless.bandits._policy import Policy
-from regretless.bandits._replay import Replay
-from regretless.bandits._shifts import ArmComparison, LinLUCB, RoundRobinOLS, check, compare_arms
-from regretless.bandits._simulation.custom import Round
-from regretless.bandits._simulation.environments import Bernoulli, Gaussian, Linear, Shifting
-from regretless.bandits._simulation.question import simulate
-from regretless.bandits._symmetry import (
-    ExploreModelsThenCommit,
-    ExploreModelsThenUCB,
-    HiddenSymmetry,
+from regretless.bandits._regret.methods.tallies import KLUCB, UCB1, EpsilonGreedy, Uniform
+from regretless.bandits._shifts import compare_arms
+from regretless.bandits._shifts.methods import LinLUCB, RoundRobinOLS
+from regretless.bandits._shifts.model import ArmComparison
+from regretless.bandits._simulation import simulate
+from regretless.bandits._simulation.environments import Bernoulli, Gaussian, Linear, Round, Shifting
+from regretless.bandits._simulation.replay import Replay
+from regretless.bandits._symmetry.environment import HiddenSymmetry
+from regretless.bandits._symmetry.methods import ExploreModelsThenCommit, ExploreModelsThenUCB
+from regretless.bandits._symmetry.methods.explorer import (
     LassoThenCommit,
     LeastSquaresThenCommit,
-    PartitionFit,
     VectorDecision,
-    fit_partition,
 )
+from regretless.bandits._symmetry.partitions import PartitionFit, fit_partition
 
 __all__ = [
     "EXP3",

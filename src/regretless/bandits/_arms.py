@@ -1,12 +1,13 @@
-"""The names of arms."""
+"""What a policy is told at the start: the names of its arms, and the range of their rewards."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from difflib import get_close_matches
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 
-from regretless._core.errors import InputError, whole
+from regretless._core.errors import InputError, number, whole
 from regretless._io.labels import quoted
 from regretless._numerics.arrays import Flags
 
@@ -81,3 +82,67 @@ class Arms:
         mask = np.zeros(len(self), dtype=bool)
         mask[places] = True
         return mask
+
+
+RewardRange = Sequence[float]
+
+LARGEST = 1e100
+"""No reward or feature may be larger, so that no sum of squares can overflow."""
+
+
+class Rewards:
+    """Checks rewards against a range. With None for the range, any finite number passes."""
+
+    def __init__(self, reward_range: RewardRange | None) -> None:
+        self.bounded = reward_range is not None
+        self.low, self.high = -LARGEST, LARGEST
+        if reward_range is not None:
+            try:
+                low, high = reward_range
+            except (TypeError, ValueError):
+                raise InputError(
+                    f"reward_range must be a pair such as (0, 1), not {reward_range!r:.60}."
+                ) from None
+            self.low = number("The low end of reward_range", low, -LARGEST, LARGEST)
+            self.high = number("The high end of reward_range", high, self.low, LARGEST, above=True)
+
+    @classmethod
+    def required(cls, reward_range: RewardRange | None, who: str) -> "Rewards":
+        """Insist on a range."""
+        if reward_range is None:
+            raise InputError(f"{who} needs bounded rewards. Declare a reward_range such as (0, 1).")
+        return cls(reward_range)
+
+    @property
+    def span(self) -> float:
+        """The width of the range."""
+        return self.high - self.low
+
+    @property
+    def declared(self) -> list[float] | None:
+        """The range as JSON-ready data."""
+        return [self.low, self.high] if self.bounded else None
+
+    def checked(self, reward: object) -> float:
+        """Return a reward as a float, or refuse it. True and False count as 1 and 0."""
+        if not isinstance(reward, float | int | Real | Decimal | np.bool_):
+            raise InputError(f"A reward must be a number, not {reward!r:.60}.")
+        try:
+            value = float(reward)
+        except (OverflowError, ValueError):
+            value = np.inf
+        if self.low <= value <= self.high:
+            return value
+        if not (self.bounded and abs(value) <= LARGEST):
+            raise InputError(f"A reward must be a finite number up to {LARGEST:g}, not {value}.")
+        raise InputError(
+            f"The reward {value!r} lies outside the declared range, {self.low:g} to "
+            f"{self.high:g}. Correct it, or declare a wider reward_range."
+        )
+
+
+def switch(name: str, value: object) -> bool:
+    """Refuse text above all, since "no" would count as true."""
+    if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise InputError(f"{name} must be true or false, not {value!r:.60}.")

@@ -11,11 +11,9 @@ from regretless._io.saved import State, saved_array
 from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless._numerics.jit import specialised
 from regretless.bandits import _steps
-from regretless.bandits._decision import Chances
-from regretless.bandits._draws import new_stream
 from regretless.bandits._features import EVERY_ARM, Needed
-from regretless.bandits._policy import NO_CONTEXT, NO_MEMO, Context, Draw, Policy
-from regretless.bandits._steps import WEIGHT
+from regretless.bandits._policy import NO_CONTEXT, NO_MEMO, Chances, Context, Draw, Policy
+from regretless.bandits._steps import WEIGHT, new_stream
 
 Step = Callable[..., Any]
 
@@ -25,7 +23,7 @@ _PLACES = np.zeros(2, np.int64)
 
 
 @dataclass(frozen=True)
-class Rule:
+class Steps:
     """The subroutines that make a policy (see `_steps`). Each template compiles on first use."""
 
     weigh: Step
@@ -54,9 +52,9 @@ class Rule:
 
 
 class CompiledPolicy(Policy):
-    """Runs a `Rule`. A subclass calls `_start` once its settings are checked."""
+    """Runs its `Steps`. A subclass calls `_start` once its settings are checked."""
 
-    _rule: ClassVar[Rule]
+    _code: ClassVar[Steps]
     _memos = 0
     """The length of a memo."""
     _reads_context: ClassVar[bool] = False
@@ -82,26 +80,26 @@ class CompiledPolicy(Policy):
         features = self._features(context, available) if self._reads_context else NO_CONTEXT
         memo = np.empty(self._memos) if self._memos else NO_MEMO
         state = self._table, self._common, self._stream
-        place, weight = self._rule.choose(*state, features, available, memo)
+        place, weight = self._code.choose(*state, features, available, memo)
         return place, self._posterior(features, available) if self._samples else weight, memo
 
     def _chances(self, context: Context, available: Flags) -> Floats | Chances:
         features = self._features(context, available)
-        self._rule.weigh_only(self._table, self._common, self._stream.copy(), features, available)
+        self._code.weigh_only(self._table, self._common, self._stream.copy(), features, available)
         if self._samples:
             return self._posterior(features, available)
         return self._table[:, WEIGHT].copy()
 
     def _learn(self, place: int, reward: float, memo: Floats) -> None:
         if place >= 0:
-            self._rule.update(self._table, self._common, self._stream, place, reward, memo)
+            self._code.update(self._table, self._common, self._stream, place, reward, memo)
 
     def _observe(
         self, place: int, reward: float, context: Context, probability: float | None
     ) -> None:
         features = self._features(context, [place])
         memo = np.empty(self._memos)
-        self._rule.remember(features, place, probability or np.nan, memo)
+        self._code.remember(features, place, probability or np.nan, memo)
         self._learn(place, reward, memo)
 
     def _play(self, rounds: tuple[Floats, Floats, Floats, Indices, int]) -> tuple[Indices, Floats]:
@@ -110,7 +108,7 @@ class CompiledPolicy(Policy):
         chosen, earned = np.empty(steps, np.int64), np.empty(steps)
         state, memo = (self._table, self._common, self._stream), np.empty(self._memos)
         bounds = self._rewards.low, self._rewards.high
-        done = self._rule.play(state, self._arms.every, memo, rounds, bounds, chosen, earned)
+        done = self._code.play(state, self._arms.every, memo, rounds, bounds, chosen, earned)
         if done < steps:
             self._rewards.checked(earned[done])
         self._count += steps

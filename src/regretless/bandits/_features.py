@@ -1,4 +1,4 @@
-"""Contexts as users give them, turned into checked arrays."""
+"""Contexts and features as users give them, turned into checked arrays."""
 
 from collections.abc import Iterable, Mapping
 from numbers import Integral
@@ -9,8 +9,7 @@ import numpy as np
 from regretless._core.errors import InputError, whole
 from regretless._io.labels import counted
 from regretless._numerics.arrays import Flags, Floats
-from regretless.bandits._arms import Arms, shown
-from regretless.bandits._rewards import LARGEST
+from regretless.bandits._arms import LARGEST, Arms, shown
 
 FeatureNames = int | Iterable[str]
 """The names of the features, or only their number."""
@@ -147,3 +146,23 @@ class Features:
                 f"Features must be finite numbers up to {LARGEST:g}."
             )
         return array
+
+
+def finite_array(name: str, given: Any, dimensions: int) -> Floats:
+    """Copy a list of numbers, or rows of them."""
+    try:
+        array = np.array(given, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        array = np.zeros(())
+    if dimensions == 1 and array.shape[1:] == (1,):
+        array = array[:, 0]
+    if array.ndim != dimensions or not array.size:
+        wanted = "a list of numbers" if dimensions == 1 else "rows of numbers of equal length"
+        raise InputError(f"{name} must be {wanted}, not {given!r:.60}.")
+    if (faults := np.argwhere(~(abs(array) <= LARGEST))).size:
+        where = tuple(faults[0].tolist())
+        raise InputError(
+            f"{name}{list(where)} is {array[where]}. Give a finite number up to {LARGEST:g}, "
+            "or drop that row."
+        )
+    return array

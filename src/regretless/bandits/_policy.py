@@ -1,16 +1,18 @@
-"""The ask/tell interface that every policy shares: its checks, its bookkeeping and its file."""
+"""The ask/tell interface that every policy shares: its decisions, its checks and its file."""
 
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from copy import deepcopy
+from functools import cache
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
 from regretless._core.errors import InputError, number, whole
-from regretless._core.question import Listing
+from regretless._core.index import INDEX
+from regretless._core.question import Method
 from regretless._core.run import Seed
 from regretless._core.seeds import fresh, saved_seed
 from regretless._io.labels import counted
@@ -24,9 +26,64 @@ from regretless._io.saved import (
 )
 from regretless._io.source import PathName
 from regretless._numerics.arrays import Flags, Floats
-from regretless.bandits._arms import Arm, ArmNames, Arms, arm_name, shown
-from regretless.bandits._decision import Chances, Decision
-from regretless.bandits._rewards import LARGEST, Rewards
+from regretless.bandits._arms import LARGEST, Arm, ArmNames, Arms, Rewards, arm_name, shown
+
+
+class Chances(Protocol):
+    """The probabilities of a draw that has been made, to be worked out if anyone asks."""
+
+    @property
+    def error(self) -> float:
+        """How far each can be off."""
+
+    def vector(self) -> Floats:
+        """Return one probability per arm."""
+
+
+class Decision:
+    """One choice of an arm. Give it, or its `id`, to `update` when the reward is known."""
+
+    __slots__ = ("_arm", "_chance", "_error", "_id", "_memo", "_place")
+
+    def __init__(self, id: int, arm: Arm, place: int, chance: float | Chances, memo: Floats, /):
+        self._id = id
+        self._arm = arm
+        self._place = place
+        self._chance = chance
+        self._memo = memo
+        self._error = 0.0
+
+    @property
+    def id(self) -> int:
+        """The decision's number. A policy counts its decisions from 0."""
+        return self._id
+
+    @property
+    def arm(self) -> Arm:
+        """The chosen arm's name."""
+        return self._arm
+
+    @property
+    def probability(self) -> float:
+        """The chance that this arm had when it was drawn, whenever it is asked for."""
+        chance = self._chance
+        if not isinstance(chance, float):
+            self._error = chance.error
+            chance = self._chance = float(chance.vector()[self._place])
+        return chance
+
+    @property
+    def probability_error(self) -> float:
+        """How far `probability` can be off: 0 unless it has to be integrated or sampled."""
+        chance = self._chance
+        return self._error if isinstance(chance, float) else chance.error
+
+    def __repr__(self) -> str:
+        known = f", probability={self._chance:.6g}" if isinstance(self._chance, float) else ""
+        return f"Decision(id={self._id}, arm={self._arm!r}{known})"
+
+
+P = TypeVar("P", bound="Policy")
 
 FORMAT = "regretless.bandits"
 VERSION = 1
@@ -38,8 +95,6 @@ Context = Any
 """Whatever the policy reads: usually numbers, or a mapping from feature names to numbers."""
 Draw = tuple[int, float | Chances, Floats]
 """An arm's position, its chance, and the memo: what learning will need to know of this draw."""
-
-CLASSES: dict[str, type["Policy"]] = {}
 
 
 class Policy(ABC):
@@ -62,10 +117,6 @@ class Policy(ABC):
 
     _name: ClassVar[str]
     """The name in the catalogue and in saved files."""
-
-    def __init_subclass__(cls) -> None:
-        if "_name" in vars(cls):
-            CLASSES[cls._name] = cls
 
     def __init__(self, arms: ArmNames, rewards: Rewards, rng: Seed, /, **settings: object) -> None:
         """`settings` are the subclass's other arguments, checked and JSON-ready."""
@@ -293,9 +344,9 @@ class Policy(ABC):
 
 
 def _rebuild(state: State, kind: type[Policy] | None = None) -> Policy:
-    if kind is None and state["policy"] not in CLASSES:
+    if kind is None and state["policy"] not in policy_classes():
         raise ValueError(f"there is no policy {shown(state['policy'])} in this release")
-    make: Callable[..., Policy] = kind or CLASSES[state["policy"]]
+    make: Callable[..., Policy] = kind or policy_classes()[state["policy"]]
     if not isinstance(state["arms"], list | tuple):  # A count would be allocated unseen.
         raise ValueError("expected a list of arms")
     policy = make(state["arms"], **state["settings"])
@@ -318,13 +369,28 @@ def _rebuild(state: State, kind: type[Policy] | None = None) -> Policy:
     return policy
 
 
-def listing(kind: type[Policy], accepts: str, source: str) -> Listing:
+def row(
+    kind: type[P],
+    accepts: str,
+    source: str,
+    certifies: str = "nothing; it states each choice's probability",
+    question: str = "choose",
+) -> Method[type[P]]:
     """Make the catalogue's row for a policy."""
-    return Listing(
+    return Method(
         name=kind._name,
-        question="choose",
+        question=question,
         source=source,
-        follows="after",
         accepts=accepts,
-        certifies="nothing; it states each choice's probability",
+        certifies=certifies,
+        run=kind,
     )
+
+
+@cache
+def policy_classes() -> dict[str, type[Policy]]:
+    """Return every policy of the catalogue by its name."""
+    rows: list[Any] = [
+        row for entry in INDEX if entry.area == "bandits" for row in entry.load().methods
+    ]
+    return {row.name: row.run for row in rows if isinstance(row.run, type)}

@@ -9,7 +9,7 @@ import numpy as np
 
 from regretless._numerics.arrays import Flags, Floats, row_blocks
 
-Curves = Callable[[Floats], Floats]
+Functions = Callable[[Floats], Floats]
 """Takes points in an array whose last axis has length 1, and puts the arms along that axis."""
 
 QUADRATURE_ERROR = 1e-6
@@ -113,7 +113,7 @@ def _among(available: Flags, weights: Floats) -> Floats:
 
 
 def _integrate(
-    cdf: Curves, pdf: Curves, centres: Floats, scales: Floats, rounding: float
+    cdf: Functions, pdf: Functions, centres: Floats, scales: Floats, rounding: float
 ) -> Floats:
     """Integrate each arm's density times the others' distribution functions.
 

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
         coarse_correlated,
         correlated,
     )
-    from regretless.games._manipulation import (
+    from regretless.games._incentives import (
         ContradictionError,
         IncentiveGame,
         IncentiveLeader,
@@ -103,7 +103,7 @@ __all__ = [
 
 _ON_FIRST_USE = {
     "_correlated": "CorrelatedEquilibrium CostLimit coarse_correlated correlated",
-    "_manipulation": "ContradictionError IncentiveGame IncentiveLeader Offer optimal_offer",
+    "_incentives": "ContradictionError IncentiveGame IncentiveLeader Offer optimal_offer",
     "_oracle": "OracleEquilibrium oracle_nash",
     "_quantal": "QuantalEquilibrium quantal",
     "_ranking": "Ranking rank",

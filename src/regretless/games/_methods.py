@@ -2,7 +2,6 @@
 
 from regretless._core.question import Listing
 from regretless.games import _all_nash, _nash, _pure_nash
-from regretless.games._manipulation import catalogue as manipulation
 from regretless.games._tree_nash import catalogue as trees
 
 METHODS: tuple[Listing, ...] = (
@@ -10,5 +9,4 @@ METHODS: tuple[Listing, ...] = (
     *trees.METHODS,
     *_all_nash.METHODS,
     *_pure_nash.METHODS,
-    *manipulation.METHODS,
 )

@@ -7,8 +7,8 @@ import pytest
 
 from regretless import InputError
 from regretless.games import ContradictionError, IncentiveGame, IncentiveLeader, Offer
-from regretless.games._manipulation import region as regions
-from regretless.games._manipulation.simulation import Study, simulate
+from regretless.games._incentives import methods as regions
+from regretless.games._incentives.study import Study, simulate
 
 pytestmark = pytest.mark.usefixtures("fixed_entropy")
 EXAMPLE = IncentiveGame(

@@ -3,10 +3,9 @@ import pytest
 from scipy.optimize import linprog
 
 from regretless import InputError
-from regretless.games import IncentiveGame, IncentiveLeader, Offer, optimal_offer
-from regretless.games._checkers import offers
-from regretless.games._incentive_game import Move
-from regretless.games._manipulation.audit import audit
+from regretless.games import IncentiveGame, IncentiveLeader, Offer, check, optimal_offer
+from regretless.games._incentives import checker as offers
+from regretless.games._incentives.model import Move
 
 OURS, THEIRS = [[[0.2, 0.2], [1, 1]]], [[[0.8, 0.2], [0.2, 0.2]]]
 EXAMPLE = IncentiveGame(OURS, THEIRS, leader_weights=[0.5, 0.5])
@@ -26,13 +25,14 @@ def optimum_by_lp(game, weights, margin=0.0):
 
 def checked(offer, **terms):
     terms = {"weights": [0.25, 0.75], "tol": None, "decimals": None} | terms
-    return audit(EXAMPLE, offer, question="optimal_offer", **terms)
+    return check(EXAMPLE, offer, question="optimal_offer", **terms)
 
 
 def test_the_example_by_hand():
     result = optimal_offer(EXAMPLE, [1, 3])
     assert result.status == "solved"
     assert result.solution.payoff == pytest.approx(0.9)
+    assert result.solution["2"] == pytest.approx(0.2)
     assert result.solution.payment == pytest.approx((0, 0.2))
     assert checked(result)
     assert checked(result.to_dict())

@@ -21,7 +21,20 @@ def plain(question, problem, wrong):
     return Case(question, ask, partial(games.check, problem, question=question), wrong)
 
 
+OFFERS = games.IncentiveGame(
+    [[[0.2, 0.2], [1, 1]]],
+    [[[0.8, 0.2], [0.2, 0.2]]],
+    leader_weights=[1, 1],
+    responses=["a", LABEL],
+)
+
 CASES = [
+    Case(
+        "optimal_offer",
+        partial(games.optimal_offer, OFFERS, [1, 3]),
+        partial(games.check, OFFERS, question="optimal_offer", weights=[1, 3]),
+        wrong=games.Offer(0),
+    ),
     Case(
         "quantal",
         partial(games.quantal, DILEMMA, rationality=1),

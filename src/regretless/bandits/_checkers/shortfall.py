@@ -11,7 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from regretless._core.certificate import Certificate
+from regretless._core.errors import number
 from regretless._numerics.arrays import Floats, row_blocks
+from regretless.bandits._arms import LARGEST, RewardRange, Rewards
+
+UNIT: RewardRange = tuple(map(float, range(2)))
+"""The default range. It is known by identity, so that it can give way to a declared `noise`."""
 
 _LOG_ODDS = np.arange(-16, 7.25, 0.5)
 _STAKES = 1 / (1 + np.exp(-_LOG_ODDS))
@@ -23,7 +28,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Tallies:
     """The pulls of the arms tried. `spreads` are sums of squared deviations from the means."""
 
     counts: Floats
@@ -41,9 +46,18 @@ class Model:
     reward_range: list[float] | None
     noise: float | None
 
-    def covers_untried(self, evidence: Evidence) -> bool:
+    def covers_untried(self, tallies: Tallies) -> bool:
         """Whether the bound also speaks of arms that were never pulled."""
-        return not evidence.untried or self.reward_range is not None
+        return not tallies.untried or self.reward_range is not None
+
+
+def declared(confidence: float, reward_range: RewardRange | None, noise: float | None) -> Model:
+    """Check what the user says about rewards."""
+    if noise is not None:
+        noise = number("noise", noise, 0, LARGEST)
+        reward_range = None if reward_range is UNIT else reward_range
+    level = number("confidence", confidence, 0, 1, above=True, below=True)
+    return Model(level, Rewards(reward_range).declared, noise)
 
 
 def lower_limits(counts: Floats, means: Floats, spreads: Floats, risk: float) -> Floats:
@@ -85,27 +99,27 @@ def _refuted_log_odds(wins: Floats, losses: Floats, risk: float) -> Floats:
     return np.asarray(point)
 
 
-def _bounded(evidence: Evidence, chosen: int, model: Model, suspects: int) -> float:
+def _bounded(tallies: Tallies, chosen: int, model: Model, suspects: int) -> float:
     assert model.reward_range is not None
     low, high = model.reward_range
     span, risk = high - low, (1 - model.confidence) / 2
-    counts, spreads = evidence.counts, evidence.spreads / span / span
+    counts, spreads = tallies.counts, tallies.spreads / span / span
     own, rest = [chosen], np.arange(counts.size) != chosen
     floor = lower_limits(
-        counts[own], (evidence.means[own] - low) / span, spreads[own], risk / suspects
+        counts[own], (tallies.means[own] - low) / span, spreads[own], risk / suspects
     )
     room = 0.0
-    if not evidence.untried:
-        below_top = (high - evidence.means[rest]) / span
-        room = lower_limits(counts[rest], below_top, spreads[rest], risk / _bests(evidence)).min()
+    if not tallies.untried:
+        below_top = (high - tallies.means[rest]) / span
+        room = lower_limits(counts[rest], below_top, spreads[rest], risk / _bests(tallies)).min()
     return span * float(1 - room - floor[0] + _ROUNDING)
 
 
-def _sub_gaussian(evidence: Evidence, chosen: int, model: Model, suspects: int) -> float:
+def _sub_gaussian(tallies: Tallies, chosen: int, model: Model, suspects: int) -> float:
     """Multiply two arms' normal mixtures: their errors then lie in an ellipse, not just a box."""
     assert model.noise is not None
-    counts, means = evidence.counts, evidence.means
-    bests = suspects + 1 if evidence.untried and model.reward_range is None else _bests(evidence)
+    counts, means = tallies.counts, tallies.means
+    bests = suspects + 1 if tallies.untried and model.reward_range is None else _bests(tallies)
     variances = (counts + _PRIOR_PULLS) / counts**2
     costs = np.log1p(counts / _PRIOR_PULLS)
     level = 2 * math.log(suspects * bests / (1 - model.confidence)) + costs[chosen]
@@ -115,23 +129,23 @@ def _sub_gaussian(evidence: Evidence, chosen: int, model: Model, suspects: int) 
     if model.reward_range is None:
         return bound
     low, high = model.reward_range
-    if evidence.untried:
+    if tallies.untried:
         floor = means[chosen] - model.noise * math.sqrt(level * variances[chosen])
         bound = max(bound, high - floor)
     return float(min(bound, high - low))
 
 
-def _bests(evidence: Evidence) -> int:
+def _bests(tallies: Tallies) -> int:
     """Once arms have been retired, perhaps for their rewards, any of them may be the best left."""
-    return 1 + evidence.retired
+    return 1 + tallies.retired
 
 
-def certify(evidence: Evidence, chosen: int | None, model: Model) -> Certificate:
-    """Judge the arm at a position of the evidence. None stands for an arm that was never pulled."""
-    arms = evidence.counts.size + evidence.untried
+def certify(tallies: Tallies, chosen: int | None, model: Model) -> Certificate:
+    """Judge the arm at a position of the tallies. None stands for an arm that was never pulled."""
+    arms = tallies.counts.size + tallies.untried
     measure = "shortfall from the best arm"
-    if evidence.untried and arms > 1:
-        covered = model.covers_untried(evidence)
+    if tallies.untried and arms > 1:
+        covered = model.covers_untried(tallies)
         measure += ", those never pulled included" if covered else " among those pulled"
     if arms == 1:
         return Certificate(measure, 0.0, "exact")
@@ -142,7 +156,7 @@ def certify(evidence: Evidence, chosen: int | None, model: Model) -> Certificate
         bound = model.reward_range[1] - model.reward_range[0]
     else:
         judge = _bounded if model.noise is None else _sub_gaussian
-        bound = max(0.0, judge(evidence, chosen, model, arms - 1 + evidence.retired))
+        bound = max(0.0, judge(tallies, chosen, model, arms - 1 + tallies.retired))
     assumes = "each arm's mean stays the same, whatever was pulled before"
     if model.noise is not None:
         assumes += f"; noise is sub-Gaussian with scale at most {model.noise:g}"

@@ -3,17 +3,23 @@
 The environments' shifts are eliminated, so the cost hardly depends on how many there are.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from regretless._core.certificate import Certificate
+from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Indices
+from regretless.bandits._arms import Arm, shown
 
 MEASURE = "shortfall from the best arm"
 INTERACTION_LEVEL = 0.01
 """Below this p-value the pulls refute the model, and it gives no bound."""
+MOST_ARMS = 5000
+"""The fit keeps a few square tables with a row per arm."""
+_MOST_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -111,6 +117,14 @@ class Fit:
         return float(fdtrc(freedom, layout.repeats, ratio))
 
 
+def require_few(arms: int) -> None:
+    """Refuse more arms than the square tables can hold."""
+    if arms > MOST_ARMS:
+        raise InputError(
+            f"Least squares takes up to {MOST_ARMS:,} arms, not {arms:,}. Compare a shortlist."
+        )
+
+
 def fit(layout: Layout) -> Fit:
     """Solve the normal equations, with the effects of each group adding up to 0."""
     from scipy.sparse.csgraph import connected_components
@@ -147,3 +161,31 @@ def certify(
     return Certificate(
         MEASURE, max(0.0, float(gaps[arms].max())), "statistical", confidence, assumes
     )
+
+
+def unlinked(fitted: Fit, arms: Sequence[Arm], columns: Indices, place: int) -> str | None:
+    """Say which arms cannot be compared with the one at `place`, if any."""
+    apart = np.flatnonzero(fitted.groups[columns] != fitted.groups[columns[place]])
+    if not apart.size:
+        return None
+    names = ", ".join(shown(arms[k]) for k in apart[:_MOST_SHOWN])
+    return (
+        f"No chain of shared environments links arm {shown(arms[place])} to {names}"
+        f"{', ...' * (apart.size > _MOST_SHOWN)}, so their difference cannot be told from a shift. "
+        "Pull them in one environment, or use wider environments."
+    )
+
+
+def doubts(fitted: Fit, noise: float | None) -> list[str]:
+    """Give the reasons that the fit itself shows for distrusting it."""
+    found, p = [], fitted.interaction()
+    if p is not None and p < INTERACTION_LEVEL:
+        found.append(
+            f"The arms differ by different amounts in different environments (p = {p:.2g}), so "
+            "no arm may be best in all, and there is no bound. If shifts multiply, take logs."
+        )
+    if noise is None and fitted.noise is None:
+        found.append("There are too few pulls to estimate the noise. Add some, or give `noise`.")
+    elif noise is None and fitted.residual <= 1e-14 * fitted.layout.within:
+        found.append("The rewards show no noise at all, so the bound allows for none.")
+    return found

@@ -1,7 +1,6 @@
-"""Bandits that learn from which of two arms was preferred."""
+"""Duelling bandits, which learn from which of two arms was preferred."""
 
-from regretless.bandits._duels.colstim import CoLSTIM
-from regretless.bandits._duels.environment import Duels
-from regretless.bandits._duels.pairs import Duel, RandomDuels
+from regretless._core.question import Question
+from regretless.bandits._duels.methods import METHODS
 
-__all__ = ["CoLSTIM", "Duel", "Duels", "RandomDuels"]
+QUESTION = Question(methods=METHODS)

@@ -1,6 +1,6 @@
-"""Bandits whose pulls use up resources, or replenish them."""
+"""Bandits with knapsacks: pulls use up resources, or replenish them."""
 
-from regretless.bandits._knapsacks.environment import Knapsacks
-from regretless.bandits._knapsacks.primal_dual import PrimalDual
+from regretless._core.question import Question
+from regretless.bandits._knapsacks.methods import METHODS
 
-__all__ = ["Knapsacks", "PrimalDual"]
+QUESTION = Question(methods=METHODS)

@@ -12,24 +12,26 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._io.labels import Names, quoted
 from regretless.bandits._arms import Arm
-from regretless.bandits._policy import CLASSES, Policy
+from regretless.bandits._policy import Policy, policy_classes
 
 Maker = Callable[[np.random.Generator], Any]
 
 
 def policy_class(name: str) -> type[Policy]:
     """Find a policy by its name in the catalogue."""
-    names = sorted(CLASSES)
+    names = sorted(policy_classes())
     if (place := Names(names).find(name)) is None:
         raise InputError(f"There is no policy {quoted(name)}. Choose from: {', '.join(names)}.")
-    return CLASSES[names[place]]
+    return policy_classes()[names[place]]
 
 
-def label(entrant: Any) -> str:
+def policy_label(entrant: Any) -> str:
     """Name a policy that was given no name."""
     if isinstance(entrant, partial):
         settings = ", ".join(f"{key}={value!r}" for key, value in entrant.keywords.items())
-        return f"{label(entrant.func)}({settings})" if settings else label(entrant.func)
+        return (
+            f"{policy_label(entrant.func)}({settings})" if settings else policy_label(entrant.func)
+        )
     if isinstance(entrant, str):
         return policy_class(entrant)._name
     kind = entrant if hasattr(entrant, "__name__") else type(entrant)

@@ -1,15 +1,17 @@
-"""Environments made from a few numbers. All arms share a round's random draw."""
+"""Environments made from a few numbers, whose arms share a round's draw, and those users write."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Floats
-from regretless.bandits._arms import ArmNames, Arms, shown
-from regretless.bandits._rewards import LARGEST
+from regretless.bandits._arms import LARGEST, Arm, ArmNames, Arms, shown
 from regretless.bandits._simulation.rounds import Dealer, Rounds
 from regretless.bandits._steps import FLIP_COIN
 
@@ -62,6 +64,11 @@ class _Phased(Dealer):
             raise InputError("Each arm has several means. Say how long each lasts with `period`.")
         self._phases = np.ascontiguousarray(table.T)
         self._period = None if period is None else whole("period", period, 1)
+
+    def _columns(self) -> dict[str, Floats]:
+        if len(self._phases) == 1:
+            return {"Mean": self._phases[0]}
+        return {f"Mean in phase {at}": own for at, own in enumerate(self._phases, start=1)}
 
     def _means(self, horizon: int) -> Iterator[tuple[int, Floats]]:
         done = 0
@@ -183,6 +190,9 @@ class Shifting(Dealer):
         self._low = number("The least shift", shifts[0], -LARGEST, LARGEST)
         self._high = number("The greatest shift", shifts[1], self._low, LARGEST)
 
+    def _columns(self) -> dict[str, Floats]:
+        return {"Mean before the shift": self._means[0]}
+
     def _hints(self, horizon: int) -> dict[str, Any]:
         return super()._hints(horizon) | noise_hints(self._noise)
 
@@ -197,3 +207,71 @@ class Shifting(Dealer):
             periods = (period + which).tolist()
             yield Rounds(noise=noise, levels=self._means, means=self._means, contexts=periods)
             period, left, shift = periods[-1], int(ends[which[-1]]) - size, shifts[which[-1]]
+
+
+_NUMBERS_PER_CONTEXT = 100
+
+
+@dataclass(frozen=True)
+class Round:
+    """One round of your own environment: any object with `arms` and `draw(step, rng) -> Round`.
+
+    Attributes
+    ----------
+    rewards
+        What each arm would pay, in the order of `arms` or keyed by them. The policy learns one.
+    means
+        Each arm's expected reward. With them regret is measured, and without them the mean reward.
+    context
+        What the policy sees before it chooses.
+    """
+
+    rewards: Sequence[float] | Mapping[Arm, float] | Floats
+    means: Sequence[float] | Mapping[Arm, float] | Floats | None = None
+    context: Any = None
+
+
+class Custom(Dealer):
+    """Gathers a user's rounds into blocks. Each run gets a fresh copy of the user's object."""
+
+    _name = "custom"
+
+    def __init__(self, source: Any) -> None:
+        if not (hasattr(source, "arms") and hasattr(source, "draw")):
+            raise InputError(
+                f"{source!r:.60} is not an environment. Use one such as bandits.Bernoulli, or an "
+                "object with `arms` and a method `draw(step, rng)` that returns a bandits.Round."
+            )
+        self._source, self._arms = source, Arms(source.arms)
+
+    def _deal(self, horizon: int, rng: np.random.Generator) -> Iterator[Rounds]:
+        source, done, known = deepcopy(self._source), 0, None
+        for size in block_sizes(horizon, len(self._arms) + _NUMBERS_PER_CONTEXT):
+            levels, means = np.zeros((2, size, len(self._arms)))
+            contexts = []
+            for row, step in enumerate(range(done, done + size)):
+                checkpoint()
+                drawn = source.draw(step, rng)
+                if not isinstance(drawn, Round):
+                    raise InputError(f"`draw` must return a bandits.Round, not {drawn!r:.60}.")
+                known = drawn.means is not None if known is None else known
+                levels[row] = self._row(step, "rewards", drawn.rewards)
+                means[row] = self._row(step, "means", drawn.means) if known else 0
+                contexts.append(deepcopy(drawn.context))  # The user may fill one buffer again.
+            noise, done = np.zeros(size), done + size
+            yield Rounds(
+                noise=noise, levels=levels, means=means if known else None, contexts=contexts
+            )
+
+    def _row(self, step: int, name: str, given: Any) -> Floats:
+        try:
+            keyed = isinstance(given, Mapping)
+            row = np.array([given[arm] for arm in self.arms] if keyed else given, dtype=float)
+            if row.shape == (len(self._arms),) and abs(row).max() <= LARGEST:
+                return row
+        except (TypeError, ValueError, KeyError):
+            pass
+        raise InputError(
+            f"Round {step}: {name} must hold a finite number for each of the "
+            f"{len(self._arms)} arms, not {given!r:.60}."
+        )

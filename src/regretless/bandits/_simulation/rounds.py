@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from regretless._core.clock import checkpoint
+from regretless._core.view import Shown, Table, View
+from regretless._io.labels import counted
 from regretless._numerics.arrays import Floats, Indices
 from regretless.bandits._arms import Arm, Arms
 from regretless.bandits._compiled import CompiledPolicy
@@ -20,11 +22,13 @@ Measures = dict[str, Floats]
 _UNLOGGED = np.array([ANY_ARM])
 
 
-class Environment(ABC):
+class Environment(Shown, ABC):
     """A world to try policies in. It holds no state, so that runs can share it."""
 
     _name: ClassVar[str]
     _arms: Arms
+    _notes: tuple[str, ...] = ()
+    """How it was read, for the result of a simulation."""
 
     @property
     def arms(self) -> tuple[Arm, ...]:
@@ -33,6 +37,22 @@ class Environment(ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} environment: {len(self._arms):,} arms>"
+
+    def _view(self) -> View:
+        columns = self._columns()
+        rows = (
+            [str(arm), *(f"{own[at]:.6g}" for own in columns.values())]
+            for at, arm in enumerate(self.arms)
+        )
+        table = Table(["Arm", *columns], rows, title="The arms", total=len(self._arms))
+        about = counted(len(self._arms), "arm")
+        return View(
+            title=f"{type(self).__name__} environment", about=about, body=[table], notes=self._notes
+        )
+
+    def _columns(self) -> dict[str, Floats]:
+        """Return what to show of each arm, by title."""
+        return {}
 
     def _horizon(self, asked: int | None) -> int:
         """Return the number of rounds to play."""

@@ -8,14 +8,17 @@ import numpy as np
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Floats, Indices
-from regretless.bandits._arms import ArmNames, Arms
+from regretless.bandits._arms import LARGEST, ArmNames, Arms
 from regretless.bandits._policy import Policy
-from regretless.bandits._rewards import LARGEST
 from regretless.bandits._simulation.environments import block_sizes, noise_hints
 from regretless.bandits._simulation.rounds import Environment, Measures, Rounds, play
-from regretless.bandits._symmetry.explorer import BALL, Explorer
-from regretless.bandits._symmetry.fitting import MOST_FEATURES
-from regretless.bandits._symmetry.partitions import Partitions, checked_class, random_partition
+from regretless.bandits._symmetry.methods.explorer import BALL, Explorer
+from regretless.bandits._symmetry.partitions import (
+    MOST_FEATURES,
+    Partitions,
+    checked_class,
+    random_partition,
+)
 
 _SPREAD = 10.0
 _MOST_NUMBERS = 50_000_000

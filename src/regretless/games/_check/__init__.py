@@ -13,15 +13,12 @@ from regretless.games._game import as_table, require_game
 from regretless.games._trees.game import ExtensiveGame
 
 _QUESTIONS = ("nash", "all_nash", "pure_nash")
-_OWN_AUDITS = {
-    "optimal_offer": ("_manipulation", {"weights", "margin"}),
-}
+_OWN_AUDITS = {}
 """Questions whose answers are not profiles: the package with their `audit`, and what it takes."""
 _SOLUTIONS = {
     "Equilibria": "all_nash",
     "PureEquilibria": "pure_nash",
     "QuantalEquilibrium": "quantal",
-    "Offer": "optimal_offer",
 }
 """By name, so that a check loads only its own question."""
 

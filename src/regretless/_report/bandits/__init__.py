@@ -1,1 +1,0 @@
-"""Simulations of bandits, in words and as a page."""

@@ -1,0 +1,82 @@
+"""The answer to `best_arm`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from regretless._core.errors import InputError
+from regretless._core.result import Row
+from regretless._io.labels import counted, listed
+from regretless._numerics.arrays import Floats, Indices
+from regretless.bandits._arms import arm_name, shown
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recommendation:
+    """The chosen arm, and what the pulls showed.
+
+    Attributes
+    ----------
+    arm
+        The choice. None if no pull was finished.
+    arms, counts, means, deviations
+        The arms that were pulled, in the order given: how often, and the mean and standard
+        deviation of their rewards. Being chosen for it, the winner's mean tends to be too high.
+    n_untried
+        How many arms were never pulled.
+    covers_untried
+        Whether the bound holds against all arms, and not only against those pulled.
+    """
+
+    arm: Any
+    arms: tuple[Any, ...]
+    counts: Indices
+    means: Floats
+    deviations: Floats
+    n_untried: int
+    covers_untried: bool
+
+    @property
+    def n_pulls(self) -> int:
+        """The number of rewards seen."""
+        return int(self.counts.sum())
+
+    def __getitem__(self, arm: Any) -> float:
+        """Return the mean reward of an arm that was pulled."""
+        for own, mean in zip(self.arms, self.means.tolist(), strict=True):
+            if own is arm or written(own) == written(arm):
+                return float(mean)
+        pulled = listed(str(written(own)) for own in self.arms) or "none"
+        raise InputError(f"Arm {shown(arm)} was not pulled. Those pulled are {pulled}.")
+
+    def __repr__(self) -> str:
+        rest = f", {self.n_untried:,} never pulled" if self.n_untried else ""
+        tried = f"{counted(self.n_pulls, 'pull')} of {counted(len(self.arms), 'arm')}"
+        return f"Recommendation({shown(self.arm)} after {tried}{rest})"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return JSON-ready data. Arms other than strings and whole numbers become text."""
+        return {
+            "arm": written(self.arm) if self.arms else None,
+            "n_pulls": self.n_pulls,
+            "n_untried": self.n_untried,
+            "covers_untried": self.covers_untried,
+            "arms": list(map(written, self.arms)),
+            "counts": self.counts.tolist(),
+            "means": self.means.tolist(),
+            "deviations": self.deviations.tolist(),
+        }
+
+    def _rows(self) -> Iterator[Row]:
+        yield "arm", "pulls", "mean", "chosen"
+        for k in (-self.counts).argsort(kind="stable").tolist():
+            chosen = "yes" if self.arms[k] is self.arm else "no"
+            yield written(self.arms[k]), int(self.counts[k]), float(self.means[k]), chosen
+
+
+def written(arm: object) -> str | int:
+    """Return a name for any object that serves as an arm."""
+    try:
+        return arm_name(arm)
+    except ValueError:
+        return str(getattr(arm, "__name__", arm))

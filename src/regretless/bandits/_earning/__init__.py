@@ -1,1 +1,0 @@
-"""Policies that earn as much as they can while they learn."""

@@ -1,1 +1,0 @@
-"""Arms, logs and specs, as people write them."""
