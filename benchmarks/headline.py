@@ -16,9 +16,9 @@ import numpy as np
 import workloads
 
 from regretless import games
-from regretless.games._nash import first_order
-from regretless.games._tree_nash.cfr import DCFR
-from regretless.games._tree_nash.iteration import Iteration
+from regretless.games._nash.methods import first_order
+from regretless.games._nash.methods.trees.cfr import DCFR
+from regretless.games._nash.methods.trees.sweeps import Iteration
 
 
 def end_to_end():

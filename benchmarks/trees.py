@@ -18,10 +18,10 @@ import numpy as np
 import pyspiel
 
 from regretless import games
-from regretless.games._tree_nash.cfr import DCFR
-from regretless.games._tree_nash.iteration import Iteration
-from regretless.games._tree_nash.linear_program import minimax_program
-from regretless.games._tree_nash.sequence_form import sequence_form
+from regretless.games._nash.methods.trees.cfr import DCFR
+from regretless.games._nash.methods.trees.sequence_form import sequence_form
+from regretless.games._nash.methods.trees.sequence_lp import minimax_program
+from regretless.games._nash.methods.trees.sweeps import Iteration
 
 NAMES = {
     "Leduc": "leduc_poker",

@@ -8,7 +8,7 @@ import numpy as np
 
 from regretless._numerics.exact import from_fractions
 from regretless.games import ExtensiveGame
-from regretless.games._trees.draft import CHANCE, NONE, Draft
+from regretless.games._trees.draft import CHANCE, NONE, TreeDraft
 
 
 def random_tree(
@@ -87,7 +87,7 @@ def random_tree(
 def tree_from(players, nodes, payoffs, owners, sizes, chances=None):
     """Build a game from an (information set, row of payoffs) pair per node, depth first."""
     infoset, outcome = np.array(nodes, np.int32).T.copy()
-    draft = Draft(
+    draft = TreeDraft(
         players=[f"P{player + 1}" for player in range(players)],
         infoset=infoset,
         outcome=outcome,

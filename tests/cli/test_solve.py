@@ -77,7 +77,7 @@ def test_labels_stay_text(cli, tmp_path):
 def test_a_long_answer_is_summarised(cli, tmp_path):
     np.save(tmp_path / "game.npy", np.eye(60))
     _, out, _ = cli("solve", tmp_path / "game.npy")
-    assert "(35 more)" in out
+    assert "and 70 more" in out
     assert "--output" in out
 
 

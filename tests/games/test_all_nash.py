@@ -14,9 +14,9 @@ from regretless._core import run as driver
 from regretless._core.errors import InputError
 from regretless._core.run import Interrupted
 from regretless.games import StrategicGame, all_nash
-from regretless.games._all_nash import vertex_enumeration, walk
-from regretless.games._checkers import enumeration
-from regretless.games._checkers.enumeration import Batch, Ledger
+from regretless.games._nash.checker import lists as enumeration
+from regretless.games._nash.checker.lists import Batch, Ledger
+from regretless.games._nash.methods import vertex_enumeration
 
 BATTLE = [[[3, 0], [0, 2]], [[2, 0], [0, 3]]]
 seeds = st.integers(0, 10**6)
@@ -215,7 +215,7 @@ def test_ctrl_c_keeps_what_was_found(monkeypatch):
     assert len(stop.value.result.solution) >= 40
 
 
-@pytest.mark.parametrize("part", [walk, enumeration])
+@pytest.mark.parametrize("part", [vertex_enumeration, enumeration])
 def test_the_search_stops_before_memory_runs_out(monkeypatch, part):
     monkeypatch.setattr(part, "MEMORY_BYTES", 200_000)
     result = all_nash(StrategicGame([np.eye(40)] * 2))
@@ -224,7 +224,7 @@ def test_the_search_stops_before_memory_runs_out(monkeypatch, part):
 
 
 def test_pure_equilibria_are_listed_before_any_search(monkeypatch):
-    monkeypatch.setattr(walk, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(vertex_enumeration, "MEMORY_BYTES", 0)
     a, b = np.random.default_rng(0).integers(0, 2, (2, 40, 40))
     result = all_nash(StrategicGame([a, b]))
     assert_partial(result)

@@ -91,9 +91,9 @@ def test_a_solvers_negative_zero_is_forgiven():
 @pytest.mark.parametrize(
     "answer", [[[1, 0]], [[1, 0, 0], [1, 0]], ["left", "up"], {"Kicker": "left"}, 3, [1, 0]]
 )
-def test_an_answer_to_another_game_is_an_error(answer):
-    with pytest.raises(InputError):
-        games.check(KICKS, answer)
+def test_an_answer_to_another_game_fails(answer):
+    audit = games.check(KICKS, answer)
+    assert (audit.passed, audit.certificate.measure) == (False, "a malformed answer")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ def test_every_public_name_loads():
 
 def test_solving_a_table_loads_no_other_question():
     script = (
-        "import sys, regretless._cli.solve; from regretless import games;"
+        "import sys, regretless.games._nash.command; from regretless import games;"
         "games.nash(games.StrategicGame.zero_sum([[1, 0], [0, 1]])); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -61,7 +61,7 @@ SAME_BITS = """
 import sys, numpy as np
 from regretless import games
 from regretless._numerics import simplex
-from regretless.games._nash import lemke_howson
+from regretless.games._nash.methods import lemke_howson
 simplex._pivot._patience = lemke_howson._walk._patience = float("inf")
 rng = np.random.default_rng(0)
 problems = [games.StrategicGame(rng.integers(0, 4, (2, 20, 25))) for _ in range(5)]

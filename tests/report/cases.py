@@ -2,16 +2,16 @@
 
 import html
 import re
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
-from regretless import games
+from regretless import _report, games
 from regretless._core.result import Result
 from regretless._numerics.exact import from_fractions
-from regretless._report.games import audit_page, solution_page
-from regretless.games._checkers.tree_regret import judge, tolerance
-from regretless.games._trees.draft import CHANCE, NONE, Draft
+from regretless.games._nash.checker.trees import judge, tree_tolerance
+from regretless.games._trees.draft import CHANCE, NONE, TreeDraft
 
 MARKUP = [
     "<script>window.ran=1</script>",
@@ -25,13 +25,15 @@ AWKWARD = ["W" * 5000, "a\x00b\x1b\n\u202e\ud800", "many words " * 30]
 
 
 def page(game, result=None, source="game.csv"):
-    result = result or games.nash(game)
-    return solution_page(game, result, source=source, guarantee="The closing sentence.")
+    return page_of(replace(result or games.nash(game), notes=game._notes, _problem=game), source)
 
 
 def audited(game, answer, source="game.csv"):
-    audit = games.check(game, answer)
-    return audit_page(game, audit, source=source, conclusion="The conclusion.")
+    return page_of(games.check(game, answer), source)
+
+
+def page_of(shown, source="game.csv"):
+    return _report.html(replace(shown._view(), title=source))
 
 
 def random_table(*shape, labels=None):
@@ -51,7 +53,7 @@ def tree(players, nodes):
     sets = {node: None for node in nodes if isinstance(node, tuple)}
     number = {node: position for position, node in enumerate(sets)}
     leaf = np.array([isinstance(node, list) for node in nodes])
-    draft = Draft(
+    draft = TreeDraft(
         players=players,
         infoset=np.array([NONE if isinstance(n, list) else number[n] for n in nodes], np.int32),
         outcome=np.where(leaf, leaf.cumsum() - 1, NONE).astype(np.int32),
@@ -67,7 +69,7 @@ def tree(players, nodes):
 def played(game, weights=None):
     """Have the checker judge given strategies, so that no test depends on a solver's choice."""
     weights = np.ones(game._tree.decisions.moves) if weights is None else np.array(weights, float)
-    verdict = judge(game._tree, weights, tolerance(game._tree, None))
+    verdict = judge(game._tree, weights, tree_tolerance(game._tree, None))
     status = "solved" if verdict.passed else "limit"
     return Result("nash", verdict.solution, verdict.certificate, status, "given", 0.0)
 

@@ -9,7 +9,9 @@ function collisions(svg) {
   const texts = [...svg.querySelectorAll("text")];
   const found = texts.filter((text) => !inside(box(text), box(svg)));
   texts.forEach((text, i) => {
-    const frame = text.parentNode.querySelector(":scope > rect");
+    // Only the words in a box are centred, and the box is the last path before them.
+    let frame = svg.closest(".drawing") && text.getAttribute("text-anchor") === "middle" && text;
+    while (frame && frame.tagName !== "path") frame = frame.previousElementSibling;
     if (frame && !inside(box(text), box(frame))) found.push(text);
     if (texts.slice(i + 1).some((other) => !apart(box(text), box(other)))) found.push(text);
   });
@@ -23,7 +25,7 @@ function measure(frame) {
     ran: Boolean(frame.contentWindow.ran),
     planted: all("script, img, u, a, link, iframe, [onerror], [id=planted]").length,
     labels: all("bdi").map((label) => label.textContent),
-    drawn: all(".tree text").map((text) => (text.querySelector("title") ?? text).textContent),
+    drawn: all(".drawing text").map((text) => (text.querySelector("title") ?? text).textContent),
     ended: all("body > footer").length,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     collisions: all("svg").flatMap(collisions),

@@ -32,7 +32,7 @@ def test_the_answer_is_given_in_words_and_fractions():
         "Row mixes a (25.00%) and b (75.00%), and expects a payoff of 0.75 (exactly 3/4)" in shown
     )
     assert "c 1/4 25.00% d 3/4 75.00%" in shown
-    assert "The closing sentence." in shown
+    assert "Guaranteed: no player can gain anything" in shown
 
 
 def test_the_certificate_is_whole_and_its_bound_is_rounded_up():
@@ -40,7 +40,7 @@ def test_the_certificate_is_whole_and_its_bound_is_rounded_up():
     shown = words(altered(certificate=proof, method="guess", seconds=2.5))
     for fact in ("Measure loss", "Bound at most 0.124", "Kind statistical", "Confidence 95%"):
         assert fact in shown
-    for fact in ("Assumes fair coins", "Status solved", "Method guess", "Time 2.5 s"):
+    for fact in ("assumes: fair coins", "Status solved", "Method guess", "Time 2.5 s"):
         assert fact in shown
 
 
@@ -61,15 +61,15 @@ def test_a_regularised_answer_is_not_called_a_plain_equilibrium():
 def test_notes_on_reading_are_shown():
     game = random_table(2, 2)
     game._notes = ("Commas were read as decimal points.",)
-    assert "How the file was read Commas were read as decimal points." in words(page(game))
+    assert "How the input was read Commas were read as decimal points." in words(page(game))
 
 
 @pytest.mark.parametrize(
     ("bounds", "expected"),
     [
-        ([], "recorded no bounds"),
-        ([0.0], "one answer, from m, checked after 1 s with a bound of 0."),
-        ([0.0, 0.0], "already had a bound of 0"),
+        ([], None),
+        ([0.0], None),
+        ([0.0, 0.0], None),
         ([0.5, 0.0], "0.1 1 exactly 0"),
         ([1.0, 1.0], "logarithmic"),
         (np.geomspace(1, 1e-9, 5000), "each time a better answer was"),
@@ -77,7 +77,8 @@ def test_notes_on_reading_are_shown():
 )
 def test_any_history_is_told_honestly(bounds, expected):
     history = tuple((i + 1.0, bound, "m") for i, bound in enumerate(bounds))
-    assert expected in words(altered(_history=history))
+    shown = words(altered(_history=history))
+    assert expected in shown if expected else "Convergence" not in shown
 
 
 def test_the_curve_ignores_the_users_plot_settings():
@@ -111,7 +112,7 @@ def test_each_of_three_players_gets_the_rows_of_their_own_map():
 def test_odd_shapes_give_a_page(shape):
     game = games.StrategicGame(np.zeros((len(shape), *shape)))
     assert "Solved" in words(page(game))
-    assert len(page(game, games.pure_nash(game))) < 200_000
+    assert page(game, games.pure_nash(game)).count("<td>0</td></tr>") == np.prod(shape)
 
 
 def test_a_large_table_shows_its_most_played_actions_and_says_so():
@@ -123,7 +124,8 @@ def test_a_large_table_shows_its_most_played_actions_and_says_so():
     assert (" marked", "7") in cells(text)
     assert "Left out: all but 49 of the 250,000 cells" in words(text)
     assert "499 actions never played" in words(text)
-    assert len(text) < 100_000
+    assert "998 more rows" in words(text)
+    assert len(text) < 200_000
 
 
 def test_all_equilibria_are_listed_with_their_components():
@@ -136,7 +138,9 @@ def test_all_equilibria_are_listed_with_their_components():
 
 def test_a_long_list_says_what_it_leaves_out():
     game = games.StrategicGame([np.eye(6), np.eye(6)])  # One equilibrium per set of actions.
-    assert "Left out: 33 of the 63 equilibria" in words(page(game, games.all_nash(game)))
+    text = page(game, games.all_nash(game))
+    assert "Left out: charts for 33 of the 63 equilibria" in words(text)
+    assert "<td>63</td>" in text
 
 
 def test_an_empty_list_means_none_only_if_it_is_complete():
@@ -149,7 +153,7 @@ def test_an_empty_list_means_none_only_if_it_is_complete():
 @pytest.mark.parametrize(
     ("answer", "tone", "expected"),
     [
-        ([[0.25, 0.75]] * 2, "good", "found nothing to report"),
+        ([[0.25, 0.75]] * 2, "good", "Passed: as written"),
         ([[0.25, 0.75], [1, 0]], "bad", 'Row could gain 2.25 by switching to "a".'),
         ([[0.2, 0.2]] * 2, "bad", "No honest bound exists"),
     ],
@@ -160,6 +164,13 @@ def test_audits(answer, tone, expected):
     assert expected in words(text)
 
 
+def test_a_game_shows_itself():
+    assert "<td>x</td><td>3, 2</td><td>0, 0</td>" in SEXES._repr_html_()
+    assert "<th>Player 3 gets</th>" in random_table(2, 2, 2)._repr_html_()
+    assert "12 information sets" in games.kuhn_poker()._repr_html_()
+    assert len(SEXES.plot().axes) == 2
+
+
 def test_a_missing_extra_is_named(monkeypatch):
     _report.require()
     monkeypatch.setattr(errors, "find_spec", lambda name: None)
@@ -168,7 +179,7 @@ def test_a_missing_extra_is_named(monkeypatch):
 
 
 def test_the_extra_is_imported_only_on_use():
-    code = "import sys, regretless._report.games; print({'jinja2', 'matplotlib'} & {*sys.modules})"
+    code = "import sys, regretless._report; print({'jinja2', 'matplotlib'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

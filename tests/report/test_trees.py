@@ -4,19 +4,17 @@ from dataclasses import replace
 from fractions import Fraction
 
 import pytest
-from report.cases import centipede, entry_game, page, played, tree, words
+from report.cases import audited, centipede, entry_game, page, played, tree, words
 
 from regretless import games
-from regretless._core.certificate import Audit, Certificate
+from regretless._core.view import Text
 from regretless._numerics.exact import from_fractions
-from regretless._report.games import audit_page
-from regretless._report.games.drawing import draw
-from regretless._report.games.excerpt import excerpt
-from regretless.games._checkers.tree_regret import judge_exactly
+from regretless.games._nash.checker.trees import judge_exactly
+from regretless.games._trees.drawing import Layout, excerpt, odds_of, tree_section
 
 
 def drawn(game, weights=None):
-    return draw(game._tree, excerpt(game._tree, played(game, weights).solution))
+    return Layout(game._tree, excerpt(game._tree, played(game, weights).solution))
 
 
 def test_an_empty_threat_is_not_called_subgame_perfect():
@@ -29,31 +27,34 @@ def test_an_empty_threat_is_not_called_subgame_perfect():
 
 
 def test_branches_carry_probabilities_and_leaves_payoffs():
-    nodes = drawn(entry_game(), [1, 3, 0, 1]).nodes
-    branches = [(node.branch.action.shown, node.branch.odds, node.off) for node in nodes[1:]]
+    layout = drawn(entry_game(), [1, 3, 0, 1])
+    branches = [(node.action, odds_of(node), node.off) for node in layout.nodes[1:]]
     assert branches == [
         ("out", "25%", False),
         ("in", "75%", False),
         ("fight", "0%", True),
         ("share", "100%", False),
     ]
-    leaves = [[text.shown for text in node.texts] for node in nodes if node.kind == "leaf"]
+    texts = [mark for mark in layout.drawing().marks if isinstance(mark, Text)]
+    rows = [layout.y[node] + 4 for node in layout.nodes if node.kind == "leaf"]
+    leaves = [[text.text for text in texts if text.y == y] for y in rows]
     assert leaves == [["0", "2", "25%"], ["-1", "-1", "0%"], ["1", "1", "75%"]]
 
 
 def test_each_information_set_of_kuhn_poker_joins_two_nodes():
-    links = drawn(games.kuhn_poker()).links
-    assert [len(link.ys) for link in links] == [2] * 12
-    for one in links:
-        sharing = [other for other in links if other is not one and other.x == one.x]
-        assert all(other.ys[-1] < one.ys[0] or one.ys[-1] < other.ys[0] for other in sharing)
+    layout = drawn(games.kuhn_poker())
+    links = [((layout.x[own[0]], lane), [layout.y[n] for n in own]) for own, lane in layout.lanes]
+    assert [len(ys) for _, ys in links] == [2] * 12
+    for x, ys in links:
+        sharing = [other for place, other in links if other is not ys and place == x]
+        assert all(other[-1] < ys[0] or ys[-1] < other[0] for other in sharing)
 
 
 def test_an_information_set_across_depths_is_drawn_in_one_column():
     first, second, third = ((player, "", ("down", "across")) for player in range(3))
     end = [0, 0, 0]
     horse = tree(list("ABC"), [first, third, end, end, second, third, end, end, end])
-    assert [len(link.ys) for link in drawn(horse).links] == [2]
+    assert [len(group) for group, _ in drawn(horse).lanes] == [2]
 
 
 def test_information_sets_that_no_order_of_columns_suits_are_still_drawn():
@@ -71,14 +72,32 @@ def test_a_large_tree_accounts_for_every_node(make):
     assert sum(node.reach for node in nodes if not node.children) == pytest.approx(1)
     text = page(game, result)
     assert f"Left out: {hidden:,} of the {game.n_nodes:,} nodes" in words(text)
-    assert "information sets; the most reached are shown" in words(text)
-    assert len(text) < 100_000
+    assert all(name in text for own in game.infosets for name in own)
+    assert len(text) < 300_000
+
+
+def test_leducs_boxes_read_differently():
+    game = games.leduc_poker()
+    (drawing,) = tree_section(game._tree, played(game).solution).figures
+    names = {*game.infosets[0], *game.infosets[1]}
+    boxes = {m.whole: m.text for m in drawing.marks if isinstance(m, Text) and m.whole in names}
+    assert len(set(boxes.values())) == len(boxes) > 3
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("svg", b"<?xml"), ("png", b"\x89PNG"), ("pdf", b"%PDF")]
+)
+def test_a_figure_holds_the_tree_alone(tmp_path, suffix, start):
+    for shown in (game := entry_game()), games.nash(game):
+        shown.report(path := tmp_path / f"tree.{suffix}")
+        assert path.read_bytes().startswith(start)
+        assert len(shown.plot().axes) == 1
 
 
 def test_the_most_played_of_many_actions_is_drawn():
     actions = tuple(f"bid {i}" for i in range(100))
     game = tree(["Solo"], [(0, "", actions), *([i] for i in range(100))])
-    labels = [node.branch.action.shown for node in drawn(game, [0] * 99 + [1]).nodes[1:]]
+    labels = [node.action for node in drawn(game, [0] * 99 + [1]).nodes[1:]]
     assert labels[-2:] == ["bid 99", "96 others"]
 
 
@@ -88,8 +107,7 @@ def test_a_game_without_moves_has_a_page():
 
 
 def test_an_audit_draws_the_tree_with_the_odds_of_chance_alone():
-    audit = Audit(Certificate("total regret", 1.0, "numerical"), False)
-    shown = words(audit_page(games.kuhn_poker(), audit, source="kuhn.efg", conclusion="Failed."))
+    shown = words(audited(games.kuhn_poker(), [[[0.5, 0.5]] * 6] * 2))
     assert "1/3" in shown
     assert "%" not in shown
 
@@ -97,7 +115,7 @@ def test_an_audit_draws_the_tree_with_the_odds_of_chance_alone():
 def test_a_solvers_traces_are_neither_hidden_nor_spelled_out():
     game = entry_game()
     nodes = drawn(game, [1, 1e-12, 1, 0]).nodes[1:3]
-    assert [(node.branch.odds, node.off) for node in nodes] == [
+    assert [(odds_of(node), node.off) for node in nodes] == [
         (">99.99%", False),
         ("<0.01%", True),
     ]

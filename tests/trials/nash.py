@@ -9,8 +9,8 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from regretless import games
-from regretless.games._checkers.enumeration import Batch, Ledger
 from regretless.games._checkers.regret import certificate, float_regrets
+from regretless.games._nash.checker.lists import Batch, Ledger
 
 from . import Case, verdict
 from ._awkward import weights

@@ -16,8 +16,8 @@ from flint import arb, fmpq
 from regretless import games
 from regretless._numerics.exact import as_numbers
 from regretless.games._checkers.regret import certificate
-from regretless.games._checkers.tree_regret import float_standing, judge, tolerance
-from regretless.games._trees.draft import CHANCE, NONE, Draft
+from regretless.games._nash.checker.trees import judge, regrets_in_floats, tree_tolerance
+from regretless.games._trees.draft import CHANCE, NONE, TreeDraft
 
 from . import verdict
 from ._awkward import weights
@@ -180,7 +180,7 @@ def _game(rng, shape, mixes, *, planted=False, opposed=False):
         exact[1] = -exact[0]
         tables[1] = -tables[0] if tables[0].dtype == float else [*map(fraction, exact[1])]
     nodes = np.array(shape.nodes, np.int32)
-    draft = Draft(
+    draft = TreeDraft(
         players=[f"P{player}" for player in range(shape.players)],
         infoset=nodes,
         outcome=np.where(nodes == NONE, np.cumsum(nodes == NONE) - 1, NONE).astype(np.int32),
@@ -210,7 +210,7 @@ def _with_chance(shape, strategies, mixes):
 
 def tree_regret_in_floats(rng):
     shape, game, tables, mixes = _draw(rng, planted=0.2)
-    found, truths = float_standing(game._tree, shape.flat(mixes)), _regrets(shape, tables, mixes)
+    found, truths = regrets_in_floats(game._tree, shape.flat(mixes)), _regrets(shape, tables, mixes)
     pairs = [(certificate(found.regrets).bound, sum(truths[0]))]
     pairs += zip(found.worst_subgame, map(max, zip(*truths, strict=True)), strict=True)
     return worst([*pairs, *bracketed(found.regrets, truths[0])])
@@ -229,7 +229,7 @@ def subgame_perfect(rng):
     tol = None
     if rng.random() < 0.5:
         tol = tolerance_near(rng, max(map(sum, _regrets(shape, tables, mixes))))
-    found = judge(game._tree, shape.flat(mixes), tolerance(game._tree, tol)).solution
+    found = judge(game._tree, shape.flat(mixes), tree_tolerance(game._tree, tol)).solution
     truths = _regrets(shape, tables, _with_chance(shape, found.strategies, mixes))
     return verdict(found.subgame_perfect, all(_admitted(own, tables, tol) for own in truths))
 
@@ -264,7 +264,7 @@ def regularized_regret(rng):
     temperature = min(temperature, 1e290)
     if rng.random() < 0.1:
         temperature = float(rng.choice([5e-324, 1e-315, 1e-290, 1e290]))
-    found = float_standing(game._tree, shape.flat(mixes), temperature).regrets
+    found = regrets_in_floats(game._tree, shape.flat(mixes), temperature).regrets
     exact = list(map(normalized, mixes))
     gains = enumerate(_gains(shape, tables, exact))
     truths = [_soft_regret(shape, own, exact, player, temperature) for player, own in gains]

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 # OLD PATH: a command leaves this list when it enters the index.
 OLD_COMMANDS = {
-    "solve": "Find how each player of a game should play.",
     "analyze": "Compare the arms of a test run elsewhere, or try another policy on its log.",
     "share": "Split a cost or a gain so that no group has reason to object.",
     "divide": "Divide goods or chores fairly, from the points that each person gives them.",
@@ -128,6 +127,8 @@ def _register(app: "App", words: list[str]) -> list[str]:
 
     verifying = words[:1] == ["verify"]
     entry, rest, opened = routes.audited(words) if verifying else (routes.asked(words), words, {})
+    if verifying and entry in (None, INDEX[0]):  # OLD PATH: `routes` decides alone.
+        entry = None if old_routes.route(words)[0] else INDEX[0]
     if entry is not None:
         from regretless._cli.runner import command_of
 

@@ -16,7 +16,7 @@ def catalogue() -> list[Listing]:
     """Gather the rows of every area."""
     rows = [row for entry in INDEX for row in entry.load().methods]
     old = [f"regretless.{area}._methods" for area in _AREAS]  # OLD PATH
-    return [row for name in old if find_spec(name) for row in import_module(name).METHODS] + rows
+    return rows + [row for name in old if find_spec(name) for row in import_module(name).METHODS]
 
 
 def methods(*, json: bool = False) -> int:

@@ -11,7 +11,7 @@ from regretless._core.errors import InputError
 
 _HEAD_BYTES = 2048
 VERIFIERS = {
-    "solve": "verify",
+    "solve": None,
     "share": "share.verify",
     "divide": "divide.verify",
     "plan": "plan.verify",

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import is_dataclass, replace
+from functools import partial
 from importlib import import_module
 from inspect import Parameter, Signature, cleandoc, signature
 from typing import Annotated, Any
@@ -21,12 +22,24 @@ from regretless._core.result import SCHEMA, Result
 from regretless._core.run import Interrupted
 from regretless._core.view import View
 from regretless._io.answers import Answer
-from regretless._io.flags import QUESTION, SEARCH, Batch, File, Job, Output
+from regretless._io.flags import (
+    QUESTION,
+    SEARCH,
+    Batch,
+    File,
+    Job,
+    Jobs,
+    Output,
+    Scheduler,
+    require_workers,
+)
 from regretless._io.source import name_of
 from regretless._io.writing import csv_text, write_whole
 
 _LIMIT_HELP = "Seconds after which to print the best answer so far. Ctrl-C does so at any time."
 _ANSWER = Annotated[File, cyclopts.Parameter(help="The answer, or - for standard input.")]
+_MORE_HELP = "Further files. Each gets its own answer or error, and its own time limit."
+_MORE = Annotated[str, cyclopts.Parameter(help=_MORE_HELP)]
 _TOL_HELP = "How far off the answer may be, with no allowance for rounding."
 _TIME_LIMIT = Annotated[float | None, cyclopts.Parameter(group=SEARCH, help=_LIMIT_HELP)]
 _TOL = Annotated[float | None, cyclopts.Parameter(group=QUESTION, help=_TOL_HELP)]
@@ -47,6 +60,10 @@ def command_of(
     flags = [one for one in own.values() if one.kind is Parameter.KEYWORD_ONLY]
     if verifying and files[-1].kind is not Parameter.VAR_POSITIONAL:
         files.append(Parameter("answer", Parameter.POSITIONAL_ONLY, annotation=_ANSWER))
+    many = not verifying and hasattr(module, "MANY_FILES")
+    if many:
+        files.append(Parameter("more", Parameter.VAR_POSITIONAL, annotation=_MORE))
+        shared |= {"jobs": (Jobs, 1), "scheduler": (Scheduler, None)}
     flags += [
         Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=kind)
         for name, (kind, default) in shared.items()
@@ -59,6 +76,12 @@ def command_of(
         if verifying and len(names) < 2:
             raise InputError("verify needs the problem's file and then the answer's.")
         passed = {name: value for name, value in given.items() if name in own}
+        if many and _wants_lines(names, given):
+            from regretless._cli.many_files import run_files
+
+            options = {name: given[name] for name in shared}
+            most = dict(_flattened(given)).get("max_cells")
+            return run_files(names, partial(module.command, **passed), max_cells=most, **options)
         job: Job | Batch = module.command(*(names[:-1] if verifying else names), **passed)
         output: Output = given["output"]
         lines = isinstance(job, Batch) and not verifying
@@ -81,6 +104,13 @@ def command_of(
     run.__annotations__ = {one.name: one.annotation for one in (*files, *flags)}
     vars(run)["__signature__"] = Signature([*files, *flags])
     return run
+
+
+def _wants_lines(names: tuple[str, ...], given: dict[str, Any]) -> bool:
+    """A pattern that matches a single file must still give the lines that were asked for."""
+    require_workers(given["jobs"], given["scheduler"])
+    path = given["output"].output
+    return bool(names[1:] or given["scheduler"] or (path and path.suffix.lower() == ".jsonl"))
 
 
 def _checked(names: tuple[str, ...], given: dict[str, Any]) -> list[str]:

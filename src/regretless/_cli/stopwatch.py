@@ -13,8 +13,8 @@ def start() -> None:
     _started = time.perf_counter()
 
 
-def remaining(limit: float | None) -> float | None:
+def remaining(limit: float | None, since: float | None = None) -> float | None:
     """Return the time left for solving; enough for a small problem even if loading took it all."""
     if limit is None:
         return None
-    return max(limit - (time.perf_counter() - _started), min(limit, _LEAST_SECONDS))
+    return max(limit - (time.perf_counter() - (since or _started)), min(limit, _LEAST_SECONDS))

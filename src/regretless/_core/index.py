@@ -36,6 +36,9 @@ class Entry(NamedTuple):
 # fmt: off
 INDEX = (
     # Games. The first entry is what `verify` assumes.
+    Entry("games._nash", "nash all_nash pure_nash", "solve --concept nash pure",
+          "Find how each player of a game should play.",
+          "strategies equilibria infoset player+action+probability"),
     Entry("games._quantal", "quantal", "solve --concept quantal", "", "--rationality --observed"),
     Entry("games._correlated", "correlated coarse_correlated",
           "solve --concept correlated coarse-correlated", "", "--objective --costs outcomes"),

@@ -253,6 +253,8 @@ class Section:
     left_out: str = ""
     place: Literal["full", "half", "tall"] = "full"
     """On a wide screen, two halves share a row, and a tall section stands beside two halves."""
+    page_only: bool = False
+    """Keeps it out of `plot()` and of picture files, where it would crowd the main chart."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,8 @@
 
 Its function `command` takes the files and the question's own flags, and returns a `Job` or a
 `Batch`. The runner adds `--time-limit` and the flags of `Output`. It makes `verify` from the same
-function, with a last file for the answer, `--tol`, and the module's `VERIFY` for its help.
+function, with a last file for the answer, `--tol`, and the module's `VERIFY` for its help. If the
+module sets `MANY_FILES`, its one file may be several, shared out by `--jobs` or `--scheduler`.
 """
 
 import json

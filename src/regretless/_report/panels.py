@@ -90,7 +90,7 @@ def save(figure: Figure, stream: BinaryIO, format: str) -> None:
 
 def _panels(view: View) -> Iterator[_Panel]:
     for section in view.charts():
-        for chart in section.figures:
+        for chart in () if section.page_only else section.figures:
             if isinstance(chart, views.BarCharts):
                 for bars in chart.charts:
                     title = ", ".join(

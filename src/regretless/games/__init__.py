@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from regretless._core.lazy import on_first_use
-from regretless.games._all_nash import all_nash
 from regretless.games._bayesian import bayesian_game
 from regretless.games._check import check
 from regretless.games._equilibrium import (
@@ -13,17 +12,15 @@ from regretless.games._equilibrium import (
     PureEquilibria,
     Regularization,
 )
-from regretless.games._formats import read, write
-from regretless.games._one_nash import nash
-from regretless.games._pure_nash import pure_nash
+from regretless.games._formats.files import read, write
+from regretless.games._nash import all_nash, nash, pure_nash
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.builtin import kuhn_poker, leduc_poker, liars_dice
+from regretless.games._trees.conversions import to_strategic
 from regretless.games._trees.draft import CHANCE
 from regretless.games._trees.equilibrium import ExactExtensiveEquilibrium, ExtensiveEquilibrium
-from regretless.games._trees.game import ExtensiveGame
+from regretless.games._trees.game import ExtensiveGame, Rules
 from regretless.games._trees.openspiel import from_openspiel
-from regretless.games._trees.reduced import to_strategic
-from regretless.games._trees.rules import Rules
 
 if TYPE_CHECKING:
     from regretless.games._correlated import (

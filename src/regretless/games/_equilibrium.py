@@ -1,4 +1,4 @@
-"""The answer to `nash`."""
+"""The answers about a table: one equilibrium, the extreme ones, and the pure ones."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -11,6 +11,7 @@ import numpy as np
 
 from regretless._core.labels import distinct
 from regretless._core.result import Row
+from regretless._io.labels import position_of
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless._numerics.exact import fraction_text
 
@@ -54,6 +55,8 @@ class Regularization:
 class Equilibrium:
     """A mixed strategy for every player. The certificate says how near equilibrium it is.
 
+    `solution["Ann"]["left"]` is a probability, looked up by label.
+
     Attributes
     ----------
     players, actions
@@ -74,6 +77,11 @@ class Equilibrium:
     payoffs: tuple[float, ...]
     exact: ExactEquilibrium | None = None
     regularized: Regularization | None = None
+
+    def __getitem__(self, player: str) -> dict[str, float]:
+        """Return the probability of each action of a player."""
+        at = position_of(player, distinct(self.players, "Player "), "player")
+        return dict(zip(distinct(self.actions[at]), self.strategies[at].tolist(), strict=True))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the equilibrium as JSON-ready data."""

@@ -1,9 +1,9 @@
-"""Questions that take a table or a tree."""
+"""A game is a table (normal form) or a tree (extensive form). Questions take either."""
 
 from regretless._core.errors import InputError
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.conversions import to_strategic
 from regretless.games._trees.game import ExtensiveGame
-from regretless.games._trees.reduced import to_strategic
 
 Game = StrategicGame | ExtensiveGame
 

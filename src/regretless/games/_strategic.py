@@ -9,14 +9,16 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
+from regretless._core.view import Shown, View
 from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.exact import Labels, Numbers, as_numbers, split_frame
 from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre, opposed
+from regretless.games._views import table_view
 
 MOST_PLAYERS = 32
 
 
-class StrategicGame:
+class StrategicGame(Shown):
     """A game in which every player picks one action, all at the same time. It is immutable.
 
     Parameters
@@ -166,6 +168,9 @@ class StrategicGame:
     @property
     def _cells(self) -> int:
         return math.prod(self.shape)
+
+    def _view(self) -> View:
+        return table_view(self, self._title, self._notes)
 
     def __repr__(self) -> str:
         sizes = (

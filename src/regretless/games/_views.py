@@ -1,10 +1,11 @@
-"""What the reports on tables and trees have in common: mixes and payoffs, in bars and words."""
+"""What the views of games have in common: mixes and payoffs, in words, tables, bars and maps."""
 
 import heapq
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import Protocol
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from regretless._core.view import (
     BarCharts,
     Bars,
     Cell,
-    Fact,
     Heading,
     HeatMap,
     HeatMaps,
@@ -22,7 +22,9 @@ from regretless._core.view import (
     Picture,
     Section,
     Sentence,
+    Shown,
     Table,
+    View,
     colour,
 )
 from regretless._io.display import amount, brief_percent, percent
@@ -30,10 +32,8 @@ from regretless._io.labels import counted
 from regretless._numerics import exact as exact_numbers
 from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.exact import fraction_text
-from regretless.games._equilibrium import Equilibria, Equilibrium, PureEquilibria
-from regretless.games._game import Game
-from regretless.games._strategic import StrategicGame
-from regretless.games._trees.game import ExtensiveGame
+from regretless.games._equilibrium import Equilibrium
+from regretless.games._payoffs import Payoffs
 
 MOST_PLAYERS = 12
 _MOST_AXES = 8
@@ -43,14 +43,21 @@ _MOST_ACTIONS_IN_WORDS = 3
 _SHORTEST_TOP_BAR = 0.2
 
 
-@dataclass(frozen=True)
-class Answer:
-    """The parts of a page that depend on the question."""
+class PayoffTable(Protocol):
+    """What is drawn of a `StrategicGame`, which itself needs this module to be shown."""
 
-    headline: str
-    sentences: Sequence[Sentence]
-    sections: Sequence[Section]
-    facts: Sequence[Fact] = ()
+    _tables: tuple[Payoffs, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def _cells(self) -> int: ...
+    @property
+    def _is_zero_sum(self) -> bool: ...
+    @property
+    def _player_names(self) -> tuple[str, ...]: ...
+    @property
+    def _action_names(self) -> tuple[tuple[str, ...], ...]: ...
 
 
 def greatest(weights: Floats, most: int) -> Indices:
@@ -158,14 +165,14 @@ Choice = tuple[int, ...]
 class _Play:
     """What decides which cells are shown and which are outlined."""
 
-    game: StrategicGame
+    game: PayoffTable
     equilibria: Sequence[Equilibrium]
     weights: Sequence[Floats]
     odds: bool
 
 
 def payoff_section(
-    game: StrategicGame, equilibria: Sequence[Equilibrium] = (), *, odds: bool = False
+    game: PayoffTable, equilibria: Sequence[Equilibrium] = (), *, odds: bool = False
 ) -> Section:
     """Draw a map per player. With `odds`, headings carry the one equilibrium's probabilities."""
     weights = [
@@ -247,7 +254,7 @@ def _axis(play: _Play, players: Sequence[int], choices: Sequence[Choice]) -> Axi
     return Axis([play.game._player_names[player] for player in players], headings)
 
 
-def _overview(game: StrategicGame, player: int) -> Picture:
+def _overview(game: PayoffTable, player: int) -> Picture:
     """Sample the table: averages of blocks would blur a large one to a single shade."""
     down, across = (math.ceil(size / _MOST_PIXELS) for size in game.shape)
     heat = game._tables[player].unit(np.s_[::down, ::across])
@@ -260,85 +267,41 @@ def _overview(game: StrategicGame, player: int) -> Picture:
 _MOST_BARS = 12
 _MOST_COLUMNS_IN_A_HALF = 4
 _MOST_BARS_IN_A_LIST = 6
-_MOST_EQUILIBRIA = 30
-_MOST_CORNERS = 8
-_MOST_PURE = 50
-_MAY_BE_MORE = "The search did not finish, so there may be others."
 
 
-def one_equilibrium(game: StrategicGame, solution: Equilibrium, headline: str) -> Answer:
-    """Describe one mixed strategy per player."""
+def play_in_words(game: PayoffTable, solution: Equilibrium) -> list[Sentence]:
+    """Say how each player plays, and what each expects."""
+    return [
+        [
+            Label(name),
+            " ",
+            *mix_in_words(game._action_names[player], solution.strategies[player]),
+            f", and expects a payoff of {_payoff(game, solution, player)}.",
+        ]
+        for player, name in enumerate(game._player_names[:MOST_PLAYERS])
+    ]
+
+
+def equilibrium_sections(game: PayoffTable, solution: Equilibrium) -> list[Section]:
+    """Chart one mixed strategy per player, and then the payoffs."""
     players = range(min(len(game.shape), MOST_PLAYERS))
-    charts = [_chart(game, solution, player, listed=False) for player in players]
+    charts = [strategy_bars(game, solution, player, listed=False) for player in players]
     intro = "How often each player should pick each action, at random and unseen by the others."
     payoffs = payoff_section(game, [solution], odds=True)
     left_out = players_left_out(len(game.shape))
     strategies = Section("Strategies", [BarCharts(charts)], [intro], left_out)
     if game._is_zero_sum and game.shape[1] <= _MOST_COLUMNS_IN_A_HALF:
         strategies, payoffs = replace(strategies, place="half"), replace(payoffs, place="half")
-    sentences = [_in_words(game, solution, player) for player in players]
-    return Answer(headline, sentences, [strategies, payoffs])
+    return [strategies, payoffs]
 
 
-def all_equilibria(game: StrategicGame, solution: Equilibria) -> Answer:
-    """Describe the extreme equilibria, component by component."""
-    order = [
-        (index, number, len(component))
-        for number, component in enumerate(solution.components, start=1)
-        for index in (component if len(solution) <= _MOST_EQUILIBRIA else component[:_MOST_CORNERS])
-    ][:_MOST_EQUILIBRIA]
-    figures = [
-        BarCharts(
-            [_chart(game, solution[index], player, listed=True) for player in (0, 1)],
-            [Label(f"Equilibrium {index + 1}"), _place(number, corners, solution.complete)],
-        )
-        for index, number, corners in order
-    ]
-    intro = "Each equilibrium gives a strategy to both players. Unused actions are not listed."
-    listing = Section("Equilibria", figures, [intro], _unlisted(len(solution), len(order)))
-    payoffs = payoff_section(game, [solution[index] for index, *_ in order])
-    return Answer(
-        _count(len(solution), "extreme", solution.complete),
-        [[_components_in_words(solution) if solution.complete else _MAY_BE_MORE]],
-        [listing, payoffs] if order else [payoffs],
-    )
-
-
-def pure_equilibria(game: StrategicGame, solution: PureEquilibria) -> Answer:
-    """Describe the equilibria in which nobody mixes."""
-    shown = [solution[index] for index in range(min(len(solution), _MOST_PURE))]
-    names = [Label(name) for name in game._player_names[:MOST_PLAYERS]]
-    rows = [
-        [
-            *(game._action_names[i][action] for i, action in enumerate(profile[:MOST_PLAYERS])),
-            *(amount(one.payoffs[i], game._tables[i].spread) for i in range(len(names))),
-        ]
-        for profile, one in zip(solution.profiles, shown, strict=False)
-    ]
-    header = [name + verb for verb in (" plays", " gets") for name in names]
-    left_out = f"{_unlisted(len(solution), len(shown))} {players_left_out(len(game.shape))}".strip()
-    listing = Section(
-        "Equilibria", [Table(header, rows, len(names), brief=len(rows))], left_out=left_out
-    )
-    words = (
-        "In a pure equilibrium each player picks one action, and nobody gains by switching alone."
-        if shown
-        else "Whichever actions are picked, some player gains by switching."
-    )
-    payoffs = payoff_section(game, shown)
-    return Answer(
-        _count(len(solution), "pure", solution.complete),
-        [[words if solution.complete else _MAY_BE_MORE]],
-        [listing, payoffs] if shown else [payoffs],
-    )
-
-
-def _payoff(game: StrategicGame, solution: Equilibrium, player: int) -> str:
+def _payoff(game: PayoffTable, solution: Equilibrium, player: int) -> str:
     exact = solution.exact.payoffs[player] if solution.exact else None
     return payoff_text(solution.payoffs[player], game._tables[player].spread, exact)
 
 
-def _chart(game: StrategicGame, solution: Equilibrium, player: int, listed: bool) -> Bars:
+def strategy_bars(game: PayoffTable, solution: Equilibrium, player: int, listed: bool) -> Bars:
+    """Chart one player's mix. As one of a list, it has fewer bars."""
     bars, rest = mix_bars(
         game._action_names[player],
         solution.strategies[player],
@@ -350,82 +313,76 @@ def _chart(game: StrategicGame, solution: Equilibrium, player: int, listed: bool
     return Bars(game._player_names[player], aside, colour(player), bars, rest)
 
 
-def _in_words(game: StrategicGame, solution: Equilibrium, player: int) -> Sentence:
-    play = mix_in_words(game._action_names[player], solution.strategies[player])
-    name = Label(game._player_names[player])
-    return [name, " ", *play, f", and expects a payoff of {_payoff(game, solution, player)}."]
+def size_of(game: Shown) -> str:
+    """Say what kind of game it is, and how large."""
+    return game._view().about
 
 
-def _count(count: int, kind: str, complete: bool) -> str:
-    found = counted(count, f"{kind} equilibrium", f"{kind} equilibria")
-    if not complete:
-        return f"An unfinished list: {found} so far"
-    return f"The game has {found if count else f'no {kind} equilibrium'}"
+def table_view(game: PayoffTable, title: str, notes: Sequence[str]) -> View:
+    """Show a game itself: as a matrix if that fits, and otherwise with a row per outcome."""
+    players, actions = game._player_names, game._action_names
+    about = f"A game with {counted(len(players), 'player')} and "
+    if 1 < len(players) <= _MOST_AXES:
+        about += " \N{MULTIPLICATION SIGN} ".join(f"{size:,}" for size in game.shape) + " actions"
+    else:
+        about += counted(game._cells, "outcome")
 
+    def gets(*cell: int) -> list[str]:
+        return [amount(float(table.floats(cell)), table.spread) for table in game._tables]
 
-def _components_in_words(solution: Equilibria) -> str:
-    continua = sum(len(component) > 1 for component in solution.components)
-    if not continua:
-        return "It has no other equilibrium, pure or mixed."
-    return (
-        f"They form {counted(len(solution.components), 'connected component')}, {continua:,} of "
-        "them with infinitely many equilibria. The extreme ones are the corners of those sets; "
-        "every other equilibrium lies between corners."
+    if len(players) == 2 and game.shape[1] <= _MOST_IF_WHOLE:
+        header, labels, total = [" / ".join(players), *actions[1]], 1, game.shape[0]
+        rows = (
+            [name, *(", ".join(gets(row, column)) for column in range(game.shape[1]))]
+            for row, name in enumerate(actions[0])
+        )
+    else:
+        header = [*players, *(f"{name} gets" for name in players)]
+        labels, total = len(players), game._cells
+        rows = ([*map(tuple.__getitem__, actions, c), *gets(*c)] for c in np.ndindex(game.shape))
+    return View(
+        title=title.strip(),
+        about=about,
+        notes=notes,
+        body=[Table(header, rows, labels, "Every outcome", total=total)],
+        charts=lambda: [payoff_section(game)],
     )
 
 
-def _place(component: int, corners: int, complete: bool) -> str:
-    if corners > 1:
-        return f", one of {corners:,} corners of component {component}"
-    return f", alone in component {component}{'' if complete else ' so far'}"
+def payoff_cell(payoff: float, spread: float, exact: Fraction | None) -> str:
+    """Write a payoff for a table, after its fraction if it has one."""
+    fraction = (
+        f"{exact_numbers.short_fraction(exact)} = " if exact and exact.denominator > 1 else ""
+    )
+    return fraction + amount(payoff, spread)
 
 
-def _unlisted(count: int, shown: int) -> str:
-    return f"{count - shown:,} of the {count:,} equilibria." if count > shown else ""
+def strategy_header(exact: bool) -> list[str]:
+    """Return the titles above `strategy_rows`."""
+    return ["Player", "Action", "Probability", *["Exactly"] * exact, "Expected payoff"]
 
 
-def size_of(game: Game) -> str:
-    """Say what kind of game it is, and how large."""
-    players = counted(len(game.players), "player")
-    if isinstance(game, ExtensiveGame):
-        infosets = counted(len(game._tree.decisions.labels), "information set")
-        size = f"A game tree with {players}, {counted(game.n_nodes, 'node')} and {infosets}"
-    elif 1 < len(game.shape) <= _MOST_AXES:
-        shape = " \N{MULTIPLICATION SIGN} ".join(f"{size:,}" for size in game.shape)
-        size = f"A game with {players} and {shape} actions"
-    else:
-        size = f"A game with {players} and {counted(game._cells, 'outcome')}"
-    return size
+def strategy_rows(
+    game: PayoffTable, solution: Equilibrium, player: int, actions: Indices
+) -> Iterator[list[str]]:
+    """Yield a row per action, the first also holding the player's name and payoff."""
+    name, exact, spread = game._player_names[player], solution.exact, game._tables[player].spread
+    payoff = payoff_cell(solution.payoffs[player], spread, exact.payoffs[player] if exact else None)
+    for a in actions:
+        fraction = [exact_numbers.short_fraction(exact.strategies[player][a])] if exact else []
+        chance = percent(solution.strategies[player][a])
+        yield [name, game._action_names[player][a], chance, *fraction, payoff]
+        name = payoff = ""
 
 
-def strategy_table(game: StrategicGame, solution: Equilibrium) -> Table:
+def strategy_table(game: PayoffTable, solution: Equilibrium) -> Table:
     """Give each player's mix. If some have many actions, a screen gets only their likeliest."""
-    exact, small = solution.exact, max(game.shape) <= _MOST_BARS
-    orders = [
-        np.arange(m.size) if small else np.argsort(-m, kind="stable") for m in solution.strategies
-    ]
-    counts = [
-        m.size if small else min(int(np.count_nonzero(m)), _MOST_ACTIONS)
-        for m in solution.strategies
-    ]
-
-    def rows(player: int, actions: Indices) -> Iterator[list[str]]:
-        name = game._player_names[player]
-        payoff = amount(solution.payoffs[player], game._tables[player].spread)
-        if exact and exact.payoffs[player].denominator > 1:
-            payoff = f"{exact_numbers.short_fraction(exact.payoffs[player])} = {payoff}"
-        for a in actions:
-            fraction = [exact_numbers.short_fraction(exact.strategies[player][a])] if exact else []
-            chance = percent(solution.strategies[player][a])
-            yield [name, game._action_names[player][a], chance, *fraction, payoff]
-            name = payoff = ""
-
-    parts = [
-        (i, order[:count]) for i, (order, count) in enumerate(zip(orders, counts, strict=True))
-    ]
-    parts += [
-        (i, order[count:]) for i, (order, count) in enumerate(zip(orders, counts, strict=True))
-    ]
-    header = ["Player", "Action", "Probability", *["Exactly"] * bool(exact), "Expected payoff"]
-    every = (row for part in parts for row in rows(*part))
-    return Table(header, every, 2, "Every action", sum(counts), sum(game.shape))
+    small, first, rest = max(game.shape) <= _MOST_BARS, [], []
+    for player, mix in enumerate(solution.strategies):
+        order = np.arange(mix.size) if small else np.argsort(-mix, kind="stable")
+        count = mix.size if small else min(int(np.count_nonzero(mix)), _MOST_ACTIONS)
+        first.append((player, order[:count]))
+        rest.append((player, order[count:]))
+    rows = (row for part in first + rest for row in strategy_rows(game, solution, *part))
+    header, brief = strategy_header(bool(solution.exact)), sum(own.size for _, own in first)
+    return Table(header, rows, 2, "Every action", brief, sum(game.shape))

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from regretless import InputError
+from regretless._io.answers import Answer
 from regretless._io.writing import csv_text
 from regretless.games import StrategicGame
-from regretless.games._formats import read_answer
+from regretless.games._formats.answers import read_answer
 
 GAME = StrategicGame.zero_sum(
     [[1, 2, 3], [4, 5, 6]], players=["Ann", "Bo"], actions=[["up", "down"], ["l", "=m", "r"]]
@@ -51,7 +52,7 @@ def fractions(answer):
 
 @pytest.mark.parametrize(("text", "decimals"), FORMS)
 def test_every_form_gives_the_same_profile(saved, text, decimals):
-    (answer,) = read_answer(saved(text, "answer"), GAME)
+    (answer,) = read_answer(Answer(saved(text, "answer")), GAME)
     assert (fractions(answer), answer.decimals) == (PROFILE, decimals)
     assert [own.floats.tolist() for own in answer.strategies] == [[0.25, 0.75], [0.5, 0, 0.5]]
 
@@ -68,12 +69,12 @@ def test_every_form_gives_the_same_profile(saved, text, decimals):
     ],
 )
 def test_several_answers(saved, text):
-    first, second = map(fractions, read_answer(saved(text, "answer"), GAME))
+    first, second = map(fractions, read_answer(Answer(saved(text, "answer")), GAME))
     assert (first, second) == ([["1", "0"], ["0", "0", "1"]], [["0", "1"], ["1", "0", "0"]])
 
 
 def test_probabilities_are_not_judged(saved):
-    (answer,) = read_answer(saved("-1,3\n0,0,0", "answer"), GAME)
+    (answer,) = read_answer(Answer(saved("-1,3\n0,0,0", "answer")), GAME)
     assert fractions(answer) == [["-1", "3"], ["0", "0", "0"]]
 
 
@@ -98,7 +99,7 @@ def test_probabilities_are_not_judged(saved):
 )
 def test_answers_that_do_not_fit(saved, text, message):
     with pytest.raises(InputError, match=message):
-        read_answer(saved(text, "answer"), GAME)
+        read_answer(Answer(saved(text, "answer")), GAME)
 
 
 EDITS = st.tuples(st.integers(0, 200), st.integers(0, 12), st.sampled_from([*',;\n"[]{}:1x', ""]))
@@ -112,5 +113,5 @@ def test_a_mangled_answer_fits_the_game_or_is_refused(saved, form, edits):
         start %= len(text) + 1
         text = text[:start] + piece + text[start + length :]
     with contextlib.suppress(InputError):
-        for answer in read_answer(saved(text, "answer"), GAME):
+        for answer in read_answer(Answer(saved(text, "answer")), GAME):
             assert tuple(len(own.floats) for own in answer.strategies) == GAME.shape

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from regretless import InputError
 from regretless.games import StrategicGame
-from regretless.games._formats import read, write
+from regretless.games._formats.files import read, write
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 HEADER = 'NFG 1 R "t" { "a" "b" }'

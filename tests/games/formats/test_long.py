@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regretless import InputError
-from regretless.games._formats import read
+from regretless.games._formats.files import read
 
 WORDS = "up,l,1,5\nup,r,2,6\ndown,l,3,7\ndown,r,4,8"
 NUMERIC = "10,1,1,5\n10,2,2,6\n20,1,3,7\n20,2,4,8"

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from regretless import InputError
-from regretless.games._formats import read
+from regretless.games._formats.files import read
 
 ROWS, COLUMNS, NUMBERED = ("up", "down"), ("l", "r"), ("1", "2")
 
@@ -158,7 +158,7 @@ def test_what_dataframes_write(tmp_path):
 
 def test_a_small_file_imports_nothing_heavy(saved):
     script = (
-        "import sys; from regretless.games._formats import read; read(sys.argv[1]);"
+        "import sys; from regretless.games._formats.files import read; read(sys.argv[1]);"
         "assert not {'polars', 'python_calamine', 'pandas', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, saved("1,2\n3,4")], check=True)

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from regretless import InputError, games
+from regretless._io.answers import Answer
 from regretless._io.writing import csv_text
-from regretless.games._formats import read_answer
+from regretless.games._formats.answers import read_answer
 from regretless.games._formats.gambit import quote
 
 GAME = games.read(Path(__file__).parents[3] / "examples" / "beer_quiche.efg")
@@ -34,7 +35,9 @@ Bully,sees quiche,leave,0.5
 
 def profiles(saved, content, game=GAME):
     text = content if isinstance(content, str) else json.dumps(content)
-    return [a.strategies[0].fractions().tolist() for a in read_answer(saved(text, "a"), game)]
+    return [
+        a.strategies[0].fractions().tolist() for a in read_answer(Answer(saved(text, "a")), game)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +71,7 @@ def test_several_profiles(saved, content):
 
 
 def test_weights_and_decimals_are_as_written(saved):
-    (answer,) = read_answer(saved(ROWS.replace("0.25", "-0.333"), "a.csv"), GAME)
+    (answer,) = read_answer(Answer(saved(ROWS.replace("0.25", "-0.333"), "a.csv")), GAME)
     assert (answer.strategies[0].fractions()[2], answer.decimals) == (Fraction(-333, 1000), 3)
 
 

@@ -6,7 +6,7 @@ from oracles import assert_equilibrium, uniform
 
 from regretless import InputError, games
 from regretless.games import StrategicGame
-from regretless.games._nash import METHODS
+from regretless.games._nash.methods.tables import METHODS
 
 rng = np.random.default_rng(0)
 KICKS = np.array([["58.30", "94.97"], ["92.91", "69.92"]])

@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 
 from regretless import InputError, games
-from regretless.games._checkers import tree_regret
+from regretless.games._nash.checker import trees as tree_regret
 
 
 def uniform_play(game):
     tree = game._tree
-    verdict = tree_regret.judge(tree, np.ones(tree.decisions.moves), tree_regret.tolerance(tree, 0))
+    verdict = tree_regret.judge(
+        tree, np.ones(tree.decisions.moves), tree_regret.tree_tolerance(tree, 0)
+    )
     return [*verdict.solution.payoffs, verdict.certificate.bound]
 
 

@@ -15,17 +15,12 @@ from random_trees import random_tree, tree_from
 from regretless import games
 from regretless._core.clock import Clock, OutOfTime, running
 from regretless._numerics.exact import Numbers, from_fractions
-from regretless.games._checkers import tree_regret
-from regretless.games._tree_nash import general
-from regretless.games._tree_nash.general import (
-    backward_induction,
-    lemke,
-    logit,
-    newton,
-    reduced_table,
-    sparse_lemke,
-)
-from regretless.games._tree_nash.task import Task
+from regretless.games._nash.checker import trees as tree_regret
+from regretless.games._nash.methods.trees import METHODS
+from regretless.games._nash.methods.trees import lemke as sparse_lemke
+from regretless.games._nash.methods.trees.lemke import lemke
+from regretless.games._nash.methods.trees.many_players import logit, newton, reduced_table
+from regretless.games._nash.methods.trees.subgames import Task, backward_induction
 from regretless.games._trees.draft import CHANCE, NONE
 
 ANY_PLAYERS = [logit, newton, reduced_table]
@@ -39,7 +34,9 @@ def propose(method, game, exact=False):
 def solved(method, game, share=1e-10):
     (proposal,) = propose(method, game)
     weights = proposal.floats if isinstance(proposal, Numbers) else proposal
-    verdict = tree_regret.judge(game._tree, weights, tree_regret.tolerance(game._tree, None, share))
+    verdict = tree_regret.judge(
+        game._tree, weights, tree_regret.tree_tolerance(game._tree, None, share)
+    )
     assert verdict.passed
     assert verdict.solution.subgame_perfect
     return verdict.solution
@@ -53,7 +50,7 @@ def solved_exactly(method, game):
 
 
 def suits(method, game, exact=False):
-    return getattr(general, f"{method.__name__}_suits")(Task(game._tree, 1e-6, exact))
+    return next(row for row in METHODS if row.run is method).applies(Task(game._tree, 1e-6, exact))
 
 
 def build(players, shape, payoffs, owners, chances=None):
@@ -231,8 +228,10 @@ def test_small_trees_need_neither_numba_nor_scipy():
     script = """
 import sys, numpy
 from regretless import games
-from regretless.games._tree_nash import general, task
-for method in (general.lemke, general.logit, general.newton, general.reduced_table):
+from regretless.games._nash.methods.trees import subgames as task
+from regretless.games._nash.methods.trees.lemke import lemke
+from regretless.games._nash.methods.trees.many_players import logit, newton, reduced_table
+for method in (lemke, logit, newton, reduced_table):
     next(method(task.Task(games.kuhn_poker()._tree), numpy.random.default_rng(0)))
 assert not {"numba", "scipy"} & set(sys.modules)
 """

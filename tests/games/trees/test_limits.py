@@ -10,9 +10,9 @@ from random_trees import tree_from
 from regretless import Interrupted, games
 from regretless._core.clock import OutOfTime
 from regretless._numerics.exact import from_fractions
-from regretless.games._tree_nash import catalogue
-from regretless.games._tree_nash.general import sparse_lemke
-from regretless.games._tree_nash.task import Interim
+from regretless.games._nash.methods import trees as catalogue
+from regretless.games._nash.methods.trees import lemke as sparse_lemke
+from regretless.games._nash.methods.trees.subgames import Interim
 from regretless.games._trees.draft import NONE
 from regretless.games._trees.parts import Cutter
 
@@ -82,8 +82,8 @@ def test_a_limit_keeps_the_subgames_already_solved(monkeypatch, method, stop):
 def test_an_empty_threat_is_returned_only_if_the_search_is_stopped(monkeypatch, stop):
     threat = Interim(np.array([1.0, 0.0, 1.0, 0.0]))
     monkeypatch.setattr(catalogue, "METHODS", [r for r in catalogue.METHODS if r.name == "lemke"])
-    monkeypatch.setattr(catalogue, "needs_opening", lambda task, method: True)
-    monkeypatch.setattr(catalogue, "opening", lambda task, rng: iter([threat]))
+    monkeypatch.setattr(catalogue.cfr, "needs_opening", lambda task, method: True)
+    monkeypatch.setattr(catalogue.cfr, "opening", lambda task, rng: iter([threat]))
     if stop:
         stop_at_the_root(monkeypatch, stop)
     result = outcome(ENTRY)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from regretless import InputError, games
-from regretless.games._checkers import tree_regret
+from regretless.games._nash.checker import trees as tree_regret
 
 pyspiel = pytest.importorskip("pyspiel")
 
@@ -19,7 +19,7 @@ def test_a_policy_can_be_handed_back(name):
         label: [(action, p) for (action, _), p in zip(legal[label], weights[span], strict=True)]
         for label, span in zip(tree.decisions.labels, tree.decisions.spans(), strict=True)
     }
-    verdict = tree_regret.judge(tree, weights, tree_regret.tolerance(tree, 0))
+    verdict = tree_regret.judge(tree, weights, tree_regret.tree_tolerance(tree, 0))
     assert verdict.certificate.bound == pytest.approx(pyspiel.nash_conv(peer, policy))
 
 

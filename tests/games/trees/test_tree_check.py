@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from oracles import true_tree_regrets
 from random_trees import random_tree
 
-from regretless import InputError, games
+from regretless import games
 from regretless._numerics.exact import Numbers
-from regretless.games._checkers.tree_regret import exact_standing, float_standing
+from regretless.games._nash.checker.trees import regrets_in_floats, regrets_in_fractions
 
 KUHN = games.kuhn_poker()
 
@@ -37,7 +37,7 @@ def test_bounds_match_brute_force_in_the_game_and_its_subgames(seed, players, sc
     roots = np.flatnonzero(tree.links.subgame >= 0).tolist() or [0]
     truth = [true_tree_regrets(game, play, node) for node in roots]
     flat = np.concatenate([np.empty(0), *(mix for own in play for mix in own)])
-    found = float_standing(tree, flat)
+    found = regrets_in_floats(tree, flat)
     for player, (regret, table) in enumerate(zip(found.regrets, tree.payoffs, strict=True)):
         slack = 1e-10 * table.spread
         assert regret.least <= truth[0][player] <= regret.most <= regret.least + slack
@@ -49,11 +49,11 @@ def test_bounds_match_brute_force_in_the_game_and_its_subgames(seed, players, sc
 def test_exact_and_float_passes_agree():
     tree = KUHN._tree
     even = np.full(24, 0.5)
-    exact = exact_standing(tree, Numbers(even).fractions()).regrets
+    exact = regrets_in_fractions(tree, Numbers(even).fractions()).regrets
     # Even play in Kuhn poker has a total regret of 11/12, and is worth 1/8 to the first player.
     assert sum(regret.most for regret in exact) == pytest.approx(11 / 12)
     assert exact[0].exact_payoff == Fraction(1, 8)
-    assert [r.most for r in float_standing(tree, even).regrets] == pytest.approx(
+    assert [r.most for r in regrets_in_floats(tree, even).regrets] == pytest.approx(
         [r.most for r in exact]
     )
 
@@ -125,9 +125,9 @@ def test_non_probabilities_fail_and_are_named(bad):
 @pytest.mark.parametrize(
     "answer", [[["out"]], [["out"], []], {"enter": "out"}, {"enter": "up", "respond": "fight"}, 1]
 )
-def test_an_answer_to_another_game_is_an_error(answer):
-    with pytest.raises(InputError):
-        games.check(games.ExtensiveGame(Entry()), answer)
+def test_an_answer_to_another_game_fails(answer):
+    audit = games.check(games.ExtensiveGame(Entry()), answer)
+    assert (audit.passed, audit.certificate.measure) == (False, "a malformed answer")
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,14 @@ from oracles import true_tree_regrets
 from random_trees import random_tree
 
 from regretless import InputError, games
-from regretless.games._tree_nash import iteration, mirror_descent, sequence_lp
-from regretless.games._tree_nash.catalogue import METHODS
-from regretless.games._tree_nash.task import Task
+from regretless.games._nash.checker.trees import (
+    judge_regularized,
+    regrets_in_floats,
+    tree_tolerance,
+)
+from regretless.games._nash.methods.trees import METHODS, cfr, sequence_lp, sweeps
+from regretless.games._nash.methods.trees.subgames import Task
+from regretless.games._trees.conversions import as_tree
 
 KUHN = games.kuhn_poker()
 LEDUC = games.leduc_poker()
@@ -84,7 +89,7 @@ def test_iterative_methods_approach_leducs_value(method):
 
 def test_sharing_the_work_among_threads_changes_only_rounding(monkeypatch):
     alone = games.nash(LEDUC, method="dcfr", tol=0.3).solution._profile
-    monkeypatch.setattr(iteration, "THREADED_TERMS", 1)
+    monkeypatch.setattr(sweeps, "THREADED_TERMS", 1)
     answers = []
     for threads in "12":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
@@ -95,9 +100,9 @@ def test_sharing_the_work_among_threads_changes_only_rounding(monkeypatch):
 @given(st.integers(0, 10**6), st.integers(1, 4))
 def test_the_loop_and_the_checker_measure_the_same_regret(seed, players):
     tree = random_tree(seed, players)._tree
-    run = iteration.Iteration(tree)
-    gap = run.advance(iteration.sweeps.Rule(prediction=0.5), 3)
-    found = games._checkers.tree_regret.float_standing(tree, run.answer()).regrets
+    run = sweeps.Iteration(tree)
+    gap = run.advance(sweeps.UpdateRule(prediction=0.5), 3)
+    found = regrets_in_floats(tree, run.answer()).regrets
     shares = (r.most / t.spread for r, t in zip(found, tree.payoffs, strict=True) if t.spread)
     assert gap == pytest.approx(sum(shares), abs=1e-9)
 
@@ -107,7 +112,7 @@ def test_cfr_that_falls_short_reports_a_limit_with_the_regret_reached():
     table = games.StrategicGame(
         [[[0, 1, 0], [0, 0, 2], [3, 0, 0]], [[0, 0, 1], [2, 0, 0], [0, 3, 0]]]
     )
-    game = games.ExtensiveGame._from_draft(games._trees.simultaneous.as_tree(table).draft)
+    game = games.ExtensiveGame._from_draft(as_tree(table).draft)
     result = games.nash(game, method="cfr_plus")
     assert result.status == "limit"
     truth = sum(true_tree_regrets(game, result.solution.strategies))
@@ -115,7 +120,7 @@ def test_cfr_that_falls_short_reports_a_limit_with_the_regret_reached():
 
 
 def test_annealing_reaches_the_default_tolerance_on_leduc(monkeypatch):
-    monkeypatch.setattr(mirror_descent, "_MOST_ITERATIONS", 60_000)
+    monkeypatch.setattr(cfr, "_MOST_MIRROR_STEPS", 60_000)
     assert games.nash(LEDUC, method="mmd").status == "solved"
 
 
@@ -138,10 +143,9 @@ def test_temperature_on_a_tree_gives_the_logit_equilibrium_of_its_reduced_table(
 
 
 def test_a_nash_equilibrium_does_not_pass_at_a_temperature():
-    from regretless.games._checkers.tree_regret import judge_regularized, tolerance
 
     tree, profile = KUHN._tree, games.nash(KUHN).solution._profile
-    assert not judge_regularized(tree, profile, tolerance(tree, None), 0.05).passed
+    assert not judge_regularized(tree, profile, tree_tolerance(tree, None), 0.05).passed
 
 
 @pytest.mark.parametrize(

@@ -27,8 +27,29 @@ OFFERS = games.IncentiveGame(
     leader_weights=[1, 1],
     responses=["a", LABEL],
 )
+KUHN = games.kuhn_poker()
 
 CASES = [
+    Case("nash", partial(games.nash, DILEMMA), partial(games.check, DILEMMA), [[1, 0], [1, 0]]),
+    Case(
+        "nash",
+        partial(games.nash, KUHN),
+        partial(games.check, KUHN),
+        wrong=[[[0.5, 0.5]] * 6] * 2,
+        labelled=False,
+    ),
+    Case(
+        "all_nash",
+        partial(games.all_nash, DILEMMA),
+        partial(games.check, DILEMMA, question="all_nash"),
+        wrong=[],
+    ),
+    Case(
+        "pure_nash",
+        partial(games.pure_nash, DILEMMA),
+        partial(games.check, DILEMMA, question="pure_nash"),
+        wrong=[LABEL, "b"],
+    ),
     Case(
         "optimal_offer",
         partial(games.optimal_offer, OFFERS, [1, 3]),

@@ -11,12 +11,16 @@ from regretless._io.labels import counted, quoted
 from regretless._io.numbers import BadItem, NumberBuffer
 from regretless._io.source import Source
 from regretless._numerics.exact import Numbers
-from regretless.games._formats.placing import Answer, Draft, Roster, TreeRoster
+from regretless.games._formats.placing import GivenProfile, ProfileBuilder, Roster, TreeRoster
 
 
-def json_answers(source: Source, reader: "Callable[[], Profile]") -> list[Answer]:
+def json_answers(source: Source, reader: "Callable[[], Profile]") -> list[GivenProfile]:
     """Read every profile in a JSON file, each with a new reader."""
-    data, place = load_json(source), source.name
+    return profiles_in(load_json(source), source.name, reader)
+
+
+def profiles_in(data: Any, place: str, reader: "Callable[[], Profile]") -> list[GivenProfile]:
+    """Likewise for JSON's data. `place` names it in errors."""
     if isinstance(data, dict) and "solution" in data:
         data, place = data["solution"], f"{place}, solution"
     outer = data if isinstance(data, dict) else {}
@@ -39,7 +43,7 @@ class Profile:
 
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
-        self._draft = Draft(roster)
+        self._builder = ProfileBuilder(roster)
         self._texts: list[str] = []
         self._origins: list[tuple[int, str, Any]] = []
 
@@ -50,7 +54,7 @@ class Profile:
         inner = data[0].values() if isinstance(data[0], dict) else data[0]
         return any(isinstance(item, list | dict) for item in inner)
 
-    def read(self, place: str, data: Any, outer: dict[str, Any]) -> Answer:
+    def read(self, place: str, data: Any, outer: dict[str, Any]) -> GivenProfile:
         """Read `data`. Labels that it lacks may stand in `outer`, the object around it."""
         labels: dict[str, Any] = {}
         if isinstance(data, dict) and "strategies" in data:
@@ -68,8 +72,8 @@ class Profile:
             pure = [{name: "1"} for name in name_list(place, "equilibria", data, len(data))]
             self._in_order(place, pure, outer)
         else:
-            self._draft.put_profile(place, self._note(place, data))
-        return self._draft.answer(place, self._numbers())
+            self._builder.put_profile(place, self._note(place, data))
+        return self._builder.answer(place, self._numbers())
 
     def _by_name(self, place: str, data: dict[str, Any]) -> None:
         for name, strategy in data.items():
@@ -100,17 +104,17 @@ class Profile:
 
     def _mix(self, place: str, chooser: int, data: Any, actions: Any) -> None:
         if isinstance(data, list) and actions in (None, list(self._roster.actions[chooser])):
-            self._draft.put_all(place, chooser, self._note(place, data))
+            self._builder.put_all(place, chooser, self._note(place, data))
             return
         if isinstance(data, list):
             names = distinct(name_list(place, "actions", actions, len(data)))
             data = dict(zip(names, data, strict=True))
             if len(data) != self._roster.shape[chooser]:
-                self._draft.put_all(place, chooser, range(len(data)))
+                self._builder.put_all(place, chooser, range(len(data)))
         if not isinstance(data, dict):
             raise InputError(f"{place}: expected a list of probabilities, or one per action name.")
         for name, item in zip(data, self._note(place, data), strict=True):
-            self._draft.put(place, chooser, self._roster.action(place, chooser, name), item)
+            self._builder.put(place, chooser, self._roster.action(place, chooser, name), item)
 
     def _note(self, place: str, data: list[Any] | dict[str, Any]) -> range:
         """Set numbers aside to be parsed together, and return their positions."""

@@ -12,13 +12,13 @@ from regretless._io.table import TEXT, Table, categories
 from regretless._io.totals import without_totals
 from regretless._numerics.arrays import Flags
 from regretless._numerics.exact import Numbers
-from regretless.games._formats.matrix_labels import is_word
-from regretless.games._formats.placing import Answer, Draft, Roster, TreeRoster
+from regretless.games._formats.cells import is_word
+from regretless.games._formats.placing import GivenProfile, ProfileBuilder, Roster, TreeRoster
 
 _INFOSET_TITLES = ("infoset", "information set", "information state", "info state")
 
 
-def table_answers(table: Table, roster: Roster, decimal: str | None) -> list[Answer]:
+def table_answers(table: Table, roster: Roster, decimal: str | None) -> list[GivenProfile]:
     """Read every profile of a strategic game in a table."""
     player, action = table.find("player"), table.find("action", "strategy")
     if player is not None and action is not None:
@@ -29,7 +29,7 @@ def table_answers(table: Table, roster: Roster, decimal: str | None) -> list[Ans
     return _in_lines(table, roster, decimal) or [_by_player(table, roster, decimal)]
 
 
-def tree_table_answers(table: Table, roster: TreeRoster, decimal: str | None) -> list[Answer]:
+def tree_table_answers(table: Table, roster: TreeRoster, decimal: str | None) -> list[GivenProfile]:
     """Read every profile of a tree in a table."""
     infoset, action = table.find(*_INFOSET_TITLES), table.find("action", "move")
     if infoset is None or action is None:
@@ -42,7 +42,7 @@ def tree_table_answers(table: Table, roster: TreeRoster, decimal: str | None) ->
     if _lists_none(table):
         return []
     if table.height == 1 and table.header is None and not roster.shape:
-        return [Answer((Numbers(np.empty(0)),), None)]  # Only chance moves, so no row is due.
+        return [GivenProfile((Numbers(np.empty(0)),), None)]  # Only chance moves, so no row is due.
     player = table.find("player")
     body = _body(table, player, roster)
     players = [None] * body.height if player is None else _resolved(body, player, roster.player)
@@ -72,7 +72,7 @@ def _resolved(body: Table, column: int, find: Callable[[str, str], int]) -> list
     return [found[code] for code in codes.tolist()]
 
 
-def _in_lines(table: Table, roster: Roster, decimal: str | None) -> list[Answer]:
+def _in_lines(table: Table, roster: Roster, decimal: str | None) -> list[GivenProfile]:
     """Read a table that has a whole profile on each line; find none in any other."""
     if all(text.upper() == "NE" for text in table.column(0)):
         return _by_profile(table[:, 1:], roster, decimal)
@@ -101,7 +101,7 @@ def _beyond_ends(table: Table) -> Flags:
 
 def _by_action(
     body: Table, choosers: list[int], action: int, roster: Roster, decimal: str | None
-) -> list[Answer]:
+) -> list[GivenProfile]:
     column = body.find("exact")
     if column is None or not all(body.column(column)):
         column = body.find("probability", "prob", "p", "weight", "frequency")
@@ -116,33 +116,33 @@ def _by_action(
     numbers = _numbers(body[:, column : column + 1], decimal)
     group = body.find("equilibrium")
     names = [""] * body.height if group is None else body.column(group)
-    drafts: dict[str, Draft] = {}
+    builders: dict[str, ProfileBuilder] = {}
     for row, (name, who, label) in enumerate(
         zip(names, choosers, body.column(action), strict=True)
     ):
-        if name not in drafts:
-            drafts[name] = Draft(roster)
+        if name not in builders:
+            builders[name] = ProfileBuilder(roster)
         what = roster.action(_place(body, row, action), who, label)
-        drafts[name].put(_place(body, row), who, what, row)
+        builders[name].put(_place(body, row), who, what, row)
     return [
-        draft.answer(body.name + f", equilibrium {listed([name])}" * bool(name), numbers)
-        for name, draft in drafts.items()
+        builder.answer(body.name + f", equilibrium {listed([name])}" * bool(name), numbers)
+        for name, builder in builders.items()
     ]
 
 
-def _by_profile(table: Table, roster: Roster, decimal: str | None) -> list[Answer]:
+def _by_profile(table: Table, roster: Roster, decimal: str | None) -> list[GivenProfile]:
     if not table.width:
         raise table.error(0, None, "the line has no probabilities. It may be cut short.")
     numbers = _numbers(table, decimal, _beyond_ends(table))
     answers = []
     for row, extent in enumerate(table.extents().tolist()):
-        draft, first = Draft(roster), row * table.width
-        draft.put_profile(_place(table, row), range(first, first + extent))
-        answers.append(draft.answer(_place(table, row), numbers))
+        builder, first = ProfileBuilder(roster), row * table.width
+        builder.put_profile(_place(table, row), range(first, first + extent))
+        answers.append(builder.answer(_place(table, row), numbers))
     return answers
 
 
-def _by_player(table: Table, roster: Roster, decimal: str | None) -> Answer:
+def _by_player(table: Table, roster: Roster, decimal: str | None) -> GivenProfile:
     count = len(roster.shape)
     top = list(filter(None, table.row(0)[1:]))
     if table.named or table.height == count + 1 or (top and all(map(is_word, top))):
@@ -160,17 +160,17 @@ def _by_player(table: Table, roster: Roster, decimal: str | None) -> Answer:
     numbers = _numbers(
         table, decimal, _beyond_ends(table) if table.header is None else table.cells == ""
     )
-    draft = Draft(roster)
+    builder = ProfileBuilder(roster)
     for row, player in enumerate(players):
         first = row * table.width
         if table.header is None:
-            draft.put_all(_place(table, row), player, range(first, first + table.extents()[row]))
+            builder.put_all(_place(table, row), player, range(first, first + table.extents()[row]))
             continue
         for column in np.flatnonzero(table.cells[row] != "").tolist():
             place = _place(table, row, column)
             action = roster.action(place, player, table.header[column])
-            draft.put(place, player, action, first + column)
-    return draft.answer(table.name, numbers)
+            builder.put(place, player, action, first + column)
+    return builder.answer(table.name, numbers)
 
 
 def _is_led_by_names(table: Table, roster: Roster) -> bool:

@@ -1,7 +1,7 @@
-"""Answers to a game, from this program or any other."""
+"""Answers to a game, from a file or in any Python form, as weights on its actions."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,50 +10,56 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._core.result import Result
-from regretless._io.options import require_choice
+from regretless._io.answers import Answer
 from regretless._io.reading import read_table
-from regretless._io.source import PathName, Source, open_source
-from regretless._io.spelling import MARKS
 from regretless._numerics.exact import Numbers, as_numbers, from_fractions
 from regretless.games._equilibrium import Equilibria, Equilibrium, ExactEquilibrium, PureEquilibria
-from regretless.games._formats.answer_json import Profile, TreeProfile, json_answers
+from regretless.games._formats.answer_json import Profile, TreeProfile, json_answers, profiles_in
 from regretless.games._formats.answer_tables import table_answers, tree_table_answers
-from regretless.games._formats.placing import Answer, Roster, TreeRoster
+from regretless.games._formats.placing import GivenProfile, Roster, TreeRoster
+from regretless.games._game import Game
 from regretless.games._strategic import StrategicGame
-from regretless.games._trees.decisions import Decisions
 from regretless.games._trees.equilibrium import ExactExtensiveEquilibrium, ExtensiveEquilibrium
 from regretless.games._trees.game import ExtensiveGame
+from regretless.games._trees.tree import Decisions
 
+_NASH_SOLUTIONS = Equilibrium, Equilibria, PureEquilibria, ExtensiveEquilibrium
+_SAVED_KEYS = {"strategies", "equilibria"}
 _HEADER = re.compile(r'(?:info|information)[ _]?(?:set|state)"? *([,;\t]) *"?action', re.IGNORECASE)
 
 
 def read_answer(
-    path: PathName,
-    game: StrategicGame | ExtensiveGame,
-    *,
-    decimal: str | None = None,
-    sheet: str | None = None,
-) -> list[Answer]:
-    """Read one or more strategy profiles from JSON, a table or Gambit's output."""
-    require_choice("decimal", decimal, MARKS)
-    source = open_source(path)
-    is_json = source.suffix == ".json" or source.opening.startswith(("{", "["))
+    answer: Answer, game: Game, *, decimal: str | None = None, several: bool = False
+) -> list[GivenProfile]:
+    """Read strategy profiles from JSON, a table, Gambit's output or Python values.
+
+    `several` says that a Python list holds profiles, and is not one itself.
+    """
+    given = None if answer.path else answer.solution
+    if hasattr(given, "_rows") and not isinstance(given, _NASH_SOLUTIONS):
+        given = answer.data
+    saved = isinstance(given, dict) and bool(given.keys() & _SAVED_KEYS - set(game.players))
+    if answer.path is None and not saved:
+        if isinstance(game, ExtensiveGame):
+            return [GivenProfile((tree_profile(game._tree.decisions, given),), None)]
+        return [GivenProfile(profile, None) for profile in profiles_of(game, given, several)]
+    reader: Callable[[], Profile]
     if isinstance(game, ExtensiveGame):
         tree = TreeRoster(game._tree.decisions)
-        if is_json:
-            return json_answers(source, partial(TreeProfile, tree))
-        table = read_table(source, sheet=sheet, delimiter=_delimiter(source))
-        return tree_table_answers(table, tree, decimal)
-    roster = Roster(game._player_names, game._action_names)
-    if is_json:
-        return json_answers(source, partial(Profile, roster))
-    return table_answers(read_table(source, sheet=sheet), roster, decimal)
-
-
-def _delimiter(source: Source) -> str | None:
-    """Trust the header: names of information sets can span lines and hold any separator."""
-    header = _HEADER.search(source.opening)
-    return header[1] if header else None
+        if answer.is_table:
+            # Trust the header: names of information sets can span lines and hold any separator.
+            header = _HEADER.search(answer.source.opening)
+            table = read_table(answer.source, delimiter=header[1]) if header else answer.table()
+            return tree_table_answers(table, tree, decimal)
+        reader = partial(TreeProfile, tree)
+    else:
+        roster = Roster(game._player_names, game._action_names)
+        if answer.is_table:
+            return table_answers(answer.table(), roster, decimal)
+        reader = partial(Profile, roster)
+    return (
+        profiles_in(given, "The answer", reader) if saved else json_answers(answer.source, reader)
+    )
 
 
 def profiles_of(game: StrategicGame, answer: Any, several: bool) -> list[tuple[Numbers, ...]]:
@@ -65,12 +71,6 @@ def profiles_of(game: StrategicGame, answer: Any, several: bool) -> list[tuple[N
     else:
         several = isinstance(answer, Equilibria | PureEquilibria)
     return [_profile(game, one) for one in (answer if several else [answer])]
-
-
-def claims_all(answer: Any) -> bool:
-    """Whether the answer presents itself as a complete list of equilibria."""
-    solution = answer.solution if isinstance(answer, Result) else answer
-    return isinstance(solution, Equilibria | PureEquilibria) and solution.complete
 
 
 def _by_label(game: StrategicGame, answer: Equilibrium) -> Any:
@@ -151,8 +151,6 @@ def in_order(given: Any, names: Sequence[str], what: str, missing: Any) -> list[
 
 def tree_profile(decisions: Decisions, answer: Any) -> Numbers:
     """Return the answer's weights, having checked that it covers every information set."""
-    if isinstance(answer, Result):
-        answer = answer.solution
     if isinstance(answer, ExtensiveEquilibrium):
         theirs = answer._decisions
         if (theirs.names, theirs.action_names) == (decisions.names, decisions.action_names):

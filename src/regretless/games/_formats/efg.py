@@ -1,7 +1,9 @@
-"""Reading Gambit's .efg format for game trees."""
+"""Reading and writing Gambit's .efg format for game trees."""
 
 import re
 from array import array
+from collections import Counter
+from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
@@ -11,12 +13,21 @@ from regretless._io.labels import counted, quoted
 from regretless._io.numbers import BadItem, NumberBuffer
 from regretless._io.source import Source
 from regretless._io.spelling import BadNumber, parse_number
+from regretless._numerics.arrays import row_blocks
 from regretless._numerics.exact import Numbers, to_fraction
-from regretless.games._formats.building import require_players
-from regretless.games._formats.gambit import STRING, Scanner, unquote, words
-from regretless.games._trees.draft import CHANCE, NONE, Draft
+from regretless.games._formats.cells import require_players
+from regretless.games._formats.gambit import (
+    STRING,
+    Scanner,
+    braced,
+    exact_text,
+    quote,
+    unquote,
+    words,
+)
+from regretless.games._trees.draft import CHANCE, NONE, RAISE_THE_LIMIT, TreeDraft, chance_fault
 from regretless.games._trees.game import ExtensiveGame
-from regretless.games._trees.limits import RAISE_THE_LIMIT, chance_fault
+from regretless.games._trees.tree import Tree
 
 _GAP = r"[\s,]*+"
 _WHOLE = r'[0-9]{1,100}+(?![^\s,{}"])'
@@ -49,7 +60,7 @@ def read_efg(source: Source, max_nodes: int) -> ExtensiveGame:
         scanner.string("the comment")
     infosets, outcomes = _Infosets(scanner, len(players)), _Outcomes(scanner, len(players))
     infoset, outcome, node_names = _nodes(scanner, infosets, outcomes, max_nodes)
-    draft = Draft(
+    draft = TreeDraft(
         players=players,
         infoset=np.array(infoset, dtype=np.int32),
         outcome=np.array(outcome, dtype=np.int32),
@@ -277,3 +288,47 @@ class _Outcomes:
                 position = self._scanner.word_position(player, self._starts[first + row])
                 raise self._scanner.error(bad.problem, position) from None
         return buffer.numbers().rearranged(lambda values: values.reshape(-1, self._players))
+
+
+def efg_text(tree: Tree) -> Iterator[str]:
+    """Yield the file piece by piece, with a line per node.
+
+    Each line repeats its information set and outcome in full, which some readers need.
+    """
+    draft = tree.draft
+    yield f'EFG 2 R {quote(draft.title)} {braced(draft.players)}\n""\n\n'
+    infosets, outcomes = _infosets(tree), _outcomes(draft)
+    for block in row_blocks(tree.infoset.size, 1, 1 << 14):
+        lines = []
+        pairs = zip(tree.infoset[block].tolist(), draft.outcome[block].tolist(), strict=True)
+        for node, (infoset, outcome) in enumerate(pairs, start=block.start):
+            kind, description = infosets[infoset]
+            name = quote(draft.node_names[node]) if node in draft.node_names else '""'
+            lines.append(f"{kind} {name} {description}{outcomes[outcome]}\n")
+        yield "".join(lines)
+
+
+def _infosets(tree: Tree) -> dict[int, tuple[str, str]]:
+    """Return what stands before and after the name of a node, by its information set."""
+    draft, parts = tree.draft, {NONE: ("t", "")}
+    counts: Counter[int] = Counter()
+    probabilities = map(exact_text, tree.chance.fractions())
+    for infoset, drafted in enumerate(tree.drafted.tolist()):
+        owner, actions = draft.owners[drafted], draft.actions[drafted]
+        counts[owner] += 1
+        head = f"{counts[owner]} {quote(draft.names[drafted])}"
+        if owner == CHANCE:
+            moves = " ".join(f"{quote(action)} {next(probabilities)}" for action in actions)
+            parts[infoset] = "c", f"{head} {{ {moves} }} "
+        else:
+            parts[infoset] = "p", f"{owner + 1} {head} {braced(actions)} "
+    return parts
+
+
+def _outcomes(draft: TreeDraft) -> dict[int, str]:
+    numbers, texts = draft.outcomes, {NONE: "0"}
+    rows = (numbers.floats if numbers.source is None else numbers.source).tolist()
+    for row, payoffs in enumerate(rows):
+        name = quote(draft.outcome_names.get(row, ""))
+        texts[row] = f"{row + 1} {name} {{ {', '.join(map(exact_text, payoffs))} }}"
+    return texts

@@ -1,25 +1,193 @@
-"""Reading and writing games, whatever the format."""
+"""`read` and `write`: choosing a game's format and layout. Built-in games and .npy are here too."""
 
+import inspect
+import io
+import math
+import re
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
+
+import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.options import MAX_CELLS
+from regretless._io.labels import Names, listed, quoted
+from regretless._io.options import MAX_CELLS, flag, require_cells
+from regretless._io.reading import read_table, table_of
 from regretless._io.records import is_json, json_document
-from regretless._io.source import PathName, Source, open_source, unzipped
+from regretless._io.source import PathName, Source, open_source, parsing, unzipped
+from regretless._io.table import Table
 from regretless._io.writing import write_whole
-from regretless.games._formats.building import Options
-from regretless.games._formats.efg import read_efg
-from regretless.games._formats.efg_writing import efg_text
-from regretless.games._formats.named import named_game
+from regretless.games._formats.bayesian import is_bayesian, lacking_column, read_bayesian
+from regretless.games._formats.cells import CELLS, Options, build, player_names, require_players
+from regretless.games._formats.efg import efg_text, read_efg
+from regretless.games._formats.long import find_columns, read_long, require_columns
+from regretless.games._formats.matrix import read_matrix
 from regretless.games._formats.nfg import nfg_text, read_nfg
-from regretless.games._formats.npy import read_npy
-from regretless.games._formats.tables import read_game_table
+from regretless.games._game import Game
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.builtin import kuhn_poker, leduc_poker, liars_dice
+from regretless.games._trees.draft import MAX_NODES, node_limit
 from regretless.games._trees.game import ExtensiveGame
-from regretless.games._trees.limits import MAX_NODES, node_limit
+from regretless.games._trees.openspiel import from_openspiel
+
+_BUILT_IN: tuple[Callable[..., ExtensiveGame], ...] = (kuhn_poker, leduc_poker, liars_dice)
+_CALL = re.compile(r"([^()]*)(?:\(([^()]*)\))?")
+_ARGUMENT = re.compile(r"\s*(\w+)\s*=\s*([+-]?[0-9]{1,18})\s*")
+
+
+def named_game(text: str, max_nodes: int | None) -> ExtensiveGame | None:
+    """Return the game that a text names, or None if the text is not such a name."""
+    scheme, colon, name = text.partition(":")
+    limit = {} if max_nodes is None else {"max_nodes": max_nodes}
+    if colon and scheme.lower() == "openspiel":
+        return from_openspiel(name, **limit)
+    if colon and scheme.lower() == "builtin":
+        return _built_in(name.strip(), limit)
+    return None
+
+
+def _built_in(text: str, limit: dict[str, int]) -> ExtensiveGame:
+    names = [build.__name__ for build in _BUILT_IN]
+    call = _CALL.fullmatch(text)
+    if call is None or (found := Names(names).find(call[1])) is None:
+        raise InputError(
+            f"There is no built-in game {quoted(text)}, only {listed(names)}. "
+            "Parameters are written as in builtin:leduc_poker(ranks=5,raises=2)."
+        )
+    build = _BUILT_IN[found]
+    known = [name for name in inspect.signature(build).parameters if name != "max_nodes"]
+    arguments: dict[str, int] = {}
+    for part in filter(str.strip, (call[2] or "").split(",")):
+        argument = _ARGUMENT.fullmatch(part)
+        if argument is None or argument[1] not in known or argument[1] in arguments:
+            takes = f"{listed(known)}, once each, as in {known[0]}=2" if known else "no parameters"
+            raise InputError(f"{names[found]} cannot use {quoted(part.strip())}. It takes {takes}.")
+        arguments[argument[1]] = int(argument[2])
+    return build(**arguments, **limit)
+
+
+def read_npy(source: Source) -> StrategicGame:
+    """Read a matrix as a zero-sum game, or an array of shape (N, n1, ..., nN) as N players."""
+    stream = io.BytesIO(source.data)
+    with parsing(source, "a NumPy array"), warnings.catch_warnings(action="ignore"):
+        if np.lib.format.read_magic(stream) == (1, 0):
+            shape, fortran, dtype = np.lib.format.read_array_header_1_0(stream)
+        else:
+            shape, fortran, dtype = np.lib.format.read_array_header_2_0(stream)
+    place = f"{source.name}, header"
+    if dtype.kind not in "biuf":
+        raise InputError(
+            f"{place}: the entries are of type {dtype}. Save an array of floats or integers; "
+            "pickled objects are never loaded."
+        )
+    _require_game_shape(place, shape)
+    require_cells(place, math.prod(shape), source.max_cells)
+    needed, found = math.prod(shape) * dtype.itemsize, len(source.data) - stream.tell()
+    if found != needed:
+        raise InputError(
+            f"{place}: shape {shape} needs {needed:,} bytes of data, but {found:,} follow. "
+            "The file is cut short or holds more than one array. Save it again."
+        )
+    array = np.frombuffer(source.data, dtype, offset=stream.tell())
+    array = array.reshape(shape, order="F" if fortran else "C")
+    if not np.isfinite(array).all():
+        index = [int(i) for i in np.unravel_index(np.isfinite(array).argmin(), shape)]
+        raise InputError(
+            f"{source.name}, entry {index}: found {array[tuple(index)]} where a finite number "
+            "is needed. Fill one in."
+        )
+    if array.ndim == 2:
+        note = "Read a NumPy matrix as the row player's payoffs in a zero-sum game."
+        return build(source.name, [array], [note], zero_sum=True)
+    note = "Read a NumPy array whose first axis runs over the players."
+    return build(source.name, list(array), [note], zero_sum=False)
+
+
+def _require_game_shape(place: str, shape: tuple[int, ...]) -> None:
+    if len(shape) < 2 or min(shape) < 1 or (len(shape) > 2 and shape[0] != len(shape) - 1):
+        raise InputError(
+            f"{place}: the shape is {shape}. Save a matrix for a zero-sum game, or an array of "
+            "shape (N, n1, ..., nN) for N players with n1 to nN actions."
+        )
+    require_players(place, len(shape) - 1)
+
+
+_SEMICOLON_PAIRS = re.compile(r"(?:[^,;\d][^,;]*,)?[-+\d.]+;[-+\d.]+(?:,\d[\d.]*;[-+\d.]+)+")
+
+
+def _read_table_file(source: Source, options: Options) -> Game:
+    """Read a matrix or a long table, which with types and a prior is a Bayesian game."""
+    table = read_table(source, sheet=options.sheet)
+    if _may_be_split_at_commas(table):
+        if options.cells == "pair":
+            table = read_table(source, delimiter=",")
+        elif options.cells is None and options.decimal != "comma":
+            raise InputError(
+                f"{table.name}, {table.where(0, None)}: this could be numbers with decimal commas "
+                f"between semicolons, or pairs such as 3;1 between commas. "
+                f"Pass {flag('cells', *CELLS)}."
+            )
+    return _game_in(table, options)
+
+
+def _read_frame(frame: Any, options: Options, max_cells: int) -> Game:
+    """pandas keeps labels on its axes. Named columns make a matrix, and the names its players."""
+    axes = getattr(frame, "axes", ())
+    if len(axes) == 2 and all(axis.nlevels == 1 for axis in axes):
+        rows, columns = axes
+        numbered = [list(axis) == list(range(len(axis))) for axis in axes]
+        if rows.name is not None or columns.name is not None:
+            names = zip((rows.name, columns.name), ("Row", "Column"), strict=True)
+            first, second = (usual if own is None else str(own) for own, usual in names)
+            if columns.name is not None or not player_names(first):
+                options = replace(options, players=(first, second))
+        # Whole numbers beside columns of words are what is left of a long table's row numbers.
+        leftover = rows.dtype.kind in "iu" and (numbered[0] or not _all_numbers(frame))
+        labels = "none" if rows.name is None and all(numbered) else None
+        if columns.name is not None or (rows.name is None and not leftover):
+            labels = "both" if columns.name is not None or _all_numbers(frame) else None
+            frame = frame.rename_axis("")  # A named index becomes the first column.
+        if options.labels is None and options.layout != "long":
+            options = replace(options, labels=labels)
+    return _game_in(table_of(frame, None, max_cells), options)
+
+
+def _all_numbers(frame: Any) -> bool:
+    """Whether nothing in a pandas frame is a word, not even a column's name."""
+    return all(kind.kind in "iuf" for kind in (frame.columns.dtype, *frame.dtypes))
+
+
+def _game_in(table: Table, options: Options) -> Game:
+    if options.layout == "matrix" or options.labels is not None:
+        return _read_strategic(table, options)
+    if is_bayesian(table):
+        return read_bayesian(table, options.decimal)
+    try:
+        return _read_strategic(table, options)
+    except InputError as error:
+        if advice := lacking_column(table):
+            raise InputError(f"{advice}\nOtherwise: {error}") from None
+        raise
+
+
+def _read_strategic(table: Table, options: Options) -> StrategicGame:
+    if options.layout == "long":
+        return read_long(require_columns(table), options)
+    if options.layout is None and options.labels is None:
+        columns = find_columns(table)
+        if columns is not None:
+            return read_long(columns, options)
+    return read_matrix(table, options)
+
+
+def _may_be_split_at_commas(table: Table) -> bool:
+    """Whether every line is like 3;1,0;5, which is both three numbers and two pairs."""
+    return table.delimiter == ";" and all(
+        _SEMICOLON_PAIRS.fullmatch(";".join(table.row(row))) for row in range(table.height)
+    )
 
 
 @dataclass(frozen=True)
@@ -28,7 +196,7 @@ class _Format:
 
     suffixes: tuple[str, ...]
     begins: Callable[[Source], bool]
-    read: Callable[[Source, int], StrategicGame | ExtensiveGame]
+    read: Callable[[Source, int], Game]
     """Takes the file and the most nodes that a tree may have."""
 
 
@@ -60,7 +228,7 @@ _FORMATS = (
 
 
 def read(
-    path: PathName,
+    path: PathName | Any,
     *,
     cells: str | None = None,
     layout: str | None = None,
@@ -69,7 +237,7 @@ def read(
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
     max_nodes: int | None = None,
-) -> StrategicGame | ExtensiveGame:
+) -> Game:
     """Read a game from a table (CSV, TSV, xlsx, xls, ods, Parquet), .nfg, .efg or .npy file.
 
     Decimals and fractions keep their exact values. The options are needed only where a table
@@ -79,7 +247,8 @@ def read(
     ----------
     path
         The file, or "-" for standard input. A tree can also be named, as in
-        "openspiel:leduc_poker" or "builtin:leduc_poker(ranks=5,raises=2)".
+        "openspiel:leduc_poker" or "builtin:leduc_poker(ranks=5,raises=2)". A pandas or Polars
+        DataFrame is read like a table, and the names of its axes are the players.
     cells
         "single" if each cell of a matrix is the row player's payoff in a zero-sum game,
         "pair" if it holds both players' payoffs, as in "3, 1".
@@ -118,6 +287,8 @@ def read(
     """
     options = Options(cells, layout, labels, decimal, sheet)
     limit = MAX_NODES if max_nodes is None else node_limit(max_nodes)
+    if hasattr(path, "columns"):
+        return _read_frame(path, options, max_cells)
     if isinstance(path, str) and (named := named_game(path, max_nodes)) is not None:
         return named
     source = unzipped(open_source(path, max_cells))
@@ -125,10 +296,10 @@ def read(
     by_name = [known for known in _FORMATS if source.suffix in known.suffixes]
     if found := by_content or by_name:
         return found[0].read(source, limit)
-    return read_game_table(source, options)
+    return _read_table_file(source, options)
 
 
-def write(game: StrategicGame | ExtensiveGame, path: PathName) -> None:
+def write(game: Game, path: PathName) -> None:
     """Write a table as a Gambit .nfg file or a tree as an .efg file, whole or not at all.
 
     Reading the file gives back the same labels and exactly the same payoffs. A float is
@@ -143,7 +314,7 @@ def write(game: StrategicGame | ExtensiveGame, path: PathName) -> None:
     ...     print(path.read_text().splitlines()[-2:])
     ['1/3 -1/3', '0.1 -0.1']
     """
-    if not isinstance(game, StrategicGame | ExtensiveGame):
+    if not isinstance(game, Game):
         raise InputError(f"write needs a game and then a path, not a {type(game).__name__} first.")
     if isinstance(game, StrategicGame):
         kind, suffix, text = "tables", ".nfg", nfg_text(game)

@@ -12,9 +12,16 @@ from regretless._io.options import flag
 from regretless._io.spelling import is_placeholder
 from regretless._io.table import Table
 from regretless._io.totals import without_totals
-from regretless.games._formats.building import Options, build
-from regretless.games._formats.matrix_labels import counts_up, find_labels, is_word, player_names
-from regretless.games._formats.pairs import holds_pairs, split_pairs
+from regretless.games._formats.cells import (
+    Options,
+    build,
+    counts_up,
+    find_labels,
+    holds_pairs,
+    is_word,
+    player_names,
+    split_pairs,
+)
 from regretless.games._strategic import StrategicGame
 
 _LABELLED = {
@@ -32,7 +39,7 @@ def read_matrix(table: Table, options: Options) -> StrategicGame:
     if options.labels is None:
         table = _without_remarks(table)
     labels = options.labels or find_labels(table)
-    players = player_names(table.cells[0, 0]) if labels == "both" else None
+    players = options.players or (player_names(table.cells[0, 0]) if labels == "both" else None)
     body, actions = _take_labels(table, labels, options.layout is not None)
     if options.layout is None and options.labels is None:
         _require_distinct_rows(body, actions[0])

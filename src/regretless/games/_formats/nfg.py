@@ -13,7 +13,7 @@ from regretless._io.options import require_cells
 from regretless._io.source import Source
 from regretless._numerics.arrays import Indices, row_blocks
 from regretless._numerics.exact import Numbers
-from regretless.games._formats.building import build, require_players
+from regretless.games._formats.cells import build, require_players
 from regretless.games._formats.gambit import STRING, Scanner, braced, exact_text, quote, words
 from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame

@@ -1,4 +1,4 @@
-"""Matching the names in an answer to a game's players and actions."""
+"""Matching the names in an answer to a game's players, information sets and actions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,11 +12,11 @@ from regretless._core.errors import InputError
 from regretless._io.labels import Names, counted, key, listed, quoted, unescaped
 from regretless._io.table import TEXT
 from regretless._numerics.exact import Numbers
-from regretless.games._trees.decisions import Decisions
+from regretless.games._trees.tree import Decisions
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class GivenProfile:
     """A strategy per player, exactly as written: neither normalised nor judged.
 
     Attributes
@@ -85,11 +85,11 @@ class Roster:
         return " + ".join(map(str, self.shape))
 
     def vectors(self, profile: Numbers) -> tuple[Numbers, ...]:
-        """Cut all the probabilities into the vectors of an `Answer`."""
+        """Cut all the probabilities into the vectors of an `GivenProfile`."""
         return tuple(profile[a:b] for a, b in pairwise(accumulate(self.shape, initial=0)))
 
 
-class Draft:
+class ProfileBuilder:
     """An answer being filled in with positions in one vector of numbers."""
 
     def __init__(self, roster: Roster) -> None:
@@ -129,7 +129,7 @@ class Draft:
         for chooser, (first, end) in enumerate(pairwise(self._first)):
             self.put_all(place, chooser, items[first:end])
 
-    def answer(self, place: str, numbers: Numbers) -> Answer:
+    def answer(self, place: str, numbers: Numbers) -> GivenProfile:
         """Return the answer. Actions that were not mentioned have probability 0."""
         if self._unseen:
             others = len(self._unseen) - 1
@@ -138,7 +138,7 @@ class Draft:
                 f"{f' and {others:,} more' if others else ''}. Give one for each."
             )
         profile = _spread(numbers, self._items, self._first[-1])
-        return Answer(self._roster.vectors(profile), _decimals(profile) or None)
+        return GivenProfile(self._roster.vectors(profile), _decimals(profile) or None)
 
 
 def _spread(numbers: Numbers, items: dict[int, int], size: int) -> Numbers:

@@ -1,76 +1,143 @@
-"""One Nash equilibrium of a table."""
+"""Nash equilibria: one of a table or a tree here, and in `lists` all of them or the pure ones."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any, overload
 
-import numpy as np
-
-from regretless._core.errors import InputError
-from regretless._core.question import Proposer
+from regretless._core.errors import InputError, non_negative
+from regretless._core.question import Question, spelled
 from regretless._core.result import Result
-from regretless._core.run import Progress, Seed, Verdict, drive
-from regretless._numerics.exact import Numbers
-from regretless.games._checkers.regret import judge, judge_exactly
+from regretless._core.run import Progress, Run, Seed
+from regretless.games._checkers.regret import tolerance
 from regretless.games._equilibrium import Equilibrium
-from regretless.games._nash.indifference import resolve_exactly
-from regretless.games._nash.methods.newton import Proposal
-from regretless.games._nash.methods.tables import METHODS, in_floats, methods_for
+from regretless.games._game import Game, require_game
+from regretless.games._nash.audit import check, temperature_of
+from regretless.games._nash.checker.trees import tree_tolerance
+from regretless.games._nash.lists import ALL_METHODS, PURE_METHODS, all_nash, pure_nash
+from regretless.games._nash.methods import tables, trees
+from regretless.games._nash.search import search_table, search_tree
+from regretless.games._nash.view import MEANING, view
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.conversions import as_tree
+from regretless.games._trees.equilibrium import ExtensiveEquilibrium
+from regretless.games._trees.game import ExtensiveGame
 
-__all__ = ["METHODS", "nash"]
+__all__ = ["all_nash", "nash", "pure_nash"]
+
+QUESTION = Question(
+    methods=(*tables.METHODS, *trees.METHODS, *ALL_METHODS, *PURE_METHODS),
+    view=view,
+    check=check,
+    meaning=MEANING,
+)
 
 
+@overload
 def nash(
     game: StrategicGame,
     *,
+    exact: bool = ...,
+    temperature: float | None = ...,
+    method: str = ...,
+    tol: float | None = ...,
+    time_limit: float | None = ...,
+    rng: Seed = ...,
+    progress: Callable[[Progress], None] | None = ...,
+) -> Result[Equilibrium]: ...
+@overload
+def nash(
+    game: ExtensiveGame,
+    *,
+    exact: bool = ...,
+    temperature: float | None = ...,
+    method: str = ...,
+    tol: float | None = ...,
+    time_limit: float | None = ...,
+    rng: Seed = ...,
+    progress: Callable[[Progress], None] | None = ...,
+) -> Result[ExtensiveEquilibrium]: ...
+def nash(
+    game: Game,
+    *,
+    exact: bool = False,
+    temperature: float | None = None,
     method: str = "auto",
     tol: float | None = None,
     time_limit: float | None = None,
-    exact: bool = False,
     rng: Seed = 0,
     progress: Callable[[Progress], None] | None = None,
-) -> Result[Equilibrium]:
-    """Do the work of `games.nash` on a table."""
-    if exact and len(game.shape) != 2:
-        raise InputError(
-            f"Exact answers need two players, and this game has {len(game.shape)}. With more, "
-            "the probabilities can be irrational. Ask for a small tolerance instead."
-        )
-    methods = methods_for(game, method)
-    return drive(
-        "nash",
-        game,
-        map(_then_fractions, methods) if exact else methods,
-        partial(_judge_fractions, game) if exact else partial(_judge_floats, game, tol=tol),
-        start=lambda: tuple(map(np.ones, game.shape)),
-        time_limit=time_limit,
-        progress=progress,
+) -> Result[Any]:
+    """Find strategies from which no player can gain more than a tolerance by deviating alone.
+
+    Parameters
+    ----------
+    game
+        A table, or a tree with perfect recall, with any number of players.
+    exact
+        For two players: also give fractions, in `solution.exact`, whose regret is exactly 0.
+        The certificate is then about the fractions.
+    temperature
+        For two players with opposed payoffs: solve the game in which each also earns this many
+        times the entropy of their play. `tol` then applies to `solution.regularized.regret`,
+        and the certificate still bounds the regret in the game itself.
+    method
+        "auto" tries the methods that suit the game in turn. `regretless methods` lists them.
+    tol
+        Largest acceptable total regret, in the units of the payoffs. By default each player's
+        regret is at most 1e-9 of that player's payoffs in play in a table, and 1e-6 in a tree.
+        That is the payoff range, not counting huge penalties or prizes that play avoids.
+    time_limit
+        Seconds after which the best answer so far is returned, with its larger bound and the
+        status "limit".
+    rng
+        A seed or a NumPy Generator, for restarts and tie-breaking.
+    progress
+        Called with a `Progress` about ten times a second.
+
+    Returns
+    -------
+    Result
+        Its solution is an `Equilibrium` for a table and an `ExtensiveEquilibrium` for a tree.
+
+    Raises
+    ------
+    Interrupted
+        On Ctrl-C. Its `result` holds the best answer so far.
+
+    Examples
+    --------
+    >>> result = nash(StrategicGame.zero_sum([[2, -1], [-1, 1]]), exact=True)
+    >>> result.solution.strategies[0].tolist()
+    [0.4, 0.6]
+    >>> result.solution.exact.payoffs
+    (Fraction(1, 5), Fraction(-1, 5))
+    >>> result.certificate.bound
+    0.0
+    """
+    require_game(game)
+    tol, heat, method = non_negative("tol", tol), temperature_of(temperature), spelled(method)
+    if exact and (tol or heat):
+        raise InputError("An exact answer takes neither a tolerance nor a temperature.")
+    run = Run("nash", time_limit=time_limit, progress=progress, problem=game, notes=game._notes)
+    as_a_tree = partial(
+        search_tree,
+        run,
+        method=method,
+        exact=exact,
+        temperature=heat,
         rng=rng,
+        watched=progress is not None,
     )
-
-
-def _judge_floats(
-    game: StrategicGame, proposal: Proposal, tol: float | None = None
-) -> Verdict[Equilibrium]:
-    return judge(game, in_floats(proposal), tol)
-
-
-def _judge_fractions(game: StrategicGame, proposal: Proposal) -> Verdict[Equilibrium]:
-    """Pass only fractions with no regret. Floats still count as the best answer so far."""
-    fractions = [own for own in proposal if isinstance(own, Numbers)]
-    verdict = judge_exactly(game, fractions) if fractions else None
-    return verdict or replace(_judge_floats(game, proposal), passed=False, final=False)
-
-
-def _then_fractions(row: Proposer[StrategicGame, Proposal]) -> Proposer[StrategicGame, Proposal]:
-    """Follow each good proposal with the fractions that it seems to stand for."""
-
-    def propose(game: StrategicGame, rng: np.random.Generator) -> Iterator[Proposal]:
-        for proposal in row.run(game, rng):
-            yield proposal
-            rough = _judge_floats(game, proposal)
-            if rough.passed and (fractions := resolve_exactly(game, rough.solution.strategies)):
-                yield fractions
-
-    return replace(row, run=propose)
+    if isinstance(game, ExtensiveGame):
+        game._require_recall()
+        return run.conclude(as_a_tree(game._tree, tree_tolerance(game._tree, tol)))
+    if not heat and method != "mmd":
+        return run.conclude(search_table(run, game, tol, method=method, exact=exact, rng=rng))
+    best: Any = as_a_tree(as_tree(game), tolerance(game, tol))
+    found = best.solution
+    mixes = tuple(own[0] for own in found.strategies)
+    solution = Equilibrium(
+        game.players, game.actions, mixes, found.payoffs, None, found.regularized
+    )
+    return run.conclude(replace(best, solution=solution))

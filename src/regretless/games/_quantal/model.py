@@ -18,10 +18,7 @@ from regretless._io.table import Table
 from regretless._numerics.arrays import Floats, frozen
 from regretless.games._equilibrium import Equilibrium
 from regretless.games._formats import keyed
-from regretless.games._formats.answer_json import Profile, json_answers
-from regretless.games._formats.answer_tables import table_answers
-from regretless.games._formats.answers import per_player, profiles_of, strategy_of
-from regretless.games._formats.placing import Roster
+from regretless.games._formats.answers import per_player, read_answer, strategy_of
 from regretless.games._strategic import StrategicGame
 
 
@@ -139,17 +136,8 @@ def profile_of(
     """Return an answer's strategies, their printed decimals, and any rationality it states."""
     data = answer.data
     stated = data.get("rationality") if isinstance(data, Mapping) else None
-    if answer.path is None:
-        named = isinstance(data, Mapping) and "strategies" in data
-        profiles, decimals = profiles_of(game, data["strategies"] if named else data, False), None
-    else:
-        roster = Roster(game._player_names, game._action_names)
-        if answer.is_table:
-            found = table_answers(answer.table(), roster, decimal)
-        else:
-            found = json_answers(answer.source, lambda: Profile(roster))
-        profiles, decimals = [one.strategies for one in found], found[0].decimals if found else None
+    profiles = read_answer(answer, game, decimal=decimal)
     if len(profiles) != 1:
         raise InputError(f"The answer holds {len(profiles)} profiles. Check one at a time.")
     level = None if stated is None else number("The rationality", stated, 0)
-    return [own.floats for own in profiles[0]], decimals, level
+    return [own.floats for own in profiles[0].strategies], profiles[0].decimals, level

@@ -16,8 +16,8 @@ from regretless._core.view import (
 from regretless.games._quantal.model import QuantalEquilibrium
 from regretless.games._strategic import StrategicGame
 from regretless.games._views import (
+    equilibrium_sections,
     greatest,
-    one_equilibrium,
     players_left_out,
     size_of,
     strategy_table,
@@ -38,7 +38,7 @@ def view(result: Result[QuantalEquilibrium]) -> View:
         headline = "Not solved: this is only the best answer so far"
 
     def charts() -> list[Section]:
-        strategies, payoffs = one_equilibrium(game, solution._profile, headline).sections
+        strategies, payoffs = equilibrium_sections(game, solution._profile)
         intro = ["How often each player is predicted to pick each action."]
         return [replace(strategies, intro=intro), payoffs, *_branch(game, solution)]
 

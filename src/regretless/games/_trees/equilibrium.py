@@ -12,13 +12,14 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.result import SCHEMA, Row
+from regretless._io.labels import position_of
 from regretless._io.saved import saved_fraction
 from regretless._io.source import PathName, open_source
 from regretless._io.writing import write_whole
 from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.exact import fraction_text
 from regretless.games._equilibrium import Regularization
-from regretless.games._trees.decisions import Decisions
+from regretless.games._trees.tree import Decisions
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class ExactExtensiveEquilibrium:
 @dataclass(frozen=True, eq=False, repr=False)
 class ExtensiveEquilibrium:
     """Probabilities at every information set. The certificate says how near equilibrium it is.
+
+    `solution["Ann"]["king"]["bet"]` is a probability, by player, information set and action.
 
     Attributes
     ----------
@@ -83,6 +86,12 @@ class ExtensiveEquilibrium:
     def strategies(self) -> tuple[tuple[Floats, ...], ...]:
         """For each player and information set, a read-only vector of probabilities."""
         return self._decisions.by_player([self._profile[span] for span in self._decisions.spans()])
+
+    def __getitem__(self, player: str) -> dict[str, dict[str, float]]:
+        """Return a player's probabilities, by information set and action."""
+        at = position_of(player, self._decisions.player_names, "player")
+        own = zip(self.infosets[at], self.actions[at], self.strategies[at], strict=True)
+        return {name: dict(zip(acts, mix.tolist(), strict=True)) for name, acts, mix in own}
 
     def probabilities(self, infoset: str, *, player: str | int | None = None) -> dict[str, float]:
         """Return the probability of each action at the information set with this name.

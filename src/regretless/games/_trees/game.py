@@ -1,20 +1,169 @@
-"""A game given by its tree."""
+"""A game given by its tree, and the protocol in which users write its rules."""
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Callable, Hashable, Iterable, Mapping, Set
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from itertools import islice
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from regretless._core.errors import InputError
+from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted
-from regretless.games._trees.draft import Draft
-from regretless.games._trees.limits import MAX_WALKED_NODES
-from regretless.games._trees.rules import Rules, draft_from_rules
+from regretless.games._trees.draft import MAX_WALKED_NODES, RAISE_THE_LIMIT, TreeDraft
+from regretless.games._trees.drawing import tree_section
 from regretless.games._trees.tree import Tree, assemble
+from regretless.games._trees.walk import Fault, Moves, walk
+
+State = TypeVar("State")
+
+_METHODS = ("start", "player", "actions", "information", "after", "payoffs")
+_WATCHED_MOVES = 100
 
 
-class ExtensiveGame:
+class Rules(Protocol[State]):
+    """The rules of a game, on states of any type. Pass them to `ExtensiveGame`.
+
+    A class needs these methods, but need not inherit from this one. A game with chance needs one
+    more: `chances(state)` returns a mapping, or pairs, from each outcome to its probability, and
+    `after` is then given the outcome as its action.
+
+    Integers, Fractions and Decimals keep their exact values.
+
+    Examples
+    --------
+    >>> from regretless import games
+    >>> class Guess:
+    ...     '''Ann hides a coin in one hand, and Bo guesses which.'''
+    ...     def start(self): return ()
+    ...     def player(self, state): return len(state) if len(state) < 2 else None
+    ...     def actions(self, state): return ["left", "right"]
+    ...     def information(self, state): return "guess" if state else "hide"
+    ...     def after(self, state, action): return (*state, action)
+    ...     def payoffs(self, state): return (-1, 1) if state[0] == state[1] else (1, -1)
+    >>> games.ExtensiveGame(Guess(), players=["Ann", "Bo"]).infosets
+    (('hide',), ('guess',))
+    """
+
+    def start(self) -> State:
+        """Return the state before the first move."""
+
+    def player(self, state: State, /) -> int | None:
+        """Return who moves: a player from 0, `games.CHANCE`, or None if the game is over."""
+
+    def actions(self, state: State, /) -> Iterable[Any]:
+        """Return what the player can do. The `str` of an action is its name."""
+
+    def information(self, state: State, /) -> Hashable:
+        """Return all that the player to move knows, including that player's own past moves.
+
+        A player's states with equal keys form an information set, named by the key's `str`.
+        """
+
+    def after(self, state: State, action: Any, /) -> State:
+        """Return a new state, and leave the old one as it is."""
+
+    def payoffs(self, state: State, /) -> Iterable[Any]:
+        """Return a number per player, once the game is over."""
+
+
+def draft_from_rules(
+    rules: Rules[Any], players: Iterable[str] | None, title: str, max_nodes: int
+) -> TreeDraft:
+    """Play through a user's rules."""
+    _require_methods(rules)
+    if isinstance(players, str) or not isinstance(players, Iterable | None):
+        raise InputError(f"players must be a list of names, not {players!r}.")
+    moves = Moves(
+        player=rules.player,
+        actions=lambda state: _actions(rules.actions(state), max_nodes),
+        information=rules.information,
+        chances=getattr(rules, "chances", _no_chances),
+        after=_watched(rules.after),
+        payoffs=lambda state: _payoffs(rules.payoffs(state)),
+        labels=lambda _, actions: tuple(map(str, actions)),
+    )
+    names = None if players is None else tuple(map(str, players))
+    return walk(moves, rules.start(), names, str(title), max_nodes)
+
+
+def _require_methods(rules: object) -> None:
+    if isinstance(rules, type):
+        raise InputError(f"The rules must be an object, not a class. Pass {rules.__name__}().")
+    missing = [name for name in _METHODS if not _defines(rules, name)]
+    if missing:
+        raise InputError(
+            f"The rules (a {type(rules).__name__}) lack these methods: {', '.join(missing)}. "
+            "See games.Rules; for a file use games.read, and for OpenSpiel games.from_openspiel."
+        )
+
+
+def _defines(rules: object, name: str) -> bool:
+    inherited = getattr(type(rules), name, None) is getattr(Rules, name)
+    return callable(getattr(rules, name, None)) and not inherited
+
+
+def _no_chances(_: object) -> Any:
+    raise Fault(
+        "player() returned games.CHANCE (-1), but the rules have no method chances(state). "
+        "Add it, or number the players from 0."
+    )
+
+
+def _actions(found: Any, max_nodes: int) -> tuple[Any, ...]:
+    if type(found) in (list, tuple):
+        return tuple(found)
+    if not isinstance(found, Iterable):
+        raise Fault(f"actions() returned {found!r:.60}. Return a list.")
+    if isinstance(found, set | frozenset):
+        return tuple(sorted(found, key=str))  # A set's own order differs from run to run.
+    if len(actions := tuple(islice(found, max_nodes))) == max_nodes:
+        raise Fault(f"the actions alone pass the limit of {max_nodes:,} nodes. {RAISE_THE_LIMIT}")
+    return actions
+
+
+def _payoffs(found: Any) -> tuple[Any, ...]:
+    if type(found) not in (list, tuple) and (
+        isinstance(found, Mapping | Set | str) or not isinstance(found, Iterable)
+    ):
+        raise Fault(f"payoffs() returned {found!r:.60}. Return a list with a number per player.")
+    return tuple(found)
+
+
+def _watched(after: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Catch an `after` that changes its state. Copies are dear, so only early moves get one."""
+    left = _WATCHED_MOVES
+
+    def move(state: Any, action: Any) -> Any:
+        nonlocal left
+        before = _comparable_copy(state) if (left := left - 1) >= 0 else None
+        child = after(state, action)
+        if child is None or child is state or (before is not None and before != state):
+            raise Fault(
+                f"after() {_misdeed(state, child)}. Return a new state and leave the old one as "
+                "it is; copy.deepcopy helps with lists and dictionaries."
+            )
+        return child
+
+    return move
+
+
+def _misdeed(state: object, child: object) -> str:
+    if child is None:
+        return "returned None"
+    return "returned the state it was given" if child is state else "changed the state it was given"
+
+
+def _comparable_copy(state: Any) -> Any:
+    with suppress(Exception):  # A state need not allow copying or comparing.
+        if (twin := copy.deepcopy(state)) == state:
+            return twin
+    return None
+
+
+class ExtensiveGame(Shown):
     """A game in which players move in turn, perhaps by chance or unseen. It is immutable.
 
     An information set is a situation in which a player must act: all the nodes that the player
@@ -65,7 +214,7 @@ class ExtensiveGame:
         self._tree = assemble(draft_from_rules(rules, players, title, max_nodes))
 
     @classmethod
-    def _from_draft(cls, draft: Draft, notes: tuple[str, ...] = ()) -> "ExtensiveGame":
+    def _from_draft(cls, draft: TreeDraft, notes: tuple[str, ...] = ()) -> "ExtensiveGame":
         game = cls.__new__(cls)
         game._tree, game._notes = assemble(draft), notes
         return game
@@ -116,6 +265,26 @@ class ExtensiveGame:
                 "moves or observations of that player. Such a game may have no equilibrium. "
                 "Split the set so that the player remembers them."
             )
+
+    def _view(self) -> View:
+        decisions, total = self._tree.decisions, len(self._tree.decisions.labels)
+        rows = (
+            [
+                decisions.player_names[decisions.owner(i)],
+                decisions.names[i],
+                ", ".join(decisions.action_names[i]),
+            ]
+            for i in range(total)
+        )
+        header = ["Player", "Information set", "Actions"]
+        return View(
+            title=self.title.strip(),
+            about=f"A game tree with {counted(len(self.players), 'player')}, "
+            f"{counted(self.n_nodes, 'node')} and {counted(total, 'information set')}",
+            notes=self._notes,
+            body=[Table(header, rows, 3, "Every information set", total=total)],
+            charts=lambda: [tree_section(self._tree)],
+        )
 
     def __repr__(self) -> str:
         decisions = self._tree.decisions

@@ -10,8 +10,8 @@ from typing import Any
 
 from regretless._core.errors import InputError, require_extra
 from regretless._io.labels import counted, listed, quoted
+from regretless.games._trees.draft import MAX_WALKED_NODES
 from regretless.games._trees.game import ExtensiveGame
-from regretless.games._trees.limits import MAX_WALKED_NODES
 from regretless.games._trees.walk import Moves, walk
 
 _STANDARD_ERROR = 2

@@ -1,5 +1,10 @@
-"""Play through every line of a game, without recursion, and write down its tree."""
+"""Play through every line of a game, without recursion, and write down its tree.
 
+The memory that a walk holds is estimated as it goes. Counting nodes does not stop an endless game
+whose states or keys are histories: their total size grows with the square of the depth.
+"""
+
+import gc
 import sys
 from array import array
 from collections.abc import Callable, Hashable, Mapping
@@ -7,6 +12,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral, Rational, Real
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,9 +21,51 @@ from regretless._core.errors import InputError
 from regretless._io.labels import counted, listed, quoted
 from regretless._numerics.exact import as_numbers
 from regretless.games._payoffs import LARGEST_PAYOFF
-from regretless.games._trees.draft import CHANCE, NONE, Draft
-from regretless.games._trees.footprint import Footprint
-from regretless.games._trees.limits import RAISE_THE_LIMIT, chance_fault, node_limit
+from regretless.games._trees.draft import (
+    CHANCE,
+    MAX_WALKED_NODES,
+    NONE,
+    RAISE_THE_LIMIT,
+    TreeDraft,
+    chance_fault,
+    node_limit,
+)
+
+_BYTES_PER_NODE = 100
+_BYTES_PER_LEVEL = 400
+_FIRST_DEPTH = 32
+
+
+class Footprint:
+    """Adds up the keys, and the states on the longest path, of which it measures a few."""
+
+    def __init__(self, max_nodes: int) -> None:
+        self.allowed = _BYTES_PER_NODE * max(max_nodes, MAX_WALKED_NODES)
+        self.held = 0
+        self.next_depth = _FIRST_DEPTH
+        self._depth = 0
+
+    def add_levels(self, parent: object, state: object, keys: tuple[object, object]) -> None:
+        """Count the levels down to `next_depth` as if each were like this state and its parent."""
+        shared: set[int] = set()
+        _size(parent, shared)
+        level = _BYTES_PER_LEVEL + _size(state, shared) + _size(keys, set()) // 2
+        self.held += level * (self.next_depth - self._depth)
+        self._depth = self.next_depth
+        self.next_depth += self.next_depth // 8
+
+
+def _size(root: object, seen: set[int]) -> int:
+    """Return the bytes of all that `root` holds and `seen` does not, and add it to `seen`."""
+    total, pending = 0, [root]
+    while pending:
+        item = pending.pop()
+        if id(item) not in seen and not isinstance(item, (type, ModuleType, FunctionType)):
+            seen.add(id(item))
+            total += sys.getsizeof(item)
+            pending += gc.get_referents(item)
+    return total
+
 
 Actions = tuple[Any, ...]
 
@@ -52,7 +100,7 @@ class _Level:
 
 def walk(
     moves: Moves, start: Any, players: tuple[str, ...] | None, title: str, max_nodes: int
-) -> Draft:
+) -> TreeDraft:
     """Return the tree. Without `players`, the first leaf's payoffs say how many there are."""
     walker = _Walker(moves, players, node_limit(max_nodes))
     try:
@@ -226,8 +274,8 @@ class _Walker:
             names.insert(_PATH_ENDS, f"... ({len(path):,} moves in all)")
         return f"After {', '.join(names)}"
 
-    def draft(self, title: str) -> Draft:
-        return Draft(
+    def draft(self, title: str) -> TreeDraft:
+        return TreeDraft(
             players=self._players or (),
             infoset=np.array(self._infoset, dtype=np.int32),
             outcome=np.array(self._outcome, dtype=np.int32),

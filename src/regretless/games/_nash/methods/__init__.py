@@ -1,0 +1,1 @@
+"""Methods that propose Nash equilibria of tables, and in `trees` those of game trees."""

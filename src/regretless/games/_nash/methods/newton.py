@@ -1,4 +1,11 @@
-"""What the methods hand to the checker."""
+"""Any number of players: Newton's method on smoothed complementarity, and the logit path.
+
+Both work on `Derivatives`: each action's expected payoff and its slopes, for many profiles at once.
+
+The curve of logit responses (after Turocy 2005) leads to a Nash equilibrium in almost every game.
+Symmetries and ties can make it branch, so later attempts start from a random mix instead of the
+even one.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Look for an equilibrium in which nobody mixes."""
+"""The methods for a table, in the order in which `auto` tries them, and huge penalties."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,11 +12,12 @@ from regretless._numerics.exact import Numbers
 from regretless._numerics.linear import cubic
 from regretless._numerics.simplex import SMALL_CELLS
 from regretless.games._checkers.regret import judge
-from regretless.games._nash.exact_lemke_howson import exact_lemke_howson
-from regretless.games._nash.first_order import first_order
-from regretless.games._nash.highs import highs
-from regretless.games._nash.indifference import with_true_payoffs
-from regretless.games._nash.lemke_howson import lemke_howson
+from regretless.games._nash.methods.first_order import first_order
+from regretless.games._nash.methods.lemke_howson import (
+    exact_lemke_howson,
+    lemke_howson,
+    with_true_payoffs,
+)
 from regretless.games._nash.methods.newton import (
     MOST_ACTIONS,
     Derivatives,
@@ -25,7 +26,7 @@ from regretless.games._nash.methods.newton import (
     logit,
     newton,
 )
-from regretless.games._nash.simplex import double_oracle, simplex
+from regretless.games._nash.methods.simplex import double_oracle, highs, simplex
 from regretless.games._softening import softened, softer_first, without_traces
 from regretless.games._strategic import StrategicGame
 
@@ -81,7 +82,6 @@ def _row(
         question="nash",
         run=propose,
         source=source,
-        follows="after",
         accepts=accepts,
         certifies="total regret",
         applies=_ACCEPTS[accepts],

@@ -1,0 +1,277 @@
+"""Audit profiles from anywhere, allowing for rounding, and find what a list of them lacks."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+import numpy as np
+
+from regretless._core.certificate import Audit, Finding, format_bound
+from regretless._core.clock import running, seconds_left
+from regretless._core.errors import InputError, non_negative
+from regretless._io.answers import Answer
+from regretless._io.options import require_choice
+from regretless._io.spelling import MARKS
+from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.exact import Numbers
+from regretless.games._checkers.regret import as_mix, certificate, judge, tolerance
+from regretless.games._equilibrium import Equilibrium
+from regretless.games._formats.answers import read_answer
+from regretless.games._game import Game, as_table, require_game
+from regretless.games._nash.checker import deviations, trees
+from regretless.games._nash.lists import all_nash, pure_nash
+from regretless.games._nash.methods.tables import hardened
+from regretless.games._nash.rounding import near_in_table, near_in_tree, radii
+from regretless.games._payoffs import LARGEST_PAYOFF
+from regretless.games._softening import softened
+from regretless.games._strategic import StrategicGame
+from regretless.games._trees.conversions import as_tree
+
+Profile = Sequence[Numbers]
+"""A vector per player of a table; for a tree, one vector over all moves."""
+
+_ENUMERATED = "our own enumeration, with which the list was compared, missed none"
+_ROUNDED = Finding("The answer is an equilibrium rounded to the digits shown.")
+_UNDECIDED = Finding("A limit stopped the search for other equilibria, so the list may lack some.")
+
+_SAME = 1e-7
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class _Claim:
+    """What an answer says of itself, beyond being an equilibrium."""
+
+    pure: bool
+    complete: bool
+    tol: float | None
+    decimals: int | None
+    as_written: bool
+    """The probabilities were read from a file, and still show their digits."""
+    temperature: float
+
+
+def check(
+    game: Game,
+    answer: Answer,
+    *,
+    tol: float | None,
+    question: str,
+    temperature: float | None = None,
+    decimals: int | None = None,
+    complete: bool | None = None,
+    decimal: str | None = None,
+) -> Audit:
+    """Audit each profile, and a list as a whole if it is to be `complete` or says that it is."""
+    require_game(game)
+    require_choice("decimal", decimal, MARKS)
+    pure, heat = question == "pure_nash", temperature_of(temperature)
+    if heat and question != "nash":
+        raise InputError("A temperature applies only to one mixed equilibrium. Leave it out.")
+    game = game if question == "nash" else as_table(game)
+    with answer.reading():
+        found = read_answer(answer, game, decimal=decimal, several=question == "all_nash")
+        if complete is None:
+            complete = question != "nash" and _says_complete(answer, default=not pure)
+        if not (found or pure or complete):
+            raise InputError(
+                "The answer lists no equilibria. To check that none is pure, use --concept pure "
+                '(question="pure_nash").'
+            )
+    printed = max((one.decimals for one in found if one.decimals is not None), default=None)
+    as_written = decimals is None
+    claim = _Claim(pure, complete, tol, printed if as_written else decimals, as_written, heat)
+    audit = _judged(game, [one.strategies for one in found], claim)
+    audit = replace(audit, undecided=audit.findings == (_UNDECIDED,), _problem=game)
+    return replace(audit, _conclusion=_conclusion(audit, len(found), claim))
+
+
+def temperature_of(given: float | None) -> float:
+    """Validate a temperature. None is 0."""
+    if (heat := non_negative("temperature", given) or 0.0) > LARGEST_PAYOFF:
+        raise InputError("The temperature must be finite, and at most 1e290.")
+    return heat
+
+
+def _says_complete(answer: Answer, default: bool) -> bool:
+    own = answer.solution
+    said = own.get("complete") if isinstance(own, Mapping) else getattr(own, "complete", None)
+    return said if isinstance(said, bool) else default
+
+
+def _conclusion(audit: Audit, count: int, claim: _Claim) -> str:
+    verdict = "Passed" if audit else "Undecided" if audit.undecided else "Failed"
+    if count == 0:
+        return f"{verdict}: the answer lists none{', and there are none' if audit else ''}."
+    if (bound := audit.certificate.bound) is None:
+        return f"{verdict}: these are not probabilities, so there is no regret to bound."
+    subject = "as written" if count == 1 else f"in each of the {count:,} listed profiles"
+    gains = f"add up to at most {format_bound(bound)}" if bound else "are exactly 0"
+    lead = f"{verdict}: {subject}"
+    if claim.temperature:
+        lead = f"{verdict} at temperature {claim.temperature:g}. With no temperature"
+    near = bound and claim.tol is None and not (audit or claim.pure or claim.complete)
+    advice = " To accept an approximate answer, give --tol." if near else ""
+    return f"{lead}, the players' gains from deviating alone {gains}.{advice}"
+
+
+def _judged(game: Game, profiles: Sequence[Profile], claim: _Claim) -> Audit:
+    if claim.temperature:
+        return _combined(_at_a_temperature(game, profiles, claim))
+    tol = 0.0 if claim.pure and claim.tol is None else claim.tol
+    slack = [radii(profile, claim.decimals, claim.as_written) for profile in profiles]
+    audits = [_allowing_rounding(game, *pair, tol) for pair in zip(profiles, slack, strict=True)]
+    if not isinstance(game, StrategicGame):
+        return _combined(audits)
+    if claim.pure:
+        audits = [
+            _failed_by(a, deviations.mixing(game, p)) for a, p in zip(audits, profiles, strict=True)
+        ]
+    found = _combined(audits)
+    if profiles and not claim.complete:
+        return found
+    time_limit = seconds_left()
+    with running(None):  # A search that is cut short still names what it found to be missing.
+        if claim.pure:
+            missing = _missing_pure(game, profiles, time_limit)
+        else:
+            missing = _missing_equilibria(game, profiles, slack, time_limit)
+    found = replace(found, certificate=replace(found.certificate, assumes=_ENUMERATED))
+    return _failed_by(found, missing)
+
+
+def _at_a_temperature(game: Game, profiles: Sequence[Profile], claim: _Claim) -> list[Audit]:
+    if isinstance(game, StrategicGame):
+        tree, allowed = as_tree(game), tolerance(game, claim.tol)
+    else:
+        game._require_recall()
+        tree, allowed = game._tree, trees.tree_tolerance(game._tree, claim.tol)
+    audits = []
+    for profile in profiles:
+        radius = np.concatenate(radii(profile, claim.decimals, claim.as_written)).max(initial=0)
+        weights = Numbers(np.concatenate([strategy.floats for strategy in profile]))
+        audits.append(
+            deviations.audit_regularized(tree, weights, allowed, claim.temperature, float(radius))
+        )
+    return audits
+
+
+def _failed_by(found: Audit, faults: tuple[Finding, ...]) -> Audit:
+    return Audit(found.certificate, False, faults + found.findings) if faults else found
+
+
+def _combined(audits: Sequence[Audit]) -> Audit:
+    """Merge the audits of several profiles. The bound holds for each of them."""
+    if len(audits) == 1:
+        return audits[0]
+    proofs = (one.certificate for one in audits)
+    worst = max(proofs, key=lambda c: (c.bound is None, c.bound or 0), default=certificate([]))
+    findings = (
+        replace(finding, message=f"Equilibrium {number}: {finding}")
+        for number, one in enumerate(audits, start=1)
+        for finding in one.findings
+    )
+    return Audit(worst, all(audits), tuple(findings))
+
+
+def _allowing_rounding(
+    game: Game, profile: Profile, slack: list[Floats], tol: float | None
+) -> Audit:
+    radius = np.concatenate(slack)
+    widest = float(radius.max(initial=0))
+    if isinstance(game, StrategicGame):
+        found, tables = deviations.audit_table(game, profile, tol, widest), game._tables
+    else:
+        game._require_recall()
+        found, tables = (
+            deviations.audit_tree(game._tree, profile[0], tol, widest),
+            game._tree.payoffs,
+        )
+    bound = found.certificate.bound
+    # Moving each weight by its radius cannot remove more regret than this.
+    removable = 4 * radius.sum() * sum(table.spread for table in tables)
+    if found.passed or tol is not None or bound is None or bound > removable:
+        return found
+    printed = np.maximum(np.concatenate([strategy.floats for strategy in profile]), 0)
+    for witness in _equilibria_near(game, printed, radius):
+        if (np.abs(witness - printed) <= radius * 1.000001).all():
+            return Audit(found.certificate, True, (_ROUNDED, *found.findings))
+    return found
+
+
+def _equilibria_near(game: Game, printed: Floats, radius: Floats) -> Iterator[Floats]:
+    """Yield those of the search's candidates that the checker passes.
+
+    The search is in floats, so it meets a huge penalty in softer games first.
+    """
+    if isinstance(game, StrategicGame):
+        for posed in (*map(game._paying, softened(game._tables)), game):
+            for found in near_in_table(posed, printed, radius):
+                near = tuple(map(as_mix, found))
+                for profile in chain([near], () if posed is game else hardened(game, near)):
+                    if (judged := judge(game, profile, None)).passed:
+                        yield np.concatenate(judged.solution.strategies)
+        return
+    tree = game._tree
+    allowed = trees.tree_tolerance(tree, None)
+    for soft in (*(replace(tree, payoffs=own) for own in softened(tree.payoffs)), tree):
+        for weights in near_in_tree(soft, printed, radius):
+            if (passing := trees.judge(tree, weights, allowed)).passed:
+                yield passing.solution._profile
+
+
+def _missing_equilibria(
+    game: StrategicGame,
+    profiles: Sequence[Sequence[Numbers]],
+    radii: Sequence[Sequence[Floats]],
+    time_limit: float | None,
+) -> tuple[Finding, ...]:
+    """Name extreme equilibria that have no profile of their own, to within its radii."""
+    known = all_nash(game, time_limit=time_limit).solution
+    shape = len(profiles), sum(game.shape)
+    listed = np.reshape([np.concatenate([own.floats for own in one]) for one in profiles], shape)
+    slack = np.reshape(list(map(np.concatenate, radii)), shape) + _SAME
+    near = [
+        np.flatnonzero((np.abs(listed - np.concatenate(one.strategies)) <= slack).all(axis=1))
+        for one in known
+    ]
+    missing = (known[i] for i in _unmatched(near, len(profiles)))
+    return _described(game, missing, known.complete)
+
+
+def _unmatched(near: Sequence[Indices], n_profiles: int) -> list[int]:
+    """Equilibria can be nearly equal, but a profile stands for only one of those near it."""
+    profiles = np.concatenate([np.empty(0, np.int64), *near])
+    if np.unique(profiles).size == profiles.size:
+        return [i for i, own in enumerate(near) if not own.size]
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    starts = np.cumsum([0, *map(len, near)])
+    graph = csr_array((np.ones(profiles.size), profiles, starts), (len(near), n_profiles))
+    return [int(i) for i in np.flatnonzero(maximum_bipartite_matching(graph, "column") < 0)]
+
+
+def _missing_pure(
+    game: StrategicGame, profiles: Sequence[Sequence[Numbers]], time_limit: float | None
+) -> tuple[Finding, ...]:
+    """Name pure equilibria that are not among the profiles."""
+    known = pure_nash(game, time_limit=time_limit).solution
+    listed = {tuple(int(own.floats.argmax()) for own in profile) for profile in profiles}
+    missing = (known[i] for i, cell in enumerate(known.profiles) if tuple(cell) not in listed)
+    return _described(game, missing, known.complete)
+
+
+def _described(
+    game: StrategicGame, missing: Iterable[Equilibrium], complete: bool
+) -> tuple[Finding, ...]:
+    def describe(equilibrium: Equilibrium) -> Finding:
+        mixes = (
+            f"{player}: " + ", ".join(f'"{names[a]}" {mix[a]:.4g}' for a in np.flatnonzero(mix))
+            for player, names, mix in zip(
+                game._player_names, game._action_names, equilibrium.strategies, strict=True
+            )
+        )
+        return Finding(f"The list lacks this equilibrium: {'; '.join(mixes)}.")
+
+    return tuple(map(describe, islice(missing, _MOST_NAMED))) or (() if complete else (_UNDECIDED,))

@@ -1,0 +1,1 @@
+"""Judges of Nash equilibria: regret in a tree, lists of equilibria, and who could deviate."""

@@ -1,0 +1,134 @@
+"""`regretless solve`, and `regretless verify` where no other question is meant."""
+
+from typing import Any
+
+from regretless._core.certificate import Audit
+from regretless._core.errors import InputError
+from regretless._core.result import Result
+from regretless._io.answers import Answer, audit
+from regretless._io.flags import Amount, File, Flag, Job, MethodName, Seed, require_amounts
+from regretless.games._flags import AS_DETECTED, Concept, GameReading
+from regretless.games._nash import all_nash, nash, pure_nash
+
+MANY_FILES = True
+
+VERIFY = """Audit an answer from anywhere: who could gain how much by which deviation.
+
+The answer is a file that `solve` wrote, Gambit's NE lines, a row of probabilities per
+player, or a table like this:
+
+    player,action,probability
+    Kicker,left,38.54%
+    Kicker,right,61.46%
+    Keeper,left,41.99%
+    Keeper,right,58.01%
+
+A rounded answer passes if an equilibrium rounds to it. Exit code 1 means that it failed.
+The flags say what is claimed: with --all, say, the answer must list every equilibrium.
+
+Examples:
+
+    regretless verify game.csv answer.csv
+    regretless verify game.csv answer.json --tol 0.01
+    regretless solve game.nfg --json | regretless verify game.nfg -
+
+Other answers are audited in the same way, with the flags of the command that gave them:
+
+    regretless verify game.csv lottery.csv --concept correlated  any concept
+    regretless verify matches.csv ranking.json                   rank
+    regretless verify coalitions.csv shares.csv --rule shapley   share
+    regretless verify points.csv bundles.json                    divide
+    regretless verify homes.csv sites.json                       locate
+    regretless verify model.csv policy.csv --discount 0.95       plan
+    regretless verify tasks.jsonl chosen.jsonl --cap 0.1         pick
+    regretless verify auctions.csv bids.json --budget 500        bid
+
+The kind of problem is told from the flags and the files' content. To name it instead,
+add `--for COMMAND`. With `--help`, that lists the command's own flags.
+"""
+
+
+def command(
+    game: File,
+    /,
+    *,
+    concept: Concept = "nash",
+    all: Flag = False,
+    exact: Flag = False,
+    tol: Amount = None,
+    temperature: Amount = None,
+    method: MethodName = "auto",
+    seed: Seed = 0,
+    reading: GameReading = AS_DETECTED,
+) -> Job:
+    """Find how each player of a game should play.
+
+    A game can be a table of the row player's winnings, or have both payoffs in each cell:
+
+        ,left,right            ,silent,confess
+        left,58.30,94.97       silent,"-1, -1","-3, 0"
+        right,92.91,69.92      confess,"0, -3","-2, -2"
+
+    For more players, give a row per outcome, with an action column and a payoff column for each.
+
+    Examples:
+
+        regretless solve game.csv                    one equilibrium
+        regretless solve game.xlsx --exact           in fractions
+        regretless solve game.nfg --all              all of them (two players)
+        regretless solve game.csv --concept pure     those without mixing
+        regretless solve tree.efg --report out.html  a game tree, with pictures
+        regretless solve builtin:leduc_poker --tol 0.001
+        regretless solve big.npy --time-limit 10 --output answer.json
+        regretless solve *.nfg --jobs 4 --json       many games, a line for each
+
+    Parameters
+    ----------
+    game
+        A .csv, .tsv, .xlsx, .parquet, .npy or Gambit .nfg or .efg file, - for standard input,
+        openspiel:NAME or builtin:NAME.
+    concept
+        With pure, the equilibria in which nobody mixes. The others have flags of their
+        own: see, say, regretless solve --concept stackelberg --help.
+    all
+        Every extreme equilibrium of a two-player game, in fractions.
+    exact
+        Fractions whose regret is exactly 0 (two players).
+    tol
+        Largest acceptable total regret, in payoff units. By default each player's regret is at
+        most 1e-9 of that player's payoff range, or 1e-6 in a tree.
+    temperature
+        Also pay each player this many times the entropy of their play (zero-sum games).
+    method
+        A name from `regretless methods`. By default suitable ones are tried in turn.
+    seed
+        Seed for restarts and tie-breaking; 0 by default.
+    """
+    require_amounts(temperature=temperature)
+    question = "pure_nash" if concept == "pure" else "all_nash" if all else "nash"
+    problem = reading.game(game, as_table=question != "nash")
+
+    def ask(**limits: Any) -> Result[Any]:
+        if (tol is not None or temperature is not None) and (question != "nash" or exact):
+            flag = "--temperature" if tol is None else "--tol"
+            raise InputError(f"{flag} does not apply, because this answer is exact. Leave it out.")
+        if question != "nash":
+            return (pure_nash if concept == "pure" else all_nash)(problem, method=method, **limits)
+        return nash(
+            problem,
+            tol=tol,
+            exact=exact,
+            temperature=temperature,
+            method=method,
+            rng=seed,
+            **limits,
+        )
+
+    def check(answer: Answer, **limits: Any) -> Audit:
+        if exact and (tol or temperature):
+            flag = "--tol" if tol else "--temperature"
+            raise InputError(f"--exact allows no regret, so {flag} does not apply. Leave one out.")
+        terms = {"temperature": temperature, "complete": all, "decimal": reading.decimal, **limits}
+        return audit(question, problem, answer, tol=0.0 if exact else tol, **terms)
+
+    return Job(ask, check, problem._notes)

@@ -1,0 +1,98 @@
+"""Zero-sum games as linear programs, whole or on a growing set of actions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from regretless._core.clock import checkpoint
+from regretless._numerics.arrays import Floats, Indices, row_blocks
+from regretless._numerics.highs import minimise
+from regretless._numerics.simplex import Basis, maximise
+from regretless.games._nash.methods.newton import Profile
+from regretless.games._payoffs import Payoffs
+from regretless.games._strategic import StrategicGame
+
+_FIRST_BATCH = 16
+_NO_GAIN = 1e-13
+
+
+def simplex(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
+    """Solve the minimax program on the whole table."""
+    rows, columns = map(np.arange, game.shape)
+    if (found := _solve_restricted(game._tables[0], rows, columns, None, rng)) is not None:
+        yield found[0]
+
+
+def double_oracle(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
+    """Solve a small subgame, add the best replies to its solution, and repeat from its basis.
+
+    After McMahan, Gordon and Blum (2003). It wins when few actions are used, so it gives up
+    once the subgame is a sizeable part of the table, and sooner if most of it is in use.
+    """
+    table = game._tables[0]
+    matrix, scale = table.centred, table.unit_map[1]
+    m, n = game.shape
+    floors, ceilings = matrix.min(axis=1), matrix.max(axis=0)
+    if floors.max() == ceilings.min():
+        yield np.eye(1, m, floors.argmax())[0], np.eye(1, n, ceilings.argmin())[0]
+    rows = _best(matrix @ np.ones(n), _FIRST_BATCH)
+    columns = _best(-(np.ones(m) @ matrix), _FIRST_BATCH)
+    largest = max(m * n // 36, 80**2)
+    largest_if_promising = max(m * n // 9, 400**2)
+    # Random tables use half of each side. Many ties make the other methods slow, so hold on longer.
+    sparse_share = 0.3 if np.unique(matrix[rows[0]]).size < n / 4 else 0.15
+    basis = None
+    while (found := _solve_restricted(table, rows, columns, basis, rng)) is not None:
+        (x, y), basis = found
+        used_rows, used_columns = np.flatnonzero(x > _NO_GAIN), np.flatnonzero(y > _NO_GAIN)
+        row_values = scale * (matrix[:, used_columns] @ y[used_columns])
+        column_values = scale * (x[used_rows] @ matrix[used_rows])
+        value = x @ row_values
+        row_values[rows], column_values[columns] = value, value
+        batch = max(_FIRST_BATCH, min(rows.size, columns.size) // 3)
+        size = rows.size * columns.size
+        rows = np.append(rows, _best(row_values - value, batch, above=_NO_GAIN))
+        columns = np.append(columns, _best(value - column_values, batch, above=_NO_GAIN))
+        promising = used_rows.size * used_columns.size < sparse_share * size
+        if not size < rows.size * columns.size <= (largest_if_promising if promising else largest):
+            yield x, y
+            return
+
+
+def _best(gains: Floats, count: int, above: float = -np.inf) -> Indices:
+    order = np.argsort(-gains)[:count]
+    return order[gains[order] > above]
+
+
+def _solve_restricted(
+    table: Payoffs, rows: Indices, columns: Indices, start: Basis | None, rng: np.random.Generator
+) -> tuple[Profile, Basis] | None:
+    """Maximise `sum(y)` subject to `(1 + payoffs) @ y <= 1`; the row player's mix is the dual."""
+    tableau = np.ones((rows.size + 1, columns.size + 1))
+    for block in row_blocks(rows.size, columns.size):
+        checkpoint()
+        tableau[block, :-1] += table.unit(np.ix_(rows[block], columns))
+    tableau[-1, :-1], tableau[-1, -1] = -1.0, 0.0
+    if (vertex := maximise(tableau, rng, start=start, part_of=table.centred.size)) is None:
+        return None
+    x, y = map(np.zeros, table.centred.shape)
+    x[rows], y[columns] = vertex.dual / vertex.dual.sum(), vertex.primal / vertex.primal.sum()
+    return (x, y), vertex.basis
+
+
+_INTERIOR_POINT_ACTIONS = 500
+
+
+def highs(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
+    """Minimise `v` subject to `payoffs @ y <= v` over mixes `y`; the dual is the other mix."""
+    m, n = game.shape
+    matrix = np.ones((m + 1, n + 1))
+    matrix[:m, :n], matrix[:m, n], matrix[m, n] = game._tables[0].unit(), -1.0, 0.0
+    cost = np.append(np.zeros(n), 1.0)
+    rows = np.append(np.full(m, -np.inf), 1.0), np.append(np.zeros(m), 1.0)
+    variables = np.append(np.zeros(n), -np.inf), np.full(n + 1, np.inf)
+    large = min(m, n) > _INTERIOR_POINT_ACTIONS
+    for interior_point in (large, not large):
+        optimum = minimise(cost, matrix, rows, variables, interior_point=interior_point)
+        if optimum is not None:
+            yield -optimum.dual[:m], optimum.primal[:n]

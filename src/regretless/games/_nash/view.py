@@ -1,0 +1,375 @@
+"""Nash equilibria in words, tables and charts: of a table, of a tree, and lists of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from regretless._core.certificate import format_bound
+from regretless._core.result import Result, why_stopped
+from regretless._core.view import (
+    BarCharts,
+    Bars,
+    Fact,
+    Label,
+    Section,
+    Sentence,
+    Table,
+    View,
+    colour,
+)
+from regretless._io.display import TRACE, amount, brief_percent, told_apart
+from regretless._io.labels import counted
+from regretless._numerics.arrays import Floats
+from regretless._numerics.exact import short_fraction
+from regretless.games import _views as views
+from regretless.games._equilibrium import Equilibria, Equilibrium, PureEquilibria
+from regretless.games._strategic import StrategicGame
+from regretless.games._trees.drawing import tree_section
+from regretless.games._trees.equilibrium import ExtensiveEquilibrium
+from regretless.games._trees.tree import Decisions, Tree, infoset_reach
+
+MEANING = "What each player could gain by changing strategy alone, added up, in payoff units."
+
+_MOST_IN_WORDS = 3
+_LONGEST_NAME = 30
+_BRIEF_EQUILIBRIA, _CHARTED_EQUILIBRIA, _CHARTED_CORNERS, _OUTLINED_PURE = 100, 30, 8, 50
+_ALL_INFOSETS, _BRIEF_INFOSETS, _CHARTED_INFOSETS = 40, 10, 12
+_BRIEF_ACTIONS = 6
+_UNPLAYED = 5e-7
+_MAY_BE_MORE = "The search did not finish, so there may be others."
+
+
+def view(result: Result[Any]) -> View:
+    """Show an answer to `nash`, `all_nash` or `pure_nash`."""
+    game, solution = result._problem, result.solution
+    if isinstance(solution, Equilibria | PureEquilibria):
+        own = (
+            _extreme(game, solution) if isinstance(solution, Equilibria) else _pure(game, solution)
+        )
+        own = replace(own, promise=_about_list(result))
+    else:
+        own = (
+            _table(game, solution)
+            if isinstance(solution, Equilibrium)
+            else _tree(game._tree, solution)
+        )
+        facts = [*own.facts, *_temperature(solution)]
+        own = replace(
+            own, headline=_headline(result, own.headline), promise=_guarantee(result), facts=facts
+        )
+    return replace(own, title=game.title.strip(), about=views.size_of(game))
+
+
+def _headline(result: Result[Any], gist: str) -> str:
+    if result.status != "solved":
+        return "Not solved: this is only the best answer so far"
+    kind = (
+        "An equilibrium within the tolerance"
+        if result.certificate.bound
+        else "An exact equilibrium"
+    )
+    if regularized := result.solution.regularized:
+        kind = f"An equilibrium softened by a temperature of {regularized.temperature:g}"
+    return f"{kind}: {gist}" if gist else kind
+
+
+def _gist(players: Sequence[str], verb: str, objects: Sequence[str]) -> str:
+    """Say what each player does or gets, if they are few enough for a headline."""
+    if len(players) > _MOST_IN_WORDS:
+        return ""
+    pairs = zip(told_apart(players, _LONGEST_NAME), told_apart(objects, _LONGEST_NAME), strict=True)
+    return ", ".join(f"{player} {verb} {own}" for player, own in pairs)
+
+
+def _guarantee(result: Result[Any]) -> str:
+    bound = format_bound(result.certificate.bound or 0.0)
+    promise = f"the players' gains from deviating alone add up to at most {bound}"
+    if (soft := result.solution.regularized) is not None:
+        promise = (
+            f"total regret is at most {format_bound(soft.regret)} at temperature "
+            f"{soft.temperature:g}; in the game itself, {promise}"
+        )
+    if result.status != "solved":
+        stopped = why_stopped(result)
+        return f"{stopped}, short of what was asked: for this best answer so far, {promise}."
+    if result.certificate.bound == 0 and soft is None:
+        return "Guaranteed: no player can gain anything by deviating alone (checked exactly)."
+    return f"Guaranteed: {promise}."
+
+
+def _temperature(solution: Equilibrium | ExtensiveEquilibrium) -> Iterator[Fact]:
+    if soft := solution.regularized:
+        meaning = (
+            "The tolerance applies to the game in which each nat of entropy also pays this much. "
+            f"There total regret is at most {format_bound(soft.regret)}. "
+            "The bound above is for the game itself."
+        )
+        yield Fact("Temperature", f"{soft.temperature:g}", meaning)
+
+
+def _table(game: StrategicGame, solution: Equilibrium) -> View:
+    names, mixes = game._player_names, solution.strategies
+    if all(np.count_nonzero(mix) == 1 for mix in mixes):
+        chosen = zip(game._action_names, mixes, strict=True)
+        gist = _gist(names, "plays", [actions[mix.argmax()] for actions, mix in chosen])
+    else:
+        spreads = (table.spread for table in game._tables)
+        gist = _gist(names, "expects", list(map(amount, solution.payoffs, spreads)))
+    return View(
+        headline=gist,
+        summary=views.play_in_words(game, solution),
+        body=[views.strategy_table(game, solution)],
+        charts=lambda: views.equilibrium_sections(game, solution),
+    )
+
+
+def _extreme(game: StrategicGame, solution: Equilibria) -> View:
+    order = [(i, number) for number, own in enumerate(solution.components, start=1) for i in own]
+
+    def rows() -> Iterator[list[str]]:
+        for index, component in order:
+            lead, one = [str(index + 1), str(component)], solution[index]
+            for player, mix in enumerate(one.strategies):
+                for row in views.strategy_rows(game, one, player, np.flatnonzero(mix)):
+                    yield lead + row
+                    lead = ["", ""]
+
+    sizes = [int(sum(map(np.count_nonzero, solution[index].strategies))) for index, _ in order]
+    header = ["No.", "Component", *views.strategy_header(exact=True)]
+    table = Table(
+        header, rows(), 4, "Every equilibrium", sum(sizes[:_BRIEF_EQUILIBRIA]), sum(sizes)
+    )
+    return View(
+        headline=_count(solution),
+        summary=[[_components_in_words(solution) if solution.complete else _MAY_BE_MORE]],
+        body=[table] if order else [],
+        charts=lambda: _extreme_charts(game, solution),
+    )
+
+
+def _extreme_charts(game: StrategicGame, solution: Equilibria) -> Iterator[Section]:
+    most = None if len(solution) <= _CHARTED_EQUILIBRIA else _CHARTED_CORNERS
+    order = [
+        (index, number, len(component))
+        for number, component in enumerate(solution.components, start=1)
+        for index in component[:most]
+    ][:_CHARTED_EQUILIBRIA]
+    figures = []
+    for index, number, corners in order:
+        place = f", alone in component {number}{'' if solution.complete else ' so far'}"
+        if corners > 1:
+            place = f", one of {corners:,} corners of component {number}"
+        bars = [
+            views.strategy_bars(game, solution[index], player, listed=True) for player in (0, 1)
+        ]
+        figures.append(BarCharts(bars, [Label(f"Equilibrium {index + 1}"), place]))
+    intro = "Each equilibrium gives a strategy to both players. Unused actions are not listed."
+    if order:
+        yield Section(
+            "Equilibria", figures, [intro], _uncharted(len(order), len(solution), "equilibria")
+        )
+    yield views.payoff_section(game, [solution[index] for index, *_ in order])
+
+
+def _uncharted(shown: int, total: int, what: str) -> str:
+    left_out = f"charts for {total - shown:,} of the {total:,} {what}. The table below lists them."
+    return left_out if shown < total else ""
+
+
+def _pure(game: StrategicGame, solution: PureEquilibria) -> View:
+    names, spreads = game._player_names, [table.spread for table in game._tables]
+    rows = (
+        [*map(tuple.__getitem__, game._action_names, profile), *map(amount, payoffs, spreads)]
+        for profile, payoffs in zip(solution.profiles, solution.payoffs, strict=True)
+    )
+    header = [*names, *(f"{name} gets" for name in names)]
+    table = Table(header, rows, len(names), "Every equilibrium", _BRIEF_EQUILIBRIA, len(solution))
+    words = (
+        "In a pure equilibrium each player picks one action, and nobody gains by switching alone."
+        if solution
+        else "Whichever actions are picked, some player gains by switching."
+    )
+    return View(
+        headline=_count(solution),
+        summary=[[words if solution.complete else _MAY_BE_MORE]],
+        body=[table] if solution else [],
+        charts=lambda: [views.payoff_section(game, solution[:_OUTLINED_PURE])],
+    )
+
+
+def _found(solution: Equilibria | PureEquilibria) -> str:
+    kind = "extreme" if isinstance(solution, Equilibria) else "pure"
+    return counted(len(solution), f"{kind} equilibrium", f"{kind} equilibria")
+
+
+def _count(solution: Equilibria | PureEquilibria) -> str:
+    if not solution.complete:
+        return f"An unfinished list: {_found(solution)} so far"
+    return f"The game has {_found(solution) if solution else 'no pure equilibrium'}"
+
+
+def _about_list(result: Result[Any]) -> str:
+    solution, found = result.solution, _found(result.solution)
+    if not solution.complete:
+        stopped = why_stopped(result)
+        return f"{stopped}, so the list may be incomplete: {found} so far, each checked exactly."
+    if not solution:
+        return "This game has no pure equilibrium; without --concept pure you get a mixed one."
+    if isinstance(solution, Equilibria):
+        found += f" in {counted(len(solution.components), 'connected component')}"
+    return f"The list is complete: {found}, checked exactly to leave no gain from deviating alone."
+
+
+def _components_in_words(solution: Equilibria) -> str:
+    continua = sum(len(component) > 1 for component in solution.components)
+    if not continua:
+        return "It has no other equilibrium, pure or mixed."
+    return (
+        f"They form {counted(len(solution.components), 'connected component')}, {continua:,} of "
+        "them with infinitely many equilibria. The extreme ones are the corners of those sets; "
+        "every other equilibrium lies between corners."
+    )
+
+
+def _tree(tree: Tree, solution: ExtensiveEquilibrium) -> View:
+    names, perfect = tree.decisions.player_names, solution.subgame_perfect
+    reach = infoset_reach(tree, solution._profile)
+    fractions = solution.exact.payoffs if solution.exact else [None] * len(names)
+    payoffs = list(
+        zip(solution.payoffs, (own.spread for own in tree.payoffs), fractions, strict=True)
+    )
+    body: list[str | Table] = [_infoset_table(solution, reach)] if reach.size else []
+    if reach.size > _ALL_INFOSETS:
+        body.append(f"The likeliest choices among {reach.size:,} information sets come first.")
+    rows = ([name, views.payoff_cell(*own)] for name, own in zip(names, payoffs, strict=True))
+    body.append(Table(["Player", "Expected payoff"], rows, 1, "Payoffs", total=len(names)))
+    meaning = "The game has no subgame but itself, so this says no more than the bound."
+    if tree.subgames > 1:
+        meaning = (
+            "The strategies also meet the tolerance in every subgame, reached or not."
+            if perfect
+            else "In some subgame, perhaps never reached, the tolerance was not shown to be met."
+        )
+        if solution.regularized is None:
+            body.append(f"The answer {'is' if perfect else 'was not shown to be'} subgame perfect.")
+    return View(
+        headline=_gist(names, "expects", [amount(*own[:2]) for own in payoffs]),
+        summary=[
+            [
+                Label(names[i]),
+                " ",
+                *_play_in_words(solution, i),
+                f" expects a payoff of {views.payoff_text(*own)}.",
+            ]
+            for i, own in enumerate(payoffs[: views.MOST_PLAYERS])
+        ],
+        body=body,
+        facts=[Fact("Subgame perfect", "yes" if perfect else "not established", meaning)],
+        charts=lambda: [tree_section(tree, solution), _infoset_charts(solution, reach)],
+    )
+
+
+def _infoset_table(solution: ExtensiveEquilibrium, reach: Floats) -> Table:
+    """A screen gets the likeliest sets and actions. A set with more actions comes again, whole."""
+    decisions, profile = solution._decisions, solution._profile
+    fractions = solution.exact._flat() if solution.exact else None
+    played = profile > 0 if fractions else profile >= _UNPLAYED
+    brief = np.full(reach.size, reach.size <= _ALL_INFOSETS)
+    for first, end in pairwise(decisions.first_infoset):
+        choices = first + np.flatnonzero(decisions.sizes[first:end] > 1)
+        brief[choices[views.greatest(reach[choices], _BRIEF_INFOSETS)]] = True
+    rest = ~brief | (decisions.totals(played.astype(np.float64)) > _BRIEF_ACTIONS)
+
+    def share(move: int) -> str:
+        return short_fraction(fractions[move]) if fractions else brief_percent(profile[move])
+
+    def play(infoset: int, most: int) -> str:
+        span, names = decisions.span(infoset), decisions.action_names[infoset]
+        mix, used = profile[span], np.flatnonzero(played[span])
+        if used.size == 1 and mix.max() >= 1 - _UNPLAYED:
+            return str(names[used[0]])
+        shares = [
+            f"{names[a]} {share(span.start + a)}" for a in used[views.greatest(mix[used], most)]
+        ]
+        return ", ".join(shares + [f"{used.size - most} more"] * (used.size > most))
+
+    def rows() -> Iterator[list[str]]:
+        for chosen, most in (brief, _BRIEF_ACTIONS), (rest, decisions.moves):
+            last = None
+            for infoset in map(int, np.flatnonzero(chosen)):
+                player = decisions.player_names[decisions.owner(infoset)]
+                who, last = "" if player == last and chosen is brief else player, player
+                yield [
+                    who,
+                    decisions.names[infoset],
+                    play(infoset, most),
+                    brief_percent(reach[infoset]),
+                ]
+
+    header, shown = ["Player", "Information set", "Play", "Reached"], int(brief.sum())
+    return Table(header, rows(), 3, "Every information set", shown, shown + int(rest.sum()))
+
+
+def _play_in_words(solution: ExtensiveEquilibrium, player: int) -> Sentence:
+    decisions, profile = solution._decisions, solution._profile
+    first, end = decisions.first_infoset[player : player + 2]
+    if first == end:
+        return ["never moves, and"]
+    if end - first > _MOST_IN_WORDS:
+        used = decisions.totals((profile >= TRACE).astype(np.float64))[first:end]
+        mixed = np.count_nonzero(used > 1)
+        if not mixed:
+            return [f"plays one action at each of {end - first:,} information sets, and"]
+        where = "all" if mixed == end - first else f"{mixed:,} of"
+        return [f"mixes actions at {where} {end - first:,} information sets, and"]
+    pieces: list[str] = []
+    for infoset in range(first, end):
+        pieces += views.mix_in_words(
+            decisions.action_names[infoset], profile[decisions.span(infoset)]
+        )
+        if end - first > 1:
+            pieces += [" at ", Label(_name(decisions, infoset))]
+        pieces.append(", ")
+    return [*pieces, "and"]
+
+
+def _name(decisions: Decisions, infoset: int) -> str:
+    """An unnamed set is known by its position, which alone would read as a quantity."""
+    name = decisions.names[infoset]
+    return name if decisions.labels[infoset].strip() else f"set {name}"
+
+
+def _infoset_charts(solution: ExtensiveEquilibrium, reach: Floats) -> Section:
+    decisions, figures = solution._decisions, []
+    for player, name in enumerate(decisions.player_names[: views.MOST_PLAYERS]):
+        first, end = decisions.first_infoset[player : player + 2]
+        shown = first + views.greatest(reach[first:end], _CHARTED_INFOSETS)
+        if charts := [_chart(solution, infoset, reach) for infoset in shown.tolist()]:
+            figures.append(BarCharts(charts, [Label(name)], compact=True))
+    left_out = _uncharted(sum(len(own.charts) for own in figures), reach.size, "information sets")
+    intro = "What to do at each information set, and how often play gets there."
+    return Section(
+        "Strategies",
+        figures,
+        [intro if figures else "No player ever moves."],
+        left_out,
+        page_only=True,
+    )
+
+
+def _chart(solution: ExtensiveEquilibrium, infoset: int, reach: Floats) -> Bars:
+    decisions = solution._decisions
+    player = decisions.owner(infoset)
+    position = infoset - decisions.first_infoset[player]
+    bars, rest = views.mix_bars(
+        decisions.action_names[infoset],
+        solution._profile[decisions.span(infoset)],
+        solution.exact.strategies[player][position] if solution.exact else None,
+        most=_BRIEF_ACTIONS,
+    )
+    aside = f"reached {brief_percent(reach[infoset])}" if reach[infoset] else "never reached"
+    title = _name(decisions, infoset)
+    return Bars(title, aside, colour(player), bars, rest, faint=not reach[infoset])

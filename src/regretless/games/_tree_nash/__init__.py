@@ -1,1 +1,0 @@
-"""Methods that propose one Nash equilibrium of a tree."""
