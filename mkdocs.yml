@@ -35,12 +35,13 @@ nav:
   - Games:
       - games.md
       - trees.md
-      - leading.md
+      - stackelberg.md
       - incentives.md
-      - coordinating.md
-      - dynamics.md
+      - correlated-equilibrium.md
+      - quantal-response.md
+      - sink-equilibria.md
       - bayesian.md
-      - huge-games.md
+      - oracles-and-simulators.md
       - ranking.md
   - Bandits:
       - bandits.md

@@ -35,7 +35,7 @@ def tables():
     for name, b in cases.items():
         (ours, value), (peer, truth) = timed(partial(commit, a, b)), timed(partial(plain, a, b))
         assert abs(value - truth) < 1e-6
-        row(name, duration(ours), duration(peer), ratio(peer, ours, 5))
+        row(name, duration(ours), duration(peer), ratio(peer, ours))
 
 
 def eraser(table, resources):
@@ -78,7 +78,7 @@ def security():
         if size <= 1000:
             peer, truth = timed(partial(eraser, table, size // 10))
             assert abs(value - truth) < 1e-2
-            cells = [duration(peer), ratio(peer, ours, 20)]
+            cells = [duration(peer), ratio(peer, ours)]
         row(f"{size:,}", duration(ours), *cells)
 
 

@@ -38,7 +38,7 @@ def peer():
         assert result.status == "solved"
         mixed, bound = (result.solution.weights > 0).sum(), f"{result.certificate.bound:.0e}"
         edge = f"{ratings.max():.0e}"
-        row(name, mixed, duration(theirs), edge, duration(ours), bound, ratio(theirs, ours, 10))
+        row(name, mixed, duration(theirs), edge, duration(ours), bound, ratio(theirs, ours))
 
 
 def memory():

@@ -1,26 +1,21 @@
 """A leader's commitments, coverages and offers, against exact linear programs."""
 
-from None import verdict
-from _awkward import numbers
-from _awkward import weights
-from _exact import maximize
-from _exact import on_simplex
-from _pool import arguments
-from _pool import pooled
-from _pool import shaker
-from _regret import normalized
-from _regret import payoffs
-from _regret import rational
-from _regret import rationals
-from _regret import worst
 from dataclasses import replace
-from flint import fmpq
 from itertools import product
+
+import numpy as np
+from flint import fmpq
+
 from regretless import games
 from regretless.games._incentives import checker as offers
 from regretless.games._incentives.model import Move
 from regretless.games._stackelberg import checker
-import numpy as np
+
+from . import verdict
+from ._awkward import numbers, weights
+from ._exact import maximize, on_simplex
+from ._pool import arguments, pooled, shaker
+from ._regret import normalized, payoffs, rational, rationals, worst
 
 
 def _margin(rng, table):

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number
-from regretless._core.labels import distinct
 from regretless._core.result import Row
 from regretless._io.answers import Answer
-from regretless._io.labels import listed, position_of, quoted
+from regretless._io.labels import listed, quoted
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import read_table
 from regretless._io.source import open_source
@@ -58,8 +57,7 @@ class QuantalEquilibrium:
         return Equilibrium(self.players, self.actions, self.strategies, self.payoffs)
 
     def __getitem__(self, player: str) -> dict[str, float]:
-        at = position_of(player, distinct(self.players, "Player "), "player")
-        return dict(zip(distinct(self.actions[at]), self.strategies[at].tolist(), strict=True))
+        return self._profile[player]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the equilibrium as JSON-ready data."""

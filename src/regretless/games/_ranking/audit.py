@@ -53,7 +53,12 @@ def check(
         name, passed = league.players[i], False
         text = f"{quoted(name)} is rated {ratings[i]:.6g}, but scores {truth[i]:.6g}"
         findings.append(Finding(f"{text} against the mixture.", name))
-    return Audit(found.certificate, passed, tuple(findings))
+    said = (
+        f"{'Passed' if passed else 'Failed'}: as written, no player beats the mixture by more than "
+        f"{format_bound(found.edge)}, and its entropy is within "
+        f"{format_bound(found.entropy_gap)} of the most possible."
+    )
+    return Audit(found.certificate, passed, tuple(findings), _conclusion=said)
 
 
 def _faults(league: League, found: Judgement) -> list[Finding]:

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from statistics import NormalDist
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -118,7 +118,8 @@ def _components(links: Flags, connection: Literal["weak", "strong"]) -> Indices:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
-    return connected_components(csr_array(links), connection=connection)[1].astype(np.int64)
+    graph: Any = csr_array(links)
+    return connected_components(graph, connection=connection)[1].astype(np.int64)
 
 
 def _bradley_terry(points: Floats, groups: Indices, prior: float) -> tuple[Floats, Floats]:

@@ -170,7 +170,7 @@ def _head_to_head(league: League, found: Ranking) -> Section:
     every = order[:: 1 + len(order) // 1000]
     # A picture has no hatching, so it keeps its faintest shades for the pairs that never met.
     shades = ((0.25 + 0.75 * heat) * met)[np.ix_(every, every)]
-    picture = Picture(shades, "The whole table, best players first. Blank pairs never met.")
+    picture = Picture(shades, "The whole table, best players first. A blank is no match.")
     table = HeatMap(
         title=["The row player's margin"],
         colour=colour(0),

@@ -9,7 +9,7 @@ import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.errors import non_negative
-from regretless._core.question import Question, choose
+from regretless._core.question import Method, Question, choose
 from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Verdict
 from regretless._io.answers import Answer, rounding_radius
@@ -104,7 +104,8 @@ def sink(
         bound = certificate.bound or 0.0
         return Verdict(solution, certificate, bound <= allowed, bound)
 
-    methods = (replace(row, run=partial(_once, row.run)) for row in choose(METHODS, method, graph))
+    rows: Iterator[Method[Any]] = choose(METHODS, method, graph)
+    methods = (replace(row, run=partial(_once, row.run)) for row in rows)
     return run.conclude(run.search(graph, methods, judge, start=lambda: None))
 
 

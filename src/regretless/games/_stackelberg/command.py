@@ -105,7 +105,7 @@ def command(
             result = stackelberg(game, margin=margin or 0.0, method=method, **terms, **limits)
         except Interrupted as interrupt:
             result = interrupt.result
-        found = result.solution
+        found: Any = result.solution
         if resources is not None:
             drawn = Patrols() if result.status == "infeasible" else found.schedules(count, rng=seed)
             found = replace(found, _patrols=drawn)

@@ -99,7 +99,7 @@ def _coverage(found: Coverage) -> View:
     if found._patrols:
         rows = ([str(day), _patrol(own)] for day, own in enumerate(patrols, start=1))
         body.append(Table(["Patrol", "Covers"], rows, 2, "Patrols", _MOST, len(patrols)))
-        body.append(f"--seed {found._patrols.seed} repeats these patrols. Keep it secret.")
+        body.append(f"--seed {found._patrols.seed} repeats the patrols. Keep it secret.")
 
     def charts() -> Iterator[Section]:
         bars = [
@@ -124,7 +124,7 @@ def _listed(header: list[str], names: Sequence[str], mix: Floats) -> Table:
     order, brief = np.arange(mix.size), _MOST
     if mix.size > _MOST:
         order, brief = np.argsort(-mix, kind="stable"), min(_MOST, int(np.count_nonzero(mix)))
-    rows = ([names[i], percent(mix[i])] for i in order)
+    rows = ([names[i], percent(mix[i])] for i in map(int, order))
     return Table(header, rows, 1, f"Every {header[0].lower()}", max(brief, 1), mix.size)
 
 
