@@ -25,7 +25,7 @@ def games(players):
     yield "convex", weights**2
 
 
-def compare(question, players, target):
+def compare(question, players):
     for name, values in games(players):
         game, peer = sharing.CoalitionGame(values), coopgame.Game(values[1:].tolist())
         getattr(sharing, question)(game)
@@ -35,18 +35,18 @@ def compare(question, players, target):
         shares = found["allocation"] if isinstance(found, dict) else found
         agrees = np.allclose(shares, result.solution.shares, atol=1e-6 * values[-1])
         cells = duration(ours), duration(theirs) + " (differs)" * (not agrees)
-        row(f"{players}, {name}", *cells, ratio(theirs, ours, target))
+        row(f"{players}, {name}", *cells, ratio(theirs, ours))
 
 
 def nucleolus():
-    heading("Nucleolus: players", "regretless", "coopgame-py", "Speed-up (target)")
-    compare("nucleolus", 16, 2)
-    compare("nucleolus", 20, 4)
+    heading("Nucleolus: players", "regretless", "coopgame-py", "Speed-up")
+    compare("nucleolus", 16)
+    compare("nucleolus", 20)
 
 
 def shapley():
-    heading("Shapley value: players", "regretless", "coopgame-py", "Speed-up (target)")
-    compare("shapley", 20, 1)
+    heading("Shapley value: players", "regretless", "coopgame-py", "Speed-up")
+    compare("shapley", 20)
 
 
 MEMORY = """

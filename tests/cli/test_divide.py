@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from regretless._cli.divide.verify import verify
-
 HEIRS = "examples/heirlooms.csv"
 
 
@@ -65,10 +63,10 @@ def test_a_limit_is_no_success(cli):
 @pytest.mark.parametrize("name", ["answer.json", "answer.csv"])
 def test_answers_verify_until_they_are_changed(cli, tmp_path, name):
     cli("divide", HEIRS, "--output", answer := tmp_path / name)
-    assert verify(HEIRS, str(answer)) == 0
+    assert cli("verify", HEIRS, answer)[0] == 0
     swapped = answer.read_text().replace("Ana", "?").replace("Ben", "Ana").replace("?", "Ben")
     answer.write_text(swapped)
-    assert verify(HEIRS, str(answer)) == 1
+    assert cli("verify", HEIRS, answer)[0] == 1
 
 
 def test_the_report_keeps_names_as_text(cli, tmp_path):
@@ -76,3 +74,11 @@ def test_the_report_keeps_names_as_text(cli, tmp_path):
     assert cli("divide", path, "--report", page := tmp_path / "page.html")[0] == 0
     assert "&lt;script&gt;" in page.read_text()
     assert "<script>" not in page.read_text()
+
+
+def test_rankings_are_scored_as_the_answer_says(cli, tmp_path):
+    (ranks := tmp_path / "ranks.csv").write_text("person,a,b,c\nA,1,2,3\nB,3,2,1\n")
+    cli("divide", ranks, "--rankings", "--chores", "--output", answer := tmp_path / "answer.json")
+    code, out, _ = cli("verify", ranks, answer, "--rankings")
+    assert code == 0
+    assert "Judged as chores" in out

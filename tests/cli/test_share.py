@@ -59,7 +59,7 @@ def test_our_own_answers_pass(cli, tmp_path, rule, name):
         ),
         ("[9, 13, 20]", ["--rule", "core"], 0, "a stable split"),
         ("[9, 13, 20]", [], 1, "could do"),
-        ("Ann,9\nBob,33\n", [], 2, 'no share for "Cleo"'),
+        ("Ann,9\nBob,33\n", [], 1, 'no share for "Cleo"'),
     ],
 )
 def test_verify_reads_and_judges_answers(cli, tmp_path, answer, flags, code, words):
@@ -121,3 +121,15 @@ def test_a_doubtful_total_stops_until_it_is_settled(cli, tmp_path):
     assert "--keep-all" in cli("share", claims, "--estate", 200)[2]
     out = cli("share", claims, "--estate", 200, "--keep-all", "--json")[1]
     assert json.loads(out)["solution"]["shares"] == [50, 50, 50, 50]
+
+
+def test_the_total_of_a_runway_counts_every_user(cli, tmp_path):
+    cli("share", "examples/runway.csv", "--airport", "--report", page := tmp_path / "page.html")
+    assert "A cost of 5000, shared by 60 users of 3 types" in page.read_text()
+    assert "566.463" not in page.read_text()
+
+
+def test_a_page_lists_every_player(cli, tmp_path):
+    (claims := tmp_path / "claims.csv").write_text("".join(f"c{i}x,7\n" for i in range(200)))
+    cli("share", claims, "--estate", 100, "--report", page := tmp_path / "page.html")
+    assert all(f"<td>c{i}x</td>" in page.read_text() for i in range(200))

@@ -3,15 +3,15 @@
 import pytest
 
 from regretless import InputError, sharing
-from regretless._cli.share.structured import Structured
 from regretless._io.flags import Reading
+from regretless.sharing._splits.command import Structure
 
 
 @pytest.fixture
 def read(tmp_path):
     def game(text, **flags):
         (tmp_path / "game.csv").write_text(text)
-        return Structured(**flags).game(str(tmp_path / "game.csv"), Reading())
+        return Structure(**flags).game(str(tmp_path / "game.csv"), Reading())
 
     return game
 

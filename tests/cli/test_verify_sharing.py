@@ -57,4 +57,4 @@ def test_the_kind_of_problem_can_be_named(cli, tmp_path, naming):
 def test_an_unknown_kind_lists_the_known_ones(cli, naming):
     code, _, errors = cli("verify", "a.csv", "b.csv", *naming)
     assert code == 2
-    assert "solve, rank, share" in errors
+    assert "share, divide, locate" in errors

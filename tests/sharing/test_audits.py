@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from regretless import sharing
-from regretless.sharing._checkers.marginals import mean_marginals
+from regretless.sharing._splits.checker import mean_marginals
 
 
 @pytest.mark.parametrize("question", ["nucleolus", "prenucleolus", "least_core", "core"])

@@ -8,8 +8,8 @@ import pytest
 
 from regretless import InputError, sharing
 from regretless._core.run import Interrupted
-from regretless.sharing._checkers import noisy, noisy_simplex
 from regretless.sharing._checkers.excess import Level
+from regretless.sharing._expected import checker as noisy
 from regretless.sharing._expected.methods import joining_orders
 
 METHODS = "all_coalitions", "common_points", "common_points_printed"
@@ -165,13 +165,13 @@ def test_unequal_counts_by_hand():
 def test_the_checkers_are_shown_wrong_answers():
     means = np.array([(mask.bit_count() / 3) ** 2 for mask in range(1, 8)])
     options = {"low": 0, "high": 1, "known": True, "confidence": 0.95}
-    seen = noisy.Evidence(
+    seen = noisy.SampleMeans(
         players=3, masks=range(1, 8), counts=np.full(7, 10**6), means=means, **options
     )
     greedy, orders = np.array([1.0, 0, 0]), joining_orders(3, "rotations")
     assert 4 / 9 <= noisy.gain_from_leaving(seen, greedy) < 0.45
     assert 0.43 < noisy.sure_gain(seen, greedy) <= 4 / 9
-    assert noisy_simplex.gain_if_convex(seen, orders, greedy) >= 4 / 9
+    assert noisy.gain_if_convex(seen, orders, greedy) >= 4 / 9
     assert noisy.gain_from_leaving(seen, np.ones(3)) > 0
     assert noisy.emptiness(seen, Level((3, 5, 6))) is None
 

@@ -4,6 +4,7 @@ import json
 import math
 import random
 from fractions import Fraction
+from functools import partial
 from itertools import permutations, product
 from pathlib import Path
 
@@ -11,10 +12,10 @@ import numpy as np
 import pytest
 
 from regretless import InputError, sharing
-from regretless.sharing._checkers import bundles, maximin
-from regretless.sharing._goods import search
-from regretless.sharing._goods.audit import audit
-from regretless.sharing._goods.online import in_order
+from regretless.sharing._goods import checker
+from regretless.sharing._goods.methods import search
+from regretless.sharing._goods.methods.online import in_order
+from regretless.sharing._goods.model import Incumbent
 
 
 def outcomes(rows):
@@ -131,7 +132,8 @@ def test_online_guarantees_hold_in_every_order(people, chores, promise):
         shares = true_shares([list(map(int, row)) for row in rows], chores)
         for order in permutations(range(5)):
             moved = [[row[j] for j in order] for row in rows]
-            worst = ratio(search.loads_of(moved, in_order(moved, chores)), shares, chores)
+            in_order(found := Incumbent(sharing.Points(moved), chores, moved, ()))
+            worst = ratio(found.loads(), shares, chores)
             assert worst <= promise + 1e-12 if chores else worst >= promise
 
 
@@ -199,13 +201,14 @@ def test_bad_points_are_refused(rows):
 def test_checkers_reject_wrong_witnesses_and_grade_envy():
     for parts in ([[0], [1]], [[0, 1], [1, 2]], [[0, 1, 2]]):
         with pytest.raises(ValueError, match="every item once"):
-            maximin.witnessed([1, 2, 3], parts, 2)
-    assert bundles.envies([[1, 1, 1]] * 2, [[0, 1], [2]]) == [(1, 0, True)]
-    assert bundles.envies([[-1, -1, -1]] * 2, [[0, 1, 2], []]) == [(0, 1, False)]
+            checker.witnessed([1, 2, 3], parts, 2)
+    assert checker.envies([[1, 1, 1]] * 2, [[0, 1], [2]]) == [(1, 0, True)]
+    assert checker.envies([[-1, -1, -1]] * 2, [[0, 1, 2], []]) == [(0, 1, False)]
 
 
 def test_the_audit_finds_wrong_answers():
     rows = {"A": {"car": 7, "cat": 3}, "B": {"car": 4, "cat": 6}}
+    audit = partial(sharing.check, question="divide")
     assert audit(rows, sharing.divide(rows))
     assert audit(rows, {"car": "A", "cat": "B"}, rule="nash_welfare")
     swapped = audit(rows, [["cat"], ["car"]])

@@ -55,5 +55,5 @@ def test_an_audit_out_of_time_neither_passes_nor_objects(problem, question, term
 
 
 def test_a_term_of_another_question_is_named():
-    with pytest.raises(InputError, match=r"chores does not apply.*It takes rule, range"):
+    with pytest.raises(InputError, match=r"chores does not apply.*It takes tol, rule, range"):
         sharing.check(LINE, [0.15], question="locate", chores=True)

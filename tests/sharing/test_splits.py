@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 from regretless import InputError, sharing
 from regretless._core.clock import OutOfTime
 from regretless.sharing._checkers.excess import Level
-from regretless.sharing._checkers.kohlberg import distance_to_kohlberg
+from regretless.sharing._splits.checker import distance_to_kohlberg
 
 TALMUD = {"A": 0, "B": 0, "C": 0, "A+B": 0, "A+C": 0, "B+C": 100, "A+B+C": 200}
 

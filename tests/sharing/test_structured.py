@@ -9,7 +9,7 @@ import pytest
 
 from regretless import InputError, sharing
 from regretless.sharing import Airport, Bankruptcy, CoalitionGame, WeightedVoting
-from regretless.sharing._checkers.structured import certify_average, certify_nucleolus
+from regretless.sharing._splits.checker.structured import certify_average, certify_nucleolus
 
 RULES = sharing.shapley, sharing.banzhaf, sharing.nucleolus, sharing.prenucleolus
 
@@ -102,7 +102,7 @@ def test_one_large_voter_among_hundreds(quota):
     "game",
     [WeightedVoting([5, 2, 1, 1], quota=7), Bankruptcy([1, 2, 7], estate=5), Airport([3, 4, 9])],
 )
-def test_checkers_and_audits_see_wrong_answers(game):
+def test_checkers_and_audits_see_wrong_answers(game, tmp_path):
     moved = np.zeros(len(game.players))
     moved[:2] = -0.125, 0.125
     wrong = sharing.shapley(game).solution.shares + moved
@@ -111,8 +111,9 @@ def test_checkers_and_audits_see_wrong_answers(game):
     assert certify_nucleolus(game, wrong, list(map(Fraction, wrong))).bound is None
     for rule in sharing.shapley, sharing.nucleolus, sharing.least_core:
         right = rule(game).solution.shares
-        assert game._audit(right.round(3), rule.__name__, None, 0.0005)
-        audit = game._audit(right + moved, rule.__name__, None, 0.0005)
+        (rounded := tmp_path / "split.json").write_text(str(right.round(3).tolist()))
+        assert sharing.check(game, rounded, question=rule.__name__)
+        audit = sharing.check(game, right + moved, question=rule.__name__)
         assert not audit.passed
         assert audit.findings
 
@@ -154,3 +155,12 @@ def test_a_limit_is_no_success():
 def test_bad_input(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+def test_fees_are_per_user_in_the_total_and_in_audits():
+    game = Airport({"small": 120, "large": 200}, counts=[4, 2])
+    for rule in sharing.shapley, sharing.banzhaf:
+        assert rule(game).solution.total == pytest.approx(200)
+        assert sharing.check(game, rule(game))
+    assert sharing.check(game, [20, 60], question="core")
+    assert not sharing.check(game, [40, 20], question="core")  # The small would pay 160 for 120.

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from flint import fmpq
 
-from regretless.sharing._checkers import bundles, maximin
+from regretless.sharing._goods import checker as bundles
 from regretless.sharing._locations import checker as axioms
 from regretless.sharing._locations import checker as places
 from regretless.sharing._locations import methods as optima
@@ -37,7 +37,7 @@ def maximin_shares(rng):
     values = chores * rng.integers(rng.choice([2, 10, 10**17]), size=rng.integers(1, 7))
     owners = np.indices([people] * values.size).reshape(values.size, -1)
     best = np.min([values @ (owners == own) for own in range(people)], axis=0).max()
-    return Case(maximin.counting_bound(values.tolist(), people), int(best))
+    return Case(bundles.counting_bound(values.tolist(), people), int(best))
 
 
 def divisions(rng):

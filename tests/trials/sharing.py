@@ -7,7 +7,9 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from regretless import sharing
-from regretless.sharing._checkers import intervals, noisy, noisy_simplex, splits, structured
+from regretless.sharing._expected import checker as noisy
+from regretless.sharing._splits import checker as splits
+from regretless.sharing._splits.checker import intervals, structured
 
 from . import Case
 from ._awkward import amounts, numbers
@@ -181,11 +183,11 @@ def noisy_cores(rng):
     counts[:] = counts[0] if rng.random() < 0.7 else counts
     means = high * np.append(rng.binomial(counts, chances)[:-1] / counts[:-1], chances[-1])
     terms = {"low": 0.0, "high": high, "known": True, "confidence": confidence}
-    evidence = noisy.Evidence(players=3, masks=range(1, 8), counts=counts, means=means, **terms)
+    evidence = noisy.SampleMeans(players=3, masks=range(1, 8), counts=counts, means=means, **terms)
     orders = np.array([[0, 1, 2], [1, 2, 0], [2, 0, 1]])
-    shares = shaker(rng)(noisy_simplex.vertices(evidence, orders).mean(axis=0))
+    shares = shaker(rng)(noisy.vertices(evidence, orders).mean(axis=0))
     if convex:
-        bound = noisy_simplex.gain_if_convex(evidence, orders, shares)
+        bound = noisy.gain_if_convex(evidence, orders, shares)
     else:
         bound = noisy.gain_from_leaving(evidence, shares)
     excess = rationals(high * chances) - inside[1:].astype(object) @ rationals(shares)

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 # OLD PATH: a command leaves this list when it enters the index.
 OLD_COMMANDS = {
     "analyze": "Compare the arms of a test run elsewhere, or try another policy on its log.",
-    "share": "Split a cost or a gain so that no group has reason to object.",
-    "divide": "Divide goods or chores fairly, from the points that each person gives them.",
     "plan": "Find the best action in each state of a process, and bound what it can lose.",
     "pick": "Choose among a language model's answers.",
     "bid": "Replay budgeted bidders on past second-price auctions, beside the best in hindsight.",

@@ -12,8 +12,6 @@ from regretless._core.errors import InputError
 _HEAD_BYTES = 2048
 VERIFIERS = {
     "solve": None,
-    "share": "share.verify",
-    "divide": "divide.verify",
     "plan": "plan.verify",
     "pick": "pick.verify",
     "bid": "bid",
@@ -31,12 +29,6 @@ class _Route:
     """A pattern for the start of any file on the command line."""
 
 
-def _rules(names: str) -> tuple[str, ...]:
-    return tuple(f"--rule={name}" for name in names.split())
-
-
-_ITEM, _PERSON = "(item|good|chore|task|object)s?", "(person|name|agent|player|heir|owner|who)"
-
 _ROUTES = (
     _Route(
         "plan.verify",
@@ -44,26 +36,8 @@ _ROUTES = (
         r'"question":\s*"optimal_policy"|[,;\t]\W*next[ _-]?state\b',
     ),
     _Route("bid", ("--budget", "--episode", "--max-bid"), r'"question":\s*"replay_bids"'),
-    _Route("share.verify", ("--noisy",), r'"shares"\s*:\s*\['),
     _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
     _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
-    _Route(
-        "divide.verify",
-        ("--chores", "--rankings", "--transpose", *_rules("maximin online")),
-        r'"question":\s*"divide"|"bundles"\s*:|^.{0,4}(item\W+person|person\W+item)\b'
-        rf"|^.{{0,4}}({_ITEM}\W+{_PERSON}|{_PERSON}\W+{_ITEM})\W*([\r\n]|[,;\t]\W*points)",
-    ),
-    _Route("divide.verify", _rules("nash_welfare"), r"(?!)"),  # With --range, it is a location.
-    _Route(
-        "share.verify",
-        ("--cost", "--missing", "--max-players", "--quota", "--estate", "--airport"),
-        r'(^|[\n\r\xbf\xfe,;\t])\W?coalitions?\W*[,;\t]|"shares"\s*:|player\W*[,;\t]\W*(share|pay)',
-    ),
-    _Route(
-        "share.verify",
-        _rules("nucleolus prenucleolus least-core shapley banzhaf core"),
-        r"^.{0,4}(group|members|players|subset)\W+(value|gain|cost|worth)\W*[\r\n]",
-    ),
 )
 
 

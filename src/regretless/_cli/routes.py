@@ -38,7 +38,8 @@ def audited(words: Sequence[str]) -> "tuple[Entry | None, list[str], dict[str, A
     entries = [e for e in INDEX if e.signs and command in (None, e.command.split()[0])]
     if not entries:
         known = ", ".join(dict.fromkeys(e.command.split()[0] for e in INDEX if e.signs))
-        return None, list(words), {}  # OLD PATH: raise the error below instead.
+        if command in ("plan", "bid"):  # OLD PATH
+            return None, list(words), {}
         raise InputError(f'--for must be one of {known}, not "{command}".')
     if (concept := take("--concept", rest)[0]) is not None:
         entries = _with_concept([e for e in entries if words_of(e)[1]], concept)

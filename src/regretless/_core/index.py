@@ -67,6 +67,20 @@ INDEX = (
     # Planning
 
     # Sharing
+    Entry("sharing._splits", "nucleolus prenucleolus least_core shapley banzhaf core", "share",
+          "Split a cost or a gain so that no group has reason to object.",
+          "question=expected_core --noisy --reward-range --cost --missing --max-players --quota "
+          "--estate --airport --rule=nucleolus --rule=prenucleolus --rule=least_core "
+          "--rule=shapley --rule=banzhaf --rule=core coalition coalitions members subset shares "
+          "player+share player+pays player+payment group+value group+gain group+cost group+worth "
+          "players+value players+gain players+cost players+worth"),
+    Entry("sharing._expected", "expected_core"),
+    Entry("sharing._goods", "divide maximin_shares", "divide",
+          "Divide goods or chores fairly, from the points that each person gives them.",
+          "--chores --rankings --transpose --rule=maximin --rule=online --rule=nash_welfare "
+          "bundles item items good goods chore chores object task+person task+name task+owner "
+          "task+who task+agent"),
+    Entry("sharing._online", "online_divider"),
     Entry("sharing._locations", "locate", "locate",
           "Place a facility fairly, and say how far that is from the best place.",
           "--range --fairness --capacities --distance --rule=median --rule=inner_point "

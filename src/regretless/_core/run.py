@@ -143,10 +143,12 @@ class Run:
         *,
         start: Callable[[], C],
         rng: Seed = 0,
+        share: float = 1.0,
     ) -> Verdict[S]:
         """Try each method in turn until the checker passes a proposal, and return the best.
 
         `start` makes a proposal that costs no search, so that a limit always has an answer.
+        A `share` of the time below 1 leaves the rest for judging that.
         """
         generator, best = seeded(rng), list[tuple[Verdict[S], str]]()
 
@@ -162,7 +164,7 @@ class Run:
                 checkpoint()
                 yield from method.run(task, generator)
 
-        with self.spending():
+        with self.spending(share):
             for proposal in proposals():
                 offer(verdict := judge(proposal))
                 if verdict.passed or verdict.final:

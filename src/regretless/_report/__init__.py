@@ -61,7 +61,7 @@ def notebook(view: View) -> str:
     for part in (*about, *view.notes, *view.body, *view.alarms, view.promise):
         if isinstance(part, Table):
             parts += ["<table>", *_rows(part), "</table>"]
-        elif part and part.rstrip(".") != view.headline:
+        elif part and part.rstrip(".") != view.headline and part != f"{view.about}.":
             parts.append(f"<p>{_text(part)}</p>")
     return "".join(parts)
 

@@ -33,9 +33,8 @@ def page(view: View) -> str:
     """Return the document. A reader who stops after the promise has the answer and its worth."""
     tone = "good" if view.status in _GOOD else "bad" if view.status in _BAD else "warning"
     badge = _BADGES.get(view.status, view.status.capitalize())
-    said = [
-        part for part in view.body if isinstance(part, str) and part.rstrip(".") != view.headline
-    ]
+    above = view.headline, view.about
+    said = [part for part in view.body if isinstance(part, str) and part.rstrip(".") not in above]
     said = list(filter(None, said))
     sections = list(view.charts())
     if len(said) > _MOST_SENTENCES:

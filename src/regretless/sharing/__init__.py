@@ -2,20 +2,15 @@
 
 from regretless.sharing._check import check
 from regretless.sharing._coalitions.game import CoalitionGame, read
+from regretless.sharing._coalitions.split import Complaint, Split, WeightedGroup
 from regretless.sharing._expected import expected_core
-from regretless.sharing._goods import (
-    Division,
-    MaximinShares,
-    OnlineDivider,
-    Points,
-    divide,
-    maximin_shares,
-    read_points,
-)
+from regretless.sharing._goods import divide, maximin_shares
+from regretless.sharing._goods.model import Division, MaximinShares, Points
+from regretless.sharing._goods.tables import read_points
 from regretless.sharing._locations import Placement, audit_mechanism, locate
-from regretless.sharing._questions import banzhaf, least_core, nucleolus, prenucleolus, shapley
-from regretless.sharing._split import Complaint, Split, WeightedGroup
-from regretless.sharing._structured import Airport, Bankruptcy, WeightedVoting
+from regretless.sharing._online import OnlineDivider
+from regretless.sharing._splits import banzhaf, least_core, nucleolus, prenucleolus, shapley
+from regretless.sharing._splits.model import Airport, Bankruptcy, WeightedVoting
 
 __all__ = [
     "Airport",

@@ -1,1 +1,1 @@
-"""Judges of splits, allocations and locations. They import no method."""
+"""What the checkers of splits and of noisy samples share. It imports no method."""

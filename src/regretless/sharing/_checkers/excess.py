@@ -12,6 +12,8 @@ from regretless.sharing._coalitions.masks import membership, null_space, player_
 
 INDIFFERENT = 1e-12
 """A gain below this share of the amounts involved counts as none: it is the data's rounding."""
+RELATIVE_TOLERANCE = 1e-9
+"""By default, a bound below this share of the amounts involved is good enough."""
 
 
 class Level(NamedTuple):

@@ -1,9 +1,10 @@
-"""A cooperative game."""
+"""A cooperative game, and the calls of its function."""
 
 import math
 import os
+import time
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from numbers import Integral
@@ -12,29 +13,36 @@ from typing import Any, cast
 import numpy as np
 
 from regretless._core.errors import InputError, whole
+from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted, quoted
 from regretless._io.options import MAX_CELLS, require_choice
-from regretless._io.source import PathName
 from regretless._numerics.arrays import Floats, frozen
-from regretless.sharing._coalitions.calls import Calls
+from regretless._numerics.parallel import ordered_map
 from regretless.sharing._coalitions.masks import members, player_count
 from regretless.sharing._coalitions.rows import (
+    LARGEST,
     MAX_PLAYERS,
     MOST_PLAYERS,
     Rows,
     keyed_groups,
     match_players,
+    read_rows,
     require_size,
     split_members,
 )
-from regretless.sharing._coalitions.tables import LARGEST, read_rows
 
 Players = int | Iterable[Any]
 """Names, or a count n for the players 0 to n - 1."""
 ValueFunction = Callable[[frozenset[Any]], float]
+Evaluator = Callable[[list[int]], list[float]]
+
+_JOB_SECONDS = 0.2
+"""A cluster spends milliseconds on a task, and a limit cannot stop one that has started."""
+_LEAST_JOBS = 4
+_MOST_PER_JOB = 4096
 
 
-class CoalitionGame:
+class CoalitionGame(Shown):
     """What each group of players could gain, or would pay, on its own.
 
     Parameters
@@ -115,6 +123,18 @@ class CoalitionGame:
         kind = "costs" if self._cost else "gains"
         return f"<CoalitionGame: {kind} of {counted(len(self._names), 'player')}>"
 
+    def _view(self) -> View:
+        kind, gains = "cost" if self._cost else "gain", self._gains
+        about = f"The {kind}s of the groups of {counted(len(self._names), 'player')}"
+        if gains is None:
+            return View(about=f"{about}, given by a function", notes=self._notes)
+        rows = (
+            [" + ".join(members(mask, self._names)), f"{self._sign * gains[mask] + 0:.15g}"]
+            for mask in range(1, gains.size)
+        )
+        table = Table(["Group", kind.capitalize()], rows, title="Values", total=gains.size - 1)
+        return View(about=about, body=[table], notes=self._notes)
+
     @property
     def _sign(self) -> float:
         """Methods work on gains. A cost is a gain times this, and likewise a payment."""
@@ -188,7 +208,7 @@ class CoalitionGame:
 
 
 def read(
-    path: PathName,
+    path: Any,
     *,
     cost: bool = False,
     missing: str | None = None,
@@ -197,7 +217,7 @@ def read(
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
 ) -> CoalitionGame:
-    """Read a table of `coalition,value`, with members joined by `+`, from CSV, Excel or Parquet.
+    """Read a table of `coalition,value`, with members joined by `+`, from a file or a DataFrame.
 
     A column named "cost" means the same as `cost=True`. The options are those of `CoalitionGame`
     and of the table reader.
@@ -257,3 +277,48 @@ def _bad_value(group: Iterable[Any], value: object) -> InputError:
         f"The value of {quoted('+'.join(map(str, group)))} is {value!r:.40}. "
         f"It must be a finite number up to {LARGEST:g}."
     )
+
+
+class Calls:
+    """Sizes each job by the time that calls have taken so far. No value depends on the sizes.
+
+    A gain is what a coalition has beyond the `baseline` that `of_nobody` gives on first use.
+    """
+
+    def __init__(self, evaluate: Evaluator, of_nobody: Callable[[], float]) -> None:
+        self._evaluate, self._count, self._seconds = evaluate, 0, 0.0
+        self._of_nobody = of_nobody
+        self.baseline: float | None = None
+
+    def _net(self, values: list[float]) -> list[float]:
+        if self.baseline is None:
+            self.baseline = self._of_nobody()
+        return [value - self.baseline for value in values]
+
+    def gain(self, mask: int) -> float:
+        """Return one coalition's gain."""
+        return self._net(self._evaluate([mask]))[0]
+
+    def gains(self, masks: Sequence[int], executor: Executor | None) -> Iterator[list[float]]:
+        """Yield the coalitions' gains in order, some at a time."""
+        if executor is None:
+            singly = ordered_map(self._evaluate, ([int(mask)] for mask in masks), None)
+            yield from map(self._net, singly)
+            return
+        for gains, seconds in ordered_map(
+            partial(_timed, self._evaluate), self._jobs(masks), executor
+        ):
+            self._count, self._seconds = self._count + len(gains), self._seconds + seconds
+            yield self._net(gains)
+
+    def _jobs(self, masks: Sequence[int]) -> Iterator[list[int]]:
+        first, most = 0, min(-(-len(masks) // _LEAST_JOBS), _MOST_PER_JOB)
+        while first < len(masks):
+            size = min(max(int(_JOB_SECONDS * self._count / (self._seconds or 1e-9)), 1), most)
+            yield list(map(int, masks[first : first + size]))
+            first += size
+
+
+def _timed(evaluate: Evaluator, masks: list[int]) -> tuple[list[float], float]:
+    started = time.perf_counter()
+    return evaluate(masks), time.perf_counter() - started

@@ -4,16 +4,18 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from regretless._core.question import Method, Proposer
 from regretless._numerics.arrays import Floats, Indices
-from regretless.sharing._checkers import noisy, noisy_simplex
 from regretless.sharing._checkers.excess import Level
-from regretless.sharing._checkers.noisy import Evidence
-from regretless.sharing._expected.sources import Sampler
-from regretless.sharing._rules.levels import settle_levels
+from regretless.sharing._expected import checker
+from regretless.sharing._expected.checker import SampleMeans
+from regretless.sharing._expected.model import Sampler
+from regretless.sharing._splits.methods.levels import settle_levels
 
 _GROWTH = 1.2
 
@@ -22,7 +24,7 @@ _GROWTH = 1.2
 class Task:
     """The evidence, which a `sampler` adds to. Without `orders` it covers all coalitions."""
 
-    evidence: Evidence
+    evidence: SampleMeans
     orders: Indices | None
     sampler: Sampler | None
     max_samples: int
@@ -49,25 +51,25 @@ def joining_orders(players: int, kind: str) -> Indices:
 
 def coalitions(players: int, orders: Indices | None) -> Sequence[int]:
     """Return the masks to sample, in rising order. A prefix that orders share is sampled once."""
-    return range(1, 1 << players) if orders is None else sorted(set(noisy_simplex.prefixes(orders)))
+    return range(1, 1 << players) if orders is None else sorted(set(checker.prefixes(orders)))
 
 
 def best_guess(task: Task) -> Proposal:
     """Return the centre of the estimated vertices, or the prenucleolus of the hardest game."""
     evidence = task.evidence
     if task.orders is not None:
-        return Proposal(noisy_simplex.vertices(evidence, task.orders).mean(axis=0))
-    *_, (shares, _) = settle_levels(noisy.hardest_game(evidence), floors=False)
-    if (evidence.limits()[0] <= noisy.received(evidence, shares)).all():
+        return Proposal(checker.vertices(evidence, task.orders).mean(axis=0))
+    *_, (shares, _) = settle_levels(checker.hardest_game(evidence), floors=False)
+    if (evidence.limits()[0] <= checker.received(evidence, shares)).all():
         return Proposal(shares)
-    return Proposal(shares, next(settle_levels(noisy.easiest_game(evidence), floors=False))[1])
+    return Proposal(shares, next(settle_levels(checker.easiest_game(evidence), floors=False))[1])
 
 
-def bound(task: Task, evidence: Evidence, shares: Floats) -> float:
+def bound(task: Task, evidence: SampleMeans, shares: Floats) -> float:
     """Ask the checker that suits the coalitions sampled."""
     if task.orders is None:
-        return noisy.gain_from_leaving(evidence, shares)
-    return noisy_simplex.gain_if_convex(evidence, task.orders, shares)
+        return checker.gain_from_leaving(evidence, shares)
+    return checker.gain_if_convex(evidence, task.orders, shares)
 
 
 def until_certified(task: Task, rng: np.random.Generator) -> Iterator[Proposal]:
@@ -78,10 +80,10 @@ def until_certified(task: Task, rng: np.random.Generator) -> Iterator[Proposal]:
 def until_printed_rule(task: Task, rng: np.random.Generator) -> Iterator[Proposal]:
     """Stop when each vertex's box clears the opposite face by n margins (Tran et al. 2024)."""
 
-    def holds(seen: Evidence, shares: Floats) -> bool:
+    def holds(seen: SampleMeans, shares: Floats) -> bool:
         assert task.orders is not None
         n, epoch = seen.players, int(seen.counts[: seen.sampled].min())
-        normals = noisy_simplex.gradients(noisy_simplex.vertices(seen, task.orders))
+        normals = checker.gradients(checker.vertices(seen, task.orders))
         if normals is None or not epoch:
             return False
         logs = math.log(n * epoch / (1 - seen.confidence))
@@ -93,7 +95,7 @@ def until_printed_rule(task: Task, rng: np.random.Generator) -> Iterator[Proposa
     return _epochs(task, holds)
 
 
-def _epochs(task: Task, stops: Callable[[Evidence, Floats], bool]) -> Iterator[Proposal]:
+def _epochs(task: Task, stops: Callable[[SampleMeans, Floats], bool]) -> Iterator[Proposal]:
     """Sample in growing batches, but never past the epoch at which these means would suffice."""
     evidence, epoch = task.evidence, 0
     last = task.max_samples // evidence.sampled
@@ -107,3 +109,18 @@ def _epochs(task: Task, stops: Callable[[Evidence, Floats], bool]) -> Iterator[P
         if stops(evidence.after(epoch), shares):
             epoch = ahead[bisect_left(ahead, True, key=lambda k: stops(evidence.after(k), shares))]
         task.sampler.fill(evidence, epoch)
+
+
+_row = partial(Method, question="expected_core", certifies="any group's expected gain from leaving")
+_common_points = partial(_row, accepts="samples of a convex game", source="Tran et al. 2024")
+
+METHODS: tuple[Proposer[Task, Proposal], ...] = (
+    _row(
+        name="all_coalitions",
+        run=until_certified,
+        accepts="samples of every coalition",
+        source="Hoeffding 1963",
+    ),
+    _common_points(name="common_points", run=until_certified),
+    _common_points(name="common_points_printed", run=until_printed_rule, follows="text"),
+)

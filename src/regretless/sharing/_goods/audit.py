@@ -1,53 +1,57 @@
 """Judge anyone's allocation."""
 
-import json
 import math
-import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
-from regretless._core.errors import InputError, non_negative
+from regretless._core.clock import seconds_left
+from regretless._core.errors import InputError
+from regretless._core.question import spelled
+from regretless._core.run import Run
+from regretless._io.answers import OUT_OF_TIME, Answer
 from regretless._io.labels import Names, counted, listed, quoted
 from regretless._io.options import require_choice
-from regretless._io.reading import read_table, table_of
-from regretless._io.source import open_source
-from regretless.sharing._goods.answers import Division
-from regretless.sharing._goods.judging import MEASURES
-from regretless.sharing._goods.points import Points
-from regretless.sharing._goods.question import SOLVER_TOL, Work, solved
+from regretless._io.reading import table_of
+from regretless.sharing._goods.checker import MEASURES, Judge
+from regretless.sharing._goods.model import Division, Points
+from regretless.sharing._goods.solving import SOLVER_TOL, allocate
 from regretless.sharing._goods.tables import ITEM, PERSON, as_points, is_table
-from regretless.sharing._limits import OUT_OF_TIME
+from regretless.sharing._goods.view import MEANINGS
 
 _SHAPES = "An allocation is a bundle of items per person, or a table with columns item and person."
 
 
-def audit(
+def check(
     problem: Any,
-    answer: Any,
+    answer: Answer,
     *,
+    question: str,
+    tol: float | None,
     chores: bool | None = None,
     rule: str | None = None,
-    tol: float | None = None,
-    time_limit: float | None = None,
 ) -> Audit:
     """Check that every item is given once, and that no allocation is better by the rule.
 
     `answer` is a result or its JSON, a list or mapping of bundles, or an `item,person` table.
     """
-    points, tol = as_points(problem), non_negative("tol", tol)
-    answer = loaded(answer)
+    if question != "divide":
+        raise InputError("Maximin shares are audited as part of a division. Use `divide`.")
+    points = as_points(problem)
+    require_choice("rule", rule and spelled(rule), list(MEASURES))
     chores, rule = terms_of(answer, chores, rule)
-    owners, faults = _owners(points, _pairs(points, answer))
+    with answer.reading():
+        require_choice("rule", rule, list(MEASURES))
+        stated = answer.table() if answer.is_table else answer.data
+        owners, faults = _owners(points, _pairs(points, stated))
     if faults:
-        return Audit(Certificate(MEASURES.get(rule, rule), None, "none"), False, tuple(faults))
-    work = Work(points, chores)
-    result, draft = solved(work, rule, time_limit)
-    given, certificate = work.judge().division(rule, owners, draft)
-    faults = list(_misstated(answer, given))
+        return Audit(Certificate(MEASURES[rule], None, "none"), False, tuple(faults))
+    result, found = allocate(Run("divide", time_limit=seconds_left()), points, chores, rule)
+    given, certificate = Judge(found).division(rule, owners)
+    faults = list(_misstated(stated, given))
     findings = [*faults, *_remarks(given)]
     bound = certificate.bound
-    close = bound is not None and bound <= (SOLVER_TOL * draft.by_solver if tol is None else tol)
+    close = bound is not None and bound <= (SOLVER_TOL * found.by_solver if tol is None else tol)
     if not close:
         objection = _objection(given, result.solution, bound)
         if objection is None and result.status == "limit" and not faults:
@@ -55,30 +59,14 @@ def audit(
         else:
             gap = f"a gap of {format_bound(bound or 0.0)} was not ruled out"
             findings.insert(0, Finding(objection or f"No better allocation was found, but {gap}."))
-    return Audit(certificate, close and not faults, tuple(findings))
+    return Audit(certificate, close and not faults, tuple(findings), _meaning=MEANINGS[rule])
 
 
-def terms_of(answer: Any, chores: bool | None, rule: str | None) -> tuple[bool, str]:
+def terms_of(answer: Answer, chores: bool | None, rule: str | None) -> tuple[bool, str]:
     """Where the caller is silent, judge an answer by the terms that it names."""
-    stated = answer if isinstance(answer, Mapping) and "bundles" in answer else {}
-    rule = str(rule or stated.get("rule", "maximin"))
-    require_choice("rule", rule, ("maximin", "nash_welfare", "online"))
-    return stated.get("chores") is True if chores is None else chores, rule
-
-
-def loaded(answer: Any) -> Any:
-    """Open a file, and unwrap a result down to its solution."""
-    if isinstance(answer, str | os.PathLike):
-        source = open_source(answer)
-        if not source.opening.lstrip().startswith(("{", "[")):
-            return read_table(source)
-        try:
-            answer = json.loads(source.text())
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{source.name}: this JSON is damaged ({error}).") from None
-    if not is_table(answer) and hasattr(answer, "to_dict"):
-        answer = answer.to_dict()
-    return answer.get("solution", answer) if isinstance(answer, Mapping) else answer
+    stated = answer.data if isinstance(answer.data, Mapping) and "bundles" in answer.data else {}
+    rule = spelled(rule or stated.get("rule", "maximin"))
+    return stated.get("chores") is True if chores is None else bool(chores), rule
 
 
 def _pairs(points: Points, answer: Any) -> list[tuple[Any, Any]]:

@@ -1,4 +1,4 @@
-"""Points and rankings from files, DataFrames and plain Python."""
+"""Points and rankings from files, PrefLib's orders, DataFrames and plain Python."""
 
 import os
 import re
@@ -13,16 +13,15 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._io.labels import Names, is_id, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
-from regretless._io.options import flag
-from regretless._io.reading import read_table, table_of, titles
+from regretless._io.options import flag, require_cells
+from regretless._io.reading import PREFLIB, read_table, table_of, titles
 from regretless._io.records import is_json, json_document
 from regretless._io.source import Source, open_source, unzipped
 from regretless._io.spelling import approximate, fitting_marks, is_placeholder, looks_numeric
 from regretless._io.summaries import may_be_summary
 from regretless._io.table import Table
 from regretless._io.totals import without_totals
-from regretless.sharing._goods.points import LARGEST, SMALLEST, Points, exact_points, names_of
-from regretless.sharing._goods.preflib import holds_orders, read_orders
+from regretless.sharing._goods.model import LARGEST, SMALLEST, Points, exact_points, names_of
 
 PERSON = ("person", "people", "name", "agent", "player", "heir", "owner", "who")
 ITEM = ("item", "items", "good", "goods", "chore", "chores", "task", "object")
@@ -32,6 +31,10 @@ _SERIAL = 5
 """So many people's points do not count up by chance."""
 _SAMPLE = 20
 MAX_POINTS = 1_000_000
+_NAME = re.compile(r"# *ALTERNATIVE NAME (\d+) *:(.*)")
+_TYPE = re.compile(r"# *DATA TYPE *: *(\w+)")
+_PLACE = r"(?:\d{1,9}|\{\d{1,9}(?:,\d{1,9})*\})"
+_ORDER = re.compile(rf"(\d{{1,9}}):({_PLACE}(?:,{_PLACE})*)")
 
 
 def as_points(given: Any) -> Points:
@@ -77,7 +80,7 @@ def read_points(
     if isinstance(path, str | os.PathLike):
         source = unzipped(open_source(path, max_cells))
         if holds_orders(source):
-            return _scored(read_orders(source), chores)
+            return scored(read_orders(source), chores)
         if (mapping := _mapping_in(source)) is not None:
             try:
                 points = read_points(mapping, rankings=rankings and not transpose, chores=chores)
@@ -88,14 +91,10 @@ def read_points(
             points = Points(
                 zip(*points.values, strict=True), people=points.items, items=points.people
             )
-            return _scored(points, chores) if rankings else points
+            return scored(points, chores) if rankings else points
         path = read_table(source, sheet=sheet)
     if not is_table(path):
-        ordered = rankings and isinstance(path, Mapping)
-        if ordered and all(isinstance(item, str) for row in path.values() for item in row):
-            ordered = not any(isinstance(row, Mapping) for row in path.values())
-        else:
-            ordered = False
+        ordered = rankings and isinstance(path, Mapping) and all(map(_is_order, path.values()))
         points = _from_orders(path) if ordered else Points(path)
     else:
         if type(getattr(path, "index", None)).__name__ in ("Index", "CategoricalIndex") and (
@@ -104,7 +103,11 @@ def read_points(
             path = path.reset_index()  # pandas keeps the rows' names apart from the columns.
         table = table_of(path, sheet, max_cells)
         points = _from_table(table, rankings, transpose, keep_all, decimal)
-    return _scored(points, chores) if rankings else points
+    return scored(points, chores) if rankings else points
+
+
+def _is_order(row: Any) -> bool:
+    return not isinstance(row, Mapping) and all(isinstance(item, str) for item in row)
 
 
 def _mapping_in(source: Source) -> Any:
@@ -284,7 +287,8 @@ def _from_orders(orders: Mapping[Any, Any]) -> Points:
     return Points(rows, people=orders, items=items)
 
 
-def _scored(ranks: Points, chores: bool) -> Points:
+def scored(ranks: Points, chores: bool) -> Points:
+    """Turn ranks into points, in equal steps."""
     count, rows = len(ranks.items), []
     for person, row in zip(ranks.people, ranks.values, strict=True):
         for item, rank in zip(ranks.items, row, strict=True):
@@ -303,4 +307,40 @@ def _scored(ranks: Points, chores: bool) -> Points:
         f"Rankings were scored in equal steps (Borda), from {best} for the first choice to {worst} "
         "for the last; ties share the mean. The guarantee is about these points."
     )
-    return Points(rows, people=ranks.people, items=ranks.items)._noting(*ranks._notes, note)
+    return Points(rows, people=ranks.people, items=ranks.items)._noting(
+        *ranks._notes, note, ranks=ranks
+    )
+
+
+def holds_orders(source: Source) -> bool:
+    """Whether this is a PrefLib file in which every voter ranks every item."""
+    stated = _TYPE.search(source.opening)
+    kind = stated[1] if stated and re.match(PREFLIB, source.opening) else source.suffix[1:]
+    return kind in ("soc", "toc")
+
+
+def read_orders(source: Source) -> Points:
+    """Return each voter's rank for each item. A line "3: 2,{1,4}" stands for three voters."""
+    names: dict[int, str] = {}
+    items: list[int] = []
+    rows: list[list[int]] = []
+    for number, line in enumerate(map(str.strip, source.lines()), start=1):
+        where = f"{source.name}, line {number}"
+        if named := _NAME.fullmatch(line):
+            names[int(named[1][:9])] = named[2].strip()
+        if not line or line.startswith("#"):
+            continue
+        if not (order := _ORDER.fullmatch("".join(line.split()))):
+            raise InputError(f'{where}: found {quoted(line)}. A PrefLib order is like "3: 2,1,4".')
+        places = enumerate(re.findall(_PLACE, order[2]), start=1)
+        ranked = sorted((int(x), rank) for rank, tied in places for x in re.findall(r"\d+", tied))
+        items = items or sorted({*names, *dict(ranked)})
+        if [item for item, _ in ranked] != items:
+            raise InputError(f"{where}: a PrefLib order must rank each of {len(items)} items once.")
+        require_cells(where, (len(rows) + int(order[1])) * len(items), source.max_cells)
+        rows += [[rank for _, rank in ranked]] * int(order[1])
+    if not rows:
+        raise InputError(f"{source.name}: this PrefLib file holds no orders. Add them.")
+    people = [f"voter {place}" for place in range(1, len(rows) + 1)]
+    points = Points(rows, people=people, items=[names.get(item) or item for item in items])
+    return points._noting("Read PrefLib orders. Voters are numbered as they are listed.")

@@ -9,9 +9,7 @@ from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Verdict
 from regretless._io.options import MAX_CELLS
 from regretless._numerics.arrays import Floats, frozen
-from regretless.sharing._locations.checker import (
-    AXIOMS,
-)
+from regretless.sharing._locations.checker import AXIOMS
 from regretless.sharing._locations.judging import (
     check,
     judge,

@@ -28,7 +28,7 @@ from regretless.sharing._locations.checker import (
     remoteness,
 )
 from regretless.sharing._locations.methods import RULES
-from regretless.sharing._locations.model import Outcome, Rule, Setting, site_text
+from regretless.sharing._locations.model import Mechanism, Outcome, Setting, site_text
 from regretless.sharing._locations.people import LARGEST, Globe, People, is_number, read_people
 
 _RANGE = "--range LO HI (range=(LO, HI) in Python)"
@@ -74,7 +74,7 @@ def setting_of(
     return Setting(people, row, checked_range(people, ends), objective, metric, fairness)
 
 
-def rule_named(name: object) -> Rule:
+def rule_named(name: object) -> Mechanism:
     """Find a rule, spelled with hyphens or underscores."""
     require_choice("rule", spelled(name), list(RULES))
     return RULES[spelled(name)]
@@ -100,7 +100,7 @@ def checked_range(people: People, ends: Any) -> tuple[Any, Any] | None:
     return first, second
 
 
-def _require_capacities(rule: Rule, count: int, capacities: Sequence[int] | None) -> None:
+def _require_capacities(rule: Mechanism, count: int, capacities: Sequence[int] | None) -> None:
     if rule.name != "inner_point":
         if capacities is not None:
             raise InputError(f'{flag("capacities")} applies only to the rule "inner_point".')

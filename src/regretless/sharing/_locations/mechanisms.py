@@ -1,8 +1,6 @@
 """Search any mechanism for a profitable lie or a broken axiom."""
 
 import itertools
-import math
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
+from regretless._core.clock import time_left, within
 from regretless._core.errors import InputError, non_negative, whole
 from regretless._core.run import Seed, seeded
 from regretless._io.labels import counted, quoted
@@ -42,7 +41,6 @@ class _Search:
     distance: str | Globe
     unwanted: bool
     rng: np.random.Generator
-    deadline: float
     tried: int = 0
 
     def findings(self, people: People, tries: int) -> Iterator[tuple[str, Finding]]:
@@ -84,7 +82,7 @@ class _Search:
     ) -> Iterator[tuple[str, Finding]]:
         best, found = tol, None
         for who, lie in itertools.islice(self._lies(people), tries):
-            if time.perf_counter() >= self.deadline:
+            if not time_left():
                 break
             self.tried += 1
             outcome = self.run(_moved(people, who, lie, exactly=self.unwanted))
@@ -215,7 +213,6 @@ def audit_mechanism(
     """
     require_choice("distance", str(distance), ("euclidean", "manhattan"))
     limit = non_negative("time_limit", time_limit)
-    deadline = math.inf if limit is None else time.perf_counter() + limit
     if not callable(mechanism):
         if unwanted and not rule_named(mechanism).unwanted:
             raise InputError(f'The rule "{mechanism}" places a facility that people want near.')
@@ -227,18 +224,22 @@ def audit_mechanism(
         if callable(mechanism):
             return _outcome(mechanism, people)
         setting = setting_of(people, mechanism, ends, None, distance, fairness)
-        return setting.rule.run(setting)
+        with within(None):  # A search cut short would move the site, and pass for a gain.
+            return setting.rule.run(setting)
 
     span = None if ends is None else (float(ends[0]), float(ends[1]))
-    search = _Search(run, span, towns[0].metric(distance), unwanted, seeded(rng), deadline)
+    search = _Search(run, span, towns[0].metric(distance), unwanted, seeded(rng))
     slow = mechanism in ("gini", "nash_welfare") or (unwanted and not callable(mechanism))
     usual = min(_MOST_TRIES, max(4, _EFFORT // (10 if slow else 1) // len(towns[0].names)))
     most = usual if max_tries is None else whole("max_tries", max_tries, 1)
     found: dict[str, Finding] = {}
-    for people in itertools.takewhile(lambda _: time.perf_counter() < deadline, towns):
-        for kind, finding in search.findings(people, most):
-            where = f" The people are at {site_text(people.points[:, 0])}." * (positions is None)
-            found.setdefault(kind, replace(finding, message=finding.message + where))
+    with within(limit):
+        for people in itertools.takewhile(lambda _: time_left(), towns):
+            where = (
+                f" The people are at {site_text(people.points[:, 0])}." if positions is None else ""
+            )
+            for kind, finding in search.findings(people, most):
+                found.setdefault(kind, replace(finding, message=finding.message + where))
     findings = list(found.values())
     if "lie" not in found:
         words = f"No lie paid among {counted(search.tried, 'try', 'tries')}. That is not a proof."

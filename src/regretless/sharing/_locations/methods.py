@@ -17,7 +17,7 @@ from regretless.sharing._locations.checker import (
     probe,
     remoteness,
 )
-from regretless.sharing._locations.model import Outcome, Rule, Setting
+from regretless.sharing._locations.model import Mechanism, Outcome, Setting
 
 
 def median(setting: Setting) -> Outcome:
@@ -211,8 +211,8 @@ def gini_optimum(line: Floats) -> tuple[float, Floats]:
 
 def _row(
     run: Callable[[Setting], Outcome], source: str, objective: str, accepts: str = "", **traits: Any
-) -> Rule:
-    return Rule(
+) -> Mechanism:
+    return Mechanism(
         name=run.__name__,
         run=run,
         question="locate",

@@ -11,11 +11,10 @@ import numpy as np
 
 from regretless._core.question import Method
 from regretless._core.result import Row
+from regretless._io.labels import position_of
 from regretless._numerics.arrays import Floats, Indices, Objects
 from regretless._numerics.exact import Numbers, fraction_text
-from regretless.sharing._locations.checker import (
-    distances,
-)
+from regretless.sharing._locations.checker import distances
 from regretless.sharing._locations.people import Globe, People
 
 
@@ -24,7 +23,7 @@ class Setting:
     """Everything that a rule and its checker need."""
 
     people: People
-    rule: "Rule"
+    rule: "Mechanism"
     ends: tuple[Any, Any] | None
     objective: str
     distance: str | Globe
@@ -84,7 +83,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rule(Method[Callable[[Setting], Outcome]]):
+class Mechanism(Method[Callable[[Setting], Outcome]]):
     """A rule, the objective it is judged by unless another is named, and what it promises."""
 
     objective: str
@@ -100,7 +99,7 @@ class Rule(Method[Callable[[Setting], Outcome]]):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Placement:
-    """Where the facility goes, in the units of the positions.
+    """Where the facility goes, in the units of the positions. `placement["Ann"]` is her distance.
 
     Attributes
     ----------
@@ -145,6 +144,11 @@ class Placement:
     def unit(self) -> str | None:
         """The unit of distances: "km" between latitudes and longitudes, otherwise None."""
         return "km" if self._globe else None
+
+    __iter__ = None  # Or Python would iterate by looking up 0, 1 and so on.
+
+    def __getitem__(self, person: object) -> float:
+        return float(self.distances[position_of(person, self.people, "person")])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the answer as JSON-ready data."""

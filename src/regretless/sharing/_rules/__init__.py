@@ -1,1 +1,0 @@
-"""The rules that split the worth of a cooperative game."""
