@@ -70,7 +70,7 @@ def seconds(call, *arguments):
 
 
 def pairs():
-    heading("Pairs a transaction", "sqlite3, pairs/s", "regretless", "Share (target 0.25)")
+    heading("Pairs a transaction", "sqlite3, pairs/s", "regretless", "Share")
     for size, batches in ((1, 200), (100, 50), (1000, 10)):
         with (
             tempfile.TemporaryDirectory() as folder,
@@ -130,7 +130,7 @@ def growth():
                     times["status"][side].append(seconds(experiment.status))
         for experiment in stores:
             experiment.close()
-    heading("Mean cost", *(f"{size:,} units" for size in sizes), "Ratio (target 2)")
+    heading("Mean cost", *(f"{size:,} units" for size in sizes), "Ratio")
     for name, sides in times.items():
         small, large = map(statistics.mean, sides)
         row(f"`{name}`", duration(small), duration(large), f"{large / small:.2f}")

@@ -22,7 +22,7 @@ from regretless.experiments import Experiment
 
 SECONDS = 3
 SERVE = "from regretless._cli import main; main()"
-UNGROUPED = "from regretless._server import grouping; grouping._LARGEST_GROUP = 1; " + SERVE
+UNGROUPED = "from regretless._server import service; service._LARGEST_GROUP = 1; " + SERVE
 UNITS = count()
 
 

@@ -7,18 +7,19 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import beta
 
-from regretless.experiments._checkers.alarms import mismatched, split_sums
-from regretless.experiments._checkers.boundary import crossed
-from regretless.experiments._checkers.pairs import (
+from regretless.experiments._checkers.sequences import (
     Pairs,
     arm_shares,
+    crossed,
     lower_bounds,
+    mismatched,
     overlap_sums,
     pair_levels,
     shortfalls,
+    split_sums,
     survivors,
 )
-from regretless.experiments._evidence.goals import deciding
+from regretless.experiments._sequences.methods import deciding
 
 ALPHA = 0.05
 

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import time
 
 import numpy as np
 import polars as pl
@@ -82,7 +83,9 @@ def test_a_small_noisy_arm_gets_few_false_verdicts_where_the_pooled_t_test_gets_
     for _ in range(400):
         arms = rng.normal(0, 1, 900), rng.normal(0, 5, 100)
         totals = np.array([[[len(y), y.sum(), y @ y] for y in arms]]).transpose(2, 0, 1)
-        effects, radii = one_look.gaps(*totals, 0.0, 0.05)
+        effects, radii = one_look.within_periods(
+            one_look.Cells.of_units(*totals).filled(), 0.0, 0.05
+        )
         ours += abs(effects[0] - effects[1]) > radii[0, 1]
         theirs += stats.ttest_ind(*arms).pvalue < 0.05
     assert 8 <= ours <= 32 < 100 < theirs
@@ -221,3 +224,14 @@ def test_an_export_gives_no_verdict_that_its_late_rewards_speak_against(slow, tm
             test.record_many(np.flatnonzero(won).tolist(), [1] * won.sum())
         test.export(tmp_path / "log.csv")
     assert analyze(tmp_path / "log.csv").solution.decided != slow
+
+
+@pytest.mark.parametrize("flags", [(), ("--target", "uniform")])
+def test_a_limit_that_strikes_within_the_log_leaves_no_verdict(cli, tmp_path, monkeypatch, flags):
+    (log := tmp_path / "log.csv").write_text("arm,reward,propensity\n" + "a,1,.5\nb,0,.5\n" * 3000)
+    monkeypatch.setattr(long, "LONG_BYTES", 1000)
+    monkeypatch.setattr(columnar, "CHUNK_BYTES", 100)
+    monkeypatch.setattr(columnar, "checkpoint", lambda: time.sleep(0.01))
+    code, out, _ = cli("analyze", log, *flags, "--time-limit", 0.5)
+    assert code == 3
+    assert out.endswith("part of a log can mislead.\n")

@@ -68,3 +68,17 @@ def test_a_live_experiment(tmp_path):
         for wrong in {"question": "analyze"}, {"period": "day"}:
             with pytest.raises(InputError):
                 check(experiment, "B", **wrong)
+
+
+def test_an_estimate_passes_inside_the_interval_or_within_a_tolerance():
+    log, truth = LOGS[1], 3000 / 20_000
+    assert check(log, 0.1, target="B").certificate.bound > truth - 0.1
+    assert [check(log, value, target="B").passed for value in (truth, 0.1)] == [True, False]
+    assert check(log, 0.1, target="B", tol=0.08)
+    assert check(log, truth, target="Z").certificate.bound is None
+
+
+def test_a_table_may_name_the_winner(tmp_path):
+    for text, passed in ("arm\nB\n", True), ("arm\nA\n", False), ("arm\nB\nC\n", False):
+        (path := tmp_path / "winner.csv").write_text(text)
+        assert check(LOG, path, tol=0.02).passed == passed

@@ -9,16 +9,24 @@ import pytest
 from scipy.optimize import brentq
 
 from regretless import InputError
-from regretless._report.experiments import words
-from regretless._report.experiments.standings import page
 from regretless.experiments import units_needed
-from regretless.experiments._checkers.boundary import STAKES, boundary, crossed, log_wealth
-from regretless.experiments._checkers.pairs import Pairs, overlap_sums, pair_levels, survivors
-from regretless.experiments._evidence import Evidence, allocation, standings
+from regretless.experiments._checkers.sequences import (
+    STAKES,
+    Pairs,
+    boundary,
+    crossed,
+    log_wealth,
+    overlap_sums,
+    pair_levels,
+    survivors,
+)
+from regretless.experiments._sequences import standings
+from regretless.experiments._sequences.methods import allocation
+from regretless.experiments._sequences.statistics import PairStatistics
 
 
 def play(rates, goal="decide", size=400, seed=0, evidence=None, keep=1.0):
-    rng, evidence = np.random.default_rng(seed), evidence or Evidence(len(rates[0]))
+    rng, evidence = np.random.default_rng(seed), evidence or PairStatistics(len(rates[0]))
     for row in rates:
         p, baseline = allocation(evidence, goal)
         counts = rng.binomial(rng.multinomial(size, p), keep)
@@ -90,7 +98,7 @@ def slow_upper_bound(log, a, b, level):
 
 
 def test_a_separate_verifier_gets_the_certificate_from_the_raw_log():
-    rng, log, evidence = np.random.default_rng(1), [], Evidence(3)
+    rng, log, evidence = np.random.default_rng(1), [], PairStatistics(3)
     for _ in range(600):
         p, m = rng.dirichlet([2, 2, 2]), rng.random()
         arm = rng.choice(3, p=p)
@@ -108,11 +116,11 @@ def test_stacking_and_saving_change_nothing():
     p, guesses = rng.dirichlet([1, 1, 1], 300), rng.random(300)
     counts = rng.multinomial(rng.integers(0, 200, 300), p)
     sums = rng.binomial(counts, 0.2)
-    whole, parts = Evidence(3), Evidence(3)
+    whole, parts = PairStatistics(3), PairStatistics(3)
     whole.add(p, guesses, counts, sums, sums)
     for group in zip(p, guesses, counts, sums, sums, strict=True):
         parts.add(*group)
-        parts = Evidence.from_dict(json.loads(json.dumps(parts.to_dict())))
+        parts = PairStatistics.from_dict(json.loads(json.dumps(parts.to_dict())))
     for key in ("pairs", "split", "blocks", "width"):
         assert np.allclose(whole.to_dict()[key], parts.to_dict()[key])
 
@@ -150,7 +158,7 @@ def test_a_circle_of_wins_eliminates_nobody():
 
 
 def test_a_tolerance_ends_a_tie_and_lift_is_against_the_control():
-    evidence = Evidence(2)
+    evidence = PairStatistics(2)
     evidence.add([0.5, 0.5], 0.1, [100_000] * 2, [10_000, 10_200], [10_000, 10_200])
     assert standings(evidence, "AB").solution.sentence.startswith("No verdict yet")
     result = standings(evidence, "AB", tol=0.005, control="A")
@@ -160,7 +168,7 @@ def test_a_tolerance_ends_a_tie_and_lift_is_against_the_control():
 
 
 def test_earning_is_not_fooled_by_the_arm_that_got_the_good_season():
-    evidence = Evidence(2)
+    evidence = PairStatistics(2)
     evidence.add([0.9, 0.1], 0, [9000, 1000], [900, 50], [900, 50])
     evidence.add([0.1, 0.9], 0, [1000, 9000], [350, 2700], [350, 2700])
     assert evidence.sums[1] > 2 * evidence.sums[0]
@@ -181,7 +189,7 @@ def test_alarms_ring_for_their_cause_alone():
 def chosen_log(rng, gap, p):
     counts = rng.multinomial(1000, p)
     sums = rng.binomial(counts, np.linspace(0.05, 0.3, len(p))[:, None] + [gap, 0]).ravel()
-    return Evidence.from_chosen(2, [0, 1] * len(p), p.ravel(), counts.ravel(), sums, sums)
+    return PairStatistics.from_chosen(2, [0, 1] * len(p), p.ravel(), counts.ravel(), sums, sums)
 
 
 def test_inverse_probabilities_cover_the_gap_where_pooled_means_reverse_it():
@@ -195,9 +203,9 @@ def test_inverse_probabilities_cover_the_gap_where_pooled_means_reverse_it():
 
 
 def test_inverse_probabilities_notice_an_arm_that_was_absent():
-    assert kinds(Evidence.from_chosen(3, [0, 1], [0.5, 0.5], [900] * 2, [9] * 2, [9] * 2)) == [
-        "sample_ratio"
-    ]
+    assert kinds(
+        PairStatistics.from_chosen(3, [0, 1], [0.5, 0.5], [900] * 2, [9] * 2, [9] * 2)
+    ) == ["sample_ratio"]
 
 
 @pytest.mark.parametrize(
@@ -211,22 +219,13 @@ def test_inverse_probabilities_notice_an_arm_that_was_absent():
     ],
 )
 def test_impossible_totals_are_refused_and_leave_no_trace(group):
-    evidence = Evidence(2)
+    evidence = PairStatistics(2)
     with pytest.raises(InputError):
         evidence.add(*group)
-    assert evidence.to_dict() == Evidence(2).to_dict()
+    assert evidence.to_dict() == PairStatistics(2).to_dict()
 
 
 @pytest.mark.parametrize("given", [(0.1, 0), (10, 1), (0.9, 0.2), (0.1, -0.1), (0.1, 1e-12)])
 def test_impossible_plans_are_refused(given):
     with pytest.raises(InputError):
         units_needed(*given)
-
-
-def test_names_stay_text_and_an_empty_experiment_can_be_shown():
-    names = ["<script>a</script>", "B"]
-    for evidence in (Evidence(2), play([[0.3, 0.1]] * 5)):
-        result = standings(evidence, names, control="B")
-        json.dumps(result.to_dict(), allow_nan=False)
-        assert [row[0] for row in words.table(result.solution)[1]] == names
-        assert "<script>a" not in page(result, "Experiment").html()

@@ -8,8 +8,7 @@ import pytest
 from experiments import evidence_runs as runs
 
 from regretless.experiments import Experiment, units_needed
-from regretless.experiments._checkers.alarms import mismatched, split_sums
-from regretless.experiments._checkers.pairs import arm_shares
+from regretless.experiments._checkers.sequences import arm_shares, mismatched, split_sums
 
 
 @pytest.mark.parametrize("name", runs.WORLDS)

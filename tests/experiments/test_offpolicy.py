@@ -6,7 +6,7 @@ import pytest
 
 from regretless._core.errors import InputError
 from regretless.experiments import evaluate_policy
-from regretless.experiments._checkers import weighted_mean
+from regretless.experiments._offpolicy import checker as weighted_mean
 
 
 @pytest.mark.parametrize("logger", ["bts", "random"])

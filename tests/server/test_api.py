@@ -212,6 +212,14 @@ def test_the_token_guards_every_route_but_health(locked, experiment):
     assert locked.get("/health").json() == {"status": "ok"}
 
 
+def test_a_browser_with_a_wrong_token_gets_a_page_that_shows_no_data(locked):
+    answer = locked.get("/", headers={"Authorization": "Basic eDp5", "Accept": "text/html,*/*"})
+    assert (answer.status_code, answer.headers["www-authenticate"][:5]) == (401, "Basic")
+    assert answer.headers["content-type"].startswith("text/html")
+    assert "<h1>The token is missing or wrong</h1>" in answer.text
+    assert "<section" not in answer.text
+
+
 def test_openapi_lists_the_routes_that_are_kept(locked):
     found = locked.get("/openapi.json", headers={"Authorization": f"Bearer {SECRET}"}).json()
     routes = {

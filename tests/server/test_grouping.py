@@ -4,7 +4,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from regretless._core.errors import InputError
-from regretless._server.grouping import GroupCommit
+from regretless._server.service import GroupCommit
 
 
 def submit_together(write, items):

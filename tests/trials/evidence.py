@@ -6,7 +6,8 @@ An always-valid bound is judged at its worst look. The confidences are low, so t
 import numpy as np
 
 from regretless.bandits._checkers import shortfall, two_way
-from regretless.experiments._checkers import alarms, boundary, pairs, weighted_mean
+from regretless.experiments._checkers import sequences
+from regretless.experiments._offpolicy import checker as weighted_mean
 
 from . import Case, verdict
 from ._awkward import weights
@@ -69,9 +70,9 @@ def boundaries(rng):
     ups = rng.binomial(batches, chance).cumsum()
     downs = batches.cumsum() - ups
     total, squares, cubes = ups * up - downs * down, ups * up**2 + downs * down**2, downs * down**3
-    limit = boundary.boundary(squares, cubes, 1 - confidence)
+    limit = sequences.boundary(squares, cubes, 1 - confidence)
     look = (total - limit).argmax()
-    if boundary.crossed(total, squares, cubes, 1 - confidence).any():
+    if sequences.crossed(total, squares, cubes, 1 - confidence).any():
         return _never(True, confidence)
     return Case(limit[look], total[look], confidence)
 
@@ -86,9 +87,9 @@ def gaps_between_arms(rng):
         wins = rng.binomial(counts, means)
         rows.append((split, rng.choice([0, 1, won.sum() / seen.sum()]), counts, wins, wins))
         won, seen = won + wins, seen + counts
-    sums = pairs.overlap_sums(*(np.array(own, float) for own in zip(*rows, strict=True)))
-    sums = pairs.Pairs(*(own.cumsum(axis=0) for own in sums))
-    lower = pairs.lower_bounds(sums, pairs.pair_levels(arms, arms, 1 - confidence))
+    sums = sequences.overlap_sums(*(np.array(own, float) for own in zip(*rows, strict=True)))
+    sums = sequences.Pairs(*(own.cumsum(axis=0) for own in sums))
+    lower = sequences.lower_bounds(sums, sequences.pair_levels(arms, arms, 1 - confidence))
     gaps = means[:, None] - means
     look, a, b = np.unravel_index((lower - gaps - 9 * np.eye(arms)).argmax(), lower.shape)
     return Case(-lower[look, a, b], -gaps[a, b], confidence)
@@ -113,15 +114,15 @@ def split_alarms(rng):
     split = weights(rng, rng.integers(2, 5))
     counts = rng.multinomial(np.ceil(1.5 ** np.arange(30)).astype(int), split).cumsum(axis=0)
     shares = np.full(split.size, 1 / split.size)
-    rang = alarms.mismatched(*alarms.split_sums(split, counts.astype(float)), shares).any()
-    return _never(rang, 1 - alarms.ALARM_LEVEL)
+    rang = sequences.mismatched(*sequences.split_sums(split, counts.astype(float)), shares).any()
+    return _never(rang, 1 - sequences.ALARM_LEVEL)
 
 
 def change_alarms(rng):
-    means, width = _chances(rng, rng.integers(1, 4)), alarms.FIRST_WIDTH << rng.integers(10)
+    means, width = _chances(rng, rng.integers(1, 4)), sequences.FIRST_WIDTH << rng.integers(10)
     counts = rng.multinomial(width, rng.dirichlet(np.ones(means.size), rng.integers(2, 33)))
-    found = alarms.change(counts.astype(float), rng.binomial(counts, means).astype(float), width)
-    return _never(found is not None, 1 - alarms.ALARM_LEVEL)
+    found = sequences.change(counts.astype(float), rng.binomial(counts, means).astype(float), width)
+    return _never(found is not None, 1 - sequences.ALARM_LEVEL)
 
 
 TRIALS = [best_arms, two_way_fits, boundaries, gaps_between_arms, weighted_means]

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 # OLD PATH: a command leaves this list when it enters the index.
 OLD_COMMANDS = {
-    "analyze": "Compare the arms of a test run elsewhere, or try another policy on its log.",
     "plan": "Find the best action in each state of a process, and bound what it can lose.",
     "pick": "Choose among a language model's answers.",
     "bid": "Replay budgeted bidders on past second-price auctions, beside the best in hindsight.",
@@ -166,7 +165,11 @@ def _load(app: "App", module_name: str, words: Sequence[str]) -> None:
         app.command(getattr(module, name))
         return
     group = app.command(type(app)(name=name, help=COMMANDS.get(name, ("", ""))[1]))
-    for order, (inner, summary) in enumerate(module.COMMANDS.items()):
+    if isinstance(module.COMMANDS, tuple):
+        for order, command in enumerate(module.COMMANDS):
+            group.command(command, sort_key=order)
+        return
+    for order, (inner, summary) in enumerate(module.COMMANDS.items()):  # OLD PATH
         if inner in words[1:2]:
             _load(group, f"{module_name}.{inner}", words[1:])
         else:

@@ -7,10 +7,9 @@ import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from regretless import _server
 from regretless._cli.exits import Exit
 from regretless._cli.terminal import say
-from regretless._core.errors import whole
+from regretless._core.errors import require_extra, whole
 from regretless._io.flags import complain
 from regretless._server.access import find_token, is_loopback, permitted_address
 
@@ -54,10 +53,9 @@ def serve(
     whole("--max-body", max_body, 1)
     token = find_token(token_file)
     address = permitted_address(host, token)
-    _server.require()
+    require_extra("server", "fastapi", "uvicorn", "jinja2", "matplotlib")
 
-    from regretless._server.app import application
-    from regretless._server.running import Server, listen, url_of
+    from regretless._server.app import Server, application, listen, url_of
     from regretless.experiments import Experiment
 
     def announce() -> None:

@@ -63,6 +63,12 @@ INDEX = (
           "Compare multi-armed bandit policies on made-up arms or on a log."),
 
     # Experiments
+    Entry("experiments._live", "experiment"),
+    Entry("experiments._analysis", "analyze", "analyze",
+          "Compare the arms of a test run elsewhere, or try another policy on its log.",
+          "question=evaluate_policy --control --plan --reward-range --arm --period --target "
+          "--target-column leader lossbound quantity+value arm variant"),
+    Entry("experiments._offpolicy", "evaluate_policy"),
 
     # Planning
 

@@ -39,6 +39,8 @@ class Table:
     title: str = "The answer"
     brief: int = 25
     total: int | None = None
+    leads: bool = False
+    """Whether a page has it above the charts."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 import codecs
 import io
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -13,8 +14,7 @@ from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._io import delimited
 from regretless._io import reading as margins
-from regretless._io.columnar_keys import categorical, keys_of
-from regretless._io.keys import Keys
+from regretless._io.keys import BLANK, CLOCK, STEP, TEXTS, Keys
 from regretless._io.long import Batch, Labels, Log, shows_mark
 from regretless._io.numbers import _NOTES
 from regretless._io.parquet import _texts
@@ -27,6 +27,9 @@ _PARQUET_ROWS = 1 << 19
 _HEAD_ROWS = 2000
 _TAIL_LINES = 60
 _LONGEST_RECORD = 1 << 26
+_ISO = re.compile(r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
+_MINUTE = 16
+_GLANCE = 500
 
 
 def parquet_head(name: str, stream: BinaryIO) -> Table:
@@ -53,13 +56,13 @@ class Scan:
         self.log, self.labels, self.numbers, self.optional = log, labels, numbers, optional
         self.keys = {each.column: each for each in keys}
         self.kinds = {each.column: categorical() for each in labels}
-        self.few = [
-            column
-            for column, each in self.keys.items()
-            if each.kind != "number" and 20 * len(set(log.head.column(column))) < log.head.height
-        ]
-        self.plain = True
-        """Whether Polars could so far read every number by itself."""
+        texts = {column: set(log.head.column(column)) for column in self._wanted()}
+        self.few = {column for column in self.keys if 20 * len(texts[column]) < log.head.height}
+        numeric = [*numbers, *(c for c, each in self.keys.items() if each.kind == "number")]
+        floats = dict.fromkeys(numeric, pl.Float64())
+        whole = {c: pl.Int64() for c in numeric if "".join(texts[c]).isdigit()}
+        self.types: list[Mapping[int, pl.DataType]] = [*[floats | whole] * bool(whole), floats]
+        """The ways, quickest first, in which Polars could so far read every number by itself."""
 
     def batches(self, stream: BinaryIO) -> Iterator[Batch]:
         """Yield all rows below the header."""
@@ -129,14 +132,14 @@ class Scan:
         return replace(self.log.batch(table, self.labels, self.numbers, self.optional), keys=keys)
 
     def _fast(self, chunk: bytes, line: int, count: int) -> Batch | None:
-        for typed in (True, False) if self.plain and self._mark_is_clear(chunk) else (False,):
+        for types in [*self.types * self._mark_is_clear(chunk), {}]:
             try:
-                frame = self._frame(chunk, count, typed)
+                frame = self._frame(chunk, count, types)
                 if frame.height != count:
                     return None
                 return self._batch(frame, np.arange(line, line + count))
             except (pl.exceptions.PolarsError, InputError):
-                self.plain = False
+                del self.types[:1]
         return None
 
     def _mark_is_clear(self, chunk: bytes) -> bool:
@@ -146,16 +149,13 @@ class Scan:
             return delimiter != "," and b"." not in chunk
         return mark == "point" or delimiter == ","
 
-    def _frame(self, chunk: bytes, count: int, typed: bool) -> pl.DataFrame:
+    def _frame(self, chunk: bytes, count: int, types: Mapping[int, pl.DataType]) -> pl.DataFrame:
         head = self.log.head
         separator, width = head.delimiter or ",", int(head.columns[-1])
         found = np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(separator))
         names = {int(number) - 1: str(column) for column, number in enumerate(head.columns)}
         schema: dict[str, pl.DataType] = {names.get(i, f"_{i}"): pl.String() for i in range(width)}
-        numeric = [*self.numbers, *(c for c, each in self.keys.items() if each.kind == "number")]
-        schema |= {str(column): pl.Float64() for column in numeric if typed}
-        schema |= {str(column): categorical() for column in self.few}
-        schema |= {str(column): kind for column, kind in self.kinds.items()}
+        schema |= {str(column): kind for column, kind in types.items()}
         wanted = [int(head.columns[column]) - 1 for column in self._wanted()]
         # Polars notices a row with too many cells only if it reads every column.
         even = found == count * (width - 1) and b'"' not in chunk
@@ -165,7 +165,7 @@ class Scan:
             separator=separator,
             schema=schema,
             columns=wanted if even else None,
-            decimal_comma=typed and self.log.decimal == "comma",
+            decimal_comma=bool(types) and self.log.decimal == "comma",
         )
 
     def _wanted(self) -> list[int]:
@@ -181,6 +181,7 @@ class Scan:
                 frame = next(frames, None)
             if frame is None:
                 return
+            checkpoint()
             yield self._batch(frame, np.arange(row, row + frame.height))
             row += frame.height
 
@@ -188,7 +189,7 @@ class Scan:
         # Numbers come first, so that a chunk which is handed back has added no label.
         numbers = {c: self._floats(frame[str(c)], c, rows) for c in self.numbers}
         labels = {e.column: self._codes(frame[str(e.column)], e, rows) for e in self.labels}
-        keys = {c: keys_of(frame[str(c)], each) for c, each in self.keys.items()}
+        keys = {c: keys_of(frame[str(c)], each, few=c in self.few) for c, each in self.keys.items()}
         return Batch(rows, labels, numbers, keys)
 
     def _cells(self, series: pl.Series, column: int, rows: Indices) -> Table:
@@ -203,8 +204,7 @@ class Scan:
         if series.null_count():
             first = series.is_null().arg_true()[:1]
             labels.number(self._cells(series.gather(first), column, rows[first.to_numpy()]))
-        texts = series if series.dtype == self.kinds[column] else series.cast(pl.String)
-        raw = texts.cast(self.kinds[column]).to_physical().to_numpy()
+        raw = series.cast(pl.String).cast(self.kinds[column]).to_physical().to_numpy()
         # Polars may number the categories afresh in each frame.
         codes = np.zeros(int(raw.max()) + 1, np.int64)
         if codes.size > 8:
@@ -218,6 +218,8 @@ class Scan:
         log, optional = self.log, column in self.optional
         if log.decimal == "comma" and (log.head.delimiter or series.dtype == pl.String):
             log.notes[_NOTES["comma"]] = None
+        if series.dtype.is_integer() and not series.null_count():
+            return series.cast(pl.Float64).to_numpy()
         values = self._plainly(series)
         if values is not None and values.null_count() == series.null_count() * optional:
             floats = values.to_numpy()
@@ -275,3 +277,91 @@ def _closed(data: bytes, end: int) -> int:
         start = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
         odd, end = (odd + data.count(b'"', start, end)) % 2, start
     return end
+
+
+def keys_of(cells: pl.Series, keys: Keys, *, few: bool = False) -> Floats:
+    """Return what `keys.read` would, but for the hashes of texts, which are Polars' own.
+
+    If the cells are expected to have `few` distinct texts, each is read only once.
+    """
+    timed = cells.dtype in (pl.Time, pl.Duration)
+    if timed or (cells.dtype.is_numeric() and keys.kind != "text"):
+        values = (cells.to_physical() if timed else cells).cast(pl.Float64).to_numpy()
+        if values.min() > -TEXTS and values.max() < TEXTS:
+            return values
+        return np.where(abs(values) < TEXTS, values, BLANK)
+    if cells.dtype.is_nested() or cells.dtype == pl.Binary:
+        return _hashes(cells)
+    texts = cells.cast(pl.String).fill_null("")
+    if keys.kind == "time" and (cut := _to_minutes(texts)) is not None:
+        distinct, places = _distinct(cut)
+        if distinct.str.contains(_ISO.pattern).all():
+            return _each(distinct, keys).take(places)
+    if not few:
+        return _each(texts, keys)
+    distinct, places = _distinct(texts)
+    return _each(distinct, keys).take(places)
+
+
+def _distinct(texts: pl.Series) -> tuple[pl.Series, Indices]:
+    """Return few texts, and each cell's place among them. In a sorted column those are its runs."""
+    if texts.head(_GLANCE).rle().len() < _GLANCE / 20:
+        lengths, distinct = texts.rle().struct.unnest()
+        return distinct, np.repeat(np.arange(distinct.len()), lengths.to_numpy())
+    coded = texts.cast(categorical())
+    distinct, codes = coded.unique(), coded.to_physical().to_numpy()
+    places = np.empty(int(codes.max()) + 1, np.int64)
+    places[distinct.to_physical().to_numpy()] = np.arange(distinct.len())
+    return distinct.cast(pl.String), places.take(codes)
+
+
+def categorical() -> pl.Categorical:
+    """Return a type for cells with few distinct texts, which are then read once each."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def _to_minutes(texts: pl.Series) -> pl.Series | None:
+    """Drop the seconds of ISO timestamps, which leaves far fewer distinct ones."""
+    if texts.is_empty() or len(texts[0]) <= _MINUTE or not _ISO.match(texts[0]):
+        return None
+    if any(texts.str.ends_with(letter).any() for letter in "Mm"):
+        return None
+    return texts.str.slice(0, _MINUTE)
+
+
+def _each(texts: pl.Series, keys: Keys) -> Floats:
+    texts, found = texts.str.strip_chars(' "\t\r'), np.full(texts.len(), np.nan)
+    if keys.kind == "time":
+        found = _times(texts, keys)
+    if keys.kind != "text" and np.isnan(found).any():
+        plain = texts.str.replace(",", ".", literal=True) if keys.mark == "comma" else texts
+        found = np.where(np.isnan(found), plain.cast(pl.Float64, strict=False).to_numpy(), found)
+    rest = ~(abs(found) < TEXTS)
+    if not rest.any():
+        return found
+    texts = texts.filter(pl.Series(rest))
+    if keys.loose or keys.kind == "number":  # Few differ, or they are numbers with symbols.
+        distinct = texts.unique()
+        meant = pl.Series([keys.key(text) for text in distinct])
+        found[rest] = texts.replace_strict(distinct, meant).to_numpy()
+    else:
+        found[rest] = np.where((texts == "").to_numpy(), BLANK, _hashes(texts))
+    return found
+
+
+def _hashes(cells: pl.Series) -> Floats:
+    return np.asarray(TEXTS + STEP * (cells.hash().to_numpy() >> np.uint64(12)))
+
+
+def _times(texts: pl.Series, keys: Keys) -> Floats:
+    """Return seconds, or NaN for what is no time."""
+    minutes: pl.Series | int = 0
+    dates = texts
+    if texts.str.contains(":", literal=True).any():
+        day, hour, minute, half = texts.str.extract_groups(CLOCK).struct.unnest()
+        hour, late = hour.cast(pl.Int32), half.str.contains("[Pp]").cast(pl.Int32)
+        hour = (hour % 12 + 12 * late).fill_null(hour)
+        dates, minutes = day.fill_null(texts), (60 * hour + minute.cast(pl.Int32)).fill_null(0)
+    distinct = dates.unique()
+    days = pl.Series([keys.day(text) for text in distinct], dtype=pl.Float64)
+    return np.array((dates.replace_strict(distinct, days) + 60 * minutes).to_numpy())

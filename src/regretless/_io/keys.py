@@ -13,6 +13,7 @@ from typing import Literal
 
 import numpy as np
 
+from regretless._core.clock import checkpoint
 from regretless._io.labels import key
 from regretless._io.spelling import approximate
 from regretless._io.table import Table, categories
@@ -35,6 +36,7 @@ _EASTERN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]"
 _LONG_ID = re.compile(r"(?=[1-9]\d{6})(?:\.?\d){18}")
 """A number with more digits than a float keeps apart."""
 _LOOKED_AT = 200
+_PER_CHECKPOINT = 5000
 
 
 @dataclass
@@ -76,7 +78,11 @@ class Keys:
     def read(self, cells: Table) -> Floats:
         """Return the keys of a table of one column."""
         texts, places = categories(cells, 0)
-        return np.array([self.key(text) for text in texts])[places]
+        found: list[float] = []
+        for first in range(0, len(texts), _PER_CHECKPOINT):
+            checkpoint()
+            found += map(self.key, texts[first : first + _PER_CHECKPOINT])
+        return np.array(found)[places]
 
     def key(self, text: str) -> float:
         """Return the key of one cell."""

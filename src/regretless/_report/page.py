@@ -40,7 +40,9 @@ def page(view: View) -> str:
     if len(said) > _MOST_SENTENCES:
         rest = Table([""], [[line] for line in said[_MOST_SENTENCES:]])
         sections.insert(0, Section("Further findings", [rest]))
-    sections += [Section(part.title, [part]) for part in view.body if isinstance(part, Table)]
+    tables = [part for part in view.body if isinstance(part, Table)]
+    sections[:0] = [Section(table.title, [table]) for table in tables if table.leads]
+    sections += [Section(table.title, [table]) for table in tables if not table.leads]
     sections += view.closing()
     if view.notes:
         sections.append(Section("How the input was read", [Remarks(view.notes)], place="half"))

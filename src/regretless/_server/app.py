@@ -1,20 +1,25 @@
-"""The routes. Their paths, operation ids and JSON keys are kept in later releases."""
+"""The routes, whose paths, operation ids and JSON keys are kept, and the server that runs them."""
 
-from collections.abc import Iterator
+import logging
+import os
+import socket
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from types import FrameType
 from typing import Any
 
+import uvicorn
 from fastapi import FastAPI, Response
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.types import ASGIApp
 
 from regretless import __version__
+from regretless._core.errors import InputError
 from regretless._server import bodies
 from regretless._server.access import Token
-from regretless._server.errors import STATUSES, explain_failures
-from regretless._server.guard import Guard
+from regretless._server.guard import STATUSES, Guard, explain_failures
 from regretless._server.service import Service
-from regretless.experiments._engine import Experiment
+from regretless.experiments._live import Experiment
 
 _REFRESH_SECONDS = 60
 _DESCRIPTION = (
@@ -95,3 +100,62 @@ def _add_reads(app: FastAPI, service: Service, *, protected: bool) -> None:
     @app.get("/", include_in_schema=False)
     async def dashboard() -> Response:
         return HTMLResponse(await service.page(), headers={"Refresh": str(_REFRESH_SECONDS)})
+
+
+_GRACE_SECONDS = 8  # Docker kills a process 10 seconds after asking it to stop.
+_IDLE_SECONDS = 75  # Longer than the 60 for which proxies commonly keep a connection.
+
+
+def listen(address: str, port: int) -> socket.socket:
+    """Bind now, so that a port in use is one plain line and port 0 can be reported."""
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    # asyncio turns off Nagle's delay, 40 ms a request, only if the protocol is named.
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    try:
+        if os.name == "posix":  # On Windows this would let two servers share a port.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((address, port))
+        listener.listen()
+    except (OSError, TypeError) as failure:
+        listener.close()
+        raise InputError(
+            f"Cannot listen on {address}, port {port}: "
+            f"{getattr(failure, 'strerror', None) or failure}. Choose another --port or --host."
+        ) from None
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    """Return the address at which a socket listens."""
+    address, port = listener.getsockname()[:2]
+    return f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+
+
+class Server(uvicorn.Server):
+    """Serves until SIGTERM or Ctrl-C, finishes the requests in hand, and returns."""
+
+    def __init__(self, app: ASGIApp, on_ready: Callable[[], None]) -> None:
+        config = uvicorn.Config(
+            app,
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            log_level=logging.WARNING,
+            access_log=False,  # A caller may put the token in a URL by mistake.
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_IDLE_SECONDS,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        super().__init__(config)
+        self._on_ready = on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """Report readiness only once signals are handled."""
+        await super().startup(sockets)
+        self._on_ready()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Unlike uvicorn, do not raise the signal again: the store has yet to be closed."""
+        self.force_exit = self.should_exit
+        self.should_exit = True

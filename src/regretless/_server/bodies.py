@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 from pydantic_core import PydanticCustomError
 
 from regretless._core.certificate import Certificate
-from regretless.experiments._engine import Settings, Totals
-from regretless.experiments._evidence import Standings
+from regretless.experiments._live.model import Settings, Totals
+from regretless.experiments._standings import Standings
 
 LARGEST_BATCH = 10_000
 

@@ -1,16 +1,73 @@
-"""An experiment as the event loop sees it: every call waits in a thread."""
+"""An experiment as the event loop sees it: calls wait in threads, and writes share commits."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
-from regretless._report.experiments.dashboard import dashboard
+from regretless import _report
+from regretless._core.errors import InputError
 from regretless._server.bodies import AssignBatchRequest, AssignRequest, RecordRequest
-from regretless._server.grouping import GroupCommit
-from regretless.experiments._engine import Assignment, Experiment, Receipt, StoreError
+from regretless.experiments._live import Experiment
+from regretless.experiments._live.model import Assignment, Receipt, StoreError
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_LARGEST_GROUP = 256
+
+
+class GroupCommit(Generic[Item, Answer]):
+    """Passes items to `write` in groups. A lone item never waits for company.
+
+    `write` returns an answer per item once all are durable, or raises and stores none.
+    """
+
+    def __init__(
+        self, write: Callable[[Sequence[Item]], Sequence[Answer]], writer: Executor
+    ) -> None:
+        self._write, self._writer = write, writer
+        self._waiting: dict[Hashable, list[tuple[Item, asyncio.Future[Answer]]]] = {}
+        self._draining: asyncio.Task[None] | None = None
+
+    async def submit(self, item: Item, kind: Hashable = None) -> Answer:
+        """Return this item's answer after its commit. It is grouped only with its own kind."""
+        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._waiting.setdefault(kind, []).append((item, answer))
+        if self._draining is None or self._draining.done():
+            self._draining = asyncio.create_task(self._drain())
+        return await answer
+
+    async def _drain(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._waiting:
+            kind = next(iter(self._waiting))
+            # Callers that gave up on a stuck store must not pile up behind it.
+            if not (queue := [one for one in self._waiting.pop(kind) if not one[1].cancelled()]):
+                continue
+            if rest := queue[_LARGEST_GROUP:]:
+                self._waiting[kind] = rest
+            items, answers = zip(*queue[:_LARGEST_GROUP], strict=True)
+            outcomes = await loop.run_in_executor(self._writer, self._outcomes, items)
+            for answer, outcome in zip(answers, outcomes, strict=True):
+                if answer.cancelled():
+                    continue
+                if isinstance(outcome, Exception):
+                    answer.set_exception(outcome)
+                else:
+                    answer.set_result(outcome)
+
+    def _outcomes(self, items: Sequence[Item]) -> Sequence[Answer | Exception]:
+        try:
+            return self._write(items)
+        except Exception as failure:
+            if len(items) == 1 or not isinstance(failure, InputError):
+                return [failure] * len(items)
+        # One caller's mistake must not fail the others. Halving finds it in few commits.
+        half = len(items) // 2
+        return [*self._outcomes(items[:half]), *self._outcomes(items[half:])]
+
 
 T = TypeVar("T")
 
@@ -56,10 +113,7 @@ class Service:
 
     async def status(self) -> dict[str, Any]:
         """Return what `regretless experiment status --json` prints."""
-        live = self._experiment
-        result, totals = await _run(self._reader, lambda: (live.status(), live.totals()))
-        about = {"name": live.name, **live.settings.to_dict()}
-        return {**result.to_dict(), "experiment": about | totals.to_dict()}
+        return (await _run(self._reader, self._experiment.status)).to_dict()
 
     async def probe(self) -> None:
         """Raise `StoreError` unless the store can be written."""
@@ -67,10 +121,8 @@ class Service:
 
     async def page(self) -> str:
         """Draw the dashboard."""
-        live, loop = self._experiment, asyncio.get_running_loop()
-        found = await _run(self._reader, lambda: (live.status(), live.totals(), live.history()))
-        about = f"Goal: {live.settings.goal}. As of {datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC."
-        return await loop.run_in_executor(self._painter, dashboard, live.name, about, *found)
+        view = (await _run(self._reader, self._experiment.status))._view()
+        return await asyncio.get_running_loop().run_in_executor(self._painter, _report.html, view)
 
     def _assign_alike(self, requests: Sequence[AssignRequest]) -> Sequence[Assignment]:
         return self._assign([request.unit for request in requests], requests[0].available)

@@ -1,11 +1,12 @@
 """Run A/B/n tests that can be checked at any time, and analyse tests that were run elsewhere."""
 
-from regretless.experiments._analysis import Analysis, analyze
+from regretless.experiments._analysis import analyze
+from regretless.experiments._analysis.model import Analysis
 from regretless.experiments._check import check
-from regretless.experiments._engine import (
+from regretless.experiments._live import Experiment
+from regretless.experiments._live.model import (
     Assignment,
     ConflictingRewardError,
-    Experiment,
     Receipt,
     Settings,
     Snapshot,
@@ -13,8 +14,10 @@ from regretless.experiments._engine import (
     Totals,
     UnknownUnitError,
 )
-from regretless.experiments._evidence import Alarm, ArmStanding, Standings, units_needed
-from regretless.experiments._offpolicy import PolicyValue, evaluate_policy
+from regretless.experiments._offpolicy import evaluate_policy
+from regretless.experiments._offpolicy.model import PolicyValue
+from regretless.experiments._sequences.methods import units_needed
+from regretless.experiments._standings import Alarm, ArmStanding, Standings
 
 __all__ = [
     "Alarm",

@@ -13,7 +13,8 @@ from scipy import stats
 
 from regretless import InputError
 from regretless.experiments import ConflictingRewardError, Experiment, UnknownUnitError
-from regretless.experiments._evidence import Evidence, standings
+from regretless.experiments._sequences import standings
+from regretless.experiments._sequences.statistics import PairStatistics
 
 
 def log(experiment, **options):
@@ -105,7 +106,7 @@ def busy(experiment, clock, rounds=30):
 def test_status_is_what_the_exported_log_gives_row_by_row(store, create, clock, goal):
     experiment = create(store, "ABC", goal=goal, reward_range=(0, 10), control="A")
     busy(experiment, clock)
-    rows, evidence = log(experiment, final=True), Evidence(3)
+    rows, evidence = log(experiment, final=True), PairStatistics(3)
     evidence.add_arm()
     chances = np.array([[float(row[f"p_{arm}"]) for arm in "ABCD"] for row in rows])
     drawn = np.array([[row["arm"] == arm for arm in "ABCD"] for row in rows], float)
@@ -225,11 +226,11 @@ def test_writers_get_in_while_status_settles_a_backlog(tmp_path, create, clock, 
     experiment, entered = create(tmp_path / "a.db"), []
     experiment.assign_many(range(5000))
     clock.now += 61
-    monkeypatch.setattr("regretless.experiments._engine.experiment._WORK", 0)
+    monkeypatch.setattr("regretless.experiments._live._WORK", 0)
     with Experiment.open(tmp_path / "a.db", clock=clock) as other:
         watched = Mock(wraps=time)
         watched.sleep.side_effect = lambda _: entered.append(other.assign(-1 - len(entered)))
-        monkeypatch.setattr("regretless.experiments._engine.experiment.time", watched)
+        monkeypatch.setattr("regretless.experiments._live.time", watched)
         assert counted(experiment) == (5000, 0)
     assert experiment.totals().n_pending == len(entered) > 1
 

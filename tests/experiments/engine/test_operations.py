@@ -108,7 +108,7 @@ def test_a_frozen_server_is_given_up_and_the_call_can_be_repeated(
         calls.append(lambda: Experiment.open(store).arms)
     for call in calls:
         with frozen(postgres, direct), monkeypatch.context() as patch:
-            patch.setattr("regretless.experiments._engine.postgres.SILENCE", 0.3)
+            patch.setattr("regretless.experiments._live.postgres.SILENCE", 0.3)
             with pytest.raises(StoreError, match=r"has not answered .* safe to try again"):
                 call()
         assert call()
@@ -118,7 +118,7 @@ def test_serve_answers_503_and_stops_while_its_server_is_frozen(postgres, create
     create(store := postgres.new_database()).close()
     # With the long wait for the server left in place, only a prompt exit ends the test.
     prelude = (
-        "import regretless._server.service as s, regretless.experiments._engine.postgres as p;"
+        "import regretless._server.service as s, regretless.experiments._live.postgres as p;"
         "s.STORE_SECONDS, p.SILENCE = 0.5, 600"
     )
     with (

@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 
 from regretless import InputError
 from regretless.experiments import Experiment, StoreError
-from regretless.experiments._engine import schema
+from regretless.experiments._live import database
 
 NEWER = "UPDATE regretless_version SET version_num = '999'"
 
@@ -37,8 +37,8 @@ def test_a_saved_store_of_format_1(tmp_path):
 
 
 def test_the_listed_formats_are_the_migrations():
-    scripts = ScriptDirectory(Path(schema.__file__).with_name("migrations"))
-    assert tuple(script.revision for script in scripts.walk_revisions())[::-1] == schema.FORMATS
+    scripts = ScriptDirectory(Path(database.__file__).with_name("migrations"))
+    assert tuple(script.revision for script in scripts.walk_revisions())[::-1] == database.FORMATS
 
 
 def test_a_migration_that_fails_leaves_nothing(store, monkeypatch):

@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._core.result import Result
 from regretless._io.options import flag
 from regretless._numerics.arrays import Floats, row_blocks
-from regretless.experiments._analysis.asked import ROUNDING, Asked, withheld
-from regretless.experiments._analysis.periods import main_periods, segmenting
-from regretless.experiments._analysis.rows import Rows
-from regretless.experiments._analysis.survey import Survey
-from regretless.experiments._checkers import assumptions, one_look
-from regretless.experiments._checkers.alarms import FIRST_WIDTH
-from regretless.experiments._evidence import ArmStanding, Evidence, Standings, standings
+from regretless.experiments._analysis.model import Asked
+from regretless.experiments._checkers import one_look
+from regretless.experiments._checkers.sequences import FIRST_WIDTH
+from regretless.experiments._logs.groups import Grouped, few_values, run_numbers
+from regretless.experiments._logs.periods import main_periods, segmenting
+from regretless.experiments._logs.rows import Rows
+from regretless.experiments._logs.survey import Survey
+from regretless.experiments._sequences import standings
+from regretless.experiments._sequences.methods import INVERSE, OVERLAP
+from regretless.experiments._sequences.statistics import PairStatistics
+from regretless.experiments._standings import ROUNDING, ArmStanding, Comparison, Standings
 
 _BASELINES = {0.0: 0.8, 0.5: 0.1, 0.85: 0.1}
 """A baseline must not depend on the draws, and a running mean would if the log were sorted by arm.
@@ -27,7 +30,7 @@ _POWERS = np.array([1, 1, 2, 3])[:, None, None]
 """How each of `Pairs` grows with the weight of a unit."""
 
 
-class Terms(NamedTuple):
+class _Fixed(NamedTuple):
     """What must be fixed before rows are summed, though only the whole log shows it.
 
     Attributes
@@ -48,10 +51,10 @@ class Terms(NamedTuple):
     certain: bool = True
 
 
-class Gathered:
+class SequencePass:
     """One pass over a log, under terms that are given or else guessed from its first rows."""
 
-    def __init__(self, survey: Survey, sign: int, terms: Terms | None = None) -> None:
+    def __init__(self, survey: Survey, sign: int, terms: _Fixed | None = None) -> None:
         self.survey, self.sign, reader = survey, sign, survey.reader
         self.units = self.earned = self.highest = self.left_out = 0.0
         self.lowest, self._rows, self._flips, self._void = 1.0, 0, 0, False
@@ -67,21 +70,21 @@ class Gathered:
             self.units += raw.arm.size if raw.counts is None else raw.counts.sum()
             self.earned += raw.sums.sum()
             if not self._rows:
-                self.terms = terms or Terms(reader.reward_range, survey.arms, self._guess())
-                self.evidence = Evidence(self.terms.arms)
+                self.terms = terms or _Fixed(reader.reward_range, survey.arms, self._guess())
+                self.evidence = PairStatistics(self.terms.arms)
             self._void |= self.terms[:2] != (reader.reward_range, survey.arms)
             if not self._void:
                 rows = _scaled(raw, self.terms.span, sign)
                 (self._add_runs if rows.every else self._add_chosen)(rows)
             self._rows += raw.arm.size
 
-    def settled(self) -> "Gathered":
+    def settled(self) -> "SequencePass":
         """Read the log again if it has turned out to need other terms."""
         reader = self.survey.reader
         terms = self.terms._replace(span=reader.reward_range, arms=self.survey.arms)
         terms = terms._replace(guess=self._guess())
         if self._void:
-            return Gathered(self.survey, self.sign, terms).settled()
+            return SequencePass(self.survey, self.sign, terms).settled()
         if not reader.columns.probabilities:
             terms = terms._replace(certain=self.lowest > ROUNDING / 2 or not self.left_out)
         elif reader.columns.baseline is None:
@@ -93,13 +96,11 @@ class Gathered:
             # A pause is one stretch of rows or of time. Zeros all over the log are a segment's.
             barred = not self._always.all() and (segments or self._is_scattered())
             terms = terms._replace(alike=alike or barred, barred=barred)
-        return self if terms == self.terms else Gathered(self.survey, self.sign, terms)
+        return self if terms == self.terms else SequencePass(self.survey, self.sign, terms)
 
     def _is_scattered(self) -> bool:
-        by_time = assumptions.split_changes(
-            main_periods(self.survey, segments=False).cells.filled()
-        )
-        return self._flips > 20 * self.terms.arms and not by_time
+        by_time = main_periods(self.survey, segments=False).cells.filled()
+        return self._flips > 20 * self.terms.arms and not one_look.split_changes(by_time)
 
     def _guess(self) -> float:
         low, high = self.survey.reader.reward_range
@@ -121,11 +122,9 @@ class Gathered:
             for values in fixed:
                 new[1:] |= values[block][1:] != values[block][:-1]
             starts = np.flatnonzero(new)
-            cell = np.repeat(arms * np.arange(starts.size), np.diff(starts, append=arm.size)) + arm
+            cell, size = arms * run_numbers(starts, arm.size) + arm, starts.size * arms
             counts, sums, squares = (
-                np.bincount(cell, v if v is None else v[block], starts.size * arms).reshape(
-                    -1, arms
-                )
+                np.bincount(cell, v if v is None else v[block], size).reshape(-1, arms)
                 for v in (rows.counts, rows.sums, rows.squares)
             )
             runs = np.column_stack([values[block][starts] for values in fixed])
@@ -133,11 +132,9 @@ class Gathered:
             if logged:
                 guesses, common = runs[:, -1], runs[:, arms:-1] if rows.common else None
             else:
-                guesses, common = (
-                    np.array(self.terms.guess),
-                    self._common(chances, counts.sum(axis=1)),
-                )
-            self.evidence.add(chances, guesses, counts, sums, squares, common=common)
+                guesses = np.array(self.terms.guess)
+                common = self._common(chances, counts.sum(axis=1))
+            OVERLAP.run(self.evidence, chances, guesses, counts, sums, squares, common=common)
 
     def _common(self, chances: Floats, units: Floats) -> Floats | None:
         """Return each arm's least probability so far, and bring earlier sums to that weight."""
@@ -158,19 +155,24 @@ class Gathered:
 
     def _add_chosen(self, rows: Rows) -> None:
         assert rows.chosen is not None
-        counts = np.ones(rows.arm.size) if rows.counts is None else rows.counts
-        parts = [rows.arm, rows.chosen, counts, rows.sums, rows.squares]
-        highest = float(rows.chosen.max())
+        alike = Grouped(rows.chosen, rows.arm, [rows.counts, rows.sums, rows.squares])
+        if numbered := few_values(rows.chosen):
+            alike = alike.summed(*numbered)
+        chosen, totals = (
+            alike.keys,
+            [np.ones(alike.arm.size) if v is None else v for v in alike.sums],
+        )
+        parts, highest = [alike.arm, chosen, *totals], float(chosen.max())
         if highest == 1 and self.terms.certain:
-            self.left_out += counts[rows.chosen == 1].sum()
-            parts = [part[rows.chosen < 1] for part in parts]
+            self.left_out += totals[0][chosen == 1].sum()
+            parts = [part[chosen < 1] for part in parts]
             highest = float(parts[1].max(initial=0))
         if parts[2].any():
-            new = Evidence.from_chosen(self.terms.arms, *parts, baseline=self.terms.guess)
+            new = INVERSE.run(self.terms.arms, *parts, baseline=self.terms.guess)
             self.evidence = _merged(self.evidence, new)
             self.lowest, self.highest = self.evidence.floor or 1.0, max(self.highest, highest)
 
-    def finished(self) -> tuple[Evidence, str | None]:
+    def finished(self) -> tuple[PairStatistics, str | None]:
         """Return the evidence, and any reason why its least probability cannot be the least."""
         evidence, others = self.evidence, self.terms.arms - 1
         if self._always.size:
@@ -185,12 +187,12 @@ class Gathered:
                 f"some arm once had a probability of {self.highest:.3g}, so another had less than "
                 "any in the log, and perhaps none. Log every arm's, as p_A, p_B and so on"
             )
-        empty = Evidence(2)  # Of two arms, the other one's probability is known.
+        empty = PairStatistics(2)  # Of two arms, the other one's probability is known.
         empty.floor = room
         return _merged(evidence, empty), None
 
 
-def sequenced(gathered: Gathered, asked: Asked) -> tuple[Result[Standings], list[str]]:
+def sequenced(gathered: SequencePass, asked: Asked) -> tuple[Comparison, list[str]]:
     """Return the standings, and notes on the rows that they leave out."""
     gathered = gathered.settled()
     (evidence, objection), reader = gathered.finished(), gathered.survey.reader
@@ -205,7 +207,7 @@ def sequenced(gathered: Gathered, asked: Asked) -> tuple[Result[Standings], list
     )
     if asked.sign < 0:
         found = result.solution
-        result = replace(result, solution=replace(found, arms=tuple(_turned(found))))
+        result = result._replace(solution=replace(found, arms=tuple(_turned(found))))
     objection = objection or _swings(gathered.survey, result, asked) or _late(gathered, result)
     if not reader.bounded:
         objection = (
@@ -215,16 +217,16 @@ def sequenced(gathered: Gathered, asked: Asked) -> tuple[Result[Standings], list
     certificate = result.certificate
     if certificate.bound is not None:
         assumes = f"the logged probabilities are right; {certificate.assumes}"
-        result = replace(result, certificate=replace(certificate, assumes=assumes))
-        result = result if objection is None else withheld(result, objection)
+        result = result._replace(certificate=replace(certificate, assumes=assumes))
+        result = result if objection is None else result.withheld(objection)
     alone = f"Left out {gathered.left_out:,.0f} units that no other arm had a chance to get."
     return result, [alone] * bool(gathered.left_out)
 
 
-def _swings(survey: Survey, result: Result[Standings], asked: Asked) -> str | None:
+def _swings(survey: Survey, result: Comparison, asked: Asked) -> str | None:
     """Object if the gaps are not steady, and the periods' own leave room for a larger loss."""
     found, cells = result.solution, main_periods(survey, segments=False).cells
-    if not cells.counts.any(axis=0).all() or assumptions.swing(cells := cells.filled()) > 0.01:
+    if not cells.counts.any(axis=0).all() or one_look.swing(cells := cells.filled()) > 0.01:
         return None
     alpha, leader = 1 - asked.confidence, [arm.name for arm in found.arms].index(found.leader)
     radii = one_look.across_periods(cells, None, alpha, few=True)[leader]
@@ -234,7 +236,7 @@ def _swings(survey: Survey, result: Result[Standings], asked: Asked) -> str | No
     return "the gaps swing between periods by more than chance, and by more than their average"
 
 
-def _late(gathered: Gathered, result: Result[Standings]) -> str | None:
+def _late(gathered: SequencePass, result: Comparison) -> str | None:
     """Object if a rival's late rewards exceed the leader's, by a tenth of the gap between them."""
     found, (sums, squares) = result.solution, gathered.late
     if not (found.decided and squares.any()):
@@ -275,7 +277,7 @@ def _scaled(rows: Rows, span: tuple[float, float], sign: int) -> Rows:
     return replace(rows, sums=sums / width, squares=squares / width**2)
 
 
-def _merged(old: Evidence, new: Evidence) -> Evidence:
+def _merged(old: PairStatistics, new: PairStatistics) -> PairStatistics:
     """Add two stretches of a log. Their sums are in powers of their own least probability."""
     if old.floor is None or new.floor is None:
         return new

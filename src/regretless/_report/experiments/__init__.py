@@ -1,1 +1,0 @@
-"""Experiments, in words and as pages."""

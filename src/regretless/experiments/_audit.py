@@ -1,0 +1,83 @@
+"""Audit a claimed winner against the standings that the data give."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from regretless._core.certificate import Audit, Certificate, Finding, format_bound
+from regretless._core.errors import InputError, non_negative
+from regretless._io.answers import Answer
+from regretless._io.labels import quoted, unescaped
+from regretless._io.numbers import read_numbers
+from regretless.experiments._standings import ArmStanding, Standings, checked_confidence
+
+_MEASURE = "loss per unit from shipping this arm"
+_REPEATABLE = 1 + 1e-9
+"""A bound that is worked out again, from the same units in other batches, may differ by this."""
+
+
+class Claim(NamedTuple):
+    """What an answer puts forward, and what else it states."""
+
+    value: Any
+    tol: float | None = None
+    """The largest bound that bears it out."""
+    confidence: float | None = None
+    minimize: bool | None = None
+
+
+def claim_in(answer: Answer, key: str) -> Claim:
+    """Read a bare value, or a result that has it under `key`."""
+    data, stated = answer.data, answer.stated("certificate") or {}
+    data = data if isinstance(data, Mapping) else {key: data}
+    if not isinstance(stated, Mapping):
+        raise InputError('The answer\'s "certificate" must hold a bound and a confidence.')
+    if (level := stated.get("confidence")) is not None:
+        level = checked_confidence(level, "The answer's confidence")
+    bound, lower = non_negative("The answer's bound", stated.get("bound")), data.get("minimize")
+    lower = lower if isinstance(lower, bool) else None
+    return Claim(data.get(key), bound and bound * _REPEATABLE, level, lower)
+
+
+def claimed_winner(answer: Answer) -> Claim:
+    """Read an arm's name, a result, or a table of one arm or of all with their loss bounds."""
+    with answer.reading():
+        claim = _in_table(answer) if answer.is_table else claim_in(answer, "leader")
+        if not isinstance(claim.value, str | int):
+            raise InputError('The answer must be an arm\'s name, or hold one under "leader".')
+    return claim
+
+
+def _in_table(answer: Answer) -> Claim:
+    table = answer.table().below_header()
+    arms, losses = table.find("leader", "winner", "arm", "name"), table.find("loss_bound")
+    if arms is None or (losses is None and table.height != 1):
+        raise InputError(f'{table.name} must have one row, with the winner under "arm".')
+    if losses is None:
+        return Claim(unescaped(table.column(arms)[0]))
+    bounds = read_numbers([table[:, [losses]]], None)[0][0].floats[:, 0]
+    return Claim(unescaped(table.column(arms)[bounds.argmin()]), float(bounds.min()) * _REPEATABLE)
+
+
+def audit_winner(
+    found: Standings, certificate: Certificate, answer: Answer, arm: str, *tols: float | None
+) -> Audit:
+    """Pass an arm if its loss is within the first of `tols` that is not None."""
+    with answer.reading():
+        own = found[arm]
+    tol, bound = next(tol for tol in tols if tol is not None), own.loss_bound
+    certificate = replace(certificate, measure=_MEASURE, bound=bound)
+    return Audit(certificate, bound is not None and bound <= tol, tuple(_findings(found, own, tol)))
+
+
+def _findings(found: Standings, own: ArmStanding, tol: float) -> Iterator[Finding]:
+    if own.effect:  # It is measured against the leader, so it is for the worse.
+        gap = f"is estimated to be {abs(own.effect):.3g} better than {quoted(own.name)}"
+        message = f"Arm {quoted(found.reference)} {gap}."
+        yield Finding(message, own.name, found.reference, abs(own.effect))
+    if own.loss_bound is None:
+        yield Finding(found.sentence)
+    elif own.loss_bound > tol:
+        room = format_bound(own.loss_bound)
+        yield Finding(f"The data leave room for a loss of {room} a unit, above {tol:.3g}.")
+    yield from (Finding(alarm.message) for alarm in found.alarms)

@@ -1,7 +1,0 @@
-"""Alembic runs this inside the transaction that `schema.upgrade` has opened."""
-
-from alembic import context
-
-if __name__ != "regretless.experiments._engine.migrations.env":  # A plain import does nothing.
-    context.configure(**context.config.attributes)
-    context.run_migrations()
