@@ -10,7 +10,7 @@ from timing import duration, heading, ratio, row, run_sections, timed
 import numpy as np
 
 from regretless.markets import AuctionLog, read_auctions, replay_bids
-from regretless.markets._bidding.table import value_table
+from regretless.markets._bidding.methods.steps import value_table
 
 DATA = os.environ.get("REGRETLESS_DATA")
 

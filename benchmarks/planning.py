@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from regretless import planning
-from regretless.planning._optimal.sweeps import Rows
+from regretless.planning._optimal.methods.sweeps import Rows
 
 ACTIONS, DISCOUNT, TOL = 4, 0.99, 1e-6
 

@@ -64,8 +64,8 @@ def test_verify_takes_the_terms_from_our_json_and_judges_its_totals(cli, tmp_pat
         ("bid\n2\n0\n", ["--tol", 2], 1, "above tol"),
         ("bid\n2\n0\n", ["--max-bid", 1], 1, "above the highest"),
         ("bid\n2\n", [], 1, "must list 2 auctions"),
-        ("offer\n2\n0\n", [], 2, "no column is named bid"),
-        ('{"spend": 2}', [], 2, 'no "bids"'),
+        ("offer\n2\n0\n", [], 1, "no column is named bid"),
+        ('{"spend": 2}', [], 1, 'no "bids"'),
     ],
 )
 def test_verify_judges_a_plain_table(cli, tmp_path, text, flags, code, words):
@@ -112,3 +112,11 @@ def test_a_log_of_payments_is_not_taken_for_market_prices(cli, tmp_path, header,
     assert code == (2 if sign else 0)
     assert (sign or "") in error
     assert cli("bid", log, "--budget", 50, "--second-price")[0] == 0
+
+
+def test_a_time_limit_stops_the_replay_and_keeps_to_the_budget(cli, tmp_path):
+    flags = "--budget", 1000, "--time-limit", 0, "--output", tmp_path / "a.json"
+    code, out, _ = cli("bid", LOG, *flags)
+    assert (code, "did not finish" in out) == (3, True)
+    assert json.loads((tmp_path / "a.json").read_text())["solution"]["baselines"] == {}
+    assert cli("verify", LOG, tmp_path / "a.json")[0] == 0

@@ -55,3 +55,14 @@ def test_verify_judges_printed_values(cli, tmp_path, value, code):
     answer.write_text(f"State,Action,Expected cost\n{rows}")
     found, out, _ = cli("verify", MACHINE, answer, "--discount", 0.95)
     assert (found, "values are wrong" in out) == (code, bool(code))
+
+
+def test_the_page_holds_every_state_and_its_chart_names_them(cli, tmp_path):
+    rows = (f"bay {n},go,bay {(n + 1) % 1000},{n % 7}" for n in range(1000))
+    (model := tmp_path / "ring.csv").write_text(
+        "\n".join(["state,action,next_state,reward", *rows])
+    )
+    assert cli("plan", model, "--discount", 0.5, "--report", tmp_path / "r.html")[0] == 0
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert all(f"<td>bay {n}</td>" in page for n in range(1000))
+    assert ">bay 999</text>" in page

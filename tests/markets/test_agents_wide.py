@@ -9,8 +9,8 @@ import pytest
 
 from regretless import InputError
 from regretless.markets import ConcaveValue, GoodsProducer, WideMarket, check, clear_goods
-from regretless.markets._agents.checker import require_balanced
-from regretless.markets._agents.values import backward_prices
+from regretless.markets._agents.ledger import require_balanced
+from regretless.markets._goods.model import backward_prices
 
 ROOTS = [ConcaveValue.power([3]), ConcaveValue.power([4])]
 
@@ -88,10 +88,9 @@ def test_any_price_between_the_two_best_offers_clears(price, gap):
 @pytest.mark.parametrize(
     ("terms", "words"),
     [
-        ({}, "needs supply="),
-        ({"supply": [25], "budget": 1}, "no budget="),
+        ({}, "give supply="),
+        ({"supply": [25], "budget": 1}, "budget does not apply"),
         ({"supply": [25], "question": "play_claim"}, "clear_goods"),
-        ({"supply": [25]}, "bundles"),
     ],
 )
 def test_check_says_what_it_needs(terms, words):

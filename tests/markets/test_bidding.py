@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from regretless import InputError
 from regretless.markets import AuctionLog, Bidder, check, read_auctions, replay_bids
-from regretless.markets._bidding import table
-from regretless.markets._bidding.catalogue import METHODS
+from regretless.markets._bidding.methods import METHODS
+from regretless.markets._bidding.methods import steps as table
 
 NAMES = [row.name for row in METHODS]
 AMOUNTS = st.one_of(st.sampled_from([0.0, 0.1, 0.3, 1.0, 2.0]), st.floats(1e-9, 50))

@@ -8,7 +8,7 @@ import pytest
 
 from regretless import InputError
 from regretless.planning import SearchProblem, adaptive_search, check, read_search, wordle
-from regretless.planning._checkers import search as checker
+from regretless.planning._search import checker
 
 PUMP = Path(__file__).parents[2] / "examples" / "pump_faults.csv"
 WORDS = ["batch", "catch", "hatch", "latch", "match", "patch", "watch", "speed", "geese", "abide"]

@@ -5,8 +5,8 @@ import pytest
 
 from regretless import InputError
 from regretless.planning import MDP, check
-from regretless.planning._checkers import brackets
-from regretless.planning._checkers.residuals import Choices
+from regretless.planning._optimal import checker as brackets
+from regretless.planning._optimal.checker import Choices
 
 
 def shop(**goal):

@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 from regretless import InputError
 from regretless._core.clock import OutOfTime
 from regretless.planning import MDP, check, optimize_proxy, reward_angle, worst_case_policy
-from regretless.planning._checkers.proxy import best_sure_gain, largest_fall
-from regretless.planning._goodhart.path import early_stop, optimum, soft_policies
-from regretless.planning._model.proxy import cone
+from regretless.planning._goodhart.checker import best_sure_gain, largest_fall
+from regretless.planning._goodhart.methods import early_stop, optimum, soft_policies
+from regretless.planning._goodhart.model import cone
 
 
 class World:
@@ -124,6 +124,6 @@ def test_a_limit_keeps_the_steps_taken(monkeypatch):
         yield from islice(soft_policies(posed), 5)
         raise OutOfTime
 
-    monkeypatch.setattr("regretless.planning._goodhart.path.soft_policies", five_steps)
+    monkeypatch.setattr("regretless.planning._goodhart.methods.soft_policies", five_steps)
     result = optimize_proxy(World(0).mdp, angle=10)
     assert (result.status, len(result.solution.path)) == ("limit", 6)

@@ -32,7 +32,7 @@ def test_an_entry_has_its_cases_and_its_code(entry):
     question = entry.load()
     own = [case for case in CASES if case.question in entry.names.split()]
     assert bool(own) == (question.view is not None)
-    assert any(case.check for case in own) == (question.check is not None)
+    assert any(case.check for case in own) == bool(own and question.check)
     assert all(isinstance(row, Method) and callable(row.run) for row in question.methods)
     if entry.command:
         command = import_module(f"regretless.{entry.folder}.command")

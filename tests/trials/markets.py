@@ -6,9 +6,9 @@ import numpy as np
 from flint import fmpq
 
 from regretless import markets
-from regretless.markets._agents.checker import clearing_gap
 from regretless.markets._bidding import checker
 from regretless.markets._claims.checker import bracket_bounds
+from regretless.markets._goods.checker import clearing_gap
 
 from . import Case
 from ._awkward import numbers

@@ -8,9 +8,13 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
 from regretless import InputError, planning
-from regretless.planning._checkers import advice, brackets, partial, proxy, sampled, search
-from regretless.planning._checkers.residuals import Choices
-from regretless.planning._model.advice import SILENT, setting
+from regretless.planning._advice import checker as advice
+from regretless.planning._advice.model import SILENT, setting
+from regretless.planning._goodhart import checker as proxy
+from regretless.planning._optimal import checker as brackets
+from regretless.planning._optimal.checker import Choices
+from regretless.planning._search import checker as search
+from regretless.planning._simulated import checker as sampled
 
 from . import Case, verdict
 from ._awkward import amounts, numbers, weights
@@ -145,14 +149,14 @@ def partial_policies(rng):
         picks = dict(enumerate(rng.integers(model.shape[1], size=rng.integers(model.shape[0] + 1))))
         own = [found[0] for key, found in values.items() if key[: len(picks)] == (*picks.values(),)]
         truth = max(found[0] for found in values.values()) - min(own)
-        return worst([(partial.loss_for_ever(model.mdp, 0, picks), truth)])
+        return worst([(sampled.loss_for_ever(model.mdp, 0, picks), truth)])
     model, best, greedy = _finite(rng)
     own, known = best * 0, rng.integers(best.size + 1)
     picks = [dict(enumerate(row[:known])) for row in _astray(rng, greedy, model.shape[1])]
     for row in picks[::-1]:
         worth = enumerate(model.worth(own))
         own = np.array([line[row[s]] if s in row else min(line) for s, line in worth])
-    bound = partial.loss_within(model.mdp, range(len(picks)), 0, picks.__getitem__)
+    bound = sampled.loss_within(model.mdp, range(len(picks)), 0, picks.__getitem__)
     return worst([(bound, best[0] - own[0])])
 
 

@@ -20,9 +20,7 @@ if TYPE_CHECKING:
 
 # OLD PATH: a command leaves this list when it enters the index.
 OLD_COMMANDS = {
-    "plan": "Find the best action in each state of a process, and bound what it can lose.",
     "pick": "Choose among a language model's answers.",
-    "bid": "Replay budgeted bidders on past second-price auctions, beside the best in hindsight.",
     "masks": "Rank pruners, or your own sparse masks, before training any of them.",
     "fewshot": "Say whether synthetic images improve a classifier that has only a few real ones.",
 }

@@ -12,9 +12,7 @@ from regretless._core.errors import InputError
 _HEAD_BYTES = 2048
 VERIFIERS = {
     "solve": None,
-    "plan": "plan.verify",
     "pick": "pick.verify",
-    "bid": "bid",
 }
 """What `verify --for` takes: a command, and the module that audits its answers."""
 
@@ -30,12 +28,6 @@ class _Route:
 
 
 _ROUTES = (
-    _Route(
-        "plan.verify",
-        ("--discount", "--horizon", "--average", "--total", "--terminal"),
-        r'"question":\s*"optimal_policy"|[,;\t]\W*next[ _-]?state\b',
-    ),
-    _Route("bid", ("--budget", "--episode", "--max-bid"), r'"question":\s*"replay_bids"'),
     _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
     _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
 )

@@ -71,6 +71,14 @@ INDEX = (
     Entry("experiments._offpolicy", "evaluate_policy"),
 
     # Planning
+    Entry("planning._optimal", "optimal_policy", "plan",
+          "Find the best action in each state of a process, and bound what it can lose.",
+          "--discount --horizon --average --total --terminal state+action nextstate"),
+    Entry("planning._simulated", "tree_search rollout estimate_value sampled_policy"),
+    Entry("planning._search", "adaptive_search"),
+    Entry("planning._advice", "advise"),
+    Entry("planning._advice.learner", "AdviceLearner"),
+    Entry("planning._goodhart", "optimize_proxy worst_case_policy"),
 
     # Sharing
     Entry("sharing._splits", "nucleolus prenucleolus least_core shapley banzhaf core", "share",
@@ -97,6 +105,13 @@ INDEX = (
           "Choose an answer by vote, and stop sampling once it is settled.", "answers preferences"),
 
     # Markets
+    Entry("markets._bidding", "replay_bids", "bid",
+          "Replay budgeted bidders on past second-price auctions, beside the best in hindsight.",
+          "--budget --episode --max-bid --second-price bid bids price+value"),
+    Entry("markets._agents", "DeepMarket WideMarket"),
+    Entry("markets._goods", "clear_goods"),
+    Entry("markets._claims.bracket", "claim_bracket"),
+    Entry("markets._claims", "play_claim ClaimMarket"),
 
     # Training
 )

@@ -179,6 +179,8 @@ def audit(
         own = ", ".join(name for name in takes if name != "question")
         raise InputError(f'{", ".join(strays)} does not apply to "{question}". It takes {own}.')
     terms["tol"] = non_negative("tol", tol)
+    if missing := [f"{name}=" for name in _required(asked.check) if name not in terms]:
+        raise InputError(f'To check an answer to "{question}", give {" and ".join(missing)}.')
     if "question" in takes:
         terms["question"] = question
     if not isinstance(answer, Answer):
@@ -216,3 +218,10 @@ def _keywords(check: Callable[..., Audit]) -> list[str]:
     own = signature(check).parameters.values()
     named = [one.name for one in own if one.kind is Parameter.KEYWORD_ONLY]
     return named + ["**"] * any(one.kind is Parameter.VAR_KEYWORD for one in own)
+
+
+@cache
+def _required(check: Callable[..., Audit]) -> list[str]:
+    own = signature(check).parameters.values()
+    bare = (one for one in own if one.kind is Parameter.KEYWORD_ONLY and one.default is one.empty)
+    return [one.name for one in bare if one.name != "question"]

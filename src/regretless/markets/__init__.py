@@ -1,40 +1,27 @@
 """Spend a budget in auctions, learn by internal markets, and bet on open-ended claims."""
 
-from regretless.markets._agents import (
-    AgentLedger,
-    ConcaveValue,
-    DeepMarket,
-    GoodsClearing,
-    GoodsProducer,
-    MarketPolicy,
-    ProductionRun,
-    WideMarket,
-    clear_goods,
-)
-from regretless.markets._bidding import (
-    AuctionLog,
-    Bid,
-    Bidder,
-    BidOutcome,
-    BidReplay,
-    read_auctions,
-    replay_bids,
-)
+from regretless.markets._agents.auction import MarketPolicy
+from regretless.markets._agents.deep import DeepMarket
+from regretless.markets._agents.ledger import AgentLedger
+from regretless.markets._agents.wide import GoodsProducer, ProductionRun, WideMarket
+from regretless.markets._bidding import replay_bids
+from regretless.markets._bidding.bidder import Bid, Bidder
+from regretless.markets._bidding.model import AuctionLog, BidOutcome, BidReplay
+from regretless.markets._bidding.reading import read_auctions
 from regretless.markets._check import check
-from regretless.markets._claims import (
+from regretless.markets._claims.bracket import ClaimBracket, claim_bracket
+from regretless.markets._claims.clearing import ClaimTrader, belief_demand
+from regretless.markets._claims.market import ClaimMarket
+from regretless.markets._claims.methods import best_claim_move, play_claim
+from regretless.markets._claims.model import (
     Claim,
-    ClaimBracket,
-    ClaimMarket,
     ClaimRound,
     ClaimRules,
-    ClaimTrader,
     ClaimTranscript,
     ClaimTurn,
-    belief_demand,
-    best_claim_move,
-    claim_bracket,
-    play_claim,
 )
+from regretless.markets._goods import clear_goods
+from regretless.markets._goods.model import ConcaveValue, GoodsClearing
 
 __all__ = [
     "AgentLedger",

@@ -1,33 +1,21 @@
 """Plan over time: decision processes with a guaranteed bound, and search where they are too big."""
 
-from regretless.planning._advice import Advice, AdviceLearner, advise
+from regretless._numerics.worlds import Simulator
+from regretless.planning._advice import advise
+from regretless.planning._advice.learner import AdviceLearner
+from regretless.planning._advice.model import Advice
 from regretless.planning._check import check
-from regretless.planning._goodhart import (
-    CautiousPolicy,
-    optimize_proxy,
-    reward_angle,
-    worst_case_policy,
-)
-from regretless.planning._model import MDP, from_gymnasium, read
-from regretless.planning._optimal import Policy, optimal_policy
-from regretless.planning._search import (
-    DecisionTree,
-    SearchNode,
-    SearchProblem,
-    adaptive_search,
-    read_search,
-    wordle,
-)
-from regretless.planning._simulated import (
-    ActionChoice,
-    SampledPolicy,
-    Simulator,
-    ValueEstimate,
-    estimate_value,
-    rollout,
-    sampled_policy,
-    tree_search,
-)
+from regretless.planning._goodhart import optimize_proxy, reward_angle, worst_case_policy
+from regretless.planning._goodhart.model import CautiousPolicy
+from regretless.planning._model.mdp import MDP
+from regretless.planning._model.reading import from_gymnasium, read
+from regretless.planning._optimal.model import Policy
+from regretless.planning._optimal.solving import optimal_policy
+from regretless.planning._search import adaptive_search
+from regretless.planning._search.model import DecisionTree, SearchNode, SearchProblem
+from regretless.planning._search.reading import read_search, wordle
+from regretless.planning._simulated import estimate_value, rollout, sampled_policy, tree_search
+from regretless.planning._simulated.model import ActionChoice, SampledPolicy, ValueEstimate
 
 __all__ = [
     "MDP",

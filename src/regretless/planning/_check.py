@@ -1,26 +1,13 @@
 """`check`: one audit for every question of the area."""
 
-from collections.abc import Callable, Mapping
-from inspect import signature
+from collections.abc import Mapping
 from typing import Any
 
+from regretless._core import index
 from regretless._core.certificate import Audit
-from regretless._core.errors import InputError
-from regretless._io.options import require_choice
-from regretless.planning._advice.question import audit as audit_advice
-from regretless.planning._goodhart.question import audit as audit_proxy
+from regretless._io.answers import Answer, audit, question_in
 from regretless.planning._model.mdp import MDP
-from regretless.planning._model.search import DecisionTree, SearchProblem
-from regretless.planning._optimal.audit import audit as audit_policy
-from regretless.planning._search.question import audit as audit_tree
-
-_AUDITS: dict[str, Callable[..., Audit]] = {
-    "optimal_policy": audit_policy,
-    "adaptive_search": audit_tree,
-    "advise": audit_advice,
-    "optimize_proxy": audit_proxy,
-    "worst_case_policy": audit_proxy,
-}
+from regretless.planning._search.model import SearchProblem
 
 
 def check(
@@ -59,27 +46,17 @@ def check(
     >>> round(check(mdp, [0]).certificate.bound, 6)
     10.0
     """
-    question = _asked(problem, answer, terms) if question is None else question
-    require_choice("question", question, tuple(_AUDITS))
-    audit = _AUDITS[question]
-    taken = {p.name: p for p in signature(audit).parameters.values() if p.kind is p.KEYWORD_ONLY}
-    for name in sorted(terms.keys() - taken.keys()):
-        raise InputError(f"{name}= does not apply to {question}, which takes {', '.join(taken)}.")
-    if missing := [f"{n}=" for n, p in taken.items() if p.default is p.empty and n not in terms]:
-        raise InputError(f"To check an answer to {question}, give {' and '.join(missing)}.")
-    return audit(problem, answer, tol=tol, **terms)
+    given = Answer(answer)
+    # A policy may have a state that is called "question".
+    known = question is not None or index.find(given.question or "")
+    asked = question_in("planning", question, given) if known else None
+    return audit(asked or _suited(problem, given, terms), problem, given, tol=tol, **terms)
 
 
-def _asked(problem: Any, answer: Any, terms: Mapping[str, Any]) -> str:
-    fields = answer if isinstance(answer, Mapping) else {}
-    own = fields.get("question", getattr(answer, "question", None))
-    if isinstance(own, str) and own in _AUDITS:
-        return own
+def _suited(problem: Any, answer: Answer, terms: Mapping[str, Any]) -> str:
     if terms.keys() & {"person", "adherence"}:
         return "advise"
     if "angle" in terms:
         return "optimize_proxy"
-    tree = isinstance(answer, DecisionTree) or "nodes" in fields
-    if isinstance(problem, SearchProblem) or (tree and not isinstance(problem, MDP)):
-        return "adaptive_search"
-    return "optimal_policy"
+    tree = answer.stated("nodes") is not None and not isinstance(problem, MDP)
+    return "adaptive_search" if tree or isinstance(problem, SearchProblem) else "optimal_policy"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from regretless.planning import MDP, Simulator, estimate_value, sampled_policy
-from regretless.planning._checkers.sampled import GainCheck, value_error
-from regretless.planning._simulated.evaluation import schedule
+from regretless.planning._simulated.checker import GainCheck, value_error
+from regretless.planning._simulated.methods import schedule
 
 
 @pytest.mark.parametrize(("discount", "ratio"), [(0.9, 0.436), (0.95, 0.614), (0.99, 0.885)])

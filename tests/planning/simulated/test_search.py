@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from regretless.planning import MDP, Simulator, optimal_policy, rollout, tree_search
-from regretless.planning._checkers import partial
-from regretless.planning._checkers.sampled import Advantage
+from regretless.planning._simulated import checker as partial
+from regretless.planning._simulated.checker import Advantage
 
 
 def success(moves, rewards, policy, horizon):

@@ -1,8 +1,8 @@
-"""One auction for control: who bids, and who wins at what price."""
+"""One auction for control: who bids, who wins at what price, and the policy that results."""
 
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless.markets._agents.ledger import ZERO, Purse, money
+from regretless._core.result import Row
+from regretless._numerics.arrays import Floats, Indices
+from regretless.markets._agents.ledger import ZERO, AgentAccount, AgentLedger, Purse, money
 
 Offer = tuple[Purse, Any, Decimal]
 """A bidder, its action and its bid, capped by its wealth."""
@@ -70,7 +72,7 @@ def capped(entrant: Entrant) -> Decimal:
     return max(ZERO, min(entrant[2], entrant[0].wealth))
 
 
-def standing(entrants: Sequence[Entrant], actions: Sequence[Any]) -> list[Offer]:
+def offers_of(entrants: Sequence[Entrant], actions: Sequence[Any]) -> list[Offer]:
     """Return the entrants' offers. One in debt bids 0, since no price may be negative."""
     try:
         return [
@@ -105,3 +107,54 @@ def text_of(value: Any) -> str:
             "or a dataclass, or set entry=0."
         )
     return text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MarketPolicy:
+    """A deep market with its wealths frozen. `policy(observation, step=0)` gives the action.
+
+    Attributes
+    ----------
+    ledger
+        Who earned what. Its rewards include the shift. `policy["writer"]` is one account.
+    returns
+        The reward of each finished episode, discounted and not shifted. Costs are negative.
+    shift
+        What was added to every reward.
+    actions
+        In an MDP, the position of each state's action, by step first if there is a horizon, as
+        `planning.check` takes them. Otherwise None.
+    """
+
+    ledger: AgentLedger
+    returns: Floats
+    shift: float
+    actions: Indices | None
+    _leader: Callable[[Any, int], Offer]
+
+    def __call__(self, observation: Any, step: int = 0) -> Any:
+        """Return the action that wins."""
+        return self.winner(observation, step)[1]
+
+    def winner(self, observation: Any, step: int = 0) -> tuple[str, Any, float]:
+        """Return who wins here, its action and its capped bid."""
+        purse, action, bid = self._leader(observation, step)
+        return purse.name, action, float(bid)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the answer as JSON-ready data."""
+        return {
+            "actions": None if self.actions is None else self.actions.tolist(),
+            "shift": self.shift,
+            "returns": self.returns.tolist(),
+            "ledger": self.ledger.to_dict(),
+        }
+
+    def __getitem__(self, agent: str) -> AgentAccount:
+        return self.ledger[agent]
+
+    def _rows(self) -> Iterator[Row]:
+        return self.ledger._rows()
+
+    def __repr__(self) -> str:
+        return f"a policy after {len(self.returns):,} episodes\n{self.ledger!r}"

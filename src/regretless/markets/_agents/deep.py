@@ -1,29 +1,45 @@
 """The deep market: agents bid for control of each step, and pay whoever had it before."""
 
 import copy
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
+from functools import partial
 from operator import itemgetter
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
+from regretless._core.clock import running
 from regretless._core.errors import InputError, number, whole
-from regretless._core.result import Result
-from regretless._core.run import Progress, Seed, seeded
-from regretless._core.sampling import Budget
+from regretless._core.result import Result, Status
+from regretless._core.run import Progress, Run, Seed, seeded
 from regretless._core.seeds import fresh, saved_seed
 from regretless._io.saved import State, load_state, restored, save_state
 from regretless._io.source import PathName
+from regretless._numerics.arrays import frozen
 from regretless.markets._agents import auction as bids
 from regretless.markets._agents import ledger as accounts
-from regretless.markets._agents.auction import Entrant, Member, Offer, Place
-from regretless.markets._agents.checker import require_balanced
-from regretless.markets._agents.ledger import ZERO, AgentLedger, Books, Purse, money, plus
-from regretless.markets._agents.training import MarketPolicy, train
+from regretless.markets._agents.auction import Entrant, MarketPolicy, Member, Offer, Place
+from regretless.markets._agents.ledger import (
+    ZERO,
+    AgentLedger,
+    Books,
+    Purse,
+    money,
+    plus,
+    require_balanced,
+)
+from regretless.markets._goods.model import endowments, named
+
+if TYPE_CHECKING:
+    from regretless.markets._agents.tasks import Task
 
 Agents = Mapping[str, Callable[..., Any]] | Iterable[Callable[..., Any]]
 
 _FORMAT = "regretless.DeepMarket"
 _SEATS = 20
+_OPEN_SHARE = 0.8
 _BID = itemgetter(2)
 
 
@@ -76,7 +92,7 @@ class DeepMarket:
     ) -> None:
         if auction not in ("first", "second"):
             raise InputError(f'auction must be "first" or "second", not {auction!r:.60}.')
-        listed = accounts.named(agents)
+        listed = named(agents)
         self._auction, self._rent = auction, number("rent", rent, 0, 1)
         self.entry = (0.0 if listed else 0.2) if entry is None else entry
         self._increment = (
@@ -92,7 +108,7 @@ class DeepMarket:
         self._step = self._admitted = 0
         self._waiting = self._by_step = False
         self._discount = self._scale = 1.0
-        amounts = accounts.endowments([name for name, _ in listed], wealth)
+        amounts = endowments([name for name, _ in listed], wealth)
         for (name, agent), amount in zip(listed, amounts, strict=True):
             self.admit(name, agent, wealth=amount)
 
@@ -184,8 +200,73 @@ class DeepMarket:
         time_limit
             Seconds after which no further step is played.
         """
-        budget = Budget("DeepMarket", "deep_market", time_limit, progress)
-        return train(self, model, start, episodes, shift, tol, budget)
+        from regretless.markets._agents import tasks  # This loads all of planning.
+
+        run = Run("DeepMarket", "deep_market", time_limit=time_limit, progress=progress)
+        episodes, tol = whole("episodes", episodes), number("tol", tol, 0)
+        task = tasks.task_of(model, start)
+        shift, run.notes = tasks.shift_for(task, shift), task.notes
+        # A shift makes the worth of a state depend on the steps left.
+        self._by_step = bool(task.horizon and (shift or task.timed))
+        self._discount = task.discount
+        self._scale = (max(task.limits[1] + shift, shift) if task.limits else shift) or 1.0
+        returns = frozen(np.array(self._play(task, episodes, shift, run)))
+        actions, certificate = tasks.judged(task, partial(self._leader_in, task))
+        status: Status = "undecided" if len(returns) == episodes else "limit"
+        if actions is not None:
+            status = (
+                "solved" if certificate.bound is not None and certificate.bound <= tol else "limit"
+            )
+        require_balanced(ledger := self.ledger)
+        leader = partial(self._frozen()._leader_in, task)
+        return run.result(
+            MarketPolicy(ledger, returns, shift, actions, leader), certificate, status
+        )
+
+    def _play(self, task: "Task", episodes: int, shift: float, run: Run) -> list[float]:
+        returns: list[float] = []
+        entry = self._entry
+        try:
+            # The limit is looked at between steps, so that a winner who has paid gets its reward.
+            with run.spending(), running(None):
+                for episode in range(episodes):
+                    if episode >= _OPEN_SHARE * episodes:
+                        self._entry = 0.0
+                    self._restart()
+                    if (earned := self._episode(task, shift, run)) is None:
+                        break
+                    returns.append(earned)
+        finally:
+            self._entry = entry
+            self._restart()
+        return returns
+
+    def _episode(self, task: "Task", shift: float, run: Run) -> float | None:
+        rng, discount, earned = self._rng, task.discount, 0.0
+        state = task.reset(rng)
+        for step in range(task.depth):
+            run.tick()
+            if run.left() == 0:
+                return None
+            state, reward, ended = task.step(state, self.choose(state, task.actions(state)), rng)
+            if reward + shift < 0:
+                raise InputError(
+                    f"A step paid {reward:g}, and bids cannot be negative. Pass shift={-reward:g}, "
+                    "or more if a step can pay less."
+                )
+            earned += discount**step * reward
+            later = 0.0
+            if ended and shift:
+                left = (task.horizon or math.inf) - step - 1
+                later = left if discount == 1 else discount * (1 - discount**left) / (1 - discount)
+            self.update(reward + shift + shift * later)
+            if ended:
+                return earned
+        if task.horizon is None and discount < 1:
+            # The task goes on, so the house buys the last winner out at the standing bid.
+            bid = self._leader(state, task.depth, task.actions(state))[2]
+            self._sell(self._books.house, bid)
+        return earned
 
     def _restart(self) -> None:
         self._holder, self._step, self._waiting = self._books.house, 0, False
@@ -212,7 +293,7 @@ class DeepMarket:
                 offers.append(found)
         if self._entrants and actions is not None:
             here = self._entrants.get(self._place(observation, step, actions), ())
-            offers += bids.standing(here, actions)
+            offers += bids.offers_of(here, actions)
         return offers
 
     def _enter(self, observation: Any, actions: Any, offers: list[Offer]) -> list[Offer]:
@@ -233,12 +314,16 @@ class DeepMarket:
         self._admitted += 1
         name = f"#{self._admitted} {actions[action]!s:.40} at {observation!s:.40}"
         here.append((self._books.open(name, plus(bid, allowance)), action, bid))
-        return bids.standing(here[-1:], actions)
+        return bids.offers_of(here[-1:], actions)
 
     def _leader(self, observation: Any, step: int, actions: Sequence[Any] | None) -> Offer:
         """Return the offer that would win, moving no money."""
         nobody = self._books.house, None if actions is None else actions[0], ZERO
         return max(self._offers(observation, step, actions), key=_BID, default=nobody)
+
+    def _leader_in(self, task: "Task", observation: Any, step: int) -> Offer:
+        state = task.observed(observation)
+        return self._leader(state, step, task.actions(state) or None)
 
     def _frozen(self) -> "DeepMarket":
         """Return a copy that later learning leaves alone. The agents' code is shared."""

@@ -7,9 +7,11 @@ from decimal import MAX_PREC, Context, Decimal
 from functools import reduce
 from typing import Any
 
-from regretless._core.errors import InputError, number, whole
+from regretless._core.errors import InputError, whole
 from regretless._core.result import Row
 from regretless._io.display import visible
+from regretless._io.labels import position_of
+from regretless.markets._goods.model import named
 
 _EXACT = Context(prec=MAX_PREC)
 plus, minus = _EXACT.add, _EXACT.subtract
@@ -74,10 +76,7 @@ class AgentLedger:
     rewards: Decimal
 
     def __getitem__(self, name: str) -> AgentAccount:
-        for account in self.accounts:
-            if account.name == name:
-                return account
-        raise KeyError(name)
+        return self.accounts[position_of(name, [one.name for one in self.accounts], "account")]
 
     def __iter__(self) -> Iterator[AgentAccount]:
         return iter(self.accounts)
@@ -151,7 +150,7 @@ class Purse:
 
 
 class Books:
-    """The only code that moves money."""
+    """The only code that moves money. Each move is one assignment, so Ctrl-C cannot split it."""
 
     def __init__(self) -> None:
         self.house = Purse(HOUSE)
@@ -162,37 +161,41 @@ class Books:
         """Open an account with new money."""
         if not isinstance(name, str) or name in self.purses or name == RETIRED:
             raise InputError(f"An agent needs a name of its own, as text. {name!r:.60} is not one.")
-        self.purses[name] = purse = Purse(name, endowed=wealth, wealth=wealth)
-        self.endowed = plus(self.endowed, wealth)
+        purse = Purse(name, endowed=wealth, wealth=wealth)
+        self.purses[name], self.endowed = purse, plus(self.endowed, wealth)
         return purse
 
     def retire(self, purse: Purse) -> None:
         """Close an account, keeping its sums."""
-        if RETIRED not in self.purses:
-            self.purses[RETIRED] = Purse(RETIRED)
-        sums = self.purses[RETIRED]
+        earlier = self.purses.get(RETIRED) or Purse(RETIRED)
+        sums = Purse(RETIRED, wins=earlier.wins + purse.wins)
         for key in AMOUNTS:
-            setattr(sums, key, plus(getattr(sums, key), getattr(purse, key)))
-        sums.wins += purse.wins
+            setattr(sums, key, plus(getattr(earlier, key), getattr(purse, key)))
+        self.purses[RETIRED] = sums
         del self.purses[purse.name]
 
     def pay(self, payer: Purse, payee: Purse, amount: Decimal) -> None:
         """Move money between accounts."""
-        payer.paid, payer.wealth = plus(payer.paid, amount), minus(payer.wealth, amount)
-        payee.received, payee.wealth = plus(payee.received, amount), plus(payee.wealth, amount)
+        paid, left = plus(payer.paid, amount), minus(payer.wealth, amount)
+        got, held = (
+            plus(payee.received, amount),
+            plus(left if payee is payer else payee.wealth, amount),
+        )
+        payer.paid, payer.wealth, payee.received, payee.wealth = paid, left, got, held
 
     def reward(self, purse: Purse, amount: Decimal) -> None:
         """Bring in money earned from the task."""
-        purse.rewards, purse.wealth = plus(purse.rewards, amount), plus(purse.wealth, amount)
+        sums = plus(purse.rewards, amount), plus(purse.wealth, amount), plus(self.rewards, amount)
+        purse.rewards, purse.wealth, self.rewards = sums
         purse.wins += 1
-        self.rewards = plus(self.rewards, amount)
 
     def charge_rent(self, purse: Purse, share: float) -> None:
         """Move a share of an agent's wealth to the house."""
         if share and purse.wealth > 0 and purse is not self.house:
             due, house = min(money(share * float(purse.wealth)), purse.wealth), self.house
-            purse.rent, purse.wealth = plus(purse.rent, due), minus(purse.wealth, due)
-            house.received, house.wealth = plus(house.received, due), plus(house.wealth, due)
+            paid, left = plus(purse.rent, due), minus(purse.wealth, due)
+            got, held = plus(house.received, due), plus(house.wealth, due)
+            purse.rent, purse.wealth, house.received, house.wealth = paid, left, got, held
 
     def ledger(self) -> AgentLedger:
         """Return a frozen copy."""
@@ -235,28 +238,6 @@ def saved_money(text: object) -> Decimal:
     return amount
 
 
-def named(agents: Any) -> list[tuple[str, Any]]:
-    """Pair agents with their keys, or in a list with their own names made distinct."""
-    if isinstance(agents, Mapping):
-        return list(agents.items())
-    if isinstance(agents, str) or not hasattr(agents, "__iter__"):
-        raise InputError(f"agents must be a list or a dictionary by name, not {agents!r:.60}.")
-    found: dict[str, Any] = {}
-    for position, agent in enumerate(agents):
-        name = getattr(agent, "__name__", "<lambda>")
-        found[f"agent {position}" if name == "<lambda>" or name in found else name] = agent
-    return list(found.items())
-
-
-def endowments(names: list[str], wealth: float | Mapping[str, float]) -> list[float]:
-    """Return each agent's starting wealth."""
-    if not isinstance(wealth, Mapping):
-        return [number("wealth", wealth, 0)] * len(names)
-    if odd := set(names) ^ set(wealth):
-        raise InputError(f"wealth must name exactly the agents. Check {min(odd, key=str)!r:.60}.")
-    return [wealth[name] for name in names]
-
-
 def matching(agents: Any, saved: list[str]) -> list[tuple[str, Any]]:
     """Order the code that a user hands to `load` as the saved state lists it."""
     given = dict(named(agents))
@@ -266,3 +247,15 @@ def matching(agents: Any, saved: list[str]) -> list[tuple[str, Any]]:
             f"Check {min(odd, key=str)!r:.60}."
         )
     return [(name, given[name]) for name in saved]
+
+
+def require_balanced(ledger: AgentLedger) -> None:
+    """Raise ValueError if any money was made or lost, however little."""
+    for a in ledger:
+        if plus(plus(a.endowed, a.rewards), a.received) != plus(plus(a.paid, a.rent), a.wealth):
+            raise ValueError(f"the account of {a.name!r} does not add up")
+    for key in ("endowed", "rewards"):
+        if reduce(plus, (getattr(a, key) for a in ledger), ZERO) != getattr(ledger, key):
+            raise ValueError(f'the accounts disagree with the total under "{key}"')
+    if ledger.total != plus(ledger.endowed, ledger.rewards):
+        raise ValueError("payments and receipts differ")

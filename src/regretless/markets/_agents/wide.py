@@ -1,6 +1,5 @@
 """The wide market: agents buy the goods they need, transform them, and sell what they make."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,15 +9,28 @@ import numpy as np
 from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError, number, whole
 from regretless._core.result import Result, Row, Status
-from regretless._core.run import Progress
-from regretless._core.sampling import Budget
+from regretless._core.run import Progress, Run
 from regretless._io.saved import State, load_state, restored, save_state
 from regretless._io.source import PathName
 from regretless._numerics.arrays import Floats, frozen
-from regretless.markets._agents.checker import require_balanced
-from regretless.markets._agents.clearing import GoodsClearing, clear, valuation_fault
-from regretless.markets._agents.ledger import AgentLedger, Books, endowments, matching, money, named
-from regretless.markets._agents.values import ConcaveValue, finite
+from regretless.markets._agents.ledger import (
+    AgentAccount,
+    AgentLedger,
+    Books,
+    matching,
+    money,
+    require_balanced,
+)
+from regretless.markets._goods import clear
+from regretless.markets._goods.model import (
+    ConcaveValue,
+    GoodsClearing,
+    Market,
+    endowments,
+    finite,
+    named,
+    valuation_fault,
+)
 
 _FORMAT = "regretless.WideMarket"
 
@@ -46,7 +58,7 @@ class GoodsProducer:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ProductionRun:
-    """What a `WideMarket` did.
+    """What a `WideMarket` did. `run["baker"]` is that agent's account.
 
     Attributes
     ----------
@@ -72,11 +84,15 @@ class ProductionRun:
             "trades": [trade.to_dict() for trade in self.trades],
         }
 
+    def __getitem__(self, agent: str) -> AgentAccount:
+        return self.ledger[agent]
+
     def _rows(self) -> Iterator[Row]:
         return self.ledger._rows()
 
     def __repr__(self) -> str:
-        return f"the last episode earned {self.returns[-1]:.6g}\n{self.ledger!r}"
+        last = [f"the last episode earned {earned:.6g}" for earned in self.returns[-1:]]
+        return "\n".join([*last, repr(self.ledger)])
 
 
 class WideMarket:
@@ -136,35 +152,29 @@ class WideMarket:
         played and every gap was at most `tol` of that trade's value. `time_limit` is looked at
         between episodes.
         """
-        started, goods = time.perf_counter(), finite("supply", supply)
+        run = Run("WideMarket", "wide_market", time_limit=time_limit, progress=progress)
+        goods, tol = finite("supply", supply), number("tol", tol, 0)
         steps, episodes = whole("steps", steps, 1), whole("episodes", episodes, 1)
-        tol, budget = (
-            number("tol", tol, 0),
-            Budget("WideMarket", "wide_market", time_limit, progress),
-        )
-        returns: list[float] = []
-        gaps, passed = [], True
-        while len(returns) < episodes:
-            holdings, trades, earned = {self._books.house.name: goods}, [], 0.0
-            for step in range(steps):
-                budget.tick()
-                trade = self._trade(holdings, step, tol)
-                holdings, reward = self._produce(trade.solution)
-                trades.append(trade.solution)
-                earned += reward
-                passed &= trade.status == "solved"
-            returns.append(earned)
-            gaps.append([found.gap for found in trades])
-            if budget.left() == 0:
-                break
+        played: list[tuple[float, list[float]]] = []
+        last, passed = list[GoodsClearing](), True
+        with run.spending():
+            while len(played) < episodes and not (played and run.left() == 0):
+                holdings, trades, earned = {self._books.house.name: goods}, [], 0.0
+                for step in range(steps):
+                    run.tick()
+                    trade = self._trade(holdings, step, tol)
+                    holdings, reward = self._produce(trade.solution)
+                    trades.append(trade.solution)
+                    earned += reward
+                    passed &= trade.status == "solved"
+                played.append((earned, [found.gap for found in trades]))
+                last = trades
         require_balanced(ledger := self.ledger)
-        run = ProductionRun(
-            ledger, frozen(np.array(returns)), frozen(np.array(gaps)), tuple(trades)
-        )
-        certificate = Certificate("duality gap of any clearing", float(run.gaps.max()), "numerical")
-        status: Status = "solved" if passed and len(returns) == episodes else "limit"
-        seconds = time.perf_counter() - started
-        return Result("WideMarket", run, certificate, status, "wide_market", seconds)
+        returns = frozen(np.array([earned for earned, _ in played]))
+        gaps = frozen(np.array([own for _, own in played]).reshape(-1, steps))
+        worst = Certificate("duality gap of any clearing", float(gaps.max(initial=0)), "numerical")
+        status: Status = "solved" if passed and len(played) == episodes else "limit"
+        return run.result(ProductionRun(ledger, returns, gaps, tuple(last)), worst, status)
 
     def _valuation(self, name: str, supply: Floats, step: int) -> ConcaveValue | None:
         ask = self._agents[name].value
@@ -183,7 +193,8 @@ class WideMarket:
         solvent = (name for name in self._agents if books.purses[name].wealth > 0)
         asked = ((name, self._valuation(name, supply, step)) for name in solvent)
         buyers = {name: value for name, value in asked if value is not None and value(supply) > 0}
-        result = clear(buyers, [float(books.purses[name].wealth) for name in buyers], supply, tol)
+        wealth = [float(books.purses[name].wealth) for name in buyers]
+        result = clear(Run("clear_goods"), Market.of(buyers, wealth, supply), tol)
         trade = result.solution
         for name, payment in zip(trade.agents, trade.payments.tolist(), strict=True):
             purse = books.purses[name]

@@ -11,9 +11,16 @@ import numpy as np
 from regretless._core.errors import InputError, number, whole
 from regretless._io.saved import State, load_state, restored, save_state, saved_array
 from regretless._io.source import PathName
-from regretless.markets._bidding import fitting, steps
-from regretless.markets._bidding.auctions import amount
-from regretless.markets._bidding.catalogue import DUAL, TRACE, rule_named
+from regretless.markets._bidding.methods import (
+    DUAL,
+    TRACE,
+    dual_pacing,
+    model,
+    rule_named,
+    steps,
+    table_fits,
+)
+from regretless.markets._bidding.model import amount
 from regretless.markets._bidding.reading import as_log
 
 MOST_AUCTIONS = 10**15
@@ -75,7 +82,7 @@ class Bidder:
             raise InputError(f'"{rule.name}" accepts only {rule.accepts}. Pass it as history=.')
         terms = self._budget, self._auctions
         self._method = rule.name
-        self._model = fitting.dual_pacing(None, *terms) if past is None else rule.fit(past, *terms)
+        self._model = dual_pacing(None, *terms) if past is None else rule.run(past, *terms)
         self._seen = self._next_id = self._first_id = 0
         self._pending: dict[int, tuple[float, float, bool]] = {}
         """By id: the amount, the spend aimed at, and whether the amount was cut short."""
@@ -203,8 +210,6 @@ def _saved_model(state: State, budget: float, auctions: int) -> steps.Model:
         raise ValueError("the model has a negative amount")
     if rule == steps.DUAL:
         number("the log of the multiplier", numbers[0], -700, 700)
-    if rule == steps.TABLE and not (
-        numbers[1] and fitting.table_fits(budget, auctions, numbers[1])
-    ):
+    if rule == steps.TABLE and not (numbers[1] and table_fits(budget, auctions, numbers[1])):
         raise ValueError("the value table would be too large")
-    return fitting.model(rule, numbers, curve, budget, auctions)
+    return model(rule, numbers, curve, budget, auctions)

@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
 from regretless._numerics.arrays import ROUNDOFF, Floats
-from regretless.markets._bidding.auctions import AuctionLog, by_episode
+from regretless.markets._bidding.model import AuctionLog, by_episode
 
 MEASURE = "value forgone against hindsight"
 _ASSUMES = "other bids would not have changed the logged prices"

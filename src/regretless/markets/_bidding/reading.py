@@ -14,7 +14,7 @@ from regretless._io.spelling import MARKS, approximate
 from regretless._io.summaries import words_of
 from regretless._io.table import Table, categories
 from regretless._numerics.arrays import Floats
-from regretless.markets._bidding.auctions import RANGE, AuctionLog, unusable
+from regretless.markets._bidding.model import RANGE, AuctionLog, unusable
 
 _PRICES = (
     "price",

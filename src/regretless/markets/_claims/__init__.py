@@ -1,23 +1,38 @@
 """Bet on claims that no finite evidence settles (after Sudhir and Tran-Thanh 2024)."""
 
-from regretless.markets._claims.bracket import ClaimBracket, claim_bracket
-from regretless.markets._claims.claim import Claim, ClaimRules, ClaimTurn
-from regretless.markets._claims.game import best_claim_move, play_claim
+from regretless._core.certificate import Audit
+from regretless._core.question import Method, Question
+from regretless._io.answers import Answer
+from regretless.markets._claims.checker import check_claim
 from regretless.markets._claims.market import ClaimMarket
-from regretless.markets._claims.records import ClaimRound, ClaimTranscript
-from regretless.markets._claims.traders import ClaimTrader, belief_demand
+from regretless.markets._claims.methods import play_claim
+from regretless.markets._claims.model import Claim, ClaimTranscript, transcript_of
 
-__all__ = [
-    "Claim",
-    "ClaimBracket",
-    "ClaimMarket",
-    "ClaimRound",
-    "ClaimRules",
-    "ClaimTrader",
-    "ClaimTranscript",
-    "ClaimTurn",
-    "belief_demand",
-    "best_claim_move",
-    "claim_bracket",
-    "play_claim",
-]
+
+def check(claim: Claim, answer: Answer, *, tol: float | None) -> Audit:
+    """Replay a game, given as a transcript, its `to_dict` or its file. This is exact."""
+    with answer.reading():
+        game = answer.whole
+        game = game if isinstance(game, ClaimTranscript) else transcript_of(game)
+    return check_claim(claim, game)
+
+
+_GAME = Method(
+    name="ranged_game",
+    question="play_claim",
+    source="Sudhir and Tran-Thanh 2024",
+    accepts="a claim and two strategies",
+    certifies="who won, by replay",
+    run=play_claim,
+)
+_MARKET = Method(
+    name="program_market",
+    question="ClaimMarket",
+    source=_GAME.source,
+    accepts="claims and traders",
+    certifies="money unaccounted for",
+    run=ClaimMarket,
+)
+QUESTION = Question(
+    methods=[_GAME, _MARKET], check=check, meaning="It is 0 if the facts recorded prove the winner."
+)

@@ -1,29 +1,29 @@
 """Bound the probability of a random claim with one strategy for each side."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from operator import add
+from functools import partial
 from typing import Any
 
 from numpy.random import Generator
 
 from regretless._core.certificate import Certificate
-from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError, risk_of, whole
+from regretless._core.question import Method, Question
 from regretless._core.result import Result, Row
-from regretless._core.run import Progress, Seed, seeded
-from regretless._core.sampling import Budget
-from regretless.markets._claims.checker import bracket_bounds, check_claim
-from regretless.markets._claims.claim import (
+from regretless._core.run import Progress, Run, Seed, seeded
+from regretless._core.view import View, table_of
+from regretless.markets._claims.checker import bracket_bounds
+from regretless.markets._claims.methods import strategy_bracket
+from regretless.markets._claims.model import (
     Claim,
     ClaimRules,
     ClaimTurn,
     Numbers,
     Strategy,
-    require_claim,
     require_strategy,
 )
-from regretless.markets._claims.game import play_claim
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def claim_bracket(
     time_limit
         Seconds, looked at between worlds. The bracket allows for the early stop.
     """
-    budget = Budget("claim_bracket", "strategy_bracket", time_limit, progress)
+    run = Run("claim_bracket", _ROW.name, time_limit=time_limit, progress=progress)
     runs, risk, generator = whole("runs", runs, 1), risk_of(confidence), seeded(rng)
     if not callable(draw):
         raise InputError(f"draw must be a function from a generator to a Claim, not {draw!r:.60}.")
@@ -96,23 +96,29 @@ def claim_bracket(
     against_falsifier = _pool("rival_verifiers", rival_verifiers)
     pairs = [(verifier, rival) for rival in against_verifier] + [(verifier, falsifier)]
     pairs += [(rival, falsifier) for rival in against_falsifier]
-    wins, played = [0] * len(pairs), 0
-    with budget.spending():
-        while played < runs:
-            checkpoint()
-            claim = require_claim(draw(generator))
-            won = [_verifier_wins(claim, pair, rules) for pair in pairs]
-            wins, played = list(map(add, wins, won)), played + 1
+    wins, played = _ROW.run(run, partial(draw, generator), pairs, rules, runs)
     own = len(against_verifier)
     pooled = against_verifier + against_falsifier != [_whole_domain] * 2
-    share = budget.risk(risk, runs, early=played < runs)
+    share = run.risk(risk, runs, early=played < runs)
     low, high = bracket_bounds(min(wins[: own + 1]), max(wins[own:]), played, share)
     assumes = "independent games"
     if pooled:
         assumes += ", and that no reply does better than the rivals given: it holds for them only"
     width = Certificate("width of the bracket", high - low, "statistical", confidence, assumes)
     rate = wins[own] / played if played else None
-    return budget.result(ClaimBracket((low, high), rate, played, pooled), width)
+    return run.result(ClaimBracket((low, high), rate, played, pooled), width)
+
+
+def view(result: Result[ClaimBracket]) -> View:
+    """Show the bracket."""
+    found, confidence = result.solution, 100 * (result.certificate.confidence or 0)
+    low, high = math.floor(1e4 * found.interval[0]) / 1e4, math.ceil(1e4 * found.interval[1]) / 1e4
+    return View(
+        headline=f"The claim's probability is from {low:g} to {high:g}",
+        body=[table_of(found._rows(), "The bracket")],
+        promise=f"The bracket holds with {confidence:.10g}% confidence"
+        + (", against these rivals only." if found.pool_only else "."),
+    )
 
 
 def _pool(name: str, rivals: Sequence[Strategy]) -> list[Strategy]:
@@ -131,12 +137,14 @@ def _whole_domain(turn: ClaimTurn) -> Numbers:
     return domain
 
 
-def _verifier_wins(claim: Claim, pair: tuple[Strategy, Strategy], rules: ClaimRules | None) -> bool:
-    game = play_claim(claim, *pair, rules=rules)
-    # A reply that forfeits would flatter the other side, and so narrow the bracket unduly.
-    if game.fault:
-        raise InputError(f"No bracket can rest on a forfeited game: {game.fault}.")
-    audit = check_claim(claim, game)
-    if not audit:
-        raise InputError(f"{audit.findings[0]} Draw the world once, outside the predicate.")
-    return game.winner == "verifier"
+_ROW = Method(
+    name="strategy_bracket",
+    question="claim_bracket",
+    source="Sudhir and Tran-Thanh 2024",
+    accepts="random claims",
+    certifies="width of the bracket",
+    run=strategy_bracket,
+)
+QUESTION = Question(
+    methods=[_ROW], view=view, meaning="The distance between the two bounds on the probability."
+)

@@ -7,8 +7,14 @@ from fractions import Fraction
 from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.errors import InputError
 from regretless._numerics.exact import round_up
-from regretless.markets._claims.claim import Claim, ClaimRules, Numbers, require_claim
-from regretless.markets._claims.records import ClaimRound, ClaimTranscript, Lot
+from regretless.markets._claims.model import (
+    Claim,
+    ClaimRound,
+    ClaimRules,
+    ClaimTranscript,
+    Lot,
+    Numbers,
+)
 
 _ON_TRUST = "the moves, passes and forfeits recorded are the players' own"
 _ROUNDING = 1e-12
@@ -19,11 +25,6 @@ def check_claim(claim: Claim, transcript: ClaimTranscript) -> Audit:
 
     This vouches for the payout. It says nothing on whether the claim is true.
     """
-    require_claim(claim)
-    if not isinstance(transcript, ClaimTranscript):
-        raise InputError(
-            f"Expected a game from play_claim or ClaimTranscript.load, not {transcript!r:.60}."
-        )
     problem = next(_game_problems(claim, transcript), None)
     measure = "error in the payout"
     if problem:

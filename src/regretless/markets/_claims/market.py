@@ -13,17 +13,26 @@ from regretless._core.errors import InputError
 from regretless._core.run import Seed
 from regretless._core.seeds import fresh
 from regretless.markets._claims.checker import check_books
-from regretless.markets._claims.claim import (
+from regretless.markets._claims.clearing import (
+    TICKS,
+    BeliefDemand,
+    ClaimTrader,
+    apportion,
+    clear,
+    cost,
+)
+from regretless.markets._claims.methods import Position, advance, is_over, settle
+from regretless.markets._claims.model import (
     Claim,
+    ClaimRound,
     ClaimRules,
+    ClaimTranscript,
+    Fill,
+    Lot,
     Strategy,
     require_claim,
     require_rules,
 )
-from regretless.markets._claims.clearing import TICKS, apportion, clear, cost
-from regretless.markets._claims.game import Position, advance, is_over, settle
-from regretless.markets._claims.records import ClaimRound, ClaimTranscript, Fill, Lot
-from regretless.markets._claims.traders import BeliefDemand, ClaimTrader
 
 
 @dataclass(frozen=True)

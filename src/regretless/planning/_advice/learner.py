@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import number
+from regretless._core.question import Method, Question
 from regretless._io.saved import State, load_state, restored, save_state, saved_array
 from regretless._io.source import PathName
 from regretless._numerics.arrays import Floats, Indices
-from regretless.planning._advice.plans import best_plan
-from regretless.planning._mixed import Lookup, named, require_chances
-from regretless.planning._model.advice import setting, spoken, step_of
+from regretless.planning._advice.methods import ADHERENCE_AWARE, best_plan
+from regretless.planning._advice.model import setting, spoken, step_of
 from regretless.planning._model.mdp import MDP
+from regretless.planning._model.stochastic_policies import Lookup, named, require_chances
 
 _FORMAT, _VERSION = "regretless.advice", 1
 _GROWTH = 1.1
@@ -128,12 +129,7 @@ class AdviceLearner:
         if ((taken < 0) | (taken > given) | (renewed > given)).any():
             raise ValueError("the counts of advice contradict each other")
         require_chances(mdp, upper, "upper")
-        learner._given, learner._taken, learner._renewed, learner._upper = (
-            given,
-            taken,
-            renewed,
-            upper,
-        )
+        vars(learner).update(_given=given, _taken=taken, _renewed=renewed, _upper=upper)
         return learner
 
     def __repr__(self) -> str:
@@ -166,3 +162,14 @@ def _model(state: State) -> MDP:
     )
     options = ("states", "actions", "terminal", "pairs", "discount", "horizon", "cost")
     return MDP(matrix.tocsr(), state["rewards"], **{name: state[name] for name in options})
+
+
+_ROW = Method(
+    name="optimistic_adherence",
+    question="AdviceLearner",
+    source=ADHERENCE_AWARE.source,
+    accepts=ADHERENCE_AWARE.accepts,
+    certifies="intervals for adherence",
+    run=AdviceLearner,
+)
+QUESTION = Question(methods=[_ROW])

@@ -1,7 +1,1 @@
-"""Decision processes: from arrays, tables and Gymnasium."""
-
-from regretless.planning._model.environments import from_gymnasium
-from regretless.planning._model.mdp import MDP
-from regretless.planning._model.tables import read
-
-__all__ = ["MDP", "from_gymnasium", "read"]
+"""Markov decision processes (MDPs), which every question of the area but the search shares."""

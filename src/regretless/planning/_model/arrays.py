@@ -11,14 +11,14 @@ from regretless._core.errors import InputError
 from regretless._io.labels import quoted
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import as_numbers
-from regretless.planning._model.draft import Draft, from_entries
+from regretless.planning._model.validation import RawModel, from_entries
 
 _STATE_FIRST, _ACTION_FIRST = "state,action,next", "action,state,next"
 
 
-def draft_of(
+def raw_model(
     transitions: Any, rewards: Any, states: Any, actions: Any, pairs: Any, axes: str | None
-) -> Draft:
+) -> RawModel:
     """Copy a model in any layout. Only dense input is ever held densely."""
     if axes not in (None, _STATE_FIRST, _ACTION_FIRST):
         raise InputError(f'axes must be "{_STATE_FIRST}" or "{_ACTION_FIRST}", not {axes!r:.60}.')
@@ -40,7 +40,7 @@ def draft_of(
     matrix = _matrix(transitions, listed=pairs is not None)
     state, action = _pairs(pairs, *matrix.shape)
     width = int(action.max(initial=0)) + 1
-    draft = Draft(
+    raw = RawModel(
         matrix=matrix,
         rewards=_rewards(rewards, matrix, state, action, width),
         pair_states=state,
@@ -49,7 +49,7 @@ def draft_of(
         actions=_names("actions", range(width) if actions is None else actions, width),
     )
     offered = np.diff(matrix.indptr) > 0 if pairs is None else np.ones(len(state), bool)
-    return draft if offered.all() else draft.taking(np.flatnonzero(offered))
+    return raw if offered.all() else raw.taking(np.flatnonzero(offered))
 
 
 def _state_first(what: str, given: Any, axes: str | None) -> Any:
@@ -153,7 +153,7 @@ def _names(what: str, given: Any, count: int) -> tuple[str, ...]:
     return names
 
 
-def _from_mappings(transitions: Mapping[Any, Any], rewards: Any) -> Draft:
+def _from_mappings(transitions: Mapping[Any, Any], rewards: Any) -> RawModel:
     states = {state: position for position, state in enumerate(transitions)}
     actions: dict[Any, int] = {}
     moves, amounts = [], []

@@ -1,6 +1,6 @@
-"""The validated model."""
+"""The validated model, and the loss that passes in it when the user names none."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from regretless._core.errors import InputError, number, whole
+from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted
-from regretless._numerics.arrays import Flags, Floats, Indices, Indices32, frozen
+from regretless._numerics.arrays import ROUNDOFF, Flags, Floats, Indices, Indices32, frozen
 from regretless._numerics.scales import ordinary
-from regretless.planning._model.arrays import draft_of
-from regretless.planning._model.draft import Draft, final_values, validated
+from regretless.planning._model.arrays import raw_model
+from regretless.planning._model.validation import RawModel, final_values, validated
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -27,7 +28,7 @@ _FINAL_VALUES = (
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
-class MDP:
+class MDP(Shown):
     """A Markov decision process, and what is to be optimised in it.
 
     With no `discount`, `horizon` or `average`, that is the total reward over all time.
@@ -112,19 +113,19 @@ class MDP:
         axes: str | None = None,
     ) -> None:
         vars(self).update(objective(discount, horizon, average), cost=bool(cost))
-        draft = transitions
-        if not isinstance(draft, Draft):
-            draft = draft_of(transitions, rewards, states, actions, pairs, axes)
-        barred = draft.rewards == (np.inf if cost else -np.inf)
+        raw = transitions
+        if not isinstance(raw, RawModel):
+            raw = raw_model(transitions, rewards, states, actions, pairs, axes)
+        barred = raw.rewards == (np.inf if cost else -np.inf)
         if barred.any():
-            draft = draft.taking(np.flatnonzero(~barred))
-        draft, ends = validated(draft, terminal)
-        matrix, gains = draft.matrix, draft.rewards
-        final = final_values(draft, terminal) if isinstance(terminal, Mapping) else None
+            raw = raw.taking(np.flatnonzero(~barred))
+        raw, ends = validated(raw, terminal)
+        matrix, gains = raw.matrix, raw.rewards
+        final = final_values(raw, terminal) if isinstance(terminal, Mapping) else None
         if final is not None:
             if horizon is not None or average or ends.all():
                 raise InputError(_FINAL_VALUES)
-            gains = gains + self.discount * (matrix @ final) * ~ends[draft.pair_states]
+            gains = gains + self.discount * (matrix @ final) * ~ends[raw.pair_states]
         frozen(matrix.data)
         matrix.indices = frozen(matrix.indices.astype(np.int32, copy=False))
         matrix.indptr = frozen(matrix.indptr.astype(np.int32, copy=False))
@@ -132,13 +133,13 @@ class MDP:
         vars(self).update(
             transitions=matrix,
             rewards=frozen(np.ascontiguousarray(gains)),
-            starts=frozen(np.searchsorted(draft.pair_states, everyone)),
-            pair_states=frozen(draft.pair_states),
-            pair_actions=frozen(draft.pair_actions),
+            starts=frozen(np.searchsorted(raw.pair_states, everyone)),
+            pair_states=frozen(raw.pair_states),
+            pair_actions=frozen(raw.pair_actions),
             terminal=frozen(ends),
-            actions=draft.actions,
-            notes=draft.notes,
-            _states=draft.states,
+            actions=raw.actions,
+            notes=raw.notes,
+            _states=raw.states,
             _final=final,
         )
 
@@ -177,6 +178,29 @@ class MDP:
         steps = f" over {counted(self.horizon, 'step')}" if self.horizon else ""
         return what + steps + f" discounted by {self.discount!r}" * (self.discount < 1)
 
+    def _about(self) -> str:
+        sizes = f"{counted(self.n_states, 'state')} and {counted(self.n_actions, 'action')}"
+        return f"{sizes}; {'minimising' if self.cost else 'maximising'} the {self._goal()}."
+
+    def _view(self) -> View:
+        matrix = self.transitions
+
+        def moves() -> Iterator[list[str]]:
+            for pair, action in enumerate(self.pair_actions):
+                name = self.actions[action] if action >= 0 else "(ends)"
+                for entry in range(matrix.indptr[pair], matrix.indptr[pair + 1]):
+                    here, there = map(self._state, (self.pair_states[pair], matrix.indices[entry]))
+                    yield [here, name, there, f"{matrix.data[entry]:g}", f"{self.rewards[pair]:g}"]
+
+        expected = f"Expected {'cost' if self.cost else 'reward'}"
+        header = ["State", "Action", "Next state", "Probability", expected]
+        return View(
+            headline="A Markov decision process",
+            about=self._about(),
+            body=[Table(header, moves(), 3, "Transitions", total=matrix.nnz)],
+            notes=self.notes,
+        )
+
     def __repr__(self) -> str:
         sizes = f"{counted(self.n_states, 'state')}, {counted(self.n_actions, 'action')}"
         return f"<MDP: {sizes}, {self._goal()}>"
@@ -194,3 +218,28 @@ def objective(discount: float | None, horizon: int | None, average: bool) -> dic
     endless = "average" if average else "discounted" if factor < 1 else "total"
     criterion = "finite" if steps else endless
     return {"criterion": criterion, "discount": factor, "horizon": steps, "average": bool(average)}
+
+
+ABSOLUTE = 1e-6
+_RELATIVE = 1e-5
+_STEPS_IN_A_TOTAL = 1e4
+"""A total's rounding grows with the steps until the end, which no bracket states."""
+
+
+def aim(mdp: MDP, tol: float | None) -> float:
+    """Return `tol`, or else 1e-6, and less where the ordinary differences in reward are small."""
+    return min(ABSOLUTE, _RELATIVE * mdp._ordinary) if tol is None else tol
+
+
+def allowance(mdp: MDP, tol: float | None, values: Floats) -> float:
+    """Return `tol`, or else the aim, raised to the rounding of the best `values` if need be.
+
+    Rounding excuses no more than 1e-6 or a small share of the ordinary differences in reward.
+    """
+    if tol is not None:
+        return tol
+    size = float(np.abs(values[np.isfinite(values)]).max(initial=mdp._ordinary * mdp.average))
+    steps = 1 / (1 - mdp.discount) if mdp.discount < 1 else _STEPS_IN_A_TOTAL
+    longest = int(np.diff(mdp.transitions.indptr).max())
+    rounding = min(16 * (longest + 8) * ROUNDOFF * min(steps, mdp.horizon or steps), ABSOLUTE)
+    return max(aim(mdp, None), min(rounding * size, max(ABSOLUTE, _RELATIVE * mdp._ordinary)))

@@ -1,6 +1,13 @@
-"""The best policy of a known model, and the audit of any other."""
+"""`optimal_policy`: the best policy of a known model, and the audit of any other."""
 
-from regretless.planning._optimal.policy import Policy
-from regretless.planning._optimal.question import optimal_policy
+from regretless._core.question import Question
+from regretless.planning._optimal.audit import check
+from regretless.planning._optimal.methods import METHODS
+from regretless.planning._optimal.view import view
 
-__all__ = ["Policy", "optimal_policy"]
+QUESTION = Question(
+    methods=METHODS,
+    view=view,
+    check=check,
+    meaning="How much better the best of all policies would do than this one.",
+)

@@ -1,7 +1,5 @@
-"""A policy from anywhere, as a rule for each step."""
+"""A policy from anywhere, as a rule for each step, and any values reported beside it."""
 
-import json
-import os
 from collections.abc import Iterator, Mapping
 from numbers import Real
 from typing import Any
@@ -9,40 +7,34 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._core.result import Result
+from regretless._io.answers import Answer
 from regretless._io.labels import Names, counted, listed, quoted
 from regretless._io.numbers import read_numbers
-from regretless._io.options import MAX_CELLS
-from regretless._io.reading import open_table, read_table, titles
-from regretless._io.source import open_source
+from regretless._io.reading import open_table, titles
 from regretless._numerics.arrays import Floats, Indices
-from regretless.planning._checkers.residuals import Choices
-from regretless.planning._model.draft import END, SLACK
 from regretless.planning._model.mdp import MDP
-from regretless.planning._model.tables import ACTION, CHANCE, STATE
-from regretless.planning._optimal.policy import Policy
+from regretless.planning._model.reading import ACTION, CHANCE, STATE
+from regretless.planning._model.validation import END, SLACK
+from regretless.planning._optimal.checker import Choices
+from regretless.planning._optimal.model import Policy
 
 Entry = tuple[Any, Any, Any]
 """A state, an action and its probability."""
 
 
-class Malformed(Exception):
-    """The answer can be read, but is not a policy for this model."""
+def read_policy(mdp: MDP, answer: Answer, decimal: str | None) -> tuple[list[Choices], Floats]:
+    """Return one rule or one for each step, and the values that the answer reports."""
+    given: Any
+    if answer.is_table or hasattr(answer.given, "columns"):
+        given = _from_table(answer.table() if answer.is_table else answer.given, decimal)
+    else:
+        given = answer.solution if isinstance(answer.solution, Policy) else answer.whole
+    return _rules(mdp, given), _reported_values(mdp, given)
 
 
-def load(
-    path: Any, *, decimal: str | None = None, sheet: str | None = None, max_cells: int = MAX_CELLS
-) -> Any:
-    """Read JSON, or a table of state, action and perhaps step, probability and value."""
-    if isinstance(path, str | os.PathLike):
-        source = open_source(path, max_cells)
-        if source.opening.startswith(("{", "[")):
-            try:
-                return json.loads(source.text())
-            except (ValueError, RecursionError) as error:
-                raise InputError(f"{source.name} is not valid JSON: {error}.") from None
-        path = read_table(source, sheet=sheet)
-    table = open_table(path, sheet, max_cells)
+def _from_table(given: Any, decimal: str | None) -> dict[str, Any]:
+    """Turn columns of state, action and perhaps step, probability and value into our JSON."""
+    table = open_table(given)
     state, action = table.find(*STATE), table.find(*ACTION, "policy")
     if state is None or action is None:
         raise InputError(
@@ -69,16 +61,7 @@ def load(
     return {"solution": solution}
 
 
-def plain(given: Any) -> Any:
-    """Read a file or a DataFrame, and leave any other answer as it is."""
-    return (
-        load(given) if isinstance(given, str | os.PathLike) or hasattr(given, "columns") else given
-    )
-
-
-def rules_of(mdp: MDP, given: Any) -> list[Choices]:
-    """Return one rule, or one for each step."""
-    given = given.solution if isinstance(given, Result) else given
+def _rules(mdp: MDP, given: Any) -> list[Choices]:
     if isinstance(given, Policy):
         same = given.mdp._states == mdp._states and given.mdp.actions == mdp.actions
         given = given.actions if same else {"solution": given.to_dict()}
@@ -87,7 +70,7 @@ def rules_of(mdp: MDP, given: Any) -> list[Choices]:
     steps = _steps(mdp, given)
     if len(steps) not in (1, mdp.horizon):
         wanted = f"the horizon is {mdp.horizon}" if mdp.horizon else "the model has no horizon"
-        raise Malformed(f"The policy has {counted(len(steps), 'step')}, but {wanted}.")
+        raise InputError(f"The policy has {counted(len(steps), 'step')}, but {wanted}.")
     return [_choices(mdp, *_entries(mdp, rule)) for rule in steps]
 
 
@@ -109,12 +92,12 @@ def _steps(mdp: MDP, given: Any) -> list[Any]:
         by_step = {str(step).removesuffix(".0"): rule for step, rule in given.items()}
         numbers = [str(step + ("0" not in by_step)) for step in range(len(by_step))]
         if set(numbers) != set(by_step):
-            raise Malformed(f"The steps must count up from 0 or 1, not {listed(by_step)}.")
+            raise InputError(f"The steps must count up from 0 or 1, not {listed(by_step)}.")
         return [by_step[step] for step in numbers]
     try:
         array = np.asarray(given)
     except ValueError:
-        raise Malformed("The policy's rows differ in length.") from None
+        raise InputError("The policy's rows differ in length.") from None
     chances = array.shape == (mdp.n_states, mdp.n_actions)
     if array.shape == (mdp.horizon, mdp.n_states):
         chances = chances and array.dtype.kind == "f"
@@ -131,7 +114,7 @@ def _entries(mdp: MDP, rule: Any) -> tuple[Indices, Indices, Floats]:
             state, action = np.nonzero(rule)
             return state, action, rule[state, action].astype(float)
         if rule.shape != (count,):
-            raise Malformed(
+            raise InputError(
                 f"The policy has shape {rule.shape}. Give an action for each of "
                 f"{counted(count, 'state')}, or a row of {mdp.n_actions} probabilities for each."
             )
@@ -146,12 +129,12 @@ def _named(mdp: MDP, rule: Mapping[Any, Any]) -> Iterator[Entry]:
     states, actions = Names(mdp.states), Names(mdp.actions)
     for name, mix in rule.items():
         if (state := states.find(str(name))) is None:
-            raise Malformed(f"The state {quoted(str(name))} is not one of: {listed(mdp.states)}.")
+            raise InputError(f"The state {quoted(str(name))} is not one of: {listed(mdp.states)}.")
         if mdp.terminal[state]:
             continue
         for label, chance in mix.items() if isinstance(mix, Mapping) else [(mix, 1.0)]:
             if (action := actions.find(str(label))) is None or not isinstance(chance, Real):
-                raise Malformed(
+                raise InputError(
                     f"In state {quoted(str(name))}, {quoted(str(label))} is not one of the "
                     f"actions {listed(mdp.actions)} with a probability."
                 )
@@ -169,11 +152,45 @@ def _choices(mdp: MDP, state: Indices, action: Indices, chance: Floats) -> Choic
     for entry in np.flatnonzero((offered[pairs] != state * width + action) | ~(chance > 0))[:1]:
         label = quoted(mdp.actions[action[entry]] if action[entry] >= 0 else str(END))
         fault = "is not offered" if chance[entry] > 0 else f"has probability {chance[entry]:g}"
-        raise Malformed(f"In state {quoted(mdp._state(state[entry]))}, action {label} {fault}.")
+        raise InputError(f"In state {quoted(mdp._state(state[entry]))}, action {label} {fault}.")
     sums = np.bincount(state, chance, mdp.n_states)
     for s in np.flatnonzero(~(np.abs(sums - 1) <= SLACK))[:1]:
         fault = f"probabilities that add up to {sums[s]:.6g}, not 1," if sums[s] else "no action"
-        raise Malformed(f"The policy has {fault} for state {quoted(mdp._state(int(s)))}.")
+        raise InputError(f"The policy has {fault} for state {quoted(mdp._state(int(s)))}.")
     order = np.argsort(pairs)
     starts = np.searchsorted(state[order], np.arange(mdp.n_states + 1))
     return Choices(starts, pairs[order], (chance / sums[state])[order])
+
+
+def _reported_values(mdp: MDP, answer: Any) -> Floats:
+    """Return a value by state, or under the average the gain alone. NaN is not reported."""
+    found = np.full(1 if mdp.average else mdp.n_states, np.nan)
+    saved = answer.get("solution", answer) if isinstance(answer, Mapping) else None
+    if not isinstance(saved, Mapping) or "policy" not in saved:
+        return found
+    if saved is answer and "policy" in mdp.states:
+        return found
+    goal = mdp.criterion, mdp.discount, mdp.horizon
+    if "criterion" in saved and goal != tuple(map(saved.get, ("criterion", "discount", "horizon"))):
+        return found
+    given = [saved.get("gain")] if mdp.average else saved.get("values")
+    if given is None:
+        return found
+    for state, value in _by_state(mdp, given, len(found)):
+        if value is not None and not isinstance(value, Real):
+            raise InputError(f"The stated value {quoted(str(value))} is not a number.")
+        found[state] = value
+    return found
+
+
+def _by_state(mdp: MDP, given: Any, count: int) -> Iterator[tuple[int, Any]]:
+    if isinstance(given, Mapping):
+        states = Names(mdp.states)
+        for name, value in given.items():
+            if (state := states.find(str(name))) is None:
+                raise InputError(f"There is a value for {quoted(str(name))}, which is not a state.")
+            yield state, value
+    elif isinstance(given, list | tuple | np.ndarray) and len(given) == count:
+        yield from enumerate(given)
+    else:
+        raise InputError("The values must be a number for each state, by name or in order.")

@@ -1,72 +1,98 @@
 """How much a policy from anywhere loses, and where."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
-from regretless._core.errors import InputError, number
+from regretless._core.clock import checkpoint, seconds_left
+from regretless._core.errors import InputError
+from regretless._io.answers import Answer
 from regretless._io.labels import listed, quoted
 from regretless._numerics.arrays import Flags, Floats
-from regretless.planning._checkers import brackets
-from regretless.planning._checkers.residuals import Choices, floor
-from regretless.planning._checkers.tolerance import aim, allowance
-from regretless.planning._mixed import Lookup
-from regretless.planning._model.mdp import MDP
-from regretless.planning._optimal import totals
-from regretless.planning._optimal.answers import Malformed, plain, rules_of
-from regretless.planning._optimal.evaluation import NEARLY_ONE, relative_values
-from regretless.planning._optimal.methods import backward_induction
-from regretless.planning._optimal.policy import Policy
-from regretless.planning._optimal.question import MAX_DECISIONS, optimal_policy, require_model
-from regretless.planning._optimal.stated import misstated, stated_values
-from regretless.planning._optimal.sweeps import Rows, Step
+from regretless.planning._model.mdp import MDP, aim, allowance
+from regretless.planning._model.stochastic_policies import Lookup
+from regretless.planning._optimal.answers import read_policy
+from regretless.planning._optimal.checker import (
+    Choices,
+    closed_classes,
+    finite_bracket,
+    floor,
+    loss_certificate,
+    lower_values,
+)
+from regretless.planning._optimal.methods import totals
+from regretless.planning._optimal.methods.iteration import backward_induction
+from regretless.planning._optimal.methods.sweeps import NEARLY_ONE, Rows, Step, relative_values
+from regretless.planning._optimal.model import Policy
+from regretless.planning._optimal.solving import MAX_DECISIONS, optimal_policy, require_model
 
 _NAMED = 5
 
 
-def audit(
+def check(
     mdp: MDP,
-    policy: Any,
+    answer: Answer,
     *,
+    tol: float | None,
     start: Any = None,
     max_decisions: int = MAX_DECISIONS,
-    tol: float | None = None,
+    decimal: str | None = None,
 ) -> Audit:
-    """Bound what a policy loses against the best one, and judge any values stated beside it."""
+    """Bound what a policy loses against the best one, and judge any values reported beside it."""
     require_model(mdp, max_decisions)
-    tol, origins = None if tol is None else number("tol", tol, 0), _origins(mdp, start)
-    try:
-        policy = plain(policy)
-        rules, stated = rules_of(mdp, policy), stated_values(mdp, policy)
-    except Malformed as fault:
-        return _unbounded(str(fault))
+    origins = _origins(mdp, start)
+    with answer.reading():
+        rules, reported = read_policy(mdp, answer, decimal)
     if mdp.horizon:
         rules *= mdp.horizon // len(rules)
-        lower, upper = brackets.finite_bracket(mdp, rules.__getitem__)
+        lower, upper = finite_bracket(mdp, rules.__getitem__)
         tol = allowance(mdp, tol, upper)
         steps = backward_induction(Rows.of(mdp), mdp.horizon)
     else:
-        best = optimal_policy(mdp, tol=min(aim(mdp, tol), aim(mdp, None)) / 100).solution
+        closer = min(aim(mdp, tol), aim(mdp, None)) / 100
+        best = optimal_policy(mdp, tol=closer, time_limit=seconds_left()).solution
+        checkpoint()
         if endless := best._unbounded():
-            return _unbounded(f"The {mdp._goal()} is unbounded from {listed(endless)}.")
+            fault = Finding(f"The {mdp._goal()} is unbounded from {listed(endless)}.")
+            return _audit(mdp, Certificate("loss from any state", None, "none"), (fault,), ())
         upper = _as_gains(mdp, best.lower_bound if mdp.cost else best.upper_bound)
         tol = allowance(mdp, tol, upper)
         lower = _earned(mdp, rules[0], tol)
         steps = _best_step(best)
-    certificate = brackets.loss_certificate(mdp, lower[origins], upper[origins])
+    certificate = loss_certificate(mdp, lower[origins], upper[origins])
     if not (origins.all() or mdp.average):
         certificate = replace(certificate, measure="loss from the start")
-    wrong = tuple(misstated(mdp, stated, lower, upper, tol, _NAMED))
+    wrong = tuple(_wrong_values(mdp, reported, lower, upper, tol))
     if certificate.bound is not None and certificate.bound <= tol:
-        return Audit(certificate, not wrong, wrong)
+        return _audit(mdp, certificate, None, wrong)
     if certificate.bound is None:
         losses = _cycles(mdp, rules[0])
     else:
         losses = _losses(mdp, np.where(origins | mdp.average, upper - lower, 0), tol)
-    return Audit(certificate, False, (*losses, *_mistakes(mdp, rules, steps, tol), *wrong))
+    return _audit(mdp, certificate, (*losses, *_mistakes(mdp, rules, steps, tol)), wrong)
+
+
+def _audit(
+    mdp: MDP, certificate: Certificate, faults: Sequence[Finding] | None, wrong: Sequence[Finding]
+) -> Audit:
+    """Give the verdict. `faults` is None if the policy itself passes; `wrong` is about values."""
+    conclusion = "The policy does not pass, and its loss has no bound."
+    passed = faults is None and not wrong
+    if certificate.bound is not None:
+        loses = f"loses at most {format_bound(certificate.bound)}"
+        loses += certificate.measure.removeprefix("loss")
+        conclusion = f"The policy {'passes' if passed else 'does not pass'}: it {loses}."
+        if faults is None and wrong:
+            conclusion = (
+                f"The answer does not pass: its values are wrong, though its policy {loses}."
+            )
+    findings = (*(faults or ()), *wrong)
+    return Audit(certificate, passed, findings, _conclusion=conclusion, _problem=mdp)
 
 
 def _as_gains(mdp: MDP, values: Floats) -> Floats:
@@ -86,10 +112,6 @@ def _origins(mdp: MDP, start: Any) -> Flags:
     return origins
 
 
-def _unbounded(message: str) -> Audit:
-    return Audit(Certificate("loss from any state", None, "none"), False, (Finding(message),))
-
-
 def _earned(mdp: MDP, rule: Choices, tol: float) -> Floats:
     """Return the best checked lower end from a few witnesses."""
     if mdp.criterion == "total":
@@ -99,7 +121,7 @@ def _earned(mdp: MDP, rule: Choices, tol: float) -> Floats:
         chain = totals.chain_of(mdp, rule)
         discounts = NEARLY_ONE if mdp.average else (mdp.discount,)
         witnesses = [relative_values(*chain, discount) for discount in discounts]
-    return np.asarray(np.max([brackets.lower_values(mdp, rule, w) for w in witnesses], axis=0))
+    return np.asarray(np.max([lower_values(mdp, rule, w) for w in witnesses], axis=0))
 
 
 def _best_step(best: Policy) -> Iterator[tuple[int, Step]]:
@@ -121,7 +143,7 @@ def _losses(mdp: MDP, losses: Floats, tol: float) -> Iterator[Finding]:
 
 
 def _cycles(mdp: MDP, rule: Choices) -> Iterator[Finding]:
-    labels, closed = brackets.closed_classes(mdp, rule.pairs)
+    labels, closed = closed_classes(mdp, rule.pairs)
     states = mdp.pair_states[rule.pairs[mdp.rewards[rule.pairs] != 0]]
     stuck = [mdp._state(state) for state in np.unique(states[closed[labels[states]]])[:9]]
     if stuck:
@@ -148,3 +170,33 @@ def _mistakes(
             f"In state {quoted(name)}{when}, {quoted(better)} is better by {-loss:.6g} a visit."
         )
         yield Finding(message, name, better, -loss)
+
+
+def _wrong_values(
+    mdp: MDP, reported: Floats, lower: Floats, upper: Floats, tol: float
+) -> Iterator[Finding]:
+    """Name the values furthest outside the bracket, which holds the policy's and the best."""
+    lower, upper = (0.0 - upper, 0.0 - lower) if mdp.cost else (lower, upper)
+    if mdp._final is not None:
+        lower, upper = lower + mdp._final, upper + mdp._final
+    lower, upper = lower[: len(reported)], upper[: len(reported)]
+    with np.errstate(invalid="ignore"):
+        off = np.maximum(lower - reported, reported - upper)
+    if not (off > tol).any():
+        return
+    wrong = np.flatnonzero(off > tol + _printed_rounding(reported))
+    for s in wrong[np.argsort(-off[wrong], kind="stable")][:_NAMED]:
+        name = None if mdp.average else mdp._state(s)
+        what = "gain" if name is None else f"value of state {quoted(name)}"
+        side, end = ("least", lower[s]) if reported[s] < lower[s] else ("most", upper[s])
+        message = f"The {what} is given as {reported[s]:.12g}, but it is at {side} {end:.12g}."
+        yield Finding(message, name)
+
+
+def _printed_rounding(reported: Floats) -> Floats:
+    """Allow for a column printed to fixed decimals, or to fixed significant digits."""
+    numbers = [Decimal(repr(x) if math.isfinite(x) else 0).normalize() for x in reported.tolist()]
+    last = min(0, *(int(number.as_tuple().exponent) for number in numbers))
+    digits = max(3, *(len(number.as_tuple().digits) for number in numbers))
+    places = [max(last, n.adjusted() + 1 - digits) if n and last else last for n in numbers]
+    return np.array([0.5 * 10.0**place for place in places])

@@ -1,1 +1,0 @@
-"""Run a decision process step by step, whether it is a function or a table."""

@@ -1,1 +1,0 @@
-"""Judges of policies and values. They import no method."""

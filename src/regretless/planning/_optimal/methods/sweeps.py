@@ -1,0 +1,252 @@
+"""Compiled Bellman sweeps, and a fixed policy's values by linear algebra.
+
+The kernels' indices are unsigned, which spares a test for negative ones.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless._core.clock import checkpoint, wait_for
+from regretless._numerics.arrays import ROUNDOFF, Flags, Floats, Indices, frozen
+from regretless._numerics.jit import kernel
+from regretless.planning._model.mdp import MDP, Criterion
+
+_SMALL = 20_000
+
+
+class Step(NamedTuple):
+    """Values, the pairs that are greedy for them, and the range of their residual."""
+
+    pairs: Indices
+    values: Floats
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What a method maximises. Under the total criterion, an empty row stops the process."""
+
+    matrix: Any
+    gains: Floats
+    starts: Indices
+    discount: float
+    criterion: Criterion
+
+    @classmethod
+    def of(cls, mdp: MDP) -> "Rows":
+        """Share a model's arrays."""
+        return cls(mdp.transitions, mdp._gains, mdp.starts, mdp.discount, mdp.criterion)
+
+    @property
+    def size(self) -> int:
+        """The number of states."""
+        return len(self.starts) - 1
+
+    @cached_property
+    def arrays(self) -> tuple[Any, ...]:
+        """The model in the one layout that the kernels take."""
+        parts = self.matrix.indptr, self.matrix.indices
+        ends, successors = (part.astype(np.int32, copy=False).view(np.uint32) for part in parts)
+        arrays = ends, successors, self.matrix.data, self.gains, self.starts
+        return tuple(frozen(array.view()) for array in arrays)
+
+    def greedy(self, values: Floats, pairs: Indices, slack: float = 0.0) -> tuple[Step, Floats]:
+        """Sweep once, keeping each given pair unless another is better by more than `slack`."""
+        pairs, swept = pairs.copy(), np.empty(self.size)
+        low, high = _improve(self.arrays, self.discount, values, swept, pairs, slack, False)
+        return Step(pairs, values, low, high), swept
+
+    def improve_in_place(self, values: Floats, pairs: Indices, backward: bool) -> None:
+        """Sweep once, using each new value at once (Gauss-Seidel)."""
+        _improve(self.arrays, self.discount, values, values, pairs, 0.0, backward)
+
+    def first_pairs(self) -> Indices:
+        """Return each state's first pair."""
+        return self.starts[:-1].copy()
+
+    def gap(self, step: Step) -> float:
+        """Return the part of the residual that widens the bracket."""
+        return max(step.high, -step.low) if self.criterion == "total" else step.high - step.low
+
+
+def noise(values: Floats) -> float:
+    """Return the size of the rounding in a sweep over these values."""
+    return 4 * ROUNDOFF * float(max(values.max(), -values.min()))
+
+
+class Chain:
+    """One policy's rows side by side, so that a sweep reads no other action's memory."""
+
+    def __init__(self, rows: Rows) -> None:
+        longest = np.maximum.reduceat(np.diff(rows.matrix.indptr), rows.starts[:-1])
+        room = int(longest.sum())
+        ends, successors = np.zeros(rows.size + 1, np.uint32), np.empty(room, np.uint32)
+        self._rows = rows
+        self._arrays = ends, successors, np.empty(room), np.empty(rows.size)
+        self._held, self._solved = np.full(rows.size, -1), False
+
+    def follow(self, pairs: Indices, *, solve_loops: bool = False) -> None:
+        """Take a policy's rows. `solve_loops` divides out each state's chance of staying."""
+        if solve_loops != self._solved:
+            self._held[:], self._solved = -1, solve_loops
+        rows = self._rows
+        _gather(rows.arrays, rows.discount, pairs, self._held, self._arrays, solve_loops)
+
+    def sweep(self, values: Floats, swept: Floats, backward: bool = False) -> None:
+        """Apply the policy's operator. `swept` may be `values`."""
+        _evaluate(self._arrays, values, swept, backward)
+
+
+@kernel(small=_SMALL)
+def _improve(
+    work: int,
+    model: Any,
+    discount: float,
+    values: Floats,
+    swept: Floats,
+    pairs: Indices,
+    slack: float,
+    backward: bool,
+) -> tuple[float, float]:
+    ends, successors, chances, gains, starts = model
+    low, high, count = np.inf, -np.inf, len(values)
+    for turn in range(count):
+        state = count - 1 - turn if backward else turn
+        best = kept = -np.inf
+        choice = incumbent = pairs[state]
+        for pair in range(starts[state], starts[state + 1]):
+            total = 0.0
+            for entry in range(ends[pair], ends[pair + 1]):
+                total += chances[entry] * values[successors[entry]]
+            total = gains[pair] + discount * total
+            kept = total if pair == incumbent else kept
+            choice = pair if total > best else choice
+            best = max(best, total)
+        pairs[state] = choice if best > kept + slack else incumbent
+        low, high = min(low, best - values[state]), max(high, best - values[state])
+        swept[state] = best
+    return low, high
+
+
+@kernel(small=_SMALL)
+def _gather(
+    work: int,
+    model: Any,
+    discount: float,
+    pairs: Indices,
+    held: Indices,
+    chain: Any,
+    solve_loops: bool,
+) -> None:
+    ends, successors, chances, gains, _ = model
+    new_ends, new_successors, new_chances, new_gains = chain
+    place = former_end = 0
+    for state in range(len(pairs)):
+        pair, scale, solved = pairs[state], 1.0, False
+        unmoved, former_end = former_end == place, int(np.int64(new_ends[state + 1]))
+        if unmoved and held[state] == pair:
+            place = former_end
+            continue
+        held[state] = pair
+        if solve_loops:
+            for entry in range(ends[pair], ends[pair + 1]):
+                if successors[entry] == state and discount * chances[entry] < 1 - 1e-9:
+                    scale, solved = 1 / (1 - discount * chances[entry]), True
+        for entry in range(ends[pair], ends[pair + 1]):
+            new_successors[place] = successors[entry]
+            dropped = solved and successors[entry] == state
+            new_chances[place] = 0.0 if dropped else scale * discount * chances[entry]
+            place += 1
+        new_ends[state + 1], new_gains[state] = place, scale * gains[pair]
+
+
+@kernel(small=_SMALL)
+def _evaluate(work: int, chain: Any, values: Floats, swept: Floats, backward: bool) -> None:
+    ends, successors, chances, gains = chain
+    count = len(values)
+    for turn in range(count):
+        state = count - 1 - turn if backward else turn
+        total = gains[state]
+        for entry in range(ends[state], ends[state + 1]):
+            total += chances[entry] * values[successors[entry]]
+        swept[state] = total
+
+
+NEARLY_ONE = (1 - 1e-8, 1 - 1e-13)
+"""Discounts that stand in for the average. Unlike 1, they give every chain a solution."""
+
+_DIRECT_STATES = 1000
+_KRYLOV_STEPS = 150
+
+
+def relative_values(chain: Any, gains: Floats, discount: float) -> Floats:
+    """Return the discounted values less a constant, which keeps their differences precise."""
+    from scipy.sparse import csr_array, eye_array
+
+    count = len(gains)
+    first = csr_array((np.ones(count), np.zeros(count, int), np.arange(count + 1)), chain.shape)
+    return solve(eye_array(count) - discount * chain + first, gains)
+
+
+def total_values(chain: Any, gains: Floats) -> Floats:
+    """Return the totals of a chain that is sure to stop."""
+    from scipy.sparse import eye_array
+
+    return solve(eye_array(len(gains)) - chain, gains)
+
+
+def solve(matrix: Any, right: Floats) -> Floats:
+    """Solve and refine. If that fails, return zeros, which the checker will find wanting.
+
+    Factors fill in on chains that mix fast, and that is where a Krylov method is quick.
+    """
+    from scipy.sparse.linalg import bicgstab, splu
+
+    def iterate(residual: Floats) -> Floats:
+        size = np.abs(residual).max() or 1.0
+        found, failed = bicgstab(
+            matrix,
+            residual / size,
+            rtol=1e-8,
+            maxiter=_KRYLOV_STEPS,
+            callback=lambda _: checkpoint(),
+        )
+        if failed > 0 or not np.abs(matrix @ found - residual / size).max() < 1e-4:
+            raise RuntimeError
+        return np.asarray(found * size)
+
+    def factored() -> Any:
+        return splu(matrix.tocsc()).solve
+
+    ways: list[Callable[[], Any]] = [lambda: iterate, lambda: wait_for(factored)]
+    for way in ways if len(right) > _DIRECT_STATES else [factored]:
+        try:
+            with np.errstate(all="ignore"):
+                inverse, values = way(), np.zeros(len(right))
+                for _ in range(3):
+                    values += inverse(right - matrix @ values)
+        except RuntimeError:
+            continue
+        if np.abs(values).max() < 1e150:
+            return values
+    return np.zeros(len(right))
+
+
+def distances(moves: Any, targets: Flags) -> Floats:
+    """Return the fewest moves from each state to a target."""
+    from scipy.sparse.csgraph import dijkstra
+
+    if not targets.any():
+        return np.full(len(targets), np.inf)
+    sources = np.flatnonzero(targets)
+    return np.asarray(dijkstra(moves.T.tocsr(), indices=sources, unweighted=True, min_only=True))
+
+
+def stops(chain: Any) -> Flags:
+    """Return the states that can reach an empty row."""
+    return np.isfinite(distances(chain, np.diff(chain.indptr) == 0))

@@ -1,0 +1,162 @@
+"""`optimal_policy`: the methods propose, and the checker brackets."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from regretless._core.certificate import Certificate
+from regretless._core.errors import InputError, number, whole
+from regretless._core.question import choose
+from regretless._core.result import Result
+from regretless._core.run import Progress, Run, Verdict
+from regretless._io.labels import quoted
+from regretless._numerics.arrays import Floats, frozen
+from regretless.planning._model.mdp import ABSOLUTE, MDP, aim, allowance
+from regretless.planning._model.stochastic_policies import best_pairs
+from regretless.planning._optimal.checker import (
+    Choices,
+    crude_bracket,
+    finite_bracket,
+    gain_limits,
+    loss_certificate,
+    lower_values,
+    upper_values,
+)
+from regretless.planning._optimal.methods import METHODS
+from regretless.planning._optimal.methods.iteration import Proposal, Task
+from regretless.planning._optimal.model import Policy
+
+MAX_DECISIONS = 200_000_000
+
+
+def optimal_policy(
+    mdp: MDP,
+    *,
+    max_decisions: int = MAX_DECISIONS,
+    method: str = "auto",
+    tol: float | None = None,
+    time_limit: float | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Result[Policy]:
+    """Find a policy that loses at most `tol` from any state, and bracket the optimal values.
+
+    The status is "unbounded" if the total is infinite from some state. `InputError` is raised if
+    the best average differs by state, or a total need not settle.
+
+    Parameters
+    ----------
+    max_decisions
+        The limit on the horizon times the number of states.
+    method
+        "auto", "value_iteration", "policy_iteration", "modified_policy_iteration" or
+        "linear_program".
+    tol
+        Largest acceptable loss and width of a bracket, in units of reward. By default it is
+        1e-6, or 1e-5 of the ordinary range of the rewards if that is less, down to the rounding
+        of the values. If a limit is reached first, the result holds the best policy found, its
+        larger bound and a status saying so.
+    time_limit
+        Seconds.
+
+    Examples
+    --------
+    >>> mdp = MDP(transitions=[[[1.0], [1.0]]], rewards=[[1.0, 2.0]], discount=0.9)
+    >>> optimal_policy(mdp).solution.actions.tolist()
+    [1]
+    """
+    require_model(mdp, max_decisions)
+    tol = None if tol is None else number("tol", tol, 0)
+    task = Task(mdp, aim(mdp, tol), hurried=method == "auto")
+    run = Run("optimal_policy", time_limit=time_limit, progress=progress, notes=mdp.notes)
+    methods = choose(METHODS, method, task)
+    best = run.search(task, methods, partial(_judge, mdp, tol), start=partial(_myopic, mdp))
+    found, loss = best.solution, best.certificate.bound
+    if np.isinf(found.values).any():
+        return run.result(found, best.certificate, "unbounded")
+    close = loss is not None and loss <= _allowed(mdp, tol, found.lower_bound, found.upper_bound)
+    return run.conclude(replace(best, passed=best.passed or close))
+
+
+def _allowed(mdp: MDP, tol: float | None, lower: Floats, upper: Floats) -> float:
+    return allowance(mdp, tol, np.minimum(np.abs(lower), np.abs(upper)))
+
+
+def require_model(mdp: MDP, max_decisions: int) -> None:
+    """Refuse what is not a model, or has a policy too large to hold."""
+    if not isinstance(mdp, MDP):
+        raise InputError(f"Expected an MDP, not a {type(mdp).__name__}. See planning.read.")
+    decisions = (mdp.horizon or 0) * mdp.n_states
+    if decisions > whole("max_decisions", max_decisions, 1):
+        raise InputError(
+            f"A policy for {mdp.horizon:,} steps holds {decisions:,} decisions, over the limit of "
+            f"{max_decisions:,}. Use a discount or the average, or raise --max-decisions "
+            "(in Python, max_decisions=)."
+        )
+
+
+def _myopic(mdp: MDP) -> Proposal:
+    """The best immediate reward. This must not wait for a compiler."""
+    return Proposal(best_pairs(mdp, mdp._gains))
+
+
+def _judge(mdp: MDP, tol: float | None, proposal: Proposal) -> Verdict[Policy]:
+    pairs, above, below = proposal.pairs, proposal.above, proposal.below
+    if pairs.ndim == 2:
+        lower, upper = finite_bracket(mdp, lambda step: Choices.always(pairs[step]))
+    elif above is None or below is None:
+        lower, upper = crude_bracket(mdp)
+    elif proposal.endless:
+        return _judge_endless(mdp, proposal, above)
+    else:
+        lower = lower_values(mdp, Choices.always(pairs), below)
+        upper = upper_values(mdp, above)
+    certificate = loss_certificate(mdp, lower, upper)
+    loss = np.inf if certificate.bound is None else certificate.bound
+    allowed = _allowed(mdp, tol, lower, upper)
+    if mdp.average and loss > allowed and above is not None:
+        _require_one_gain(mdp, Choices.always(pairs), above, allowed)
+    policy = _policy(mdp, proposal, lower, upper)
+    # Rounding excuses more than the usual tolerance only once the methods have done their best.
+    enough = min(allowed, ABSOLUTE) if tol is None else tol
+    return Verdict(policy, certificate, loss <= enough, loss)
+
+
+def _policy(mdp: MDP, proposal: Proposal, lower: Floats, upper: Floats) -> Policy:
+    if mdp.cost:
+        lower, upper = 0.0 - upper, 0.0 - lower
+    if mdp._final is not None:
+        lower, upper = lower + mdp._final, upper + mdp._final
+    with np.errstate(invalid="ignore"):
+        values = np.where(np.isfinite(upper - lower), (lower + upper) / 2, np.nan)
+    gain = float(values[0]) if mdp.average else None
+    if mdp.average:
+        bias = np.zeros(mdp.n_states) if proposal.above is None else proposal.above
+        values = bias[0] - bias if mdp.cost else bias - bias[0]
+    actions = frozen(mdp.pair_actions[proposal.pairs])
+    if mdp.horizon:
+        actions = np.broadcast_to(actions, (mdp.horizon, mdp.n_states))
+    return Policy(mdp, actions, frozen(values), frozen(lower), frozen(upper), gain)
+
+
+def _judge_endless(mdp: MDP, proposal: Proposal, witness: Floats) -> Verdict[Policy]:
+    least, most = gain_limits(mdp, Choices.always(proposal.pairs), witness)
+    values = np.select([least > 0, most < 0], [np.inf, -np.inf], np.nan)
+    proved = np.isinf(values)
+    policy = _policy(mdp, proposal, *(np.where(proved, values, end) for end in (-np.inf, np.inf)))
+    policy = replace(policy, values=frozen(-values if mdp.cost else values))
+    return Verdict(policy, Certificate("loss from any state", None, "none"), proved.any(), np.inf)
+
+
+def _require_one_gain(mdp: MDP, choices: Choices, witness: Floats, tol: float) -> None:
+    least, most = gain_limits(mdp, choices, witness)
+    rich, poor = int(least.argmax()), int(most.argmin())
+    if least[rich] - most[poor] > tol:
+        sign, words = (-1, ("most", "least")) if mdp.cost else (1, ("least", "most"))
+        raise InputError(
+            f"The best {mdp._goal()} depends on where the process starts: it is at {words[0]} "
+            f"{sign * least[rich] + 0:.7g} from state {quoted(mdp._state(rich))} and at {words[1]} "
+            f"{sign * most[poor] + 0:.7g} from state {quoted(mdp._state(poor))}, which cannot "
+            "reach it.\nGive a discount or a horizon, or plan for each part on its own."
+        )

@@ -1,0 +1,49 @@
+from functools import partial
+
+from questions.cases import LABEL, Case
+from regretless import markets, planning
+
+LOG = markets.AuctionLog([2, 2, 1, 4], [1, 3, 2, 4], notes=("Prices are in cents.",))
+BUYERS = {LABEL: markets.ConcaveValue.power([3]), "b": markets.ConcaveValue.power([4])}
+JOB = planning.MDP([[[1.0]]], [[1.0]], horizon=1)
+CLAIM = markets.Claim("exists x", lambda x: x == 0, domains={"x": [0, 1]})
+
+
+def worker(state):
+    return "0", 0.5
+
+
+def deep(time_limit=None, progress=None, rng=0):
+    market = markets.DeepMarket({LABEL: worker}, rng=rng)
+    return market.run(JOB, episodes=3, time_limit=time_limit, progress=progress)
+
+
+def wide(time_limit=None, progress=None):
+    market = markets.WideMarket(
+        {LABEL: markets.GoodsProducer(BUYERS["b"], lambda q: (q, 1))}, wealth=9
+    )
+    return market.run([1], steps=1, episodes=2, time_limit=time_limit, progress=progress)
+
+
+CASES = [
+    Case(
+        "replay_bids",
+        partial(markets.replay_bids, LOG, 5),
+        partial(markets.check, LOG, budget=5),
+        wrong=[5, 5, 5, 5],
+        labelled=False,
+    ),
+    Case("DeepMarket", deep),
+    Case("WideMarket", wide),
+    Case(
+        "clear_goods",
+        partial(markets.clear_goods, BUYERS, [25]),
+        partial(markets.check, BUYERS, supply=[25]),
+        wrong={"bundles": [[16], [9]], "prices": [0.5]},
+    ),
+    Case(
+        "claim_bracket",
+        partial(markets.claim_bracket, lambda rng: CLAIM, *[lambda turn: [0]] * 2, runs=5),
+        labelled=False,
+    ),
+]
