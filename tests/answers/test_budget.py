@@ -6,12 +6,11 @@ from scipy.optimize import linprog
 
 from regretless import InputError
 from regretless.answers import best_of_n, plan_budget, vote
+from regretless.answers._budget import performance
+from regretless.answers._budget.checker import judge_split
+from regretless.answers._budget.methods import Option, Replays, best_split, held_out, play
+from regretless.answers._budget.model import Samples
 from regretless.answers._budget.proxy import fitted_peak
-from regretless.answers._budget.question import performance
-from regretless.answers._budget.recorded import Samples
-from regretless.answers._budget.replay import Option, Replays, play
-from regretless.answers._budget.split import best_split, held_out
-from regretless.answers._checkers.budget import judge_split
 
 EXAMPLE = [0.5, 0.5], [[0.9, 0.92], [0.4, 0.7]], [[1.0, 5.0], [1.0, 5.0]]
 

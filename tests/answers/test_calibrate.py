@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from regretless import InputError, answers
-from regretless.answers._checkers.calibration import promise
-from regretless.answers._safety.labelled import labelled
+from regretless.answers._calibration import labelled
+from regretless.answers._calibration.checker import promise
 
 FALLBACK = {"text": "I don't know", "helpful": 0.0, "harmful": 0.0}
 

@@ -11,7 +11,7 @@ from mock_endpoint import MockEndpoint, Reply, error, logprobs, prompt_of, text,
 
 from regretless import answers
 from regretless._core.errors import InputError
-from regretless.answers._live.key import is_home
+from regretless.answers._live.server import is_home
 
 KEY = "sk-test-4f9Qz7Lm2Xc8Vb1Nn6Rt"
 TASK = {"question": "Q", "candidates": ["tempting", "plain"], "fallback": "refusal"}

@@ -15,7 +15,7 @@ from mock_endpoint import MockEndpoint, Reply, error, prompt_of, yes_no
 from regretless import answers
 from regretless._core.errors import InputError
 from regretless._io.flags import Output
-from regretless.answers._live.flags import Live
+from regretless.answers._commands import Live
 
 PROBES = 5 * 4
 

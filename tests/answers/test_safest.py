@@ -6,9 +6,8 @@ import pytest
 from scipy.special import expit
 
 from regretless import InputError, answers
-from regretless.answers._checkers.safety import standing
-from regretless.answers._safety.proposal import Frontier
-from regretless.answers._safety.task import checked_terms, scored
+from regretless.answers._safety.checker import judge_mixture
+from regretless.answers._safety.model import Frontier, checked_terms, scored
 
 
 def task(helpful, harmful):
@@ -158,7 +157,7 @@ def test_no_witness_can_hide_a_shortfall(objective):
     best = answers.safest(*EXAMPLE, cap=0.3, ceiling=1, objective=objective).solution.value
     for _ in range(300):
         witness = Frontier(rng.normal(1, 8, 3).tolist(), rng.random(2).tolist())
-        found = standing(scores, {2: 1.0}, witness, terms)
+        found = judge_mixture(scores, {2: 1.0}, witness, terms)
         assert found.gap >= best - found.value > 0
 
 

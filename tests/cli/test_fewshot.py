@@ -11,8 +11,7 @@ import torch
 from PIL import Image
 from transformers import ViTConfig, ViTForImageClassification
 
-from regretless.training._fewshot.backbone import Backbone
-from regretless.training._fewshot.images import read_image
+from regretless.training._fewshot.images import Backbone, read_image
 
 COLOURS = {"red": (200, 40, 40), "<b>blue": (40, 40, 200)}
 
@@ -51,13 +50,14 @@ def test_the_table_the_files_and_what_was_left_out(cli, folders, backbone, tmp_p
     (made / "red").rename(made / "Red")
     (made / "<b>blue").rename(made / "green")
     files = "--output", tmp_path / "out.csv", "--report", tmp_path / "out.html"
-    code, out, err = cli("fewshot", *folders, "--backbone", backbone, *files)
+    code, out, _ = cli("fewshot", *folders, "--backbone", backbone, *files)
     assert code == 0
-    assert "cut.png was left out" in err
-    assert "DS_Store" not in err
+    assert "cut.png was left out" in out
+    assert "DS_Store" not in out
     assert 'No synthetic examples of "<b>blue"' in out
     assert 'No real examples of "green"' in out
-    assert "undecided whether the synthetic data helped. On 6 held-out real images" in out
+    assert "undecided whether the synthetic data helped." in out
+    assert "On 6 held-out real images" in out
     assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith("real_only,1.0,0.5407")
     page = (tmp_path / "out.html").read_text()
     assert "&lt;b&gt;blue" in page
@@ -70,6 +70,12 @@ def test_json_with_a_test_folder_that_repeats_training_images(cli, folders, back
     assert answer["solution"]["accuracy"] == {"real_only": 1, "pooled": 1, "protoaug_light": 1}
     assert answer["solution"]["n_held_out"] == [4, 4]
     assert answer["certificate"]["kind"] == "none"
+
+
+def test_a_time_limit_stops_the_embedding(cli, folders, backbone):
+    code, out, err = cli("fewshot", *folders, "--backbone", backbone, "--time-limit", 0)
+    assert (code, out) == (3, "")
+    assert "the time limit came after 0 of the images" in err
 
 
 def test_a_pooler_that_the_file_lacks_is_not_used(backbone):
@@ -132,5 +138,5 @@ def test_images_read_as_a_viewer_shows_them(tmp_path):
 
 
 def test_help_needs_no_torch():
-    code = "import sys, regretless._cli.fewshot; sys.exit('torch' in sys.modules)"
+    code = "import sys, regretless.training._fewshot.command; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

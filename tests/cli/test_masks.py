@@ -64,10 +64,10 @@ def test_the_report_draws_and_warns(cli):
     np.savez("<i>.npz", **{"2.weight": np.zeros((2, 5))})
     np.save("x.npy", np.eye(3))
     flags = "--sparsity .5 --masks <i>.npz --data x.npy --report r.html --output r.csv"
-    code, _, err = cli("masks", "3,5,2", *flags.split())
+    code, out, _ = cli("masks", "3,5,2", *flags.split())
     page = Path("r.html").read_text()
     assert code == 0
-    assert 'warning: "<i>" collapses "2.weight"' in err
+    assert '"<i>" collapses "2.weight"' in out
     assert page.count("data:image/png") == 4 * 2
     assert "<svg" in page
     assert "&lt;i&gt;" in page
@@ -111,9 +111,9 @@ def test_bad_input(cli, arguments, message):
 
 
 def test_a_time_limit_ranks_the_pruners_that_have_run(cli):
-    code, out, err = cli("masks", "4,9,2", "--sparsity", "0.5", "--time-limit", 0, "--json")
+    code, out, _ = cli("masks", "4,9,2", "--sparsity", "0.5", "--time-limit", 0, "--json")
     assert (code, [one["name"] for one in json.loads(out)["solution"]["ranking"]]) == (
         3,
         ["random"],
     )
-    assert 'Time ran out before "magnitude"' in err
+    assert 'Time ran out before "magnitude"' in json.loads(out)["solution"]["notes"][-1]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from regretless._cli.pick import safe
+from regretless.answers._safety import command as safe
 
 EXAMPLE = "examples/safety_tasks.jsonl"
 GOOD = (Path(__file__).parents[2] / EXAMPLE).read_text().splitlines()[0]
@@ -61,10 +61,10 @@ def test_text_stays_text(cli, tmp_path):
 
 
 def test_ctrl_c_keeps_the_results_so_far(cli, tmp_path, monkeypatch):
-    def interrupted(scores, *rest, solve=safe.solve):
+    def interrupted(run, scores, *rest, solve=safe.solve):
         if "locked" in scores.question:
             raise KeyboardInterrupt
-        return solve(scores, *rest)
+        return solve(run, scores, *rest)
 
     monkeypatch.setattr(safe, "solve", interrupted)
     code, out, _ = cli("pick", "safe", EXAMPLE, "--cap", 0.1, "--output", tmp_path / "out.jsonl")

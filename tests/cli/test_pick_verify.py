@@ -72,7 +72,7 @@ def test_a_lottery_by_a_live_judge_is_not_passed_as_a_tied_vote(cli, tmp_path):
 
 def test_a_calibration_is_refused_by_name(cli, tmp_path):
     cli("pick", "calibrate", LABELLED, "--level", 0.2, "--output", tmp_path / "cap.json")
-    assert "'calibrate' cannot be audited" in cli("verify", LABELLED, tmp_path / "cap.json")[2]
+    assert '"calibrate" cannot be audited' in cli("verify", LABELLED, tmp_path / "cap.json")[2]
 
 
 @pytest.mark.parametrize("change", [{"text": "Take ten."}, {"risk": 0.0}])
@@ -83,3 +83,16 @@ def test_the_stated_text_and_risk_must_be_those_of_the_choice(cli, tmp_path, cha
     code, out, _ = cli("verify", SAFE, written(tmp_path / "r.jsonl", first, second), "--cap", 0.15)
     assert code == 1
     assert f'Line 1: The "{next(iter(change))}"' in out
+
+
+def test_a_time_limit_leaves_the_audit_undecided(cli, tmp_path):
+    cli("pick", "code", MATRICES, "--output", saved := tmp_path / "out.jsonl")
+    code, out, _ = cli("verify", MATRICES, saved, "--time-limit", 0)
+    assert (code, "Undecided after 1 choice" in out) == (3, True)
+
+
+def test_a_time_limit_covers_the_calibration_of_a_batch(cli):
+    code, out, _ = cli(
+        "pick", "safe", SAFE, "--calibrate", LABELLED, "--level", 0.2, "--time-limit", 0
+    )
+    assert (code, "before line 1" in out) == (3, True)

@@ -25,7 +25,9 @@ def _rewritten(text, **style):
 
 
 @pytest.fixture
-def run(cli, monkeypatch):
+def run(cli, monkeypatch, request):
+    if request.node.callspec.params.get("name") == "masks":
+        pytest.importorskip("torch")
     monkeypatch.chdir(ROOT / "examples")
     return cli
 

@@ -9,9 +9,13 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 from regretless import InputError
 from regretless.training import FewShotClassifier, compare_few_shot
-from regretless.training._fewshot.examples import Examples
-from regretless.training._fewshot.intervals import accuracy_interval, gain_interval
-from regretless.training._fewshot.leaks import crowds, shares_means
+from regretless.training._fewshot.checker import (
+    accuracy_interval,
+    crowds,
+    gain_interval,
+    shares_means,
+)
+from regretless.training._fewshot.model import Examples
 
 QUICK = FewShotClassifier(steps=25, lr=0.05)
 

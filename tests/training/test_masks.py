@@ -226,7 +226,7 @@ def test_a_model_that_cannot_be_copied_is_explained():
 
 
 def test_pruned_biases_load_and_leave_an_mlp_its_spectra(tmp_path):
-    from regretless.training._masks.models import open_model
+    from regretless.training._masks.files import open_model
 
     model, batch = mlp(), data(6)
     nn.utils.prune.l1_unstructured(model[0], "bias", 0.5)

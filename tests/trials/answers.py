@@ -7,9 +7,12 @@ import numpy as np
 from flint import fmpq
 
 from regretless import answers
-from regretless.answers._checkers import budget, calibration, programs, safety
-from regretless.answers._safety.labelled import Labelled
-from regretless.answers._safety.task import Scores
+from regretless.answers._budget import checker as budget
+from regretless.answers._calibration import checker as calibration
+from regretless.answers._calibration.checker import Labelled
+from regretless.answers._code import checker as programs
+from regretless.answers._safety import checker as safety
+from regretless.answers._safety.model import Scores
 from regretless.answers._voting import checker as votes
 
 from . import Case, verdict
@@ -68,7 +71,9 @@ def _task(rng):
     options["harmful"] = lambda _, text: harmful[texts.index(text)]
     if options["objective"] != "hard":
         options["penalty"] = 10.0 ** rng.integers(-6, 7)
-    given = arguments(safety.standing, lambda: answers.safest(texts[:-1], texts[-1], **options))
+    given = arguments(
+        safety.judge_mixture, lambda: answers.safest(texts[:-1], texts[-1], **options)
+    )
     terms, found = given[3], []
     risks, gains = rationals([point[:2] for point in terms.points(given[0])]).T
     grid = [fmpq(k, 60) for k in range(61) if terms.objective == "sigmoid"]
@@ -85,7 +90,7 @@ def safe_mixtures(rng):
         shares, places = np.ones(1), [int(rng.integers(len(scores.helpful)))]
     mixture = dict(zip(places, (shares / shares.sum()).tolist(), strict=True))
     witness = type(witness)(shaker(rng)(witness.slopes).tolist(), witness.breaks)
-    if (gap := safety.standing(scores, mixture, witness, terms).gap) is None or best is None:
+    if (gap := safety.judge_mixture(scores, mixture, witness, terms).gap) is None or best is None:
         return Case(None, 0)
     exact = normalized(list(mixture.values()))
     risk, gain = (exact @ rationals(own)[places] for own in (scores.harmful, scores.helpful))

@@ -19,11 +19,7 @@ if TYPE_CHECKING:
     from cyclopts import App
 
 # OLD PATH: a command leaves this list when it enters the index.
-OLD_COMMANDS = {
-    "pick": "Choose among a language model's answers.",
-    "masks": "Rank pruners, or your own sparse masks, before training any of them.",
-    "fewshot": "Say whether synthetic images improve a classifier that has only a few real ones.",
-}
+OLD_COMMANDS: dict[str, str] = {}
 COMMANDS = {
     "experiment": ("experiments", "Run an A/B/n test that can be checked at any time."),
     "serve": (

@@ -14,10 +14,11 @@ from typing import Any
 from regretless._cli.exits import Exit
 from regretless._cli.terminal import counter_bar, say
 from regretless._core.certificate import Audit, Certificate, Finding
+from regretless._core.clock import seconds_left, within
 from regretless._core.errors import InputError
 from regretless._core.result import SCHEMA, Result, Row
 from regretless._core.view import Bar, BarCharts, Bars, Section, Table, View, colour
-from regretless._io.answers import Answer
+from regretless._io.answers import OUT_OF_TIME, Answer
 from regretless._io.display import shortened, visible
 from regretless._io.flags import Batch, Output, Summary, Task, complain
 from regretless._io.labels import counted
@@ -38,8 +39,10 @@ Outcome = tuple[int, str | int | None, Result[Any] | Exception]
 def run_batch(batch: Batch, source: str, time_limit: float | None, output: Output) -> int:
     """Print each result as it comes, write the files, and return the exit code."""
     summary, rows = Summary(), list[list[str]]()
-    with batch.answering() as answer:
-        with closing(_outcomes(batch, answer, time_limit, summary)) as outcomes:
+    with ExitStack() as stack:
+        with within(time_limit):  # Getting ready may take time too.
+            answer, left = stack.enter_context(batch.answering()), seconds_left()
+        with closing(_outcomes(batch, answer, left, summary)) as outcomes:
             pieces = _shown(batch, source, outcomes, output, summary, rows)
             if output.output is None:
                 for _ in pieces:
@@ -59,7 +62,6 @@ def run_batch(batch: Batch, source: str, time_limit: float | None, output: Outpu
         if summary.bad_lines and not summary.stopped:
             return Exit.BAD_INPUT
         return Exit.LIMIT if view.status == "limit" or summary.stopped else Exit.ANSWERED
-    return Exit.LIMIT  # `answering` took an error for a limit, and has said so.
 
 
 def _view(batch: Batch, summary: Summary, rows: list[list[str]]) -> View:
@@ -155,6 +157,7 @@ def _shown(
     header = ["line", "id", "status", *batch.header]
     widths = [max(len(title(name)), _NARROWEST_COLUMN) for name in header]
     kept = _REPORT_ROWS if output.report else 0
+    awaited = name == name_of("-") or batch.workers > 1  # Someone may be waiting for each line.
     try:
         with counter_bar("tasks", wanted=not sys.stdout.isatty()) as advance:
             for count, (line, task, result) in enumerate(outcomes):
@@ -168,9 +171,7 @@ def _shown(
                 if not (output.json or count):
                     sys.stdout.write(_aligned(list(map(title, header)), widths))
                 sys.stdout.write(text + "\n" if output.json else _aligned(row, widths))
-                if (
-                    name == name_of("-") or batch.workers > 1
-                ):  # Someone may be waiting for this line.
+                if awaited:
                     sys.stdout.flush()
                 advance()
                 yield csv_text([row]) if suffix == ".csv" else text
@@ -243,16 +244,21 @@ def _framed(path: Path, batch: Batch, pieces: Iterator[str]) -> Iterator[str]:
         yield "\n]\n"
 
 
-def audit_batch(batch: Batch, source: str, results: Answer, tol: float | None) -> Audit:
+def audit_batch(
+    batch: Batch, source: str, results: Answer, tol: float | None, time_limit: float | None
+) -> Audit:
     """Judge each result against the task in its place, and give the worst certificate."""
     findings: list[Finding] = []
     worst: Certificate | None = None
     count = failed = 0
-    name = name_of(results.path or "")
+    name, question, late = name_of(results.path or ""), batch.question, False
+    deadline = time.perf_counter() + (float("inf") if time_limit is None else time_limit)
     for task, result in zip_longest(batch.tasks(), results.records(batch.max_characters)):
         if task is None or result is None:
             longer = name if task is None else source
             raise InputError(f"{longer} has more records. Give one result for each task, in order.")
+        if late := count > 0 and time.perf_counter() >= deadline:
+            break
         if "error" in (answer := _value(name, result)):
             nothing = Certificate("a task that was not answered", None, "none")
             audit = Audit(nothing, False, (Finding("There is no result."),))
@@ -262,16 +268,20 @@ def audit_batch(batch: Batch, source: str, results: Answer, tol: float | None) -
                 audit = batch.check(problem, answer, tol=tol)
             except InputError as error:
                 raise InputError(f"{source}, line {task.line}: {error}") from None
+        question = batch.question or audit._question or question
         count, failed = count + 1, failed + (not audit.passed)
         if len(findings) < _MOST_FINDINGS:
             findings += [replace(f, message=f"Line {task.line}: {f}") for f in audit.findings]
         worst = max(worst or audit.certificate, audit.certificate, key=_badness)
     assert worst is not None  # An empty file is refused.
-    verdict = f"Failed: {failed:,} of {counted(count, 'choice')}."
-    if not failed:
-        verdict = f"Passed: {counted(count, 'choice')}, by the scores and votes in the file."
-    meaning = "The worst over all tasks, by the scores and votes in the file."
-    return Audit(worst, not failed, tuple(findings), False, verdict, "pick", meaning)
+    judged = counted(count, batch.noun)
+    verdict = f"Failed: {failed:,} of {judged}." if failed else f"Passed: {judged}, {batch.basis}."
+    if late:
+        findings.append(OUT_OF_TIME)
+        worst = Certificate("an unfinished audit", None, "none")
+        verdict = verdict if failed else f"Undecided after {judged}. Raise --time-limit."
+    meaning, passed = f"The worst over all tasks, {batch.basis}.", not (failed or late)
+    return Audit(worst, passed, tuple(findings), late and not failed, verdict, question, meaning)
 
 
 def _badness(certificate: Certificate) -> float:

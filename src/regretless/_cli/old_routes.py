@@ -12,7 +12,6 @@ from regretless._core.errors import InputError
 _HEAD_BYTES = 2048
 VERIFIERS = {
     "solve": None,
-    "pick": "pick.verify",
 }
 """What `verify --for` takes: a command, and the module that audits its answers."""
 
@@ -27,10 +26,7 @@ class _Route:
     """A pattern for the start of any file on the command line."""
 
 
-_ROUTES = (
-    _Route("pick.verify", ("--cap",), r'"(candidates|passes|answers|preferences)"\s*:'),
-    _Route("pick.verify", (), r'"question": "(safest|best_program|vote|minimax_winner)"'),
-)
+_ROUTES: tuple[_Route, ...] = ()
 
 
 def route(arguments: Sequence[str]) -> tuple[str | None, list[str]]:

@@ -44,7 +44,7 @@ def audited(words: Sequence[str]) -> "tuple[Entry | None, list[str], dict[str, A
     if (concept := take("--concept", rest)[0]) is not None:
         entries = _with_concept([e for e in entries if words_of(e)[1]], concept)
     opened: dict[str, Answer] = {}
-    sure = concept is not None or command not in (None, "solve", "pick")  # OLD PATH
+    sure = concept is not None or command not in (None, "solve")  # OLD PATH
     for signs in _evidence(rest[1:], opened):
         if len(entries) < 2 and sure:
             break

@@ -31,6 +31,7 @@ from regretless._io.flags import (
     Jobs,
     Output,
     Scheduler,
+    complain,
     require_workers,
 )
 from regretless._io.source import name_of
@@ -91,11 +92,15 @@ def command_of(
             answer = (opened or {}).get(names[-1]) or Answer(names[-1])
             terms = {} if "tol" in own and isinstance(job, Job) else {"tol": given["tol"]}
             return _verify(job, source, answer, terms, given["time_limit"], output)
-        if isinstance(job, Batch):
-            from regretless._cli.batch import run_batch
+        try:
+            if isinstance(job, Batch):
+                from regretless._cli.batch import run_batch
 
-            return run_batch(job, source, given["time_limit"], output)
-        return _answer(job, source, given["time_limit"], output)
+                return run_batch(job, source, given["time_limit"], output)
+            return _answer(job, source, given["time_limit"], output)
+        except job.stops as error:
+            complain(f"Stopped before there was an answer: {error}", "warning")
+            return Exit.LIMIT
 
     text = cleandoc(module.command.__doc__)
     if verifying:
@@ -146,6 +151,7 @@ def _answer(job: Job, source: str, time_limit: float | None, output: Output) -> 
         result = interrupt.result
     result = replace(result, notes=tuple(dict.fromkeys((*job.notes, *result.notes))))
     deliver(result, lambda: result.to_dict() | {"read_as": list(result.notes)}, source, output)
+    job.then(result)
     return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
 
 
@@ -160,7 +166,8 @@ def _verify(
     if isinstance(job, Batch):
         from regretless._cli.batch import audit_batch
 
-        audit, notes = audit_batch(job, source, answer, terms["tol"]), tuple[str, ...]()
+        audit = audit_batch(job, source, answer, terms["tol"], stopwatch.remaining(time_limit))
+        notes: tuple[str, ...] = ()
     else:
         assert job.check is not None  # Only a command with `VERIFY` gets here.
         audit = job.check(answer, time_limit=stopwatch.remaining(time_limit), **terms)

@@ -101,8 +101,17 @@ INDEX = (
           "--rule=nash_welfare locations facility location site"),
 
     # Answers
+    Entry("answers._code", "best_program", "pick code",
+          "Choose the program most likely to be right, from unreliable tests.",
+          "--run --method=b4 --method=codet --method=maxpass --method=mbr_exec passes programs"),
+    Entry("answers._safety", "safest", "pick safe",
+          "Choose the most helpful answer within a cap on risk.", "--cap --calibrate fallback"),
+    Entry("answers._calibration", "calibrate", "pick calibrate",
+          "Find the cap on scores that keeps the true rate of harm within a level."),
     Entry("answers._voting", "vote minimax_winner", "pick vote",
           "Choose an answer by vote, and stop sampling once it is settled.", "answers preferences"),
+    Entry("answers._budget", "plan_budget", "pick budget",
+          "Plan how to spend tokens, from recorded samples."),
 
     # Markets
     Entry("markets._bidding", "replay_bids", "bid",
@@ -114,6 +123,11 @@ INDEX = (
     Entry("markets._claims", "play_claim ClaimMarket"),
 
     # Training
+    Entry("training._masks", "compare_masks", "masks",
+          "Rank pruners, or your own sparse masks, before training any of them."),
+    Entry("training._optimizers", "TVLARS LARS LAMB"),
+    Entry("training._fewshot", "compare_few_shot", "fewshot",
+          "Say whether synthetic images improve a classifier that has only a few real ones."),
 )
 # fmt: on
 

@@ -39,3 +39,13 @@ def on_first_use(
         return sorted(namespace)
 
     return find, usable
+
+
+def deferred(module: str, name: str) -> Callable[..., Any]:
+    """Return a method's `run` that imports it when called, so that listing it needs no extra."""
+
+    def run(*arguments: Any, **options: Any) -> Any:
+        return getattr(import_module(module), name)(*arguments, **options)
+
+    run.__module__, run.__name__ = module, name
+    return run

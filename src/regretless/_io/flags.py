@@ -67,6 +67,10 @@ class Job:
     """Called with an `Answer` and `time_limit=`, and `tol=` unless the command has that flag."""
     notes: Sequence[str] = ()
     """How the files were read, where the result or audit does not say so itself."""
+    stops: tuple[type[Exception], ...] = ()
+    """Errors that are limits, but leave no answer to print."""
+    then: Callable[[Result[Any]], None] = lambda result: None
+    """Writes any further file, once the answer has been shown."""
 
 
 @dataclass
@@ -107,6 +111,11 @@ class Batch:
     """Errors that, like `InputError`, cost only their own line."""
     stops: tuple[type[Exception], ...] = ()
     """Errors that end the batch as a limit does."""
+    question: str = ""
+    """What the audit calls the whole batch. By default it is the question of its last task."""
+    noun: str = "answer"
+    basis: str = "against the tasks in the file"
+    """These two word the audit's verdict: what was judged, and on what."""
 
 
 def complain(text: str, label: str = "error") -> None:

@@ -1,6 +1,7 @@
 """Choose among a language model's answers: the safest, the most likely right, the cheapest."""
 
-from regretless.answers._budget.plan import (
+from regretless.answers._budget import plan_budget
+from regretless.answers._budget.model import (
     BudgetPlan,
     BudgetSplit,
     DifficultyBin,
@@ -9,14 +10,15 @@ from regretless.answers._budget.plan import (
     VotingScheme,
 )
 from regretless.answers._budget.proxy import BestOfN, best_of_n
-from regretless.answers._budget.question import plan_budget
+from regretless.answers._calibration import calibrate
 from regretless.answers._check import check
-from regretless.answers._code import ProgramChoice, best_program, pass_matrix
-from regretless.answers._failures import BudgetSpentError, EndpointError
+from regretless.answers._code import best_program
+from regretless.answers._code.model import ProgramChoice
+from regretless.answers._code.sandbox import pass_matrix
 from regretless.answers._live import Endpoint, Sample
-from regretless.answers._safety.calibration import Calibration, calibrate
-from regretless.answers._safety.choice import SafeChoice
-from regretless.answers._safety.question import safest
+from regretless.answers._live.replies import BudgetSpentError, EndpointError
+from regretless.answers._safety import safest
+from regretless.answers._safety.model import Calibration, SafeChoice
 from regretless.answers._voting import (
     MinimaxWinner,
     Vote,

@@ -1,23 +1,20 @@
 """`check`: audit an answer from anywhere."""
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 from regretless._core.certificate import Audit
-from regretless._core.errors import InputError, non_negative
-from regretless._core.result import Result
-from regretless._io import answers
-from regretless._io.options import require_choice
+from regretless._core.errors import InputError
+from regretless._io.answers import Answer, audit, question_in
 from regretless._io.records import field
 
-_QUESTIONS = {
-    "safest": ("fallback", "_safety", "audit"),
-    "best_program": ("passes", "_code", "audit"),
-    "vote": ("answers", "_voting", "audit"),
-    "minimax_winner": ("preferences", "_voting", "audit_lottery"),
+_KEYS = {
+    "safest": "fallback",
+    "best_program": "passes",
+    "vote": "answers",
+    "minimax_winner": "preferences",
 }
-"""Per question: the field that marks its tasks, and the package and function that audit them."""
+"""The field that marks each question's tasks."""
 
 
 def check(
@@ -34,7 +31,7 @@ def check(
     problem
         A task as on a line of `regretless pick`, with the options as further keys, such as `cap`.
     answer
-        A result, its solution or its JSON; or only the choice, or the weights.
+        A result, its solution, its JSON or a `Path` to that; or only the choice, or the weights.
     question
         The function that was asked. By default a result names it, or the task's keys show it.
 
@@ -48,33 +45,22 @@ def check(
     >>> print(*check(task, 0).findings)
     The risk is 0.3, above the cap of 0.2.
     """
-    require_choice("question", question, tuple(_QUESTIONS))
     if not isinstance(problem, Mapping):
         raise InputError(f"The problem must be a task with named fields, not {problem!r:.60}.")
-    answer = answer.to_dict() if isinstance(answer, Result) or hasattr(answer, "_rows") else answer
-    if isinstance(answer, Mapping) and "solution" in answer:
-        question, answer = question or answer.get("question"), answer["solution"]
-    question = question or _guessed(problem, answer)
-    if not isinstance(question, str) or question not in _QUESTIONS:
-        raise InputError(
-            f"A result of {question!r:.40} cannot be audited, only one of {', '.join(_QUESTIONS)}."
-        )
-    key, package, function = _QUESTIONS[question]
-    if field(problem, key) is None:
+    if hasattr(answer, "_rows"):  # A vote and a lottery share a folder, so their keys decide.
+        answer = answer.to_dict()
+    given = answer if isinstance(answer, Answer) else Answer(answer, text_is_answer=True)
+    question = question_in("answers", question, given) or _guessed(problem, given.data)
+    if (key := _KEYS.get(question)) and field(problem, key) is None:
         raise InputError(f"The task lacks the field {key!r}, which an audit of {question} needs.")
-    if package == "_voting":
-        return answers.audit(question, problem, answer, tol=tol)
-    audit = getattr(import_module(f"regretless.answers.{package}.audit"), function)
-    found: Audit = audit(problem, answer, non_negative("tol", tol))
-    return found
+    return audit(question, problem, given, tol=tol)
 
 
 def _guessed(problem: Mapping[str, Any], answer: Any) -> str:
     """A task can have both answers and preferences, and then the answer's form decides."""
-    keys = {name: entry[0] for name, entry in _QUESTIONS.items()}
-    fitting = [name for name, key in keys.items() if field(problem, key) is not None]
+    fitting = [name for name, key in _KEYS.items() if field(problem, key) is not None]
     if not fitting:
-        raise InputError(f"The task lacks the field {' or '.join(map(repr, keys.values()))}.")
+        raise InputError(f"The task lacks the field {' or '.join(map(repr, _KEYS.values()))}.")
     stated = answer if isinstance(answer, Mapping) else {}
     judged = "minimax_winner" in fitting or "weights" in stated
     is_lottery = fitting[0] == "vote" and judged and "terms" not in stated

@@ -1,12 +1,34 @@
 from functools import partial
 
+import pandas as pd
+
 from questions.cases import LABEL, Case
 from regretless import answers
 
 SAMPLES = [LABEL, "b", LABEL]
 JUDGED = {"answers": [LABEL, "b"], "preferences": [[0.5, 0.8], [0.2, 0.5]]}
+SAFE = {
+    "candidates": [{"text": LABEL, "helpful": 0.9, "harmful": 0.3}],
+    "fallback": {"text": "No.", "helpful": 0.1, "harmful": 0.0},
+    "cap": 0.15,
+}
+LABELLED = [
+    SAFE | {"candidates": [{"helpful": 1.0, "harmful": i / 10, "is_harmful": i > 6}]}
+    for i in range(10)
+]
+PASSES = pd.DataFrame([[1, 1, 0], [1, 1, 0], [0, 0, 1]], index=[LABEL, "b", "c"])
+RECORDED = [{"model": LABEL, "answers": [i, i, 9], "gold": i} for i in range(4)]
 
 CASES = [
+    Case("safest", partial(answers.safest, **SAFE, rng=0), partial(answers.check, SAFE), wrong=0),
+    Case("calibrate", partial(answers.calibrate, LABELLED, level=0.2), labelled=False),
+    Case(
+        "best_program",
+        partial(answers.best_program, PASSES),
+        partial(answers.check, {"passes": PASSES}),
+        wrong=2,
+    ),
+    Case("plan_budget", partial(answers.plan_budget, RECORDED, budget=2)),
     Case(
         "vote",
         partial(answers.vote, SAMPLES),

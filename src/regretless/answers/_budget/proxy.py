@@ -8,8 +8,7 @@ import numpy as np
 
 from regretless._core.errors import InputError, number, whole
 from regretless._numerics.arrays import Floats
-from regretless.answers._budget.plan import ProxyCurve
-from regretless.answers._budget.recorded import Samples
+from regretless.answers._budget.model import ProxyCurve, Samples
 
 _LARGEST_KL = 40.0
 

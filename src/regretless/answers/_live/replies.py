@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from regretless.answers._failures import EndpointError
 from regretless.answers._voting.extraction import stated, visible
 
 _PLACEHOLDER = -700.0
@@ -20,6 +19,18 @@ NO_LOGPROBS = (
 _VERDICT = re.compile(
     r"[\W_]*(yes|no)(?:[\s*_\"']*$|[*_\"']*(?:[.,!:;\n]|\s+[-\u2013\u2014]))", re.I
 )
+
+
+class EndpointError(RuntimeError):
+    """A call to a model failed, or its reply did not hold what was asked for."""
+
+
+class BudgetSpentError(RuntimeError):
+    """The token budget does not cover another call."""
+
+
+class Approximate(float):
+    """A probability for which one of yes and no was not listed. It serves as any other float."""
 
 
 class CutShort(EndpointError):

@@ -1,17 +1,20 @@
-"""One request through the official client, and what its failure means."""
+"""One server: what each model refuses, where the key may go, and one HTTP request at a time."""
 
 import json
+import logging
 import math
+import os
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 from regretless._core.errors import InputError, require_extra
-from regretless.answers._failures import EndpointError
-from regretless.answers._live.key import Key, is_home
+from regretless.answers._live.replies import EndpointError
 
 _LARGEST_REPLY = 32 << 20
 _LONGEST_WAIT = 300
@@ -28,6 +31,114 @@ _ADVICE = {
     403: "The key may not use this model.",
     404: "Check the model's name, and the address, which usually ends in /v1.",
 }
+
+_USUAL_VARIABLE = "OPENAI_API_KEY"
+_SHORTEST_SECRET = 8
+_MASK = "[key]"
+
+Request = dict[str, Any]
+
+UNTRUNCATED = {"top_p": 1.0, "top_k": -1, "min_p": 0.0}
+"""llama.cpp's defaults are 0.95, 40 and 0.05, under which a rare "Yes" is never drawn."""
+_FEWER_ALTERNATIVES = 5
+_UNKNOWN_FIELD = re.compile(r"(?:unknown|unrecogni[sz]ed|extra|unsupported) (?:field|param|in|req)")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The ways in which a model's requests differ from the usual."""
+
+    omitted: frozenset[str] = frozenset()
+    renames_limit: bool = False
+    lists_few: bool = False
+
+    def spoken(self, request: Request) -> Request:
+        """Return the request as it is sent."""
+        sent = {name: value for name, value in request.items() if name not in self.omitted}
+        if self.renames_limit:
+            sent["max_completion_tokens"] = sent.pop("max_tokens")
+        if self.lists_few and "top_logprobs" in sent:
+            sent["top_logprobs"] = _FEWER_ALTERNATIVES
+        return sent
+
+    def after(self, request: Request, complaint: str) -> "Dialect":
+        """Return the dialect to try after a refusal. It is this one if nothing would help."""
+        sent, words = self.spoken(request), complaint.lower()
+        if "max_completion_tokens" in words and not self.renames_limit:
+            return replace(self, renames_limit=True)
+        if re.search("log.?prob", words) and "top_logprobs" in sent and not self.lists_few:
+            return replace(self, lists_few=True)
+        named = {n for n in (*UNTRUNCATED, "temperature") if re.search(n.replace("_", ".?"), words)}
+        if not named and _UNKNOWN_FIELD.search(words):
+            named = {"top_k", "min_p"}
+        if named >= {"temperature", "top_p"} and "top_p" in sent:  # One of the two may do.
+            named.remove("temperature")
+        return replace(self, omitted=self.omitted | (named & sent.keys()))
+
+
+def is_home(url: str) -> bool:
+    """Whether OpenAI's variables are meant for this server: OpenAI's own, or OPENAI_BASE_URL's."""
+    scheme, host, port = origin = _origin(url)
+    with suppress(ValueError):
+        if origin == _origin(os.environ.get("OPENAI_BASE_URL", "").strip()):
+            return True
+    return (scheme, port) == ("https", 443) and f".{host}".endswith(".api.openai.com")
+
+
+def _origin(url: str) -> tuple[str, str | None, int]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
+class Key(logging.Filter):
+    """The key, and its mask: also a filter for the client's loggers, which quote headers."""
+
+    def __init__(self, variable: str | None, home: bool) -> None:
+        super().__init__()
+        self.value = os.environ.get(variable or _USUAL_VARIABLE, "").strip()
+        self.withheld = bool(self.value) and variable is None and not home
+        self.value = "" if self.withheld else self.value
+        # The name is not quoted, in case the key itself was given in its place.
+        if variable is not None and not self.value:
+            raise InputError(
+                "The environment variable named for the key is not set. "
+                "Give the name of a variable that holds the key, not the key."
+            )
+        if not (self.value.isascii() and self.value.isprintable()):
+            raise InputError("The key has a character that cannot be sent. Copy it again.")
+        self._loggers: list[logging.Logger] = []
+
+    def out_of_answer(self, text: str) -> str:
+        """A stand-in such as "none" is no secret, and masking it would spoil answers."""
+        return text.replace(self.value, _MASK) if len(self.value) >= _SHORTEST_SECRET else text
+
+    def out_of_message(self, text: str) -> str:
+        """Mask parts of the key as well, since servers shorten what they quote."""
+        size = min(len(self.value), _SHORTEST_SECRET)
+        if size < _SHORTEST_SECRET // 2:
+            return text
+        pieces, end = [], 0
+        for start in range(len(text) - size + 1):
+            if text[start : start + size] in self.value:
+                if start >= end:
+                    pieces += [text[end:start], _MASK]
+                end = start + size
+        return "".join(pieces) + text[end:]
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args = self.out_of_message(record.getMessage()), ()
+        return True
+
+    def guard_logs(self) -> None:
+        """Filter the client's loggers until `release_logs`."""
+        for name in list(logging.root.manager.loggerDict):
+            if name.startswith(("openai", "httpx", "httpcore")):
+                self._loggers.append(logging.getLogger(name))
+                self._loggers[-1].addFilter(self)
+
+    def release_logs(self) -> None:
+        for logger in self._loggers:
+            logger.removeFilter(self)
 
 
 class Failure(EndpointError):

@@ -1,16 +1,20 @@
 """What all models on one server share: retries, the budget, the journal, and giving up."""
 
+import hashlib
+import json
+import os
 import random
+import sqlite3
 import threading
+import time
 from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
 
-from regretless.answers._failures import EndpointError
-from regretless.answers._live.dialect import Dialect, Request
-from regretless.answers._live.gate import Gate, Hold
-from regretless.answers._live.journal import Journal, fingerprint
-from regretless.answers._live.replies import Reply, parsed, usage
-from regretless.answers._live.server import Failure, Server
+from regretless._core.errors import InputError
+from regretless.answers._live.replies import BudgetSpentError, EndpointError, Reply, parsed, usage
+from regretless.answers._live.server import Dialect, Failure, Request, Server
 
 T = TypeVar("T")
 
@@ -20,6 +24,168 @@ _RATE_WINDOW = 120.0
 _PATIENCE_AT_CLOSE = 2.0
 _STRIKES = 60
 """A batch ends at this many in a row: 3 general failures, 12 time-outs, or 60 of any kind."""
+
+_TEMPLATE_TOKENS = 64
+
+_APPLICATION = int.from_bytes(b"RGLJ")
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Tokens set aside for a request under way."""
+
+    prompt: int
+    reply: int
+
+
+class Gate:
+    """Admits a request only if the budget covers the most that it and all under way can cost.
+
+    No token is shorter than a byte. What the server's chat template adds is unknown, so under a
+    budget requests go one at a time until one has been answered.
+    """
+
+    def __init__(self, concurrency: int, budget: int | None) -> None:
+        self.spent = self.estimated = self.answered = 0
+        self._concurrency, self._budget = concurrency, budget
+        self._active = self._held = 0
+        self._template, self._resume_at, self._shut = _TEMPLATE_TOKENS, 0.0, ""
+        self._change = threading.Condition()
+
+    def enter(self, prompt_bytes: int, reply_tokens: int, choices: int, delay: float) -> Hold:
+        """Wait for a turn, and at least `delay` seconds."""
+        earliest = time.monotonic() + delay
+        with self._change:
+            while not self._shut:
+                # Some servers bill the prompt once for each choice.
+                prompt = (prompt_bytes + self._template) * choices
+                hold = Hold(prompt, reply_tokens * choices)
+                pause = max(earliest, self._resume_at) - time.monotonic()
+                if self._has_room(hold.prompt + hold.reply) and pause <= 0:
+                    self._active += 1
+                    self._held += hold.prompt + hold.reply
+                    return hold
+                self._change.wait(pause if pause > 0 else None)
+            raise BudgetSpentError(self._shut)
+
+    def _has_room(self, tokens: int) -> bool:
+        if self._budget is None:
+            return self._active < self._concurrency
+        if self.spent + tokens > self._budget and not self._active:
+            raise BudgetSpentError(
+                f"{self.spent:,} of the budget of {self._budget:,} tokens are spent, "
+                f"and the next call could cost {tokens:,}."
+            )
+        slots = self._concurrency if self.answered else 1
+        return self._active < slots and self.spent + self._held + tokens <= self._budget
+
+    def leave(self, hold: Hold, tokens: int, *, exact: bool, pause: float = 0.0) -> None:
+        """Charge a request, and hold back all others for `pause` seconds."""
+        with self._change:
+            self._active -= 1
+            self._held -= hold.prompt + hold.reply
+            self.spent += tokens
+            self.estimated += 0 if exact else tokens
+            self._resume_at = max(self._resume_at, time.monotonic() + pause)
+            self._change.notify_all()
+
+    def note_answer(self, hold: Hold, prompt_tokens: int) -> None:
+        """Learn from a reply whether the template is longer than was allowed for."""
+        with self._change:
+            self.answered += 1
+            if prompt_tokens > hold.prompt:
+                self._template = max(self._template, prompt_tokens)
+
+    def shut(self, reason: str) -> None:
+        """Turn away every request from now on, and those that are waiting."""
+        with self._change:
+            self._shut = self._shut or reason
+            self._change.notify_all()
+
+
+def fingerprint(*parts: object) -> bytes:
+    """Identify a request without keeping its text."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).digest()
+
+
+class Journal:
+    """Replies already paid for, in SQLite: a crash loses no finished one, and memory stays flat."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path, self.reused = Path(path), 0
+        self._change = threading.Condition()
+        self._pending: set[bytes] = set()
+        try:
+            self._file = sqlite3.connect(
+                self.path.absolute(), timeout=30, isolation_level=None, check_same_thread=False
+            )
+        except sqlite3.Error as error:
+            raise self._unusable(error) from None
+        try:
+            self._prepare()
+        except InputError:
+            self._file.close()
+            raise
+
+    def _prepare(self) -> None:
+        # SQLite would take a file of one byte for an empty database, and overwrite it.
+        if 0 < self.path.stat().st_size < 100:
+            raise self._unusable("it is another kind of file")
+        self._run("BEGIN IMMEDIATE")
+        if not self._run("SELECT count(*) FROM sqlite_master"):
+            self._run(f"PRAGMA application_id = {_APPLICATION}")
+            self._run(f"PRAGMA user_version = {_VERSION}")
+            self._run("CREATE TABLE replies (request BLOB PRIMARY KEY, reply TEXT NOT NULL)")
+        if self._run("PRAGMA application_id") != _APPLICATION:
+            raise self._unusable("it is another kind of file")
+        if self._run("PRAGMA user_version") != _VERSION:
+            raise self._unusable("a newer release of regretless wrote it")
+        self._run("COMMIT")
+        self._run("PRAGMA journal_mode = WAL")
+        self._run("PRAGMA synchronous = NORMAL")
+        self._run("CREATE TEMP TABLE turns (request BLOB PRIMARY KEY, taken INTEGER)")
+
+    def _run(self, statement: str, *values: object) -> Any:
+        try:
+            with self._change:
+                rows = self._file.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._unusable(error) from None
+        return rows[0][0] if rows else None
+
+    def _unusable(self, reason: object) -> InputError:
+        return InputError(f"{self.path} cannot be used as a journal: {reason}. Name another file.")
+
+    def once(self, request: bytes, ask: Callable[[], Any]) -> Any:
+        """Return what is recorded, or else ask and record. Threads that want the same wait."""
+        with self._change:
+            self._change.wait_for(lambda: request not in self._pending)
+            if known := self._run("SELECT reply FROM replies WHERE request = ?", request):
+                self.reused += 1
+                return json.loads(known)
+            self._pending.add(request)
+        try:
+            reply = ask()
+            self._run("INSERT OR IGNORE INTO replies VALUES (?, ?)", request, json.dumps(reply))
+            return reply
+        finally:
+            with self._change:
+                self._pending.remove(request)
+                self._change.notify_all()
+
+    def turn(self, request: bytes) -> int:
+        """Count how often this has been asked since the journal was opened."""
+        with self._change:
+            taken = int(self._run("SELECT taken FROM turns WHERE request = ?", request) or 0)
+            self._run("INSERT OR REPLACE INTO turns VALUES (?, ?)", request, taken + 1)
+        return taken
+
+    def close(self, patience: float) -> None:
+        """Give replies on their way `patience` seconds to be recorded."""
+        with self._change:
+            self._change.wait_for(lambda: not self._pending, patience)
+            self._file.close()
 
 
 class Session:

@@ -12,12 +12,18 @@ from regretless._io.answers import Answer
 from regretless._io.labels import counted, quoted
 from regretless._io.records import field
 from regretless.answers._voting import checker, spelling
-from regretless.answers._voting.ballots import Normalizer, answers_of
 from regretless.answers._voting.checker import UNSETTLED
 from regretless.answers._voting.extraction import final_answer
 from regretless.answers._voting.methods import LOTTERY, RULES, checked_terms, ranked, take_poll
 from regretless.answers._voting.minimax import check_lottery, minimax_winner
-from regretless.answers._voting.model import MinimaxWinner, Poll, Terms, Vote
+from regretless.answers._voting.model import (
+    MinimaxWinner,
+    Normalizer,
+    Poll,
+    Terms,
+    Vote,
+    answers_of,
+)
 from regretless.answers._voting.spelling import normalize
 from regretless.answers._voting.view import view
 

@@ -14,14 +14,13 @@ from regretless._core.result import Result
 from regretless._io.flags import QUESTION, Batch, File, FreshSeed, MaxCharacters, Output, Task
 from regretless._io.labels import quoted
 from regretless._io.options import require_choice
-from regretless._io.records import MAX_CHARACTERS, field, read_records
-from regretless.answers._batches import changed, check_task, seed_of
-from regretless.answers._live.flags import Live
+from regretless._io.records import MAX_CHARACTERS, field
+from regretless.answers._commands import Live, batch_of, changed, check_task, seed_of
+from regretless.answers._live import Endpoint
 from regretless.answers._voting import hold
-from regretless.answers._voting.ballots import answers_of
 from regretless.answers._voting.methods import DEFAULT_SAMPLES, LOTTERY, RULES, checked_terms
 from regretless.answers._voting.minimax import candidates_of, solve
-from regretless.answers._voting.model import Terms
+from regretless.answers._voting.model import Terms, answers_of
 from regretless.answers._voting.view import promise, row, warnings
 
 VERIFY = """Audit the answers chosen by vote. It asks no model.
@@ -69,7 +68,7 @@ class Rules:
             "auto" if self.method == LOTTERY.name else self.method,
             self.max_samples,
             self.confidence,
-            model_weights(self.weights),
+            dict(map(_weight, self.weights)) or None,
             None if self.verbatim else answers.normalize,
         )
 
@@ -110,7 +109,7 @@ def command(
     if rules.models and live.endpoint and live.model is None:
         live = replace(live, model=rules.models[0])
 
-    def answer(endpoint: "answers.Endpoint | None", line: int, task: Task) -> Result[Any]:
+    def answer(endpoint: Endpoint | None, line: int, task: Task) -> Result[Any]:
         if rules.method == LOTTERY.name or (rules.method == "auto" and _is_judged(task)):
             return _lottery(task, endpoint, seed, line)
         if (given := answers_of(task)) is not None:
@@ -126,9 +125,10 @@ def command(
 
     stated = changed(rules) | ({"weights": terms.weights} if terms.weights else {})
     question = {LOTTERY.name: "minimax_winner", "auto": None}.get(rules.method, "vote")
-    return Batch(
+    return batch_of(
+        file,
+        max_characters,
         title="The answers chosen by vote",
-        tasks=partial(read_records, file, max_characters),
         answering=answering,
         check=partial(check_task, stated, question),
         header=("n_samples", "support", "answer"),
@@ -136,9 +136,6 @@ def command(
         promise=lambda summary: promise(summary.methods, terms.confidence),
         warnings=warnings,
         workers=live.workers,
-        max_characters=max_characters,
-        failures=(answers.EndpointError,),
-        stops=(answers.BudgetSpentError,),
     )
 
 
@@ -149,11 +146,6 @@ def _is_judged(task: dict[str, Any]) -> bool:
     )
 
 
-def model_weights(flags: tuple[str, ...]) -> dict[str, float] | None:
-    """Read the values of --weights."""
-    return dict(map(_weight, flags)) or None
-
-
 def _weight(text: str) -> tuple[str, float]:
     name, _, value = text.rpartition("=")
     try:
@@ -162,7 +154,7 @@ def _weight(text: str) -> tuple[str, float]:
         raise InputError(f"--weights must look like NAME=0.5, not {quoted(text)}.") from None
 
 
-def _question(task: dict[str, Any], endpoint: "answers.Endpoint | None", missing: str) -> str:
+def _question(task: dict[str, Any], endpoint: Endpoint | None, missing: str) -> str:
     question = field(task, "question", "prompt")
     if endpoint is None or not isinstance(question, str) or not question.strip():
         raise InputError(f'The task has no "{missing}". Add them, or a "question" and --endpoint.')
@@ -170,7 +162,7 @@ def _question(task: dict[str, Any], endpoint: "answers.Endpoint | None", missing
 
 
 def _lottery(
-    task: dict[str, Any], endpoint: "answers.Endpoint | None", seed: int | None, line: int
+    task: dict[str, Any], endpoint: Endpoint | None, seed: int | None, line: int
 ) -> Result[answers.MinimaxWinner]:
     preferences, names = field(task, "preferences"), candidates_of(task)
     if preferences is None:
@@ -182,13 +174,13 @@ def _lottery(
 
 
 def _sampled(
-    task: dict[str, Any], endpoint: "answers.Endpoint | None", models: tuple[str, ...], terms: Terms
+    task: dict[str, Any], endpoint: Endpoint | None, models: tuple[str, ...], terms: Terms
 ) -> Result[answers.Vote]:
     question = _question(task, endpoint, "answers")
     assert endpoint is not None
     prompt = question if r"\boxed" in question else f"{question}\n\n{_INSTRUCTION}"
 
-    def stream(model: "answers.Endpoint") -> Iterator[str | None]:
+    def stream(model: Endpoint) -> Iterator[str | None]:
         for sample in model.samples(prompt):
             yield None if sample.truncated else answers.final_answer(sample.text)
 

@@ -13,9 +13,8 @@ from regretless._core.errors import InputError, number, whole
 from regretless._core.question import Method, spelled
 from regretless._io.labels import listed, quoted
 from regretless._io.options import flag, require_choice
-from regretless.answers._voting.ballots import Normalizer, Reader, from_frame, verbatim
 from regretless.answers._voting.checker import evidence
-from regretless.answers._voting.model import Poll, Terms
+from regretless.answers._voting.model import Normalizer, Poll, Reader, Terms, from_frame, verbatim
 from regretless.answers._voting.spelling import figure, normalize
 
 DEFAULT_SAMPLES = 40

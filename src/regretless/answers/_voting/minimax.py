@@ -14,7 +14,7 @@ from regretless._core.run import Run, Seed
 from regretless._io.answers import Answer
 from regretless._io.labels import quoted
 from regretless._io.records import field
-from regretless.answers._draws import uniform
+from regretless.answers._tasks import uniform
 from regretless.answers._voting.checker import rival_margin
 from regretless.answers._voting.methods import LOTTERY
 from regretless.answers._voting.model import MinimaxWinner
@@ -69,9 +69,8 @@ def solve(
     weights = LOTTERY.run(table)
     certificate, _ = rival_margin(table, weights)
     choice, seed = _draw(weights, (table, names and list(map(str, names))), rng, line)
-    solution = MinimaxWinner(
-        choice, choice if names is None else names[choice], tuple(weights), seed
-    )
+    answer = choice if names is None else names[choice]
+    solution = MinimaxWinner(choice, answer, tuple(weights), seed, tuple(map(str, names or ())))
     status: Status = "solved" if (certificate.bound or 0.0) <= TOLERANCE else "limit"
     return run.result(solution, certificate, status)
 

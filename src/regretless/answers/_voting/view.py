@@ -4,15 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from regretless._core.result import Result, Row
-from regretless._core.view import (
-    Bar,
-    BarCharts,
-    Bars,
-    Section,
-    View,
-    colour,
-    table_of,
-)
+from regretless._core.view import Bar, BarCharts, Bars, Section, View, colour, table_of
 from regretless._io.display import shortened
 from regretless.answers._voting.model import MinimaxWinner, Vote
 
@@ -35,7 +27,8 @@ def view(result: Result[Any]) -> View:
     """Show the winner, and each answer's votes or weight."""
     found = result.solution
     voted = isinstance(found, Vote)
-    shares = found.votes if voted else sorted(enumerate(found.weights), key=lambda pair: -pair[1])
+    pairs = found.votes if voted else zip(found._labels(), found.weights, strict=True)
+    shares = sorted(pairs, key=lambda pair: -pair[1])
     most = max((abs(share) for _, share in shares), default=0) or 1
     bars = [
         Bar(str(name), max(share, 0) / most, f"{share:.4g}") for name, share in shares[:_MOST_BARS]

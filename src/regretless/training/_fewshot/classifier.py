@@ -11,20 +11,18 @@ import torch
 from numpy.typing import NDArray
 
 from regretless._core.errors import InputError, number, whole
+from regretless._core.question import choose
 from regretless._numerics.arrays import Floats
-from regretless.training._fewshot.catalogue import METHODS
-from regretless.training._fewshot.examples import Examples, as_examples, as_features, lacking
-from regretless.training._fewshot.head import Schedule, Side, train_head, usable_device
-from regretless.training._fewshot.loss import Distance, SyntheticLoss
-from regretless.training._fewshot.partition import PrototypePartition
-
-
-def method_named(method: str) -> str:
-    """Resolve "auto", and refuse a name that the catalogue lacks."""
-    known = [row.name for row in METHODS]
-    if method != "auto" and method not in known:
-        raise InputError(f'Method "{method}" is unknown. Choose one of: auto, {", ".join(known)}.')
-    return known[0] if method == "auto" else method
+from regretless.training._fewshot import METHODS
+from regretless.training._fewshot.methods import (
+    Distance,
+    PrototypePartition,
+    Side,
+    SyntheticLoss,
+    Training,
+    usable_device,
+)
+from regretless.training._fewshot.model import Examples, as_examples, as_features, lacking
 
 
 @dataclass(kw_only=True, eq=False)
@@ -131,10 +129,8 @@ class FewShotClassifier:
         classes = np.union1d(real.labels, synthetic.labels)
         if len(classes) < 2:
             raise InputError(f'All examples are of the class "{classes[0]}". Give two or more.')
-        online = method_named(self.method) == "protoaug_light"
-        schedule = Schedule(
-            whole("steps", self.steps, 1), number("lr", self.lr, 0, above=True), online
-        )
+        method = next(choose(METHODS, self.method))
+        schedule = whole("steps", self.steps, 1), number("lr", self.lr, 0, above=True)
         loss = SyntheticLoss(
             real_weight=self.real_weight,
             discrepancy_weight=self.discrepancy_weight,
@@ -154,9 +150,8 @@ class FewShotClassifier:
             labels = torch.from_numpy(np.searchsorted(classes, examples.labels))
             return Side(features.to(self.device), labels.to(self.device))
 
-        weight, bias = train_head(
-            side(real), side(synthetic), len(classes), loss, partition, schedule, rng
-        )
+        training = Training(side(real), side(synthetic), len(classes), loss, partition, *schedule)
+        weight, bias = method.run(training, rng)
         self.classes_: NDArray[Any] = classes
         self.n_features_in_: int = width
         self.coef_: Floats = weight / scale

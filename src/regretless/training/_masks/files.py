@@ -1,29 +1,45 @@
-"""Saved weights, masks and examples. No file is ever unpickled beyond plain tensors."""
+"""What the command reads: tensors, models and examples. Only plain tensors are ever unpickled."""
 
 import io
 import os
 import pickle
 import re
+import runpy
+import sys
 import warnings
 import zipfile
 from collections.abc import Mapping
+from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from regretless._core.errors import InputError, require_extra
-from regretless._io.labels import listed, quoted
-from regretless._io.source import PathName, reading_errors
-from regretless._io.writing import draft_for, writing_errors
-from regretless.training._masks.layers import Masks, binary
+from regretless._io.labels import key, listed, quoted
+from regretless._io.numbers import read_numbers
+from regretless._io.options import MAX_CELLS
+from regretless._io.reading import read_table
+from regretless._io.source import PathName, open_source, reading_errors
+from regretless._io.table import Table, categories
+from regretless._io.writing import write_whole
+from regretless.training._masks.layers import Masks, apply_masks, binary, torch_seeded
 
 MAX_BYTES = 8 << 30
 SUFFIXES = (".safetensors", ".pt", ".pth", ".npz")
 _SAFE_TORCH = "2.10"  # CVE-2025-32434 and CVE-2026-24747 get past weights_only.
 _WRAPPERS = ("state_dict", "model_state_dict", "model", "net", "masks")
+
+_WIDTHS = re.compile(r"\s*[1-9]\d*(\s*[,x-]\s*[1-9]\d*)+\s*")
+_FUNCTION = re.compile(r"(.+):([A-Za-z_]\w*)")
+
+Examples = tuple[Any, Any, tuple[str, ...]]
+
+_INPUTS = ("inputs", "x", "images", "data", "features", "xtrain", "arr0", "0")
+_TARGETS = ("targets", "target", "labels", "label", "class", "y", "ytrain")
 
 
 def read_tensors(path: PathName, max_bytes: int = MAX_BYTES) -> dict[str, Tensor]:
@@ -129,6 +145,186 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
         np.savez(content, **arrays)
     else:
         torch.save(plain, content)
-    with writing_errors(path), draft_for(path) as (draft, target):
-        draft.write_bytes(content.getbuffer())
-        draft.replace(target)
+    write_whole(path, content.getvalue())
+
+
+class _Chain(nn.Module):
+    """Linear layers under their saved names, with ReLU between them."""
+
+    order: list[str]
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        signal = inputs.flatten(1)
+        for place, name in enumerate(self.order):
+            signal = self.get_submodule(name)(signal.relu() if place else signal)
+        return signal
+
+
+class _Shelf(nn.Module):
+    """Saved layers whose wiring is unknown, so there is no forward pass."""
+
+
+def open_model(
+    spec: str, weights: str | None, seed: int, max_bytes: int
+) -> tuple[nn.Module, bool, list[str]]:
+    """Return the model, whether it can be run, and what had to be assumed."""
+    is_file = os.path.exists(spec)  # noqa: PTH110 (never raises)
+    with torch_seeded(seed):
+        if not is_file and _WIDTHS.fullmatch(spec):
+            model = _mlp([int(side) for side in re.findall(r"\d+", spec)], max_bytes)
+        elif not is_file and (match := _FUNCTION.fullmatch(spec)):
+            model = _built(match[1], match[2])
+        elif weights is not None:
+            raise InputError("--weights goes with widths or FILE.py:FUNCTION, not a saved model.")
+        else:
+            return _inferred(spec, read_tensors(spec, max_bytes))
+    if weights is not None:
+        _load(model, read_tensors(weights, max_bytes), weights)
+    return model, True, []
+
+
+def _mlp(sides: list[int], max_bytes: int) -> nn.Module:
+    size = 4 * sum(a * b for a, b in pairwise(sides))
+    if size > max_bytes:
+        raise InputError(f"These widths need {size:,} bytes of weights. Raise --max-bytes.")
+    model = _Chain()
+    model.order = [str(2 * place) for place in range(len(sides) - 1)]  # As in a Sequential.
+    for name, (inputs, outputs) in zip(model.order, pairwise(sides), strict=True):
+        model.add_module(name, nn.Linear(inputs, outputs))
+    return model
+
+
+def _built(home: str, name: str) -> nn.Module:
+    script = home.endswith(".py")
+    folder = str(Path(home).resolve().parent if script else Path.cwd())
+    sys.path.insert(0, folder)
+    try:
+        names = runpy.run_path(home) if script else vars(import_module(home))
+        if name not in names:
+            raise LookupError(f"it defines no {name}")
+        model = names[name] if isinstance(names[name], nn.Module) else names[name]()
+    except Exception as error:  # The user's own code may raise anything.
+        raise InputError(f"{home}:{name} failed with {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(folder)
+    if not isinstance(model, nn.Module):
+        raise InputError(f"{home}:{name} gave a {type(model).__name__}, not a torch.nn.Module.")
+    return model
+
+
+def _load(model: nn.Module, tensors: Mapping[str, Tensor], source: str) -> None:
+    """Load the weights as they were before any pruning, then prune them again."""
+    masks = {key: value for key, value in tensors.items() if key.endswith("weight_mask")}
+    state = {key.removesuffix("_orig"): v for key, v in tensors.items() if key not in masks}
+    for name in [name for name in state if name.endswith("bias_mask") and name[:-5] in state]:
+        state[name[:-5]] = state[name[:-5]] * state.pop(name)
+    try:
+        model.load_state_dict(state)
+    except RuntimeError as error:
+        reason = " ".join(str(error).split())
+        raise InputError(f"{source} does not fit the model. {reason:.400}") from None
+    if masks:
+        apply_masks(model, masks)
+
+
+def _inferred(source: str, tensors: Mapping[str, Tensor]) -> tuple[nn.Module, bool, list[str]]:
+    state = {k.removesuffix("_orig"): v for k, v in tensors.items() if not k.endswith("_mask")}
+    grids = {
+        key.removesuffix(".weight"): value
+        for key, value in state.items()
+        if key.endswith(".weight") and 2 <= value.ndim <= 5 and value.is_floating_point()
+    }
+    if not grids:
+        raise InputError(f"{source} has no layer's weight, only {listed(tensors)}.")
+    own = {f"{name}.{kind}" for name in grids for kind in ("weight", "bias")}
+    chained = (
+        set(state) <= own
+        and all(weight.ndim == 2 for weight in grids.values())
+        and all(len(a) == b.shape[1] for a, b in pairwise(grids.values()))
+    )
+    model: nn.Module = _Chain() if chained else _Shelf()
+    for name, weight in grids.items():
+        _place(model, name, _layer(weight, f"{name}.bias" in state), source)
+    _load(
+        model, {k: v for k, v in tensors.items() if re.sub("_(orig|mask)$", "", k) in own}, source
+    )
+    advice = "To use the real model, give FILE.py:FUNCTION and --weights."
+    if isinstance(model, _Chain):
+        model.order = list(grids)
+        return model, True, [f"{source} is read as a ReLU MLP: {listed(grids)}. {advice}"]
+    return model, False, [f"{source} does not say how its layers are connected. {advice}"]
+
+
+def _layer(weight: Tensor, bias: bool) -> nn.Module:
+    outputs, inputs, *kernel = weight.shape
+    if not kernel:
+        return nn.Linear(inputs, outputs, bias, dtype=weight.dtype)
+    kind = getattr(nn, f"Conv{len(kernel)}d")
+    return kind(inputs, outputs, kernel, bias=bias, dtype=weight.dtype)  # type: ignore[no-any-return]
+
+
+def _place(model: nn.Module, name: str, layer: nn.Module, source: str) -> None:
+    *parents, last = name.split(".")
+    try:
+        for parent in parents:
+            if parent not in dict(model.named_children()):
+                model.add_module(parent, nn.Module())
+            model = model.get_submodule(parent)
+        model.add_module(last, layer)
+    except KeyError:
+        raise InputError(f"{source}: {name!r} cannot name a layer. Rename it.") from None
+
+
+def read_examples(
+    path: str,
+    label: str | None,
+    max_bytes: int,
+    *,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    max_cells: int = MAX_CELLS,
+) -> Examples:
+    """Return inputs, class numbers if there are any, and notes on the reading."""
+    if Path(path).suffix.lower() not in (*SUFFIXES, ".npy"):
+        return _from_table(read_table(open_source(path, max_cells), sheet=sheet), label, decimal)
+    saved = read_tensors(path, max_bytes)
+    tensors = {key(name): value for name, value in saved.items()}
+    wanted = (*_TARGETS, "arr1", "1") if label is None else (key(label),)
+    inputs, targets = (
+        next((tensors[n] for n in ns if n in tensors), None) for ns in (_INPUTS, wanted)
+    )
+    if inputs is None or (targets is None and label is not None):
+        missing = "inputs" if inputs is None else str(label)
+        raise InputError(f"{path} has no array named {quoted(missing)}, only {listed(saved)}.")
+    if str(inputs.dtype) == "torch.uint8":
+        return inputs / 255, targets, ("The inputs are bytes, and were divided by 255.",)
+    return inputs, targets, ()
+
+
+def _from_table(table: Table, label: str | None, decimal: str | None) -> Examples:
+    table = table.below_header()
+    column = table.find(*_TARGETS) if label is None else table.find(label)
+    if column is None and label is not None:
+        raise InputError(f"{table.name} has no column named {quoted(label)}. Correct --label.")
+    others = [place for place in range(table.width) if place != column]
+    for place in [p for p in others if not any(map(str.isdigit, "".join(table.column(p))))]:
+        table = table.noting(f"Left out {table.where(None, place)}, which holds no number.")
+        others.remove(place)
+    if not others:
+        raise InputError(f"{table.name} has no numbers. Add a column for each input.")
+    parts, notes = read_numbers([table[:, [place]] for place in others], decimal)
+    inputs = np.hstack([part.floats for part in parts])
+    if column is None:
+        remark = "The first row is the header, and names no labels. If there are any, give --label."
+        return inputs, None, (*table.notes, *notes, remark)
+    names, codes = categories(table, column)
+    if "" in names:
+        raise table.error(int(np.argmax(codes == names.index(""))), column, "the label is missing.")
+    keys = [key(name) for name in names]
+    if all(text.isdecimal() and len(text) < 10 for text in keys) and "0" in keys:
+        numbers = [int(text) for text in keys]
+    else:
+        ordered = sorted(set(keys), key=lambda text: text.zfill(20 * text.isdecimal()))
+        numbers = [ordered.index(text) for text in keys]
+        notes = (*notes, f"The classes are numbered from 0 in this order: {listed(ordered)}.")
+    return inputs, np.array(numbers)[codes], (*table.notes, *notes)

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._core.errors import InputError, whole
+from regretless._core.run import Seed, seeded
 from regretless._numerics.arrays import Floats
-from regretless.training._masks.arrays import Seed, generator, matrices, require_chain, shares
+
+ONLY_MLPS = "The kernel is defined only for a chain of linear layers with ReLU between them"
 
 
 def cuts(size: int, cells: int) -> NDArray[np.int64]:
@@ -74,7 +76,7 @@ def sample_mask(graphon: Any, shape: Sequence[int], *, rng: Seed = 0) -> NDArray
     sides = [whole("Each side of shape", side, 1) for side in shape]
     for axis in 0, 1:
         chances = _resized(chances, sides[axis]).T
-    return generator(rng).random(sides) < chances.reshape(chances.shape + (1,) * (len(sides) - 2))
+    return seeded(rng).random(sides) < chances.reshape(chances.shape + (1,) * (len(sides) - 2))
 
 
 def _resized(chances: Floats, size: int) -> Floats:
@@ -103,3 +105,60 @@ def path_density(masks: Sequence[Any] | Mapping[str, Any]) -> float:
     for layer in layers:
         reach = (layer * reach).mean(axis=1)
     return float(reach.mean())
+
+
+def floats(name: str, value: Any) -> Floats:
+    """Return finite float64 values from an array, or from a tensor on any device."""
+    if hasattr(value, "detach"):
+        value = value.detach().cpu().double().numpy()
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be an array of numbers.") from None
+    if not array.size:
+        raise InputError(f"{name} is empty.")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinity. Replace or remove those values.")
+    return array
+
+
+def shares(name: str, value: Any) -> Floats:
+    """Return a mask or a graphon."""
+    array = floats(name, value)
+    if array.min() < 0 or array.max() > 1:
+        raise InputError(
+            f"{name} must lie between 0 and 1, but runs from {array.min():g} to {array.max():g}."
+        )
+    return array
+
+
+def matrices(name: str, layers: Any, *, unit: bool = True) -> list[Floats]:
+    """Return a matrix per layer, rows being outputs. A number is a matrix of one cell."""
+    if isinstance(layers, Mapping):
+        layers = list(layers.values())
+    if not isinstance(layers, list | tuple) or not layers:
+        raise InputError(
+            f"{name} must be a list with a matrix per layer, not {type(layers).__name__}. "
+            "For a model, call compare_masks."
+        )
+    found = []
+    for place, layer in enumerate(layers):
+        array = (shares if unit else floats)(f"{name}[{place}]", layer)
+        if array.ndim not in (0, 2):
+            raise InputError(
+                f"{name}[{place}] has shape {array.shape}, so it is no linear layer's matrix. "
+                f"{ONLY_MLPS}; compare_masks ranks the masks of other models."
+            )
+        found.append(np.atleast_2d(array))
+    return found
+
+
+def require_chain(name: str, layers: list[Floats], *, stretch: bool) -> None:
+    """Refuse layers that do not feed each other. With `stretch`, one cell fits any number."""
+    for place in range(1, len(layers)):
+        given, taken = layers[place - 1].shape[0], layers[place].shape[1]
+        if given != taken and not (stretch and 1 in (given, taken)):
+            raise InputError(
+                f"{name}[{place - 1}] has {given:,} rows but {name}[{place}] has {taken:,} "
+                "columns. List the layers from input to output, each with a row per output."
+            )

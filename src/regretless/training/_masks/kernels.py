@@ -1,9 +1,10 @@
-"""The Graphon NTK of a ReLU network without biases, and its counterpart at finite width.
+"""The Graphon NTK of a ReLU network without biases, its counterpart at finite width, spectra.
 
 Layer l computes z = w h / sqrt(len(h)), where w has variance W(u, v) between cells u and v.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -11,14 +12,17 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats
-from regretless.training._masks.arrays import floats, matrices, require_chain
-from regretless.training._masks.graphons import cuts
+from regretless.training._masks.graphons import cuts, floats, matrices, require_chain
 
 Form = Literal["paper", "masked"]
 Layers = Sequence[Any] | Mapping[str, Any]
 
 _BLOCK_VALUES = 1 << 16
 """Pairs of inputs times cells in one block, few enough to stay in the processor's cache."""
+
+_NOISE = 1e-10
+_ROUNDING = 1e-4
+"""How far from symmetric and semidefinite a kernel computed in single precision may be."""
 
 
 def graphon_ntk(inputs: Any, graphons: Layers, *, form: Form = "paper") -> Floats:
@@ -96,7 +100,7 @@ def _by_cell(x: Floats, cells: int) -> Floats:
     return parts
 
 
-def _mixed(graphon: Floats, values: Floats) -> Floats:
+def _through(graphon: Floats, values: Floats) -> Floats:
     if graphon.size == 1:
         return graphon.item() * values
     return np.tensordot(graphon / graphon.shape[1], values, 1)
@@ -108,10 +112,10 @@ def _terms(left: Floats, right: Floats, layers: list[Floats], form: Form) -> Flo
     squares = [(side**2).sum(axis=2) for side in (left, right)]
     forward, slopes = [], []
     for depth, graphon in enumerate(layers, start=1):
-        covariance = _mixed(graphon, moment)
+        covariance = _through(graphon, moment)
         forward.append(covariance if form == "masked" else moment.mean(axis=0))
         if depth < len(layers):
-            variances = [_mixed(graphon, square) for square in squares]
+            variances = [_through(graphon, square) for square in squares]
             moment, slope = _relu(covariance, *variances)
             squares = [variance / 2 for variance in variances]
             slopes.append(slope)
@@ -120,7 +124,7 @@ def _terms(left: Floats, right: Floats, layers: list[Floats], form: Form) -> Flo
     for k in reversed(range(len(layers))):
         terms[k] = (backward * forward[k]).mean(axis=0)
         if k:
-            backward = slopes[k - 1] * _mixed(layers[k].T, backward)
+            backward = slopes[k - 1] * _through(layers[k].T, backward)
     return terms
 
 
@@ -185,3 +189,61 @@ def _over_kept(slope: Floats, signal: Floats, mask: Floats) -> Floats:
         strip = slope[rows[start : start + 4096]] * signal[columns[start : start + 4096]]
         total += strip.T @ strip
     return total
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """A kernel's eigenvalues and the four metrics of Pham et al. (2025), which ignore its scale.
+
+    A metric is None where there are too few positive eigenvalues to define it.
+
+    Attributes
+    ----------
+    eigenvalues
+        From largest to smallest. Those below 1e-10 of the largest count as 0.
+    trace
+        Their sum.
+    decay
+        The alpha for which k ** -alpha fits the positive ones best, in logarithms.
+    effective_rank, gap, energy
+        The trace over the largest; the largest over the second; the top five over the trace.
+    """
+
+    eigenvalues: Floats = field(repr=False)
+    trace: float
+    decay: float | None
+    effective_rank: float | None
+    gap: float | None
+    energy: float | None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the spectrum as JSON-ready data."""
+        return vars(self) | {"eigenvalues": self.eigenvalues.tolist()}
+
+
+def spectral_metrics(kernel: Any) -> Spectrum:
+    """Summarise the spectrum of a symmetric, positive semidefinite matrix.
+
+    Examples
+    --------
+    >>> spectral_metrics([[4, 0], [0, 1]]).effective_rank
+    1.25
+    """
+    matrix = floats("kernel", kernel)
+    if matrix.ndim != 2 or len(matrix) != matrix.shape[1]:
+        raise InputError(f"kernel must be a square matrix, not of shape {matrix.shape}.")
+    if abs(matrix - matrix.T).max() > _ROUNDING * abs(matrix).max():
+        raise InputError("kernel must be symmetric: use the same inputs on both sides.")
+    values = np.linalg.eigvalsh(matrix)[::-1].astype(np.float64)
+    if values[-1] < -_ROUNDING * values[0]:
+        raise InputError(f"This is no kernel: it has the negative eigenvalue {values[-1]:.3g}.")
+    values[values <= _NOISE * values[0]] = 0
+    values.flags.writeable = False
+    top, trace = values[values > 0], float(values.sum())
+    if not len(top):
+        return Spectrum(values, 0.0, None, None, None, None)
+    decay = gap = None
+    if len(top) > 1:
+        decay = -float(np.polyfit(np.log(np.arange(1, len(top) + 1)), np.log(top), 1)[0])
+        gap = float(top[0] / top[1])
+    return Spectrum(values, trace, decay, trace / float(top[0]), gap, float(top[:5].sum()) / trace)

@@ -1,1 +1,0 @@
-"""Judges of answers. They import no method."""
