@@ -61,10 +61,12 @@ nav:
       - proxy-rewards.md
   - Sharing:
       - sharing.md
-      - large-sharing.md
+      - cooperative-games.md
+      - voting-power.md
+      - sampled-shapley.md
       - expected-core.md
-      - dividing.md
-      - locating.md
+      - fair-division.md
+      - facility-location.md
   - Answers:
       - safety.md
       - programs.md

@@ -14,6 +14,7 @@ from regretless._core.view import (
     Heading,
     HeatMap,
     HeatMaps,
+    Label,
     Section,
     Table,
     View,
@@ -29,7 +30,7 @@ MEANINGS = {
     "online": "How far the worst ratio of bundle to maximin share misses the rule's promise.",
 }
 _MOST_DRAWN = 20
-_MOST_COLUMNS = 12
+_FEW = 6
 _MOST_ROWS = 60
 
 
@@ -53,17 +54,14 @@ def view(result: Result[Any]) -> View:
             charts=lambda: _charts(points, found),
         )
     about += f", by the {found.rule} rule"
+    tables = [_bundles(found), *[_envy(found)] * (not found.envy_free), _splits(points, found)]
+    gets = zip(found.people, found.bundles, strict=True) if len(found.people) <= _FEW else ()
     return View(
         about=about,
         headline=_standing(found),
-        body=[
-            about + ".",
-            _bundles(found),
-            *_envy(found),
-            _splits(points, found),
-            *_remarks(found),
-        ],
-        promise=f"{_standing(found)}. {_claim(result)}",
+        summary=[[Label(who), f" gets {listed(part) or 'nothing'}."] for who, part in gets],
+        body=[f"{about}.", *tables, *_remarks(found), f"{_standing(found)}."],
+        promise=_claim(result),
         meaning=MEANINGS[found.rule],
         charts=lambda: _charts(points, found),
     )
@@ -94,22 +92,14 @@ def _bundles(found: Division) -> Table:
     return Table(header, rows, 2, "Who gets what", _MOST_ROWS, len(found.people))
 
 
-def _envy(found: Division) -> Iterator[str | Table]:
-    """Give a matrix, or if that would be too wide a row for each envy."""
-    pairs = list(zip(found.people, found.envy, strict=True))
-    if found.envy_free:
-        return
-    if len(pairs) <= _MOST_COLUMNS:
-        yield "Envy is the points that the row's person would gain with the column's bundle."
-        yield Table(["", *found.people], ([p, *map(_written, row)] for p, row in pairs), 1, "Envy")
-        return
+def _envy(found: Division) -> Table:
     rows = (
         [person, found.people[k], _written(gain)]
-        for person, row in pairs
+        for person, row in zip(found.people, found.envy, strict=True)
         for k, gain in enumerate(row)
         if gain
     )
-    yield Table(["person", "envies", "by"], rows, 2, "Envy", _MOST_COLUMNS)
+    return Table(["person", "envies", "by points"], rows, 2, "Envy")
 
 
 def _splits(points: Points, found: MaximinShares) -> Table:

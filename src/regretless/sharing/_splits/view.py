@@ -114,7 +114,7 @@ def _table(split: Split) -> Table:
         columns["Give or take"] = (split.intervals[:, 1] - split.intervals[:, 0]) / 2
     if split.unscaled is not None:
         columns["Before scaling"] = split.unscaled
-    if split.alone is not None:
+    if split.alone is not None and not split.counts:
         gain = split.alone - split.shares if split.cost else split.shares - split.alone
         columns |= {"Alone": split.alone, "Saves" if split.cost else "Gains": gain}
     scale = float(abs(split.shares).max())
@@ -227,7 +227,7 @@ def _core(gains: Floats | None, split: Split) -> Iterator[Section]:
     alone = gains[[1, 2, 4]]
     if (surplus := gains[7] - alone.sum()) <= 1e-9 * abs(gains).max():
         nothing = "Cooperating leaves nothing over, so there is nothing to draw."
-        yield Section("The core", intro=[nothing], place="half")
+        yield Section("The core", intro=[nothing])
         return
     # The other two can secure so much that a player's part of the surplus cannot pass this.
     most = (gains[7] - gains[[6, 5, 3]] - alone) / surplus
@@ -259,7 +259,7 @@ def _core(gains: Floats | None, split: Split) -> Iterator[Section]:
     ]
     width, height = np.ptp(seen, axis=0).tolist()
     drawing = Drawing(width, height, marks, "The splits among three players")
-    yield Section("The core", [drawing], intro, place="half")
+    yield Section("The core", [drawing], intro)
 
 
 def _clipped(polygon: list[Floats], player: int, most: float) -> list[Floats]:
