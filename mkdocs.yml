@@ -45,8 +45,10 @@ nav:
       - ranking.md
   - Bandits:
       - bandits.md
+      - bandit-policies.md
       - simulation.md
       - best-arm.md
+      - compare-arms.md
       - structured-bandits.md
   - Experiments:
       - experiments.md

@@ -60,7 +60,7 @@ def view(result: Result[Curves]) -> View:
 
     def charts() -> Iterator[Section]:
         for name in list(groups)[:_MOST_CHARTED]:
-            yield from _charts(name, groups[name], policies, plan.legend)
+            yield from _charts(name, groups[name], policies, plan.legend, len(groups) > 1)
         if len(groups) > _MOST_CHARTED:
             yield Section("More curves", left_out=f"all but {_MOST_CHARTED} environments.")
 
@@ -158,11 +158,14 @@ def _promise(result: Result[Curves], asked: int) -> str:
     return text[0].upper() + text[1:]
 
 
-def _charts(name: str, measures: Measures, policies: list[str], legend: str) -> Iterator[Section]:
+def _charts(
+    name: str, measures: Measures, policies: list[str], legend: str, several: bool
+) -> Iterator[Section]:
     def line(curve: Curve) -> Series:
         band, look = (curve.intervals[:, 0], curve.intervals[:, 1]), policies.index(curve.policy)
         return Series(curve.policy, curve.steps.astype(float), curve.mean, band, look=look)
 
+    where = f"in {shortened(name, 40)}" if several else "over time"
     for measure, curves in measures.items():
         if measure not in _AT_THE_END:
             across, title = (
@@ -172,4 +175,4 @@ def _charts(name: str, measures: Measures, policies: list[str], legend: str) -> 
             words = (legend or _MEANINGS.get(measure, "")) + _DIRECTIONS[direction(measure)]
             intro = ["In ", Label(name), f". {words}Bands are 95% intervals at each point."]
             chart = Lines(list(map(line, curves)), across, title)
-            yield Section(f"{title} over time", [chart], intro, place="half")
+            yield Section(f"{title} {where}", [chart], intro, place="half")

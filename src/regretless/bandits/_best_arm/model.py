@@ -43,9 +43,9 @@ class Recommendation:
 
     def __getitem__(self, arm: Any) -> float:
         """Return the mean reward of an arm that was pulled."""
-        for own, mean in zip(self.arms, self.means.tolist(), strict=True):
-            if own is arm or written(own) == written(arm):
-                return float(mean)
+        same = [at for at, own in enumerate(self.arms) if own is arm]
+        for at in same or (at for at, own in enumerate(self.arms) if written(own) == written(arm)):
+            return float(self.means[at])
         pulled = listed(str(written(own)) for own in self.arms) or "none"
         raise InputError(f"Arm {shown(arm)} was not pulled. Those pulled are {pulled}.")
 

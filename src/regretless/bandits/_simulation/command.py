@@ -136,7 +136,7 @@ def command(
         raise InputError("Give either a file or --arms, as in: regretless simulate --arms 0.1,0.15")
     max_cells = MAX_CELLS if reading.max_cells is None else reading.max_cells
     source = None if file is None else open_source(file, max_cells)
-    flags = {"horizon": horizon, "runs": runs, "seed": seed}
+    flags: dict[str, Any] = {"horizon": horizon, "runs": runs, "seed": seed}
     flags = {name: value for name, value in flags.items() if value is not None}
     if source is None:
         _refuse(given(columns), None, "--arms")

@@ -54,8 +54,8 @@ def optimal_offer(
     >>> round(games.optimal_offer(game, [0.25, 0.75]).solution.payoff, 9)
     0.9
     """
-    run = Run("optimal_offer")
     known = _posed(game, weights, margin)
+    run = Run("optimal_offer", problem=known)
     tol = non_negative("tol", tol)
 
     def judge(move: Move) -> Verdict[Offer]:

@@ -4,7 +4,7 @@ from regretless._core.certificate import format_bound
 from regretless._core.result import Result
 from regretless._core.view import Table, View
 from regretless._io.display import shortened
-from regretless.games._incentives.model import Offer
+from regretless.games._incentives.model import Offer, size_of
 
 MEANING = "How much more the best offer would earn the leader in one round."
 
@@ -12,14 +12,21 @@ MEANING = "How much more the best offer would earn the leader in one round."
 def view(result: Result[Offer]) -> View:
     """Show the action, and what is paid for which response."""
     offer, bound = result.solution, format_bound(result.certificate.bound or 0.0)
-    terms = "and pay nothing"
-    if offer.target is not None and any(offer.payment):
-        terms = f"and pay for {shortened(str(offer.target))}"
-    rows = [[name, f"{offer[name]:.6g}"] for name in offer._objectives]
-    earned = [] if offer.payoff is None else [f"The leader then earns {offer.payoff:.6g}."]
+    game, _, margin = result._problem
+    terms = f"pay for {shortened(str(offer.target))}" if any(offer.payment) else "pay nothing"
+    rows = [
+        [name, f"{paid:.6g}"] for name, paid in zip(game.objectives, offer.payment, strict=True)
+    ]
+    body: list[str | Table] = [Table(["Objective", "Payment"], rows, title="The payment")]
+    if offer.payoff is not None:
+        body.append(
+            f"The follower chooses {offer.target}, and the leader earns {offer.payoff:.6g}."
+        )
     lead = "Guaranteed" if result.status == "solved" else "Not within the tolerance"
+    others = f"no offer that wins by {margin:g}" if margin else "no offer"
     return View(
-        headline=f"Play {shortened(str(offer.action))} {terms}",
-        body=[*earned, Table(["Objective", "Payment"], rows, title="The payment")],
-        promise=f"{lead}: no other offer earns the leader more than {bound} above this one.",
+        about=size_of(game.leader.shape),
+        headline=f"Play {shortened(str(offer.action))} and {terms}",
+        body=body,
+        promise=f"{lead}: {others} earns the leader over {bound} more.",
     )
