@@ -13,9 +13,10 @@ _MOST_BARS = 12
 
 
 def view(result: Result[Recommendation]) -> View:
-    """Show the choice, and the arms from the most pulled down."""
+    """Show the choice, and then the other arms from the most pulled down."""
     found = result.solution
     order = (-found.counts).argsort(kind="stable").tolist()
+    order.sort(key=lambda at: found.arms[at] is not found.arm)
 
     def cells(at: int) -> list[str]:
         name, chosen = str(written(found.arms[at])), "yes" if found.arms[at] is found.arm else "no"
