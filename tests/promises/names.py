@@ -50,12 +50,18 @@ def _lines(path, thing):
         public = [one for one in thing.mro() if one.path in _public()]
         kinds = sorted(bases & set(dir(builtins))) + [one.name for one in public]
         yield from (f"{path} may be {kind}" for kind in kinds)
-        if "__init__" in thing.all_members and f"{path.rpartition(' ')[2]}(" in manual():
+        if "__init__" in thing.all_members and _is_constructed(path):
             yield from _parameters(path, thing.all_members["__init__"])
         owner = path.replace(": ", ".")
         for name, member in members(thing).items():
             if not any(name in members(base) for base in public):
                 yield from _lines(f"{owner}: {name}", member)
+
+
+def _is_constructed(path):
+    """A constructor that was once shown stays a promise, though the manual drops its example."""
+    recorded = (ROOT / "tests/promises/recorded/names.txt").read_text("utf-8")
+    return f"{path.rpartition(' ')[2]}(" in manual() or f"{path} needs " in recorded
 
 
 @cache
