@@ -34,6 +34,7 @@ nav:
   - index.md
   - Games:
       - games.md
+      - nash.md
       - trees.md
       - stackelberg.md
       - incentives.md

@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 from report.cases import audited, centipede, entry_game, page, played, tree, words
 
-from regretless import games
+from regretless import InputError, games
 from regretless._core.view import Text
 from regretless._numerics.exact import from_fractions
 from regretless.games._nash.checker.trees import judge_exactly
@@ -77,11 +77,19 @@ def test_a_large_tree_accounts_for_every_node(make):
 
 
 def test_leducs_boxes_read_differently():
-    game = games.leduc_poker()
+    pytest.importorskip("pyspiel")
+    game = games.from_openspiel("leduc_poker")
     (drawing,) = tree_section(game._tree, played(game).solution).figures
     names = {*game.infosets[0], *game.infosets[1]}
     boxes = {m.whole: m.text for m in drawing.marks if isinstance(m, Text) and m.whole in names}
-    assert len(set(boxes.values())) == len(boxes) > 3
+    assert all("[Private: " in text for text in boxes.values())
+    for own in game.infosets:
+        texts = [text for name, text in boxes.items() if name in own]
+        assert len(set(texts)) == len(texts) > 1
+    with pytest.raises(InputError, match="no information set") as error:
+        played(game).solution.probabilities("none")
+    offered = str(error.value).split('"')[3::2]
+    assert len(set(offered)) == len(offered) == 8
 
 
 @pytest.mark.parametrize(

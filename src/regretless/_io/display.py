@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import zip_longest
 
 TRACE = 5e-5
 """A probability that two decimals of a percentage would show as 0."""
@@ -66,12 +67,16 @@ def told_apart(labels: Sequence[str], most: int) -> list[str]:
 
     >>> told_apart(["[Round 1][Card: K][Pot: 2]", "[Round 1][Card: Q][Pot: 2]", "fold"], 9)
     ['…K…', '…Q…', 'fold']
+    >>> told_apart(["[Round 1][Card: K][Pot: 2]", "[Round 1][Card: Q][Pot: 2]"], 12)
+    ['…[Card: K]…', '…[Card: Q]…']
     """
     words = {label: re.findall(r"\w+|\W", label) for label in labels if len(label) > most}
     if len(words) < 2:
         return [shortened(label, most) for label in labels]
     cuts = {label: shortened(label, most) for label in words}
     if len(set(cuts.values())) < len(cuts):
+        if max(map(len, (fields := _telling_fields(list(words))).values())) <= most:
+            return [fields.get(label, label) for label in labels]
         same = [len(set(own)) == 1 for own in zip(*words.values(), strict=False)]
         for label, own in words.items():
             kept = "".join(
@@ -79,6 +84,16 @@ def told_apart(labels: Sequence[str], most: int) -> list[str]:
             )
             cuts[label] = shortened(re.sub("…+", "…", kept), most)
     return [cuts.get(label, label) for label in labels]
+
+
+def _telling_fields(labels: Sequence[str]) -> dict[str, str]:
+    """Keep each field, such as "[Card: K]", that tells more labels apart than those before it."""
+    fields = [re.findall(r"\[[^][]*\]|[^[,;\n]+[,;\n]?|.", label, re.S) for label in labels]
+    cuts = [""] * len(labels)
+    for column in zip_longest(*fields, fillvalue=""):
+        longer = list(map(str.__add__, cuts, column))
+        cuts = longer if len(set(longer)) > len(set(cuts)) else [f"{cut}…" for cut in cuts]
+    return {label: re.sub("…+", "…", cut) for label, cut in zip(labels, cuts, strict=True)}
 
 
 def width(text: str) -> float:

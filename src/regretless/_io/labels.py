@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from regretless._core.errors import InputError
+from regretless._io.display import told_apart
 
 _LONGEST_QUOTE = 40
 _SPACING = re.compile(r"[\s_]+|(?<=[^\W\d])[-.](?=[^\W\d]|$)")
@@ -74,17 +75,20 @@ def position_of(label: object, names: Sequence[str], noun: str) -> int:
     return found
 
 
-def quoted(text: str) -> str:
+def quoted(text: str, most: int = _LONGEST_QUOTE) -> str:
     """Quote a user's text for a message: short, on one line, harmless to a terminal."""
-    if len(text) > _LONGEST_QUOTE:
-        text = f"{text[: _LONGEST_QUOTE - 3]}..."
+    if len(text) > most:
+        text = f"{text[: most - 3]}..."
     return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text) + '"'
 
 
 def listed(labels: Iterable[str], most: int = 8) -> str:
     """Quote the first few labels."""
     labels = list(labels)
-    return ", ".join(map(quoted, labels[:most])) + (", ..." if len(labels) > most else "")
+    shown = list(map(quoted, labels[:most]))
+    if len(set(shown)) < len(set(labels[:most])):
+        shown = list(map(quoted, told_apart(labels[:most], _LONGEST_QUOTE)))
+    return ", ".join(shown) + (", ..." if len(labels) > most else "")
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -12,7 +12,7 @@ from regretless._core.errors import InputError
 from regretless._io.labels import Names, counted, key, listed, quoted, unescaped
 from regretless._io.table import TEXT
 from regretless._numerics.exact import Numbers
-from regretless.games._trees.tree import Decisions
+from regretless.games._trees.tree import LONGEST_NAME, Decisions
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,8 +194,8 @@ class TreeRoster(Roster):
         if not found:
             known = f", only {listed(names[own.start : own.stop], 4)}" if own else ""
             raise InputError(
-                f"{place}: {self.holder(player)} has no information set {quoted(label)}{known}. "
-                "Check that the answer is for this game."
+                f"{place}: {self.holder(player)} has no information set "
+                f"{quoted(label, LONGEST_NAME)}{known}. Check that the answer is for this game."
             )
         if len(found) > 1:
             raise InputError(

@@ -243,7 +243,7 @@ def _tree(tree: Tree, solution: ExtensiveEquilibrium) -> View:
     )
     body: list[str | Table] = [_infoset_table(solution, reach)] if reach.size else []
     if reach.size > _ALL_INFOSETS:
-        body.append(f"The likeliest choices among {reach.size:,} information sets come first.")
+        body.append(f"The table starts with the likeliest of {reach.size:,} information sets.")
     rows = ([name, views.payoff_cell(*own)] for name, own in zip(names, payoffs, strict=True))
     body.append(Table(["Player", "Expected payoff"], rows, 1, "Payoffs", total=len(names)))
     meaning = "The game has no subgame but itself, so this says no more than the bound."

@@ -28,7 +28,7 @@ _FONT, _SMALL_FONT = 12.0, 10.0
 _ROW, _BOX_ROW, _HEADER = 26.0, 36.0, 22.0
 _FORK, _LANE, _GAP = 22.0, 9.0, 6.0
 _CHANCE_BOX, _TRIANGLE = 48.0, 20.0
-_LONGEST_LABEL, _LONGEST_FRACTION = 22, 7
+_LONGEST_LABEL, _LONGEST_FRACTION = 26, 7
 
 Mark = Stroke | Dot | Text
 Kind = Literal["decision", "chance", "leaf", "cut"]
@@ -325,11 +325,13 @@ def _names(tree: Tree, node: Node) -> tuple[str, str]:
 
 
 def _shortened(tree: Tree, nodes: Sequence[Node]) -> dict[str, str]:
-    """Shorten the players, the actions and the information sets, each beside their own kind."""
-    sets = [_names(tree, node)[1] for node in nodes if node.kind == "decision"]
+    """Shorten the players, the actions and each player's sets, all beside their own kind."""
+    sets = defaultdict(list)
+    for player, name in (_names(tree, node) for node in nodes if node.kind == "decision"):
+        sets[player].append(name)
     return {
         label: visible(short)
-        for own in (tree.decisions.player_names, [node.action for node in nodes], sets)
+        for own in (tree.decisions.player_names, [node.action for node in nodes], *sets.values())
         for label, short in zip(own, told_apart(own, _LONGEST_LABEL), strict=True)
     }
 

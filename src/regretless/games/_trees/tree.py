@@ -133,6 +133,9 @@ def _link(
 
 T = TypeVar("T")
 
+LONGEST_NAME = 200
+"""Of an information set in a message. Such names are long, and may differ only at the end."""
+
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
@@ -205,7 +208,7 @@ class Decisions:
     def describe(self, infoset: int) -> str:
         """Name an information set and its player, for a message."""
         player = self.player_names[self.owner(infoset)]
-        return f"information set {quoted(self.names[infoset])} of {quoted(player)}"
+        return f"information set {quoted(self.names[infoset], LONGEST_NAME)} of {quoted(player)}"
 
     @cached_property
     def _finders(self) -> tuple[Names, ...]:
@@ -231,7 +234,8 @@ class Decisions:
             raise InputError(f"Several players have an information set {quoted(name)}. Name one.")
         if not found:
             known = [own for i in players for own in self.by_player(self.names)[i]]
-            raise InputError(f"There is no information set {quoted(name)}, only {listed(known)}.")
+            given = quoted(name, LONGEST_NAME)
+            raise InputError(f"There is no information set {given}, only {listed(known)}.")
         return found[0]
 
 

@@ -19,7 +19,7 @@ from regretless.games._checkers.regret import (
 )
 from regretless.games._nash.checker.trees import regrets_in_floats, tree_regrets, tree_tolerance
 from regretless.games._strategic import StrategicGame
-from regretless.games._trees.tree import Tree
+from regretless.games._trees.tree import LONGEST_NAME, Tree
 
 NO_BOUND = Certificate(MEASURE, None, "none")
 
@@ -144,7 +144,7 @@ def _faults(tree: Tree, profile: Numbers, radius: float) -> tuple[Finding, ...]:
     for infoset in np.flatnonzero(~(sound < 1e-12)).tolist():
         weights, actions = profile[decisions.span(infoset)], decisions.action_names[infoset]
         player = decisions.player_names[decisions.owner(infoset)]
-        where = f" at {quoted(decisions.names[infoset])}"
+        where = f" at {quoted(decisions.names[infoset], LONGEST_NAME)}"
         if fault := malformed(player, weights, actions, radius, where):
             faults.append(fault)
         if len(faults) == _MOST_FAULTS:

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from regretless._core.question import Method, Proposer, always, choose
-from regretless.games._nash.methods.trees import cfr, lemke, many_players, subgames
-from regretless.games._nash.methods.trees.sequence_lp import SLOW_PROGRAM_NODES, sequence_lp
+from regretless.games._nash.methods.trees import cfr, lemke, many_players, sequence_lp, subgames
 from regretless.games._nash.methods.trees.subgames import Proposal, Task
 
 Test = Callable[[Task], bool]
@@ -29,7 +28,7 @@ def patience(task: Task) -> int | None:
 
 def _iterate_first(task: Task) -> bool:
     """Poker takes over `1.5 / sqrt(goal)` iterations. A few also give a slow program a back-up."""
-    if task.patience is None or task.tree.infoset.size > SLOW_PROGRAM_NODES:
+    if task.patience is None or task.tree.infoset.size > sequence_lp.SLOW_PROGRAM_NODES:
         return True
     return task.goal * task.patience**2 > 1.5**2
 
@@ -127,7 +126,13 @@ METHODS = (
         _in_floats,
         lambda task: _iterate_first(task) and not _has_chance(task),
     ),
-    _row("sequence_lp", sequence_lp, _ZERO_SUM, "Koller, Megiddo and von Stengel 1996", _zero_sum),
+    _row(
+        "sequence_lp",
+        sequence_lp.sequence_lp,
+        _ZERO_SUM,
+        "Koller, Megiddo and von Stengel 1996",
+        _zero_sum,
+    ),
     _row(
         "cfr_plus", cfr.with_rule(cfr.CFR_PLUS, last_resort=True), _ANY, "Tammelin 2014", _in_floats
     ),

@@ -1,1 +1,0 @@
-"""OLD PATH: a question's view does this."""
