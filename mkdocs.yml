@@ -58,6 +58,7 @@ nav:
       - serving.md
   - Planning:
       - planning.md
+      - mdp.md
       - simulators.md
       - adaptive-search.md
       - advice.md
@@ -76,6 +77,7 @@ nav:
       - voting.md
       - endpoints.md
   - Markets:
+      - markets.md
       - bidding.md
       - market-agents.md
       - claims.md

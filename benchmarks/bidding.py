@@ -41,7 +41,7 @@ def table():
     peer, expected = timed(lambda: plain_table(*problem))
     np.testing.assert_allclose(found, expected, rtol=1e-12)
     heading("Value table", "regretless", "Plain NumPy", "Ratio")
-    row("1000 x 1969", duration(ours), duration(peer), ratio(peer, ours, 20))
+    row("1000 x 1969", duration(ours), duration(peer), ratio(peer, ours))
 
 
 def ipinyou():

@@ -89,13 +89,13 @@ def speed():
         quantecon(*random_model(100), method)()
     planning.optimal_policy(planning.MDP(*grid(10_000), discount=DISCOUNT))
     models = [
-        ("random, 5 successors", random_model(100_000), 1.2, 5),
-        ("grid, reward at the goal", grid(100_000), 2, 2),
-        ("grid, reward at the goal, slips 2 in 3", grid(100_000, slip=1 / 3), 2, 2),
-        ("grid, cost per step", grid(100_000, "steps"), 2, 2),
-        ("grid, random rewards", grid(100_000, "random"), 2, 2),
+        ("random, 5 successors", random_model(100_000), 5),
+        ("grid, reward at the goal", grid(100_000), 2),
+        ("grid, reward at the goal, slips 2 in 3", grid(100_000, slip=1 / 3), 2),
+        ("grid, cost per step", grid(100_000, "steps"), 2),
+        ("grid, random rewards", grid(100_000, "random"), 2),
     ]
-    for name, model, target, times in models:
+    for name, model, times in models:
         mdp = planning.MDP(*model, discount=DISCOUNT)
         ours, result = cpu(lambda mdp=mdp: planning.optimal_policy(mdp), times)
         theirs, answer = cpu(quantecon(*model, "mpi"), times)
@@ -103,7 +103,7 @@ def speed():
         assert np.abs(answer.v - result.solution.values).max() < 2 * TOL
         others = [cpu_within(quantecon(*model, method), 2 * theirs) for method in ("vi", "pi")]
         cells = [duration(t) if t < np.inf else "stopped" for t in (ours, theirs, *others)]
-        row(name, *cells, ratio(min(theirs, *others), ours, target))
+        row(name, *cells, ratio(min(theirs, *others), ours))
 
 
 def memory():
