@@ -1,4 +1,7 @@
-"""The numbers of a table, read with one decimal mark for the whole file."""
+"""The numbers of a table, read exactly and with one decimal mark for the whole file.
+
+Plainly written numbers are parsed in bulk, at the speed of floats; `spelling` reads the others.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -27,6 +30,12 @@ _NOTES = {
     "fraction": "A slash makes a fraction: 1/2 is one half.",
     "assumed": "Points are decimal points: 1.234 is not 1234.",
 }
+_PLAIN_CHARACTERS = b"0123456789+-.eE "
+_LONG_EXPONENT = re.compile(rb"e[+-]?\d{3}")
+_LONGEST_FIXED_WIDTH = 32
+_LARGEST_EXACT_INTEGER = 2**53
+_POLARS_CELLS = 1 << 20
+_LOWER_CASE = bytes.maketrans(b"E", b"e")
 
 
 @dataclass(frozen=True)
@@ -198,14 +207,6 @@ def _require_all_percent(part: Table, numbers: Numbers) -> None:
             f"{quoted(part.cells[cell])} has no percent sign, but {part.where(*other)} has "
             f"{quoted(part.cells[other])}. Put the sign on all of these numbers or on none.",
         )
-
-
-_PLAIN_CHARACTERS = b"0123456789+-.eE "
-_LONG_EXPONENT = re.compile(rb"e[+-]?\d{3}")
-_LONGEST_FIXED_WIDTH = 32
-_LARGEST_EXACT_INTEGER = 2**53
-_POLARS_CELLS = 1 << 20
-_LOWER_CASE = bytes.maketrans(b"E", b"e")
 
 
 class BadItem(Exception):

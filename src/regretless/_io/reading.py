@@ -19,6 +19,7 @@ from regretless._io.table import TEXT, Table
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06", b"\xd0\xcf\x11\xe0")
 PREFLIB = r"(?:#[^\n]*\n)*?# (?:DATA TYPE|NUMBER ALTERNATIVES):"
 _AS_CSV = "Save the table as CSV or Parquet."
+_SAMPLE_ROWS = 50
 
 
 class _Other(NamedTuple):
@@ -90,9 +91,6 @@ def read_table(source: Source, *, sheet: str | None = None, delimiter: str | Non
         if source.suffix in other.suffixes.split() or re.match(other.opening, opening):
             raise InputError(f"{source.name} is {other.name}, not a table. {other.advice}")
     return trimmed(read_delimited(source, delimiter))
-
-
-_SAMPLE_ROWS = 50
 
 
 def trimmed(table: Table) -> Table:

@@ -29,6 +29,7 @@ MAX_CHARACTERS = 200_000_000
 """The default limit on one record, or on an array of records."""
 
 _key = lru_cache(maxsize=1024)(key)  # Every record has the same few names.
+_OPENING = re.compile(r'(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:|\[\s*\[')
 
 
 class Record(NamedTuple):
@@ -169,9 +170,6 @@ def _too_long(most: int) -> InputError:
         f"This is longer than {most:,} characters. Put each record on a line of its own, "
         f"or raise {flag('max-characters')}."
     )
-
-
-_OPENING = re.compile(r'(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:|\[\s*\[')
 
 
 def is_json(source: Source) -> bool:

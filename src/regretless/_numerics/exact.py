@@ -19,6 +19,10 @@ from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._numerics.arrays import Floats, Objects, row_blocks
 
+_LARGEST_EXACT_INTEGER = 2**53
+_LARGEST_EXPONENT = 1000
+Labels = tuple[str, ...]
+
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
@@ -101,12 +105,6 @@ def short_fraction(value: Fraction, most: int = 60) -> str:
     """Write a fraction if it fits in a table."""
     text = fraction_text(value)
     return text if len(text) <= most else "(too long to show)"
-
-
-_LARGEST_EXACT_INTEGER = 2**53
-_LARGEST_EXPONENT = 1000
-
-Labels = tuple[str, ...]
 
 
 def as_numbers(values: Any, name: str) -> Numbers:

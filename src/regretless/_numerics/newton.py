@@ -19,6 +19,13 @@ from regretless._numerics.linear import solve
 _CONVERGED = 1e-13
 _RIDGE = 1e-12
 _POLISHING_STEPS = 30
+System = Callable[[Floats], tuple[Floats, Floats]]
+"""Maps a point to the equations' residuals and their Jacobian."""
+_CORRECTIONS = 6
+_ON_CURVE = 1e-7
+_NOMINAL_DRIFT = 0.15
+_LEAST_COSINE = 0.9
+_SHORTEST_STEP = 1e-9
 
 
 class Problem(Protocol):
@@ -130,16 +137,6 @@ def _direction(
     excess = problem.bounds - x @ constraints.T
     move = solve(jacobian, np.concatenate([(root - x - shortfall) / 2, excess], axis=1)[:, :, None])
     return None if move is None else move[:, :, 0]
-
-
-System = Callable[[Floats], tuple[Floats, Floats]]
-"""Maps a point to the equations' residuals and their Jacobian."""
-
-_CORRECTIONS = 6
-_ON_CURVE = 1e-7
-_NOMINAL_DRIFT = 0.15
-_LEAST_COSINE = 0.9
-_SHORTEST_STEP = 1e-9
 
 
 def follow(system: System, point: Floats, steps: int) -> Iterator[Floats]:

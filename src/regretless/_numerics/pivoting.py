@@ -15,6 +15,8 @@ from regretless._numerics.arrays import Floats, Indices, Objects, row_blocks
 
 _WORK_BETWEEN_CHECKPOINTS = 1 << 15
 _BITS_PER_UNIT_OF_WORK = 256
+_UPDATES = 64
+_SMALLEST_PIVOT = 1e-9
 
 
 class IntegerTableau:
@@ -120,9 +122,6 @@ def _least_ratios(above: Sequence[int], below: Sequence[int], rows: Sequence[int
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
-
-_UPDATES = 64
-_SMALLEST_PIVOT = 1e-9
 
 
 class Breakdown(ArithmeticError):
