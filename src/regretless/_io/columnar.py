@@ -12,8 +12,7 @@ import polars as pl
 
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
-from regretless._io import delimited
-from regretless._io import reading as margins
+from regretless._io import delimited, reading
 from regretless._io.keys import BLANK, CLOCK, STEP, TEXTS, Keys
 from regretless._io.long import Batch, Labels, Log, shows_mark
 from regretless._io.numbers import _NOTES
@@ -114,8 +113,8 @@ class Scan:
         rows = delimited._rows(lines, head.delimiter or ",", f"{head.name}, from row {line} on")
         table = assemble(Source(head.name, b""), ((line - 1 + n, row) for n, row in rows))
         table = table[np.flatnonzero((table.cells != "").any(axis=1)), :]
-        if last and table.height and (count := margins._footnote_rows(table)):
-            self.log.notes[margins._skipped(table[-count:, :], "below")] = None
+        if last and table.height and (count := reading._footnote_rows(table)):
+            self.log.notes[reading._skipped(table[-count:, :], "below")] = None
             table = table[:-count, :]
         if not table.height:
             return None

@@ -315,7 +315,7 @@ def _hashes(cells: Texts) -> NDArray[np.uint64]:
 
 def _distinct(hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:
     ordered = np.sort(hashes)  # `np.unique` takes ten times as long on many different numbers.
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    return np.asarray(ordered[np.append(True, ordered[1:] != ordered[:-1])])
 
 
 def read_booleans(table: Table, column: int) -> Flags:

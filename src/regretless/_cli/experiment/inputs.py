@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterable
 
 from regretless._core.errors import InputError
-from regretless._io import reading as frames
 from regretless._io.flags import Reading, complain
 from regretless._io.labels import key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
-from regretless._io.reading import read_table
+from regretless._io.reading import read_table, titles
 from regretless._io.source import open_source
 from regretless._io.table import TRUTH, Table, read_booleans
 from regretless._io.totals import without_totals
@@ -68,8 +67,8 @@ def _table(file: str, reading: Reading) -> Table:
 
 def _reward_column(table: Table, title: str | None) -> int:
     """A recorded reward cannot be changed, so two likely columns are not guessed between."""
-    titles = frames.titles(table)
-    likely = [titles[own] for name in _REWARD if (own := table.find(name)) is not None]
+    names = titles(table)
+    likely = [names[own] for name in _REWARD if (own := table.find(name)) is not None]
     if title is None and len(likely) > 1 and table.find("reward") is None:
         raise InputError(
             f"{table.name}: the rewards could be in any of {listed(likely)}. "
@@ -78,7 +77,7 @@ def _reward_column(table: Table, title: str | None) -> int:
     if (column := table.find(*_REWARD) if title is None else table.find(title)) is None:
         raise InputError(
             f"{table.name} has no column {quoted(title or 'reward')}. "
-            f"Pass --column with one of: {listed(titles, 20)}."
+            f"Pass --column with one of: {listed(names, 20)}."
         )
     return column
 
@@ -86,7 +85,7 @@ def _reward_column(table: Table, title: str | None) -> int:
 def _units(table: Table) -> list[str]:
     if (column := table.find(*_UNIT)) is None:
         raise InputError(
-            f'{table.name} has no column "unit"; its first row is {listed(frames.titles(table))}. '
+            f'{table.name} has no column "unit"; its first row is {listed(titles(table))}. '
             f"Give a column one of these names: {', '.join(_UNIT)}."
         )
     units = table.column(column)

@@ -7,9 +7,8 @@ import pytest
 
 from regretless import InputError, games
 from regretless._io import delimited
-from regretless._io import numbers as bulk
 from regretless._io.delimited import read_delimited
-from regretless._io.numbers import read_numbers
+from regretless._io.numbers import _floats, read_numbers
 from regretless._io.reading import open_table
 from regretless._io.source import Source
 from regretless._io.table import levels_of
@@ -35,7 +34,7 @@ def outcome(data, delimiter):
 
 @pytest.mark.parametrize("polars_cells", [2, 1 << 20])
 def test_both_ways_agree(monkeypatch, polars_cells):
-    monkeypatch.setattr(bulk, "_POLARS_CELLS", polars_cells)
+    monkeypatch.setattr("regretless._io.numbers._POLARS_CELLS", polars_cells)
     monkeypatch.setattr(delimited, "_BLOCK_BYTES", 16)
     rng, fast = np.random.default_rng(polars_cells), 0
     for _ in range(600):
@@ -76,9 +75,7 @@ def test_a_total_is_found_among_many_ids(label):
 def test_polars_takes_what_float_takes():
     for size in range(1, 5):
         for item in map(bytes, itertools.product(b"1+-.e", repeat=size)):
-            ours, python = (
-                bulk._floats(np.array([item]), item + b" ", many) for many in (True, False)
-            )
+            ours, python = (_floats(np.array([item]), item + b" ", many) for many in (True, False))
             assert ours is None or (python is not None and ours[0] == python[0]), item
 
 
@@ -86,7 +83,7 @@ def test_polars_rounds_as_float_does():
     rng = np.random.default_rng(0)
     items = [b"%.25e" % value for value in rng.normal(size=2000) * 10.0 ** rng.uniform(-99, 99)]
     items += [b"9007199254740993", b"9007199254740993.0000000000001", b"0.1"]
-    found = bulk._floats(np.array(items), b" ".join(items) + b" ", True)
+    found = _floats(np.array(items), b" ".join(items) + b" ", True)
     assert found.tolist() == list(map(float, items))
 
 
