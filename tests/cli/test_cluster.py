@@ -15,8 +15,8 @@ import pytest
 
 import regretless
 from regretless import sharing
-from regretless._cli import jobs_cluster
 from regretless._core import errors
+from regretless._io import workers
 from regretless._numerics.parallel import ordered_map
 
 distributed = pytest.importorskip("distributed")
@@ -139,7 +139,7 @@ def test_another_version_is_refused(cli, cluster, monkeypatch):
 
 
 def test_an_unreachable_scheduler_is_one_line(cli, monkeypatch):
-    monkeypatch.setattr(jobs_cluster, "_CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
@@ -159,7 +159,7 @@ def test_flags_that_cannot_be_met(cli, cluster, tmp_path):
     for words, flags in {
         "is empty": ["--scheduler", " "],
         "not both": ["--scheduler", cluster.address, "--jobs", 2],
-        "draws one game": ["--report", tmp_path / "page.html"],
+        "draws one problem": ["--report", tmp_path / "page.html"],
         "must end in .jsonl": ["--output", tmp_path / "all.csv"],
         "--exacct": ["--exacct"],
     }.items():

@@ -55,7 +55,7 @@ def command_of(
     """
     module = import_module(f"regretless.{entry.folder}.command")
     own = signature(module.command).parameters
-    shared = {"time_limit": (_TIME_LIMIT, None), "output": (Output, Output())}
+    shared: dict[str, Any] = {"time_limit": (_TIME_LIMIT, None), "output": (Output, Output())}
     shared |= {"tol": (_TOL, None)} if verifying else {}
     files = [one for one in own.values() if one.kind is not Parameter.KEYWORD_ONLY]
     flags = [one for one in own.values() if one.kind is Parameter.KEYWORD_ONLY]

@@ -187,7 +187,7 @@ def payoff_section(
         other = Label(game._player_names[1])
         intro += [" Interests are opposed, so ", other, " does best where it is weakest."]
     if any(cell.marked for one in maps for row in one.cells for cell in row):
-        when = "these strategies can lead to" if odds else "occur in an equilibrium listed above"
+        when = "these strategies can lead to" if odds else "occur in a listed equilibrium"
         intro.append(f" Outlined cells are those that {when}.")
     left_out = players_left_out(len(game.shape), _MOST_MAPS)
     if (cells := min(len(one.cells) * len(one.cells[0]) for one in maps)) < game._cells:

@@ -135,7 +135,7 @@ def _read_table_file(source: Source, options: Options) -> Game:
 
 def _read_frame(frame: Any, options: Options, max_cells: int) -> Game:
     """pandas keeps labels on its axes. Named columns make a matrix, and the names its players."""
-    axes = getattr(frame, "axes", ())
+    axes: Any = getattr(frame, "axes", ())
     if len(axes) == 2 and all(axis.nlevels == 1 for axis in axes):
         rows, columns = axes
         numbered = [list(axis) == list(range(len(axis))) for axis in axes]
