@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test docs lint benchmark promises clean
+.PHONY: demo test docs reference lint benchmark promises clean
 
 demo: .venv/installed
 	$(BIN)/regretless solve examples/penalty_kicks.csv
@@ -18,6 +18,9 @@ lint: .venv/installed-lint .venv/installed-test-training
 
 docs: .venv/installed-docs
 	$(BIN)/mkdocs build
+
+reference: .venv/installed
+	$(BIN)/python docs/.site/reference.py
 
 benchmark: .venv/installed-test .venv/installed-test-training
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt

@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -54,3 +55,8 @@ def test_console_examples(page, cli):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_that_of_the_index():
+    generator = runpy.run_path(ROOT / "docs/.site/reference.py")
+    assert generator["PAGE"].read_text("utf-8") == generator["text"](), "Run `make reference`."
