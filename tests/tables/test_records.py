@@ -57,7 +57,7 @@ def test_a_line_beyond_the_limit_is_skipped(tmp_path):
     [
         ("\n", "no records"),
         (gzip.compress(LINES.encode())[:-12], "cut short"),
-        (bytes(range(30)) * 9, "not text"),
+        (bytes(range(256)) * 2, "not text"),
     ],
     ids=range(3),
 )

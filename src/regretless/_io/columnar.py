@@ -17,7 +17,7 @@ from regretless._io.keys import BLANK, CLOCK, STEP, TEXTS, Keys
 from regretless._io.long import Batch, Labels, Log, shows_mark
 from regretless._io.numbers import _NOTES
 from regretless._io.parquet import _texts
-from regretless._io.source import WINDOWS_NOTE, Source, narrow_encoding, parsing
+from regretless._io.source import WINDOWS_NOTE, Source, encoding_of, parsing
 from regretless._io.table import TEXT, Table, assemble
 from regretless._numerics.arrays import Floats, Indices
 
@@ -102,7 +102,7 @@ class Scan:
     def _normal(self, data: bytes) -> bytes:
         if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        if narrow_encoding(data) == "cp1252":
+        if encoding_of(data) == "cp1252":
             self.log.notes[WINDOWS_NOTE] = None
             return data.decode("cp1252", "replace").encode()
         return data

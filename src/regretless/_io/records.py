@@ -22,12 +22,13 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._io.labels import key
 from regretless._io.options import flag, require_cells
-from regretless._io.source import PathName, Source, name_of, narrow_encoding, reading_errors
+from regretless._io.source import PathName, Source, encoding_of, name_of, reading_errors
 from regretless._io.table import Table, assemble, require_dense
 
 MAX_CHARACTERS = 200_000_000
 """The default limit on one record, or on an array of records."""
 
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _key = lru_cache(maxsize=1024)(key)  # Every record has the same few names.
 _OPENING = re.compile(r'(?:\[\s*)?\{\s*"(?:[^"\\\n]|\\.)*"\s*:|\[\s*\[')
 
@@ -101,8 +102,10 @@ def _lines(text: io.TextIOWrapper, most: int) -> Iterator[tuple[int, str | None]
 
 def _repaired(line: str) -> str:
     """Decode a line by itself. Files joined end to end may differ, and have a mark each."""
-    data = line.encode(errors="surrogateescape")
-    return data.decode(narrow_encoding(data), "replace").removeprefix("\ufeff")
+    if _UNDECODED.search(line):
+        data = line.encode(errors="surrogateescape")
+        line = data.decode(encoding_of(data), "replace")
+    return line.removeprefix("\ufeff")
 
 
 def _records(lines: Iterator[tuple[int, str | None]], most: int) -> Iterator[Record]:

@@ -1,6 +1,5 @@
 """A file or standard input: its bytes, what kind of file it is, and its text."""
 
-import codecs
 import io
 import os
 import re
@@ -21,13 +20,7 @@ PathName = str | os.PathLike[str]
 WINDOWS_NOTE = "The text is not UTF-8 and was read as Windows-1252."
 
 _HEAD_BYTES = 4096
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19]")
 _OPENING_FENCE = re.compile(r"\s*(?:```|~~~)[^\r\n]*")
 
@@ -47,16 +40,8 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        """The encoding that the byte-order mark gives, else UTF-16, UTF-8 or cp1252."""
-        for mark, encoding in _BYTE_ORDER_MARKS:
-            if self.data.startswith(mark):
-                return encoding
-        head = self.data[:_HEAD_BYTES]
-        even, odd = head[::2].count(0), head[1::2].count(0)
-        # Digits and separators have a zero byte in UTF-16, always on the same side.
-        if max(even, odd) > len(head) // 8 + 2 * min(even, odd):
-            return "utf-16-be" if even > odd else "utf-16-le"
-        return narrow_encoding(self.data)
+        """The name of the text's codec."""
+        return encoding_of(self.data)
 
     @cached_property
     def opening(self) -> str:
@@ -78,18 +63,14 @@ class Source:
         return _unfenced(self.lines().read())
 
 
-def narrow_encoding(data: bytes) -> str:
-    """Return "utf-8" if the bytes are valid as that, else "cp1252".
+def encoding_of(data: bytes) -> str:
+    """Name the codec. This takes chardet, since charset-normalizer misreads short tables."""
+    if data.isascii() and b"\0" not in data:  # Importing it would add a tenth to a short run.
+        return "utf-8"
+    from chardet import detect
 
-    Statistical detectors misjudge short tables: charset-normalizer takes the UTF-8 of
-    "Ann;284€" in a few rows for Windows-1252, and short Windows-1252 files for UTF-16.
-    """
-    try:
-        if not data.isascii():
-            data.decode()
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+    found = detect(data, max_bytes=len(data), include_encodings=_ENCODINGS, compat_names=False)
+    return found["encoding"] or "utf-8"
 
 
 def _unfenced(text: str) -> str:
