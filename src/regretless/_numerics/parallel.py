@@ -4,13 +4,15 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future
 from contextvars import copy_context
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from regretless._core.clock import POLL_SECONDS, checkpoint, without_reports
 from regretless._core.errors import InputError
+
+if TYPE_CHECKING:  # It loads `logging`, which a small solve should not wait for.
+    from concurrent.futures import Executor, Future
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,7 +23,7 @@ IN_FLIGHT = 256
 def ordered_map(
     call: Callable[[T], R],
     items: Iterable[T],
-    executor: Executor | None,
+    executor: "Executor | None",
     ahead: int = IN_FLIGHT,
     failed: Callable[[Exception], R] | None = None,
 ) -> Generator[R, None, None]:
@@ -50,7 +52,7 @@ def ordered_map(
             future.cancel()
 
 
-def _submitter(executor: Executor) -> Callable[..., Future[Any]]:
+def _submitter(executor: "Executor") -> "Callable[..., Future[Any]]":
     dask = sys.modules.get("distributed.cfexecutor")
     if dask is None or not isinstance(executor, dask.ClientExecutor):
         return executor.submit
@@ -58,7 +60,7 @@ def _submitter(executor: Executor) -> Callable[..., Future[Any]]:
     return lambda call, item: executor.submit(partial(call, item), pure=False)
 
 
-def _first(futures: deque[Future[R]], failed: Callable[[Exception], R] | None) -> R:
+def _first(futures: "deque[Future[R]]", failed: Callable[[Exception], R] | None) -> R:
     while True:
         checkpoint()
         try:

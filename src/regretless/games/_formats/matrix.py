@@ -123,8 +123,10 @@ def _take_labels(table: Table, labels: str, keep: bool) -> tuple[Table, list[lis
     whole = body
     body = without_totals(body, columns_from=int(has_index), keep=keep, option=("layout", "matrix"))
     if table.delimiter is not None:  # In a spreadsheet a short row is just an empty cell.
-        summaries = np.isin(table.rows, np.setdiff1d(whole.rows, body.rows))
-        checked = table[np.flatnonzero(~summaries), :] if summaries.any() else table
+        checked = table
+        if whole.height > body.height:
+            summaries = np.isin(table.rows, np.setdiff1d(whole.rows, body.rows))
+            checked = table[np.flatnonzero(~summaries), :]
         _require_rectangle(checked, has_header)
     if has_index and body.width == 1:
         raise body.error(
