@@ -22,7 +22,8 @@ def commands():
     yield from _others(_cli, _cli.COMMANDS)
     yield from _others(_cli, _cli.OLD_COMMANDS)  # OLD PATH, to the end of this function.
     for command, module in VERIFIERS.items():
-        yield f"verify --for {command}", _function(module, "verify")
+        if module:
+            yield f"verify --for {command}", _function(module, "verify")
 
 
 def _of_question(entry, path, concepts):
