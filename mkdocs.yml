@@ -72,9 +72,12 @@ nav:
       - fair-division.md
       - facility-location.md
   - Answers:
-      - safety.md
-      - programs.md
+      - answers.md
       - voting.md
+      - token-budgets.md
+      - safety.md
+      - calibration.md
+      - programs.md
       - endpoints.md
   - Markets:
       - markets.md
@@ -82,6 +85,7 @@ nav:
       - market-agents.md
       - claims.md
   - Training:
+      - training.md
       - masks.md
       - large-batches.md
       - few-shot.md

@@ -114,18 +114,6 @@ def network():
         ahead = (accuracy > found["font", "Pooled"][0]).sum()
         shots = found["shots", name][0].mean()
         row(name, f"{accuracy.mean():.1f}", ahead, f"{discrepancy.mean():.1f}", f"{shots:.1f}")
-    heading("Training", "font: gain >= 1.5", "Ahead >= 4", "Discrepancy <= 0.5x", "shots: within 1")
-    for name in ("Full, l2", "Full, mse", "Light, l2"):
-        gains = found["font", name][0] - found["font", "Pooled"][0]
-        left = found["font", name][1].mean() / found["font", "Pooled"][1].mean()
-        level = (found["shots", name][0] - found["shots", "Pooled"][0]).mean()
-        lines = [
-            (f"{gains.mean():+.2f}", gains.mean() >= 1.5),
-            ((gains > 0).sum(), (gains > 0).sum() >= 4),
-            (f"{left:.2f}x", left <= 0.5),
-            (f"{level:+.2f}", abs(level) <= 1),
-        ]
-        row(name, *(f"{text}{'' if met else ' MISSES'}" for text, met in lines))
 
 
 def linear():

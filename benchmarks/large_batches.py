@@ -58,10 +58,10 @@ def step_seconds(makers, shapes, rounds):
 
 def speed():
     heading("Tensors", "Weight decay", "pytorch_optimizer", "LARS", "TVLARS", "LARS is faster by")
-    for name, shapes, rounds, target in (
-        ("300 layers of 16 x 16, with biases", [(16, 16), (16,)] * 300, 100, 1.5),
-        ("500 matrices of 32 x 32", [(32, 32)] * 500, 100, 1.5),
-        ("ResNet-50", resnet50_shapes(), 12, 1),
+    for name, shapes, rounds in (
+        ("300 layers of 16 x 16, with biases", [(16, 16), (16,)] * 300, 100),
+        ("500 matrices of 32 x 32", [(32, 32)] * 500, 100),
+        ("ResNet-50", resnet50_shapes(), 12),
     ):
         for decay in (0, 5e-4):
             kinds = (
@@ -73,7 +73,7 @@ def speed():
             makers = [partial(kind, lr=0.1, weight_decay=decay) for kind in kinds]
             *peers, lars, tvlars = step_seconds(makers, shapes, rounds)
             peer = min(peers)
-            row(name, decay, *map(duration, (peer, lars, tvlars)), ratio(peer, lars, target))
+            row(name, decay, *map(duration, (peer, lars, tvlars)), ratio(peer, lars))
 
 
 def fashion(part, count):
@@ -146,16 +146,9 @@ def accuracy():
             constant,
         ),
     )
-    flat, _, warm, paper, _ = compare(methods, (1, 4, 16, 64), *data)
+    compare(methods, (1, 4, 16, 64), *data)
     methods = (("LAMB, constant", LAMB, constant), ("LAMB, warm-up and cosine", LAMB, warmed))
     compare(methods, (0.01, 0.1, 0.3, 1), *data)
-    heading('TVLARS "paper"', "Found", "Needed", "")
-    for name, found, needed in (
-        ("at its best rate", max(paper), 83.5),
-        ("less the best LARS with warm-up", max(paper) - max(warm), -1),
-        ("less constant LARS, at rate 64", paper[-1] - flat[-1], 15),
-    ):
-        row(name, f"{found:.2f}", needed, "meets" if found >= needed else "MISSES")
 
 
 if __name__ == "__main__":

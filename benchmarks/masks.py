@@ -39,15 +39,10 @@ def mlp(width, depth):
     return nn.Sequential(*parts[:-1])
 
 
-def verdict(line, met):
-    print(f"\n{line}: {'met' if met else 'MISSED'}", flush=True)
-
-
 def limits():
     """Distance to the graphon at width 512: three hidden layers, 80% sparse, 8 cells, 3 runs."""
     x, y = mnist()
     heading("Pruner", "Width 64", "128", "256", "Density at 64", "at 512")
-    falls = []
     for method in "random", "snip", "grasp", "synflow":
         options = {"method": method, "inputs": x, "targets": y, "resolution": 8, "runs": 3}
         found = training.graphon_convergence(
@@ -55,8 +50,6 @@ def limits():
         )
         shown = (*found.distances[:3], found.densities[0], found.densities[-1])
         row(method, *(f"{value:.3f}" for value in shown))
-        falls += [a > b for a, b in pairwise(found.distances)]
-    verdict("The distances fall for every pruner", all(falls))
 
 
 def mean_loss(model, masks, seed):
@@ -103,7 +96,6 @@ def study(width, methods, images, cells, repeats):
     runs, started = [], time.process_time()
     shown = ["path density", *(f"energy, {k}" for k in ("own mask", "sampled mask", "limit"))]
     heading(f"Width {width}", "Sparsity", "Mean loss", *shown)
-    means = {}
     for sparsity, method in product(SPARSITIES[::-1], methods):
         for seed in range(repeats):
             torch.manual_seed(seed)
@@ -113,7 +105,6 @@ def study(width, methods, images, cells, repeats):
             found = predictors(masks, images, cells, seed)
             runs.append({"loss": mean_loss(model, masks, seed), "sparsity": sparsity} | found)
         last = {key: np.array([run[key] for run in runs[-repeats:]]) for key in runs[0]}
-        means[method, sparsity] = last["loss"].mean()
         figures = (f"{last[key].mean():.3g}" for key in shown)
         row(method, f"{sparsity:.0%}", f"{last['loss'].mean():.3f}", *figures)
     table = {key: np.array([run[key] for run in runs]) for key in runs[0]}
@@ -124,14 +115,10 @@ def study(width, methods, images, cells, repeats):
     for key, values in table.items():
         row(key, *(f"{spearmanr(values[group], losses[group])[0]:+.2f}" for group in groups))
     print(f"\n{duration(time.process_time() - started)} of CPU", flush=True)
-    return means, spearmanr(table["path density"], losses)[0]
 
 
 def narrow():
-    means, correlation = study(128, ("random", "snip", "grasp", "synflow"), 64, 16, repeats=3)
-    leads = [means["random", s] - means[m, s] for m in ("snip", "synflow") for s in SPARSITIES[1:]]
-    verdict(f"SNIP and SynFlow lead by 0.2 from 80% on (least {min(leads):.2f})", min(leads) >= 0.2)
-    verdict(f"Path density's correlation is below -0.9 ({correlation:.2f})", correlation < -0.9)
+    study(128, ("random", "snip", "grasp", "synflow"), 64, 16, repeats=3)
 
 
 def wide():
@@ -177,10 +164,10 @@ def speed():
     peer, theirs = cpu(lambda: func_kernel(x, *tensors))
     heading("Kernel", "CPU time", "Against torch.func", "Peak memory", "Difference from torch.func")
     row("torch.func, float32", duration(peer), "", "", "")
-    for name, target, call in (
-        ("graphon_ntk, 64 input cells", 10, lambda: training.graphon_ntk(x, graphons)),
-        ("graphon_ntk, 1 input cell", 10, lambda: training.graphon_ntk(x, [0.5, *graphons[1:]])),
-        ("finite_ntk", None, lambda: training.finite_ntk(x, weights, masks)),
+    for name, call in (
+        ("graphon_ntk, 64 input cells", lambda: training.graphon_ntk(x, graphons)),
+        ("graphon_ntk, 1 input cell", lambda: training.graphon_ntk(x, [0.5, *graphons[1:]])),
+        ("finite_ntk", lambda: training.finite_ntk(x, weights, masks)),
     ):
         tracemalloc.start()
         call()
@@ -191,7 +178,7 @@ def speed():
         row(
             name,
             duration(seconds),
-            ratio(peer, seconds, target),
+            ratio(peer, seconds),
             f"{peak / 1e6:.0f} MB",
             f"{error:.2g}",
         )

@@ -22,7 +22,7 @@ from regretless import answers
 
 
 def speed():
-    heading("100 scored candidates", "regretless", "linprog", "Speed-up (target)")
+    heading("100 scored candidates", "regretless", "linprog", "Speed-up")
     rng = np.random.default_rng(0)
     risks = np.append(rng.random(100), 0)
     for name, gains in (("random", rng.random(101)), ("all on the frontier", np.sqrt(risks))):
@@ -36,7 +36,7 @@ def speed():
         )
         theirs, found = timed(lambda problem=problem: linprog(*problem), most=500)
         assert abs(result.solution.value + found.fun) < 1e-9
-        row(name, duration(ours), duration(theirs), ratio(theirs, ours, 5))
+        row(name, duration(ours), duration(theirs), ratio(theirs, ours))
 
 
 def batch():

@@ -31,6 +31,7 @@ _REPORT_ROWS = 20_000
 _MOST_FINDINGS = 1000
 _LONGEST_CELL = 60
 _NARROWEST_COLUMN = 8
+_encode = json.JSONEncoder(allow_nan=False).encode  # `dumps` would make one for each line.
 
 Outcome = tuple[int, str | int | None, Result[Any] | Exception]
 """A line's number, its task's id, and its result or error."""
@@ -202,7 +203,7 @@ def _json(line: int, task: str | int | None, result: Result[Any] | Exception) ->
         if isinstance(result, Exception)
         else result.to_dict()
     )
-    return json.dumps(data | {"line": line, "id": task}, allow_nan=False)
+    return _encode(data | {"line": line, "id": task})
 
 
 def _row(batch: Batch, line: int, task: str | int | None, result: Result[Any] | Exception) -> Row:
@@ -220,7 +221,10 @@ def title(column: str) -> str:
 def _cell(value: str | int | float) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
-    return visible(shortened(str(value), _LONGEST_CELL))
+    text = str(value)
+    if len(text) <= _LONGEST_CELL and text.isprintable():  # Most cells, at a fraction of the cost.
+        return text
+    return visible(shortened(text, _LONGEST_CELL))
 
 
 def _aligned(row: Row, widths: list[int]) -> str:

@@ -56,6 +56,8 @@ def _show_brief(table: Table, after_words: bool) -> None:
         return
     if after_words:
         say()
+    if table.intro:
+        say(table.intro)
     show_table(table.header, shown, table.labels)
     if more := sum(1 for _ in rows) if table.total is None else table.total - len(shown):
         say(f"... and {more:,} more. {SEE_ALL}")

@@ -64,7 +64,7 @@ class Certificate:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the certificate as JSON-ready data."""
-        return asdict(self)
+        return dict(vars(self))  # `asdict` would take a tenth of a small task's time.
 
     def _added_to(
         self, view: View, meaning: str, more: Sequence[Fact] = (), after: Sequence[Section] = ()

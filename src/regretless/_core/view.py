@@ -41,6 +41,8 @@ class Table:
     total: int | None = None
     leads: bool = False
     """Whether a page has it above the charts."""
+    intro: str = ""
+    """A sentence that stands directly above it."""
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,7 @@ def notebook(view: View) -> str:
     about = [view.about] * bool(view.headline or view.title)
     for part in (*about, *view.notes, *view.body, *view.alarms, view.promise):
         if isinstance(part, Table):
+            parts += [f"<p>{_text(part.intro)}</p>"] * bool(part.intro)
             parts += ["<table>", *_rows(part), "</table>"]
         elif part and part.rstrip(".") != view.headline and part != f"{view.about}.":
             parts.append(f"<p>{_text(part)}</p>")

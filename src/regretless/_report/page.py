@@ -41,13 +41,17 @@ def page(view: View) -> str:
         rest = Table([""], [[line] for line in said[_MOST_SENTENCES:]])
         sections.insert(0, Section("Further findings", [rest]))
     tables = [part for part in view.body if isinstance(part, Table)]
-    sections[:0] = [Section(table.title, [table]) for table in tables if table.leads]
-    sections += [Section(table.title, [table]) for table in tables if not table.leads]
+    sections[:0] = [_section(table) for table in tables if table.leads]
+    sections += [_section(table) for table in tables if not table.leads]
     sections += view.closing()
     if view.notes:
         sections.append(Section("How the input was read", [Remarks(view.notes)], place="half"))
     sentences = [*view.summary, *([line] for line in (*said[:_MOST_SENTENCES], *view.alarms))]
     return _rendered(view, tone, badge, sentences, sections)
+
+
+def _section(table: Table) -> Section:
+    return Section(table.title, [table], [table.intro] * bool(table.intro))
 
 
 def _rendered(

@@ -14,7 +14,7 @@ _MOST_CHARTS = 12
 
 
 def view(result: Result[BudgetPlan]) -> View:
-    """Show each table after the sentence that explains it, and then what to do."""
+    """Show the tables, and then what to do."""
     plan, advice = result.solution, _advice(result)
     seen, how = max((one.performance for one in plan.schemes), key=lambda p: p.accuracy), "Up to"
     if plan.split is not None:
@@ -24,7 +24,7 @@ def view(result: Result[BudgetPlan]) -> View:
     return View(
         about=f"{plan.n_problems:,} problems",
         headline=f"{how} {_percent(seen.accuracy)} right, for {cost}",
-        body=[*(part for pair in _tables(plan) for part in pair), *advice],
+        body=[*_tables(plan), *advice],
         alarms=[hurried] * (result.status == "limit" and bool(result._stopped_by)),
         promise=_promise(result),
         charts=lambda: _charts(plan),
@@ -51,6 +51,10 @@ def _name(scheme: VotingScheme) -> str:
     return f"{model}: {method}" if model else method
 
 
+def _columns(plan: BudgetPlan) -> tuple[str, str, str]:
+    return "Accuracy", _interval(plan), plan.unit.capitalize()
+
+
 def _figures(seen: Performance) -> tuple[str, str, str]:
     return (
         _percent(seen.accuracy),
@@ -59,15 +63,15 @@ def _figures(seen: Performance) -> tuple[str, str, str]:
     )
 
 
-def _tables(plan: BudgetPlan) -> Iterator[tuple[str, Table]]:
+def _tables(plan: BudgetPlan) -> Iterator[Table]:
     """Yield the frontier, then the split and its held-out score, then best-of-n."""
-    columns = "Accuracy", _interval(plan), plan.unit.capitalize()
+    columns = _columns(plan)
     rows = [(_name(one), *_figures(one.performance)) for one in plan.schemes if one.on_frontier]
     intro = (
         f"The {len(rows)} of {len(plan.schemes)} schemes that nothing cheaper matches on "
         f"these {plan.n_problems:,} problems. --output saves them all."
     )
-    yield intro, Table(("Scheme", *columns), rows, 1, "The frontier", len(rows))
+    yield Table(("Scheme", *columns), rows, 1, "The frontier", len(rows), intro=intro)
     if (split := plan.split) is not None:
         yield _split_table(split, plan.unit)
         scores = [
@@ -76,7 +80,7 @@ def _tables(plan: BudgetPlan) -> Iterator[tuple[str, Table]]:
             ("The best plain vote", *_figures(split.plain_vote)),
         ]
         intro = "Fitted to some problems and scored on the others, in turn."
-        yield intro, Table(("Plan", *columns), scores, 1, "On held-out problems")
+        yield Table(("Plan", *columns), scores, 1, "On held-out problems", intro=intro)
     for proxy in plan.proxies:
         sizes = {2**k for k in range(len(proxy.kl).bit_length())} | {len(proxy.kl), proxy.peak or 1}
         curves = list(zip(proxy.accuracy, proxy.win_rate, proxy.kl, strict=True))
@@ -90,10 +94,10 @@ def _tables(plan: BudgetPlan) -> Iterator[tuple[str, Table]]:
             if proxy.peak
             else f"They do not hurt up to n = {len(proxy.kl)}."
         )
-        yield intro, Table(("n", "Accuracy", "Win rate", "KL (nats)"), laws, 1, "Best-of-n")
+        yield Table(("n", "Accuracy", "Win rate", "KL (nats)"), laws, 1, "Best-of-n", intro=intro)
 
 
-def _split_table(split: BudgetSplit, unit: str) -> tuple[str, Table]:
+def _split_table(split: BudgetSplit, unit: str) -> Table:
     rows = [
         (
             f"{one.n_agreeing} of {split.pilot} agree"
@@ -114,9 +118,8 @@ def _split_table(split: BudgetSplit, unit: str) -> tuple[str, Table]:
         intro += f"draw {split.pilot} samples{source}, which count towards its own votes. Then:"
     else:
         intro += "treat all problems alike, with no pilot:"
-    return intro, Table(
-        ("Bin", "Scheme", "Problems", "Share of bin"), rows, 2, "The split", leads=True
-    )
+    header = "Bin", "Scheme", "Problems", "Share of bin"
+    return Table(header, rows, 2, "The split", leads=True, intro=intro)
 
 
 def _advice(result: Result[BudgetPlan]) -> list[str]:
@@ -183,3 +186,6 @@ def _charts(plan: BudgetPlan) -> Iterator[Section]:
         ]
         if len(own) > 1:
             yield section(model or "Each method", "The band is the plain vote's interval.", series)
+    rows = ((_name(one), *_figures(one.performance)) for one in plan.schemes)
+    table = Table(("Scheme", *_columns(plan)), rows, brief=5)
+    yield Section("Every scheme", [table], ["From the cheapest to the dearest."])

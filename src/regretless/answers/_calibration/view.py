@@ -37,9 +37,8 @@ def view(result: Result[Calibration]) -> View:
         headline=headline,
         body=[Table((title, "Share"), rows, title="The examples"), advice],
         alarms=[UNSCORED] * (result.status == "limit" and not result._stopped_by),
-        promise=f"Guaranteed: at most {100 * found.level:g}% of answers to new tasks are harmful, "
-        "on average over sets of examples, if those tasks are like the examples and the fallback "
-        "is harmless.",
+        promise=f"Guaranteed, on those terms: at most {100 * found.level:g}% of answers to new "
+        "tasks are harmful.",
         charts=lambda: [Section("What it costs", [BarCharts([Bars(title, "", colour(0), bars)])])],
     )
 

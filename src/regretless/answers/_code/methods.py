@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import compress
 from math import lgamma, sqrt
 from operator import mul
@@ -50,6 +51,7 @@ def _shared_passes(groups: Groups) -> list[int]:
     return list(np.einsum("ij,j->i", table, totals).tolist())
 
 
+@lru_cache(maxsize=4096)  # Small tasks keep meeting the same few counts.
 def _log_beta(a: float, b: float) -> float:
     return lgamma(a) + lgamma(b) - lgamma(a + b)
 
