@@ -67,7 +67,8 @@ INDEX = (
     Entry("experiments._analysis", "analyze", "analyze",
           "Compare the arms of a test run elsewhere, or try another policy on its log.",
           "question=evaluate_policy --control --plan --reward-range --arm --period --target "
-          "--target-column leader lossbound quantity+value arm variant"),
+          "--target-column leader+decided lossbound quantity+value arm+reward arm+conversions "
+          "arm+converted variant"),
     Entry("experiments._offpolicy", "evaluate_policy"),
 
     # Planning

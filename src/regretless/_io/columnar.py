@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -29,6 +29,7 @@ _LONGEST_RECORD = 1 << 26
 _ISO = re.compile(r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
 _MINUTE = 16
 _GLANCE = 500
+_FEW_LABELS = 5
 
 
 def parquet_head(name: str, stream: BinaryIO) -> Table:
@@ -54,7 +55,8 @@ class Scan:
     ) -> None:
         self.log, self.labels, self.numbers, self.optional = log, labels, numbers, optional
         self.keys = {each.column: each for each in keys}
-        self.kinds = {each.column: categorical() for each in labels}
+        self.known: dict[int, dict[str, int]] = {each.column: {} for each in labels}
+        """For each column of labels, the codes of the first spellings that were met."""
         texts = {column: set(log.head.column(column)) for column in self._wanted()}
         self.few = {column for column in self.keys if 20 * len(texts[column]) < log.head.height}
         numeric = [*numbers, *(c for c, each in self.keys.items() if each.kind == "number")]
@@ -168,7 +170,7 @@ class Scan:
         )
 
     def _wanted(self) -> list[int]:
-        return sorted({*self.kinds, *self.numbers, *self.keys})
+        return sorted({*self.known, *self.numbers, *self.keys})
 
     def _parquet(self, stream: BinaryIO) -> Iterator[Batch]:
         source, row = Source(self.log.head.name, b""), 1
@@ -203,14 +205,15 @@ class Scan:
         if series.null_count():
             first = series.is_null().arg_true()[:1]
             labels.number(self._cells(series.gather(first), column, rows[first.to_numpy()]))
-        raw = series.cast(pl.String).cast(self.kinds[column]).to_physical().to_numpy()
-        # Polars may number the categories afresh in each frame.
+        texts, known = series.cast(pl.String), self.known[column]
+        if 0 < len(known) <= _FEW_LABELS and (found := _matched(texts, known)) is not None:
+            return found
+        raw = texts.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy()
         codes = np.zeros(int(raw.max()) + 1, np.int64)
-        if codes.size > 8:
-            places = pl.Series(raw).arg_unique().sort().to_numpy()
-        else:
-            places = np.unique([np.argmax(raw == code) for code in range(codes.size)])
+        places = pl.Series(raw).arg_unique().sort().to_numpy()
         codes[raw[places]] = labels.number(self._cells(series.gather(places), column, rows[places]))
+        if len(known) <= _FEW_LABELS:
+            known |= zip(texts.gather(places), codes[raw[places]].tolist(), strict=True)
         return codes.take(raw)
 
     def _floats(self, series: pl.Series, column: int, rows: Indices) -> Floats:
@@ -243,6 +246,14 @@ class Scan:
         if self.log.decimal == "comma":
             series = series.str.replace(",", ".", literal=True)
         return series.cast(pl.Float64, strict=False)
+
+
+def _matched(texts: pl.Series, known: Mapping[str, int]) -> Indices | None:
+    """Code the texts by comparing them, which beats hashing; or return None if any is new."""
+    ranks = np.zeros(texts.len(), np.uint8)
+    for rank, text in enumerate(known, 1):
+        ranks += (texts == text).to_numpy().view(np.uint8) * np.uint8(rank)
+    return np.array([0, *known.values()]).take(ranks) if ranks.all() else None
 
 
 def _chunks(pieces: Iterator[bytes]) -> Iterator[tuple[bytes, bool]]:
@@ -293,30 +304,32 @@ def keys_of(cells: pl.Series, keys: Keys, *, few: bool = False) -> Floats:
         return _hashes(cells)
     texts = cells.cast(pl.String).fill_null("")
     if keys.kind == "time" and (cut := _to_minutes(texts)) is not None:
-        distinct, places = _distinct(cut)
+        distinct, spread = _distinct(cut)
         if distinct.str.contains(_ISO.pattern).all():
-            return _each(distinct, keys).take(places)
+            return spread(_each(distinct, keys))
     if not few:
         return _each(texts, keys)
-    distinct, places = _distinct(texts)
-    return _each(distinct, keys).take(places)
+    distinct, spread = _distinct(texts)
+    if keys.kind == "time" and distinct.len() < _GLANCE:  # Dates that were met before.
+        days = np.array([keys.dates.get(text, np.nan) for text in distinct])
+        if not np.isnan(days).any():
+            return spread(days)
+    return spread(_each(distinct, keys))
 
 
-def _distinct(texts: pl.Series) -> tuple[pl.Series, Indices]:
-    """Return few texts, and each cell's place among them. In a sorted column those are its runs."""
+def _distinct(texts: pl.Series) -> tuple[pl.Series, Callable[[Floats], Floats]]:
+    """Return few texts, and a function that gives their values to all cells.
+
+    In a sorted column they are those of its runs, which are found without hashing.
+    """
     if texts.head(_GLANCE).rle().len() < _GLANCE / 20:
         lengths, distinct = texts.rle().struct.unnest()
-        return distinct, np.repeat(np.arange(distinct.len()), lengths.to_numpy())
-    coded = texts.cast(categorical())
+        return distinct, lambda values: values.repeat(lengths.to_numpy())
+    coded = texts.cast(pl.Categorical(pl.Categories.random()))
     distinct, codes = coded.unique(), coded.to_physical().to_numpy()
-    places = np.empty(int(codes.max()) + 1, np.int64)
+    places = np.zeros(int(codes.max()) + 1, np.int64)
     places[distinct.to_physical().to_numpy()] = np.arange(distinct.len())
-    return distinct.cast(pl.String), places.take(codes)
-
-
-def categorical() -> pl.Categorical:
-    """Return a type for cells with few distinct texts, which are then read once each."""
-    return pl.Categorical(pl.Categories.random())
+    return distinct.cast(pl.String), lambda values: values[places].take(codes)
 
 
 def _to_minutes(texts: pl.Series) -> pl.Series | None:

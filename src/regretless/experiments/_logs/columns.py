@@ -176,7 +176,7 @@ def arm_columns(head: Table, *, surely: bool) -> list[int]:
     places = [
         place
         for place, name in enumerate(names)
-        if not (words(name) or {""}) & _ROW_NAMES and any(map(looks_numeric, head.column(place)))
+        if not (words(name) or {""}) & _ROW_NAMES and any(map(looks_numeric, {*head.column(place)}))
     ]
     stems = [{w for w in words(re.sub(r"\d", "", names[place])) if len(w) > 1} for place in places]
     marked = all(stem == stems[0] for stem in stems) or all(stem <= _ARM_WORDS for stem in stems)

@@ -307,17 +307,14 @@ class Reader:
             return arm, chosen, []
         arm = self._by_column(batch, arm)
         places = list(columns.probabilities.values())
-        every = [self._probability(batch, place) for place in places]
-        total, chosen = np.zeros(arm.size), np.zeros(arm.size)
-        for own, values in enumerate(every):
-            total += values
-            chosen += values * (arm == own)
+        every = np.array([self._probability(batch, place) for place in places])
+        total, chosen = every.sum(axis=0), every.take(arm * arm.size + np.arange(arm.size))
         if (bad := (abs(total - 1) > ROUNDING) | (chosen < 1e-100)).any():
             row = int(bad.argmax())
             wrong = f"the arms' probabilities add up to {total[row]:.6g}, not 1. Correct them."
             problem = wrong if chosen[row] >= 1e-100 else never
             raise self.log.error(batch.rows[row], places[arm[row]], problem)
-        return arm, chosen, every
+        return arm, chosen, list(every)
 
     def _by_column(self, batch: Batch, arm: Indices) -> Indices:
         names = Names(list(self.columns.probabilities))

@@ -8,6 +8,8 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.question import Method
 from regretless._numerics.arrays import Flags, Floats, Indices
+from regretless.experiments._logs.groups import Grouped, few_values
+from regretless.experiments._logs.rows import Rows
 from regretless.experiments._logs.survey import Survey
 from regretless.experiments._offpolicy.checker import Moments
 
@@ -74,9 +76,10 @@ def gather(survey: Survey) -> Sums | None:
     for rows in survey:
         if rows.chosen is None:
             continue
-        r = (1 if rows.target is None else rows.target) / rows.chosen
+        half, seen = np.arange(seen, seen + rows.arm.size) & 1, seen + rows.arm.size
+        rows, half = _condensed(rows, half)
+        r = (1 if rows.target is None else rows.target) / np.asarray(rows.chosen)
         context = np.zeros_like(rows.arm) if rows.context is None else rows.context
-        half = np.arange(seen, seen + r.size) & 1
         units = r if rows.counts is None else r * rows.counts
         halves.add(2 * context + half, rows.arm, rows.counts, rows.sums, units, r * rows.sums)
         square = r * r
@@ -85,7 +88,6 @@ def gather(survey: Survey) -> Sums | None:
         np.maximum.at(most.ravel(), context * most.shape[1] + rows.arm, r * (units > 0))
         for arm, logged in enumerate(rows.every):
             barred[context[logged == 0], arm] = 1
-        seen += r.size
     if not seen:
         return None
     height, width = len(reader.contexts), len(reader.arms)
@@ -94,6 +96,17 @@ def gather(survey: Survey) -> Sums | None:
     if reader.columns.count is not None:  # Totals often alternate by arm, so each is halved.
         split[:] = split.mean(axis=1, keepdims=True)
     return Sums(split, squared.widen(height, width), most, barred > 0)
+
+
+def _condensed(rows: Rows, half: Indices) -> tuple[Rows, Indices]:
+    """Total the rows of each arm, half and probability, if nothing else tells them apart."""
+    plain = rows.target is None and rows.context is None and not rows.every
+    if rows.chosen is None or not (numbered := plain and few_values(rows.chosen)):
+        return rows, half
+    alike = Grouped(rows.chosen, 2 * rows.arm + half, [rows.counts, rows.sums, rows.squares])
+    alike = alike.summed(*numbered)
+    (arm, half), (counts, sums, squares) = np.divmod(alike.arm, 2), map(np.asarray, alike.sums)
+    return Rows(arm=arm, counts=counts, sums=sums, squares=squares, chosen=alike.keys), half
 
 
 class Weighed(NamedTuple):
