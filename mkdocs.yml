@@ -53,8 +53,10 @@ nav:
       - structured-bandits.md
   - Experiments:
       - experiments.md
-      - evidence.md
+      - live-experiments.md
+      - confidence-sequences.md
       - analyzing.md
+      - off-policy.md
       - serving.md
   - Planning:
       - planning.md

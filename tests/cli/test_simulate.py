@@ -179,9 +179,6 @@ def test_a_command_loads_no_other_area(arguments, absent):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_summaries_are_the_commands_own(name):
     module = import_module(f"regretless._cli.{name}")
-    for inner, summary in getattr(module, "COMMANDS", {}).items():
-        command = getattr(import_module(f"{module.__name__}.{inner}"), inner)
-        assert command.__doc__.startswith(summary)
     if not hasattr(module, "COMMANDS"):
         assert getattr(module, name).__doc__.startswith(COMMANDS[name][1])
 

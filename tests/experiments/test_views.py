@@ -16,7 +16,8 @@ def drawings(experiment, cli, tmp_path):
     def draw():
         result, page = experiment.status(), tmp_path / "page.html"
         printed = cli("experiment", "status", tmp_path / "a.db", "--report", page)[1]
-        return printed, repr(result), result._repr_html_(), page.read_text("utf-8")
+        notebooks = result._repr_html_(), experiment._repr_html_()
+        return printed, repr(result), *notebooks, page.read_text("utf-8")
 
     return draw
 

@@ -39,13 +39,13 @@ def _of_question(entry, path, concepts):
             yield from [("verify", verify)] * ("nash" in concepts)
 
 
-def _others(package, names, before=()):
+def _others(package, names):
     for name in names:
         module = import_module(f"{package.__name__}.{name}")
         if hasattr(module, "COMMANDS"):
-            yield from _others(module, module.COMMANDS, (*before, name))
+            yield from ((f"{name} {inner.__name__}", inner) for inner in module.COMMANDS)
         else:
-            yield " ".join([*before, name]), getattr(module, name)
+            yield name, getattr(module, name)
 
 
 def _function(module, name):

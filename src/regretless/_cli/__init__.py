@@ -36,7 +36,7 @@ COMMANDS = {
     ),
 }
 """The commands that are no question's, with their area. Each is a function in the module of its
-name, which is imported only when it runs. A package with `COMMANDS` of its own is a group."""
+name, which is imported only when it runs. A module that lists `COMMANDS` is a group."""
 
 _HELP = """Find the optimal strategy, with a certificate of how far from optimal it can be.
 
@@ -159,12 +159,5 @@ def _load(app: "App", module_name: str, words: Sequence[str]) -> None:
         app.command(getattr(module, name))
         return
     group = app.command(type(app)(name=name, help=COMMANDS.get(name, ("", ""))[1]))
-    if isinstance(module.COMMANDS, tuple):
-        for order, command in enumerate(module.COMMANDS):
-            group.command(command, sort_key=order)
-        return
-    for order, (inner, summary) in enumerate(module.COMMANDS.items()):  # OLD PATH
-        if inner in words[1:2]:
-            _load(group, f"{module_name}.{inner}", words[1:])
-        else:
-            group.command(type(app)(name=inner, help=summary, sort_key=order))
+    for order, command in enumerate(module.COMMANDS):
+        group.command(command, sort_key=order)

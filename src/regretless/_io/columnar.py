@@ -78,7 +78,7 @@ class Scan:
             checkpoint()
             while line <= skipped and chunk:
                 line, chunk = line + 1, chunk.partition(b"\n")[2]
-            count = int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+            count = _occurrences("\n", chunk)
             batch = None if last or not chunk else self._fast(chunk, line, count)
             batch = batch or self._tolerant(chunk, line, last)
             line += count
@@ -153,13 +153,13 @@ class Scan:
     def _frame(self, chunk: bytes, count: int, types: Mapping[int, pl.DataType]) -> pl.DataFrame:
         head = self.log.head
         separator, width = head.delimiter or ",", int(head.columns[-1])
-        found = np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(separator))
         names = {int(number) - 1: str(column) for column, number in enumerate(head.columns)}
         schema: dict[str, pl.DataType] = {names.get(i, f"_{i}"): pl.String() for i in range(width)}
         schema |= {str(column): kind for column, kind in types.items()}
         wanted = [int(head.columns[column]) - 1 for column in self._wanted()]
         # Polars notices a row with too many cells only if it reads every column.
-        even = found == count * (width - 1) and b'"' not in chunk
+        even = len(wanted) < width and b'"' not in chunk
+        even = even and _occurrences(separator, chunk) == count * (width - 1)
         return pl.read_csv(
             chunk,
             has_header=False,
@@ -246,6 +246,11 @@ class Scan:
         if self.log.decimal == "comma":
             series = series.str.replace(",", ".", literal=True)
         return series.cast(pl.Float64, strict=False)
+
+
+def _occurrences(character: str, chunk: bytes) -> int:
+    """Count several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(character)))
 
 
 def _matched(texts: pl.Series, known: Mapping[str, int]) -> Indices | None:

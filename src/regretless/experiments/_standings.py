@@ -122,6 +122,8 @@ class Standings(Plain):
     control: str | None
     reward_range: tuple[float, float]
 
+    __iter__ = None  # Or Python would iterate by looking up 0, 1 and so on.
+
     def __getitem__(self, arm: str | int) -> ArmStanding:
         names = [own.name for own in self.arms]
         if (place := names.index(arm) if arm in names else Names(names).find(str(arm))) is None:

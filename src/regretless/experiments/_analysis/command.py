@@ -124,7 +124,7 @@ def command(
     confidence
         The probability with which the intervals and the verdict hold; 0.95 by default.
     """
-    terms = given(columns) | given(reading) | {"reward_range": reward_range}
+    terms: dict[str, Any] = given(columns) | given(reading) | {"reward_range": reward_range}
     if confidence is not None:
         terms["confidence"] = checked_confidence(confidence, "--confidence")
     if policy.target is None and policy.target_column is None:

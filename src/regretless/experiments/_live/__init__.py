@@ -13,6 +13,7 @@ from regretless._core.errors import InputError, number
 from regretless._core.question import Question
 from regretless._core.result import Result
 from regretless._core.run import Run, Seed
+from regretless._core.view import Shown, View
 from regretless._io.answers import Answer
 from regretless._io.labels import quoted
 from regretless._io.source import PathName
@@ -46,7 +47,7 @@ _WORK, _REST = 0.4, 0.11
 """Seconds. SQLite keeps no queue: a waiting writer asks every 0.1 s, and needs so long a gap."""
 
 
-class Experiment:
+class Experiment(Shown):
     """An A/B/n test in a SQLite file or a PostgreSQL database. Use `create` or `open`.
 
     Any number of threads and processes may share it. A call that has returned is on disk, and
@@ -279,6 +280,9 @@ class Experiment:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _view(self) -> View:
+        return View(title=repr(self)) if self._ledger.database.closed else self.status()._view()
 
     def __repr__(self) -> str:
         return f"<Experiment {quoted(self.name)} in {self._ledger.database.label}>"

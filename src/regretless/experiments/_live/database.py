@@ -57,14 +57,14 @@ class Database:
         self._secrets = [str(s) for s in (url.password, url.query.get("password")) if s]
         self._connection: Connection | None = None
         self._cursor: Any = None
-        self._closed = False
+        self.closed = False
         self.lock = threading.RLock()
         with _REGISTRY:
             _OPEN.add(self)
 
     def connection(self) -> "Connection":
         """Return the connection, making one if the last was lost."""
-        if self._closed:
+        if self.closed:
             raise InputError(f"The experiment in {self.label} was closed. Open it again.")
         if self._connection is None:
             self._connection = self._engine.connect()
@@ -180,7 +180,7 @@ class Database:
     def close(self) -> None:
         """Disconnect for good."""
         with self.lock:
-            self._closed = True
+            self.closed = True
             self.disconnect()
 
     def __del__(self) -> None:
