@@ -60,7 +60,9 @@ def uniform(
     A seed is mixed with the task, and with its `line` in a batch. Otherwise the draws for all
     tasks would fall the same way.
     """
-    if isinstance(rng, Integral):
+    if type(rng) is int and rng >= 0:  # Each line of a batch comes this way.
+        seed = rng
+    elif isinstance(rng, Integral):
         seed = whole("The seed", rng)
     else:
         generator, drawn = fresh(rng)

@@ -127,9 +127,10 @@ def scored(
     harmful: Scorer | None = None,
 ) -> Scores:
     """Check what is given, and only then ask the scorers for what is missing."""
-    candidates = unframed(candidates)
-    if isinstance(candidates, str | Mapping) or not isinstance(candidates, Iterable):
-        raise InputError(f'"candidates" must be a list of answers, not {candidates!r:.60}.')
+    if type(candidates) is not list:  # A batch should not pay for these slow tests.
+        candidates = unframed(candidates)
+        if isinstance(candidates, str | Mapping) or not isinstance(candidates, Iterable):
+            raise InputError(f'"candidates" must be a list of answers, not {candidates!r:.60}.')
     if fallback is None:
         raise InputError('There is no "fallback". Give a safe answer, such as a refusal.')
     answers, scores = [*candidates, fallback], Scores(question, [], [], [], {}, set())
@@ -203,7 +204,7 @@ def _given_score(who: str, name: str, value: object, scorer: Scorer | None, text
 
 def scored_task(task: Any, helpful: Scorer | None = None, harmful: Scorer | None = None) -> Scores:
     """Score a record with `candidates`, `fallback` and perhaps `question`."""
-    if not isinstance(task, Mapping):
+    if type(task) is not dict and not isinstance(task, Mapping):
         raise InputError(f'A task must have "candidates" and "fallback", not be {task!r:.60}.')
     question = str(field(task, "question", "prompt") or "")
     return scored(field(task, "candidates"), field(task, "fallback"), question, helpful, harmful)
