@@ -98,11 +98,13 @@ nav:
       - clusters.md
       - migrating.md
   - Reference:
+      - reference.md
       - methods.md
       - benchmarks.md
       - architecture.md
   - API:
       - api/index.md
+      - api/commands.md
       - api/games.md
       - api/bandits.md
       - api/experiments.md

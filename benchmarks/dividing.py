@@ -48,7 +48,7 @@ def shares():
                 over = ""
             except multiprocessing.TimeoutError:
                 theirs, over = PEER_SECONDS, "over "
-        figures = over + duration(theirs), duration(ours), over + ratio(theirs, ours, 50)
+        figures = over + duration(theirs), duration(ours), over + ratio(theirs, ours)
         row(f"seed {seed}", algorithm, *figures)
 
 

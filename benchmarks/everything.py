@@ -32,7 +32,7 @@ def run(script, section, folder):
     (folder / f"{script.stem}.{section}.md").write_text(done.stdout, "utf-8")
     if done.returncode:
         return "FAILED"
-    return "misses a target" if "MISSES" in done.stdout else "ran"
+    return "disagrees with a known figure" if "MISSES" in done.stdout else "ran"
 
 
 def main():

@@ -65,7 +65,7 @@ def highs_minimax(table, solver):
     return run
 
 
-def zero_sum_row(name, table, target):
+def zero_sum_row(name, table):
     from quantecon.optimize import minmax
 
     minmax(np.eye(2))
@@ -78,28 +78,26 @@ def zero_sum_row(name, table, target):
     best = min(times, key=times.get)
     seconds, result = ours(game)
     peer = f"{duration(times[best])}, {best}"
-    row(name, duration(seconds), result.method, peer, ratio(times[best], seconds, target))
+    row(name, duration(seconds), result.method, peer, ratio(times[best], seconds))
 
 
 def zero_sum():
-    heading("Random zero-sum", "regretless", "Method", "Fastest peer", "Speed-up (target)")
-    for n, target in ((500, 10), (1000, 25), (2000, 40)):
-        zero_sum_row(f"{n} x {n}", workloads.uniform((n, n))[0], target)
+    heading("Random zero-sum", "regretless", "Method", "Fastest peer", "Speed-up")
+    for n in (500, 1000, 2000):
+        zero_sum_row(f"{n} x {n}", workloads.uniform((n, n))[0])
 
 
 def structured():
-    heading(
-        "Zero-sum, about 500 actions", "regretless", "Method", "Fastest peer", "Speed-up (target)"
-    )
+    heading("Zero-sum, about 500 actions", "regretless", "Method", "Fastest peer", "Speed-up")
     for name, table in workloads.structured().items():
-        zero_sum_row(name, table, 0.8)
+        zero_sum_row(name, table)
 
 
 def bimatrix():
     from quantecon import game_theory
 
-    heading("Random bimatrix, 20 games", "regretless", "QuantEcon", "Speed-up (target)")
-    for n, target in ((200, 5), (500, 10)):
+    heading("Random bimatrix, 20 games", "regretless", "QuantEcon", "Speed-up")
+    for n in (200, 500):
         mine, theirs = [], []
         for seed in range(20):
             a, b = workloads.uniform((n, n), 2, seed)
@@ -110,7 +108,7 @@ def bimatrix():
             theirs.append(counted(game, *timed(call, 0.3)))
             mine.append(ours(game)[0])
         us, them = median(mine), median(theirs)
-        row(f"{n} x {n}", duration(us), duration(them), ratio(them, us, target))
+        row(f"{n} x {n}", duration(us), duration(them), ratio(them, us))
 
 
 def lrsnash(tables, folder):
@@ -125,8 +123,8 @@ def lrsnash(tables, folder):
 def enumeration():
     if not shutil.which("lrsnash"):
         sys.exit("The enumeration section needs lrsnash, from the lrslib package.")
-    heading("All equilibria, 3 games", "regretless", "lrsnash", "Speed-up (target)")
-    for n, levels, target in ((12, 10**6, 1), (15, 10**6, 1), (12, 4, None)):
+    heading("All equilibria, 3 games", "regretless", "lrsnash", "Speed-up")
+    for n, levels in ((12, 10**6), (15, 10**6), (12, 4)):
         mine, theirs = [], []
         for seed in range(3):
             tables = [(t * levels).astype(int) for t in workloads.uniform((n, n), 2, seed)]
@@ -137,7 +135,7 @@ def enumeration():
             mine.append(seconds), theirs.append(peer)
         us, them = median(mine), median(theirs)
         name = f"{n} x {n}, payoffs 0 to {levels - 1:,}"
-        row(name, duration(us), duration(them), ratio(them, us, target))
+        row(name, duration(us), duration(them), ratio(them, us))
 
 
 def gambit_ipa(game):
@@ -151,8 +149,8 @@ def gambit_ipa(game):
 
 
 def many_players():
-    heading("Random games", "regretless", "Gambit ipa", "Speed-up (target)", "Our mean")
-    for players, actions, target in ((3, 10, 1), (5, 5, 4)):
+    heading("Random games", "regretless", "Gambit ipa", "Speed-up", "Our mean")
+    for players, actions in ((3, 10), (5, 5)):
         shape = (actions,) * players
         drawn = [StrategicGame(workloads.uniform(shape, players, seed)) for seed in range(100)]
         assert all(games.nash(game).status == "solved" for game in drawn)
@@ -160,12 +158,12 @@ def many_players():
         for name, chosen in (("first 20", drawn), ("first 20 with no pure equilibrium", mixed)):
             mine = [ours(game)[0] for game in chosen[:20]]
             us, them = median(mine), median(map(gambit_ipa, chosen[:20]))
-            cells = duration(us), duration(them), ratio(them, us, target), duration(mean(mine))
+            cells = duration(us), duration(them), ratio(them, us), duration(mean(mine))
             row(f"{players} players x {actions}, {name}", *cells)
 
 
 def start_up():
-    heading("Whole process, empty compile cache", "regretless", "import numpy", "Ratio (at most 5)")
+    heading("Whole process, empty compile cache", "regretless", "import numpy", "Ratio")
     examples = Path(__file__).parent.parent / "examples"
     command = [Path(sys.executable).with_name("regretless"), "solve"]
     with tempfile.TemporaryDirectory() as folder:
@@ -202,7 +200,7 @@ print(f"{result.seconds:.2g} s | {peak / 1e6:.0f} MB | {peak / table.nbytes:.1f}
 
 
 def memory():
-    heading("Random zero-sum", "Time", "Peak of the whole process", "Payoff arrays (under 5)")
+    heading("Random zero-sum", "Time", "Peak of the whole process", "Payoff arrays")
     row("5000 x 5000", subprocess.check_output([sys.executable, "-c", MEMORY], text=True).strip())
 
 

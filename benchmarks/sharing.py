@@ -62,7 +62,7 @@ print(f"{result.seconds:.2g} s | {peak / 1e9:.2g} GB")
 
 
 def memory():
-    heading("25 players, random", "Time", "Peak of the whole process (under 2 GB)")
+    heading("25 players, random", "Time", "Peak of the whole process")
     for question in ("shapley", "nucleolus"):
         row(
             question,

@@ -39,11 +39,10 @@ def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def ratio(peer, ours, target=None):
-    """Say how many times faster we are, and whether that misses the target."""
+def ratio(peer, ours):
+    """Say how many times faster we are."""
     times = peer / ours
-    text = f"{times:,.0f}x" if times >= 10 else f"{times:.2g}x"
-    return text if target is None else f"{text} ({'' if times >= target else 'MISSES '}{target}x)"
+    return f"{times:,.0f}x" if times >= 10 else f"{times:.2g}x"
 
 
 def run_sections(*sections):

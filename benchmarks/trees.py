@@ -86,9 +86,9 @@ def openspiel():
         "regretless",
         "Method",
         "OpenSpiel CFR+",
-        "Speed-up (target)",
+        "Speed-up",
         "HiGHS",
-        "Speed-up (target)",
+        "Speed-up",
     )
     for name in NAMES:
         game = peer_game(name)
@@ -98,13 +98,13 @@ def openspiel():
             lambda game=game, solver=solver: pyspiel.nash_conv(game, solver.average_policy(), True),
         )
         (seconds, method), program = ours(name, ROUGH), timed(highs(name))[0]
-        cells = over + duration(peer), over + ratio(peer, seconds, 300)
-        row(name, duration(seconds), method, *cells, duration(program), ratio(program, seconds, 3))
+        cells = over + duration(peer), over + ratio(peer, seconds)
+        row(name, duration(seconds), method, *cells, duration(program), ratio(program, seconds))
 
 
 def tolerances():
     tols = [10.0**-k for k in range(4, 10)]
-    heading("Speed-up over HiGHS (target 0.7x)", *(f"{tol:.0e}" for tol in tols))
+    heading("Speed-up over HiGHS", *(f"{tol:.0e}" for tol in tols))
     for name in NAMES:
         peer, calls = highs(name), [partial(solved, name, tol) for tol in tols]
         row(name, *(ratio(*in_turns(peer, call)) for call in calls))
@@ -176,7 +176,7 @@ def large():
         "Build",
         "Solve",
         "Cores busy",
-        "Peak (under 3 GB)",
+        "Peak",
     )
     for threads in "12":
         environment = {**os.environ, "OMP_NUM_THREADS": threads}

@@ -22,7 +22,7 @@ def on_files(files, config):
 def _commands():
     yield "# Command-line reference\n"
     asked = [" ".join(entry.command.split()[:3]) for entry in INDEX if entry.command]
-    for command in [*asked, *_cli.COMMANDS]:
+    for command in [*asked, "verify", *_cli.COMMANDS]:
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             _cli.run([*command.split(), "--help"])
         yield f"## regretless {command}\n\n```text\n{printed.getvalue()}```\n"

@@ -7,8 +7,7 @@ from cyclopts import App, Parameter
 from regretless import _cli
 from regretless._cli.exits import Exit
 from regretless._cli.methods import catalogue
-from regretless._cli.old_routes import VERIFIERS
-from regretless._cli.routes import words_of
+from regretless._cli.routes import Route, words_of
 from regretless._cli.runner import command_of
 from regretless._core.index import INDEX
 
@@ -20,10 +19,6 @@ def commands():
         if path:
             yield from _of_question(entry, " ".join(path), concepts)
     yield from _others(_cli, _cli.COMMANDS)
-    yield from _others(_cli, _cli.OLD_COMMANDS)  # OLD PATH, to the end of this function.
-    for command, module in VERIFIERS.items():
-        if module:
-            yield f"verify --for {command}", _function(module, "verify")
 
 
 def _of_question(entry, path, concepts):
@@ -32,9 +27,9 @@ def _of_question(entry, path, concepts):
         *(f" --concept {one}" for one in concepts),
         *[""] * (not concepts or "nash" in concepts),
     ]:
-        yield path + flag, command_of(entry)
+        yield path + flag, command_of(Route(entry))
         if entry.signs:
-            verify = command_of(entry, verifying=True)
+            verify = command_of(Route(entry, verifying=True))
             yield f"verify{flag or ' --for ' + path.split()[0]}", verify
             yield from [("verify", verify)] * ("nash" in concepts)
 
@@ -46,10 +41,6 @@ def _others(package, names):
             yield from ((f"{name} {inner.__name__}", inner) for inner in module.COMMANDS)
         else:
             yield name, getattr(module, name)
-
-
-def _function(module, name):
-    return getattr(import_module(f"regretless._cli.{module}"), name)
 
 
 def arguments(function):

@@ -8,8 +8,8 @@ from promises import ROOT, examples, results
 from regretless._cli import routes
 from regretless._core.index import INDEX
 
-COMMANDS = {n: c.split() for n, c in examples.QUESTIONS.items() if routes.asked(c.split())}
-AUDITED = [name for name, words in COMMANDS.items() if routes.asked(words).signs]
+COMMANDS = {name: command.split() for name, command in examples.QUESTIONS.items()}
+AUDITED = [name for name, words in COMMANDS.items() if routes.asked(words).entry.signs]
 SAVINGS = {
     "compact": lambda text: _rewritten(text, separators=(",", ":")).encode(),
     "sorted": lambda text: _rewritten(text, indent=2, sort_keys=True).encode(),
@@ -82,3 +82,16 @@ def test_verify_knows_our_table_and_fails_nonsense(run, tmp_path, name):
     assert run(*audit_of(path, COMMANDS[name]), "--for", COMMANDS[name][0])[0] == 1
     path.write_text('{"cut short": ')
     assert run(*audit_of(path, COMMANDS[name]), "--for", COMMANDS[name][0])[0] == 2
+
+
+def test_a_game_whose_actions_sound_like_another_question_is_still_a_game(run, tmp_path):
+    (game := tmp_path / "game.csv").write_text(",good,bid\nitem,1,-1\nsite,-1,1\n")
+    (answer := tmp_path / "answer.txt").write_text("NE,1/2,1/2,1/2,1/2\n")
+    assert run("verify", game, answer)[0] == 0
+
+
+def test_an_answer_to_an_unknown_question_is_not_called_wrong(run, tmp_path):
+    (answer := tmp_path / "answer.json").write_text("[1, 2, 3]")
+    code, _, err = run("verify", "homes.csv", answer)
+    assert code == 2
+    assert "--for" in err

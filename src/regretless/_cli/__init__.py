@@ -1,4 +1,4 @@
-"""The `regretless` command: one module per subcommand, and no mathematics."""
+"""The `regretless` command. It finds a question in the index and hands it to the runner."""
 
 import gc
 import io
@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
 from regretless import __version__
-from regretless._cli import old_routes, routes, stopwatch
+from regretless._cli import routes, stopwatch
 from regretless._cli.exits import Exit
 from regretless._core.clock import has_abandoned_work
 from regretless._core.errors import InputError
@@ -18,17 +18,11 @@ from regretless._core.index import GROUPS, INDEX
 if TYPE_CHECKING:
     from cyclopts import App
 
-# OLD PATH: a command leaves this list when it enters the index.
-OLD_COMMANDS: dict[str, str] = {}
 COMMANDS = {
     "experiment": ("experiments", "Run an A/B/n test that can be checked at any time."),
     "serve": (
         "experiments",
         "Serve an experiment: a JSON API to assign and record, and a dashboard.",
-    ),
-    "verify": (
-        "all areas",
-        "Audit an answer from anywhere: who could gain how much by which deviation.",
     ),
     "methods": (
         "all areas",
@@ -37,6 +31,7 @@ COMMANDS = {
 }
 """The commands that are no question's, with their area. Each is a function in the module of its
 name, which is imported only when it runs. A module that lists `COMMANDS` is a group."""
+_VERIFY = "Audit an answer from anywhere: who could gain how much by which deviation."
 
 _HELP = """Find the optimal strategy, with a certificate of how far from optimal it can be.
 
@@ -47,7 +42,7 @@ For example:
     regretless solve tree.efg                a game tree
     regretless verify game.csv answer.csv    audit an answer from anywhere
     regretless simulate --arms 0.1,0.15      compare bandit policies
-    regretless pick safe tasks.jsonl --cap 0.1    a model's best answer within a risk cap
+    regretless analyze log.csv               the verdict of an A/B test
 
 Exit codes: 0 answered, 1 verify found the answer wanting, 2 bad input,
 3 a limit was reached and the best answer so far was printed.
@@ -116,33 +111,22 @@ def _register(app: "App", words: list[str]) -> list[str]:
     """Load the command that is meant, and only name the others. Return the words that it gets."""
     from cyclopts import App, Group
 
-    verifying = words[:1] == ["verify"]
-    entry, rest, opened = routes.audited(words) if verifying else (routes.asked(words), words, {})
-    if verifying and entry in (None, INDEX[0]):  # OLD PATH: `routes` decides alone.
-        entry = None if old_routes.route(words)[0] else INDEX[0]
-    if entry is not None:
+    route = routes.audited(words) if words[:1] == ["verify"] else routes.asked(words)
+    if route is not None:
         from regretless._cli.runner import command_of
 
-        path = ["verify"] if verifying else routes.words_of(entry)[0]
-        for name in path[:-1]:
-            app = app.command(App(name=name))
-        app.command(command_of(entry, verifying, opened), name=path[-1])
-        return rest
-    if words[:1] == ["verify"] or (words and words[0] in OLD_COMMANDS):  # OLD PATH
-        if "-" in opened and "source" in vars(opened["-"]):
-            sys.stdin = io.TextIOWrapper(io.BytesIO(opened["-"].source.data))
-        module, words = old_routes.route(words)
-        _load(app, module or f"{__name__}.{words[0]}", words)
-        return words
+        *groups_above, name = ["verify"] if route.verifying else routes.words_of(route.entry)[0]
+        for group in groups_above:
+            app = app.command(App(name=group))
+        app.command(command_of(route), name=name)
+        return route.words
     if words and words[0] in COMMANDS:
-        _load(app, f"{__name__}.{words[0]}", words)
+        _load(app, words[0])
         return words
     listed = [(routes.words_of(e)[0], e.area, e.summary) for e in INDEX if e.summary]
+    listed += [(["verify"], "all areas", _VERIFY)]
     listed += [([name], area, summary) for name, (area, summary) in COMMANDS.items()]
-    listed += [
-        ([name], "other", summary) for name, summary in OLD_COMMANDS.items() if name != "pick"
-    ]
-    areas = dict.fromkeys([*(entry.area for entry in INDEX), *(area for _, area, _ in listed)])
+    areas = dict.fromkeys(area for _, area, _ in listed)
     groups = {area: Group(area.capitalize(), sort_key=at) for at, area in enumerate(areas)}
     for order, ((name, *inner), area, summary) in enumerate(listed):
         if name not in app:
@@ -153,11 +137,11 @@ def _register(app: "App", words: list[str]) -> list[str]:
     return words
 
 
-def _load(app: "App", module_name: str, words: Sequence[str]) -> None:
-    module, name = import_module(module_name), words[0]
+def _load(app: "App", name: str) -> None:
+    module = import_module(f"{__name__}.{name}")
     if not hasattr(module, "COMMANDS"):
         app.command(getattr(module, name))
         return
-    group = app.command(type(app)(name=name, help=COMMANDS.get(name, ("", ""))[1]))
+    group = app.command(type(app)(name=name, help=COMMANDS[name][1]))
     for order, command in enumerate(module.COMMANDS):
         group.command(command, sort_key=order)

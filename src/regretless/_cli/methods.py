@@ -2,21 +2,17 @@
 
 import json as json_format
 import sys
-from importlib import import_module
-from importlib.util import find_spec
+from typing import Any
 
-from regretless import _AREAS
 from regretless._cli.terminal import say, show_table
 from regretless._core.index import INDEX
-from regretless._core.question import Listing
+from regretless._core.question import Method
 from regretless._core.result import SCHEMA
 
 
-def catalogue() -> list[Listing]:
-    """Gather the rows of every area."""
-    rows = [row for entry in INDEX for row in entry.load().methods]
-    old = [f"regretless.{area}._methods" for area in _AREAS]  # OLD PATH
-    return rows + [row for name in old if find_spec(name) for row in import_module(name).METHODS]
+def catalogue() -> list[Method[Any]]:
+    """Gather the rows of every question."""
+    return [row for entry in INDEX for row in entry.load().methods]
 
 
 def methods(*, json: bool = False) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise, takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from regretless._core.errors import InputError
 from regretless._core.index import INDEX, Entry
@@ -16,45 +16,56 @@ if TYPE_CHECKING:
 _TITLE_BYTES = 1 << 20
 
 
+class Route(NamedTuple):
+    """A question, and what is wanted of it."""
+
+    entry: Entry
+    verifying: bool = False
+    words: Sequence[str] = ()
+    """The command line, less --for."""
+    answer: "Answer | None" = None
+    """The answer, if it was opened to find the question. A pipe could not be read again."""
+    guessed: bool = False
+    """Whether nothing pointed to this question, which is merely the first."""
+
+
 def words_of(entry: Entry) -> tuple[list[str], list[str]]:
     """Return the words of an entry's command, and the values of --concept that choose it."""
     path, _, concepts = entry.command.partition(" --concept ")
     return path.split(), concepts.split()
 
 
-def asked(words: Sequence[str]) -> Entry | None:
+def asked(words: Sequence[str]) -> Route | None:
     """Return the question that a command line asks."""
     fitting = [e for e in INDEX if e.command and list(words[: len(own := words_of(e)[0])]) == own]
-    return next(iter(_with_concept(fitting, take("--concept", words)[0])), None)
+    return Route(_with_concept(fitting, words)[0], False, words) if fitting else None
 
 
-def audited(words: Sequence[str]) -> "tuple[Entry | None, list[str], dict[str, Answer]]":
-    """Return the question that `verify` means, the words less --for, and any answer opened.
+def audited(words: Sequence[str]) -> Route:
+    """Return the question that `verify` means.
 
     What is named decides, then the answer's own `question`, then the flags, and then the titles in
     the answer and in the problem. Each is asked only while several questions remain.
     """
-    command, rest = take("--for", words)
+    from regretless._io.answers import Answer
+
+    command, rest = _take("--for", words)
     entries = [e for e in INDEX if e.signs and command in (None, e.command.split()[0])]
     if not entries:
         known = ", ".join(dict.fromkeys(e.command.split()[0] for e in INDEX if e.signs))
-        if command in ("plan", "bid"):  # OLD PATH
-            return None, list(words), {}
         raise InputError(f'--for must be one of {known}, not "{command}".')
-    if (concept := take("--concept", rest)[0]) is not None:
-        entries = _with_concept([e for e in entries if words_of(e)[1]], concept)
-    opened: dict[str, Answer] = {}
-    sure = concept is not None or command not in (None, "solve")  # OLD PATH
-    for signs in _evidence(rest[1:], opened):
-        if len(entries) < 2 and sure:
-            break
-        scores = [_score(entry, signs) for entry in entries]
-        sure = sure or max(scores) > 0
+    entries, sure = _with_concept(entries, rest), command is not None
+    files = _files(rest[1:])
+    problem, answer = (Answer(files[0]), Answer(files[-1])) if files[1:] else (None, None)
+    evidence = _evidence(rest, problem, answer)
+    while len(entries) > 1 and (signs := next(evidence, None)) is not None:
+        scores = [_score(entry, *signs) for entry in entries]
         entries = [e for e, score in zip(entries, scores, strict=True) if score == max(scores)]
-    return (entries[0] if entries and sure else None), rest, opened
+        sure = sure or max(scores) > 0
+    return Route(entries[0], True, rest, answer, len(entries) > 1 and not sure)
 
 
-def take(flag: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
+def _take(flag: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
     """Return the flag's last value, and the other words."""
     value, rest, stream = None, [], iter(words)
     for word in stream:
@@ -66,32 +77,31 @@ def take(flag: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
     return value, rest
 
 
-def _with_concept(entries: list[Entry], concept: str | None) -> list[Entry]:
+def _with_concept(entries: list[Entry], words: Sequence[str]) -> list[Entry]:
     """An unknown concept goes to the first, whose parser lists the known ones."""
-    named = [entry for entry in entries if concept in words_of(entry)[1]]
-    plain = [e for e in entries[:1] if not words_of(e)[1] or "nash" in words_of(e)[1]]  # OLD PATH
-    return named or plain
+    if (concept := _take("--concept", words)[0]) is None:
+        return entries
+    return [entry for entry in entries if concept in words_of(entry)[1]] or entries[:1]
 
 
-def _score(entry: Entry, found: set[str]) -> int:
-    signs = [*entry.signs.split(), *(f"question={name}" for name in entry.names.split())]
+def _score(entry: Entry, found: set[str], in_problem: bool) -> int:
+    signs = entry.problem_signs.split() if in_problem else entry.signs.split()
+    signs += [f"question={name}" for name in entry.names.split() if not in_problem]
     return sum(len(parts) for sign in signs if found >= set(parts := sign.split("+")))
 
 
-def _evidence(words: Sequence[str], opened: "dict[str, Answer]") -> Iterator[set[str]]:
-    from regretless._io.answers import Answer
-
-    files = _files(words)
-    titles: set[str] = set()
-    if len(files) > 1:
-        opened[files[-1]] = Answer(files[-1])
-        titles = _titles(opened[files[-1]])
-    yield {title for title in titles if title.startswith("question=")}
+def _evidence(
+    words: Sequence[str], problem: "Answer | None", answer: "Answer | None"
+) -> Iterator[tuple[set[str], bool]]:
+    """Yield what there is to go by, strongest first, and whether it is in the problem's file."""
+    titles = _titles(answer) if answer else set()
+    yield {title for title in titles if title.startswith("question=")}, False
     pairs = [word.partition("=")[::2] for word in words] + list(pairwise(words))
-    yield {flag for flag, _ in pairs} | {f"{flag}={spelled(value)}" for flag, value in pairs}
-    yield titles
-    if len(files) > 1 and Path(files[0]).is_file():  # A pipe could not be read again.
-        yield {title for title in _titles(Answer(files[0])) if not title.startswith("question=")}
+    flags = [(flag, spelled(value)) for flag, value in pairs if flag.startswith("--")]
+    yield {*dict(flags), *map("=".join, flags)}, False
+    yield titles, False
+    if problem and Path(problem.path or "").is_file():
+        yield _titles(problem), True
 
 
 def _files(words: Sequence[str]) -> list[str]:

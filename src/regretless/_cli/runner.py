@@ -13,10 +13,10 @@ import cyclopts
 
 from regretless._cli import stopwatch
 from regretless._cli.exits import Exit
+from regretless._cli.routes import Route
 from regretless._cli.terminal import progress_bar, show
-from regretless._core.certificate import Audit
+from regretless._core.certificate import MALFORMED, Audit
 from regretless._core.errors import InputError, non_negative
-from regretless._core.index import Entry
 from regretless._core.question import spelled
 from regretless._core.result import SCHEMA, Result
 from regretless._core.run import Interrupted
@@ -41,19 +41,15 @@ _LIMIT_HELP = "Seconds after which to print the best answer so far. Ctrl-C does 
 _ANSWER = Annotated[File, cyclopts.Parameter(help="The answer, or - for standard input.")]
 _MORE_HELP = "Further files. Each gets its own answer or error, and its own time limit."
 _MORE = Annotated[str, cyclopts.Parameter(help=_MORE_HELP)]
+_NAME_IT = "The files were taken for a game and its answer. If they are not, add --for COMMAND."
 _TOL_HELP = "How far off the answer may be, with no allowance for rounding."
 _TIME_LIMIT = Annotated[float | None, cyclopts.Parameter(group=SEARCH, help=_LIMIT_HELP)]
 _TOL = Annotated[float | None, cyclopts.Parameter(group=QUESTION, help=_TOL_HELP)]
 
 
-def command_of(
-    entry: Entry, verifying: bool = False, opened: Mapping[str, Answer] | None = None
-) -> Callable[..., int]:
-    """Return a question's command, or its `verify`, with the shared flags added.
-
-    `opened` has the answers that were read to find the question, since a pipe gives them once.
-    """
-    module = import_module(f"regretless.{entry.folder}.command")
+def command_of(route: Route) -> Callable[..., int]:
+    """Return a question's command, or its `verify`, with the shared flags added."""
+    module, verifying = import_module(f"regretless.{route.entry.folder}.command"), route.verifying
     own = signature(module.command).parameters
     shared: dict[str, Any] = {"time_limit": (_TIME_LIMIT, None), "output": (Output, Output())}
     shared |= {"tol": (_TOL, None)} if verifying else {}
@@ -83,15 +79,22 @@ def command_of(
             options = {name: given[name] for name in shared}
             most = dict(_flattened(given)).get("max_cells")
             return run_files(names, partial(module.command, **passed), max_cells=most, **options)
-        job: Job | Batch = module.command(*(names[:-1] if verifying else names), **passed)
+        try:
+            job: Job | Batch = module.command(*(names[:-1] if verifying else names), **passed)
+        except InputError as error:
+            raise InputError(f"{error}\n{_NAME_IT}") if route.guessed else error from None
         output: Output = given["output"]
         lines = isinstance(job, Batch) and not verifying
         output.prepare(*inputs, suffixes=(*[".jsonl"] * lines, ".json", ".csv"))
         source = name_of(names[0]) if names else ""
         if verifying:
-            answer = (opened or {}).get(names[-1]) or Answer(names[-1])
+            opened = route.answer is not None and route.answer.path == names[-1]
+            answer = route.answer if route.answer and opened else Answer(names[-1])
             terms = {} if "tol" in own and isinstance(job, Job) else {"tol": given["tol"]}
-            return _verify(job, source, answer, terms, given["time_limit"], output)
+            audit = _audit(job, source, answer, terms, given["time_limit"])
+            if route.guessed and audit.certificate == MALFORMED:
+                raise InputError(f"{audit.findings[0]}\n{_NAME_IT}")
+            return _deliver_audit(audit, job, source, output)
         try:
             if isinstance(job, Batch):
                 from regretless._cli.batch import run_batch
@@ -155,23 +158,19 @@ def _answer(job: Job, source: str, time_limit: float | None, output: Output) -> 
     return Exit.LIMIT if result.status == "limit" else Exit.ANSWERED
 
 
-def _verify(
-    job: Job | Batch,
-    source: str,
-    answer: Answer,
-    terms: dict[str, Any],
-    time_limit: float | None,
-    output: Output,
-) -> int:
+def _audit(
+    job: Job | Batch, source: str, answer: Answer, terms: dict[str, Any], time_limit: float | None
+) -> Audit:
     if isinstance(job, Batch):
         from regretless._cli.batch import audit_batch
 
-        audit = audit_batch(job, source, answer, terms["tol"], stopwatch.remaining(time_limit))
-        notes: tuple[str, ...] = ()
-    else:
-        assert job.check is not None  # Only a command with `VERIFY` gets here.
-        audit = job.check(answer, time_limit=stopwatch.remaining(time_limit), **terms)
-        notes = tuple(job.notes)
+        return audit_batch(job, source, answer, terms["tol"], stopwatch.remaining(time_limit))
+    assert job.check is not None  # Only a command with `VERIFY` gets here.
+    return job.check(answer, time_limit=stopwatch.remaining(time_limit), **terms)
+
+
+def _deliver_audit(audit: Audit, job: Job | Batch, source: str, output: Output) -> int:
+    notes = tuple(job.notes) if isinstance(job, Job) else ()
     data = {"schema": SCHEMA, "question": audit._question, **audit.to_dict(), "read_as": notes}
     deliver(audit, lambda: data, source, output, notes)
     return Exit.ANSWERED if audit else Exit.LIMIT if audit.undecided else Exit.FOUND_WANTING

@@ -172,6 +172,4 @@ class Audit(Shown):
         return self.certificate._added_to(view, self._meaning)
 
 
-def malformed(error: Exception) -> Audit:
-    """Fail an answer that could not be read as one, with the reason as its finding."""
-    return Audit(Certificate("a malformed answer", None, "none"), False, (Finding(str(error)),))
+MALFORMED = Certificate("a malformed answer", None, "none")

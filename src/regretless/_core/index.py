@@ -21,8 +21,10 @@ class Entry(NamedTuple):
     """The command's line in `--help`."""
     signs: str = ""
     """What tells `verify` that it is meant, if the answer names no question: its own flags, and
-    titles of columns or keys in its files, as `key` spells them. Those joined by + must all occur.
+    the answer's titles or keys, as `key` spells them. Those joined by + must all occur.
     """
+    problem_signs: str = ""
+    """The same for the problem's file, where a single word may be a game's action instead."""
 
     @property
     def area(self) -> str:
@@ -35,7 +37,7 @@ class Entry(NamedTuple):
 
 # fmt: off
 INDEX = (
-    # Games. The first entry is what `verify` assumes.
+    # Games. The first entry is what `solve` and `verify` assume.
     Entry("games._nash", "nash all_nash pure_nash", "solve --concept nash pure",
           "Find how each player of a game should play.",
           "strategies equilibria infoset player+action+probability"),
@@ -49,7 +51,7 @@ INDEX = (
     Entry("games._oracle", "oracle_nash"),
     Entry("games._sampled", "sampled_nash"),
     Entry("games._ranking", "rank", "rank", "Rate players, teams or models from their matches.",
-          "--sides --winner --loser --scores --wins winner+loser player+weight"),
+          "--sides --winner --loser --scores --wins player+weight", "winner+loser"),
     Entry("games._incentives", "optimal_offer"),
 
     # Bandits
@@ -67,14 +69,14 @@ INDEX = (
     Entry("experiments._analysis", "analyze", "analyze",
           "Compare the arms of a test run elsewhere, or try another policy on its log.",
           "question=evaluate_policy --control --plan --reward-range --arm --period --target "
-          "--target-column leader+decided lossbound quantity+value arm+reward arm+conversions "
-          "arm+converted variant"),
+          "--target-column leader+decided lossbound quantity+value",
+          "arm+reward arm+conversions arm+converted variant+reward variant+converted"),
     Entry("experiments._offpolicy", "evaluate_policy"),
 
     # Planning
     Entry("planning._optimal", "optimal_policy", "plan",
           "Find the best action in each state of a process, and bound what it can lose.",
-          "--discount --horizon --average --total --terminal state+action nextstate"),
+          "--discount --horizon --average --total --terminal state+action", "nextstate"),
     Entry("planning._simulated", "tree_search rollout estimate_value sampled_policy"),
     Entry("planning._search", "adaptive_search"),
     Entry("planning._advice", "advise"),
@@ -86,15 +88,16 @@ INDEX = (
           "Split a cost or a gain so that no group has reason to object.",
           "question=expected_core --noisy --reward-range --cost --missing --max-players --quota "
           "--estate --airport --rule=nucleolus --rule=prenucleolus --rule=least_core "
-          "--rule=shapley --rule=banzhaf --rule=core coalition coalitions members subset shares "
-          "player+share player+pays player+payment group+value group+gain group+cost group+worth "
-          "players+value players+gain players+cost players+worth"),
+          "--rule=shapley --rule=banzhaf --rule=core shares player+share player+pays "
+          "player+payment",
+          "coalition coalitions members+value subset+value group+value group+gain group+cost "
+          "group+worth players+value players+gain players+cost players+worth"),
     Entry("sharing._expected", "expected_core"),
     Entry("sharing._goods", "divide maximin_shares", "divide",
           "Divide goods or chores fairly, from the points that each person gives them.",
           "--chores --rankings --transpose --rule=maximin --rule=online --rule=nash_welfare "
           "bundles item items good goods chore chores object task+person task+name task+owner "
-          "task+who task+agent"),
+          "task+who task+agent", "person+item"),
     Entry("sharing._online", "online_divider"),
     Entry("sharing._locations", "locate", "locate",
           "Place a facility fairly, and say how far that is from the best place.",
@@ -104,20 +107,22 @@ INDEX = (
     # Answers
     Entry("answers._code", "best_program", "pick code",
           "Choose the program most likely to be right, from unreliable tests.",
-          "--run --method=b4 --method=codet --method=maxpass --method=mbr_exec passes programs"),
+          "--run --method=b4 --method=codet --method=maxpass --method=mbr_exec",
+          "passes programs"),
     Entry("answers._safety", "safest", "pick safe",
-          "Choose the most helpful answer within a cap on risk.", "--cap --calibrate fallback"),
+          "Choose the most helpful answer within a cap on risk.", "--cap --calibrate", "fallback"),
     Entry("answers._calibration", "calibrate", "pick calibrate",
           "Find the cap on scores that keeps the true rate of harm within a level."),
     Entry("answers._voting", "vote minimax_winner", "pick vote",
-          "Choose an answer by vote, and stop sampling once it is settled.", "answers preferences"),
+          "Choose an answer by vote, and stop sampling once it is settled.",
+          "--verbatim --max-samples --weights", "answers preferences"),
     Entry("answers._budget", "plan_budget", "pick budget",
           "Plan how to spend tokens, from recorded samples."),
 
     # Markets
     Entry("markets._bidding", "replay_bids", "bid",
           "Replay budgeted bidders on past second-price auctions, beside the best in hindsight.",
-          "--budget --episode --max-bid --second-price bid bids price+value"),
+          "--budget --episode --max-bid --second-price bid bids", "price+value"),
     Entry("markets._agents", "DeepMarket WideMarket"),
     Entry("markets._goods", "clear_goods"),
     Entry("markets._claims.bracket", "claim_bracket"),

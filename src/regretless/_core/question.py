@@ -25,8 +25,8 @@ def always(problem: object) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Listing:
-    """What `regretless methods` and the manual say about a method."""
+class Method(Generic[F_co]):
+    """One way to answer one question. Rows are listed in the order in which `auto` tries them."""
 
     name: str
     question: str
@@ -34,6 +34,10 @@ class Listing:
     accepts: str
     certifies: str
     follows: Literal["text", "after"] = "after"
+    run: F_co
+    """The function or class that does the work. The question reaches it only through this row."""
+    applies: Callable[[Any], bool] = always
+    auto: Callable[[Any], bool] = always
 
     @property
     def credit(self) -> str:
@@ -44,16 +48,6 @@ class Listing:
         """Return the descriptive part of the row."""
         keys = ("name", "question", "accepts", "certifies", "source", "follows")
         return {key: getattr(self, key) for key in keys}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Method(Listing, Generic[F_co]):
-    """One way to answer one question. Rows are listed in the order in which `auto` tries them."""
-
-    run: F_co
-    """The function or class that does the work. The question reaches it only through this row."""
-    applies: Callable[[Any], bool] = always
-    auto: Callable[[Any], bool] = always
 
 
 Proposer = Method[Callable[[P, "Generator"], Iterator[C]]]
@@ -67,7 +61,7 @@ class Question:
     Its names and its command are in the index, which can be read without loading the folder.
     """
 
-    methods: Sequence[Listing]
+    methods: Sequence[Method[Any]]
     view: "Callable[[Result[Any]], View] | None" = None
     """None if it has no `Result`, as with a learner."""
     check: "Callable[..., Audit] | None" = None

@@ -203,22 +203,6 @@ class Run:
         return result
 
 
-def drive(
-    question: str,
-    problem: P,
-    methods: Iterable[Proposer[P, C]],
-    judge: Callable[[C], Verdict[S]],
-    *,
-    start: Callable[[], C],
-    time_limit: float | None = None,
-    progress: Callable[[Progress], None] | None = None,
-    rng: Seed = 0,
-) -> Result[S]:
-    """OLD PATH: use `Run`."""
-    run = Run(question, time_limit=time_limit, progress=progress)
-    return run.conclude(run.search(problem, methods, judge, start=start, rng=rng))
-
-
 def seeded(rng: Seed) -> "Generator":
     """Turn a user's `rng` argument into a generator."""
     from numpy.random import default_rng

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from regretless._core import index
-from regretless._core.certificate import Audit, Certificate, Finding, malformed
+from regretless._core.certificate import MALFORMED, Audit, Certificate, Finding
 from regretless._core.clock import OutOfTime, within
 from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
@@ -189,7 +189,7 @@ def audit(
         with within(non_negative("time_limit", time_limit)):
             found = asked.check(problem, answer, **terms)
     except _Malformed as error:
-        found = malformed(error)
+        found = Audit(MALFORMED, False, (Finding(str(error)),))
     except OutOfTime:
         found = Audit(Certificate("an unfinished audit", None, "none"), False, (OUT_OF_TIME,))
     if OUT_OF_TIME in found.findings:

@@ -6,7 +6,6 @@ function, with a last file for the answer, `--tol`, and the module's `VERIFY` fo
 module sets `MANY_FILES`, its one file may be several, shared out by `--jobs` or `--scheduler`.
 """
 
-import json
 import os
 import sys
 from collections import Counter
@@ -23,7 +22,7 @@ from regretless._core.errors import InputError, non_negative, require_extra, who
 from regretless._core.result import Result, Row
 from regretless._io.display import visible
 from regretless._io.records import MAX_CHARACTERS, Record
-from regretless._io.writing import REPORTS, csv_text, require_writable, write_whole
+from regretless._io.writing import REPORTS, require_writable
 
 QUESTION = Group("Question", sort_key=1)
 SEARCH = Group("Search", sort_key=2)
@@ -184,30 +183,6 @@ class Output:
         require_target("--report", self.report, REPORTS, inputs)
         if self.report is not None:
             require_extra("report", "jinja2", "matplotlib")
-
-    def deliver(
-        self,
-        data: Callable[[], dict[str, Any]],
-        rows: Callable[[], Iterable[Row]],
-        show: Callable[[], None],
-        page: Callable[[], str],
-    ) -> None:
-        """OLD PATH: the runner does this."""
-        path = self.output
-        wants_csv = path is not None and path.suffix.lower() == ".csv"
-        text = ""
-        if self.json or (path is not None and not wants_csv):
-            text = json.dumps(data(), allow_nan=False) + "\n"
-        try:
-            if path is not None:
-                write_whole(path, csv_text(rows()) if wants_csv else text)
-        finally:  # A full disk should not cost the answer as well.
-            if self.json:
-                sys.stdout.write(text)
-            else:
-                show()
-        if self.report is not None:
-            write_whole(self.report, page())
 
 
 def require_target(

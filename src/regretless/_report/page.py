@@ -1,6 +1,6 @@
 """A `View` as a page: the verdict, then its sections. Each kind of figure has a template."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from regretless import __version__
-from regretless._core.view import HeatMap, Label, Remarks, Section, Sentence, Table, View
+from regretless._core.view import HeatMap, Label, Remarks, Section, Table, View
 from regretless._io.display import shortened, told_apart, visible
 from regretless._report import plots
 
@@ -47,19 +47,13 @@ def page(view: View) -> str:
     if view.notes:
         sections.append(Section("How the input was read", [Remarks(view.notes)], place="half"))
     sentences = [*view.summary, *([line] for line in (*said[:_MOST_SENTENCES], *view.alarms))]
-    return _rendered(view, tone, badge, sentences, sections)
+    template = _templates().get_template("page.html")
+    parts = {"tone": tone, "badge": badge, "sentences": sentences, "sections": sections}
+    return template.render(parts, view=view, version=__version__)
 
 
 def _section(table: Table) -> Section:
     return Section(table.title, [table], [table.intro] * bool(table.intro))
-
-
-def _rendered(
-    view: View, tone: str, badge: str, sentences: Sequence[Sentence], sections: Iterable[Section]
-) -> str:
-    template = _templates().get_template("page.html")
-    parts = {"tone": tone, "badge": badge, "sentences": sentences, "sections": sections}
-    return template.render(parts, view=view, version=__version__)
 
 
 def _folded(table: Table) -> _Folded:
@@ -90,9 +84,7 @@ def _templates() -> Environment:
         "shortened": shortened,
         "short_headings": _short_headings,
         "folded": _folded,
-        "template": lambda figure: getattr(
-            figure, "template", f"{type(figure).__name__.lower()}.html"
-        ),
+        "template": lambda figure: f"{type(figure).__name__.lower()}.html",
         "lines": plots.line_chart,
         "convergence": plots.convergence_curve,
         "png": plots.heat_picture,
