@@ -107,7 +107,7 @@ def run(arguments: Sequence[str]) -> int:
     return Exit.BAD_INPUT
 
 
-def _register(app: "App", words: list[str]) -> list[str]:
+def _register(app: "App", words: list[str]) -> Sequence[str]:
     """Load the command that is meant, and only name the others. Return the words that it gets."""
     from cyclopts import App, Group
 
