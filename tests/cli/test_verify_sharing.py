@@ -48,7 +48,7 @@ def test_the_kind_of_problem_can_be_named(cli, tmp_path, naming):
     files = tmp_path / "problem.csv", tmp_path / "answer.csv"
     files[0].write_text(GAME.replace("Group", "who"))
     files[1].write_text("name,amount\nAl,4\nBo,6\n")
-    assert cli("verify", *files)[0] == 1  # It is taken for a payoff table, whose answer it is not.
+    assert cli("verify", *files)[0] == 2
     assert cli("verify", *naming, *files)[0] == 0
     assert "--cost" in cli("verify", *naming, "--help")[1]
 

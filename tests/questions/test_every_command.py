@@ -26,7 +26,7 @@ def _rewritten(text, **style):
 
 @pytest.fixture
 def run(cli, monkeypatch, request):
-    if request.node.callspec.params.get("name") == "masks":
+    if request.node.name.endswith("[masks]"):
         pytest.importorskip("torch")
     monkeypatch.chdir(ROOT / "examples")
     return cli
