@@ -107,8 +107,8 @@ METHODS = (
         _cold(lemke.lemke_suits),
         _not_for_zero_sum_methods,
     ),
-    _general(many_players.logit, "Turocy 2010", many_players.logit_suits),
-    _general(many_players.newton, "Chen and Harker 1993", many_players.newton_suits),
+    _general(many_players.logit, "Turocy 2010", many_players.suits),
+    _general(many_players.newton, "Chen and Harker 1993", many_players.suits),
     _general(many_players.reduced_table, "Kuhn 1953", many_players.reduced_table_suits),
     _row(
         "dcfr",

@@ -108,7 +108,7 @@ _RESTARTS = 40
 _NEWTON_STEPS = 60
 
 
-def newton_suits(task: Task) -> bool:
+def suits(task: Task) -> bool:
     """Whether floats will do and the parts are small."""
     return not task.exact and affordable(task.tree)
 
@@ -134,11 +134,6 @@ _ATTEMPTS = 5
 _PATH_STEPS = 2000
 _FIRST_FINISH = 30.0
 _LAST_RATIONALITY = 1e12
-
-
-def logit_suits(task: Task) -> bool:
-    """Whether floats will do and the parts are small."""
-    return not task.exact and affordable(task.tree)
 
 
 def logit(task: Task, rng: np.random.Generator) -> Iterator[Proposal]:
