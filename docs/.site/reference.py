@@ -16,18 +16,40 @@ marks a [reconstruction](methods.md). The [API reference](api/index.md) has ever
 
 def text():
     lines, area = [_OPENING], None
-    for entry in INDEX:
-        if not (rows := entry.load().methods):
-            continue
+    listed = [(entry, rows) for entry in INDEX if (rows := entry.load().methods)]
+    titles = [", ".join(dict.fromkeys(row.question for row in rows)) for _, rows in listed]
+    for (entry, rows), title in zip(listed, titles, strict=True):
         if entry.area != area:
             lines.append(f"## {(area := entry.area).capitalize()}\n")
-        lines.append(f"### {', '.join(dict.fromkeys(row.question for row in rows))}\n")
+        subject = f" ({entry.folder.rpartition('._')[2]})" if titles.count(title) > 1 else ""
+        lines.append(f"### {title}{subject}\n")
         if entry.command:
             lines.append(f"`regretless {' '.join(entry.command.split()[:3])}`\n")
-        lines.append("| Method | Accepts | Certifies | Source |\n|---|---|---|---|")
-        cells = (f"| `{r.name}` | {r.accepts} | {r.certifies} | {r.credit} |" for r in rows)
-        lines += [*dict.fromkeys(cells), ""]
+        lines += [*_described(rows), ""]
     return "\n".join(lines)
+
+
+def _described(rows):
+    """Yield what all the methods share as sentences, and the rest as a table."""
+    columns = {
+        "Method": [f"`{row.name}`" for row in rows],
+        "Accepts": [row.accepts for row in rows],
+        "Certifies": [row.certifies for row in rows],
+        "Source": [row.credit for row in rows],
+    }
+    shared = [name for name, cells in columns.items() if len(set(cells)) == 1]
+    if shared:
+        yield " ".join(f"{name}: {columns.pop(name)[0].rstrip('.')}." for name in shared)
+    if list(columns) == ["Method"]:
+        yield f"Methods: {', '.join(dict.fromkeys(columns['Method']))}."
+    elif columns:
+        yield "\n" * bool(shared) + f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|"
+        above = [None] * len(columns)
+        for cells in dict.fromkeys(zip(*columns.values(), strict=True)):
+            pairs = zip(columns, cells, above, strict=True)
+            shown = ("ditto" if a == b and name != "Method" else a for name, a, b in pairs)
+            yield f"| {' | '.join(shown)} |"
+            above = cells
 
 
 if __name__ == "__main__":
