@@ -44,7 +44,7 @@ def test_every_saved_format_has_a_file():
 
 
 @pytest.mark.parametrize(
-    ("path", "command"), [pytest.param(*kept, id=kept[0].name) for kept in results.files()]
+    ("path", "command"), [pytest.param(*kept, id=kept[0].name) for kept in results.kept()]
 )
 def test_a_kept_result_still_passes(cli, monkeypatch, path, command):
     monkeypatch.chdir(ROOT / "examples")

@@ -7,7 +7,7 @@ from cyclopts import App, Parameter
 from regretless import _cli
 from regretless._cli.exits import Exit
 from regretless._cli.methods import catalogue
-from regretless._cli.routes import Route, words_of
+from regretless._cli.routes import Route
 from regretless._cli.runner import command_of
 from regretless._core.index import INDEX
 
@@ -15,7 +15,7 @@ from regretless._core.index import INDEX
 def commands():
     """Yield the words that choose each command, and its function."""
     for entry in INDEX:
-        path, concepts = words_of(entry)
+        path, concepts = entry.words, entry.concepts
         if path:
             yield from _of_question(entry, " ".join(path), concepts)
     yield from _others(_cli, _cli.COMMANDS)

@@ -7,11 +7,17 @@ _AUDITED = "solve", "rank", "share", "divide", "locate", "plan", "bid"
 
 
 def files():
-    """Yield each kept file, with the command that wrote it."""
+    """Yield each file that a release is to keep, with the command that writes it."""
     for name, command in examples.QUESTIONS.items():
         if command.startswith(_AUDITED):
             for suffix in (".json", ".csv"):
                 yield KEPT / (name.replace(" ", "_") + suffix), command
+
+
+def kept():
+    """Return each file that a release has kept, with the command that wrote it."""
+    commands = dict(files())
+    return [(path, commands[path]) for path in sorted(KEPT.iterdir())]
 
 
 def audit_of(path, command):

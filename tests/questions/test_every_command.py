@@ -1,10 +1,13 @@
 """What holds for every command in the index, on the files of `examples`."""
 
 import json
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from promises import ROOT, examples, results
 
+from regretless import games, planning
 from regretless._cli import routes
 from regretless._core.index import INDEX
 
@@ -40,7 +43,7 @@ def audit_of(path, words):
 
 @pytest.mark.parametrize("entry", [e for e in INDEX if e.command], ids=lambda entry: entry.command)
 def test_a_command_has_the_shared_flags(run, entry):
-    path, concepts = routes.words_of(entry)
+    path, concepts = entry.words, entry.concepts
     chosen = ["--concept", *concepts[:1]] if concepts else []
     code, out, _ = run(*path, *chosen, "--help")
     assert code == 0
@@ -95,3 +98,34 @@ def test_an_answer_to_an_unknown_question_is_not_called_wrong(run, tmp_path):
     code, _, err = run("verify", "homes.csv", answer)
     assert code == 2
     assert "--for" in err
+
+
+@pytest.mark.parametrize("load", [str, Path, pd.read_csv], ids=["name", "path", "frame"])
+@pytest.mark.parametrize(
+    ("function", "command", "terms"),
+    [
+        (games.nash, "solve penalty_kicks.csv", {}),
+        (games.all_nash, "solve chicken.csv --all", {}),
+        (games.pure_nash, "solve chicken.csv --concept pure", {}),
+        (games.correlated, "solve chicken.csv --concept correlated", {}),
+        (games.quantal, "solve chicken.csv --concept quantal --rationality 2", {"rationality": 2}),
+        (games.stackelberg, "solve inspect_bold.csv --concept stackelberg", {}),
+        (games.sink, "solve standards.csv --concept sink", {}),
+        (planning.optimal_policy, "plan machine.csv --discount 0.9", {"discount": 0.9}),
+    ],
+)
+def test_a_function_reads_the_file_that_its_command_does(run, function, command, terms, load):
+    problem = load(command.split()[1])
+    result = function(problem, **terms)
+    printed = json.loads(run(*command.split(), "--json")[1])
+    assert result.to_dict()["solution"] == printed["solution"]
+    area = planning if function is planning.optimal_policy else games
+    assert area.check(problem, result, **terms).passed
+
+
+def test_verify_asks_which_policy_an_estimate_is_for(run, tmp_path):
+    answer = tmp_path / "estimate.json"
+    assert run("analyze", "banners.csv", "--target", "uniform", "--output", answer)[0] == 0
+    code, _, errors = run("verify", "banners.csv", answer)
+    assert code == 2
+    assert "--target" in errors

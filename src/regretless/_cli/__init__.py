@@ -115,7 +115,7 @@ def _register(app: "App", words: list[str]) -> Sequence[str]:
     if route is not None:
         from regretless._cli.runner import command_of
 
-        *groups_above, name = ["verify"] if route.verifying else routes.words_of(route.entry)[0]
+        *groups_above, name = ["verify"] if route.verifying else route.entry.words
         for group in groups_above:
             app = app.command(App(name=group))
         app.command(command_of(route), name=name)
@@ -123,7 +123,7 @@ def _register(app: "App", words: list[str]) -> Sequence[str]:
     if words and words[0] in COMMANDS:
         _load(app, words[0])
         return words
-    listed = [(routes.words_of(e)[0], e.area, e.summary) for e in INDEX if e.summary]
+    listed = [(e.words, e.area, e.summary) for e in INDEX if e.summary]
     listed += [(["verify"], "all areas", _VERIFY)]
     listed += [([name], area, summary) for name, (area, summary) in COMMANDS.items()]
     areas = dict.fromkeys(area for _, area, _ in listed)

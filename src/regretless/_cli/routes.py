@@ -29,15 +29,9 @@ class Route(NamedTuple):
     """Whether nothing pointed to this question, which is merely the first."""
 
 
-def words_of(entry: Entry) -> tuple[list[str], list[str]]:
-    """Return the words of an entry's command, and the values of --concept that choose it."""
-    path, _, concepts = entry.command.partition(" --concept ")
-    return path.split(), concepts.split()
-
-
 def asked(words: Sequence[str]) -> Route | None:
     """Return the question that a command line asks."""
-    fitting = [e for e in INDEX if e.command and list(words[: len(own := words_of(e)[0])]) == own]
+    fitting = [e for e in INDEX if e.command and list(words[: len(e.words)]) == e.words]
     return Route(_with_concept(fitting, words)[0], False, words) if fitting else None
 
 
@@ -50,9 +44,9 @@ def audited(words: Sequence[str]) -> Route:
     from regretless._io.answers import Answer
 
     command, rest = _take("--for", words)
-    entries = [e for e in INDEX if e.signs and command in (None, e.command.split()[0])]
+    entries = [e for e in INDEX if e.signs and command in (None, e.words[0])]
     if not entries:
-        known = ", ".join(dict.fromkeys(e.command.split()[0] for e in INDEX if e.signs))
+        known = ", ".join(dict.fromkeys(e.words[0] for e in INDEX if e.signs))
         raise InputError(f'--for must be one of {known}, not "{command}".')
     entries, sure = _with_concept(entries, rest), command is not None
     files = _files(rest[1:])
@@ -81,7 +75,7 @@ def _with_concept(entries: list[Entry], words: Sequence[str]) -> list[Entry]:
     """An unknown concept goes to the first, whose parser lists the known ones."""
     if (concept := _take("--concept", words)[0]) is None:
         return entries
-    return [entry for entry in entries if concept in words_of(entry)[1]] or entries[:1]
+    return [entry for entry in entries if concept in entry.concepts] or entries[:1]
 
 
 def _score(entry: Entry, found: set[str], in_problem: bool) -> int:

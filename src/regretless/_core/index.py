@@ -30,6 +30,14 @@ class Entry(NamedTuple):
     def area(self) -> str:
         return self.folder.partition(".")[0]
 
+    @property
+    def words(self) -> list[str]:
+        return self.command.partition(" --concept ")[0].split()
+
+    @property
+    def concepts(self) -> list[str]:
+        return self.command.partition(" --concept ")[2].split()
+
     def load(self) -> "Question":
         question: Question = import_module(f"regretless.{self.folder}").QUESTION
         return question

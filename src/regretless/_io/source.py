@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, Protocol
 
 from regretless._core.errors import InputError
 from regretless._io.labels import quoted
@@ -79,6 +79,18 @@ def _unfenced(text: str) -> str:
         return text
     breaks = re.sub(r"[^\r\n]", "", fence[0])
     return breaks + text[fence.end() :].rstrip().removesuffix("```").removesuffix("~~~")
+
+
+class Frame(Protocol):
+    """A pandas or Polars DataFrame."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+def is_readable(given: object) -> bool:
+    """Whether this is a path or a DataFrame, which the readers take."""
+    return isinstance(given, str | os.PathLike) or hasattr(given, "columns")
 
 
 def name_of(path: PathName) -> str:

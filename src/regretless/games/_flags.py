@@ -8,14 +8,13 @@ from cyclopts import Parameter
 
 from regretless import games
 from regretless._core.errors import InputError
+from regretless._core.index import INDEX
 from regretless._io.flags import QUESTION, READING, DecimalMark, MaxCells, given
 from regretless._io.labels import key
 from regretless.games._game import Game
 
-Concept = Annotated[
-    Literal["nash", "pure", "correlated", "coarse-correlated", "stackelberg", "quantal", "sink"],
-    Parameter(group=QUESTION),
-]
+_CONCEPTS = tuple(concept for entry in INDEX for concept in entry.concepts)
+Concept = Annotated[str, Parameter(group=QUESTION, choices=_CONCEPTS)]
 IF_TARGETS = (
     "If this is a table of targets, use --concept stackelberg and add --resources with the number "
     "of patrols."

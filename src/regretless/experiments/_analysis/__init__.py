@@ -204,6 +204,8 @@ def _against_plan(result: Comparison, plan: str | Mapping[str, float]) -> Compar
 
 def check(log: Any, answer: Answer, *, tol: float | None, **terms: Any) -> Audit:
     """Bound the loss from shipping the arm that the answer names. `terms` are `analyze`'s."""
+    if answer.question == "evaluate_policy":
+        raise InputError(f"This estimates a policy's value. Name the policy with {flag('target')}.")
     claim = claimed_winner(answer)
     stated: dict[str, Any] = {"confidence": claim.confidence or 0.95, "minimize": claim.minimize}
     ours = analyze(log, **stated | terms, time_limit=seconds_left())

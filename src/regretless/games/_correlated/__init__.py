@@ -37,7 +37,7 @@ from regretless.games._correlated.model import (
 )
 from regretless.games._correlated.reading import claims, read_lottery
 from regretless.games._correlated.view import MEANING, gains_in_words, view
-from regretless.games._game import Game, as_table
+from regretless.games._game import Game, GameLike, as_table
 
 __all__ = ["CorrelatedEquilibrium", "CostLimit", "coarse_correlated", "correlated"]
 
@@ -49,7 +49,7 @@ _LEARNING_TOLERANCE = 1e-3
 
 
 def correlated(
-    game: Game,
+    game: GameLike,
     *,
     objective: Any = None,
     method: str = "auto",
@@ -88,7 +88,7 @@ def correlated(
 
 
 def coarse_correlated(
-    game: Game,
+    game: GameLike,
     *,
     objective: Any = None,
     costs: Sequence[CostLimit] | None = None,

@@ -26,7 +26,6 @@ from regretless.games._formats.efg import efg_text, read_efg
 from regretless.games._formats.long import find_columns, read_long, require_columns
 from regretless.games._formats.matrix import read_matrix
 from regretless.games._formats.nfg import nfg_text, read_nfg
-from regretless.games._game import Game
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.builtin import kuhn_poker, leduc_poker, liars_dice
 from regretless.games._trees.draft import MAX_NODES, node_limit
@@ -118,7 +117,7 @@ def _require_game_shape(place: str, shape: tuple[int, ...]) -> None:
 _SEMICOLON_PAIRS = re.compile(r"(?:[^,;\d][^,;]*,)?[-+\d.]+;[-+\d.]+(?:,\d[\d.]*;[-+\d.]+)+")
 
 
-def _read_table_file(source: Source, options: Options) -> Game:
+def _read_table_file(source: Source, options: Options) -> StrategicGame | ExtensiveGame:
     """Read a matrix or a long table, which with types and a prior is a Bayesian game."""
     table = read_table(source, sheet=options.sheet)
     if _may_be_split_at_commas(table):
@@ -133,7 +132,7 @@ def _read_table_file(source: Source, options: Options) -> Game:
     return _game_in(table, options)
 
 
-def _read_frame(frame: Any, options: Options, max_cells: int) -> Game:
+def _read_frame(frame: Any, options: Options, max_cells: int) -> StrategicGame | ExtensiveGame:
     """pandas keeps labels on its axes. Named columns make a matrix, and the names its players."""
     axes: Any = getattr(frame, "axes", ())
     if len(axes) == 2 and all(axis.nlevels == 1 for axis in axes):
@@ -160,7 +159,7 @@ def _all_numbers(frame: Any) -> bool:
     return all(kind.kind in "iuf" for kind in (frame.columns.dtype, *frame.dtypes))
 
 
-def _game_in(table: Table, options: Options) -> Game:
+def _game_in(table: Table, options: Options) -> StrategicGame | ExtensiveGame:
     if options.layout == "matrix" or options.labels is not None:
         return _read_strategic(table, options)
     if is_bayesian(table):
@@ -196,7 +195,7 @@ class _Format:
 
     suffixes: tuple[str, ...]
     begins: Callable[[Source], bool]
-    read: Callable[[Source, int], Game]
+    read: Callable[[Source, int], StrategicGame | ExtensiveGame]
     """Takes the file and the most nodes that a tree may have."""
 
 
@@ -237,7 +236,7 @@ def read(
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
     max_nodes: int | None = None,
-) -> Game:
+) -> StrategicGame | ExtensiveGame:
     """Read a game from a table (CSV, TSV, xlsx, xls, ods, Parquet), .nfg, .efg or .npy file.
 
     Decimals and fractions keep their exact values. The options are needed only where a table
@@ -299,7 +298,7 @@ def read(
     return _read_table_file(source, options)
 
 
-def write(game: Game, path: PathName) -> None:
+def write(game: StrategicGame | ExtensiveGame, path: PathName) -> None:
     """Write a table as a Gambit .nfg file or a tree as an .efg file, whole or not at all.
 
     Reading the file gives back the same labels and exactly the same payoffs. A float is
@@ -314,7 +313,7 @@ def write(game: Game, path: PathName) -> None:
     ...     print(path.read_text().splitlines()[-2:])
     ['1/3 -1/3', '0.1 -0.1']
     """
-    if not isinstance(game, Game):
+    if not isinstance(game, StrategicGame | ExtensiveGame):
         raise InputError(f"write needs a game and then a path, not a {type(game).__name__} first.")
     if isinstance(game, StrategicGame):
         kind, suffix, text = "tables", ".nfg", nfg_text(game)

@@ -11,7 +11,7 @@ from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Seed
 from regretless.games._checkers.regret import tolerance
 from regretless.games._equilibrium import Equilibrium
-from regretless.games._game import Game, require_game
+from regretless.games._game import GameLike, as_game
 from regretless.games._nash.audit import check, temperature_of
 from regretless.games._nash.checker.trees import tree_tolerance
 from regretless.games._nash.lists import ALL_METHODS, PURE_METHODS, all_nash, pure_nash
@@ -58,7 +58,7 @@ def nash(
     progress: Callable[[Progress], None] | None = ...,
 ) -> Result[ExtensiveEquilibrium]: ...
 def nash(
-    game: Game,
+    game: GameLike,
     *,
     exact: bool = False,
     temperature: float | None = None,
@@ -115,7 +115,7 @@ def nash(
     >>> result.certificate.bound
     0.0
     """
-    require_game(game)
+    game = as_game(game)
     tol, heat, method = non_negative("tol", tol), temperature_of(temperature), spelled(method)
     if exact and (tol or heat):
         raise InputError("An exact answer takes neither a tolerance nor a temperature.")

@@ -17,7 +17,7 @@ from regretless._numerics.exact import Numbers
 from regretless.games._checkers.regret import as_mix, certificate, judge, tolerance
 from regretless.games._equilibrium import Equilibrium
 from regretless.games._formats.answers import read_answer
-from regretless.games._game import Game, as_table, require_game
+from regretless.games._game import Game, as_game, as_table
 from regretless.games._nash.checker import deviations, trees
 from regretless.games._nash.lists import all_nash, pure_nash
 from regretless.games._nash.methods.tables import hardened
@@ -63,7 +63,7 @@ def check(
     decimal: str | None = None,
 ) -> Audit:
     """Audit each profile, and a list as a whole if it is to be `complete` or says that it is."""
-    require_game(game)
+    game = as_game(game)
     require_choice("decimal", decimal, MARKS)
     pure, heat = question == "pure_nash", temperature_of(temperature)
     if heat and question != "nash":

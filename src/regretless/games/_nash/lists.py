@@ -12,7 +12,7 @@ from regretless._core.run import Progress, Run, Verdict
 from regretless._numerics.arrays import Indices, frozen
 from regretless.games._checkers.regret import MEASURE
 from regretless.games._equilibrium import Equilibria, PureEquilibria
-from regretless.games._game import Game, as_table, require_game
+from regretless.games._game import GameLike, as_game, as_table
 from regretless.games._nash.checker.lists import Batch, Ledger, are_equilibria
 from regretless.games._nash.methods.tables import stable_cells
 from regretless.games._nash.methods.vertex_enumeration import vertex_enumeration
@@ -32,7 +32,7 @@ ALL_METHODS: tuple[Proposer[StrategicGame, Batch], ...] = (
 
 
 def all_nash(
-    game: Game,
+    game: GameLike,
     *,
     method: str = "auto",
     time_limit: float | None = None,
@@ -79,7 +79,7 @@ def all_nash(
     >>> [str(probability) for probability in found[2].exact.strategies[0]]
     ['3/5', '2/5']
     """
-    require_game(game)
+    game = as_game(game)
     if len(game.players) != 2:
         raise InputError(
             f"Listing all equilibria needs two players, and this game has {len(game.players)}. "
@@ -122,7 +122,7 @@ PURE_METHODS = (
 
 
 def pure_nash(
-    game: Game,
+    game: GameLike,
     *,
     method: str = "auto",
     time_limit: float | None = None,

@@ -17,7 +17,7 @@ from regretless._io.answers import Answer, rounding_radius
 from regretless._io.labels import quoted
 from regretless._numerics.arrays import Floats
 from regretless.games._checkers.regret import as_mix
-from regretless.games._game import Game, as_table
+from regretless.games._game import Game, GameLike, as_table
 from regretless.games._nash.methods.newton import MOST_ACTIONS
 from regretless.games._quantal import checker
 from regretless.games._quantal.methods import METHODS, Proposal, Task
@@ -35,7 +35,7 @@ _SUM_TOLERANCE = 1e-6
 
 
 def quantal(
-    game: Game,
+    game: GameLike,
     *,
     rationality: float | None = None,
     observed: Any = None,

@@ -1,6 +1,5 @@
 """Tell a match log from a win table, and read the table: of rates, counts or margins."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,7 @@ from regretless._io.labels import Names, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS
 from regretless._io.reading import table_of
+from regretless._io.source import is_readable
 from regretless._io.spelling import is_placeholder, looks_numeric
 from regretless._io.table import TEXT, Table
 from regretless._io.totals import without_margins
@@ -41,7 +41,7 @@ def league_of(
         return given
     if isinstance(given, StrategicGame):
         return _from_game(given)
-    if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
+    if is_readable(given):
         table = _with_index(table_of(given, sheet, max_cells), getattr(given, "index", None))
     else:
         given = list(given) if isinstance(given, Iterator) else given

@@ -15,7 +15,7 @@ from regretless._core.run import Progress, Run, Verdict
 from regretless._io.answers import Answer, rounding_radius
 from regretless._io.labels import counted
 from regretless._numerics.arrays import Floats, frozen
-from regretless.games._game import Game, as_table
+from regretless.games._game import Game, GameLike, as_table
 from regretless.games._sinks.checker import (
     MAX_MOVES,
     MEASURE,
@@ -41,7 +41,7 @@ _MOST_FINDINGS = 20
 
 
 def sink(
-    game: Game,
+    game: GameLike,
     *,
     prior: Any = None,
     max_moves: int = MAX_MOVES,

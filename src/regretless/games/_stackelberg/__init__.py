@@ -17,7 +17,7 @@ from regretless._io.answers import Answer, rounding_radius
 from regretless._io.display import amount
 from regretless._io.labels import quoted
 from regretless._numerics.arrays import ROUNDOFF, Floats, frozen
-from regretless.games._game import Game
+from regretless.games._game import GameLike
 from regretless.games._payoffs import Payoffs
 from regretless.games._stackelberg.checker import (
     MEASURE,
@@ -43,7 +43,7 @@ _TIE = 1e-9
 """Other tools' answers are this rough, so here a wider gap counts as a tie."""
 _CUT_SHORT = Finding("The search for the best commitment was cut short, so the bound is loose.")
 
-Games = Game | Sequence[Game] | Mapping[str, Game]
+Games = GameLike | Sequence[GameLike] | Mapping[str, GameLike]
 
 
 @overload

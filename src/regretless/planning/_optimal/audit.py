@@ -29,7 +29,7 @@ from regretless.planning._optimal.methods import totals
 from regretless.planning._optimal.methods.iteration import backward_induction
 from regretless.planning._optimal.methods.sweeps import NEARLY_ONE, Rows, Step, relative_values
 from regretless.planning._optimal.model import Policy
-from regretless.planning._optimal.solving import MAX_DECISIONS, optimal_policy, require_model
+from regretless.planning._optimal.solving import MAX_DECISIONS, as_model, optimal_policy
 
 _NAMED = 5
 
@@ -42,9 +42,10 @@ def check(
     start: Any = None,
     max_decisions: int = MAX_DECISIONS,
     decimal: str | None = None,
+    **reading: Any,
 ) -> Audit:
     """Bound what a policy loses against the best one, and judge any values reported beside it."""
-    require_model(mdp, max_decisions)
+    mdp = as_model(mdp, max_decisions, decimal, **reading)
     origins = _origins(mdp, start)
     with answer.reading():
         rules, reported = read_policy(mdp, answer, decimal)

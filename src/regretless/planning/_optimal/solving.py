@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from regretless._core.question import choose
 from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Verdict
 from regretless._io.labels import quoted
+from regretless._io.source import Frame, PathName, is_readable
 from regretless._numerics.arrays import Floats, frozen
 from regretless.planning._model.mdp import ABSOLUTE, MDP, aim, allowance
+from regretless.planning._model.reading import read
 from regretless.planning._model.stochastic_policies import best_pairs
 from regretless.planning._optimal.checker import (
     Choices,
@@ -32,13 +35,14 @@ MAX_DECISIONS = 200_000_000
 
 
 def optimal_policy(
-    mdp: MDP,
+    mdp: MDP | PathName | Frame,
     *,
     max_decisions: int = MAX_DECISIONS,
     method: str = "auto",
     tol: float | None = None,
     time_limit: float | None = None,
     progress: Callable[[Progress], None] | None = None,
+    **reading: Any,
 ) -> Result[Policy]:
     """Find a policy that loses at most `tol` from any state, and bracket the optimal values.
 
@@ -59,6 +63,8 @@ def optimal_policy(
         larger bound and a status saying so.
     time_limit
         Seconds.
+    reading
+        With a file or a DataFrame in place of a model: the options of `read`, such as `discount`.
 
     Examples
     --------
@@ -66,7 +72,7 @@ def optimal_policy(
     >>> optimal_policy(mdp).solution.actions.tolist()
     [1]
     """
-    require_model(mdp, max_decisions)
+    mdp = as_model(mdp, max_decisions, **reading)
     tol = None if tol is None else number("tol", tol, 0)
     task = Task(mdp, aim(mdp, tol), hurried=method == "auto")
     run = Run("optimal_policy", time_limit=time_limit, progress=progress, notes=mdp.notes)
@@ -83,10 +89,14 @@ def _allowed(mdp: MDP, tol: float | None, lower: Floats, upper: Floats) -> float
     return allowance(mdp, tol, np.minimum(np.abs(lower), np.abs(upper)))
 
 
-def require_model(mdp: MDP, max_decisions: int) -> None:
-    """Refuse what is not a model, or has a policy too large to hold."""
-    if not isinstance(mdp, MDP):
-        raise InputError(f"Expected an MDP, not a {type(mdp).__name__}. See planning.read.")
+def as_model(mdp: object, max_decisions: int, decimal: str | None = None, **reading: Any) -> MDP:
+    """Read a file or a DataFrame. Refuse a model whose policy is too large to hold."""
+    if is_readable(mdp):
+        mdp = read(mdp, decimal=decimal, **reading)
+    elif not isinstance(mdp, MDP):
+        raise InputError(f"Expected an MDP, a file or a DataFrame, not a {type(mdp).__name__}.")
+    elif reading:
+        raise InputError(f"{', '.join(reading)} does not apply to an MDP, only to reading a file.")
     decisions = (mdp.horizon or 0) * mdp.n_states
     if decisions > whole("max_decisions", max_decisions, 1):
         raise InputError(
@@ -94,6 +104,7 @@ def require_model(mdp: MDP, max_decisions: int) -> None:
             f"{max_decisions:,}. Use a discount or the average, or raise --max-decisions "
             "(in Python, max_decisions=)."
         )
+    return mdp
 
 
 def _myopic(mdp: MDP) -> Proposal:

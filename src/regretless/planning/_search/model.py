@@ -1,6 +1,5 @@
 """A table of tests against hypotheses, and the decision tree that answers it."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ from regretless._core.result import Row
 from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted, listed, position_of, quoted
 from regretless._io.options import MAX_CELLS, require_cells
+from regretless._io.source import is_readable
 from regretless._numerics.arrays import Floats, Indices, frozen
 
 Codes = NDArray[np.uint16]
@@ -32,11 +32,6 @@ class Coded(NamedTuple):
     outcomes: tuple[tuple[str, ...], ...]
     closing: Indices | None = None
     notes: tuple[str, ...] = ()
-
-
-def is_table(given: Any) -> bool:
-    """Whether this is a file's name or a DataFrame."""
-    return isinstance(given, str | os.PathLike) or hasattr(given, "columns")
 
 
 def amounts(given: Any, names: tuple[str, ...], noun: str) -> Floats:
@@ -76,7 +71,7 @@ def from_array(
     table: Any, hypotheses: Sequence[str] | None, tests: Sequence[str] | None, max_cells: int
 ) -> Coded:
     """Number the outcomes of each column."""
-    if is_table(table):
+    if is_readable(table):
         raise InputError("For a file or a DataFrame of tests, call planning.read_search.")
     cells = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
     if cells.ndim != 2 or not cells.size:

@@ -15,14 +15,13 @@ from regretless._io.labels import key, listed, position_of, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS, require_cells
 from regretless._io.reading import open_table, titles
-from regretless._io.source import PathName, open_source
+from regretless._io.source import PathName, is_readable, open_source
 from regretless._io.table import TRUTH, Table, categories
 from regretless._numerics.arrays import Floats, frozen, row_blocks
 from regretless.planning._search.model import (
     Coded,
     Codes,
     SearchProblem,
-    is_table,
     labelled,
     outcome_names,
 )
@@ -77,7 +76,7 @@ def as_search(given: Any) -> SearchProblem:
     """Accept a problem, a file's name, a DataFrame or an array."""
     if isinstance(given, SearchProblem):
         return given
-    return read_search(given) if is_table(given) else SearchProblem(given)
+    return read_search(given) if is_readable(given) else SearchProblem(given)
 
 
 def _with_index(table: Any) -> Any:

@@ -1,7 +1,6 @@
 """What is declared about a noisy game, and its samples: from a function, or collected before."""
 
 import math
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +11,7 @@ from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError, number
 from regretless._io.labels import listed, quoted
 from regretless._io.options import flag
+from regretless._io.source import is_readable
 from regretless._numerics.arrays import Indices
 from regretless.sharing._coalitions.masks import members
 from regretless.sharing._coalitions.rows import (
@@ -182,7 +182,7 @@ def rows_of(given: Any, names: tuple[str, ...] | None, most: int, **reading: Any
     """Read a path, a DataFrame, or a mapping from coalitions to their samples."""
     if isinstance(given, Rows):
         return given
-    if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
+    if is_readable(given):
         return read_rows(given, names, max_players=most, **reading)
     if not isinstance(given, Mapping):
         raise InputError(f"Samples must be a function, a table or a mapping, not {given!r:.60}.")

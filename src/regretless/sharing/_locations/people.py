@@ -15,7 +15,7 @@ from regretless._io.labels import is_id, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS, flag
 from regretless._io.reading import column, read_table, table_of, titles
-from regretless._io.source import open_source
+from regretless._io.source import is_readable, open_source
 from regretless._io.spelling import MARKS, approximate
 from regretless._io.table import Table
 from regretless._io.totals import without_totals
@@ -129,7 +129,7 @@ def read_people(
     """Validate positions in any form."""
     if isinstance(given, People):
         return given
-    if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
+    if is_readable(given):
         wanted = [columns] if isinstance(columns, str) else columns
         return _from_table(_table(given, sheet, max_cells), wanted, decimal)
     if columns is not None:

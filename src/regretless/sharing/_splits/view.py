@@ -140,9 +140,10 @@ def _stability(split: Split) -> str:
         )
         how = "gains most by" if split.stable is False else "is closest to"
         verdict += f" The group that {how} walking away is {who}, {amounts}."
+    verdict = verdict.strip()
     if split.n_samples is not None and verdict:
-        verdict = f"Going by the samples: {verdict.strip()}"
-    return verdict.strip()
+        return f"Going by the samples, {verdict[0].lower()}{verdict[1:]}"
+    return verdict
 
 
 def _proof(split: Split) -> str:
