@@ -56,7 +56,7 @@ def read_delimited(source: Source, delimiter: str | None = None) -> Table:
     table = None if declared else _plain_table(source, delimiter)
     table = table or assemble(source, _rows(chain(sample, lines), delimiter, source.name))
     table = replace(table, delimiter=delimiter)
-    if source.encoding == "cp1252":
+    if source.encoding == "cp1252" and not source.data.isascii():
         return table.noting(WINDOWS_NOTE)
     return table
 

@@ -104,7 +104,9 @@ def _decide(parts: Sequence[Table], counts: Collection[int] = ()) -> _Mark:
             doubts.setdefault((part, "," in plain(text)), (row, column, text))
     counted = [parts[place] for place in counts]
     meanings = {
-        (part, comma): "thousands" if part in counted else _meaning(part, comma, cell[2])
+        (part, comma): _in_counts(part, comma)
+        if part in counted
+        else _meaning(part, comma, cell[2])
         for (part, comma), cell in doubts.items()
     }
     grouping = {comma for (_, comma), meaning in meanings.items() if meaning == "thousands"}
@@ -122,6 +124,13 @@ def _decide(parts: Sequence[Table], counts: Collection[int] = ()) -> _Mark:
                 f"{flag('decimal', *MARKS)}.",
             )
     return _Mark("point", assumed=any(part.delimiter != "," for part, _ in doubts))
+
+
+def _in_counts(part: Table, comma: bool) -> str | None:
+    """Counts have no fractions, but a program may pad them all with its decimal mark and 000."""
+    padding = ",000" if comma else ".000"
+    padded = all(text.endswith(padding) for _, texts in part.blocks() for text in texts)
+    return None if padded and comma == (part.delimiter == ";") else "thousands"
 
 
 def _meaning(part: Table, comma: bool, example: str) -> str | None:

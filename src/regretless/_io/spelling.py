@@ -26,9 +26,9 @@ _AFFIXES = re.compile(
     rf" ?(?:(?P<percent>%)|(?P<after>{_CURRENCY}))? ?(?P<trailing>-?)",
     re.ASCII,
 )
-_UNSIGNED = {
+_UNSIGNED = {  # Nobody groups thousands before an exponent.
     mark: re.compile(
-        rf"(?={point}?\d)(?P<whole>\d*|[1-9]\d{{0,2}}(?P<group>[{other} '])\d{{3}}"
+        rf"(?={point}?\d)(?P<whole>\d*|(?!.*[eE])[1-9]\d{{0,2}}(?P<group>[{other} '])\d{{3}}"
         rf"(?:(?P=group)\d{{3}})*{lakhs})(?:{point}(?P<part>{part}))?(?:[eE](?P<power>[+-]?\d+))?",
         re.ASCII,
     )
