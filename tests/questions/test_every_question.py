@@ -145,3 +145,10 @@ def test_frames_have_the_rows_of_the_csv(case):
     result = case.ask()
     header, *rows = result.solution._rows()
     assert result.to_frame().shape == result.to_frame("polars").shape == (len(rows), len(header))
+
+
+@each()
+def test_a_label_that_is_absent_is_not_in_the_solution(case):
+    solution = case.ask().solution
+    if hasattr(solution, "__getitem__"):
+        assert "no such label" not in solution

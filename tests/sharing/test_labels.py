@@ -33,3 +33,8 @@ def test_problems_have_an_html_form():
     ):
         assert "<td>Ann</td>" in problem._repr_html_()
     assert "a function" in sharing.CoalitionGame(len, 3)._repr_html_()
+
+
+def test_in_finds_the_labels_that_can_be_looked_up():
+    split = sharing.nucleolus("examples/majority.csv").solution
+    assert [name in split for name in ("Ann", "Cleo", "Zed", 0)] == [True, True, False, False]

@@ -1,6 +1,26 @@
 """Users' labels, which may be empty or repeated, as names that tell things apart."""
 
 from collections.abc import Sequence
+from typing import Any
+
+from regretless._core.errors import InputError
+
+
+class ByLabel:
+    """A solution that `[]` looks up by label. This adds `in`."""
+
+    __slots__ = ()
+    __iter__ = None  # Or Python would iterate by looking up 0, 1 and so on.
+
+    def __getitem__(self, label: Any, /) -> Any:
+        raise NotImplementedError
+
+    def __contains__(self, label: object) -> bool:
+        try:
+            self[label]
+        except (LookupError, InputError):
+            return False
+        return True
 
 
 def distinct(labels: Sequence[str], prefix: str = "") -> tuple[str, ...]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from regretless._core.clock import within
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.question import Method
 from regretless._core.result import Row
 from regretless._core.run import Run
@@ -78,7 +79,7 @@ def _numbers(values: Floats) -> list[float | None]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Curves:
+class Curves(ByLabel):
     """All curves of a simulation. Each averages `runs` runs."""
 
     curves: tuple[Curve, ...]

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from regretless._core.certificate import Certificate, format_bound
 from regretless._core.errors import InputError, number
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row, Status
 from regretless._io.labels import Names, listed, quoted
 
@@ -98,7 +99,7 @@ class Alarm:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Standings(Plain):
+class Standings(ByLabel, Plain):
     """The arms' effects, and the verdict if there is one. `standings["B"]` is one arm's.
 
     Attributes
@@ -121,8 +122,6 @@ class Standings(Plain):
     reference: str
     control: str | None
     reward_range: tuple[float, float]
-
-    __iter__ = None  # Or Python would iterate by looking up 0, 1 and so on.
 
     def __getitem__(self, arm: str | int) -> ArmStanding:
         names = [own.name for own in self.arms]

@@ -9,7 +9,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from regretless._core.labels import distinct
+from regretless._core.labels import ByLabel, distinct
 from regretless._core.result import Row
 from regretless._io.labels import position_of
 from regretless._numerics.arrays import Floats, Indices, frozen
@@ -52,7 +52,7 @@ class Regularization:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Equilibrium:
+class Equilibrium(ByLabel):
     """A mixed strategy for every player. The certificate says how near equilibrium it is.
 
     `solution["Ann"]["left"]` is a probability, looked up by label.

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io import records
 from regretless._io.labels import listed, position_of, quoted
@@ -210,7 +211,7 @@ class ProxyCurve:
 
 
 @dataclass(frozen=True, repr=False)
-class BudgetPlan:
+class BudgetPlan(ByLabel):
     """What each scheme buys, and how to spend a budget.
 
     Attributes

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import counted, key, position_of, quoted
 from regretless._io.source import open_source
@@ -189,7 +190,7 @@ def _outcomes(table: Table) -> Rows:
 
 
 @dataclass(frozen=True, repr=False)
-class ProgramChoice:
+class ProgramChoice(ByLabel):
     """The program to use, and what each method would have chosen. Programs count from 0.
 
     Attributes

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from regretless._core.errors import InputError, number
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import position_of
 from regretless._io.options import require_choice
@@ -211,7 +212,7 @@ def scored_task(task: Any, helpful: Scorer | None = None, harmful: Scorer | None
 
 
 @dataclass(frozen=True, repr=False)
-class SafeChoice:
+class SafeChoice(ByLabel):
     """The answer to give, and the mixture that it was drawn from.
 
     Attributes

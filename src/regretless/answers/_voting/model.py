@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import is_id, key, listed, position_of, quoted
 from regretless._io.records import field
@@ -187,7 +188,7 @@ class Poll:
 
 
 @dataclass(frozen=True, repr=False)
-class Vote:
+class Vote(ByLabel):
     """The winner of a vote.
 
     Attributes
@@ -240,7 +241,7 @@ def plain(answer: Any) -> Any:
 
 
 @dataclass(frozen=True, repr=False)
-class MinimaxWinner:
+class MinimaxWinner(ByLabel):
     """An answer drawn from the maximal lottery.
 
     Attributes

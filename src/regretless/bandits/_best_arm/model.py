@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import counted, listed
 from regretless._numerics.arrays import Floats, Indices
@@ -12,7 +13,7 @@ from regretless.bandits._arms import arm_name, shown
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recommendation:
+class Recommendation(ByLabel):
     """The chosen arm, and what the pulls showed.
 
     Attributes

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from regretless._core.labels import ByLabel
 from regretless._core.result import Result, Row, Status
 from regretless._core.run import Run
 from regretless._numerics.arrays import Floats, Indices, frozen
@@ -17,7 +18,7 @@ _MOST_SHOWN = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ArmComparison:
+class ArmComparison(ByLabel):
     """The arm with the highest least-squares effect, and how the others compare.
 
     Attributes

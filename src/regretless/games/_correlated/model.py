@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number
-from regretless._core.labels import distinct
+from regretless._core.labels import ByLabel, distinct
 from regretless._core.result import Row
 from regretless._io.labels import listed, position_of, quoted
 from regretless._numerics.arrays import ROUNDOFF, UNDERFLOW, Floats, Objects
@@ -41,7 +41,7 @@ class CostLimit:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CorrelatedEquilibrium:
+class CorrelatedEquilibrium(ByLabel):
     """A lottery over outcomes, from which each player is told only their own action.
 
     `solution["wait", "go"]` is an outcome's probability, and `solution["Row"]` a player's marginal.

@@ -8,7 +8,7 @@ import numpy as np
 
 from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError, whole
-from regretless._core.labels import distinct
+from regretless._core.labels import ByLabel, distinct
 from regretless._core.result import Row
 from regretless._core.view import Shown, Table, View
 from regretless._io.labels import Names, counted, listed, quoted
@@ -23,7 +23,7 @@ _LARGEST = 1e100
 
 
 @dataclass(frozen=True)
-class Offer:
+class Offer(ByLabel):
     """The leader's action, and what it pays if the follower answers with `target`.
 
     Attributes

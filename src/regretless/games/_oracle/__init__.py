@@ -8,6 +8,7 @@ import numpy as np
 
 from regretless._core.certificate import format_bound
 from regretless._core.errors import InputError, non_negative, whole
+from regretless._core.labels import ByLabel
 from regretless._core.question import Question
 from regretless._core.result import Result, Row, why_stopped
 from regretless._core.run import Progress, Run, Seed, Verdict
@@ -27,7 +28,7 @@ _PLAYERS = ("Row", "Column")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OracleEquilibrium:
+class OracleEquilibrium(ByLabel):
     """A mixture of a few actions for each side of a zero-sum game.
 
     `solution["Row"]` and `solution["Column"]` map the actions to their probabilities.

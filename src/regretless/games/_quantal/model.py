@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.answers import Answer
 from regretless._io.labels import listed, quoted
@@ -22,7 +23,7 @@ from regretless.games._strategic import StrategicGame
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class QuantalEquilibrium:
+class QuantalEquilibrium(ByLabel):
     """Strategies that play each action in proportion to `exp(rationality * its payoff)`.
 
     `solution["Row"]` maps that player's actions to their probabilities.

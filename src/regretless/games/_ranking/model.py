@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import counted, position_of, quoted
 from regretless._io.options import too_large
@@ -77,7 +78,7 @@ _Sets = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Ranking:
+class Ranking(ByLabel):
     """Players' ratings. Arrays follow `players`, who are in order of first appearance.
 
     `ranking["Ann"]` has one player's numbers.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._core.labels import distinct
+from regretless._core.labels import ByLabel, distinct
 from regretless._core.result import Row
 from regretless._io.answers import Answer
 from regretless._io.labels import Names, counted, listed, position_of, quoted
@@ -25,7 +25,7 @@ _ROUNDED_SUM = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SinkEquilibria:
+class SinkEquilibria(ByLabel):
     """Every set of profiles that better responses cannot leave, and the chance of ending there.
 
     `solution["old", "old"]` is the chance of the sink that holds this profile, or 0 if none does.

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from regretless._core.errors import whole
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._core.run import Seed
 from regretless._core.seeds import fresh
@@ -24,7 +25,7 @@ class Patrols(list[tuple[str, ...]]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Commitment:
+class Commitment(ByLabel):
     """The mix that a leader should announce, and the reply that it draws.
 
     `solution["Inspector"]` maps that player's actions to their probabilities.
@@ -92,7 +93,7 @@ class Commitment:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Coverage:
+class Coverage(ByLabel):
     """How often a defender should cover each target. `solution["Hangar"]` is one target's cover.
 
     Attributes

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.result import SCHEMA, Row
 from regretless._io.labels import position_of
 from regretless._io.saved import saved_fraction
@@ -43,7 +44,7 @@ class ExactExtensiveEquilibrium:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ExtensiveEquilibrium:
+class ExtensiveEquilibrium(ByLabel):
     """Probabilities at every information set. The certificate says how near equilibrium it is.
 
     `solution["Ann"]["king"]["bet"]` is a probability, by player, information set and action.

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._numerics.arrays import Floats, Indices
 from regretless.markets._agents.ledger import ZERO, AgentAccount, AgentLedger, Purse, money
@@ -110,7 +111,7 @@ def text_of(value: Any) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MarketPolicy:
+class MarketPolicy(ByLabel):
     """A deep market with its wealths frozen. `policy(observation, step=0)` gives the action.
 
     Attributes

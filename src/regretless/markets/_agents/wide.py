@@ -8,6 +8,7 @@ import numpy as np
 
 from regretless._core.certificate import Certificate
 from regretless._core.errors import InputError, number, whole
+from regretless._core.labels import ByLabel
 from regretless._core.result import Result, Row, Status
 from regretless._core.run import Progress, Run
 from regretless._io.saved import State, load_state, restored, save_state
@@ -57,7 +58,7 @@ class GoodsProducer:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProductionRun:
+class ProductionRun(ByLabel):
     """What a `WideMarket` did. `run["baker"]` is that agent's account.
 
     Attributes

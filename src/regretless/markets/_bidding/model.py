@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regretless._core.errors import InputError, number
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted, position_of
@@ -143,7 +144,7 @@ class BidOutcome:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class BidReplay(BidOutcome):
+class BidReplay(ByLabel, BidOutcome):
     """The chosen bidder's outcome, beside the others' and the best possible.
 
     `replay["linear_bid"]` is the outcome of that bidder.

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless._core.errors import InputError, number
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._core.view import Shown, Table, View
 from regretless._io.labels import position_of
@@ -185,7 +186,7 @@ def market_of(values: Any, supply: Any, wealth: float | Mapping[str, float] | No
 
 
 @dataclass(frozen=True, eq=False)
-class GoodsClearing:
+class GoodsClearing(ByLabel):
     """One trade in goods. `trade["baker"]` is that buyer's bundle.
 
     Attributes

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number, whole
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import counted, position_of
 from regretless._numerics.arrays import Floats, Indices
@@ -74,7 +75,7 @@ def spoken(mdp: MDP, pair: int) -> str | None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Advice:
+class Advice(ByLabel):
     """What to say in each state, and what it is worth from each state at the start.
 
     `advice["worn"]`, or with a horizon `advice[3, "worn"]`, is the action to advise, or None.

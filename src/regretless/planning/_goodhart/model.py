@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, number
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import position_of
 from regretless._numerics.arrays import Floats, euclidean
@@ -114,7 +115,7 @@ class Proposal:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CautiousPolicy:
+class CautiousPolicy(ByLabel):
     """A policy that pursues a proxy only as far as it can be trusted.
 
     `solution["open"]` has the chance of each action in that state.

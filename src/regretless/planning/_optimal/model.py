@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import position_of
 from regretless._numerics.arrays import Floats, Indices32
@@ -16,7 +17,7 @@ _SHOWN = 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Policy:
+class Policy(ByLabel):
     """An action for each state, with values in the model's own units.
 
     `policy["worn"]` is the name of the action in that state; with a horizon, `policy[3, "worn"]`

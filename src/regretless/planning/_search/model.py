@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._core.errors import InputError, number
-from regretless._core.labels import distinct
+from regretless._core.labels import ByLabel, distinct
 from regretless._core.result import Row
 from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted, listed, position_of, quoted
@@ -253,7 +253,7 @@ class SearchNode:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DecisionTree:
+class DecisionTree(ByLabel):
     """Which test to run after each outcome. `print` shows it as an outline.
 
     `tree["air leak"]` lists the tests that are run if that hypothesis is true, with their outcomes.

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import position_of
 from regretless._numerics.worlds import Rule, Simulator, Tabulated, World
@@ -23,7 +24,7 @@ def _plain(label: object) -> object:
 
 
 @dataclass(frozen=True)
-class ActionChoice:
+class ActionChoice(ByLabel):
     """The action to take now, and the evidence about each alternative.
 
     `choice["wait"]` is the mean return of that action.
@@ -95,7 +96,7 @@ class ValueEstimate:
 
 
 @dataclass(frozen=True)
-class SampledPolicy:
+class SampledPolicy(ByLabel):
     """A policy for the long-run average, planned from sampled transitions. Index it by state.
 
     Attributes

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.answers import Answer
 from regretless._io.labels import Names, listed, position_of, quoted
@@ -45,7 +46,7 @@ class WeightedGroup:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Split:
+class Split(ByLabel):
     """Each player's share, and whether any group would rather leave. `split["Ann"]` is one share.
 
     Attributes
@@ -94,8 +95,6 @@ class Split:
     def total(self) -> float:
         """What all pay or get together."""
         return math.fsum(self.shares * (self.counts or 1))
-
-    __iter__ = None  # Or Python would iterate by looking up 0, 1 and so on.
 
     def __getitem__(self, player: object) -> float:
         return float(self.shares[position_of(player, self.players, "player")])

@@ -10,6 +10,7 @@ from numbers import Rational, Real
 from typing import Any, Protocol
 
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted, key, listed, position_of, quoted
@@ -180,7 +181,7 @@ def loads_of(values: Values, owners: Sequence[int]) -> list[int]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MaximinShares:
+class MaximinShares(ByLabel):
     """What each person could make sure of by splitting the items and choosing last.
 
     Every list is in the order of `people`, and `shares["Ana"]` is one person's share.
@@ -202,8 +203,6 @@ class MaximinShares:
     share_lower_bounds: tuple[float, ...]
     share_upper_bounds: tuple[float, ...]
     splits: tuple[Bundles, ...]
-
-    __iter__ = None  # Or Python would iterate by looking up 0, 1 and so on.
 
     def __getitem__(self, person: object) -> Any:
         return self.maximin_shares[position_of(person, self.people, "person")]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from regretless._core.labels import ByLabel
 from regretless._core.question import Method
 from regretless._core.result import Row
 from regretless._io.labels import position_of
@@ -98,7 +99,7 @@ class Mechanism(Method[Callable[[Setting], Outcome]]):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Placement:
+class Placement(ByLabel):
     """Where the facility goes, in the units of the positions. `placement["Ann"]` is her distance.
 
     Attributes
@@ -144,8 +145,6 @@ class Placement:
     def unit(self) -> str | None:
         """The unit of distances: "km" between latitudes and longitudes, otherwise None."""
         return "km" if self._globe else None
-
-    __iter__ = None  # Or Python would iterate by looking up 0, 1 and so on.
 
     def __getitem__(self, person: object) -> float:
         return float(self.distances[position_of(person, self.people, "person")])

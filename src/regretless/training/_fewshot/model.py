@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import listed, position_of
 from regretless._numerics.arrays import Floats
@@ -90,7 +91,7 @@ def _off_device(values: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
-class FewShotComparison:
+class FewShotComparison(ByLabel):
     """Three classifiers, scored on the same held-out real examples.
 
     Attributes

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.labels import position_of
 from regretless._numerics.arrays import Floats
@@ -53,7 +54,7 @@ class MaskSummary:
 
 
 @dataclass(frozen=True, eq=False)
-class MaskComparison:
+class MaskComparison(ByLabel):
     """Sets of masks by falling path density. `comparison["snip"]` finds one by its name.
 
     Attributes
