@@ -87,3 +87,11 @@ def test_a_default_index_is_matched_with_a_shuffled_one():
     frame = pd.DataFrame([[1, 2], [3, 4]])
     game = StrategicGame({"Ann": frame, "Bo": frame.iloc[::-1]})
     assert (game.players, game.payoffs[1].tolist()) == (("Ann", "Bo"), [[1, 2], [3, 4]])
+
+
+def test_the_axis_names_of_a_frame_are_the_players():
+    frame = pd.DataFrame([[1, 0], [0, 1]]).rename_axis(index="Kicker", columns="Keeper")
+    assert StrategicGame.zero_sum(frame).players == ("Kicker", "Keeper")
+    assert StrategicGame([frame, -frame]).players == ("Kicker", "Keeper")
+    assert StrategicGame.zero_sum(frame, players=["A", "B"]).players == ("A", "B")
+    assert StrategicGame.zero_sum(frame.rename_axis(columns=None)).players == ("Row", "Column")

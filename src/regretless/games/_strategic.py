@@ -29,7 +29,7 @@ class StrategicGame(Shown):
         are copied. Integers, Fractions, Decimals and text such as "0.1" or "1/3" keep their
         exact values; a float stands for its exact binary value.
     players
-        The players' names. A mapping of payoffs supplies its keys.
+        The players' names. A mapping of payoffs supplies its keys, and a DataFrame its axis names.
     actions
         A list of action names per player. DataFrames supply their own.
     title
@@ -90,6 +90,9 @@ class StrategicGame(Shown):
             raise InputError(f"Found {count} arrays; at most {MOST_PLAYERS} can play. {_ONE_TABLE}")
         self._title = str(title)
         default = ("Row", "Column") if count == 2 else [f"Player {i + 1}" for i in range(count)]
+        axes = [axis.name for axis in getattr(arrays[0], "axes", ())]  # Those of pandas.
+        if len(set(axes) - {None, ""}) == len(axes) == count:
+            default = list(map(str, axes))
         self._players = _labels(default if players is None else players, count, "players")
         names = [f'The payoffs of "{player}"' for player in self._player_names]
         arrays, found = _align_frames(arrays)
