@@ -81,7 +81,7 @@ def _view(batch: Batch, summary: Summary, rows: list[list[str]]) -> View:
         title=batch.title,
         status="error" if summary.bad_lines else status,
         headline=f"{counted(total, 'task')}: {', '.join(parts) or 'none answered'}",
-        body=[Table(header, rows, len(header), "Results", total=total)],
+        body=[Table(header, rows, len(header), "Results", total=total, leads=True)],
         promise=" ".join(filter(None, [drawn, summary.stopped, promise])),
         charts=lambda: [
             Section("How the tasks ended", [BarCharts([Bars("Tasks", "", colour(0), bars)])])

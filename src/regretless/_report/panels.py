@@ -1,10 +1,11 @@
 """A `View`'s charts as one Matplotlib figure, for `plot()` and for .svg, .png and .pdf files."""
 
 import math
+import textwrap
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
@@ -15,10 +16,12 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Polygon, Rectangle
+from matplotlib.transforms import Bbox
 
 from regretless._core import view as views
-from regretless._core.view import Bars, Dot, Drawing, HeatMap, Picture, Stroke, View
+from regretless._core.view import Bars, Dot, Drawing, HeatMap, Picture, Section, Stroke, Table, View
 from regretless._io.display import told_apart, visible
+from regretless._io.labels import counted
 from regretless._report import plots
 
 _COLOURS = {
@@ -39,6 +42,7 @@ _COLOURS = {
 """Those of the page's light theme."""
 _STYLE = {**plots.STYLE, "text.parse_math": False, "pdf.fonttype": 42, "axes.titlesize": 10}
 _PIXELS_PER_INCH = 96
+_LETTERS_PER_INCH = 13
 _COLUMN_INCHES = 5.0
 _MOST_PANELS = 24
 _MOST_ROWS = 20
@@ -55,19 +59,31 @@ class _Panel(NamedTuple):
 
 
 def drawn(view: View) -> Figure:
-    """Lay the charts out two abreast. An answer that has none is drawn as its first table."""
-    panels = list(islice(_panels(view), _MOST_PANELS)) or list(islice(_tables(view), 1))
+    """Lay the charts out two abreast. With none, draw the first table, or else the sentences."""
+    sections = [section for section in view.charts() if not section.page_only]
+    tables = [part for part in view.body if isinstance(part, Table)]
+    panels = [*_tables(table for table in tables if table.leads), *_panels(sections)]
+    panels = panels or list(islice(_tables(tables), 1))
+    said = [] if panels else [line for line in view.body if isinstance(line, str)][:_MOST_ROWS]
+    said += [view.promise] * (not panels)
+    said += [f"Left out: {section.left_out}" for section in sections if section.left_out]
+    if len(panels) > _MOST_PANELS:
+        said.append(f"Left out: {counted(len(panels) - _MOST_PANELS, 'more chart')}.")
     rows: list[list[_Panel]] = []
-    for panel in panels:
+    for panel in panels[:_MOST_PANELS]:
         if rows and len(rows[-1]) == 1 and not (panel.wide or rows[-1][0].wide):
             rows[-1].append(panel)
         else:
             rows.append([panel])
     heights = [max(panel.height for panel in row) for row in rows] or [0.2]
     widths = [row[0].wide or _COLUMN_INCHES * len(row) for row in rows]
+    width = max([_COLUMN_INCHES, *widths])
+    caption = [line for text in said for line in _wrapped(text, width)]
     with style.context(["default", _STYLE]):  # Whatever the user's own matplotlibrc says.
-        size = max([_COLUMN_INCHES, *widths]), sum(heights) + 0.5
+        size = width, sum(heights) + 0.5 + 0.16 * len(caption)
         figure = Figure(figsize=size, layout="constrained")
+        if caption:
+            figure.supxlabel("\n".join(caption), x=0.01, ha="left", size=9)
         figure.suptitle(
             visible(view.headline or view.title or view.about), weight="bold", wrap=True
         )
@@ -76,8 +92,13 @@ def drawn(view: View) -> Figure:
             for place, panel in enumerate(row, start=1):
                 axes = part.add_subplot(1, len(row), place)
                 panel.draw(axes)
-                axes.set_title(_short([panel.title], 60)[0], loc="left")
+                title = _wrapped(panel.title, width / len(row) - 1)  # Less the axis's labels.
+                axes.set_title("\n".join(title), loc="left")
     return figure
+
+
+def _wrapped(text: str, inches: float) -> list[str]:
+    return textwrap.wrap(visible(text), int(_LETTERS_PER_INCH * inches), max_lines=3)
 
 
 def save(figure: Figure, stream: BinaryIO, format: str) -> None:
@@ -88,9 +109,9 @@ def save(figure: Figure, stream: BinaryIO, format: str) -> None:
         figure.savefig(stream, format=format, dpi=150)
 
 
-def _panels(view: View) -> Iterator[_Panel]:
-    for section in view.charts():
-        for chart in () if section.page_only else section.figures:
+def _panels(sections: list[Section]) -> Iterator[_Panel]:
+    for section in sections:
+        for chart in section.figures:
             if isinstance(chart, views.BarCharts):
                 for bars in chart.charts:
                     title = ", ".join(
@@ -113,12 +134,16 @@ def _panels(view: View) -> Iterator[_Panel]:
                 yield _Panel("", partial(_drawing, chart), height + 0.1, wide + 0.1)
 
 
-def _tables(view: View) -> Iterator[_Panel]:
-    for table in view.body:
-        if isinstance(table, views.Table) and (rows := list(islice(table.rows, _MOST_ROWS))):
-            cells = [_short([*row, *[""] * (len(table.header) - len(row))]) for row in rows]
-            draw = partial(_table, _short(list(table.header)), cells)
-            yield _Panel("", draw, 0.3 * (len(rows) + 1), max(1.4 * len(table.header), 5))
+def _tables(tables: Iterable[Table]) -> Iterator[_Panel]:
+    for table in tables:
+        if rows := list(islice(table.rows, _MOST_ROWS + 1)):
+            rows[_MOST_ROWS:] = [["..."]] * (len(rows) > _MOST_ROWS)
+            columns = zip_longest(table.header, *rows, fillvalue="")
+            header, *cells = map(list, zip(*(_short(list(own)) for own in columns), strict=True))
+            draw = partial(_table, header, cells)
+            letters = sum(3 + max(map(len, own)) for own in zip(header, *cells, strict=True))
+            wide = max(letters / _LETTERS_PER_INCH, _COLUMN_INCHES)
+            yield _Panel("", draw, 0.3 * (len(rows) + 1), wide)
 
 
 def _short(labels: list[str], most: int = _LONGEST_LABEL) -> list[str]:
@@ -132,7 +157,11 @@ def _shades(colour: str) -> Colormap:
 
 def _table(header: list[str], cells: list[list[str]], axes: Axes) -> None:
     axes.axis("off")
-    axes.table(cells, colLabels=header, loc="center", edges="horizontal").scale(1, 1.4)
+    table = axes.table(
+        cells, colLabels=header, cellLoc="left", colLoc="left", edges="B", bbox=Bbox.unit()
+    )
+    table.auto_set_font_size(False)
+    table.auto_set_column_width(range(len(header)))
 
 
 def _bars(chart: Bars, axes: Axes) -> None:
@@ -142,7 +171,7 @@ def _bars(chart: Bars, axes: Axes) -> None:
     )
     axes.bar_label(drawn, _short([bar.value for bar in chart.bars]), padding=3)
     axes.set_yticks(places, _short([bar.label for bar in chart.bars]))
-    axes.set(xlim=(0, 1.25), ylim=(len(lengths) - 0.4, -0.6), xticks=[])
+    axes.set(xlim=(0, 1.25), ylim=(len(lengths) - 0.4, -0.6), xticks=[], xlabel=visible(chart.rest))
     axes.spines["bottom"].set_visible(False)
 
 
