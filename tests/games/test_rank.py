@@ -222,7 +222,7 @@ def test_the_page_holds_every_player_and_shades_no_pair_that_never_met(tmp_path)
     result = games.rank(list(itertools.pairwise(names)), resamples=0)
     result.report(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text("utf-8")
-    assert all(f"<td>{name}</td>" in page for name in names)
+    assert all(f">{name}</td>" in page for name in names)
     _, pairs = result._view().charts()
     (table,) = pairs.figures[0].maps
     assert [cell.heat for cell in table.cells[1][:4]] == [0, None, 1, None]

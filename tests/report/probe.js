@@ -29,6 +29,10 @@ function measure(frame) {
     ended: all("body > footer").length,
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     collisions: all("svg").flatMap(collisions),
+    smallest: Math.min(...all(".drawing svg").map((svg) => box(svg).width / svg.viewBox.baseVal.width), 9),
+    cells: all(".wide td")
+      .filter((cell) => box(cell).width && box(cell).right <= frame.clientWidth)
+      .map((cell) => [frame.contentWindow.getComputedStyle(cell, "::before").content, cell.textContent]),
     bars: all(".track i").map((bar) => box(bar).width / box(bar.parentNode).width),
   };
 }

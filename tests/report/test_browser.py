@@ -34,7 +34,7 @@ OFFLINE = ["--disable-background-networking", "--disable-component-update"]
 def pages():
     table, three = random_table(6, 6, labels=MARKUP), random_table(2, 3, 6, labels=MARKUP)
     table._notes, source = tuple(MARKUP), MARKUP[3]
-    large = random_table(20, 20)
+    large, skewed = random_table(20, 20), games.StrategicGame.zero_sum([[3, 0], [0, 1]])
     history = ((0.1, 1e290, "first"), (0.2, 5e-324, "first"), (3.0, 0.0, "second"))
     trees = {
         "tree": signalling_game(MARKUP),
@@ -51,7 +51,8 @@ def pages():
         "audit": audited(table, [[1 / 6] * 6] * 2, source),
         "awkward": page(random_table(3, 3, labels=AWKWARD), source=AWKWARD[0]),
         "large": page(large, replace(games.nash(large), _history=history)),
-        "bars": page(games.StrategicGame.zero_sum([[3, 0], [0, 1]])),
+        "bars": page(skewed),
+        "wide": page(skewed, games.all_nash(skewed)),
         "unescaped": f"<p>{MARKUP[0]}</p>",
     }
 
@@ -118,3 +119,16 @@ def test_no_text_overlaps_or_leaves_the_page(seen, name, width):
 def test_bars_are_as_long_as_their_probabilities(seen):
     # By hand: 3p = 1 - p for both players.
     assert seen["bars 1100"]["bars"] == pytest.approx([0.25, 0.75, 0.25, 0.75], abs=0.005)
+
+
+@pytest.mark.parametrize("name", ["tree", "kuhn", "leduc"])
+def test_a_phone_scrolls_a_drawing_rather_than_shrink_it_past_reading(seen, name):
+    assert seen[f"{name} 340"]["smallest"] == pytest.approx(0.75, abs=0.01)
+
+
+def test_on_a_phone_each_cell_of_a_wide_table_is_in_view_under_its_heading(seen):
+    # By hand: 3p = 1 - p, and the value is 3/4.
+    headed = {head.strip('"'): cell for head, cell in reversed(seen["wide 340"]["cells"])}
+    assert (headed["Player"], headed["Exactly"]) == ("Row", "1/4")
+    assert headed["Expected payoff"] == "3/4 = 0.75"
+    assert {head for head, _ in seen["wide 1100"]["cells"]} == {"none"}

@@ -7,10 +7,11 @@ from dataclasses import replace
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from report.cases import audited, page, random_table, words
 
-from regretless import _report, games
+from regretless import _report, games, planning, sharing
 from regretless._core import errors
 from regretless._core.certificate import Certificate
 
@@ -112,7 +113,8 @@ def test_each_of_three_players_gets_the_rows_of_their_own_map():
 def test_odd_shapes_give_a_page(shape):
     game = games.StrategicGame(np.zeros((len(shape), *shape)))
     assert "Solved" in words(page(game))
-    assert page(game, games.pure_nash(game)).count("<td>0</td></tr>") == np.prod(shape)
+    text = re.sub(' data-head="[^"]*"', "", page(game, games.pure_nash(game)))
+    assert text.count("<td>0</td></tr>") == np.prod(shape)
 
 
 def test_a_large_table_shows_its_most_played_actions_and_says_so():
@@ -140,7 +142,7 @@ def test_a_long_list_says_what_it_leaves_out():
     game = games.StrategicGame([np.eye(6), np.eye(6)])  # One equilibrium per set of actions.
     text = page(game, games.all_nash(game))
     assert "Left out: charts for 33 of the 63 equilibria" in words(text)
-    assert "<td>63</td>" in text
+    assert '<td data-head="No.">63</td>' in text
 
 
 def test_an_empty_list_means_none_only_if_it_is_complete():
@@ -189,3 +191,24 @@ def test_the_commands_write_pages(cli, tmp_path):
     assert "Kicker mixes left (38.54%)" in words(report.read_text("utf-8"))
     assert cli("verify", game, answer, "--report", report)[0] == 0
     assert "The answer passes the check" in words(report.read_text("utf-8"))
+
+
+def test_long_labels_that_differ_only_in_the_middle_are_told_apart():
+    first, second = (f"{'before ' * 20}{word}{' after' * 20}" for word in ("ALPHA", "BETA"))
+    text = page(
+        games.StrategicGame.zero_sum([[3, 0], [0, 1]], actions=[[first, second], ["c", "d"]])
+    )
+    assert "Row mixes …ALPHA… (25.00%) and …BETA… (75.00%)" in words(text)
+    assert "…ALPHA… 25.00% …BETA… 75.00%" in words(text)
+    matches = pd.DataFrame({"winner": [second] * 3, "loser": [first] * 3})
+    assert games.rank(matches)._view().headline == "Nobody beats …BETA…"
+
+
+def test_a_problem_is_not_shown_as_a_warning():
+    mdp = planning.MDP(transitions=[[[1.0]]], rewards=[[1.0]], discount=0.5)
+    assert 'class="verdict neutral"' in _report.html(mdp._view())
+
+
+def test_a_sentence_about_a_table_stands_above_it():
+    shown = words(_report.html(sharing.nucleolus("examples/majority.csv")._view()))
+    assert "The proof These groups prove it." in shown

@@ -1,8 +1,10 @@
 """A `View` as a page: the verdict, then its sections. Each kind of figure has a template."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import is_dataclass
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -16,6 +18,7 @@ MOST_ROWS = 20_000
 """Of each table. A browser still opens and searches a page of this size at once."""
 
 _MOST_SENTENCES = 8
+_LONGEST_LABEL = 120
 _LONGEST_TEXT = 1000
 _GOOD, _BAD = ("solved", "passed"), ("failed", "error")
 _BADGES = {"limit": "Stopped at a limit", "error": "Some tasks failed", "mixed": "Not all solved"}
@@ -32,6 +35,7 @@ class _Folded(NamedTuple):
 def page(view: View) -> str:
     """Return the document. A reader who stops after the promise has the answer and its worth."""
     tone = "good" if view.status in _GOOD else "bad" if view.status in _BAD else "warning"
+    tone = tone if view.status else "neutral"
     badge = _BADGES.get(view.status, view.status.capitalize())
     above = view.headline, view.about
     said = [part for part in view.body if isinstance(part, str) and part.rstrip(".") not in above]
@@ -49,7 +53,28 @@ def page(view: View) -> str:
     sentences = [*view.summary, *([line] for line in (*said[:_MOST_SENTENCES], *view.alarms))]
     template = _templates().get_template("page.html")
     parts = {"tone": tone, "badge": badge, "sentences": sentences, "sections": sections}
-    return template.render(parts, view=view, version=__version__)
+    cuts = _cuts([view.title, sentences, sections])
+    return template.render(parts, view=view, cuts=cuts, version=__version__)
+
+
+def _cuts(parts: object) -> dict[str, str]:
+    """Shorten the long texts of a page, so that no two of them read the same."""
+    alike: defaultdict[str, list[str]] = defaultdict(list)
+    for text in dict.fromkeys(_texts(parts)):
+        if len(text) > _LONGEST_LABEL:
+            alike[shortened(text, _LONGEST_LABEL)].append(text)
+    pairs = (zip(own, told_apart(own, _LONGEST_LABEL), strict=True) for own in alike.values())
+    return dict(chain.from_iterable(pairs))
+
+
+def _texts(part: object) -> Iterator[str]:
+    """Yield every text in a view's records. Tables, whose rows are lazy, show theirs whole."""
+    if isinstance(part, str):
+        yield part
+    elif is_dataclass(part) and not isinstance(part, Table):
+        yield from _texts(list(vars(part).values()))
+    elif isinstance(part, list | tuple):
+        yield from chain.from_iterable(map(_texts, part))
 
 
 def _section(table: Table) -> Section:
@@ -82,6 +107,7 @@ def _templates() -> Environment:
     )
     environment.filters |= {
         "shortened": shortened,
+        "told_apart": told_apart,
         "short_headings": _short_headings,
         "folded": _folded,
         "template": lambda figure: f"{type(figure).__name__.lower()}.html",

@@ -5,7 +5,7 @@ from typing import Any
 
 from regretless._core.result import Result, Row
 from regretless._core.view import Bar, BarCharts, Bars, Section, View, colour, table_of
-from regretless._io.display import shortened
+from regretless._io.display import told_apart
 from regretless.answers._voting.model import MinimaxWinner, Vote
 
 _MOST_BARS = 12
@@ -34,9 +34,10 @@ def view(result: Result[Any]) -> View:
         Bar(str(name), max(share, 0) / most, f"{share:.4g}") for name, share in shares[:_MOST_BARS]
     ]
     chart = BarCharts([Bars("Votes" if voted else "Weights", "", colour(0), bars)])
+    winner = told_apart([str(found.answer), *(bar.label for bar in bars)], 60)[0]
     verb = "wins" if result.status == "solved" else "leads, but the vote is not settled"
     return View(
-        headline=f"{shortened(str(found.answer), 60)} {verb if voted else 'was drawn'}"
+        headline=f"{winner} {verb if voted else 'was drawn'}"
         if shares
         else "No sample holds an answer",
         body=[table_of(found._rows())],

@@ -3,7 +3,7 @@
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result, why_stopped
 from regretless._core.view import Bar, BarCharts, Bars, Section, Table, View, colour
-from regretless._io.display import shortened, told_apart
+from regretless._io.display import told_apart
 from regretless._io.labels import counted
 from regretless.bandits._best_arm.model import Recommendation, written
 
@@ -23,9 +23,10 @@ def view(result: Result[Recommendation]) -> View:
         numbers = f"{found.means[at]:.6g}", f"{found.counts[at]:,}", f"{found.deviations[at]:.3g}"
         return [name, chosen, *numbers]
 
+    rows = [cells(at) for at in order[:_MOST_BARS]]
+    names = told_apart([row[0] for row in rows], 40)
+
     def charts() -> list[Section]:
-        rows = [cells(at) for at in order[:_MOST_BARS]]
-        names = told_apart([row[0] for row in rows], 40)
         bars = [
             Bar(name, found.counts[at] / found.counts.max(), row[3], f"mean {row[2]}")
             for at, name, row in zip(order, names, rows, strict=False)
@@ -38,7 +39,7 @@ def view(result: Result[Recommendation]) -> View:
     header = "Arm", "Chosen", "Mean", "Pulls", "Standard deviation"
     return View(
         about=f"{counted(len(order) + found.n_untried, 'arm')}, {counted(found.n_pulls, 'pull')}",
-        headline=f"{choose} {shortened(str(written(found.arm)))}" if order else "No arm was pulled",
+        headline=f"{choose} {names[0]}" if order else "No arm was pulled",
         body=[Table(header, map(cells, order), 2, "The arms pulled", total=len(order))],
         promise=_promise(result),
         charts=charts,

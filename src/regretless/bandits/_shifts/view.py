@@ -5,7 +5,7 @@ import math
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result
 from regretless._core.view import Bar, BarCharts, Bars, Section, Table, View, colour
-from regretless._io.display import shortened, told_apart
+from regretless._io.display import told_apart
 from regretless._io.labels import counted
 from regretless.bandits._shifts.model import ArmComparison
 
@@ -40,7 +40,7 @@ def view(result: Result[ArmComparison]) -> View:
 
     headline, promise = "The pulls do not settle which arm is best", "Nothing is promised."
     if result.status == "solved" and claim.bound is not None:
-        headline = f"Choose {shortened(str(found.arm))}"
+        headline = f"Choose {told_apart(list(map(str, (found.arm, *found.arms))), 60)[0]}"
         sure = f"With {100 * claim.confidence:.10g}% confidence, it" if claim.confidence else "It"
         promise = f"{sure} falls short of the best arm by at most {format_bound(claim.bound)}."
     header = "Arm", "Difference", "Standard error", "Pulls"

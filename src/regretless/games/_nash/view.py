@@ -242,8 +242,6 @@ def _tree(tree: Tree, solution: ExtensiveEquilibrium) -> View:
         zip(solution.payoffs, (own.spread for own in tree.payoffs), fractions, strict=True)
     )
     body: list[str | Table] = [_infoset_table(solution, reach)] if reach.size else []
-    if reach.size > _ALL_INFOSETS:
-        body.append(f"The table starts with the likeliest of {reach.size:,} information sets.")
     rows = ([name, views.payoff_cell(*own)] for name, own in zip(names, payoffs, strict=True))
     body.append(Table(["Player", "Expected payoff"], rows, 1, "Payoffs", total=len(names)))
     meaning = "The game has no subgame but itself, so this says no more than the bound."
@@ -310,7 +308,10 @@ def _infoset_table(solution: ExtensiveEquilibrium, reach: Floats) -> Table:
                 ]
 
     header, shown = ["Player", "Information set", "Play", "Reached"], int(brief.sum())
-    return Table(header, rows(), 3, "Every information set", shown, shown + int(rest.sum()))
+    intro = f"The table starts with the likeliest of {reach.size:,} information sets."
+    intro *= reach.size > _ALL_INFOSETS
+    total = shown + int(rest.sum())
+    return Table(header, rows(), 3, "Every information set", shown, total, intro=intro)
 
 
 def _play_in_words(solution: ExtensiveEquilibrium, player: int) -> Sentence:

@@ -23,7 +23,7 @@ from regretless._core.view import (
     View,
     colour,
 )
-from regretless._io.display import brief_percent, shortened
+from regretless._io.display import brief_percent, told_apart
 from regretless._io.labels import counted, quoted
 from regretless._numerics.arrays import Floats
 from regretless.games._ranking.model import League, Ranking
@@ -81,7 +81,7 @@ def view(result: Result[Ranking]) -> View:
 
 
 def _headline(found: Ranking) -> str:
-    first, mixed = shortened(found.order[0]), int((found.weights > 1e-9).sum())
+    first, mixed = told_apart(found.order, 60)[0], int((found.weights > 1e-9).sum())
     if found.ranked_by == "bradley_terry":
         return f"{first} leads by Bradley-Terry"
     if mixed == 1:

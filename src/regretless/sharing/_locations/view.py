@@ -32,7 +32,7 @@ _OBJECTIVES = {
     "equality": "equality (1 less the Gini index of the utilities)",
     "remoteness": "total distance kept",
 }
-_LEFT, _WIDTH, _TOP, _PLANE, _LINE = 70, 560, 44, 340, 110
+_LEFT, _WIDTH, _TOP, _PLANE, _LINE = 60, 370, 44, 340, 110
 _MOST_NAMES = 20
 _MOST_ROWS = 20
 _DOT = 5
@@ -181,7 +181,7 @@ def _map(found: Placement) -> Drawing:
         ]
     if len(spots) <= _MOST_NAMES:
         marks += [Text(*name) for name in _names(found.people, spots)]
-    return Drawing(690, bottom + 44, marks, "The people and the facility")
+    return Drawing(_LEFT + _WIDTH + 45, bottom + 44, marks, "The people and the facility")
 
 
 def _names(people: Sequence[str], spots: Floats) -> list[tuple[float, float, str]]:

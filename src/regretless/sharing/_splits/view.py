@@ -56,10 +56,10 @@ def view(result: Result[Split]) -> View:
     """Show the shares, who could object to them, and any proof that somebody always can."""
     split = result.solution
     body: list[str | Table] = [_table(split)]
-    for sentence in filter(None, (_stability(split), _proof(split))):
+    listable = _is_listable(split)
+    for sentence in filter(None, (_stability(split), "" if listable else _proof(split))):
         body += [sentence, ""]
-    if _is_listable(split):
-        body[-1] = _proof_table(split)
+    body += [_proof_table(split)] * listable
     who = counted(len(split.players), "player")
     if split.counts:
         who = f"{counted(sum(split.counts), 'user')} of {counted(len(split.players), 'type')}"
@@ -175,7 +175,8 @@ def _proof_table(split: Split) -> Table:
     rows = (
         [_group(split, c.members), _weight(c.weight), _money(split, c.value)] for c in split.proof
     )
-    return Table(["Group", "Weight", "Alone"], rows, 1, "The proof", _MOST_GROUPS, len(split.proof))
+    header, total = ["Group", "Weight", "Alone"], len(split.proof)
+    return Table(header, rows, 1, "The proof", _MOST_GROUPS, total, intro=_proof(split))
 
 
 def _weight(weight: float) -> str:
