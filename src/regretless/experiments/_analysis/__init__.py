@@ -20,7 +20,7 @@ from regretless._io.long import Log
 from regretless._io.options import MAX_CELLS, flag
 from regretless._io.reading import titles
 from regretless.experiments._analysis.methods import METHODS, Rewards, compared, read_wide
-from regretless.experiments._analysis.model import Analysis, Asked, planned
+from regretless.experiments._analysis.model import Analysis, Criteria, planned
 from regretless.experiments._analysis.sequences import SequencePass, sequenced
 from regretless.experiments._audit import audit_winner, claimed_winner
 from regretless.experiments._checkers import one_look
@@ -118,7 +118,7 @@ def analyze(
         no arms and no verdict. `progress` is called meanwhile.
     """
     run = Run("analyze", time_limit=time_limit, progress=progress)
-    asked = Asked(checked_confidence(confidence), number("tol", tol or 0.0, 0), control)
+    criteria = Criteria(checked_confidence(confidence), number("tol", tol or 0.0, 0), control)
     _require_plan(plan)
     named = {"arm": arm, "reward": reward, "period": period, "probability": probability}
     named |= {"count": count, "squares": squares, "unit": unit}
@@ -126,35 +126,35 @@ def analyze(
         opened = opened_in_time(log, sheet=sheet, decimal=decimal, max_cells=max_cells)
         places = arm_columns(opened.head, surely=arm == "") if not any(named.values()) else []
         if places and (arm == "" or usual(opened.head, "reward", {}) is None):
-            asked = replace(asked, sign=-1 if minimize else 1)
+            criteria = replace(criteria, sign=-1 if minimize else 1)
             periods, rewards = read_wide(opened, places, reward_range)
             names = [titles(opened.head)[place] for place in places]
-            found, notes = compared(names, [periods], rewards, asked), list(periods.notes)
+            found, notes = compared(names, [periods], rewards, criteria), list(periods.notes)
         else:
             named |= {"arm": arm or None, "reward": reward or None}
             columns = find_columns(opened.head, **named)
             lower = lower_is_better(opened.head, columns.reward) if minimize is None else minimize
-            asked = replace(asked, sign=-1 if lower else 1)
-            found, notes = _standings(opened, columns, reward_range, cumulative, asked)
+            criteria = replace(criteria, sign=-1 if lower else 1)
+            found, notes = _standings(opened, columns, reward_range, cumulative, criteria)
         found = found if plan is None else _against_plan(found, plan)
     if run.stopped_by:
         found, notes = _UNREAD, []
-    run.notes = (*notes, *["Lower rewards are better."] * (asked.sign < 0))
+    run.notes = (*notes, *["Lower rewards are better."] * (criteria.sign < 0))
     run.method, any_time = found.method, found.method.endswith("sequence")
     solution = Analysis(
-        **vars(found.solution), any_time=any_time, minimize=asked.sign < 0, notes=run.notes
+        **vars(found.solution), any_time=any_time, minimize=criteria.sign < 0, notes=run.notes
     )
     return run.result(solution, found.certificate, "limit" if run.stopped_by else found.status)
 
 
 def _standings(
-    log: Log, columns: Columns, limits: Range | None, cumulative: bool | None, asked: Asked
+    log: Log, columns: Columns, limits: Range | None, cumulative: bool | None, criteria: Criteria
 ) -> tuple[Comparison, list[str]]:
     """Return the standings in a log with a column of arms, and how it was read."""
 
     def gather(survey: Survey) -> SequencePass | None:
         if survey.reader.columns.any_time:
-            return SequencePass(survey, asked.sign)
+            return SequencePass(survey, criteria.sign)
         deque(survey, maxlen=0)
         return None
 
@@ -162,7 +162,7 @@ def _standings(
     reader = survey.reader
     if gathered is not None:
         require_own_totals(survey, cumulative)
-        result, notes = sequenced(gathered, asked)
+        result, notes = sequenced(gathered, criteria)
         if columns.period is not None and "period" in columns.settled:
             notes.append("The periods are not needed: the probabilities already allow for drift.")
         return result, [*reader.notes(period=None), *notes]
@@ -170,7 +170,7 @@ def _standings(
     width = max(reader.high - reader.low, 0.0)
     if reader.columns.squares is None:
         width = width or span[1] - span[0]
-    result = compared(reader.arms, found, Rewards(span, width, survey.origin), asked)
+    result = compared(reader.arms, found, Rewards(span, width, survey.origin), criteria)
     return result, [*reader.notes(period=found[0].column), *found[0].notes]
 
 

@@ -13,7 +13,7 @@ from regretless._io.labels import listed, quoted
 from regretless._io.long import Log
 from regretless._io.reading import titles
 from regretless._numerics.arrays import Floats
-from regretless.experiments._analysis.model import Asked
+from regretless.experiments._analysis.model import Criteria
 from regretless.experiments._checkers import one_look
 from regretless.experiments._checkers.one_look import Cells
 from regretless.experiments._logs.periods import Periods
@@ -65,15 +65,15 @@ class _Fit(NamedTuple):
 
 
 def compared(
-    names: Sequence[str], readings: Sequence[Periods], rewards: Rewards, asked: Asked
+    names: Sequence[str], readings: Sequence[Periods], rewards: Rewards, criteria: Criteria
 ) -> Comparison:
     """Compare the arms within the first reading's periods. The intervals hold in all readings."""
     main, whole = readings[0], readings[0].cells.pooled()
-    units, control, sign = whole.units[0], asked.control_among(names), asked.sign
+    units, control, sign = whole.units[0], criteria.control_among(names), criteria.sign
     if not units.any():
         raise InputError("The log counts no units. Check the column of counts.")
     method = next(choose(METHODS, "auto", main))
-    fit = method.run(main.cells, rewards.width, asked)
+    fit = method.run(main.cells, rewards.width, criteria)
     merits = np.where(units > 0, sign * fit.effects, -np.inf)
     leader, means = int(merits.argmax()), rewards.origin + whole.means[0]
     upper, alarms = fit.gaps + fit.radii, list(_disagreement(names, means, fit, leader, sign))
@@ -84,17 +84,17 @@ def compared(
         )
         alarms.append(Alarm("drift", message))
     for rival in readings[1:]:
-        other = method.run(rival.cells, rewards.width, asked)
+        other = method.run(rival.cells, rewards.width, criteria)
         if not rival.margin or _differ(fit, other, leader, rival.margin):
             upper = np.maximum(upper, other.gaps + other.radii)
             alarms.append(Alarm("reading", _both(names, fit, other, leader, rival.doubt)))
     losses = (upper if sign > 0 else upper.T).max(axis=0)
     loss = float(losses[leader])
-    decided = loss <= asked.tol and len(names) > 1
+    decided = loss <= criteria.tol and len(names) > 1
     if math.isfinite(loss) and len(names) > 1:
         assumes = ASSUMES["swinging" if fit.steady < _SWINGS else method.name]
-        certificate = Certificate(MEASURE, loss, "statistical", asked.confidence, assumes)
-        promise = promised(loss, rewards.span, "any other arm", asked.confidence)
+        certificate = Certificate(MEASURE, loss, "statistical", criteria.confidence, assumes)
+        promise = promised(loss, rewards.span, "any other arm", criteria.confidence)
         name = names[leader]
         sentence = f"Ship {name}: it " if decided else f"No verdict: {name} leads, and "
         sentence += promise[:-1] + " for one look."
@@ -106,7 +106,7 @@ def compared(
             else "the log has only one arm."
         )
     reference = leader if control is None else names.index(control)
-    arms = _arms(names, units, means, fit.gaps[:, reference], upper, reference, asked)
+    arms = _arms(names, units, means, fit.gaps[:, reference], upper, reference, criteria)
     solution = Standings(
         arms=tuple(arms),
         leader=names[leader],
@@ -120,11 +120,11 @@ def compared(
     return Comparison(solution, certificate, method.name)
 
 
-def _fitted(cells: Cells, width: float, asked: Asked) -> _Fit:
+def _fitted(cells: Cells, width: float, criteria: Criteria) -> _Fit:
     """Fit the arms that have units. The others are infinitely uncertain."""
     played, arms = np.flatnonzero(cells.counts.sum(axis=0)), cells.counts.shape[1]
     effects, radii = np.zeros(arms), np.where(np.eye(arms), 0, np.inf)
-    cells, alpha = cells.filled(), 1 - asked.confidence
+    cells, alpha = cells.filled(), 1 - criteria.confidence
     own, halves = one_look.within_periods(cells, width, alpha)
     if (steady := one_look.swing(cells)) < _MAY_SWING:
         few = steady < _SURELY_SWINGS
@@ -158,16 +158,16 @@ def _arms(
     effects: Floats,
     upper: Floats,
     reference: int,
-    asked: Asked,
+    criteria: Criteria,
 ) -> Iterator[ArmStanding]:
     """`upper[a, b]` bounds the mean of a less that of b."""
-    ahead = upper if asked.sign > 0 else upper.T
+    ahead = upper if criteria.sign > 0 else upper.T
     for arm, name in enumerate(names):
         effect = interval = lift = None
         if math.isfinite(upper[arm, reference]):
             effect = float(effects[arm])
             interval = 0.0 - float(upper[reference, arm]), float(upper[arm, reference])
-            if asked.control is not None and arm != reference and means[reference] > 0:
+            if criteria.control is not None and arm != reference and means[reference] > 0:
                 lift = effect / float(means[reference])
         loss = float(ahead[:, arm].max())
         yield ArmStanding(

@@ -33,7 +33,7 @@ class Analysis(Standings):
 
 
 @dataclass(frozen=True)
-class Asked:
+class Criteria:
     """The confidence, the loss that a verdict may leave, and the control's name as typed.
 
     `sign` is 1 if higher rewards are better, and -1 if lower ones are.

@@ -8,7 +8,7 @@ import numpy as np
 
 from regretless._io.options import flag
 from regretless._numerics.arrays import Floats, row_blocks
-from regretless.experiments._analysis.model import Asked
+from regretless.experiments._analysis.model import Criteria
 from regretless.experiments._checkers import one_look
 from regretless.experiments._checkers.sequences import FIRST_WIDTH
 from regretless.experiments._logs.groups import Grouped, few_values, run_numbers
@@ -192,7 +192,7 @@ class SequencePass:
         return _merged(evidence, empty), None
 
 
-def sequenced(gathered: SequencePass, asked: Asked) -> tuple[Comparison, list[str]]:
+def sequenced(gathered: SequencePass, criteria: Criteria) -> tuple[Comparison, list[str]]:
     """Return the standings, and notes on the rows that they leave out."""
     gathered = gathered.settled()
     (evidence, objection), reader = gathered.finished(), gathered.survey.reader
@@ -200,15 +200,15 @@ def sequenced(gathered: SequencePass, asked: Asked) -> tuple[Comparison, list[st
         evidence,
         reader.arms,
         reward_range=gathered.terms.span,
-        control=asked.control_among(reader.arms),
+        control=criteria.control_among(reader.arms),
         share=1.0 if reader.columns.baseline is not None else _BASELINES[gathered.terms.guess],
-        tol=asked.tol,
-        confidence=asked.confidence,
+        tol=criteria.tol,
+        confidence=criteria.confidence,
     )
-    if asked.sign < 0:
+    if criteria.sign < 0:
         found = result.solution
         result = result._replace(solution=replace(found, arms=tuple(_turned(found))))
-    objection = objection or _swings(gathered.survey, result, asked) or _late(gathered, result)
+    objection = objection or _swings(gathered.survey, result, criteria) or _late(gathered, result)
     if not reader.bounded:
         objection = (
             "a bound at any time needs the range of the rewards, and a log cannot show how large a "
@@ -223,15 +223,15 @@ def sequenced(gathered: SequencePass, asked: Asked) -> tuple[Comparison, list[st
     return result, [alone] * bool(gathered.left_out)
 
 
-def _swings(survey: Survey, result: Comparison, asked: Asked) -> str | None:
+def _swings(survey: Survey, result: Comparison, criteria: Criteria) -> str | None:
     """Object if the gaps are not steady, and the periods' own leave room for a larger loss."""
     found, cells = result.solution, main_periods(survey, segments=False).cells
     if not cells.counts.any(axis=0).all() or one_look.swing(cells := cells.filled()) > 0.01:
         return None
-    alpha, leader = 1 - asked.confidence, [arm.name for arm in found.arms].index(found.leader)
+    alpha, leader = 1 - criteria.confidence, [arm.name for arm in found.arms].index(found.leader)
     radii = one_look.across_periods(cells, None, alpha, few=True)[leader]
-    merits = asked.sign * np.array([arm.effect or 0.0 for arm in found.arms])
-    if (merits - merits[leader] + radii).max() <= max(result.certificate.bound or 0, asked.tol):
+    merits = criteria.sign * np.array([arm.effect or 0.0 for arm in found.arms])
+    if (merits - merits[leader] + radii).max() <= max(result.certificate.bound or 0, criteria.tol):
         return None
     return "the gaps swing between periods by more than chance, and by more than their average"
 
