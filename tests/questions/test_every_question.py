@@ -95,6 +95,14 @@ def test_our_answer_passes_in_every_form(case, tmp_path):
 
 
 @each(lambda case: case.check)
+def test_our_frame_is_judged_as_our_csv_is(case, tmp_path):
+    result = case.ask()
+    result.to_frame().to_csv(path := tmp_path / "answer.csv", index=False)
+    verdicts = [case.check(result.to_frame(kind)).passed for kind in ("pandas", "polars")]
+    assert verdicts == [case.check(path).passed] * 2
+
+
+@each(lambda case: case.check)
 def test_a_wrong_answer_fails_with_a_reason(case, tmp_path):
     audit = case.check(case.wrong)
     assert not audit.passed

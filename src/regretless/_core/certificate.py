@@ -24,8 +24,8 @@ _AUDITED = {
 
 def format_bound(bound: float) -> str:
     """Write an upper bound with three digits, rounding up so that it stays an upper bound."""
-    digits = Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(float(bound)))
-    return f"{float(digits):.3g}"
+    above = float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(float(bound))))
+    return f"{above:,.0f}" if 1000 <= above < 1e9 else f"{above:.3g}"
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from regretless._core.errors import InputError, non_negative
 from regretless._core.result import Result
 from regretless._io.labels import quoted
 from regretless._io.records import MAX_CHARACTERS, Record, read_records, records_of
-from regretless._io.source import Source, open_source, unzipped
+from regretless._io.source import Source, is_readable, open_source, unzipped
 
 if TYPE_CHECKING:
     from regretless._io.table import Table
@@ -34,7 +34,7 @@ class _Unreadable(InputError):
 
 
 class Answer:
-    """An answer as it was given: a file, a `Result`, a solution, JSON's data or plain values."""
+    """An answer as it was given: a file, a DataFrame, a `Result`, a solution or plain values."""
 
     def __init__(self, given: Any, *, text_is_answer: bool = False) -> None:
         self.given = given
@@ -50,17 +50,17 @@ class Answer:
 
     @property
     def is_table(self) -> bool:
-        """Whether it is a file, and not JSON."""
+        """Whether it is a DataFrame, or a file that is not JSON."""
         if self.path is None:
-            return False
+            return is_readable(self.given) and not isinstance(self.given, str)
         return not (self.source.suffix == ".json" or self.source.opening.startswith(("{", "[")))
 
     def table(self) -> "Table":
-        """Read the file as a table."""
-        from regretless._io.reading import read_table
+        """Read the file or the DataFrame as a table."""
+        from regretless._io.reading import table_of
 
         with _unreadable():
-            return read_table(self.source)
+            return table_of(self.given if self.path is None else self.source)
 
     @cached_property
     def whole(self) -> Any:

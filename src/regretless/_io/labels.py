@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from regretless._core.errors import InputError
-from regretless._io.display import told_apart
+from regretless._io.display import shortened, told_apart
 
 _LONGEST_QUOTE = 40
 _SPACING = re.compile(r"[\s_]+|(?<=[^\W\d])[-.](?=[^\W\d]|$)")
@@ -77,8 +77,7 @@ def position_of(label: object, names: Sequence[str], noun: str) -> int:
 
 def quoted(text: str, most: int = _LONGEST_QUOTE) -> str:
     """Quote a user's text for a message: short, on one line, harmless to a terminal."""
-    if len(text) > most:
-        text = f"{text[: most - 3]}..."
+    text = shortened(text, most)
     return '"' + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text) + '"'
 
 

@@ -130,9 +130,11 @@ def read_lottery(
     game: StrategicGame, answer: Answer, decimal: str | None
 ) -> tuple[Numbers, int | None]:
     """Return a weight per outcome, and the decimal places to which a file gives them."""
-    if answer.path is None:
+    # A DataFrame with no column of probabilities is the lottery's matrix.
+    if not (answer.path or (answer.is_table and _is_listed(answer.given))):
         return _lottery(game, answer.solution), None
-    roster, name = Roster(game._player_names, game._action_names), answer.source.name
+    roster = Roster(game._player_names, game._action_names)
+    name = answer.source.name if answer.path else "The answer"
     if not answer.is_table:
         if isinstance(answer.data, dict) and "strategies" in answer.data:
             return _product(name, game, json_answers(answer.source, lambda: Profile(roster)))
@@ -147,6 +149,10 @@ def read_lottery(
         lottery[cells] = texts or numbers.floats.ravel().tolist()
         return as_numbers(lottery.reshape(game.shape), name), keyed.decimal_places(texts)
     return _product(name, game, table_answers(table, roster, decimal))
+
+
+def _is_listed(frame: Any) -> bool:
+    return any(key(str(title)) in _PROBABILITY for title in frame.columns)
 
 
 def _product(name: str, game: StrategicGame, answers: Sequence[Any]) -> tuple[Numbers, int | None]:

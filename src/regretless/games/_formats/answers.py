@@ -39,7 +39,7 @@ def read_answer(
     if hasattr(given, "_rows") and not isinstance(given, _NASH_SOLUTIONS):
         given = answer.data
     saved = isinstance(given, dict) and bool(given.keys() & _SAVED_KEYS - set(game.players))
-    if answer.path is None and not saved:
+    if not (answer.path or answer.is_table or saved):
         if isinstance(game, ExtensiveGame):
             return [GivenProfile((tree_profile(game._tree.decisions, given),), None)]
         return [GivenProfile(profile, None) for profile in profiles_of(game, given, several)]
@@ -48,7 +48,7 @@ def read_answer(
         tree = TreeRoster(game._tree.decisions)
         if answer.is_table:
             # Trust the header: names of information sets can span lines and hold any separator.
-            header = _HEADER.search(answer.source.opening)
+            header = answer.path and _HEADER.search(answer.source.opening)
             table = read_table(answer.source, delimiter=header[1]) if header else answer.table()
             return tree_table_answers(table, tree, decimal)
         reader = partial(TreeProfile, tree)

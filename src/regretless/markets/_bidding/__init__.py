@@ -184,8 +184,8 @@ def _approximated(name: str, replay: Replay) -> Iterator[str]:
 
 def _read_bids(answer: Answer, decimal: str | None) -> Mapping[str, Any]:
     """Return the bids and any totals reported beside them, under the keys of our JSON."""
-    if answer.is_table or hasattr(answer.given, "columns"):
-        log = open_log(answer.table() if answer.is_table else answer.given, decimal=decimal)
+    if answer.is_table:
+        log = open_log(answer.table(), decimal=decimal)
         if (place := log.head.find("bid", "bids")) is None:
             raise InputError(
                 f"{log.head.name}: no column is named bid; the header has "

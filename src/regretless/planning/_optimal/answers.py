@@ -25,8 +25,8 @@ Entry = tuple[Any, Any, Any]
 def read_policy(mdp: MDP, answer: Answer, decimal: str | None) -> tuple[list[Choices], Floats]:
     """Return one rule or one for each step, and the values that the answer reports."""
     given: Any
-    if answer.is_table or hasattr(answer.given, "columns"):
-        given = _from_table(answer.table() if answer.is_table else answer.given, decimal)
+    if answer.is_table:
+        given = _from_table(answer.table(), decimal)
     else:
         given = answer.solution if isinstance(answer.solution, Policy) else answer.whole
     return _rules(mdp, given), _reported_values(mdp, given)

@@ -130,7 +130,7 @@ def check(
     """
     table, opening = _posed(problem, first)
     with answer.reading():
-        nodes = _nodes(answer.data)
+        nodes = _nodes(None if answer.is_table else answer.data)
     costs, faults = replay(table, nodes, opening)
     if faults:
         return Audit(Certificate(MEASURE, None, "none"), False, faults)
