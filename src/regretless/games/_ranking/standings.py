@@ -115,6 +115,8 @@ def _by_strength(
 
 def _components(links: Flags, connection: Literal["weak", "strong"]) -> Indices:
     """Number the players by their connected component."""
+    if (links[0] & links[:, 0])[1:].all():  # Importing SciPy would add a fifth to a short run.
+        return np.zeros(len(links), np.int64)
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
