@@ -291,10 +291,10 @@ def read(
     if isinstance(path, str) and (named := named_game(path, max_nodes)) is not None:
         return named
     source = unzipped(open_source(path, max_cells))
-    by_content = [known for known in _FORMATS if known.begins(source)]
-    by_name = [known for known in _FORMATS if source.suffix in known.suffixes]
-    if found := by_content or by_name:
-        return found[0].read(source, limit)
+    by_content = (known for known in _FORMATS if known.begins(source))
+    by_name = (known for known in _FORMATS if source.suffix in known.suffixes)
+    if found := next(by_content, None) or next(by_name, None):
+        return found.read(source, limit)
     return _read_table_file(source, options)
 
 
