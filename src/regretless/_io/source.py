@@ -89,7 +89,7 @@ class Frame(Protocol):
 
 
 def is_readable(given: object) -> bool:
-    """Whether this is a path or a DataFrame, which the readers take."""
+    """Whether this is a path, a DataFrame or a `Table`, which the readers take."""
     return isinstance(given, str | os.PathLike) or hasattr(given, "columns")
 
 

@@ -13,10 +13,11 @@ from regretless._io.answers import OUT_OF_TIME, Answer
 from regretless._io.labels import Names, counted, listed, quoted
 from regretless._io.options import require_choice
 from regretless._io.reading import table_of
+from regretless._io.source import is_readable
 from regretless.sharing._goods.checker import MEASURES, Judge
 from regretless.sharing._goods.model import Division, Points
 from regretless.sharing._goods.solving import SOLVER_TOL, allocate
-from regretless.sharing._goods.tables import ITEM, PERSON, as_points, is_table
+from regretless.sharing._goods.tables import ITEM, PERSON, as_points
 from regretless.sharing._goods.view import MEANINGS
 
 _SHAPES = "An allocation is a bundle of items per person, or a table with columns item and person."
@@ -70,7 +71,7 @@ def terms_of(answer: Answer, chores: bool | None, rule: str | None) -> tuple[boo
 
 
 def _pairs(points: Points, answer: Any) -> list[tuple[Any, Any]]:
-    if is_table(answer):
+    if is_readable(answer):
         body = table_of(answer).below_header()
         item, person = body.find(*ITEM), body.find(*PERSON)
         if item is None or person is None:

@@ -16,7 +16,7 @@ from regretless._io.numbers import read_numbers
 from regretless._io.options import flag, require_cells
 from regretless._io.reading import PREFLIB, read_table, table_of, titles
 from regretless._io.records import is_json, json_document
-from regretless._io.source import Source, open_source, unzipped
+from regretless._io.source import Source, is_readable, open_source, unzipped
 from regretless._io.spelling import approximate, fitting_marks, is_placeholder, looks_numeric
 from regretless._io.summaries import may_be_summary
 from regretless._io.table import Table
@@ -41,12 +41,7 @@ def as_points(given: Any) -> Points:
     """Accept a file, a DataFrame, a mapping or an array where points are expected."""
     if isinstance(given, Points):
         return given
-    return read_points(given) if is_table(given) else Points(given)
-
-
-def is_table(given: Any) -> bool:
-    """Whether this is a file's name or a DataFrame."""
-    return isinstance(given, str | os.PathLike | Table) or hasattr(given, "columns")
+    return read_points(given) if is_readable(given) else Points(given)
 
 
 def read_points(
@@ -93,7 +88,7 @@ def read_points(
             )
             return scored(points, chores) if rankings else points
         path = read_table(source, sheet=sheet)
-    if not is_table(path):
+    if not is_readable(path):
         ordered = rankings and isinstance(path, Mapping) and all(map(_is_order, path.values()))
         points = _from_orders(path) if ordered else Points(path)
     else:
