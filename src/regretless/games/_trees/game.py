@@ -73,35 +73,36 @@ def draft_from_rules(
     rules: Rules[Any], players: Iterable[str] | None, title: str, max_nodes: int
 ) -> TreeDraft:
     """Play through a user's rules."""
-    _require_methods(rules)
+    moves = moves_of(rules, _METHODS, "Rules", max_nodes)
     if isinstance(players, str) or not isinstance(players, Iterable | None):
         raise InputError(f"players must be a list of names, not {players!r}.")
-    moves = Moves(
+    names = None if players is None else tuple(map(str, players))
+    return walk(moves, rules.start(), names, str(title), max_nodes)
+
+
+def moves_of(rules: Any, methods: Iterable[str], protocol: str, max_nodes: int) -> Moves:
+    """Return the rules' functions, guarded against the usual mistakes."""
+    if isinstance(rules, type):
+        raise InputError(f"The rules must be an object, not a class. Pass {rules.__name__}().")
+    if missing := [name for name in methods if not _defines(rules, name)]:
+        raise InputError(
+            f"The rules (a {type(rules).__name__}) lack these methods: {', '.join(missing)}. See "
+            f"games.{protocol}; for a file use games.read, and for OpenSpiel games.from_openspiel."
+        )
+    return Moves(
         player=rules.player,
         actions=lambda state: _actions(rules.actions(state), max_nodes),
-        information=rules.information,
+        information=lambda state: rules.information(state),
         chances=getattr(rules, "chances", _no_chances),
         after=_watched(rules.after),
         payoffs=lambda state: _payoffs(rules.payoffs(state)),
         labels=lambda _, actions: tuple(map(str, actions)),
     )
-    names = None if players is None else tuple(map(str, players))
-    return walk(moves, rules.start(), names, str(title), max_nodes)
-
-
-def _require_methods(rules: object) -> None:
-    if isinstance(rules, type):
-        raise InputError(f"The rules must be an object, not a class. Pass {rules.__name__}().")
-    missing = [name for name in _METHODS if not _defines(rules, name)]
-    if missing:
-        raise InputError(
-            f"The rules (a {type(rules).__name__}) lack these methods: {', '.join(missing)}. "
-            "See games.Rules; for a file use games.read, and for OpenSpiel games.from_openspiel."
-        )
 
 
 def _defines(rules: object, name: str) -> bool:
-    inherited = getattr(type(rules), name, None) is getattr(Rules, name)
+    owner = next((kind for kind in type(rules).__mro__ if name in vars(kind)), None)
+    inherited = owner is not None and Protocol in owner.__bases__
     return callable(getattr(rules, name, None)) and not inherited
 
 

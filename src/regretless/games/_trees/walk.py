@@ -77,6 +77,14 @@ class Fault(Exception):
     """A mistake in the rules at the current state. The walk adds the path to that state."""
 
 
+class TooLarge(InputError):
+    """The walk passed its limit."""
+
+
+class _Overflow(Fault):
+    pass
+
+
 @dataclass(frozen=True, kw_only=True)
 class Moves:
     """Functions of a state, as in `Rules`. `labels` names the actions or outcomes at a state."""
@@ -106,7 +114,8 @@ def walk(
     try:
         walker.run(start)
     except Fault as fault:
-        raise InputError(f"{walker.place()}: {fault}") from None
+        kind = TooLarge if isinstance(fault, _Overflow) else InputError
+        raise kind(f"{walker.place()}: {fault}") from None
     except Exception as error:
         error.add_note(f"{walker.place()} of the game.")
         raise
@@ -170,7 +179,7 @@ class _Walker:
 
     @staticmethod
     def _too_large(problem: str) -> Fault:
-        return Fault(f"{problem}. Check that every line of play ends. {RAISE_THE_LIMIT}")
+        return _Overflow(f"{problem}. Check that every line of play ends. {RAISE_THE_LIMIT}")
 
     def _choice(self, state: Any, player: int) -> _Level:
         if (numbers := self._numbers.get(player)) is None:

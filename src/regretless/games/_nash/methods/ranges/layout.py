@@ -1,0 +1,230 @@
+"""A range game as the compiled sweeps want it: sequences of public moves, cut into pieces.
+
+Each public move has a row, with a number per type. For the player whose turn it is the row holds
+what the move earns, and for the other how much of the range makes it. A piece is what one sweep
+covers on one board: all of a street that others follow, or so little of the last street that its
+rows stay in the cache. Those small pieces all reuse the same rows.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless._numerics.arrays import Floats, Floats32, Indices, Indices32
+from regretless._numerics.jit import kernel
+from regretless._numerics.lanes import LANES
+from regretless.games._ranges.game import RangeGame
+from regretless.games._ranges.public import DEAL, LEAF, PublicTree
+
+DOWN, UP = 1, 2
+END = 0xFFFFFFFF
+"""Follows the last type of a board in `Layout.sorted_types`."""
+
+_SPARE_ROW = 2
+"""Rows 0 and 1 are the players' empty sequences. Lanes without a leaf use this one."""
+_PIECE_CELLS = 60_000
+_SMALLEST_PIECE = 64
+_TASK_CELLS, _MOST_TASKS = 200_000, 64
+
+
+class Layout(NamedTuple):
+    """Where an array's first axis has length 2, it is by player."""
+
+    steps: Indices32
+    """Per step: a piece, a board's place among those stored, and `DOWN`, `UP` or both."""
+    firsts: Indices
+    """Per piece and one more: its first decision, block of leaves and matrix leaf."""
+    decisions: Indices32
+    """Per decision: the player, the actions, its first row and the row of the move before."""
+    offsets: Indices
+    leaves: Indices32
+    """By player, per leaf: the row of the last move. Showdowns come first in each piece."""
+    payoffs: Floats32
+    """The leaves' sure amounts, and then their stakes."""
+    tabled: Indices32
+    """Per matrix leaf: each player's row, and the matrix."""
+    tabled_odds: Floats32
+    matrices: Floats32
+    """By player, matrix, other's type and own type."""
+    starts: Indices
+    board_odds: Floats32
+    orbits: Any
+    """By player, board and type: the lowest type that a symmetry of the board maps it to."""
+    merged: Indices
+    """Per board, whether it has a symmetry and further cards to come."""
+    sorted_types: Any
+    """By player and board: `strength << 16 | type` in order, for those that it allows."""
+    cards: Any
+    """By player and type: two cards, and the other's twin or else a type that has no weight."""
+    widths: Indices
+    stride: int
+
+
+class Plan(NamedTuple):
+    layout: Layout
+    rows: int
+    opening: Indices
+    """Per row that no small piece uses: the player, if it is of the first piece; or else -1."""
+    cuts: list[int]
+    """Steps between neighbouring cuts are a task, which needs no other but the first step."""
+    scale: float
+    """Turns a worth at the root into the game's units."""
+
+
+@kernel(small=2000)
+def _place(
+    work: int,
+    owner: Indices32,
+    size: Indices32,
+    menu: Indices32,
+    odds: Floats,
+    small: int,
+    piece: Indices32,
+    rows: Indices32,
+    chance: Floats32,
+    first_small: int,
+    first_row: int,
+) -> int:
+    """Give each node its piece, both players' last moves and its own first; count the rows."""
+    shared, most, current, filled, used, until = _SPARE_ROW + 1, first_row, first_small, 0, 0, 0
+    for node in range(owner.size):
+        if node >= until and piece[node] == first_small - 1 and size[node] <= small:
+            if filled + size[node] > small:
+                current, filled, used = current + 1, 0, 0
+            filled, until = filled + size[node], node + size[node]
+        if node < until:
+            piece[node] = current
+        who, child, action = owner[node], node + 1, 0
+        rows[2, node] = first_row + used if node < until else shared
+        while child < node + size[node]:
+            rows[0, child], rows[1, child], chance[child] = rows[0, node], rows[1, node], chance[node]
+            if who >= 0:
+                rows[who, child] = rows[2, node] + action
+            elif who != DEAL:
+                chance[child] *= odds[menu[node], action]
+            child, action = child + size[child], action + 1
+        if who >= 0:
+            used, shared = (used + action, shared) if node < until else (used, shared + action)
+            most = max(most, first_row + used)
+    return most
+
+
+def plan(game: RangeGame, tree: PublicTree) -> Plan:
+    """Lay out a game for profiles that `tree` lays out."""
+    stride, last = int(tree.widths.max()), tree.last_street
+    small = max(_SMALLEST_PIECE, _PIECE_CELLS // stride)
+    piece, chance = tree.street.copy(), np.ones(tree.owner.size, np.float32)
+    rows = np.zeros((3, tree.owner.size), np.int32)
+    rows[1, 0] = 1
+    upper = tree.moves * ((piece < last) | (tree.size > small))
+    first_row = _SPARE_ROW + 1 + int(upper.sum())
+    nodes = tree.owner, tree.size, tree.menu, tree.odds
+    count = int(_place(*nodes, small, piece, rows, chance, last + 1, first_row))
+    pieces = int(piece.max()) + 1
+
+    def by_piece(chosen: Any, within: Any = 0) -> tuple[Indices, Indices]:
+        found = np.flatnonzero(chosen)
+        keys = 2 * piece[found] + (within[found] if np.ndim(within) else within)
+        return found[np.argsort(keys, kind="stable")], np.bincount(keys // 2, minlength=pieces)
+
+    low, high = game._extremes
+    centre, unit = (low + high) / 2, (high - low) / 2 or 1.0
+    plus, stake, matrix, matrices = game._outcomes
+    ends = tree.owner == LEAF
+    outcome = np.where(ends, tree.menu, 0)
+    is_tabled = ends & (matrix >= 0)[outcome]
+    decisions, deciding = by_piece(tree.owner >= 0)
+    tabled, tabling = by_piece(is_tabled)
+    plain, counts = by_piece(ends & ~is_tabled, (stake == 0)[outcome])
+    blocks = -(-counts // LANES)
+    padding = LANES * blocks - counts
+    lanes = np.arange(plain.size) + np.repeat(np.cumsum(padding) - padding, counts)
+    leaves = np.full((2, LANES * blocks.sum()), _SPARE_ROW, np.int32)
+    payoffs = np.zeros(leaves.shape, np.float32)
+    leaves[:, lanes] = rows[:2, plain]
+    payoffs[:, lanes] = np.array([plus - centre, stake])[:, outcome[plain]] * chance[plain] / unit
+    firsts = np.zeros((pieces + 1, 3), np.int64)
+    firsts[1:] = np.cumsum([deciding, blocks, tabling], axis=1).T
+    who = tree.owner[decisions]
+    stored, steps, cuts = _program(tree, pieces, count * stride)
+    layout = Layout(
+        steps,
+        firsts,
+        np.column_stack([who, tree.moves[decisions], rows[2, decisions], rows[who, decisions]]),
+        tree.offset[decisions],
+        leaves,
+        payoffs,
+        np.column_stack([*rows[:2, tabled], matrix.astype(np.int32)[outcome[tabled]]]),
+        chance[tabled],
+        _matrices(tree, (matrices - centre) / unit, stride),
+        *_boards(game, tree, stored, stride),
+        _cards(tree, stride),
+        tree.widths,
+        stride,
+    )
+    first, second = (own / own.max() for own in tree.weights)
+    opening = np.full(first_row, -1)
+    opening[:2] = 0, 1
+    for player, actions, row, _ in layout.decisions[: firsts[1, 0]].tolist():
+        opening[row : row + actions] = player
+    return Plan(layout, count, opening, cuts, unit / float(first @ tree.facing(0, second)))
+
+
+def _program(tree: PublicTree, pieces: int, buffer: int) -> tuple[Indices, Indices32, list[int]]:
+    """Return the stored boards, the steps over them in depth-first order, and the cuts."""
+    boards, last = tree.boards, tree.last_street
+    stored = np.flatnonzero(boards.possible & (boards.lowest == np.arange(boards.lowest.size)))
+    street, places = boards.street[stored], np.arange(stored.size)
+    smalls, full = np.arange(last + 1, pieces), places[street == last]
+    place = np.concatenate([places, np.repeat(full, smalls.size), places])
+    piece = np.concatenate([street, np.tile(smalls, full.size), street])
+    ways = np.repeat([DOWN, DOWN | UP, UP], [places.size, full.size * smalls.size, places.size])
+    cards = boards.cards[stored[place]]
+    cards[(cards < 0) & (ways == UP)[:, None]] = len(tree.deck)
+    steps = np.column_stack([piece, place, ways])[np.lexsort([np.arange(ways.size), *cards.T[::-1]])]
+    free = np.flatnonzero((steps[:, 0] == 1) & (steps[:, 2] == DOWN) if last else steps[:, 0] > 0)
+    wanted = min(boards.cells // max(_TASK_CELLS, 16 * buffer), _MOST_TASKS)
+    tasks = min(1 << max(wanted.bit_length() - 1, 0), free.size)
+    cuts = free[np.arange(tasks) * free.size // max(tasks, 1)].tolist()
+    return stored, steps.astype(np.int32), [*cuts, len(steps) - 1]
+
+
+def _boards(game: RangeGame, tree: PublicTree, stored: Indices, stride: int) -> tuple[Any, ...]:
+    boards, held = tree.boards, sum(own.shape[1] for own in tree.holdings)
+    street = boards.street[stored]
+    one = np.cumprod([1.0, *(1 / (len(tree.deck) - held - n) for n in range(tree.last_street))])
+    odds = np.bincount(boards.lowest[boards.possible])[stored] * one[street]
+    inner = boards.cards[stored[street < tree.last_street]]
+    fixing = ((tree.symmetries[:, inner] == inner) | (inner < 0)).all(axis=2)
+    merged = np.zeros(stored.size, np.int64)
+    merged[: len(inner)] = fixing.sum(axis=0) > 1
+    orbits = np.zeros((2, len(inner), stride), np.uint32) + np.arange(stride, dtype=np.uint32)
+    ordered = np.full((2, stored.size, stride + 1), END, np.uint32)
+    for player, image in enumerate(tree.images):
+        kinds = image[0]
+        orbits[player, :, : kinds.size] = np.where(fixing[..., None], image[:, None], kinds).min(axis=0)
+        keys = game._ranks[player][stored].astype(np.uint32) << 16 | kinds.astype(np.uint32)
+        keys[~tree.unblocked(player, stored)] = END
+        ordered[player, :, : kinds.size] = np.sort(keys, axis=1)
+    return boards.start[stored], odds.astype(np.float32), orbits, merged, ordered
+
+
+def _cards(tree: PublicTree, stride: int) -> Any:
+    cards = np.zeros((2, stride, 3), np.uint32)
+    for player, (held, twin) in enumerate(zip(tree.holdings, tree.twins, strict=True)):
+        cards[player, :, :2] = len(tree.deck) + player
+        cards[player, : len(held), : held.shape[1]] = held
+        cards[player, : len(held), 2] = np.where(twin < 0, stride, twin)
+    return cards
+
+
+def _matrices(tree: PublicTree, matrices: Floats, stride: int) -> Floats32:
+    found = np.zeros((2, len(matrices), stride, stride), np.float32)
+    if len(matrices):
+        first, second = tree.holdings
+        for mine in first.T:
+            for theirs in second.T:
+                matrices *= mine[:, None] != theirs
+        found[0, :, : len(second), : len(first)] = matrices.transpose(0, 2, 1)
+        found[1, :, : len(first), : len(second)] = -matrices
+    return found

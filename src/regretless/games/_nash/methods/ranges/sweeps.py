@@ -1,0 +1,259 @@
+"""The compiled loop of counterfactual regret minimisation over ranges, in single precision.
+
+A turn sweeps down the other's decisions, scores the leaves, and sweeps up the player's own.
+Decisions are vectorised over types. A showdown visits types one by one in order of strength, so it
+is vectorised over leaves instead: all those on one board share that order.
+"""
+
+from typing import Any, NamedTuple
+
+from regretless._numerics.arrays import Floats32
+from regretless._numerics.jit import subroutine
+from regretless._numerics.lanes import (
+    LANES,
+    add_to_rows,
+    if_positive,
+    larger,
+    load,
+    splat,
+    store,
+    to_columns,
+)
+from regretless.games._nash.methods.ranges.layout import DOWN, END, UP, Layout
+
+LEARN, MEASURE, RESPOND = range(3)
+"""A turn updates the player's regrets, or finds a best response to the mean, or also keeps it."""
+
+_NIL = 1e-30
+_TRICKLE = 1e-12
+"""The least weight of a decision in the mean, so that those which play avoids are sensible too."""
+
+
+class Memory(NamedTuple):
+    """These are laid out as profiles."""
+
+    regrets: Floats32
+    matched: Floats32
+    """What play is in proportion to: the regrets themselves, or with a prediction added."""
+    mean: Floats32
+
+
+class Scratch(NamedTuple):
+    rows: Floats32
+    columns: Floats32
+    worths: Floats32
+    """These two have `LANES` leaves side by side for each type."""
+    by_card: Floats32
+
+
+@subroutine
+def _sum_of_positive(weights: Floats32, at: int, width: int, actions: int) -> tuple[Any, Any]:
+    """Return what to add to each positive part, which is 1 if all are nil, and then their sum."""
+    total = zero = splat(0)
+    for action in range(actions):
+        total = total + larger(load(weights, at + action * width), zero)
+    even = if_positive(total - splat(_NIL), zero, splat(1))
+    return even, total + even * splat(actions)
+
+
+@subroutine
+def _down(
+    layout: Layout, memory: Memory, rows: Floats32, step: int, player: int, mode: int, fade: float
+) -> None:
+    piece, start = layout.steps[step, 0], layout.starts[layout.steps[step, 1]]
+    weights, stride = memory.matched if mode == LEARN else memory.mean, layout.stride
+    zero = splat(0)
+    for decision in range(layout.firsts[piece, 0], layout.firsts[piece + 1, 0]):
+        who, actions, first, before = layout.decisions[decision]
+        at, width = start + layout.offsets[decision], layout.widths[who]
+        if who == player:
+            for i in range(first * stride, (first + actions) * stride, LANES):
+                store(rows, i, zero)
+            continue
+        for i in range(0, width, LANES):
+            even, total = _sum_of_positive(weights, at + i, width, actions)
+            reach, share = load(rows, before * stride + i), splat(1) / total
+            counted = larger(reach, splat(_TRICKLE))
+            for action in range(actions):
+                cell = at + action * width + i
+                mix = (larger(load(weights, cell), zero) + even) * share
+                store(rows, (first + action) * stride + i, mix * reach)
+                if mode == LEARN:
+                    past = larger(load(memory.mean, cell) * splat(fade), splat(_NIL))
+                    store(memory.mean, cell, past + mix * counted)
+
+
+@subroutine
+def _learn(
+    memory: Memory, at: int, width: int, actions: int, rows: Floats32, first: int, stride: int, rule: Any
+) -> Any:
+    """Update a decision's regrets for some types, and return what it is worth as played."""
+    positive, negative, _, prediction = rule
+    even, total = _sum_of_positive(memory.matched, at, width, actions)
+    worth = zero = splat(0)
+    for action in range(actions):
+        weight = larger(load(memory.matched, at + action * width), zero) + even
+        worth = worth + weight / total * load(rows, first + action * stride)
+    for action in range(actions):
+        cell, gain = at + action * width, load(rows, first + action * stride) - worth
+        regret = load(memory.regrets, cell)
+        regret = regret * if_positive(regret, splat(positive), splat(negative)) + gain
+        store(memory.regrets, cell, regret)
+        if prediction:
+            store(memory.matched, cell, larger(regret, zero) * splat(positive) + gain * splat(prediction))
+    return worth
+
+
+@subroutine
+def _up(
+    layout: Layout, memory: Memory, rows: Floats32, step: int, player: int, mode: int, rule: Any
+) -> None:
+    piece, board, _ = layout.steps[step]
+    width, stride = layout.widths[player], layout.stride
+    for decision in range(layout.firsts[piece + 1, 0] - 1, layout.firsts[piece, 0] - 1, -1):
+        who, actions, first, before = layout.decisions[decision]
+        if who != player:
+            continue
+        at = layout.starts[board] + layout.offsets[decision]
+        for i in range(0, width, LANES):
+            if mode == LEARN:
+                worth = _learn(memory, at + i, width, actions, rows, first * stride + i, stride, rule)
+            else:
+                worth = load(rows, first * stride + i)
+                for action in range(1, actions):
+                    worth = larger(worth, load(rows, (first + action) * stride + i))
+                for action in range(actions if mode == RESPOND else 0):
+                    loss = worth - load(rows, (first + action) * stride + i)
+                    store(memory.mean, at + action * width + i, if_positive(loss, splat(0), splat(1)))
+            store(rows, before * stride + i, load(rows, before * stride + i) + worth)
+
+
+@subroutine
+def _unmerge(layout: Layout, scratch: Scratch, step: int, player: int) -> None:
+    """One board stood in for its images, so types that a symmetry swaps share what they earned."""
+    piece, board, _ = layout.steps[step]
+    orbit, sums, counts = layout.orbits[player, board], scratch.columns, scratch.worths
+    counts[: layout.stride] = 0
+    for kind in range(layout.stride):
+        counts[orbit[kind]] += 1
+    for decision in range(layout.firsts[piece, 0], layout.firsts[piece + 1, 0]):
+        who, actions, first, _ = layout.decisions[decision]
+        for move in range(first, first + actions if who == player else first):
+            row = scratch.rows[move * layout.stride :]
+            sums[: layout.stride] = 0
+            for kind in range(layout.stride):
+                sums[orbit[kind]] += row[kind]
+            for kind in range(layout.stride):
+                row[kind] = sums[orbit[kind]] / counts[orbit[kind]]
+
+
+@subroutine
+def _count_in(scratch: Scratch, cards: Any, key: int, total: Any) -> Any:
+    kind = key & 0xFFFF
+    reach, by_card = load(scratch.columns, kind * LANES), scratch.by_card
+    store(by_card, cards[kind, 0] * LANES, load(by_card, cards[kind, 0] * LANES) + reach)
+    store(by_card, cards[kind, 1] * LANES, load(by_card, cards[kind, 1] * LANES) + reach)
+    return total + reach
+
+
+@subroutine
+def _met(scratch: Scratch, cards: Any, kind: int, total: Any) -> Any:
+    """Return the part of what was counted in that shares no card with a type."""
+    first, second = cards[kind, 0] * LANES, cards[kind, 1] * LANES
+    return total - load(scratch.by_card, first) - load(scratch.by_card, second)
+
+
+@subroutine
+def _starts(rows: Any, at: int, stride: int) -> tuple[int, ...]:
+    a, b, c, d, e, f, g, h = rows[at : at + LANES]
+    return a * stride, b * stride, c * stride, d * stride, e * stride, f * stride, g * stride, h * stride
+
+
+@subroutine
+def _score(layout: Layout, scratch: Scratch, board: int, at: int, player: int) -> None:
+    """Score a block of leaves. Wins less losses are the weaker plus the no stronger, less all."""
+    own, other = layout.sorted_types[player, board], layout.sorted_types[1 - player, board]
+    mine, theirs, worths = layout.cards[player], layout.cards[1 - player], scratch.worths
+    starts = _starts(layout.leaves[1 - player], at, layout.stride)
+    to_columns(scratch.rows, starts, layout.widths[1 - player], scratch.columns)
+    scratch.by_card[:] = 0
+    total, i, j = splat(0), 0, 0
+    while layout.payoffs[1, at] != 0 and own[j] != END:
+        lowest, highest, tied = own[j] & 0xFFFF0000, own[j] | 0xFFFF, j
+        while other[i] < lowest:
+            total, i = _count_in(scratch, theirs, other[i], total), i + 1
+        while own[j] <= highest:
+            kind, j = own[j] & 0xFFFF, j + 1
+            store(worths, kind * LANES, _met(scratch, mine, kind, total))
+        while other[i] <= highest:
+            total, i = _count_in(scratch, theirs, other[i], total), i + 1
+        for key in own[tied:j]:
+            kind = key & 0xFFFF
+            store(worths, kind * LANES, load(worths, kind * LANES) + _met(scratch, mine, kind, total))
+    while other[i] != END:
+        total, i = _count_in(scratch, theirs, other[i], total), i + 1
+    odds = layout.board_odds[board]
+    plus = load(layout.payoffs[0], at) * splat(-odds if player else odds)
+    stake, j = load(layout.payoffs[1], at) * splat(odds), 0
+    while own[j] != END:
+        kind, j = own[j] & 0xFFFF, j + 1
+        met, twin = _met(scratch, mine, kind, total), load(scratch.columns, mine[kind, 2] * LANES)
+        store(worths, kind * LANES, plus * (met + twin) + stake * (load(worths, kind * LANES) - met))
+    starts = _starts(layout.leaves[player], at, layout.stride)
+    add_to_rows(worths, layout.widths[player], scratch.rows, starts)
+
+
+@subroutine
+def _score_matrices(layout: Layout, scratch: Scratch, step: int, player: int) -> None:
+    piece, board, _ = layout.steps[step]
+    rows, stride, live = scratch.rows, layout.stride, scratch.worths
+    live[:stride] = 0
+    for key in layout.sorted_types[player, board]:
+        if key != END:
+            live[key & 0xFFFF] = layout.board_odds[board]
+    other = layout.sorted_types[1 - player, board]
+    for leaf in range(layout.firsts[piece, 2], layout.firsts[piece + 1, 2]):
+        matrix = layout.matrices[player, layout.tabled[leaf, 2]]
+        reach, out = rows[layout.tabled[leaf, 1 - player] * stride :], layout.tabled[leaf, player] * stride
+        for i in range(0, layout.widths[player], LANES):
+            worth, j = splat(0), 0
+            while other[j] != END:
+                kind, j = other[j] & 0xFFFF, j + 1
+                worth = worth + splat(reach[kind]) * load(matrix, kind * stride + i)
+            worth = worth * load(live, i) * splat(layout.tabled_odds[leaf])
+            store(rows, out + i, load(rows, out + i) + worth)
+
+
+def sweep(
+    layout: Layout,
+    memory: Memory,
+    scratch: Scratch,
+    ranges: Floats32,
+    rules: Floats32,
+    player: int,
+    mode: int,
+    first: int,
+    end: int,
+) -> None:
+    """Take these steps of a turn for each rule, with the players alternating."""
+    for turn in range(len(rules)):
+        rule = rules[turn, 0], rules[turn, 1], rules[turn, 2], rules[turn, 3]
+        for i in range(0, layout.stride if first == 0 else 0, LANES):
+            store(scratch.rows, player * layout.stride + i, splat(0))
+            store(scratch.rows, (1 - player) * layout.stride + i, load(ranges[1 - player], i))
+        for step in range(first, end):
+            piece, board, ways = layout.steps[step]
+            if ways & DOWN:
+                _down(layout, memory, scratch.rows, step, player, mode, rule[2])
+            if not ways & UP:
+                continue
+            if layout.firsts[piece, 2] < layout.firsts[piece + 1, 2]:
+                _score_matrices(layout, scratch, step, player)
+            for block in range(layout.firsts[piece, 1], layout.firsts[piece + 1, 1]):
+                if block == layout.firsts[piece, 1]:
+                    scratch.worths[:] = 0
+                _score(layout, scratch, board, block * LANES, player)
+            if layout.merged[board]:
+                _unmerge(layout, scratch, step, player)
+            _up(layout, memory, scratch.rows, step, player, mode, rule)
+        player = 1 - player
