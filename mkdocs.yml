@@ -36,6 +36,7 @@ nav:
       - games.md
       - nash.md
       - trees.md
+      - best-response.md
       - stackelberg.md
       - incentives.md
       - correlated-equilibrium.md

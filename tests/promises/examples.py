@@ -11,6 +11,8 @@ QUESTIONS = {
     "solve tree": "solve kuhn_poker.efg",
     "solve tree exact": "solve kuhn_poker.efg --exact",
     "solve regularized": "solve kuhn_poker.efg --temperature 0.5",
+    "solve against": "solve kuhn_poker.efg --against uniform --player 2",
+    "solve locked": "solve kuhn_poker.efg --lock kuhn_lock.csv",
     "solve bayesian": "solve hidden_costs.csv",
     "pure": "solve prisoners_dilemma.csv --concept pure",
     "correlated": "solve chicken.csv --concept correlated",

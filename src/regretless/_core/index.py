@@ -48,7 +48,9 @@ INDEX = (
     # Games. The first entry is what `solve` and `verify` assume.
     Entry("games._nash", "nash all_nash pure_nash", "solve --concept nash pure",
           "Find how each player of a game should play.",
-          "strategies equilibria infoset player+action+probability"),
+          "question=best_response --against --lock strategies equilibria infoset "
+          "player+action+probability"),
+    Entry("games._response", "best_response"),
     Entry("games._quantal", "quantal", "solve --concept quantal", "", "--rationality --observed"),
     Entry("games._correlated", "correlated coarse_correlated",
           "solve --concept correlated coarse-correlated", "", "--objective --costs outcomes"),

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from regretless.games._oracle import OracleEquilibrium, oracle_nash
     from regretless.games._quantal import QuantalEquilibrium, quantal
     from regretless.games._ranking import Ranking, rank
+    from regretless.games._response import BestResponse, best_response
     from regretless.games._sampled import sampled_nash
     from regretless.games._sinks import SinkEquilibria, sink
     from regretless.games._stackelberg import (
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CHANCE",
+    "BestResponse",
     "Commitment",
     "ContradictionError",
     "CorrelatedEquilibrium",
@@ -76,6 +78,7 @@ __all__ = [
     "StrategicGame",
     "all_nash",
     "bayesian_game",
+    "best_response",
     "check",
     "coarse_correlated",
     "correlated",
@@ -104,6 +107,7 @@ _ON_FIRST_USE = {
     "_oracle": "OracleEquilibrium oracle_nash",
     "_quantal": "QuantalEquilibrium quantal",
     "_ranking": "Ranking rank",
+    "_response": "BestResponse best_response",
     "_sampled": "sampled_nash",
     "_sinks": "SinkEquilibria sink",
     "_stackelberg": "Commitment Coverage SecurityGame read_targets stackelberg",

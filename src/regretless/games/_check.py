@@ -31,15 +31,16 @@ def check(
         One strategy per player, as a list or keyed by player. In a table, a strategy is a vector
         of probabilities, a mapping from action names to probabilities, or one action's name. In
         a tree it is one of those per information set, as a list or keyed by name. A `Result` or
-        its solution is accepted too, and so is a file; of a list of equilibria, each is checked.
-        An answer of the wrong shape fails the audit.
+        its solution is accepted too, and so are a file and an OpenSpiel policy; of a list of
+        equilibria, each is checked. An answer of the wrong shape fails the audit.
     question
         By default that of the result or solution given, and otherwise "nash", or "correlated" for
         a lottery. "pure_nash" requires that nobody mixes, and compares exactly. With "all_nash"
         the answer is a list of profiles, and must include every extreme equilibrium. On a tree,
         those two are about its reduced table. Unless a question is named, a list that says that
         it is incomplete is not held to be complete. The further questions are "stackelberg",
-        "correlated", "coarse_correlated", "quantal", "sink", "rank" and "optimal_offer".
+        "correlated", "coarse_correlated", "quantal", "sink", "rank", "optimal_offer" and
+        "best_response", which `against` implies.
     tol
         Largest acceptable total regret, in the units of the payoffs. The default is as in `nash`.
     temperature
@@ -53,7 +54,8 @@ def check(
         Seconds to spend, as on finding what a list lacks or bounding what other commitments get.
         What is still unproved by then does not pass.
     terms
-        For those further questions, their options that define them, such as `rationality`.
+        For those further questions, their options that define them, such as `rationality`, or
+        `against` and `player`. For "nash", a `lock` that the answer must keep to.
 
     Examples
     --------
@@ -66,6 +68,8 @@ def check(
     Column could gain 0.5 by switching to "2".
     """
     loaded = Answer(answer)
+    if question is None and terms.get("against") is not None:
+        question = "best_response"
     asked = question_in("games", question, loaded) or _LISTS.get(type(answer), "nash")
     terms["decimals"] = None if decimals is None else whole("decimals", decimals)
     if question == "all_nash":

@@ -69,6 +69,8 @@ class Equilibrium(ByLabel):
         The same in fractions, if they were asked for and found; otherwise None.
     regularized
         The temperature and the regret at that temperature, if one was given; otherwise None.
+    locked
+        The players whose mixes a lock fixed. The certificate counts no deviation of theirs.
     """
 
     players: tuple[str, ...]
@@ -77,6 +79,7 @@ class Equilibrium(ByLabel):
     payoffs: tuple[float, ...]
     exact: ExactEquilibrium | None = None
     regularized: Regularization | None = None
+    locked: tuple[str, ...] = ()
 
     def __getitem__(self, player: str) -> dict[str, float]:
         """Return the probability of each action of a player."""
@@ -95,6 +98,8 @@ class Equilibrium(ByLabel):
             data["exact"] = self.exact.to_dict()
         if self.regularized is not None:
             data["regularized"] = self.regularized.to_dict()
+        if self.locked:
+            data["locked"] = list(self.locked)
         return data
 
     def _rows(self) -> Iterator[Row]:

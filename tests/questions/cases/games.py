@@ -39,6 +39,25 @@ CASES = [
         labelled=False,
     ),
     Case(
+        "nash",
+        partial(games.nash, COORDINATION, lock={"Column": [0.25, 0.75]}),
+        partial(games.check, COORDINATION, lock={"Column": [0.25, 0.75]}),
+        wrong=[[1, 0], [1, 0]],
+    ),
+    Case(
+        "best_response",
+        partial(games.best_response, COORDINATION, {"Column": [0.5, 0.5]}),
+        partial(games.check, COORDINATION, against={"Column": [0.5, 0.5]}),
+        wrong={"Row": "b"},
+    ),
+    Case(
+        "best_response",
+        partial(games.best_response, KUHN, "uniform", player=1),
+        partial(games.check, KUHN, question="best_response", against="uniform"),
+        wrong=[None, [[0.5, 0.5]] * 6],
+        labelled=False,
+    ),
+    Case(
         "all_nash",
         partial(games.all_nash, DILEMMA),
         partial(games.check, DILEMMA, question="all_nash"),

@@ -63,7 +63,7 @@ def _lottery(game: StrategicGame, answer: Any) -> Numbers:
         answer = answer.get("strategies", answer)
     elif (joint := _as_joint(game, answer)) is not None:
         return joint
-    profiles = profiles_of(game, answer, False)
+    profiles = [one.strategies for one in profiles_of(game, answer, False)]
     if len(profiles) != 1:
         raise InputError(f"The answer holds {len(profiles)} equilibria. Check one at a time.")
     return _independent(game, profiles[0])

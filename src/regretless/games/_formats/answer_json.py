@@ -66,7 +66,7 @@ class Profile:
             self._by_name(place, data)
         elif not isinstance(data, list) or not data:
             raise InputError(f"{place}: found no strategies. Give a list of probabilities each.")
-        elif isinstance(data[0], list | dict):
+        elif isinstance(next((own for own in data if own is not None), None), list | dict):
             self._in_order(place, data, labels)
         elif "profiles" in outer:  # Pure equilibria name one action per player.
             pure = [{name: "1"} for name in name_list(place, "equilibria", data, len(data))]
@@ -103,6 +103,8 @@ class Profile:
         self._mix(place, player, data, labels.get("actions"))
 
     def _mix(self, place: str, chooser: int, data: Any, actions: Any) -> None:
+        if data is None and self._roster.partial:
+            return
         if isinstance(data, list) and actions in (None, list(self._roster.actions[chooser])):
             self._builder.put_all(place, chooser, self._note(place, data))
             return
@@ -172,6 +174,8 @@ class TreeProfile(Profile):
 
     def _strategy(self, place: str, player: int | None, data: Any, labels: dict[str, Any]) -> None:
         """Read the information sets of one player, or of all."""
+        if data is None and self._roster.partial:
+            return
         if isinstance(data, dict):
             for name, mix in data.items():
                 infoset = self._roster.infoset(place, player, name)
@@ -204,5 +208,5 @@ def _nesting(data: Any) -> int:
     levels = 0
     while isinstance(data, list | dict):
         items = data.values() if isinstance(data, dict) else data
-        levels, data = levels + 1, next((item for item in items if item not in ([], {})), None)
+        levels, data = levels + 1, next((one for one in items if one not in ([], {}, None)), None)
     return levels

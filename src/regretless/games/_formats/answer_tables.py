@@ -147,7 +147,7 @@ def _by_player(table: Table, roster: Roster, decimal: str | None) -> GivenProfil
     top = list(filter(None, table.row(0)[1:]))
     if table.named or table.height == count + 1 or (top and all(map(is_word, top))):
         table = table.below_header()
-    if table.height != count:
+    if table.height != count and not (roster.partial and _is_led_by_names(table, roster)):
         raise InputError(
             f"{table.name}: found {counted(table.height, 'row')} of probabilities for "
             f"{counted(count, 'player')}. Give a row per player, or the columns player, action "

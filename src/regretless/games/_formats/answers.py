@@ -1,8 +1,7 @@
 """Answers to a game, from a file or in any Python form, as weights on its actions."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,8 @@ from regretless.games._game import Game
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.equilibrium import ExactExtensiveEquilibrium, ExtensiveEquilibrium
 from regretless.games._trees.game import ExtensiveGame
-from regretless.games._trees.tree import Decisions
+from regretless.games._trees.policies import is_policy, mixes_of
+from regretless.games._trees.tree import Decisions, Tree
 
 _NASH_SOLUTIONS = Equilibrium, Equilibria, PureEquilibria, ExtensiveEquilibrium
 _SAVED_KEYS = {"strategies", "equilibria"}
@@ -29,11 +29,17 @@ _HEADER = re.compile(r'(?:info|information)[ _]?(?:set|state)"? *([,;\t]) *"?act
 
 
 def read_answer(
-    answer: Answer, game: Game, *, decimal: str | None = None, several: bool = False
+    answer: Answer,
+    game: Game,
+    *,
+    decimal: str | None = None,
+    several: bool = False,
+    partial: bool = False,
 ) -> list[GivenProfile]:
     """Read strategy profiles from JSON, a table, Gambit's output or Python values.
 
-    `several` says that a Python list holds profiles, and is not one itself.
+    `several` says that a Python list holds profiles, and is not one itself. A `partial` profile
+    may leave out players or information sets.
     """
     given = None if answer.path else answer.solution
     if hasattr(given, "_rows") and not isinstance(given, _NASH_SOLUTIONS):
@@ -41,28 +47,32 @@ def read_answer(
     saved = isinstance(given, dict) and bool(given.keys() & _SAVED_KEYS - set(game.players))
     if not (answer.path or answer.is_table or saved):
         if isinstance(game, ExtensiveGame):
-            return [GivenProfile((tree_profile(game._tree.decisions, given),), None)]
-        return [GivenProfile(profile, None) for profile in profiles_of(game, given, several)]
-    reader: Callable[[], Profile]
+            return [_tree_profile(game._tree, given, partial)]
+        return profiles_of(game, given, several, partial)
+    roster: Roster
     if isinstance(game, ExtensiveGame):
-        tree = TreeRoster(game._tree.decisions)
+        roster = TreeRoster(game._tree.decisions, partial)
         if answer.is_table:
             # Trust the header: names of information sets can span lines and hold any separator.
             header = answer.path and _HEADER.search(answer.source.opening)
             table = read_table(answer.source, delimiter=header[1]) if header else answer.table()
-            return tree_table_answers(table, tree, decimal)
-        reader = partial(TreeProfile, tree)
+            return tree_table_answers(table, roster, decimal)
     else:
-        roster = Roster(game._player_names, game._action_names)
+        roster = Roster(game._player_names, game._action_names, partial)
         if answer.is_table:
             return table_answers(answer.table(), roster, decimal)
-        reader = partial(Profile, roster)
+
+    def reader() -> Profile:
+        return TreeProfile(roster) if isinstance(roster, TreeRoster) else Profile(roster)
+
     return (
         profiles_in(given, "The answer", reader) if saved else json_answers(answer.source, reader)
     )
 
 
-def profiles_of(game: StrategicGame, answer: Any, several: bool) -> list[tuple[Numbers, ...]]:
+def profiles_of(
+    game: StrategicGame, answer: Any, several: bool, partial: bool = False
+) -> list[GivenProfile]:
     """Return each profile in the answer, having checked that it fits the game's shape."""
     if isinstance(answer, Result):
         answer = answer.solution
@@ -70,7 +80,7 @@ def profiles_of(game: StrategicGame, answer: Any, several: bool) -> list[tuple[N
         several = several or all(isinstance(one, Equilibrium) for one in answer)
     else:
         several = isinstance(answer, Equilibria | PureEquilibria)
-    return [_profile(game, one) for one in (answer if several else [answer])]
+    return [_profile(game, one, partial) for one in (answer if several else [answer])]
 
 
 def _by_label(game: StrategicGame, answer: Equilibrium) -> Any:
@@ -91,14 +101,24 @@ def _by_label(game: StrategicGame, answer: Equilibrium) -> Any:
     ]
 
 
-def _profile(game: StrategicGame, answer: Any) -> tuple[Numbers, ...]:
+def _profile(game: StrategicGame, answer: Any, partial: bool) -> GivenProfile:
     if isinstance(answer, Equilibrium):
         answer = _by_label(game, answer)
     elif isinstance(answer, ExactEquilibrium):
         answer = answer.strategies
     players = game._player_names
     named = [f'"{player}"' for player in players]
-    return tuple(map(strategy_of, per_player(answer, players), named, game._action_names))
+    mixes = per_player(answer, players)
+    absent = _zero_absent(mixes, game._action_names) if partial else frozenset()
+    return GivenProfile(tuple(map(strategy_of, mixes, named, game._action_names)), None, absent)
+
+
+def _zero_absent(mixes: list[Any], actions: Sequence[Sequence[str]]) -> frozenset[int]:
+    """Put zeros in place of each mix that is None, and return their positions."""
+    absent = frozenset(at for at, mix in enumerate(mixes) if mix is None)
+    for at in absent:
+        mixes[at] = np.zeros(len(actions[at]))
+    return absent
 
 
 def per_player(answer: Any, players: Sequence[str]) -> list[Any]:
@@ -149,32 +169,39 @@ def in_order(given: Any, names: Sequence[str], what: str, missing: Any) -> list[
     return [values.get(name, missing) for name in names]
 
 
-def tree_profile(decisions: Decisions, answer: Any) -> Numbers:
-    """Return the answer's weights, having checked that it covers every information set."""
+def _tree_profile(tree: Tree, answer: Any, partial: bool) -> GivenProfile:
+    decisions = tree.decisions
     if isinstance(answer, ExtensiveEquilibrium):
         theirs = answer._decisions
         if (theirs.names, theirs.action_names) == (decisions.names, decisions.action_names):
-            return (
-                from_fractions(answer.exact._flat()) if answer.exact else Numbers(answer._profile)
-            )
+            own = from_fractions(answer.exact._flat()) if answer.exact else Numbers(answer._profile)
+            return GivenProfile((own,), None)
         answer = {
             name: {own: answer.probabilities(own, player=i) for own in answer.infosets[i]}
             for i, name in enumerate(theirs.player_names)
         }
     if isinstance(answer, ExactExtensiveEquilibrium):
         answer = answer.strategies
-    mixes = _per_infoset(decisions, answer)
+    mixes = mixes_of(tree, answer) if is_policy(answer) else _per_infoset(tree, answer)
+    absent = _zero_absent(mixes, decisions.action_names) if partial else frozenset()
     parts = [
         strategy_of(mix, decisions.describe(infoset), decisions.action_names[infoset])
         for infoset, mix in enumerate(mixes)
     ]
     floats = np.concatenate([np.empty(0), *(part.floats for part in parts)])
-    if all(part.source is None for part in parts) or not np.isfinite(floats).all():
-        return Numbers(floats)
-    return Numbers(floats, np.concatenate([part.fractions() for part in parts]))
+    source = None
+    if any(part.source is not None for part in parts) and np.isfinite(floats).all():
+        source = np.concatenate([part.fractions() for part in parts])
+    return GivenProfile((Numbers(floats, source),), None, absent)
 
 
-def _per_infoset(decisions: Decisions, answer: Any) -> list[Any]:
+def _named(decisions: Decisions, player: int, label: object) -> str:
+    found = decisions.labelled(str(label), player)
+    return decisions.names[found[0]] if found else str(label)
+
+
+def _per_infoset(tree: Tree, answer: Any) -> list[Any]:
+    decisions = tree.decisions
     mixes: list[Any] = [None] * len(decisions.labels)
     if isinstance(answer, Mapping) and not set(map(str, answer)) <= set(decisions.player_names):
         for name, mix in answer.items():
@@ -182,11 +209,13 @@ def _per_infoset(decisions: Decisions, answer: Any) -> list[Any]:
         return mixes
     players, mixes = decisions.player_names, []
     strategies = per_player(answer, players)
-    for player, given, names in zip(
-        players, strategies, decisions.by_player(decisions.names), strict=True
-    ):
-        if given is None or isinstance(given, Mapping):
-            given = in_order(given or {}, names, f'information set of "{player}"', missing=None)
+    for at, names in enumerate(decisions.by_player(decisions.names)):
+        player, given = players[at], strategies[at]
+        if is_policy(given):
+            given = decisions.by_player(mixes_of(tree, given, at))[at]
+        elif given is None or isinstance(given, Mapping):
+            given = {_named(decisions, at, name): mix for name, mix in (given or {}).items()}
+            given = in_order(given, names, f'information set of "{player}"', missing=None)
         if (
             isinstance(given, str)
             or not np.iterable(given)

@@ -27,20 +27,26 @@ class GivenProfile:
     decimals
         The most decimal places with which a probability was printed (four for 38.54%),
         or None if all are fractions or integers.
+    absent
+        The choosers that a partial profile leaves out. Their weights are 0.
     """
 
     strategies: tuple[Numbers, ...]
     decimals: int | None
+    absent: frozenset[int] = frozenset()
 
 
 class Roster:
     """A game's names. Each `place` says where in the answer a name stands, for errors.
 
-    A chooser is whatever has one list of probabilities: in a table, a player.
+    A chooser is whatever has one list of probabilities: in a table, a player. A `partial` profile
+    may leave some out.
     """
 
-    def __init__(self, players: Sequence[str], actions: Sequence[tuple[str, ...]]) -> None:
-        self.players, self.actions = players, actions
+    def __init__(
+        self, players: Sequence[str], actions: Sequence[tuple[str, ...]], partial: bool = False
+    ) -> None:
+        self.players, self.actions, self.partial = players, actions, partial
         self.shape = tuple(map(len, actions))
         self._players = Names(players)
         self._finders: dict[int, Names] = {}
@@ -131,14 +137,15 @@ class ProfileBuilder:
 
     def answer(self, place: str, numbers: Numbers) -> GivenProfile:
         """Return the answer. Actions that were not mentioned have probability 0."""
-        if self._unseen:
+        if self._unseen and not self._roster.partial:
             others = len(self._unseen) - 1
             raise InputError(
                 f"{place}: there is no strategy for {self._roster.name(min(self._unseen))}"
                 f"{f' and {others:,} more' if others else ''}. Give one for each."
             )
         profile = _spread(numbers, self._items, self._first[-1])
-        return GivenProfile(self._roster.vectors(profile), _decimals(profile) or None)
+        vectors = self._roster.vectors(profile)
+        return GivenProfile(vectors, _decimals(profile) or None, frozenset(self._unseen))
 
 
 def _spread(numbers: Numbers, items: dict[int, int], size: int) -> Numbers:
@@ -161,8 +168,8 @@ def _decimals(strategy: Numbers) -> int:
 class TreeRoster(Roster):
     """The choosers are the information sets. A `player` of None stands for all players."""
 
-    def __init__(self, decisions: Decisions) -> None:
-        super().__init__(decisions.player_names, decisions.action_names)
+    def __init__(self, decisions: Decisions, partial: bool = False) -> None:
+        super().__init__(decisions.player_names, decisions.action_names, partial)
         self._decisions = decisions
         self._exact = _positions(decisions.names)
 
@@ -190,6 +197,7 @@ class TreeRoster(Roster):
             among(self._exact, label.strip())
             or among(self._exact, unescaped(label).strip())
             or among(self._loose, key(label))
+            or self._decisions.labelled(label, player)
         )
         if not found:
             known = f", only {listed(names[own.start : own.stop], 4)}" if own else ""

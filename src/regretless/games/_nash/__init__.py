@@ -8,13 +8,14 @@ from typing import Any, overload
 from regretless._core.errors import InputError, non_negative
 from regretless._core.question import Question, spelled
 from regretless._core.result import Result
-from regretless._core.run import Progress, Run, Seed
+from regretless._core.run import Progress, Run, Seed, Verdict
 from regretless.games._checkers.regret import tolerance
 from regretless.games._equilibrium import Equilibrium
-from regretless.games._game import GameLike, as_game
+from regretless.games._game import Game, GameLike, as_game
 from regretless.games._nash.audit import check, temperature_of
 from regretless.games._nash.checker.trees import tree_tolerance
 from regretless.games._nash.lists import ALL_METHODS, PURE_METHODS, all_nash, pure_nash
+from regretless.games._nash.locks import read_lock
 from regretless.games._nash.methods import tables, trees
 from regretless.games._nash.search import search_table, search_tree
 from regretless.games._nash.view import MEANING, view
@@ -39,6 +40,7 @@ def nash(
     *,
     exact: bool = ...,
     temperature: float | None = ...,
+    lock: Any = ...,
     method: str = ...,
     tol: float | None = ...,
     time_limit: float | None = ...,
@@ -51,6 +53,7 @@ def nash(
     *,
     exact: bool = ...,
     temperature: float | None = ...,
+    lock: Any = ...,
     method: str = ...,
     tol: float | None = ...,
     time_limit: float | None = ...,
@@ -62,6 +65,7 @@ def nash(
     *,
     exact: bool = False,
     temperature: float | None = None,
+    lock: Any = None,
     method: str = "auto",
     tol: float | None = None,
     time_limit: float | None = None,
@@ -81,6 +85,10 @@ def nash(
         For two players with opposed payoffs: solve the game in which each also earns this many
         times the entropy of their play. `tol` then applies to `solution.regularized.regret`,
         and the certificate still bounds the regret in the game itself.
+    lock
+        Play to hold fixed while the rest is solved: some information sets of a tree, or some
+        players of a table, in any form that `check` takes. The answer includes it, and regret
+        counts only deviations elsewhere.
     method
         "auto" tries the methods that suit the game in turn. `regretless methods` lists them.
     tol
@@ -120,24 +128,36 @@ def nash(
     if exact and (tol or heat):
         raise InputError("An exact answer takes neither a tolerance nor a temperature.")
     run = Run("nash", time_limit=time_limit, progress=progress, problem=game, notes=game._notes)
+    search = partial(_search, run, tol, heat, method, exact, rng, progress is not None)
+    if lock is None:
+        return run.conclude(search(game))
+    locked = read_lock(game, lock, heat)
+    run.notes = (*run.notes, *locked.play.notes)
+    return run.conclude(locked.restored(search(locked.rest(exact)), tol))
+
+
+def _search(
+    run: Run,
+    tol: float | None,
+    heat: float,
+    method: str,
+    exact: bool,
+    rng: Seed,
+    watched: bool,
+    game: Game,
+) -> Verdict[Any]:
     as_a_tree = partial(
-        search_tree,
-        run,
-        method=method,
-        exact=exact,
-        temperature=heat,
-        rng=rng,
-        watched=progress is not None,
+        search_tree, run, method=method, exact=exact, temperature=heat, rng=rng, watched=watched
     )
     if isinstance(game, ExtensiveGame):
         game._require_recall()
-        return run.conclude(as_a_tree(game._tree, tree_tolerance(game._tree, tol)))
+        return as_a_tree(game._tree, tree_tolerance(game._tree, tol))
     if not heat and method != "mmd":
-        return run.conclude(search_table(run, game, tol, method=method, exact=exact, rng=rng))
-    best: Any = as_a_tree(as_tree(game), tolerance(game, tol))
+        return search_table(run, game, tol, method=method, exact=exact, rng=rng)
+    best: Verdict[Any] = as_a_tree(as_tree(game), tolerance(game, tol))
     found = best.solution
     mixes = tuple(own[0] for own in found.strategies)
     solution = Equilibrium(
         game.players, game.actions, mixes, found.payoffs, None, found.regularized
     )
-    return run.conclude(replace(best, solution=solution))
+    return replace(best, solution=solution)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +21,10 @@ from regretless.games._formats.answers import read_answer
 from regretless.games._game import Game, as_game, as_table
 from regretless.games._nash.checker import deviations, trees
 from regretless.games._nash.lists import all_nash, pure_nash
+from regretless.games._nash.locks import Lock, read_lock, where_free
 from regretless.games._nash.methods.tables import hardened
 from regretless.games._nash.rounding import near_in_table, near_in_tree, radii
+from regretless.games._partial import joined
 from regretless.games._payoffs import LARGEST_PAYOFF
 from regretless.games._softening import softened
 from regretless.games._strategic import StrategicGame
@@ -33,6 +36,7 @@ Profile = Sequence[Numbers]
 _ENUMERATED = "our own enumeration, with which the list was compared, missed none"
 _ROUNDED = Finding("The answer is an equilibrium rounded to the digits shown.")
 _UNDECIDED = Finding("A limit stopped the search for other equilibria, so the list may lack some.")
+_WAS_LOCKED = Finding("The answer was found under a lock. To allow for that, give --lock (lock=).")
 
 _SAME = 1e-7
 _MOST_NAMED = 20
@@ -61,6 +65,7 @@ def check(
     decimals: int | None = None,
     complete: bool | None = None,
     decimal: str | None = None,
+    lock: Any = None,
 ) -> Audit:
     """Audit each profile, and a list as a whole if it is to be `complete` or says that it is."""
     game = as_game(game)
@@ -68,6 +73,9 @@ def check(
     pure, heat = question == "pure_nash", temperature_of(temperature)
     if heat and question != "nash":
         raise InputError("A temperature applies only to one mixed equilibrium. Leave it out.")
+    if lock is not None and question != "nash":
+        raise InputError("A lock applies only to one mixed equilibrium. Leave it out.")
+    locked = None if lock is None else read_lock(game, lock, heat)
     game = game if question == "nash" else as_table(game)
     with answer.reading():
         found = read_answer(answer, game, decimal=decimal, several=question == "all_nash")
@@ -81,7 +89,12 @@ def check(
     printed = max((one.decimals for one in found if one.decimals is not None), default=None)
     as_written = decimals is None
     claim = _Claim(pure, complete, tol, printed if as_written else decimals, as_written, heat)
-    audit = _judged(game, [one.strategies for one in found], claim)
+    profiles = [one.strategies for one in found]
+    if locked:
+        return replace(_under_lock(locked, profiles, claim), _problem=game)
+    audit = _judged(game, profiles, claim)
+    if not audit and _said(answer, "locked"):
+        audit = replace(audit, findings=(*audit.findings, _WAS_LOCKED))
     audit = replace(audit, undecided=audit.findings == (_UNDECIDED,), _problem=game)
     return replace(audit, _conclusion=_conclusion(audit, len(found), claim))
 
@@ -93,13 +106,30 @@ def temperature_of(given: float | None) -> float:
     return heat
 
 
-def _says_complete(answer: Answer, default: bool) -> bool:
+def _said(answer: Answer, key: str) -> Any:
     own = answer.solution
-    said = own.get("complete") if isinstance(own, Mapping) else getattr(own, "complete", None)
-    return said if isinstance(said, bool) else default
+    return own.get(key) if isinstance(own, Mapping) else getattr(own, key, None)
 
 
-def _conclusion(audit: Audit, count: int, claim: _Claim) -> str:
+def _says_complete(answer: Answer, default: bool) -> bool:
+    return said if isinstance(said := _said(answer, "complete"), bool) else default
+
+
+def _under_lock(lock: Lock, profiles: Sequence[Profile], claim: _Claim) -> Audit:
+    audits = []
+    for profile in profiles:
+        weights = joined(profile)
+        radius = np.concatenate(radii(profile, claim.decimals, claim.as_written))
+        if faults := lock.departures(weights, radius):
+            conclusion = "Failed: the answer departs from the lock."
+            return Audit(lock.measured(deviations.NO_BOUND), False, faults, _conclusion=conclusion)
+        audits.append(_allowing_rounding(*lock.for_checker(weights, radius), claim.tol))
+    audit = _combined(audits)
+    conclusion = _conclusion(audit, len(audits), claim, where_free(lock.play.game))
+    return replace(audit, certificate=lock.measured(audit.certificate), _conclusion=conclusion)
+
+
+def _conclusion(audit: Audit, count: int, claim: _Claim, where: str = "") -> str:
     verdict = "Passed" if audit else "Undecided" if audit.undecided else "Failed"
     if count == 0:
         return f"{verdict}: the answer lists none{', and there are none' if audit else ''}."
@@ -112,7 +142,7 @@ def _conclusion(audit: Audit, count: int, claim: _Claim) -> str:
         lead = f"{verdict} at temperature {claim.temperature:g}. With no temperature"
     near = bound and claim.tol is None and not (audit or claim.pure or claim.complete)
     advice = " To accept an approximate answer, give --tol." if near else ""
-    return f"{lead}, the players' gains from deviating alone {gains}.{advice}"
+    return f"{lead}, the players' gains from deviating alone {gains}{where}.{advice}"
 
 
 def _judged(game: Game, profiles: Sequence[Profile], claim: _Claim) -> Audit:

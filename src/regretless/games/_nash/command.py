@@ -1,16 +1,32 @@
 """`regretless solve`, and `regretless verify` where no other question is meant."""
 
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
+from cyclopts import Parameter
+
+from regretless import games
 from regretless._core.certificate import Audit
 from regretless._core.errors import InputError
 from regretless._core.result import Result
 from regretless._io.answers import Answer, audit
-from regretless._io.flags import Amount, File, Flag, Job, MethodName, Seed, require_amounts
+from regretless._io.flags import (
+    QUESTION,
+    Amount,
+    File,
+    Flag,
+    Job,
+    MethodName,
+    Seed,
+    require_amounts,
+)
 from regretless.games._flags import AS_DETECTED, Concept, GameReading
+from regretless.games._game import Game
 from regretless.games._nash import all_nash, nash, pure_nash
 
 MANY_FILES = True
+
+_Word = Annotated[str | None, Parameter(group=QUESTION, allow_leading_hyphen=True)]
 
 VERIFY = """Audit an answer from anywhere: who could gain how much by which deviation.
 
@@ -30,6 +46,7 @@ Examples:
 
     regretless verify game.csv answer.csv
     regretless verify game.csv answer.json --tol 0.01
+    regretless verify tree.efg response.csv --against rival.csv
     regretless solve game.nfg --json | regretless verify game.nfg -
 
 Other answers are audited in the same way, with the flags of the command that gave them:
@@ -55,6 +72,9 @@ def command(
     concept: Concept = "nash",
     all: Flag = False,
     exact: Flag = False,
+    against: _Word = None,
+    player: _Word = None,
+    lock: _Word = None,
     tol: Amount = None,
     temperature: Amount = None,
     method: MethodName = "auto",
@@ -78,6 +98,8 @@ def command(
         regretless solve game.nfg --all              all of them (two players)
         regretless solve game.csv --concept pure     those without mixing
         regretless solve tree.efg --report out.html  a game tree, with pictures
+        regretless solve tree.efg --against bot.csv  the best response to it
+        regretless solve tree.efg --lock habits.csv  fix some play, solve the rest
         regretless solve builtin:leduc_poker --tol 0.001
         regretless solve big.npy --time-limit 10 --output answer.json
         regretless solve *.nfg --jobs 4 --json       many games, a line for each
@@ -94,6 +116,12 @@ def command(
         Every extreme equilibrium of a two-player game, in fractions.
     exact
         Fractions whose regret is exactly 0 (two players).
+    against
+        Find the best response to the opponents' strategies in this file, or to `uniform` play.
+    player
+        Who responds: a name, or a position from 1. By default the one that --against leaves out.
+    lock
+        Fix the play in this file, at some information sets or for some players, and solve the rest.
     tol
         Largest acceptable total regret, in payoff units. By default each player's regret is at
         most 1e-9 of that player's payoff range, or 1e-6 in a tree.
@@ -106,6 +134,14 @@ def command(
     """
     require_amounts(temperature=temperature)
     question = "pure_nash" if concept == "pure" else "all_nash" if all else "nash"
+    others = {"--all": all, "--concept pure": concept == "pure", "--temperature": temperature}
+    if against is not None:
+        _refuse("--against", others | {"--exact": exact, "--lock": lock is not None})
+        return _response(reading.game(game), against, player, tol, method, reading.decimal)
+    if player is not None:
+        raise InputError("--player says who responds. Add --against FILE, or leave it out.")
+    if lock is not None:
+        _refuse("--lock", others)
     problem = reading.game(game, as_table=question != "nash")
 
     def ask(**limits: Any) -> Result[Any]:
@@ -119,16 +155,40 @@ def command(
             tol=tol,
             exact=exact,
             temperature=temperature,
+            lock=lock,
             method=method,
             rng=seed,
             **limits,
         )
 
     def check(answer: Answer, **limits: Any) -> Audit:
+        if answer.question == "best_response":
+            raise InputError("This answer is a best response. Say to what, with --against.")
         if exact and (tol or temperature):
             flag = "--tol" if tol else "--temperature"
             raise InputError(f"--exact allows no regret, so {flag} does not apply. Leave one out.")
         terms = {"temperature": temperature, "complete": all, "decimal": reading.decimal, **limits}
-        return audit(question, problem, answer, tol=0.0 if exact else tol, **terms)
+        return audit(question, problem, answer, tol=0.0 if exact else tol, lock=lock, **terms)
 
     return Job(ask, check, problem._notes)
+
+
+def _refuse(flag: str, others: dict[str, Any]) -> None:
+    if clash := next((name for name, given in others.items() if given), None):
+        raise InputError(f"{flag} cannot go with {clash}. Leave one out.")
+
+
+def _response(
+    game: Game,
+    against: str,
+    player: str | None,
+    tol: float | None,
+    method: str,
+    decimal: str | None,
+) -> Job:
+    terms: dict[str, Any] = {"player": player, "tol": tol}
+    return Job(
+        partial(games.best_response, game, against, method=method, **terms),
+        partial(audit, "best_response", game, against=against, decimal=decimal, **terms),
+        game._notes,
+    )

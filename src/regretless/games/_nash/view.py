@@ -26,6 +26,7 @@ from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import short_fraction
 from regretless.games import _views as views
 from regretless.games._equilibrium import Equilibria, Equilibrium, PureEquilibria
+from regretless.games._nash.locks import where_free
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.drawing import tree_section
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
@@ -73,6 +74,8 @@ def _headline(result: Result[Any], gist: str) -> str:
     )
     if regularized := result.solution.regularized:
         kind = f"An equilibrium softened by a temperature of {regularized.temperature:g}"
+    if result.solution.locked:
+        kind += ", given the lock"
     return f"{kind}: {gist}" if gist else kind
 
 
@@ -87,6 +90,8 @@ def _gist(players: Sequence[str], verb: str, objects: Sequence[str]) -> str:
 def _guarantee(result: Result[Any]) -> str:
     bound = format_bound(result.certificate.bound or 0.0)
     promise = f"the players' gains from deviating alone add up to at most {bound}"
+    where = where_free(result._problem) if result.solution.locked else ""
+    promise += where
     if (soft := result.solution.regularized) is not None:
         promise = (
             f"total regret is at most {format_bound(soft.regret)} at temperature "
@@ -96,7 +101,9 @@ def _guarantee(result: Result[Any]) -> str:
         stopped = why_stopped(result)
         return f"{stopped}, short of what was asked: for this best answer so far, {promise}."
     if result.certificate.bound == 0 and soft is None:
-        return "Guaranteed: no player can gain anything by deviating alone (checked exactly)."
+        return (
+            f"Guaranteed: no player can gain anything by deviating alone{where} (checked exactly)."
+        )
     return f"Guaranteed: {promise}."
 
 
@@ -121,7 +128,10 @@ def _table(game: StrategicGame, solution: Equilibrium) -> View:
     return View(
         headline=gist,
         summary=views.play_in_words(game, solution),
-        body=[views.strategy_table(game, solution)],
+        body=[
+            views.strategy_table(game, solution),
+            *(f"The mix of {name} is locked." for name in solution.locked),
+        ],
         charts=lambda: views.equilibrium_sections(game, solution),
     )
 
@@ -241,7 +251,7 @@ def _tree(tree: Tree, solution: ExtensiveEquilibrium) -> View:
     payoffs = list(
         zip(solution.payoffs, (own.spread for own in tree.payoffs), fractions, strict=True)
     )
-    body: list[str | Table] = [_infoset_table(solution, reach)] if reach.size else []
+    body: list[str | Table] = [infoset_table(solution, reach)] if reach.size else []
     rows = ([name, views.payoff_cell(*own)] for name, own in zip(names, payoffs, strict=True))
     body.append(Table(["Player", "Expected payoff"], rows, 1, "Payoffs", total=len(names)))
     meaning = "The game has no subgame but itself, so this says no more than the bound."
@@ -252,7 +262,10 @@ def _tree(tree: Tree, solution: ExtensiveEquilibrium) -> View:
             else "In some subgame, perhaps never reached, the tolerance was not shown to be met."
         )
         if solution.regularized is None:
-            body.append(f"The answer {'is' if perfect else 'was not shown to be'} subgame perfect.")
+            verb = "is" if perfect else "was not shown to be"
+            body.append(
+                f"The answer {verb} subgame perfect{', given the lock' * bool(solution.locked)}."
+            )
     return View(
         headline=_gist(names, "expects", [amount(*own[:2]) for own in payoffs]),
         summary=[
@@ -266,20 +279,27 @@ def _tree(tree: Tree, solution: ExtensiveEquilibrium) -> View:
         ],
         body=body,
         facts=[Fact("Subgame perfect", "yes" if perfect else "not established", meaning)],
-        charts=lambda: [tree_section(tree, solution), _infoset_charts(solution, reach)],
+        charts=lambda: [tree_section(tree, solution), infoset_charts(solution, reach)],
     )
 
 
-def _infoset_table(solution: ExtensiveEquilibrium, reach: Floats) -> Table:
-    """A screen gets the likeliest sets and actions. A set with more actions comes again, whole."""
+def infoset_table(solution: ExtensiveEquilibrium, reach: Floats, only: int | None = None) -> Table:
+    """List the play at every information set, or at those of `only` one player.
+
+    A screen gets the likeliest sets and actions. A set with more actions comes again, whole.
+    """
     decisions, profile = solution._decisions, solution._profile
     fractions = solution.exact._flat() if solution.exact else None
     played = profile > 0 if fractions else profile >= _UNPLAYED
-    brief = np.full(reach.size, reach.size <= _ALL_INFOSETS)
+    owners = np.repeat(np.arange(len(decisions.players)), np.diff(decisions.first_infoset))
+    listed = np.full(reach.size, True) if only is None else owners == only
+    count, locked = int(listed.sum()), list(map(set, solution.locked))
+    brief = np.full(reach.size, count <= _ALL_INFOSETS)
     for first, end in pairwise(decisions.first_infoset):
         choices = first + np.flatnonzero(decisions.sizes[first:end] > 1)
         brief[choices[views.greatest(reach[choices], _BRIEF_INFOSETS)]] = True
     rest = ~brief | (decisions.totals(played.astype(np.float64)) > _BRIEF_ACTIONS)
+    brief, rest = brief & listed, rest & listed
 
     def share(move: int) -> str:
         return short_fraction(fractions[move]) if fractions else brief_percent(profile[move])
@@ -300,16 +320,13 @@ def _infoset_table(solution: ExtensiveEquilibrium, reach: Floats) -> Table:
             for infoset in map(int, np.flatnonzero(chosen)):
                 player = decisions.player_names[decisions.owner(infoset)]
                 who, last = "" if player == last and chosen is brief else player, player
-                yield [
-                    who,
-                    decisions.names[infoset],
-                    play(infoset, most),
-                    brief_percent(reach[infoset]),
-                ]
+                name = decisions.names[infoset]
+                mark = " (locked)" if locked and name in locked[owners[infoset]] else ""
+                yield [who, name, play(infoset, most) + mark, brief_percent(reach[infoset])]
 
     header, shown = ["Player", "Information set", "Play", "Reached"], int(brief.sum())
-    intro = f"The table starts with the likeliest of {reach.size:,} information sets."
-    intro *= reach.size > _ALL_INFOSETS
+    intro = f"The table starts with the likeliest of {count:,} information sets."
+    intro *= count > _ALL_INFOSETS
     total = shown + int(rest.sum())
     return Table(header, rows(), 3, "Every information set", shown, total, intro=intro)
 
@@ -343,7 +360,8 @@ def _name(decisions: Decisions, infoset: int) -> str:
     return name if decisions.labels[infoset].strip() else f"set {name}"
 
 
-def _infoset_charts(solution: ExtensiveEquilibrium, reach: Floats) -> Section:
+def infoset_charts(solution: ExtensiveEquilibrium, reach: Floats) -> Section:
+    """Chart each player's likeliest information sets."""
     decisions, figures = solution._decisions, []
     for player, name in enumerate(decisions.player_names[: views.MOST_PLAYERS]):
         first, end = decisions.first_infoset[player : player + 2]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Integral
+from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._io.options import flag
@@ -41,6 +42,8 @@ class TreeDraft:
     title: str = ""
     node_names: Mapping[int, str] = field(default_factory=dict)
     outcome_names: Mapping[int, str] = field(default_factory=dict)
+    origin: Any = None
+    """The `Origin` of a tree from OpenSpiel, with which policies are exchanged."""
 
 
 MAX_NODES = 50_000_000

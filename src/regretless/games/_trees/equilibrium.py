@@ -59,6 +59,9 @@ class ExtensiveEquilibrium(ByLabel):
         The same in fractions, if they were asked for and found; otherwise None.
     regularized
         The temperature and the regret at that temperature, if one was given; otherwise None.
+    locked
+        If there was a lock, the names of each player's information sets that it fixed. The
+        certificate and `subgame_perfect` then count no deviation at those.
     """
 
     _decisions: Decisions
@@ -67,6 +70,7 @@ class ExtensiveEquilibrium(ByLabel):
     subgame_perfect: bool
     exact: ExactExtensiveEquilibrium | None = None
     regularized: Regularization | None = None
+    locked: tuple[tuple[str, ...], ...] = ()
 
     @property
     def players(self) -> tuple[str, ...]:
@@ -114,6 +118,16 @@ class ExtensiveEquilibrium(ByLabel):
         mix = self.probabilities(infoset, player=player)
         return list(mix)[np.random.default_rng(rng).choice(len(mix), p=list(mix.values()))]
 
+    def to_openspiel(self, game: Any = None) -> Any:
+        """Return the strategies as an `open_spiel.python.policy.Policy`.
+
+        It is a `TabularPolicy` if the players move in turn and have information state strings of
+        their own. `game`, a loaded OpenSpiel game, is needed only for strategies read from a file.
+        """
+        from regretless.games._trees.policies import as_policy
+
+        return as_policy(self._decisions, self._profile, game)
+
     def to_dict(self) -> dict[str, Any]:
         """Return the equilibrium as JSON-ready data."""
         flat = self._profile.tolist()
@@ -126,6 +140,8 @@ class ExtensiveEquilibrium(ByLabel):
             "payoffs": list(self.payoffs),
             "subgame_perfect": self.subgame_perfect,
         }
+        if self.locked:
+            data["locked"] = list(map(list, self.locked))
         parts = {"exact": self.exact, "regularized": self.regularized}
         return data | {key: part.to_dict() for key, part in parts.items() if part is not None}
 
@@ -198,4 +214,7 @@ def _from_dict(data: dict[str, Any]) -> ExtensiveEquilibrium:
         )
     regularized = Regularization(**data["regularized"]) if "regularized" in data else None
     payoffs, perfect = tuple(map(float, data["payoffs"])), data["subgame_perfect"] is True
-    return ExtensiveEquilibrium(decisions, frozen(profile), payoffs, perfect, exact, regularized)
+    locked = tuple(tuple(map(str, own)) for own in data.get("locked", ()))
+    return ExtensiveEquilibrium(
+        decisions, frozen(profile), payoffs, perfect, exact, regularized, locked
+    )

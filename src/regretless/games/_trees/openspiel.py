@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -18,12 +19,30 @@ _STANDARD_ERROR = 2
 _SOURCE_LINE = re.compile(r"\S+\.(?:cc|h):\d+ ")
 
 
+@dataclass
+class Origin:
+    """The game as the user loaded it. Not every game survives pickling, so only its name does."""
+
+    name: str
+    loaded: Any = None
+
+    def game(self) -> Any:
+        """Return OpenSpiel's game."""
+        if self.loaded is None:
+            self.loaded = _load(self.name)
+        return self.loaded
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Origin, (self.name,)
+
+
 def from_openspiel(game: object, *, max_nodes: int = MAX_WALKED_NODES) -> ExtensiveGame:
     """Build the tree of an OpenSpiel game. This needs the `openspiel` extra.
 
     Information sets are named by OpenSpiel's information state strings, and actions by its
     action strings, in the order of its legal actions. A game with simultaneous moves is made
-    turn-based. A game of perfect information that has no such strings uses its histories.
+    turn-based, which puts a line before each name; look-ups work with or without it. A game of
+    perfect information that has no such strings uses its histories.
 
     Parameters
     ----------
@@ -51,7 +70,7 @@ def from_openspiel(game: object, *, max_nodes: int = MAX_WALKED_NODES) -> Extens
         raise InputError(f"Expected an OpenSpiel game or its name, not a {type(game).__name__}.")
     title = str(game).strip().removesuffix("()")
     loaded = _load(title) if isinstance(game, str) else game
-    notes = []
+    origin, notes = Origin(title, loaded), []
     try:
         if loaded.get_type().dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS:
             _require_tree(loaded.get_type())
@@ -64,7 +83,7 @@ def from_openspiel(game: object, *, max_nodes: int = MAX_WALKED_NODES) -> Extens
     except (InputError, pyspiel.SpielError) as error:
         raise InputError(f"OpenSpiel's {title}: {_reason(error)}") from None
     size = f"Built a tree of {counted(draft.infoset.size, 'node')} from OpenSpiel."
-    return ExtensiveGame._from_draft(draft, (size, *notes))
+    return ExtensiveGame._from_draft(replace(draft, origin=origin), (size, *notes))
 
 
 def _load(text: str) -> Any:
@@ -78,7 +97,7 @@ def _load(text: str) -> Any:
         advice = f"The nearest: {listed(close)}." if close else "See pyspiel.registered_names()."
         raise InputError(f"OpenSpiel has no game {quoted(name)}. {advice}")
     try:
-        with _quiet():
+        with quiet():
             game = pyspiel.load_game(re.sub(r"\s*([(),=])\s*", r"\1", text))
             game.new_initial_state()  # Some games check their parameters only here.
     except (RuntimeError, ValueError, TypeError, LookupError, OverflowError) as error:
@@ -94,7 +113,7 @@ def _reason(error: Exception) -> str:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """OpenSpiel prints each error from C++ before raising it, past Python's `sys.stderr`."""
     try:
         kept = os.dup(_STANDARD_ERROR)

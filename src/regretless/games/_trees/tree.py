@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -152,6 +152,8 @@ class Decisions:
     labels: tuple[str, ...]
     action_labels: tuple[tuple[str, ...], ...]
     """Both are per information set, as the user wrote them."""
+    origin: Any = None
+    """As in the draft."""
 
     @property
     def moves(self) -> int:
@@ -214,6 +216,24 @@ class Decisions:
     def _finders(self) -> tuple[Names, ...]:
         return tuple(map(Names, self.by_player(self.names)))
 
+    @cached_property
+    def _by_label(self) -> dict[tuple[int, str], int | None]:
+        found: dict[tuple[int, str], int | None] = {}
+        for player, (first, end) in enumerate(pairwise(self.first_infoset)):
+            for infoset in range(first, end):
+                label = self.labels[infoset].strip()
+                # OpenSpiel adds this line when it makes a simultaneous game turn-based.
+                bare = f"{label}\n".removeprefix(f"Current player: {player}\n").strip()
+                for own in {label, bare}:
+                    found[player, own] = None if (player, own) in found else infoset
+        return found
+
+    def labelled(self, label: str, player: int | None = None) -> list[int]:
+        """Return the information set, at most one per player, that its source calls this."""
+        players = range(len(self.players)) if player is None else [player]
+        found = (self._by_label.get((own, label.strip())) for own in players)
+        return [infoset for infoset in found if infoset is not None]
+
     def find_player(self, player: str | int) -> int:
         """Return the position of a player given by name or position."""
         found = Names(self.player_names).find(player) if isinstance(player, str) else player
@@ -229,7 +249,11 @@ class Decisions:
             for i in players
             if (position := self._finders[i].find(name)) is not None
         ]
-        found = [infoset for infoset in found if self.names[infoset] == name] or found
+        found = (
+            [infoset for infoset in found if self.names[infoset] == name]
+            or [infoset for i in players for infoset in self.labelled(name, i)]
+            or found
+        )
         if len(found) > 1:
             raise InputError(f"Several players have an information set {quoted(name)}. Name one.")
         if not found:
@@ -307,6 +331,7 @@ def assemble(draft: TreeDraft) -> Tree:
         first_move[: personal.size + 1],
         tuple(draft.names[i] for i in personal.tolist()),
         tuple(draft.actions[i] for i in personal.tolist()),
+        draft.origin,
     )
     outcome, payoffs = _leaf_payoffs(draft, links.parent)
     return Tree(

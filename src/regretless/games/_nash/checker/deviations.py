@@ -19,7 +19,7 @@ from regretless.games._checkers.regret import (
 )
 from regretless.games._nash.checker.trees import regrets_in_floats, tree_regrets, tree_tolerance
 from regretless.games._strategic import StrategicGame
-from regretless.games._trees.tree import LONGEST_NAME, Tree
+from regretless.games._trees.tree import LONGEST_NAME, Decisions, Tree
 
 NO_BOUND = Certificate(MEASURE, None, "none")
 
@@ -61,7 +61,7 @@ def audit_table(
         return Audit(NO_BOUND, False, faults)
     allowed = tolerance(game, tol)
     found = regrets(game, list(map(without_negatives, profile)), allowed)
-    return audit_of(found, allowed, partial(_deviation, game))
+    return audit_of(found, allowed, partial(table_deviation, game))
 
 
 def audit_of(
@@ -84,7 +84,8 @@ def gain_of(regret: Regret) -> tuple[float, str]:
     return gain, f"{gain:.6g}" if regret.least else f"up to {gain:.3g}"
 
 
-def _deviation(game: StrategicGame, player: int, regret: Regret) -> Finding:
+def table_deviation(game: StrategicGame, player: int, regret: Regret) -> Finding:
+    """Name a player's best action."""
     who, action = game._player_names[player], game._action_names[player][regret.best_reply]
     gain, amount = gain_of(regret)
     return Finding(f'{who} could gain {amount} by switching to "{action}".', who, action, gain)
@@ -105,11 +106,11 @@ _MOST_FAULTS = 20
 
 def audit_tree(tree: Tree, profile: Numbers, tol: float | None, radius: float = 0.0) -> Audit:
     """Check that each information set has probabilities, then bound the regret."""
-    if faults := _faults(tree, profile, radius):
+    if faults := faults_in(tree.decisions, profile, radius):
         return Audit(NO_BOUND, False, faults)
     allowed = tree_tolerance(tree, tol)
     found = tree_regrets(tree, without_negatives(profile), allowed)
-    result = audit_of(found.regrets, allowed, lambda _, regret: _tree_deviation(tree, regret))
+    result = audit_of(found.regrets, allowed, partial(tree_deviation, tree))
     if result.passed and not allowed.admits(found.regrets, found.worst_subgame):
         note = Finding("It is not subgame perfect: a player could gain in a part seldom reached.")
         return Audit(result.certificate, True, (*result.findings, note))
@@ -120,7 +121,7 @@ def audit_regularized(
     tree: Tree, profile: Numbers, allowed: Tolerance, temperature: float, radius: float
 ) -> Audit:
     """Apply the tolerance at the temperature. The certificate stays that of the game itself."""
-    if faults := _faults(tree, profile, radius):
+    if faults := faults_in(tree.decisions, profile, radius):
         return Audit(NO_BOUND, False, faults)
     weights = without_negatives(profile).floats
     soft = regrets_in_floats(tree, weights, temperature).regrets
@@ -136,15 +137,18 @@ def audit_regularized(
     return Audit(certificate(regrets_in_floats(tree, weights).regrets), passed, tuple(findings))
 
 
-def _faults(tree: Tree, profile: Numbers, radius: float) -> tuple[Finding, ...]:
-    decisions, floats = tree.decisions, profile.floats
+def faults_in(
+    decisions: Decisions, profile: Numbers, radius: float, named: bool = True
+) -> tuple[Finding, ...]:
+    """Say where the weights are not probabilities. A table's information sets are not `named`."""
+    floats = profile.floats
     with np.errstate(invalid="ignore"):
         sound = np.abs(decisions.totals(floats) - 1) + decisions.totals(np.abs(floats) - floats)
     faults = []
     for infoset in np.flatnonzero(~(sound < 1e-12)).tolist():
         weights, actions = profile[decisions.span(infoset)], decisions.action_names[infoset]
         player = decisions.player_names[decisions.owner(infoset)]
-        where = f" at {quoted(decisions.names[infoset], LONGEST_NAME)}"
+        where = f" at {quoted(decisions.names[infoset], LONGEST_NAME)}" * named
         if fault := malformed(player, weights, actions, radius, where):
             faults.append(fault)
         if len(faults) == _MOST_FAULTS:
@@ -152,10 +156,11 @@ def _faults(tree: Tree, profile: Numbers, radius: float) -> tuple[Finding, ...]:
     return tuple(faults)
 
 
-def _tree_deviation(tree: Tree, regret: Regret) -> Finding:
+def tree_deviation(tree: Tree, player: int, regret: Regret) -> Finding:
+    """Name the move that would gain a player the most."""
     decisions = tree.decisions
     infoset = int(np.searchsorted(decisions.first_move, regret.best_reply, side="right")) - 1
-    who, name = decisions.player_names[decisions.owner(infoset)], decisions.names[infoset]
+    who, name = decisions.player_names[player], decisions.names[infoset]
     action = decisions.action_names[infoset][regret.best_reply - decisions.span(infoset).start]
     gain, amount = gain_of(regret)
     message = f'{who} could gain {amount}, above all by switching to "{action}" at "{name}".'
