@@ -180,6 +180,13 @@ def test_a_locked_table_of_three_by_hand(exact):
     assert not games.check(game, result).passed
 
 
+@pytest.mark.parametrize("options", [{}, {"exact": True}, {"method": "mmd", "tol": 1e-3}])
+def test_the_only_free_player_responds(options):
+    result = games.nash(PENNIES, lock={"Row": [0.25, 0.75]}, **options)
+    assert result.status == "solved"
+    assert result.solution.payoffs == pytest.approx((-0.5, 0.5), abs=1e-3)
+
+
 def test_a_lock_at_an_equilibrium_accepts_that_equilibrium():
     game = games.StrategicGame(np.random.default_rng(0).normal(size=(2, 12, 12)))
     found = games.nash(game).solution

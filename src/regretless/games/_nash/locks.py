@@ -167,6 +167,11 @@ class _TableLock(Lock):
         return self.game._paying(only_for(self._free, self.game._tables))
 
     def rest(self, exact: bool) -> Game:
+        if exact and len(self._free) > 2:
+            raise InputError(
+                f"Exact answers allow two players who are not locked, and here {len(self._free)} "
+                "are not. Ask for a small tolerance instead."
+            )
         tables = []
         for table in (self.game._tables[player] for player in self._free):
             values = table.sign * (table.numbers.fractions() if exact else table.centred)
@@ -174,8 +179,8 @@ class _TableLock(Lock):
                 mix = self.play.probabilities(player).astype(values.dtype)
                 values = np.tensordot(values, mix, (player, 0))
             tables.append(values)
-        if len(tables) == 1:  # A bystander lets the methods for two players apply.
-            tables = [tables[0][:, None], np.zeros((tables[0].size, 1))]
+        if len(tables) == 1:  # An opponent with one action lets the two-player methods apply.
+            return StrategicGame.zero_sum(tables[0][:, None])
         return StrategicGame(tables)
 
     def restored(self, verdict: Verdict[Equilibrium], tol: float | None) -> Verdict[Equilibrium]:

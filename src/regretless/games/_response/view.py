@@ -16,6 +16,8 @@ from regretless.games._trees.tree import infoset_reach
 
 MEANING = "What the responder could gain by any other strategy against this play, in payoff units."
 
+_MIXES = "The response, and the play that it answers."
+
 
 def view(result: Result[BestResponse]) -> View:
     """Show the responder's play, and what it earns."""
@@ -47,10 +49,14 @@ def _table(game: StrategicGame, solution: BestResponse) -> tuple[View, str]:
     player, profile = game._player_names.index(solution.player), solution.profile
     (used,) = profile.strategies[player].nonzero()
     rows = views.strategy_rows(game, profile, player, used)
+    labels = game._player_names, game._action_names
     own = View(
         summary=views.play_in_words(game, profile),
         body=[Table(views.strategy_header(False), rows, 2, "The response", total=used.size)],
-        charts=lambda: views.equilibrium_sections(game, profile),
+        charts=lambda: [
+            views.mixes_section("Strategies", _MIXES, *labels, profile.strategies),
+            views.payoff_section(game, [profile], odds=True),
+        ],
     )
     return own, amount(solution.value, game._tables[player].spread)
 
