@@ -35,7 +35,7 @@ from regretless._io.flags import (
     require_workers,
 )
 from regretless._io.source import name_of
-from regretless._io.writing import csv_text, write_whole
+from regretless._io.writing import csv_lines, write_whole
 
 _LIMIT_HELP = "Seconds after which to print the best answer so far. Ctrl-C does so at any time."
 _ANSWER = Annotated[File, cyclopts.Parameter(help="The answer, or - for standard input.")]
@@ -197,7 +197,7 @@ def deliver(
     try:
         if path is not None:
             rows = found._rows if isinstance(found, Audit) else found.solution._rows
-            write_whole(path, csv_text(rows()) if wants_csv else text)
+            write_whole(path, csv_lines(rows()) if wants_csv else text)
     finally:  # A full disk should not cost the answer as well.
         if output.json:
             sys.stdout.write(text)

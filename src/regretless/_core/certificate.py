@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from decimal import ROUND_CEILING, Context
 from typing import Any, Literal
 
-from regretless._core.view import Fact, Facts, Section, Shown, View
+from regretless._core.view import Fact, Facts, Section, Shown, Table, View
 
 Kind = Literal["exact", "numerical", "statistical", "none"]
 
@@ -134,6 +134,8 @@ class Audit(Shown):
     _meaning: str = field(default="", compare=False, repr=False)
     _problem: Any = field(default=None, compare=False, repr=False)
     """The problem, if the page is to draw it."""
+    _body: Sequence[str | Table] = field(default=(), compare=False, repr=False)
+    """A part of the answer that the user asked to see."""
 
     def __bool__(self) -> bool:
         return self.passed
@@ -165,7 +167,7 @@ class Audit(Shown):
             about=drawn.about,
             status=status,
             headline=_AUDITED[status],
-            body=[*map(str, self.findings), *[""] * bool(self.findings)],
+            body=[*self._body, *map(str, self.findings), *[""] * bool(self.findings)],
             promise=self._conclusion or f"{status.capitalize()}: {found}.",
             charts=drawn.charts,
         )

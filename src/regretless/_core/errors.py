@@ -1,12 +1,23 @@
 """The error that users are meant to read."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from numbers import Integral, Real
 
 
 class InputError(ValueError):
     """A file, array or option cannot be used. The message says where, why and what to do."""
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Say where the errors of a block are."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def require_extra(extra: str, *modules: str) -> None:

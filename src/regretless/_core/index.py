@@ -49,7 +49,7 @@ INDEX = (
     Entry("games._nash", "nash all_nash pure_nash", "solve --concept nash pure",
           "Find how each player of a game should play.",
           "question=best_response --against --lock strategies equilibria infoset "
-          "player+action+probability"),
+          "player+action+probability --line line+action+probability"),
     Entry("games._response", "best_response"),
     Entry("games._quantal", "quantal", "solve --concept quantal", "", "--rationality --observed"),
     Entry("games._correlated", "correlated coarse_correlated",

@@ -144,16 +144,18 @@ class Run:
         start: Callable[[], C],
         rng: Seed = 0,
         share: float = 1.0,
+        in_place: bool = False,
     ) -> Verdict[S]:
         """Try each method in turn until the checker passes a proposal, and return the best.
 
         `start` makes a proposal that costs no search, so that a limit always has an answer.
-        A `share` of the time below 1 leaves the rest for judging that.
+        A `share` of the time below 1 leaves the rest for judging that. If methods improve one
+        answer `in_place`, only the latest verdict holds, and `start` gives it as it stands.
         """
         generator, best = seeded(rng), list[tuple[Verdict[S], str]]()
 
         def offer(verdict: Verdict[S]) -> None:
-            if not best or verdict.passed or verdict.shortfall < best[0][0].shortfall:
+            if not best or in_place or verdict.passed or verdict.shortfall < best[0][0].shortfall:
                 best[:] = [(verdict, self.method)]
                 if (bound := verdict.certificate.bound) is not None:
                     self._history.append((self.seconds, bound, self.method))
@@ -171,7 +173,7 @@ class Run:
                     break
                 checkpoint()
         if not (best and best[0][0].passed):
-            self.method = "start"
+            self.method = self.method if in_place else "start"
             offer(judge(start()))
         verdict, self.method = best[0]
         return verdict

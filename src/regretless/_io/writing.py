@@ -1,13 +1,13 @@
 """Output files that are whole or absent, and CSV that is safe to open in a spreadsheet."""
 
 import csv
-import io
 import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 from regretless._core.errors import InputError
 from regretless._io.labels import FORMULA
@@ -84,13 +84,14 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     >>> print(csv_text([("=1+1", "-1/3", -0.5, None)]), end="")
     '=1+1,-1/3,-0.5,
     """
-    lines = []
-    for row in rows:
-        line = io.StringIO()
-        # Only with its default line ending does the writer quote both kinds of line break.
-        csv.writer(line).writerow(map(_defused, row))
-        lines.append(line.getvalue().removesuffix("\r\n") + "\n")
-    return "".join(lines)
+    return "".join(csv_lines(rows))
+
+
+def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    """Likewise a line at a time, for answers with millions of rows."""
+    # A writer returns what `write` does. Only its default line ending makes it quote both breaks.
+    writer = csv.writer(SimpleNamespace(write=lambda line: line[:-2] + "\n"))
+    return (writer.writerow(map(_defused, row)) for row in rows)
 
 
 def _defused(cell: object) -> object:

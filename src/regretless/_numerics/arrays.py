@@ -39,6 +39,12 @@ def frozen(array: A) -> A:
     return array
 
 
+def aligned(size: int) -> Floats32:
+    """Return zeros that start on a cache line of 64 bytes, so that no vector straddles two."""
+    zeros = np.zeros(size + 16, np.float32)
+    return zeros[-zeros.ctypes.data // 4 % 16 :][:size]
+
+
 def row_blocks(rows: int, row_size: int, cells: int = 1 << 16) -> Iterator[slice]:
     """Cut rows into blocks of about `cells` entries, to bound temporaries and pauses."""
     step = max(1, cells // max(1, row_size))

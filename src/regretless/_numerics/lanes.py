@@ -1,4 +1,4 @@
-"""Eight single-precision numbers at a time, for loops that LLVM will not vectorise by itself.
+"""Sixteen single-precision numbers at a time, for loops that LLVM will not vectorise by itself.
 
 Each function is written here in NumPy, and compiles to the vector instructions of any processor.
 Positions are not checked. Importing this module loads Numba.
@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from regretless._numerics.arrays import Floats32
-from regretless._numerics.jit import subroutine
+from regretless._numerics.arrays import Floats32, Indices
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-LANES = 8
+LANES = 16
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -45,10 +45,11 @@ def _compiled_as(emit: Callable[..., Any], *kinds: Any, returns: Any = _TYPE) ->
         fits = [one is _TYPE for one in given] == [kind is _TYPE for kind in kinds]
         return returns if fits else None
 
-    typer = [lambda a: result(a), lambda a, b: result(a, b), lambda a, b, c: result(a, b, c)]
+    def typer(a: Any, b: Any = None, c: Any = None, d: Any = None) -> Any:
+        return result(*(one for one in (a, b, c, d) if one is not None))
 
     def register(function: F) -> F:
-        type_callable(function)(lambda _: typer[len(kinds) - 1])
+        type_callable(function)(lambda _: typer)
         lower_builtin(function, *(_Lanes if kind is _TYPE else types.Any for kind in kinds))(lower)
         return function
 
@@ -84,13 +85,27 @@ def store(array: Floats32, at: Any, x: Floats32) -> None:
     array.reshape(-1)[at : at + LANES] = x
 
 
+def _fetch_early(builder: Any, array: Any, at: Any) -> None:
+    address = builder.bitcast(builder.gep(array, [at]), cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, _INT(0), _INT(2), _INT(1)])  # To read, into level 2, as data.
+
+
+@_compiled_as(_fetch_early, types.Array, types.intp, returns=types.none)
+def prefetch(array: Floats32, at: Any) -> None:
+    """Hint that a position will be read soon. It may lie outside the array."""
+
+
 @_compiled_as(_spread, types.float32)
 def splat(value: Any) -> Floats32:
     """Return a number in every lane."""
     return np.full(LANES, value, np.float32)
 
 
-@_compiled_as(lambda b, x, y, z: b.select(b.fcmp_ordered(">", x, _VECTOR(None)), y, z), *[_TYPE] * 3)
+@_compiled_as(
+    lambda b, x, y, z: b.select(b.fcmp_ordered(">", x, _VECTOR(None)), y, z), *[_TYPE] * 3
+)
 def if_positive(x: Floats32, then: Floats32, otherwise: Floats32) -> Floats32:
     """Choose lane by lane."""
     return np.where(x > 0, then, otherwise)
@@ -111,49 +126,46 @@ _arithmetic(operator.sub, "fsub")
 _arithmetic(operator.mul, "fmul")
 _arithmetic(operator.truediv, "fdiv")
 
-_SQUARE = types.UniTuple(_TYPE, LANES)
 
-
-def _transposed(builder: Any, square: Any) -> Any:
-    """Swap the off-diagonal blocks of side 1, 2 and 4 in turn."""
-    rows = [builder.extract_value(square, i) for i in range(LANES)]
-    for side in (1, 2, 4):
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
+    """Swap the off-diagonal blocks of side 1, 2, 4 and so on."""
+    for side in (1 << power for power in range(LANES.bit_length() - 1)):
         low = [lane + (LANES - side) * bool(lane & side) for lane in range(LANES)]
         for i in (i for i in range(LANES) if not i & side):
             pair = rows[i], rows[i + side]
             rows[i] = _picked(builder, *pair, low)
             rows[i + side] = _picked(builder, *pair, (lane + side for lane in low))
-    for i, row in enumerate(rows):
-        square = builder.insert_value(square, row, i)
-    return square
+    return rows
 
 
-@_compiled_as(_transposed, _SQUARE, returns=_SQUARE)
-def _transpose(square: tuple[Floats32, ...]) -> tuple[Floats32, ...]:
-    return tuple(np.array(square).T)
+def _turning(back: bool) -> Callable[..., None]:
+    def emit(builder: Any, rows: Any, starts: Any, width: Any, columns: Any) -> None:
+        number, lanes = width.type, range(LANES)
+        firsts = [builder.load(builder.gep(starts, [number(lane)])) for lane in lanes]
+        with cgutils.for_range_slice(builder, number(0), width, number(LANES)) as (i, _):
+            square = builder.gep(columns, [builder.mul(i, number(LANES))])
+            across = [_at(builder, square, number(lane * LANES)) for lane in lanes]
+            along = [_at(builder, builder.gep(rows, [first]), i) for first in firsts]
+            sources, targets = (across, along) if back else (along, across)
+            turned = _transposed(builder, [builder.load(at, align=4) for at in sources])
+            for x, at in zip(turned, targets, strict=True):
+                builder.store(
+                    builder.fadd(builder.load(at, align=4), x) if back else x, at, align=4
+                )
+
+    return emit
 
 
-@subroutine
-def to_columns(rows: Floats32, starts: Any, width: int, columns: Floats32) -> None:
-    """Set `columns[i, lane]` to `rows[starts[lane] + i]`, for each `i` below `width`."""
-    a, b, c, d, e, f, g, h = starts
-    for i in range(0, width, LANES):
-        top = load(rows, a + i), load(rows, b + i), load(rows, c + i), load(rows, d + i)
-        rest = load(rows, e + i), load(rows, f + i), load(rows, g + i), load(rows, h + i)
-        square = _transpose(top + rest)
-        for lane in range(LANES):
-            store(columns, (i + lane) * LANES, square[lane])
+_TURNED = types.Array, types.Array, types.intp, types.Array
 
 
-@subroutine
-def add_to_rows(columns: Floats32, width: int, rows: Floats32, starts: Any) -> None:
-    """Add `columns[i, lane]` to `rows[starts[lane] + i]`. Several lanes may share a row."""
-    for i in range(0, width, LANES):
-        at = i * LANES
-        a, b = load(columns, at), load(columns, at + LANES)
-        c, d = load(columns, at + 2 * LANES), load(columns, at + 3 * LANES)
-        e, f = load(columns, at + 4 * LANES), load(columns, at + 5 * LANES)
-        g, h = load(columns, at + 6 * LANES), load(columns, at + 7 * LANES)
-        square = _transpose((a, b, c, d, e, f, g, h))
-        for lane in range(LANES):
-            store(rows, starts[lane] + i, load(rows, starts[lane] + i) + square[lane])
+@_compiled_as(_turning(back=False), *_TURNED, returns=types.none)
+def to_columns(rows: Floats32, starts: Indices, width: int, columns: Floats32) -> None:
+    """Lay the rows that begin at the first `LANES` of `starts` side by side."""
+    columns[: width * LANES] = rows[starts[:LANES] + np.arange(width)[:, None]].ravel()
+
+
+@_compiled_as(_turning(back=True), *_TURNED, returns=types.none)
+def add_to_rows(rows: Floats32, starts: Indices, width: int, columns: Floats32) -> None:
+    """Add such columns to their rows. Several may share one."""
+    np.add.at(rows, (starts[:LANES] + np.arange(width)[:, None]).ravel(), columns[: width * LANES])

@@ -14,6 +14,8 @@ from regretless.games._equilibrium import (
 )
 from regretless.games._formats.files import read, write
 from regretless.games._nash import all_nash, nash, pure_nash
+from regretless.games._ranges.game import RangeGame, RangeRules, Showdown
+from regretless.games._ranges.public import DEAL
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.builtin import kuhn_poker, leduc_poker, liars_dice
 from regretless.games._trees.conversions import to_strategic
@@ -38,6 +40,9 @@ if TYPE_CHECKING:
     )
     from regretless.games._oracle import OracleEquilibrium, oracle_nash
     from regretless.games._quantal import QuantalEquilibrium, quantal
+    from regretless.games._ranges.equilibrium import RangeEquilibrium
+    from regretless.games._ranges.holdem import holdem
+    from regretless.games._ranges.play import Play
     from regretless.games._ranking import Ranking, rank
     from regretless.games._response import BestResponse, best_response
     from regretless.games._sampled import sampled_nash
@@ -52,6 +57,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CHANCE",
+    "DEAL",
     "BestResponse",
     "Commitment",
     "ContradictionError",
@@ -68,12 +74,17 @@ __all__ = [
     "IncentiveLeader",
     "Offer",
     "OracleEquilibrium",
+    "Play",
     "PureEquilibria",
     "QuantalEquilibrium",
+    "RangeEquilibrium",
+    "RangeGame",
+    "RangeRules",
     "Ranking",
     "Regularization",
     "Rules",
     "SecurityGame",
+    "Showdown",
     "SinkEquilibria",
     "StrategicGame",
     "all_nash",
@@ -83,6 +94,7 @@ __all__ = [
     "coarse_correlated",
     "correlated",
     "from_openspiel",
+    "holdem",
     "kuhn_poker",
     "leduc_poker",
     "liars_dice",
@@ -106,6 +118,9 @@ _ON_FIRST_USE = {
     "_incentives": "ContradictionError IncentiveGame IncentiveLeader Offer optimal_offer",
     "_oracle": "OracleEquilibrium oracle_nash",
     "_quantal": "QuantalEquilibrium quantal",
+    "_ranges.equilibrium": "RangeEquilibrium",
+    "_ranges.holdem": "holdem",
+    "_ranges.play": "Play",
     "_ranking": "Ranking rank",
     "_response": "BestResponse best_response",
     "_sampled": "sampled_nash",

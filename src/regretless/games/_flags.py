@@ -11,7 +11,8 @@ from regretless._core.errors import InputError
 from regretless._core.index import INDEX
 from regretless._io.flags import QUESTION, READING, DecimalMark, MaxCells, given
 from regretless._io.labels import key
-from regretless.games._game import Game
+from regretless.games._game import Game, as_game
+from regretless.games._ranges.game import RangeGame
 
 _CONCEPTS = tuple(concept for entry in INDEX for concept in entry.concepts)
 Concept = Annotated[str, Parameter(group=QUESTION, choices=_CONCEPTS)]
@@ -50,11 +51,16 @@ class GameReading:
     max_cells: MaxCells = None
     max_nodes: int | None = None
 
-    def game(self, path: str, as_table: bool = False) -> Game:
-        """Read the game. If a table is needed, a tree is converted to its reduced one."""
+    def any_game(self, path: str) -> Game | RangeGame:
+        """Read a game of any kind."""
         game = games.read(path, **given(self))
         if self.layout is None and not path.lower().endswith(".nfg") and _resembles_targets(game):
             raise InputError(f"{path}: {IF_TARGETS} If it is a matrix, add --layout matrix.")
+        return game
+
+    def game(self, path: str, as_table: bool = False) -> Game:
+        """Read a table or a tree. If a table is needed, a tree is converted to its reduced one."""
+        game = as_game(self.any_game(path))
         if not (as_table and isinstance(game, games.ExtensiveGame)):
             return game
         return games.to_strategic(game, **({"max_cells": self.max_cells} if self.max_cells else {}))
@@ -63,7 +69,7 @@ class GameReading:
 AS_DETECTED = GameReading()
 
 
-def _resembles_targets(game: Game) -> bool:
-    if isinstance(game, games.ExtensiveGame) or len(game.shape) != 2 or game.shape[1] > 12:
+def _resembles_targets(game: Game | RangeGame) -> bool:
+    if not isinstance(game, games.StrategicGame) or len(game.shape) != 2 or game.shape[1] > 12:
         return False
     return sum(bool(_TARGET_PAYOFF.match(key(name))) for name in game._action_names[1]) == 4

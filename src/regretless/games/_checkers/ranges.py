@@ -44,7 +44,7 @@ class _Play(NamedTuple):
     matrices: Floats
     deck: int
     unseen: Indices
-    """Per board, the number of cards that could come next, given both types; -1 if it repeats one."""
+    """Per board, how many cards could come next, given both types; -1 if it repeats one."""
     offset: Indices
     start: Indices
     symmetry: Indices
@@ -71,7 +71,7 @@ class _Walk(NamedTuple):
     vectors: Floats
     by_card: Floats
     worst: Floats
-    """The largest part of the regret that arises at one set, and its node, board, type and action."""
+    """The most regret that arises at one set, and its node, board, type and action."""
 
 
 @subroutine
@@ -235,7 +235,9 @@ def _advance(play: _Play, own: _Side, other: _Side, walk: _Walk, depth: int, nod
             _leaf(play, own, other, walk, depth)
         else:
             if walk.frames[depth, _TAKEN] < 0:
-                _enter(play, own if who == own.player else other, who == own.player, node, board, here)
+                _enter(
+                    play, own if who == own.player else other, who == own.player, node, board, here
+                )
             if _descend(play, own, other, walk, depth):
                 depth += 1
                 continue
@@ -281,8 +283,12 @@ def range_regrets(
     depth = int(np.cumsum(1 - ends[:-1]).max())
     low, high = game._extremes
     centre = (low + high) / 2
-    doubt = _doubt(tree, depth, rounded) * (high - low) / 2 * math.prod(w.sum() for w in weights) / meet
-    doubt += 8 * ROUNDOFF * max(-low, high) if high > low else 0.0  # In reading and centring payoffs.
+    doubt = _doubt(tree, depth) * (high - low) / 2 * math.prod(w.sum() for w in weights) / meet
+    # Single precision moves a weight, and so the total of the weights, by 2**-24 of itself.
+    doubt += rounded * 1.02 * depth * 2.0**-23 * (high - low)
+    doubt += (
+        8 * ROUNDOFF * max(-low, high) if high > low else 0.0
+    )  # In reading and centring payoffs.
 
     def regret(player: int) -> RangeRegret:
         own, other = sides[player], sides[1 - player]
@@ -295,7 +301,10 @@ def range_regrets(
         )
         walk.frames[0, _TAKEN], walk.frames[0, _CHILD] = -1, 1
         root = walk.vectors[0, :, : own.twin.size]
-        root[_OWN], walk.vectors[0, _REACH, : other.twin.size] = weights[player], weights[1 - player]
+        root[_OWN], walk.vectors[0, _REACH, : other.twin.size] = (
+            weights[player],
+            weights[1 - player],
+        )
         parts = _play(game, tree, player, centre, profile, locked), own, other, walk
         if not _compiled:
             _compiled.append(wait_for(lambda: specialised(_advance, (*parts, 0, 0), nogil=True)))
@@ -305,7 +314,10 @@ def range_regrets(
             checkpoint()
         played, best = (float(weights[player] @ root[row]) / meet for row in (_PLAYED, _BEST))
         payoff = played + (game._pot - centre if player else centre)
-        gain, (_, node, board, kind, action) = max(best - played, 0.0), map(int, walk.worst * [0, 1, 1, 1, 1])
+        gain, (_, node, board, kind, action) = (
+            max(best - played, 0.0),
+            map(int, walk.worst * [0, 1, 1, 1, 1]),
+        )
         return RangeRegret(
             max(gain - doubt, 0.0), gain + doubt, action, payoff, doubt, where=(node, board, kind)
         )
@@ -324,7 +336,7 @@ def _meeting(tree: PublicTree, weights: list[Floats]) -> float:
     return total - float(on_card[0] @ on_card[1]) + float(twice)
 
 
-def _doubt(tree: PublicTree, depth: int, rounded: bool) -> float:
+def _doubt(tree: PublicTree, depth: int) -> float:
     """Bound a regret's error, as a share of the largest payoff, if no pair of types were blocked.
 
     A worth is a sum of terms: two types' weights, probabilities and a payoff. On its way a term
@@ -338,8 +350,7 @@ def _doubt(tree: PublicTree, depth: int, rounded: bool) -> float:
     inflated = math.prod((deck - n) / (deck - n - held) for n in range(tree.last_street))
     children = max(deck, max(map(len, tree.menus), default=0))
     roundings = 2 * int(tree.widths.sum()) + depth * (2 * children + 6) + deck + 16
-    # Single precision moves a weight, and so also the total of the weights, by 2**-24 of itself.
-    return 4 * inflated * (8 * roundings * ROUNDOFF + rounded * depth * 2.0**-23) * 1.02
+    return 4 * 8 * inflated * roundings * ROUNDOFF * 1.02
 
 
 def _side(game: RangeGame, tree: PublicTree, player: int) -> _Side:
@@ -350,7 +361,9 @@ def _side(game: RangeGame, tree: PublicTree, player: int) -> _Side:
     order = np.argsort(np.where(free, rank, _BLOCKED - 1).astype(np.uint16), axis=1, kind="stable")
     images, twin = tree.images[player].astype(np.uint32), tree.twins[player]
     width = int(tree.widths[player])
-    return _Side(player, width, images, cards, twin, rank, order.astype(np.uint16), free.sum(axis=1))
+    return _Side(
+        player, width, images, cards, twin, rank, order.astype(np.uint16), free.sum(axis=1)
+    )
 
 
 def _play(
@@ -364,9 +377,20 @@ def _play(
         matrices = sign * (matrices - centre) * apart
     unseen = len(tree.deck) - boards.street - sum(own.shape[1] for own in tree.holdings)
     return _Play(
-        *(tree.owner, tree.size, tree.menu, tree.moves, tree.odds),
-        *(np.where(matrix < 0, sign * (plus - centre), 0.0), stake, matrix),
-        np.array(matrices if player else matrices.transpose(0, 2, 1), order="C"),
-        *(len(tree.deck), np.where(boards.possible, np.maximum(unseen, 0), -1)),
-        *(tree.offset, boards.start, boards.symmetry, profile, locked),
+        owner=tree.owner,
+        size=tree.size,
+        menu=tree.menu,
+        moves=tree.moves,
+        odds=tree.odds,
+        plus=np.where(matrix < 0, sign * (plus - centre), 0.0),
+        stake=stake,
+        matrix=matrix,
+        matrices=np.array(matrices if player else matrices.transpose(0, 2, 1), order="C"),
+        deck=len(tree.deck),
+        unseen=np.where(boards.possible, np.maximum(unseen, 0), -1),
+        offset=tree.offset,
+        start=boards.start,
+        symmetry=boards.symmetry,
+        profile=profile,
+        locked=locked,
     )

@@ -86,7 +86,7 @@ def _place(table: Table, row: int, column: int | None = None) -> str:
     return f"{table.name}, {table.where(row, column)}"
 
 
-def _numbers(table: Table, decimal: str | None, unused: Flags | bool = False) -> Numbers:
+def probabilities_in(table: Table, decimal: str | None, unused: Flags | bool = False) -> Numbers:
     """Return all cells as one vector, with zeros in place of those that are `unused`."""
     cells = np.where(unused, np.array("0", dtype=TEXT), table.cells)
     if decimal is None and not (np.strings.find(cells, ",") >= 0).any():
@@ -113,7 +113,7 @@ def _by_action(
             -1,
             'the row has more cells than the header. A decimal comma needs quotes, as in "0,5".',
         )
-    numbers = _numbers(body[:, column : column + 1], decimal)
+    numbers = probabilities_in(body[:, column : column + 1], decimal)
     group = body.find("equilibrium")
     names = [""] * body.height if group is None else body.column(group)
     builders: dict[str, ProfileBuilder] = {}
@@ -133,7 +133,7 @@ def _by_action(
 def _by_profile(table: Table, roster: Roster, decimal: str | None) -> list[GivenProfile]:
     if not table.width:
         raise table.error(0, None, "the line has no probabilities. It may be cut short.")
-    numbers = _numbers(table, decimal, _beyond_ends(table))
+    numbers = probabilities_in(table, decimal, _beyond_ends(table))
     answers = []
     for row, extent in enumerate(table.extents().tolist()):
         builder, first = ProfileBuilder(roster), row * table.width
@@ -157,7 +157,7 @@ def _by_player(table: Table, roster: Roster, decimal: str | None) -> GivenProfil
     if _is_led_by_names(table, roster):
         players = [roster.player(_place(table, i, 0), t) for i, t in enumerate(table.column(0))]
         table = table[:, 1:]
-    numbers = _numbers(
+    numbers = probabilities_in(
         table, decimal, _beyond_ends(table) if table.header is None else table.cells == ""
     )
     builder = ProfileBuilder(roster)

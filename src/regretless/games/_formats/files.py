@@ -26,18 +26,20 @@ from regretless.games._formats.efg import efg_text, read_efg
 from regretless.games._formats.long import find_columns, read_long, require_columns
 from regretless.games._formats.matrix import read_matrix
 from regretless.games._formats.nfg import nfg_text, read_nfg
+from regretless.games._ranges.game import RangeGame
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.builtin import kuhn_poker, leduc_poker, liars_dice
-from regretless.games._trees.draft import MAX_NODES, node_limit
+from regretless.games._trees.draft import MAX_NODES, TooLarge, node_limit
 from regretless.games._trees.game import ExtensiveGame
 from regretless.games._trees.openspiel import from_openspiel
 
 _BUILT_IN: tuple[Callable[..., ExtensiveGame], ...] = (kuhn_poker, leduc_poker, liars_dice)
+_SPOT = re.compile(r"^\s*\[holdem]", re.MULTILINE)
 _CALL = re.compile(r"([^()]*)(?:\(([^()]*)\))?")
 _ARGUMENT = re.compile(r"\s*(\w+)\s*=\s*([+-]?[0-9]{1,18})\s*")
 
 
-def named_game(text: str, max_nodes: int | None) -> ExtensiveGame | None:
+def named_game(text: str, max_nodes: int | None) -> ExtensiveGame | RangeGame | None:
     """Return the game that a text names, or None if the text is not such a name."""
     scheme, colon, name = text.partition(":")
     limit = {} if max_nodes is None else {"max_nodes": max_nodes}
@@ -48,7 +50,7 @@ def named_game(text: str, max_nodes: int | None) -> ExtensiveGame | None:
     return None
 
 
-def _built_in(text: str, limit: dict[str, int]) -> ExtensiveGame:
+def _built_in(text: str, limit: dict[str, int]) -> ExtensiveGame | RangeGame:
     names = [build.__name__ for build in _BUILT_IN]
     call = _CALL.fullmatch(text)
     if call is None or (found := Names(names).find(call[1])) is None:
@@ -65,7 +67,14 @@ def _built_in(text: str, limit: dict[str, int]) -> ExtensiveGame:
             takes = f"{listed(known)}, once each, as in {known[0]}=2" if known else "no parameters"
             raise InputError(f"{names[found]} cannot use {quoted(part.strip())}. It takes {takes}.")
         arguments[argument[1]] = int(argument[2])
-    return build(**arguments, **limit)
+    try:
+        return build(**arguments, **limit)
+    except TooLarge as error:
+        if limit or not error.instead:
+            raise
+        game: RangeGame = error.instead()
+    game._notes = ("The tree is too large to list, so this is a range game.",)
+    return game
 
 
 def read_npy(source: Source) -> StrategicGame:
@@ -236,8 +245,8 @@ def read(
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
     max_nodes: int | None = None,
-) -> StrategicGame | ExtensiveGame:
-    """Read a game from a table (CSV, TSV, xlsx, xls, ods, Parquet), .nfg, .efg or .npy file.
+) -> StrategicGame | ExtensiveGame | RangeGame:
+    """Read a game from a table (CSV, TSV, xlsx, xls, ods, Parquet), .nfg, .efg, .npy or .toml file.
 
     Decimals and fractions keep their exact values. The options are needed only where a table
     can be read in two ways; the error then names the one that settles it.
@@ -265,7 +274,8 @@ def read(
     max_cells
         The most cells, or payoffs, to read.
     max_nodes
-        The most nodes of a tree: by default 50 million, or 5 million from OpenSpiel.
+        The most nodes of a tree: by default 50 million, or 5 million from OpenSpiel. Without
+        it, a built-in game that is larger becomes a `RangeGame`, as a hold'em spot always does.
 
     Raises
     ------
@@ -291,6 +301,10 @@ def read(
     if isinstance(path, str) and (named := named_game(path, max_nodes)) is not None:
         return named
     source = unzipped(open_source(path, max_cells))
+    if source.suffix == ".toml" or _SPOT.search(source.opening):
+        from regretless.games._ranges.holdem import read_spot
+
+        return read_spot(source, max_nodes and limit)
     by_content = (known for known in _FORMATS if known.begins(source))
     by_name = (known for known in _FORMATS if source.suffix in known.suffixes)
     if found := next(by_content, None) or next(by_name, None):
@@ -313,6 +327,8 @@ def write(game: StrategicGame | ExtensiveGame, path: PathName) -> None:
     ...     print(path.read_text().splitlines()[-2:])
     ['1/3 -1/3', '0.1 -0.1']
     """
+    if isinstance(game, RangeGame):
+        raise InputError("Gambit's formats list every deal, so a range game cannot be written.")
     if not isinstance(game, StrategicGame | ExtensiveGame):
         raise InputError(f"write needs a game and then a path, not a {type(game).__name__} first.")
     if isinstance(game, StrategicGame):

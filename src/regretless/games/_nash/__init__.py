@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from regretless._core.errors import InputError, non_negative
 from regretless._core.question import Question, spelled
@@ -11,23 +11,27 @@ from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Seed, Verdict
 from regretless.games._checkers.regret import tolerance
 from regretless.games._equilibrium import Equilibrium
-from regretless.games._game import Game, GameLike, as_game
+from regretless.games._game import Game, GameLike, any_game
 from regretless.games._nash.audit import check, temperature_of
 from regretless.games._nash.checker.trees import tree_tolerance
 from regretless.games._nash.lists import ALL_METHODS, PURE_METHODS, all_nash, pure_nash
 from regretless.games._nash.locks import read_lock
-from regretless.games._nash.methods import tables, trees
+from regretless.games._nash.methods import ranges, tables, trees
 from regretless.games._nash.search import search_table, search_tree
 from regretless.games._nash.view import MEANING, view
+from regretless.games._ranges.game import RangeGame
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.conversions import as_tree
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
 from regretless.games._trees.game import ExtensiveGame
 
+if TYPE_CHECKING:
+    from regretless.games._ranges.equilibrium import RangeEquilibrium
+
 __all__ = ["all_nash", "nash", "pure_nash"]
 
 QUESTION = Question(
-    methods=(*tables.METHODS, *trees.METHODS, *ALL_METHODS, *PURE_METHODS),
+    methods=(*tables.METHODS, *trees.METHODS, *ranges.METHODS, *ALL_METHODS, *PURE_METHODS),
     view=view,
     check=check,
     meaning=MEANING,
@@ -60,8 +64,19 @@ def nash(
     rng: Seed = ...,
     progress: Callable[[Progress], None] | None = ...,
 ) -> Result[ExtensiveEquilibrium]: ...
+@overload
 def nash(
-    game: GameLike,
+    game: RangeGame,
+    *,
+    lock: Any = ...,
+    method: str = ...,
+    tol: float | None = ...,
+    time_limit: float | None = ...,
+    rng: Seed = ...,
+    progress: Callable[[Progress], None] | None = ...,
+) -> "Result[RangeEquilibrium]": ...
+def nash(
+    game: GameLike | RangeGame,
     *,
     exact: bool = False,
     temperature: float | None = None,
@@ -77,7 +92,7 @@ def nash(
     Parameters
     ----------
     game
-        A table, or a tree with perfect recall, with any number of players.
+        A table, or a tree with perfect recall, with any number of players; or a range game.
     exact
         For two players: also give fractions, in `solution.exact`, whose regret is exactly 0.
         The certificate is then about the fractions.
@@ -94,7 +109,8 @@ def nash(
     tol
         Largest acceptable total regret, in the units of the payoffs. By default each player's
         regret is at most 1e-9 of that player's payoffs in play in a table, and 1e-6 in a tree.
-        That is the payoff range, not counting huge penalties or prizes that play avoids.
+        That is the payoff range, not counting huge penalties or prizes that play avoids. In
+        a range game the total is at most 1e-4 of the range, and in hold'em 0.5% of the pot.
     time_limit
         Seconds after which the best answer so far is returned, with its larger bound and the
         status "limit".
@@ -106,7 +122,8 @@ def nash(
     Returns
     -------
     Result
-        Its solution is an `Equilibrium` for a table and an `ExtensiveEquilibrium` for a tree.
+        Its solution is an `Equilibrium` for a table, an `ExtensiveEquilibrium` for a tree, and a
+        `RangeEquilibrium` for a range game.
 
     Raises
     ------
@@ -123,11 +140,19 @@ def nash(
     >>> result.certificate.bound
     0.0
     """
-    game = as_game(game)
+    game = any_game(game)
     tol, heat, method = non_negative("tol", tol), temperature_of(temperature), spelled(method)
     if exact and (tol or heat):
         raise InputError("An exact answer takes neither a tolerance nor a temperature.")
     run = Run("nash", time_limit=time_limit, progress=progress, problem=game, notes=game._notes)
+    if isinstance(game, RangeGame):
+        from regretless.games._nash.ranges import search_ranges
+
+        if exact or heat:
+            raise InputError(
+                "A range game is solved to a tolerance: not exactly, nor at a temperature."
+            )
+        return run.conclude(search_ranges(run, game, tol, method, lock, progress is not None))
     search = partial(_search, run, tol, heat, method, exact, rng, progress is not None)
     if lock is None:
         return run.conclude(search(game))
@@ -150,14 +175,21 @@ def _search(
         search_tree, run, method=method, exact=exact, temperature=heat, rng=rng, watched=watched
     )
     if isinstance(game, ExtensiveGame):
+        twin = None if exact or heat else game._twin
+        if twin and (
+            method == ranges.METHODS[0].name or (method == "auto" and twin.is_quicker(tol))
+        ):
+            from regretless.games._nash.ranges import search_twin
+
+            found = search_twin(run, twin, tol, watched)
+            if found.passed or run.stopped_by or method != "auto":
+                return found
         game._require_recall()
         return as_a_tree(game._tree, tree_tolerance(game._tree, tol))
     if not heat and method != "mmd":
         return search_table(run, game, tol, method=method, exact=exact, rng=rng)
     best: Verdict[Any] = as_a_tree(as_tree(game), tolerance(game, tol))
-    found = best.solution
-    mixes = tuple(own[0] for own in found.strategies)
-    solution = Equilibrium(
-        game.players, game.actions, mixes, found.payoffs, None, found.regularized
-    )
+    own = best.solution
+    mixes = tuple(mix[0] for mix in own.strategies)
+    solution = Equilibrium(game.players, game.actions, mixes, own.payoffs, None, own.regularized)
     return replace(best, solution=solution)

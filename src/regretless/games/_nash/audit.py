@@ -18,14 +18,15 @@ from regretless._numerics.exact import Numbers
 from regretless.games._checkers.regret import as_mix, certificate, judge, tolerance
 from regretless.games._equilibrium import Equilibrium
 from regretless.games._formats.answers import read_answer
-from regretless.games._game import Game, as_game, as_table
+from regretless.games._game import Game, any_game, as_game, as_table
 from regretless.games._nash.checker import deviations, trees
 from regretless.games._nash.lists import all_nash, pure_nash
-from regretless.games._nash.locks import Lock, read_lock, where_free
+from regretless.games._nash.locks import Lock, measured, read_lock, where_free
 from regretless.games._nash.methods.tables import hardened
 from regretless.games._nash.rounding import near_in_table, near_in_tree, radii
 from regretless.games._partial import joined
 from regretless.games._payoffs import LARGEST_PAYOFF
+from regretless.games._ranges.game import RangeGame
 from regretless.games._softening import softened
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.conversions import as_tree
@@ -56,7 +57,7 @@ class _Claim:
 
 
 def check(
-    game: Game,
+    game: Game | RangeGame,
     answer: Answer,
     *,
     tol: float | None,
@@ -68,13 +69,18 @@ def check(
     lock: Any = None,
 ) -> Audit:
     """Audit each profile, and a list as a whole if it is to be `complete` or says that it is."""
-    game = as_game(game)
+    game = any_game(game)
     require_choice("decimal", decimal, MARKS)
     pure, heat = question == "pure_nash", temperature_of(temperature)
     if heat and question != "nash":
         raise InputError("A temperature applies only to one mixed equilibrium. Leave it out.")
     if lock is not None and question != "nash":
         raise InputError("A lock applies only to one mixed equilibrium. Leave it out.")
+    if isinstance(game, RangeGame) and question == "nash" and not heat:
+        from regretless.games._nash.ranges import audit_ranges
+
+        return audit_ranges(game, answer, tol, lock, decimal)
+    game = as_game(game)
     locked = None if lock is None else read_lock(game, lock, heat)
     game = game if question == "nash" else as_table(game)
     with answer.reading():
@@ -122,11 +128,15 @@ def _under_lock(lock: Lock, profiles: Sequence[Profile], claim: _Claim) -> Audit
         radius = np.concatenate(radii(profile, claim.decimals, claim.as_written))
         if faults := lock.departures(weights, radius):
             conclusion = "Failed: the answer departs from the lock."
-            return Audit(lock.measured(deviations.NO_BOUND), False, faults, _conclusion=conclusion)
+            return Audit(
+                measured(deviations.NO_BOUND, lock.play.game), False, faults, _conclusion=conclusion
+            )
         audits.append(_allowing_rounding(*lock.for_checker(weights, radius), claim.tol))
     audit = _combined(audits)
     conclusion = _conclusion(audit, len(audits), claim, where_free(lock.play.game))
-    return replace(audit, certificate=lock.measured(audit.certificate), _conclusion=conclusion)
+    return replace(
+        audit, certificate=measured(audit.certificate, lock.play.game), _conclusion=conclusion
+    )
 
 
 def _conclusion(audit: Audit, count: int, claim: _Claim, where: str = "") -> str:

@@ -23,6 +23,7 @@ from regretless._io.flags import (
 from regretless.games._flags import AS_DETECTED, Concept, GameReading
 from regretless.games._game import Game
 from regretless.games._nash import all_nash, nash, pure_nash
+from regretless.games._ranges.game import RangeGame
 
 MANY_FILES = True
 
@@ -75,6 +76,7 @@ def command(
     against: _Word = None,
     player: _Word = None,
     lock: _Word = None,
+    line: _Word = None,
     tol: Amount = None,
     temperature: Amount = None,
     method: MethodName = "auto",
@@ -100,6 +102,7 @@ def command(
         regretless solve tree.efg --report out.html  a game tree, with pictures
         regretless solve tree.efg --against bot.csv  the best response to it
         regretless solve tree.efg --lock habits.csv  fix some play, solve the rest
+        regretless solve spot.toml --line check      hold'em, range against range
         regretless solve builtin:leduc_poker --tol 0.001
         regretless solve big.npy --time-limit 10 --output answer.json
         regretless solve *.nfg --jobs 4 --json       many games, a line for each
@@ -107,8 +110,8 @@ def command(
     Parameters
     ----------
     game
-        A .csv, .tsv, .xlsx, .parquet, .npy or Gambit .nfg or .efg file, - for standard input,
-        openspiel:NAME or builtin:NAME.
+        A .csv, .tsv, .xlsx, .parquet, .npy or Gambit .nfg or .efg file, a hold'em spot in .toml,
+        - for standard input, openspiel:NAME or builtin:NAME.
     concept
         With pure, the equilibria in which nobody mixes. The others have flags of their
         own: see, say, regretless solve --concept stackelberg --help.
@@ -122,9 +125,12 @@ def command(
         Who responds: a name, or a position from 1. By default the one that --against leaves out.
     lock
         Fix the play in this file, at some information sets or for some players, and solve the rest.
+    line
+        In a hold'em spot, show the play after these actions and cards, as in "check bet call Qc".
     tol
         Largest acceptable total regret, in payoff units. By default each player's regret is at
-        most 1e-9 of that player's payoff range, or 1e-6 in a tree.
+        most 1e-9 of that player's payoff range, or 1e-6 in a tree. In hold'em the total is at
+        most 0.5% of the pot.
     temperature
         Also pay each player this many times the entropy of their play (zero-sum games).
     method
@@ -137,12 +143,17 @@ def command(
     others = {"--all": all, "--concept pure": concept == "pure", "--temperature": temperature}
     if against is not None:
         _refuse("--against", others | {"--exact": exact, "--lock": lock is not None})
-        return _response(reading.game(game), against, player, tol, method, reading.decimal)
+        return _response(
+            _showing(reading.any_game(game), line), against, player, tol, method, reading.decimal
+        )
     if player is not None:
         raise InputError("--player says who responds. Add --against FILE, or leave it out.")
     if lock is not None:
         _refuse("--lock", others)
-    problem = reading.game(game, as_table=question != "nash")
+    problem: Any = (
+        reading.any_game(game) if question == "nash" else reading.game(game, as_table=True)
+    )
+    _showing(problem, line)
 
     def ask(**limits: Any) -> Result[Any]:
         if (tol is not None or temperature is not None) and (question != "nash" or exact):
@@ -173,13 +184,23 @@ def command(
     return Job(ask, check, problem._notes)
 
 
+def _showing(game: Game | RangeGame, line: str | None) -> Game | RangeGame:
+    """Refuse a bad line now, not after a long solve."""
+    if line is not None:
+        if not isinstance(game, RangeGame):
+            raise InputError("--line is for a hold'em spot or another range game. Leave it out.")
+        game._public.follow_one(line)
+        game._line = line
+    return game
+
+
 def _refuse(flag: str, others: dict[str, Any]) -> None:
     if clash := next((name for name, given in others.items() if given), None):
         raise InputError(f"{flag} cannot go with {clash}. Leave one out.")
 
 
 def _response(
-    game: Game,
+    game: Game | RangeGame,
     against: str,
     player: str | None,
     tol: float | None,

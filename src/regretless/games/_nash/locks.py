@@ -56,6 +56,11 @@ def where_free(game: object) -> str:
     return f", counting only deviations {_free(game)}"
 
 
+def measured(certificate: Certificate, game: object) -> Certificate:
+    """Make a certificate say which deviations it counts."""
+    return replace(certificate, measure=f"{certificate.measure} {_free(game)}")
+
+
 def _free(game: object) -> str:
     if isinstance(game, StrategicGame):
         return "of players who are not locked"
@@ -79,11 +84,6 @@ class Lock(ABC):
     @abstractmethod
     def for_checker(self, weights: Numbers, radius: Floats) -> Posed:
         """Pose a whole profile so that the checker finds only the regret that counts."""
-
-    def measured(self, certificate: Certificate) -> Certificate:
-        """Make a certificate say which deviations it counts."""
-        free = _free(self.play.game)
-        return replace(certificate, measure=f"{certificate.measure} {free}")
 
     def departures(self, weights: Numbers, radius: Floats) -> tuple[Finding, ...]:
         """Name the places where a profile differs from the lock by more than its rounding."""
@@ -145,7 +145,9 @@ class _TreeLock(Lock):
         solution = replace(
             found, _decisions=decisions, _profile=frozen(profile), exact=exact, locked=locked
         )
-        return replace(verdict, solution=solution, certificate=self.measured(verdict.certificate))
+        return replace(
+            verdict, solution=solution, certificate=measured(verdict.certificate, self.game)
+        )
 
     def for_checker(self, weights: Numbers, radius: Floats) -> Posed:
         free = ~self.play.moves
@@ -209,7 +211,7 @@ class _TableLock(Lock):
         )
         judged = allowed.verdict(solution, counted)
         passed = judged.passed and verdict.passed
-        return replace(judged, certificate=self.measured(judged.certificate), passed=passed)
+        return replace(judged, certificate=measured(judged.certificate, game), passed=passed)
 
     def for_checker(self, weights: Numbers, radius: Floats) -> Posed:
         spans = self.play.decisions.spans()

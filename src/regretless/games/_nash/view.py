@@ -27,6 +27,7 @@ from regretless._numerics.exact import short_fraction
 from regretless.games import _views as views
 from regretless.games._equilibrium import Equilibria, Equilibrium, PureEquilibria
 from regretless.games._nash.locks import where_free
+from regretless.games._ranges.game import RangeGame
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.drawing import tree_section
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
@@ -46,6 +47,8 @@ _MAY_BE_MORE = "The search did not finish, so there may be others."
 def view(result: Result[Any]) -> View:
     """Show an answer to `nash`, `all_nash` or `pure_nash`."""
     game, solution = result._problem, result.solution
+    if isinstance(game, RangeGame):
+        return _ranges(game, result)
     if isinstance(solution, Equilibria | PureEquilibria):
         own = (
             _extreme(game, solution) if isinstance(solution, Equilibria) else _pure(game, solution)
@@ -64,6 +67,20 @@ def view(result: Result[Any]) -> View:
     return replace(own, title=game.title.strip(), about=views.size_of(game))
 
 
+def _ranges(game: RangeGame, result: Result[Any]) -> View:
+    from regretless.games._ranges.view import payoff_text, profile_view
+
+    own, payoffs = profile_view(game, result.solution), result.solution.payoffs
+    rows = [[name, payoff_text(game, x)] for name, x in zip(game.players, payoffs, strict=True)]
+    header = ["Player", "Share of the pot" if game._pot else "Expected payoff"]
+    return replace(
+        own,
+        headline=_headline(result, _gist(game.players, "expects", [text for _, text in rows])),
+        body=[*own.body, Table(header, rows, 1, "Payoffs", total=2)],
+        promise=_guarantee(result),
+    )
+
+
 def _headline(result: Result[Any], gist: str) -> str:
     if result.status != "solved":
         return "Not solved: this is only the best answer so far"
@@ -72,7 +89,7 @@ def _headline(result: Result[Any], gist: str) -> str:
         if result.certificate.bound
         else "An exact equilibrium"
     )
-    if regularized := result.solution.regularized:
+    if regularized := getattr(result.solution, "regularized", None):
         kind = f"An equilibrium softened by a temperature of {regularized.temperature:g}"
     if result.solution.locked:
         kind += ", given the lock"
@@ -90,9 +107,11 @@ def _gist(players: Sequence[str], verb: str, objects: Sequence[str]) -> str:
 def _guarantee(result: Result[Any]) -> str:
     bound = format_bound(result.certificate.bound or 0.0)
     promise = f"the players' gains from deviating alone add up to at most {bound}"
+    if pot := getattr(result._problem, "_pot", 0):
+        promise += f" ({format_bound(100 * (result.certificate.bound or 0.0) / pot)}% of the pot)"
     where = where_free(result._problem) if result.solution.locked else ""
     promise += where
-    if (soft := result.solution.regularized) is not None:
+    if (soft := getattr(result.solution, "regularized", None)) is not None:
         promise = (
             f"total regret is at most {format_bound(soft.regret)} at temperature "
             f"{soft.temperature:g}; in the game itself, {promise}"

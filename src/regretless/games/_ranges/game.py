@@ -18,7 +18,7 @@ from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted, quoted
 from regretless._numerics.arrays import Floats, Indices, Indices32
 from regretless.games._payoffs import LARGEST_PAYOFF
-from regretless.games._ranges.public import DEAL, LEAF, PublicTree, pair_numbers
+from regretless.games._ranges.public import DEAL, LEAF, MOST_BOARDS, PublicTree, pair_numbers
 from regretless.games._trees.draft import CHANCE, NONE, TreeDraft
 from regretless.games._trees.game import moves_of
 from regretless.games._trees.walk import Fault, Moves, walk
@@ -30,9 +30,8 @@ MAX_PUBLIC_NODES = 300_000
 RELATIVE_TOLERANCE = 1e-4
 
 _METHODS = ("types", "start", "player", "actions", "after", "payoff")
-_MOST_TYPES = 30_000
+MOST_TYPES = 30_000
 """The strengths of both players' types are ranked in 16 bits."""
-_MOST_BOARDS = 2_000_000
 _BYTES_PER_NODE = 100
 _SURELY_FREE = 1 << 28
 
@@ -130,6 +129,8 @@ class RangeGame(Shown):
     """What the two payoffs add up to."""
     _tol: float | None = None
     """The game's own default for total regret."""
+    _line: str | None = None
+    """The line that a command is to show."""
 
     def __init__(
         self,
@@ -175,8 +176,8 @@ class RangeGame(Shown):
                 f"The players hold {held} cards and {tree.last_street} are dealt, but the deck has "
                 f"{len(tree.deck)}. List them all in deck()."
             )
-        if len(tree.deck) ** tree.last_street > _MOST_BOARDS:
-            raise InputError(f"The deals make over {_MOST_BOARDS:,} boards. Deal fewer cards.")
+        if len(tree.deck) ** tree.last_street > MOST_BOARDS:
+            raise InputError(f"The deals make over {MOST_BOARDS:,} boards. Deal fewer cards.")
         first, second = (own / own.max() for own in tree.weights)
         if not first @ tree.facing(0, second) > 1e-9:
             raise InputError(
@@ -223,14 +224,8 @@ class RangeGame(Shown):
 
     def _require_memory(self, tree: PublicTree, profiles: float) -> None:
         """Refuse to start on work that takes this many profiles, unless they fit."""
-        needed = 4 * profiles * tree.boards.cells + _BYTES_PER_NODE * tree.owner.size
-        needed += 24 * tree.boards.street.size * int(tree.widths.sum())
-        if needed > _SURELY_FREE and needed > (free := _free_memory()):
-            raise InputError(
-                f"This game needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
-                "are free. Use fewer actions (bet and raise sizes), fewer types (narrower ranges) "
-                "or fewer cards to come."
-            )
+        by_board = 24 * tree.boards.street.size * int(tree.widths.sum())
+        require_memory(4 * profiles * tree.boards.cells + by_board, tree.owner.size)
 
     @property
     def _about(self) -> str:
@@ -253,7 +248,17 @@ class RangeGame(Shown):
         return f"<RangeGame: {counted(self._public.owner.size, 'public node')}; {players}>"
 
 
-def _free_memory() -> int:
+def require_memory(size: float, nodes: int) -> None:
+    """Refuse a game whose public nodes, and this many bytes more, do not fit."""
+    if (needed := size + _BYTES_PER_NODE * nodes) > _SURELY_FREE and needed > (free := _free()):
+        raise InputError(
+            f"This game needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
+            "are free. Use fewer actions (bet and raise sizes), fewer types (narrower ranges) "
+            "or fewer cards to come."
+        )
+
+
+def _free() -> int:
     import psutil
 
     free = int(psutil.virtual_memory().available)
@@ -271,8 +276,8 @@ def _weighted(given: Any, player: str) -> dict[Any, float]:
         if len(given := dict.fromkeys(listing, 1.0)) < len(listing):
             raise InputError(f"A type of {quoted(player)} is listed twice. Give weights instead.")
     found = {t: number(f"The weight of type {t!r:.60}", w, 0) for t, w in given.items()}
-    if not any(found.values()) or len(found) > _MOST_TYPES:
-        raise InputError(f"{quoted(player)} needs from 1 to {_MOST_TYPES:,} types with a weight.")
+    if not any(found.values()) or len(found) > MOST_TYPES:
+        raise InputError(f"{quoted(player)} needs from 1 to {MOST_TYPES:,} types with a weight.")
     return found
 
 
@@ -289,14 +294,21 @@ def _holdings(rules: Any, types: list[list[Any]]) -> tuple[tuple[str, ...], tupl
         raise InputError("deck() lists a card twice. Give each card a name of its own.")
     if strays := [card for card in named if card not in place]:
         raise InputError(f"A type holds the card {quoted(strays[0])}, which deck() lacks.")
-    if any({n for hand in own for n in (len(hand), len(set(hand)))} not in ({0}, {1}, {2}) for own in held):
+    if any(
+        {n for hand in own for n in (len(hand), len(set(hand)))} not in ({0}, {1}, {2})
+        for own in held
+    ):
         raise InputError("All types of a player must hold equally many different cards, up to two.")
     holdings = tuple(np.array([[place[c] for c in hand] for hand in own], int) for own in held)
     owners: dict[int, Any] = {}
     for own, hands in zip(types, holdings, strict=True):
-        for kind, pair in zip(own, pair_numbers(hands) if hands.shape[1] == 2 else (), strict=False):
+        for kind, pair in zip(
+            own, pair_numbers(hands) if hands.shape[1] == 2 else (), strict=False
+        ):
             if (first := owners.setdefault(pair, kind)) != kind:
-                raise InputError(f"The types {first!r:.60} and {kind!r:.60} hold the same two cards.")
+                raise InputError(
+                    f"The types {first!r:.60} and {kind!r:.60} hold the same two cards."
+                )
     return tuple(deck), holdings
 
 
@@ -335,7 +347,11 @@ def public_play(
         except (TypeError, ValueError, OverflowError):
             plus = stake = np.array(math.nan)
         shapes = [()] if isinstance(found, Showdown) else [(), shape]
-        if stake.ndim or plus.shape not in shapes or not (abs(plus) + abs(stake)).max() <= LARGEST_PAYOFF:
+        if (
+            stake.ndim
+            or plus.shape not in shapes
+            or not (abs(plus) + abs(stake)).max() <= LARGEST_PAYOFF
+        ):
             raise Fault(
                 f"payoff() returned {found!r:.60}. Return what the first player wins: a finite "
                 f"number, a Showdown, or a matrix of shape {shape}."
@@ -353,7 +369,9 @@ def public_play(
         chances=lambda state: {None: 1} if moves.player(state) == DEAL else moves.chances(state),
         after=moves.after,
         payoffs=outcome,
-        labels=lambda _, actions: ("",) if actions == (None,) else distinct(list(map(str, actions))),
+        labels=lambda _, actions: (
+            ("",) if actions == (None,) else distinct(list(map(str, actions)))
+        ),
     )
     draft = walk(public, rules.start(), PLAYERS, "", max_nodes)
     plus, stake, matrix = np.array(list(outcomes)).T.copy()

@@ -3,8 +3,7 @@
 import math
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from inspect import signature
 from itertools import permutations
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless._core.clock import checkpoint
-from regretless._core.errors import InputError, number, require_extra
+from regretless._core.errors import InputError, naming, number, require_extra
 from regretless._core.labels import distinct
 from regretless._io.labels import listed, quoted
 from regretless._io.source import Source
@@ -27,7 +26,8 @@ from regretless.games._ranges.game import (
 )
 from regretless.games._ranges.notation import CARDS, Hand, cards_of, name_of, range_of
 from regretless.games._ranges.public import DEAL, PublicTree
-from regretless.games._trees.walk import Moves, TooLarge
+from regretless.games._trees.draft import TooLarge
+from regretless.games._trees.walk import Moves
 
 Sizes = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 
@@ -76,12 +76,14 @@ def holdem(
     <RangeGame: 15 public nodes; OOP (19 types), IP (18 types)>
     """
     require_extra("poker", "phevaluator")
-    with _naming("board"):
+    with naming("board"):
         if not 3 <= len(shown := cards_of(_text_or_list(board))) <= 5:
             raise InputError(f"found {len(shown)} cards. Give three, four or five.")
     pot, stack = number("pot", pot, 0, 1e15, above=True), number("stack", stack, 0, 1e15)
     names = distinct(list(map(str, _two("players", players))), "Player ")
-    held = [_range(own, name, shown) for own, name in zip(_two("ranges", ranges), names, strict=True)]
+    held = [
+        _range(own, name, shown) for own, name in zip(_two("ranges", ranges), names, strict=True)
+    ]
     streets = _STREETS[len(shown) - 3 :]
     sizes = _by_street("bets", bets, streets), _by_street("raises", raises, streets)
     rules = _Betting(pot, stack, *sizes)
@@ -98,6 +100,7 @@ def holdem(
     tree = public_tree(
         draft,
         np.searchsorted(deck, _symmetries(shown, hands, weights)[:, deck]),
+        holdem=True,
         players=names,
         types=tuple(tuple(map(name_of, own)) for own in held),
         weights=weights,
@@ -108,7 +111,7 @@ def holdem(
     game = RangeGame._of(tree, outcomes, partial(_strengths, tree, shown, deck), title)
     game._pot, game._tol = pot, _SHARE_OF_POT * pot
     game._notes = (
-        f"A hold'em spot on {title} with a pot of {pot:,.10g} and stacks of {stack:,.10g}: "
+        f"A hold'em spot with a pot of {pot:,.10g} and stacks of {stack:,.10g}: "
         f"{len(held[0]):,} hands against {len(held[1]):,}. Bets: {_described(sizes[0], streets)}. "
         f"Raises: {_described(sizes[1], streets)}.",
     )
@@ -118,7 +121,7 @@ def holdem(
 def read_spot(source: Source, max_nodes: int | None) -> RangeGame:
     """Read the arguments of `holdem` from the table [holdem]."""
     known = [name for name in signature(holdem).parameters if name != "max_nodes"]
-    with _naming(source.name):
+    with naming(source.name):
         try:
             data = tomllib.loads(source.text().replace("\r\n", "\n").replace("\r", "\n"))
         except (tomllib.TOMLDecodeError, RecursionError, ValueError) as error:
@@ -128,22 +131,14 @@ def read_spot(source: Source, max_nodes: int | None) -> RangeGame:
             ) from None
         if list(data) != ["holdem"] or not isinstance(spot := data["holdem"], dict):
             raise InputError(
-                f"found {listed(data) or 'nothing'} at the top. A spot has the line [holdem] first, "
-                "and all else under it."
+                f"found {listed(data) or 'nothing'} at the top. A spot has the line [holdem] "
+                "first, and all else under it."
             )
         if strays := [name for name in spot if name not in known]:
             raise InputError(f"{quoted(strays[0])} is not a setting. They are {listed(known)}.")
         if missing := [name for name in known[:4] if name not in spot]:
             raise InputError(f"[holdem] lacks {listed(missing)}. Add a line for each.")
         return holdem(**spot, max_nodes=max_nodes or MAX_PUBLIC_NODES)
-
-
-@contextmanager
-def _naming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _text_or_list(given: Any) -> Any:
@@ -159,7 +154,7 @@ def _two(name: str, given: Any) -> Sequence[Any]:
 
 
 def _range(given: Any, player: str, board: list[int]) -> dict[Hand, float]:
-    with _naming(f"the range of {player}"):
+    with naming(f"the range of {player}"):
         weights = sorted(range_of(_text_or_list(given)).items(), reverse=True)
         found = {h: w for h, w in weights if w and h[0] not in board and h[1] not in board}
         if not found:
@@ -171,7 +166,9 @@ def _symmetries(board: list[int], hands: list[Indices], weights: Sequence[Any]) 
     """Return the relabellings of suits that change neither the board nor a range."""
     cards = np.arange(52)
     maps = cards - cards % 4 + _SUIT_ORDERS[:, cards % 4]
-    maps = maps[(np.sort(maps[:, board]) == sorted(board)).all(axis=1)][: None if len(board) < 5 else 1]
+    maps = maps[(np.sort(maps[:, board]) == sorted(board)).all(axis=1)][
+        : None if len(board) < 5 else 1
+    ]
     for own, weight in zip(hands, weights, strict=True):
         table = np.zeros((52, 52))
         table[own[:, 0], own[:, 1]] = table[own[:, 1], own[:, 0]] = weight
@@ -215,7 +212,7 @@ class _Size(NamedTuple):
 
 
 def _by_street(name: str, given: Any, streets: Sequence[str]) -> list[list[_Size]]:
-    with _naming(name):
+    with naming(name):
         if not isinstance(given, Mapping):
             return [_sizes(given, name == "raises")] * len(streets)
         if strays := [str(street) for street in given if street not in _STREETS]:
@@ -301,7 +298,7 @@ class _Betting:
         most, pot = self._stack - settled, self._pot + 2 * (settled + faced)
         units = {"%": (faced, pot / 100), "x": (0.0, faced), "c": (0.0, 1.0), "": (0.0, 1.0)}
         sizes = (self._raises if faced else self._bets)[street] if faced < most else []
-        found = {name: 0.0 for name in (("fold", "call") if faced else ("check",))}
+        found = dict.fromkeys(("fold", "call") if faced else ("check",), 0.0)
         for wanted in sorted(units[unit][0] + amount * units[unit][1] for amount, unit in sizes):
             if (to := max(wanted, 2 * faced - own)) >= most * (1 - _SAME):
                 found["all-in"] = most

@@ -13,10 +13,22 @@ from regretless._io.labels import quoted
 RANKS, SUITS = "23456789TJQKA", "cdhs"
 CARDS = tuple(rank + suit for rank in RANKS for suit in SUITS)
 
+CLASSES = tuple(
+    RANKS[max(row, column)]
+    + RANKS[min(row, column)]
+    + ("s" * (row > column) + "o" * (row < column))
+    for row, column in product(range(12, -1, -1), repeat=2)
+)
+"""The usual grid, row by row: pairs on the diagonal, and suited hands above it."""
+
 Hand = tuple[int, int]
 """The higher card first."""
 
-_SYMBOLS = str.maketrans("\u2663\u2666\u2665\u2660\u2667\u2662\u2661\u2664\u2013\u2014\u2212", "cdhscdhs---", "\ufe0f\ufe0e")
+_SYMBOLS = str.maketrans(
+    "\u2663\u2666\u2665\u2660\u2667\u2662\u2661\u2664\u2013\u2014\u2212",
+    "cdhscdhs---",
+    "\ufe0f\ufe0e",
+)
 _CARD = re.compile(r"[2-9tjqka][cdhs]")
 _CLASS = r"([2-9tjqka])([2-9tjqka])([so]?)"
 _CLASSES = re.compile(rf"{_CLASS}(?:(\+)|-{_CLASS})?")
@@ -62,7 +74,9 @@ def range_of(given: str | Mapping[str, Any] | Iterable[str]) -> dict[Hand, float
     """
     if isinstance(given, Mapping):
         given = [f"{hands}:{weight}" for hands, weight in given.items()]
-    text = _EVERY_HAND.sub("any", _plain(given if isinstance(given, str) else ",".join(map(str, given))))
+    text = _EVERY_HAND.sub(
+        "any", _plain(given if isinstance(given, str) else ",".join(map(str, given)))
+    )
     entries = [word for word in re.split(r"[\s,;]+", re.sub(r"\s*([-:])\s*", r"\1", text)) if word]
     found = _weights(entries, climbing=False)
     doubtful = [entry for entry in entries if "+" in entry and _differs(entry)]
@@ -138,6 +152,11 @@ def _hands(entry: str, climbing: bool) -> frozenset[Hand]:
         if ranks and other in (None, kind) and (gap or not kind):
             return frozenset().union(*(_class(*pair, kind) for pair in ranks))
     raise InputError(f"{quoted(_shown(entry))} is not a hand or a run of hands, {_FORMS}.")
+
+
+def class_of(name: str) -> str:
+    """Return the cell of the grid that holds a hand such as AhKh."""
+    return name[0] + name[2] + ("" if name[0] == name[2] else "so"[name[1] != name[3]])
 
 
 def name_of(hand: Hand) -> str:

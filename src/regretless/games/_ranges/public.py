@@ -21,8 +21,12 @@ DEAL = -2
 """The owner of a node that turns up a card from the deck."""
 LEAF = -3
 
+MOST_BOARDS = 2_000_000
+
+START = "(start)"
+"""Names the empty line, where a blank would puzzle."""
 ANY_CARD = "*"
-_PADDING = 8
+PADDING = 16
 _SEPARATORS = re.compile(r"[\s,;>/|]+")
 
 
@@ -72,6 +76,11 @@ class PublicTree:
     """A row per menu, with the probabilities of a move of chance."""
     symmetries: Indices
     """A group of permutations of the deck, the identity first, that leave the game as it is."""
+    holdem: bool = False
+
+    @property
+    def noun(self) -> str:
+        return "hand" if self.holdem else "type"
 
     @cached_property
     def street(self) -> Indices32:
@@ -95,7 +104,7 @@ class PublicTree:
     @cached_property
     def widths(self) -> Indices:
         """Per player, the length of a row of a profile, padded for vector instructions."""
-        return np.array([-(-len(own) // _PADDING) * _PADDING for own in self.types])
+        return np.array([-(-len(own) // PADDING) * PADDING for own in self.types])
 
     @cached_property
     def _blocks(self) -> tuple[Indices, Indices]:
@@ -144,13 +153,17 @@ class PublicTree:
         """Per player and type, the other's type with the same two cards, or -1."""
         found = [np.full(len(own), -1) for own in self.types]
         if all(own.shape[1] == 2 for own in self.holdings):
-            _, first, second = np.intersect1d(*map(pair_numbers, self.holdings), True, True)
+            one, other = map(pair_numbers, self.holdings)
+            _, first, second = np.intersect1d(one, other, True, True)
             found[0][first], found[1][second] = second, first
         return tuple(found)
 
+    def merged(self, symmetries: Indices) -> "PublicTree":
+        return replace(self, symmetries=symmetries)
+
     def unmerged(self) -> "PublicTree":
         """Return the tree in which every board has its own block."""
-        return self if len(self.symmetries) == 1 else replace(self, symmetries=self.symmetries[:1])
+        return self if len(self.symmetries) == 1 else self.merged(self.symmetries[:1])
 
     def unblocked(self, player: int, boards: Indices) -> Flags:
         """Return, per board and type, whether the type holds no card of the board."""
@@ -166,8 +179,9 @@ class PublicTree:
         theirs = self.holdings[1 - player]
         by_card = np.bincount(theirs.ravel(), np.repeat(others, theirs.shape[1]), len(self.deck))
         twice = np.append(others, 0.0)[self.twins[player]]
-        total = others.sum() - by_card[self.holdings[player]].sum(axis=1) + twice
-        return np.where(total > 1e-12 * others.sum(), total, 0.0)
+        total = np.asarray(others.sum() - by_card[self.holdings[player]].sum(axis=1) + twice)
+        total[total <= 1e-12 * others.sum()] = 0.0
+        return total
 
     def positions(self, node: int, board: int) -> Indices:
         """Return where a profile has a decision's weights, by action and type."""
@@ -230,7 +244,7 @@ class PublicTree:
     def follow(self, line: str | Sequence[str]) -> list[list[Step]]:
         """Return the steps of a line that ends at a decision, for each card that `*` stands for."""
         text = line if isinstance(line, str) else " ".join(map(str, line))
-        words = [word for word in _SEPARATORS.split(text) if word]
+        words = [word for word in _SEPARATORS.split(text) if word not in ("", START)]
         pending, found = [([Step(0, 0)], words)], []
         while pending:
             path, rest = pending.pop()
@@ -247,7 +261,16 @@ class PublicTree:
             for name, used in reversed(chosen):
                 at, child = options[name]
                 pending.append(([*path[:-1], path[-1]._replace(taken=at), child], rest[used:]))
+        if not found:
+            raise InputError(f"The line {quoted(text, 200)} deals a card twice.")
         return found
+
+    def follow_one(self, line: str | Sequence[str]) -> list[Step]:
+        """Return the steps of a line that names all its cards."""
+        first, *others = self.follow(line)
+        if others:
+            raise InputError(f"Play is shown on one board at a time. Name a card for {ANY_CARD}.")
+        return first
 
     def _was_dealt(self, step: Step, rest: list[str]) -> bool:
         return self.owner[step.node] == DEAL and bool(_leading(rest, self.deck))
@@ -258,7 +281,8 @@ class PublicTree:
             return f"{'goes past' if rest else 'reaches'} the end of the game. Shorten it."
         choices = f"Choose from {listed(options)}."
         if not rest:
-            return f"stops before a {'card' if self.owner[path[-1].node] == DEAL else 'move of chance'}. {choices}"
+            what = "card" if self.owner[path[-1].node] == DEAL else "move of chance"
+            return f"stops before a {what}. {choices}"
         done = self.spelled(path)
         where = f"after {quoted(done, 200)}" if done else "at the start"
         return f"has {quoted(' '.join(rest[:2]))} {where}, which cannot happen there. {choices}"
@@ -269,6 +293,17 @@ def pair_numbers(holdings: Indices) -> Indices:
     high = holdings.max(axis=-1)
     found: Indices = high * (high + 1) // 2 + holdings.min(axis=-1)
     return found
+
+
+def action_named(text: str, actions: Sequence[str]) -> int:
+    """Find an action as a line would spell it."""
+    if text in actions:
+        return actions.index(text)
+    words = [word for word in _SEPARATORS.split(text) if word]
+    for name, used in _leading(words, actions):
+        if used == len(words):
+            return actions.index(name)
+    raise InputError(f"there is no action {quoted(text)} there, only {listed(actions)}.")
 
 
 def _leading(words: list[str], names: Sequence[str]) -> list[tuple[str, int]]:

@@ -1,12 +1,15 @@
 """Pure best responses. Each proposal has a weight per move, of which the responder's count."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from regretless._core.lazy import deferred
 from regretless._core.question import Method, Proposer
 from regretless._numerics.arrays import Floats, Indices, Indices32
 from regretless._numerics.jit import kernel
+from regretless.games._ranges.game import RangeGame
 from regretless.games._response.model import Task
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.game import ExtensiveGame
@@ -69,7 +72,7 @@ def _choose(
         worth[prior[infoset]] += worth[best]
 
 
-METHODS: tuple[Proposer[Task, Floats], ...] = (
+METHODS: tuple[Proposer[Any, Any], ...] = (
     Method(
         name="best_action",
         question="best_response",
@@ -77,7 +80,7 @@ METHODS: tuple[Proposer[Task, Floats], ...] = (
         source="Nash 1951",
         accepts="tables with any number of players",
         certifies="the responder's regret",
-        applies=lambda task: isinstance(task.others.game, StrategicGame),
+        applies=lambda task: isinstance(task.game, StrategicGame),
     ),
     Method(
         name="best_sequences",
@@ -86,6 +89,15 @@ METHODS: tuple[Proposer[Task, Floats], ...] = (
         source="von Stengel 1996",
         accepts="trees with any number of players",
         certifies="the responder's regret",
-        applies=lambda task: isinstance(task.others.game, ExtensiveGame),
+        applies=lambda task: isinstance(task.game, ExtensiveGame),
+    ),
+    Method(
+        name="best_ranges",
+        question="best_response",
+        run=deferred("regretless.games._response.ranges", "best_ranges"),
+        source="Johanson and others 2011",
+        accepts="range games",
+        certifies="the responder's regret",
+        applies=lambda task: isinstance(task.game, RangeGame),
     ),
 )

@@ -1,6 +1,6 @@
 """The answer to `best_response`, and whose response to what is asked for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -40,18 +40,23 @@ class BestResponse(ByLabel):
     profile: Any
 
     @property
-    def strategy(self) -> dict[str, Any]:
-        """The response: probabilities by action, and in a tree first by information set."""
+    def strategy(self) -> Mapping[str, Any]:
+        """The response: probabilities by action, first by information set or by line and type."""
         return self[self.player]
 
-    def __getitem__(self, player: str) -> dict[str, Any]:
+    def __getitem__(self, player: str) -> Mapping[str, Any]:
         """Return a player's probabilities by label."""
-        return dict(self.profile[player])
+        found: Mapping[str, Any] = self.profile[player]
+        return found
 
     def probabilities(self, infoset: str, *, player: str | int | None = None) -> dict[str, float]:
         """Return the probabilities at an information set of a tree, by default the responder's."""
         who = self.player if player is None else player
         return dict(self._of_tree("probabilities")(infoset, player=who))
+
+    def play(self, line: str | Sequence[str] = "") -> Any:
+        """Return the `Play` after a line of a range game."""
+        return self._of_tree("play")(line)
 
     def to_openspiel(self, game: Any = None) -> Any:
         """Return the response and the opponents' play as one OpenSpiel policy."""
@@ -59,7 +64,9 @@ class BestResponse(ByLabel):
 
     def _of_tree(self, method: str) -> Any:
         if not hasattr(self.profile, method):
-            raise InputError(f"{method}() is for a game tree. Here, use solution.strategy.")
+            raise InputError(
+                f"{method}() is for another kind of game. Here, use solution.strategy."
+            )
         return getattr(self.profile, method)
 
     def to_dict(self) -> dict[str, Any]:
@@ -83,20 +90,29 @@ class Task:
     others: PartialProfile
 
     @property
+    def game(self) -> Game:
+        return self.others.game
+
+    @property
     def name(self) -> str:
         """The responder's name."""
         return self.others.decisions.player_names[self.player]
 
 
-def read_policy(game: Game, policy: Any) -> PartialProfile:
-    """Read the opponents' play, in any form that `check` takes or as the word "uniform"."""
-    if not (isinstance(policy, str) and policy == UNIFORM):
-        return read_partial(game, policy, "policy")
-    if Path(UNIFORM).is_file():
+def is_uniform(policy: object) -> bool:
+    """Whether a policy is the word for even play."""
+    if (found := isinstance(policy, str) and policy == UNIFORM) and Path(UNIFORM).is_file():
         raise InputError(
             f'"{UNIFORM}" could mean even play, or the file of that name. Write ./{UNIFORM} for '
             "the file, or rename it."
         )
+    return found
+
+
+def read_policy(game: Game, policy: Any) -> PartialProfile:
+    """Read the opponents' play, in any form that `check` takes or as the word "uniform"."""
+    if not is_uniform(policy):
+        return read_partial(game, policy, "policy")
     decisions = decisions_of(game)
     weights = Numbers(decisions.normalised(np.ones(decisions.moves)))
     return PartialProfile(game, decisions, weights, np.ones(len(decisions.labels), bool), UNIFORM)
@@ -111,32 +127,39 @@ def left_out(play: PartialProfile) -> list[int]:
 def task_of(policy: PartialProfile, player: str | int | None) -> Task:
     """Settle who responds, and require a strategy of everyone else."""
     names = policy.decisions.player_names
+    who = responder(player, names, left_out(policy))
+    theirs = policy.owners != who
+    if (missing := np.flatnonzero(policy.open & theirs)).size:
+        more = f" and {missing.size - 1:,} more" * (missing.size > 1)
+        raise incomplete(policy.source, policy.where(int(missing[0])) + more)
+    notes: tuple[str, ...] = ()
+    if policy.source != UNIFORM and (policy.given & ~theirs).any():
+        notes = (f"{policy.source}: the strategy of {quoted(names[who])} is not used.",)
+    others = replace(policy, given=policy.given & theirs, notes=notes).validated()
+    return Task(who, replace(others, given=theirs))
+
+
+def incomplete(source: str, where: str) -> InputError:
+    """Return the error for a policy that lacks some of the opponents' play."""
+    return InputError(
+        f"{source}: there is no strategy for {where}. A best response needs all of the opponents' "
+        "play. Add it, or use --lock (lock= in games.nash) to fix only this and solve the rest."
+    )
+
+
+def responder(player: object, names: tuple[str, ...], absent: list[int]) -> int:
+    """Find a player by name, by a position from 0, or by one from 1 that is written as text.
+
+    By default it is the one who is `absent` from the policy.
+    """
     if player is None:
-        if len(absent := left_out(policy)) != 1:
+        if len(absent) != 1:
             whom = listed(names[at] for at in absent) or "no player"
             raise InputError(
                 f"Say who responds, with --player (player= in Python): one of {listed(names)}. "
                 f"The policy does not tell, since it leaves out {whom}."
             )
-        player = absent[0]
-    responder = position(player, names)
-    theirs = policy.owners != responder
-    if (missing := np.flatnonzero(policy.open & theirs)).size:
-        more = f" and {missing.size - 1:,} more" * (missing.size > 1)
-        raise InputError(
-            f"{policy.source}: there is no strategy for {policy.where(int(missing[0]))}{more}. "
-            "A best response needs all of the opponents' play. Add it, or use --lock (lock= in "
-            "games.nash) to fix only this part and solve the rest."
-        )
-    notes: tuple[str, ...] = ()
-    if policy.source != UNIFORM and (policy.given & ~theirs).any():
-        notes = (f"{policy.source}: the strategy of {quoted(names[responder])} is not used.",)
-    others = replace(policy, given=policy.given & theirs, notes=notes).validated()
-    return Task(responder, replace(others, given=theirs))
-
-
-def position(player: object, names: tuple[str, ...]) -> int:
-    """Find a player by name, by a position from 0, or by one from 1 that is written as text."""
+        return absent[0]
     found = None
     if isinstance(player, str):
         found = Roster(names, ()).find_player(player)

@@ -8,6 +8,7 @@ from regretless._core.view import Table, View
 from regretless._io.display import amount
 from regretless.games import _views as views
 from regretless.games._nash.view import infoset_charts, infoset_table
+from regretless.games._ranges.game import RangeGame
 from regretless.games._response.model import BestResponse
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.drawing import tree_section
@@ -22,7 +23,13 @@ _MIXES = "The response, and the play that it answers."
 def view(result: Result[BestResponse]) -> View:
     """Show the responder's play, and what it earns."""
     game, solution = result._problem, result.solution
-    own, value = (_table if isinstance(game, StrategicGame) else _tree)(game, solution)
+    if isinstance(game, RangeGame):
+        from regretless.games._ranges.view import payoff_text, profile_view
+
+        own = profile_view(game, solution.profile, game.players.index(solution.player))
+        value = payoff_text(game, solution.value)
+    else:
+        own, value = (_table if isinstance(game, StrategicGame) else _tree)(game, solution)
     gain = could_gain(solution.player, result.certificate.bound or 0.0)
     earns = f"{solution.player} expects {value}"
     headline, promise = f"A best response: {earns}", f"Guaranteed: {gain}."

@@ -1,11 +1,10 @@
 """Kuhn poker, Leduc poker and liar's dice. The betting is laid out once for all deals."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations, combinations_with_replacement, permutations
-from typing import NamedTuple
+from functools import partial
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -13,17 +12,20 @@ from regretless._core.errors import InputError
 from regretless._io.labels import counted
 from regretless._numerics.arrays import Indices32
 from regretless._numerics.exact import Numbers
+from regretless.games._ranges import builtin as ranged
+from regretless.games._ranges.builtin import ANTE, BETS, Round
+from regretless.games._ranges.game import MOST_TYPES, PLAYERS
+from regretless.games._ranges.twins import Twin
 from regretless.games._trees.draft import (
     CHANCE,
     MAX_NODES,
     NONE,
+    TooLarge,
     TreeDraft,
     require_nodes,
     whole_number,
 )
 from regretless.games._trees.game import ExtensiveGame, draft_from_rules
-
-PLAYERS = ("Player 1", "Player 2")
 
 
 def size_note(nodes: int) -> tuple[str, ...]:
@@ -63,12 +65,12 @@ class Dealer:
         self._chances[number] = chances or [Fraction(1, len(labels))] * len(labels)
         return number
 
-    def game(
+    def draft(
         self, title: str, first: int, second: Sequence[int], winnings: Indices32
-    ) -> ExtensiveGame:
+    ) -> TreeDraft:
         """Finish with the lotteries that deal the hands, and the first player's payoffs."""
         self._nodes[0, 0], self._by_hand[0, :, 0] = first, second
-        draft = TreeDraft(
+        return TreeDraft(
             players=PLAYERS,
             infoset=self._nodes[0],
             outcome=self._nodes[1],
@@ -79,7 +81,6 @@ class Dealer:
             chances=self._chances,
             title=title,
         )
-        return ExtensiveGame._from_draft(draft, size_note(draft.infoset.size))
 
 
 _CARDS = ("J", "Q", "K")
@@ -135,29 +136,7 @@ class _Kuhn:
         )
 
 
-_ANTE = 1
-_FIRST_BET, _SECOND_BET = 2, 4
 _MOST_RAISES = 50
-_RANKS = "23456789TJQK"
-_LETTERS = {"check": "x", "bet": "b", "fold": "f", "call": "c", "raise": "r"}
-
-
-class _Spot(NamedTuple):
-    """A node in a round of betting. It has no actions if the round is over."""
-
-    history: str
-    actions: tuple[str, ...]
-    matched: int
-    """The number of bets that both players have put in."""
-
-    @property
-    def player(self) -> int:
-        """Who acts next, or would: after a fold, the winner."""
-        return len(self.history) % 2
-
-    @property
-    def folded(self) -> bool:
-        return self.history.endswith("f")
 
 
 def leduc_poker(*, ranks: int = 3, raises: int = 2, max_nodes: int = MAX_NODES) -> ExtensiveGame:
@@ -186,32 +165,45 @@ def leduc_poker(*, ranks: int = 3, raises: int = 2, max_nodes: int = MAX_NODES) 
     if raises > _MOST_RAISES:
         raise InputError(f"raises must be at most {_MOST_RAISES}, not {raises}.")
     title, deck, spots = f"Leduc poker with {ranks} ranks", 2 * ranks, list(_round(raises))
-    called = sum(not spot.actions and not spot.folded for spot in spots)
+    called = sum(not actions and not spot.folded for spot, actions in spots)
     shape = deck, deck - 1, len(spots) * (1 + called * (deck - 2))
-    require_nodes(title, Dealer.size(*shape), max_nodes)
-    dealer, cards = Dealer(*shape), _cards(ranks)
-    most = _ANTE + raises * (_FIRST_BET + _SECOND_BET)
+    most, nodes = ANTE + raises * sum(BETS), Dealer.size(*shape)
+    twin = Twin(
+        partial(ranged.leduc_poker, ranks, raises), ranged.leduc_history, nodes, 2 * most, deck
+    )
+    return _deferred(title, twin, partial(_leduc_tree, title, shape, spots, most), max_nodes)
+
+
+def _deferred(title: str, twin: Twin, draft: Callable[[], TreeDraft], limit: int) -> ExtensiveGame:
+    """The tree is built on first use, since the twin may answer without it."""
+    try:
+        require_nodes(title, twin.nodes, limit)
+    except TooLarge as error:
+        error.instead = twin.build if twin.types <= MOST_TYPES else None
+        raise
+    game = ExtensiveGame.__new__(ExtensiveGame)
+    game._draft, game._twin, game._notes = draft, twin, size_note(twin.nodes)
+    return game
+
+
+_Spot = tuple[Round, tuple[str, ...]]
+
+
+def _round(raises: int, spot: Round = Round()) -> Iterator[_Spot]:  # noqa: B008 (immutable)
+    """Yield the nodes of a round, with their actions, in depth-first order."""
+    yield spot, (actions := spot.actions(raises))
+    for action in actions:
+        yield from _round(raises, spot.after(action))
+
+
+def _leduc_tree(
+    title: str, shape: tuple[int, int, int], spots: list[_Spot], most: int
+) -> TreeDraft:
+    dealer, cards = Dealer(*shape), ranged.leduc_cards(shape[0] // 2)
     _Layout(dealer, cards, spots, most).first_round()
     second = [dealer.lottery(card for card in cards if card != first) for first in cards]
-    return dealer.game(
-        title, dealer.lottery(cards), second, np.arange(-most, most + 1, dtype=np.int32)
-    )
-
-
-def _cards(ranks: int) -> list[str]:
-    names = list(_RANKS[-ranks:]) if ranks <= len(_RANKS) else map(str, range(1, ranks + 1))
-    return [name + suit for name in names for suit in "sh"]
-
-
-def _round(raises: int, history: str = "", bets: int = 0) -> Iterator[_Spot]:
-    """Yield the nodes of a round in depth-first order."""
-    if history.endswith(("f", "c", "xx")):
-        yield _Spot(history, (), bets - history.endswith("f"))
-        return
-    actions = ("fold", "call", "raise")[: 2 + (bets < raises)] if bets else ("check", "bet")
-    yield _Spot(history, actions, max(bets - 1, 0))
-    for action in actions:
-        yield from _round(raises, history + _LETTERS[action], bets + (action in ("bet", "raise")))
+    winnings = np.arange(-most, most + 1, dtype=np.int32)
+    return dealer.draft(title, dealer.lottery(cards), second, winnings)
 
 
 class _Layout:
@@ -241,11 +233,11 @@ class _Layout:
 
     def first_round(self) -> None:
         dealer, column = self._dealer, 0
-        for spot in self._spots:
-            stake = _ANTE + _FIRST_BET * spot.matched
-            if spot.actions:
+        for spot, actions in self._spots:
+            stake = ANTE + BETS[0] * spot.matched
+            if actions:
                 names = (f"{card} {spot.history}".rstrip() for card in self._cards)
-                first = dealer.choices(spot.player, names, spot.actions)
+                first = dealer.choices(spot.player, names, actions)
                 dealer.infoset[..., column] = first + self._hands[spot.player]
             elif spot.folded:
                 dealer.outcome[..., column] = self._draw + (-stake if spot.player else stake)
@@ -259,12 +251,12 @@ class _Layout:
         dealer, step = self._dealer, len(self._spots)
         width = step * (len(self._cards) - 2)
         views = [f"{card} {past} {board}" for card, board in permutations(self._cards, 2)]
-        for offset, spot in enumerate(self._spots):
+        for offset, (spot, actions) in enumerate(self._spots):
             columns = slice(start + offset, start + width, step)
-            stake = paid + _SECOND_BET * spot.matched
-            if spot.actions:
+            stake = paid + BETS[1] * spot.matched
+            if actions:
                 names = (f"{view} {spot.history}".rstrip() for view in views)
-                first = dealer.choices(spot.player, names, spot.actions)
+                first = dealer.choices(spot.player, names, actions)
                 dealer.infoset[..., columns] = first + self._views[spot.player]
             else:
                 sign = (-1 if spot.player else 1) if spot.folded else self._showdown
@@ -298,29 +290,22 @@ def liars_dice(*, dice: int = 1, sides: int = 6, max_nodes: int = MAX_NODES) -> 
     ('1 1x1', ('1x2', '2x1', '2x2', 'liar'))
     """
     dice, sides = whole_number("dice", dice), whole_number("sides", sides, 2)
-    title, count = f"Liar's dice with {dice}d{sides} each", 2 * dice * sides
+    title, count = ranged.dice_title(dice, sides), 2 * dice * sides
     if count > _HOPELESS_BIDS:  # Even counting the nodes could take too long.
         require_nodes(title, 2**_HOPELESS_BIDS, max_nodes)
     hands = math.comb(dice + sides - 1, dice)
     shape = hands, hands, 2 ** (count + 1) - 1
-    require_nodes(title, Dealer.size(*shape), max_nodes)
-    dealer = Dealer(*shape)
-    rolls = list(combinations_with_replacement(range(1, sides + 1), dice))
-    names = ["+".join(map(str, roll)) for roll in rolls]
-    bids = [(many, face) for many in range(1, 2 * dice + 1) for face in range(1, sides + 1)]
-    _fill(dealer, names, [f"{many}x{face}" for many, face in bids], _truths(rolls, bids, sides))
-    lottery = dealer.lottery(names, [Fraction(_orders(roll), sides**dice) for roll in rolls])
-    return dealer.game(title, lottery, [lottery] * hands, np.array([-1, 1], dtype=np.int32))
+    twin = Twin(
+        partial(ranged.liars_dice, dice, sides), ranged.dice_history, Dealer.size(*shape), 2, hands
+    )
+    return _deferred(title, twin, partial(_dice_tree, dice, sides, shape), max_nodes)
 
 
-def _orders(roll: tuple[int, ...]) -> int:
-    return math.factorial(len(roll)) // math.prod(map(math.factorial, Counter(roll).values()))
-
-
-def _truths(rolls: list[tuple[int, ...]], bids: list[tuple[int, int]], wild: int) -> Indices32:
-    """Return 1 where a bid holds, by first roll, second roll and bid."""
-    own = np.array([[sum(d in (face, wild) for d in roll) for _, face in bids] for roll in rolls])
-    return np.array(own[:, None] + own >= [many for many, _ in bids], dtype=np.int32)
+def _dice_tree(many: int, sides: int, shape: tuple[int, int, int]) -> TreeDraft:
+    dealer, dice = Dealer(*shape), ranged.dice_of(many, sides)
+    _fill(dealer, dice)
+    lottery = dealer.lottery(dice.rolls, [Fraction(n, sides**many) for n in dice.orders])
+    return dealer.draft(dice.title, lottery, [lottery] * shape[0], np.array([-1, 1], np.int32))
 
 
 def _bidding(bids: list[str]) -> Iterator[tuple[str | None, int, int]]:
@@ -335,8 +320,8 @@ def _bidding(bids: list[str]) -> Iterator[tuple[str | None, int, int]]:
             pending += [(f"{history} {bids[bid]}", bid, 1 - player) for bid in higher]
 
 
-def _fill(dealer: Dealer, rolls: list[str], bids: list[str], truths: Indices32) -> None:
-    options = [tuple(bids), *((*bids[last + 1 :], "liar") for last in range(len(bids)))]
+def _fill(dealer: Dealer, dice: ranged.Dice) -> None:
+    rolls, bids, truths, options = dice.rolls, dice.bids, dice.truths, dice.menus
     turns, calls = [], []
     for column, (history, last, player) in enumerate(_bidding(bids)):
         if history is None:

@@ -1,6 +1,6 @@
 """A game tree as its source describes it, and the limits on its size and its chance moves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
@@ -55,6 +55,13 @@ RAISE_THE_LIMIT = f"If that size is intended, raise {flag('max-nodes')}."
 _SLACK = Fraction(1, 10_000)
 
 
+class TooLarge(InputError):
+    """A tree has more nodes than its limit."""
+
+    instead: Callable[[], Any] | None = None
+    """Builds the same game as a range game, if it is one."""
+
+
 def whole_number(name: str, value: object, least: int = 1) -> int:
     """Validate a size."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
@@ -71,7 +78,7 @@ def require_nodes(game: str, nodes: int, max_nodes: int) -> None:
     """Refuse a game that has at least this many nodes, if they are too many."""
     if nodes > node_limit(max_nodes):
         count = f"{nodes:,}" if nodes < 10**15 else "over 10^15"
-        raise InputError(
+        raise TooLarge(
             f"{game} has {count} nodes, more than the limit of {max_nodes:,}. {RAISE_THE_LIMIT}"
         )
 

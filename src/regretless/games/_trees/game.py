@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Set
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from regretless.games._trees.draft import MAX_WALKED_NODES, RAISE_THE_LIMIT, Tre
 from regretless.games._trees.drawing import tree_section
 from regretless.games._trees.tree import Tree, assemble
 from regretless.games._trees.walk import Fault, Moves, walk
+
+if TYPE_CHECKING:
+    from regretless.games._ranges.twins import Twin
 
 State = TypeVar("State")
 
@@ -200,7 +203,9 @@ class ExtensiveGame(Shown):
     <ExtensiveGame: 12 nodes; Ann (4 information sets), Bo (3 information sets)>
     """
 
-    _tree: Tree
+    _draft: Callable[[], TreeDraft]
+    _twin: "Twin | None" = None
+    """A built-in game has these two in place of a tree, until that is needed."""
     _notes: tuple[str, ...] = ()
     """Sentences on how a file was read, set by its reader."""
 
@@ -213,6 +218,10 @@ class ExtensiveGame(Shown):
         max_nodes: int = MAX_WALKED_NODES,
     ) -> None:
         self._tree = assemble(draft_from_rules(rules, players, title, max_nodes))
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return assemble(self._draft())
 
     @classmethod
     def _from_draft(cls, draft: TreeDraft, notes: tuple[str, ...] = ()) -> "ExtensiveGame":
@@ -246,7 +255,7 @@ class ExtensiveGame(Shown):
     @property
     def n_nodes(self) -> int:
         """The number of nodes, leaves and chance included."""
-        return self._tree.infoset.size
+        return self._twin.nodes if self._twin else self._tree.infoset.size
 
     @cached_property
     def n_leaves(self) -> int:

@@ -26,6 +26,7 @@ from regretless.games._trees.draft import (
     MAX_WALKED_NODES,
     NONE,
     RAISE_THE_LIMIT,
+    TooLarge,
     TreeDraft,
     chance_fault,
     node_limit,
@@ -75,10 +76,6 @@ _SIMPLE_DENOMINATOR = 10**6
 
 class Fault(Exception):
     """A mistake in the rules at the current state. The walk adds the path to that state."""
-
-
-class TooLarge(InputError):
-    """The walk passed its limit."""
 
 
 class _Overflow(Fault):

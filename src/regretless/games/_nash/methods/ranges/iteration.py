@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import numpy as np
 
 from regretless._core.clock import checkpoint, wait_for
-from regretless._numerics.arrays import Floats32, Indices
+from regretless._numerics.arrays import Floats32, Indices, aligned
 from regretless._numerics.jit import specialised
 from regretless._numerics.lanes import LANES
 from regretless._numerics.parallel import cores
@@ -23,17 +23,10 @@ from regretless.games._ranges.game import RangeGame
 from regretless.games._ranges.public import PublicTree
 
 _CELLS_PER_CALL = 10_000_000
-_NO_RULE = np.zeros((1, 4), np.float32)
-_LINE = 16
-"""Numbers in a cache line."""
+_NOWHERE = np.zeros(0, np.int64)
+_NO_RULE = np.zeros((1, 3), np.float32)
 
 _compiled: list[Callable[..., None]] = []
-
-
-def aligned(size: int) -> Floats32:
-    """Return zeros that start on a cache line, so that no vector straddles two."""
-    zeros = np.zeros(size + _LINE, np.float32)
-    return zeros[-zeros.ctypes.data // 4 % _LINE :][:size]
 
 
 class Iteration:
@@ -43,13 +36,17 @@ class Iteration:
     """
 
     def __init__(
-        self, game: RangeGame, tree: PublicTree, mean: Floats32, pinned: Indices, arrays: int
+        self,
+        game: RangeGame,
+        tree: PublicTree,
+        mean: Floats32,
+        pinned: Indices = _NOWHERE,
+        *,
+        learns: bool = True,
     ) -> None:
-        """`arrays` is 1 to learn, 2 to learn with predictions, and 0 only to respond."""
         self._plan = plan(game, tree)
         self._pinned, self._pins = pinned, mean[pinned]
-        own = [aligned(mean.size) for _ in range(arrays)] or [mean]
-        self._memory = Memory(own[0], own[-1], mean)
+        self._memory = Memory(aligned(mean.size) if learns else mean, mean)
         stride, cuts = self._plan.layout.stride, self._plan.cuts
         self._ranges = np.zeros((2, stride), np.float32)
         for row, weights in zip(self._ranges, tree.weights, strict=True):
@@ -69,7 +66,11 @@ class Iteration:
     def learn(self, rules: Floats32) -> None:
         """Give both players a turn for each rule."""
         turns = np.repeat(rules, 2, axis=0)
-        many = 1 if self._tasks or self._pinned.size else 1 + _CELLS_PER_CALL // (1000 + self._memory.mean.size)
+        many = (
+            1
+            if self._tasks or self._pinned.size
+            else 1 + _CELLS_PER_CALL // (1000 + self._memory.mean.size)
+        )
         for at in range(0, len(turns), many):
             try:
                 self._turn(turns[at : at + many], at % 2, LEARN)
@@ -91,13 +92,15 @@ class Iteration:
 
     def _pin(self) -> None:
         if self._pinned.size:
-            self._memory.matched[self._pinned] = self._memory.mean[self._pinned] = self._pins
+            self._memory.regrets[self._pinned] = self._memory.mean[self._pinned] = self._pins
 
     def _turn(self, rules: Floats32, player: int, mode: int) -> None:
         layout, cuts, (main, *others) = self._plan.layout, self._plan.cuts, self._scratches
 
         def take(scratch: Scratch, first: int, end: int) -> None:
-            _compiled[0](layout, self._memory, scratch, self._ranges, rules, player, mode, first, end)
+            _compiled[0](
+                layout, self._memory, scratch, self._ranges, rules, player, mode, first, end
+            )
 
         checkpoint()
         if not self._tasks:

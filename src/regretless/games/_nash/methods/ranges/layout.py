@@ -17,14 +17,17 @@ from regretless.games._ranges.game import RangeGame
 from regretless.games._ranges.public import DEAL, LEAF, PublicTree
 
 DOWN, UP = 1, 2
-END = 0xFFFFFFFF
-"""Follows the last type of a board in `Layout.sorted_types`."""
+END = 0xFFFF
+"""The strength that follows the last type of a board."""
+STRENGTH, TYPE, FIRST_CARD, SECOND_CARD = range(4)
 
 _SPARE_ROW = 2
 """Rows 0 and 1 are the players' empty sequences. Lanes without a leaf use this one."""
 _PIECE_CELLS = 60_000
 _SMALLEST_PIECE = 64
 _TASK_CELLS, _MOST_TASKS = 200_000, 64
+_BUFFER_SHARE = 16
+"""A task covers at least this many times as many cells as its own rows take."""
 
 
 class Layout(NamedTuple):
@@ -37,8 +40,8 @@ class Layout(NamedTuple):
     decisions: Indices32
     """Per decision: the player, the actions, its first row and the row of the move before."""
     offsets: Indices
-    leaves: Indices32
-    """By player, per leaf: the row of the last move. Showdowns come first in each piece."""
+    leaves: Indices
+    """By player, per leaf: where the last move's row starts. Showdowns come first in each piece."""
     payoffs: Floats32
     """The leaves' sure amounts, and then their stakes."""
     tabled: Indices32
@@ -53,9 +56,9 @@ class Layout(NamedTuple):
     merged: Indices
     """Per board, whether it has a symmetry and further cards to come."""
     sorted_types: Any
-    """By player and board: `strength << 16 | type` in order, for those that it allows."""
-    cards: Any
-    """By player and type: two cards, and the other's twin or else a type that has no weight."""
+    """By player and board: the types that it allows from the weakest, each with its cards."""
+    twins: Any
+    """By player and type: the other's type with the same cards, or else one without weight."""
     widths: Indices
     stride: int
 
@@ -97,7 +100,11 @@ def _place(
         who, child, action = owner[node], node + 1, 0
         rows[2, node] = first_row + used if node < until else shared
         while child < node + size[node]:
-            rows[0, child], rows[1, child], chance[child] = rows[0, node], rows[1, node], chance[node]
+            rows[0, child], rows[1, child], chance[child] = (
+                rows[0, node],
+                rows[1, node],
+                chance[node],
+            )
             if who >= 0:
                 rows[who, child] = rows[2, node] + action
             elif who != DEAL:
@@ -139,26 +146,28 @@ def plan(game: RangeGame, tree: PublicTree) -> Plan:
     blocks = -(-counts // LANES)
     padding = LANES * blocks - counts
     lanes = np.arange(plain.size) + np.repeat(np.cumsum(padding) - padding, counts)
-    leaves = np.full((2, LANES * blocks.sum()), _SPARE_ROW, np.int32)
+    leaves = np.full((2, LANES * blocks.sum()), _SPARE_ROW)
     payoffs = np.zeros(leaves.shape, np.float32)
     leaves[:, lanes] = rows[:2, plain]
     payoffs[:, lanes] = np.array([plus - centre, stake])[:, outcome[plain]] * chance[plain] / unit
     firsts = np.zeros((pieces + 1, 3), np.int64)
     firsts[1:] = np.cumsum([deciding, blocks, tabling], axis=1).T
-    who = tree.owner[decisions]
+    who, twins = tree.owner[decisions], np.full((2, stride), stride, np.uint32)
+    for row, twin in zip(twins, tree.twins, strict=True):
+        row[: twin.size] = np.where(twin < 0, stride, twin)
     stored, steps, cuts = _program(tree, pieces, count * stride)
     layout = Layout(
         steps,
         firsts,
         np.column_stack([who, tree.moves[decisions], rows[2, decisions], rows[who, decisions]]),
         tree.offset[decisions],
-        leaves,
+        leaves * stride,
         payoffs,
         np.column_stack([*rows[:2, tabled], matrix.astype(np.int32)[outcome[tabled]]]),
         chance[tabled],
         _matrices(tree, (matrices - centre) / unit, stride),
         *_boards(game, tree, stored, stride),
-        _cards(tree, stride),
+        twins,
         tree.widths,
         stride,
     )
@@ -181,15 +190,19 @@ def _program(tree: PublicTree, pieces: int, buffer: int) -> tuple[Indices, Indic
     ways = np.repeat([DOWN, DOWN | UP, UP], [places.size, full.size * smalls.size, places.size])
     cards = boards.cards[stored[place]]
     cards[(cards < 0) & (ways == UP)[:, None]] = len(tree.deck)
-    steps = np.column_stack([piece, place, ways])[np.lexsort([np.arange(ways.size), *cards.T[::-1]])]
+    steps = np.column_stack([piece, place, ways])[
+        np.lexsort([np.arange(ways.size), *cards.T[::-1]])
+    ]
     free = np.flatnonzero((steps[:, 0] == 1) & (steps[:, 2] == DOWN) if last else steps[:, 0] > 0)
-    wanted = min(boards.cells // max(_TASK_CELLS, 16 * buffer), _MOST_TASKS)
+    wanted = min(boards.cells // max(_TASK_CELLS, _BUFFER_SHARE * buffer), _MOST_TASKS)
     tasks = min(1 << max(wanted.bit_length() - 1, 0), free.size)
     cuts = free[np.arange(tasks) * free.size // max(tasks, 1)].tolist()
     return stored, steps.astype(np.int32), [*cuts, len(steps) - 1]
 
 
-def _boards(game: RangeGame, tree: PublicTree, stored: Indices, stride: int) -> tuple[Any, ...]:
+def _boards(
+    game: RangeGame, tree: PublicTree, stored: Indices, stride: int
+) -> tuple[Indices, Floats32, Any, Indices, Any]:
     boards, held = tree.boards, sum(own.shape[1] for own in tree.holdings)
     street = boards.street[stored]
     one = np.cumprod([1.0, *(1 / (len(tree.deck) - held - n) for n in range(tree.last_street))])
@@ -199,23 +212,22 @@ def _boards(game: RangeGame, tree: PublicTree, stored: Indices, stride: int) -> 
     merged = np.zeros(stored.size, np.int64)
     merged[: len(inner)] = fixing.sum(axis=0) > 1
     orbits = np.zeros((2, len(inner), stride), np.uint32) + np.arange(stride, dtype=np.uint32)
-    ordered = np.full((2, stored.size, stride + 1), END, np.uint32)
+    ordered = np.full((2, stored.size, stride + 1, 4), END, np.uint16)
     for player, image in enumerate(tree.images):
         kinds = image[0]
-        orbits[player, :, : kinds.size] = np.where(fixing[..., None], image[:, None], kinds).min(axis=0)
-        keys = game._ranks[player][stored].astype(np.uint32) << 16 | kinds.astype(np.uint32)
-        keys[~tree.unblocked(player, stored)] = END
-        ordered[player, :, : kinds.size] = np.sort(keys, axis=1)
+        orbits[player, :, : kinds.size] = np.where(fixing[..., None], image[:, None], kinds).min(
+            axis=0
+        )
+        ranks = np.where(tree.unblocked(player, stored), game._ranks[player][stored], END)
+        keys = np.sort(ranks.astype(np.uint32) << 16 | kinds.astype(np.uint32), axis=1)
+        facts = np.full((kinds.size, 4), len(tree.deck) + player, np.uint16)
+        facts[:, TYPE], facts[:, FIRST_CARD:][:, : tree.holdings[player].shape[1]] = (
+            kinds,
+            tree.holdings[player],
+        )
+        ordered[player, :, : kinds.size] = facts.take(keys & 0xFFFF, axis=0)
+        ordered[player, :, : kinds.size, STRENGTH] = keys >> 16
     return boards.start[stored], odds.astype(np.float32), orbits, merged, ordered
-
-
-def _cards(tree: PublicTree, stride: int) -> Any:
-    cards = np.zeros((2, stride, 3), np.uint32)
-    for player, (held, twin) in enumerate(zip(tree.holdings, tree.twins, strict=True)):
-        cards[player, :, :2] = len(tree.deck) + player
-        cards[player, : len(held), : held.shape[1]] = held
-        cards[player, : len(held), 2] = np.where(twin < 0, stride, twin)
-    return cards
 
 
 def _matrices(tree: PublicTree, matrices: Floats, stride: int) -> Floats32:

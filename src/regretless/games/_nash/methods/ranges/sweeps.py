@@ -7,6 +7,8 @@ is vectorised over leaves instead: all those on one board share that order.
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from regretless._numerics.arrays import Floats32
 from regretless._numerics.jit import subroutine
 from regretless._numerics.lanes import (
@@ -15,11 +17,21 @@ from regretless._numerics.lanes import (
     if_positive,
     larger,
     load,
+    prefetch,
     splat,
     store,
     to_columns,
 )
-from regretless.games._nash.methods.ranges.layout import DOWN, END, UP, Layout
+from regretless.games._nash.methods.ranges.layout import (
+    DOWN,
+    END,
+    FIRST_CARD,
+    SECOND_CARD,
+    STRENGTH,
+    TYPE,
+    UP,
+    Layout,
+)
 
 LEARN, MEASURE, RESPOND = range(3)
 """A turn updates the player's regrets, or finds a best response to the mean, or also keeps it."""
@@ -33,8 +45,6 @@ class Memory(NamedTuple):
     """These are laid out as profiles."""
 
     regrets: Floats32
-    matched: Floats32
-    """What play is in proportion to: the regrets themselves, or with a prediction added."""
     mean: Floats32
 
 
@@ -61,14 +71,19 @@ def _down(
     layout: Layout, memory: Memory, rows: Floats32, step: int, player: int, mode: int, fade: float
 ) -> None:
     piece, start = layout.steps[step, 0], layout.starts[layout.steps[step, 1]]
-    weights, stride = memory.matched if mode == LEARN else memory.mean, layout.stride
-    zero = splat(0)
+    weights, stride = memory.regrets if mode == LEARN else memory.mean, layout.stride
+    zero, ahead = (
+        splat(0),
+        layout.starts[min(layout.steps[step, 1] + 1, layout.starts.size - 1)] - start,
+    )
     for decision in range(layout.firsts[piece, 0], layout.firsts[piece + 1, 0]):
         who, actions, first, before = layout.decisions[decision]
         at, width = start + layout.offsets[decision], layout.widths[who]
         if who == player:
             for i in range(first * stride, (first + actions) * stride, LANES):
                 store(rows, i, zero)
+            for i in range(at, at + actions * width, LANES):
+                prefetch(weights, i)
             continue
         for i in range(0, width, LANES):
             even, total = _sum_of_positive(weights, at + i, width, actions)
@@ -78,29 +93,37 @@ def _down(
                 cell = at + action * width + i
                 mix = (larger(load(weights, cell), zero) + even) * share
                 store(rows, (first + action) * stride + i, mix * reach)
+                prefetch(weights, cell + ahead)
                 if mode == LEARN:
+                    prefetch(memory.mean, cell + ahead)
                     past = larger(load(memory.mean, cell) * splat(fade), splat(_NIL))
                     store(memory.mean, cell, past + mix * counted)
 
 
 @subroutine
 def _learn(
-    memory: Memory, at: int, width: int, actions: int, rows: Floats32, first: int, stride: int, rule: Any
+    memory: Memory,
+    at: int,
+    width: int,
+    actions: int,
+    rows: Floats32,
+    first: int,
+    stride: int,
+    rule: Any,
 ) -> Any:
     """Update a decision's regrets for some types, and return what it is worth as played."""
-    positive, negative, _, prediction = rule
-    even, total = _sum_of_positive(memory.matched, at, width, actions)
+    positive, negative, _ = rule
+    even, total = _sum_of_positive(memory.regrets, at, width, actions)
     worth = zero = splat(0)
     for action in range(actions):
-        weight = larger(load(memory.matched, at + action * width), zero) + even
+        weight = larger(load(memory.regrets, at + action * width), zero) + even
         worth = worth + weight / total * load(rows, first + action * stride)
+    mark = worth + splat(_NIL)  # Or regrets where nobody comes would fade into slow subnormals.
     for action in range(actions):
-        cell, gain = at + action * width, load(rows, first + action * stride) - worth
+        cell, gain = at + action * width, load(rows, first + action * stride) - mark
         regret = load(memory.regrets, cell)
         regret = regret * if_positive(regret, splat(positive), splat(negative)) + gain
         store(memory.regrets, cell, regret)
-        if prediction:
-            store(memory.matched, cell, larger(regret, zero) * splat(positive) + gain * splat(prediction))
     return worth
 
 
@@ -117,14 +140,18 @@ def _up(
         at = layout.starts[board] + layout.offsets[decision]
         for i in range(0, width, LANES):
             if mode == LEARN:
-                worth = _learn(memory, at + i, width, actions, rows, first * stride + i, stride, rule)
+                worth = _learn(
+                    memory, at + i, width, actions, rows, first * stride + i, stride, rule
+                )
             else:
                 worth = load(rows, first * stride + i)
                 for action in range(1, actions):
                     worth = larger(worth, load(rows, (first + action) * stride + i))
                 for action in range(actions if mode == RESPOND else 0):
                     loss = worth - load(rows, (first + action) * stride + i)
-                    store(memory.mean, at + action * width + i, if_positive(loss, splat(0), splat(1)))
+                    store(
+                        memory.mean, at + action * width + i, if_positive(loss, splat(0), splat(1))
+                    )
             store(rows, before * stride + i, load(rows, before * stride + i) + worth)
 
 
@@ -148,59 +175,53 @@ def _unmerge(layout: Layout, scratch: Scratch, step: int, player: int) -> None:
 
 
 @subroutine
-def _count_in(scratch: Scratch, cards: Any, key: int, total: Any) -> Any:
-    kind = key & 0xFFFF
-    reach, by_card = load(scratch.columns, kind * LANES), scratch.by_card
-    store(by_card, cards[kind, 0] * LANES, load(by_card, cards[kind, 0] * LANES) + reach)
-    store(by_card, cards[kind, 1] * LANES, load(by_card, cards[kind, 1] * LANES) + reach)
+def _count_in(scratch: Scratch, kind: Any, total: Any) -> Any:
+    reach, by_card = load(scratch.columns, kind[TYPE] * LANES), scratch.by_card
+    first, second = kind[FIRST_CARD] * LANES, kind[SECOND_CARD] * LANES
+    store(by_card, first, load(by_card, first) + reach)
+    store(by_card, second, load(by_card, second) + reach)
     return total + reach
 
 
 @subroutine
-def _met(scratch: Scratch, cards: Any, kind: int, total: Any) -> Any:
+def _met(scratch: Scratch, kind: Any, total: Any) -> Any:
     """Return the part of what was counted in that shares no card with a type."""
-    first, second = cards[kind, 0] * LANES, cards[kind, 1] * LANES
+    first, second = kind[FIRST_CARD] * LANES, kind[SECOND_CARD] * LANES
     return total - load(scratch.by_card, first) - load(scratch.by_card, second)
-
-
-@subroutine
-def _starts(rows: Any, at: int, stride: int) -> tuple[int, ...]:
-    a, b, c, d, e, f, g, h = rows[at : at + LANES]
-    return a * stride, b * stride, c * stride, d * stride, e * stride, f * stride, g * stride, h * stride
 
 
 @subroutine
 def _score(layout: Layout, scratch: Scratch, board: int, at: int, player: int) -> None:
     """Score a block of leaves. Wins less losses are the weaker plus the no stronger, less all."""
     own, other = layout.sorted_types[player, board], layout.sorted_types[1 - player, board]
-    mine, theirs, worths = layout.cards[player], layout.cards[1 - player], scratch.worths
-    starts = _starts(layout.leaves[1 - player], at, layout.stride)
-    to_columns(scratch.rows, starts, layout.widths[1 - player], scratch.columns)
+    rows, columns, worths = scratch.rows, scratch.columns, scratch.worths
+    to_columns(rows, layout.leaves[1 - player, at:], layout.widths[1 - player], columns)
     scratch.by_card[:] = 0
-    total, i, j = splat(0), 0, 0
-    while layout.payoffs[1, at] != 0 and own[j] != END:
-        lowest, highest, tied = own[j] & 0xFFFF0000, own[j] | 0xFFFF, j
-        while other[i] < lowest:
-            total, i = _count_in(scratch, theirs, other[i], total), i + 1
-        while own[j] <= highest:
-            kind, j = own[j] & 0xFFFF, j + 1
-            store(worths, kind * LANES, _met(scratch, mine, kind, total))
-        while other[i] <= highest:
-            total, i = _count_in(scratch, theirs, other[i], total), i + 1
-        for key in own[tied:j]:
-            kind = key & 0xFFFF
-            store(worths, kind * LANES, load(worths, kind * LANES) + _met(scratch, mine, kind, total))
-    while other[i] != END:
-        total, i = _count_in(scratch, theirs, other[i], total), i + 1
-    odds = layout.board_odds[board]
+    total, one = splat(0), np.uint64(1)  # An unsigned index needs no test for its sign.
+    i = j = np.uint64(0)
+    while layout.payoffs[1, at] != 0 and own[j, STRENGTH] != END:
+        strength, tied = own[j, STRENGTH], j
+        while other[i, STRENGTH] < strength:
+            total, i = _count_in(scratch, other[i], total), i + one
+        while own[j, STRENGTH] == strength:
+            store(worths, own[j, TYPE] * LANES, _met(scratch, own[j], total))
+            j += one
+        while other[i, STRENGTH] == strength:
+            total, i = _count_in(scratch, other[i], total), i + one
+        for k in range(tied, j):
+            cell = own[k, TYPE] * LANES
+            store(worths, cell, load(worths, cell) + _met(scratch, own[k], total))
+    while other[i, STRENGTH] != END:
+        total, i = _count_in(scratch, other[i], total), i + one
+    odds, twins = layout.board_odds[board], layout.twins[player]
     plus = load(layout.payoffs[0], at) * splat(-odds if player else odds)
-    stake, j = load(layout.payoffs[1], at) * splat(odds), 0
-    while own[j] != END:
-        kind, j = own[j] & 0xFFFF, j + 1
-        met, twin = _met(scratch, mine, kind, total), load(scratch.columns, mine[kind, 2] * LANES)
-        store(worths, kind * LANES, plus * (met + twin) + stake * (load(worths, kind * LANES) - met))
-    starts = _starts(layout.leaves[player], at, layout.stride)
-    add_to_rows(worths, layout.widths[player], scratch.rows, starts)
+    stake, j = load(layout.payoffs[1], at) * splat(odds), np.uint64(0)
+    while own[j, STRENGTH] != END:
+        cell, met = own[j, TYPE] * LANES, _met(scratch, own[j], total)
+        twin = load(columns, twins[own[j, TYPE]] * LANES)
+        store(worths, cell, plus * (met + twin) + stake * (load(worths, cell) - met))
+        j += one
+    add_to_rows(rows, layout.leaves[player, at:], layout.widths[player], worths)
 
 
 @subroutine
@@ -208,17 +229,21 @@ def _score_matrices(layout: Layout, scratch: Scratch, step: int, player: int) ->
     piece, board, _ = layout.steps[step]
     rows, stride, live = scratch.rows, layout.stride, scratch.worths
     live[:stride] = 0
-    for key in layout.sorted_types[player, board]:
-        if key != END:
-            live[key & 0xFFFF] = layout.board_odds[board]
+    own = layout.sorted_types[player, board]
+    for j in range(stride):
+        if own[j, STRENGTH] != END:
+            live[own[j, TYPE]] = layout.board_odds[board]
     other = layout.sorted_types[1 - player, board]
     for leaf in range(layout.firsts[piece, 2], layout.firsts[piece + 1, 2]):
         matrix = layout.matrices[player, layout.tabled[leaf, 2]]
-        reach, out = rows[layout.tabled[leaf, 1 - player] * stride :], layout.tabled[leaf, player] * stride
+        reach, out = (
+            rows[layout.tabled[leaf, 1 - player] * stride :],
+            layout.tabled[leaf, player] * stride,
+        )
         for i in range(0, layout.widths[player], LANES):
-            worth, j = splat(0), 0
-            while other[j] != END:
-                kind, j = other[j] & 0xFFFF, j + 1
+            worth, k = splat(0), np.uint64(0)
+            while other[k, STRENGTH] != END:
+                kind, k = other[k, TYPE], k + np.uint64(1)
                 worth = worth + splat(reach[kind]) * load(matrix, kind * stride + i)
             worth = worth * load(live, i) * splat(layout.tabled_odds[leaf])
             store(rows, out + i, load(rows, out + i) + worth)
@@ -237,7 +262,7 @@ def sweep(
 ) -> None:
     """Take these steps of a turn for each rule, with the players alternating."""
     for turn in range(len(rules)):
-        rule = rules[turn, 0], rules[turn, 1], rules[turn, 2], rules[turn, 3]
+        rule = rules[turn, 0], rules[turn, 1], rules[turn, 2]
         for i in range(0, layout.stride if first == 0 else 0, LANES):
             store(scratch.rows, player * layout.stride + i, splat(0))
             store(scratch.rows, (1 - player) * layout.stride + i, load(ranges[1 - player], i))

@@ -1,0 +1,158 @@
+"""Search for an equilibrium of a range game or of a built-in tree's twin, and audit one."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from regretless._core.certificate import Audit, Certificate, Finding, format_bound
+from regretless._core.errors import InputError
+from regretless._core.question import choose
+from regretless._core.run import Run, Verdict
+from regretless._io.answers import Answer
+from regretless._numerics.arrays import Flags, aligned, frozen
+from regretless._numerics.parallel import cores
+from regretless.games._checkers.ranges import NO_LOCKS, RangeRegret, range_regrets
+from regretless.games._checkers.regret import certificate
+from regretless.games._nash.checker.deviations import NO_BOUND, gain_of
+from regretless.games._nash.checker.trees import RELATIVE_TOLERANCE
+from regretless.games._nash.locks import measured, where_free
+from regretless.games._nash.methods.ranges import METHODS, Task
+from regretless.games._ranges.equilibrium import RangeEquilibrium
+from regretless.games._ranges.game import RangeGame
+from regretless.games._ranges.play import play_at
+from regretless.games._ranges.policies import Given, describe, read_play
+from regretless.games._ranges.public import PublicTree
+from regretless.games._ranges.twins import Twin
+from regretless.games._trees.equilibrium import ExtensiveEquilibrium
+
+_CHECK_SECONDS_PER_CELL = 3e-8
+_SAME = 1e-5
+
+
+def search_ranges(
+    run: Run, game: RangeGame, tol: float | None, method: str, lock: Any, watched: bool
+) -> Verdict[RangeEquilibrium]:
+    """Return the mean strategy once the checker passes it, or else when the search ends."""
+    methods, goal = choose(METHODS, method), game._default_tol if tol is None else tol
+    fixed = None if lock is None else _read_lock(game, lock)
+    tree = fixed.tree if fixed else game._public
+    game._require_memory(tree, 2)
+    locked, lines, mean = NO_LOCKS, tuple[str, ...](), aligned(tree.boards.cells)
+    if fixed and fixed.known is not None:
+        locked, lines, run.notes = fixed.known, fixed.lines, (*run.notes, *fixed.notes)
+        mean[locked] = fixed.profile[locked]
+    task = Task(game, tree, mean, np.flatnonzero(locked), goal, watched)
+
+    def judge(_: None) -> Verdict[RangeEquilibrium]:
+        found = range_regrets(game, tree, mean, locked)
+        proof = measured(certificate(found), game) if fixed else certificate(found)
+        task.checked.append(bound := proof.bound or 0.0)
+        solution = RangeEquilibrium(
+            tree, mean, tuple(own.payoff for own in found), lines, game._line
+        )
+        return Verdict(solution, proof, bound <= goal, bound, not any(own.least for own in found))
+
+    cells = tree.boards.cells * len(tree.symmetries)
+    checking, left = _CHECK_SECONDS_PER_CELL * cells / min(cores(), 2), run.left()
+    share = max(0.5, 1 - checking / left) if left else 1.0
+    best = run.search(task, methods, judge, start=lambda: None, share=share, in_place=True)
+    frozen(mean)
+    return best
+
+
+def search_twin(
+    run: Run, twin: Twin, tol: float | None, watched: bool
+) -> Verdict[ExtensiveEquilibrium]:
+    """Solve a built-in tree without building it. Its only subgame is the whole game."""
+    goal = RELATIVE_TOLERANCE * twin.payoff_range if tol is None else tol
+    best: Verdict[Any] = search_ranges(run, twin.build(), goal, "auto", None, watched)
+    decisions, cells = twin.decisions(best.solution._tree)
+    profile = frozen(decisions.normalised(best.solution._profile[cells].astype(np.float64)))
+    found = ExtensiveEquilibrium(decisions, profile, best.solution.payoffs, best.passed)
+    return replace(best, solution=found)
+
+
+def _read_lock(game: RangeGame, lock: Any) -> Given:
+    fixed = read_play(game, lock, "lock")
+    if fixed.known is None:
+        raise InputError(
+            f"{fixed.source} fixes all play, so nothing is left to solve. Keep only the lines to "
+            "hold fixed. For the best response to a whole strategy, use --against."
+        )
+    if not fixed.lines:
+        raise InputError(f"{fixed.source} fixes no play in this game. Add some, or leave it out.")
+    return fixed
+
+
+def audit_ranges(
+    game: RangeGame, answer: Answer, tol: float | None, lock: Any, decimal: str | None
+) -> Audit:
+    """Bound a whole profile's regret, and say where most of it arises."""
+    fixed = None if lock is None else _read_lock(game, lock)
+    with answer.reading():
+        play = read_play(game, answer, "answer", decimal)
+        if absent := play.missing(0) or play.missing(1):
+            raise InputError(f"{play.source}: there is no strategy for {absent}. Add one.")
+    locked = NO_LOCKS
+    if fixed and fixed.known is not None:
+        play, locked = play.unmerged(), fixed.known
+        if fault := _departure(play, fixed, locked):
+            conclusion = "Failed: the answer departs from the lock."
+            return Audit(measured(NO_BOUND, game), False, (fault,), _conclusion=conclusion)
+    found = range_regrets(game, play.tree, play.profile, locked, rounded=play.known is not None)
+    proof = measured(certificate(found), game) if fixed else certificate(found)
+    audit = audit_of(game, play, dict(enumerate(found)), proof, tol)
+    gains = f"add up to at most {format_bound(proof.bound or 0.0)}{where_free(game) * bool(fixed)}"
+    advice = "" if audit or tol is not None else " To accept a rougher answer, give --tol."
+    verdict = "Passed" if audit else "Failed"
+    conclusion = f"{verdict}: as written, the players' gains from deviating alone {gains}.{advice}"
+    return replace(audit, _conclusion=conclusion)
+
+
+def audit_of(
+    game: RangeGame,
+    play: Given,
+    found: dict[int, RangeRegret],
+    proof: Certificate,
+    tol: float | None,
+) -> Audit:
+    """Apply the tolerance to some players' regrets, and show the line that was asked for."""
+    passed = (proof.bound or 0.0) <= (game._default_tol if tol is None else tol)
+    each = (_deviation(play.tree, *own) for own in found.items() if own[1].least and not passed)
+    audit = Audit(proof, passed, (*each, *map(Finding, play.notes)), _problem=game)
+    if game._line is None:
+        return audit
+    shown = play_at(play.tree, play.profile, play.tree.follow_one(game._line))
+    return replace(audit, _problem=shown, _body=shown._view().body)
+
+
+def _deviation(tree: PublicTree, player: int, regret: RangeRegret) -> Finding:
+    node, board, kind = regret.where
+    line, action = (
+        tree.spelled(tree.path_to(node, board)),
+        tree.menus[tree.menu[node]][regret.best_reply],
+    )
+    who, (gain, amount) = tree.players[player], gain_of(regret)
+    where = describe(tree, player, line, kind).partition(" with ")[2]
+    message = f'{who} could gain {amount}, above all by switching to "{action}" with {where}.'
+    return Finding(
+        message, who, f"{tree.types[player][kind]} {line}".rstrip() + f": {action}", gain
+    )
+
+
+def _departure(play: Given, fixed: Given, locked: Flags) -> Finding | None:
+    tree = fixed.tree
+    for path in (path for line in fixed.lines for path in tree.follow(line)):
+        node, board, _ = path[-1]
+        player = int(tree.owner[node])
+        apart = np.abs(
+            tree.mixes(play.profile, node, board) - tree.mixes(fixed.profile, node, board)
+        )
+        counts = (
+            locked[tree.positions(node, board)[0]] & tree.unblocked(player, np.array([board]))[0]
+        )
+        if (kinds := np.flatnonzero(counts & (apart.max(axis=0) > _SAME))).size:
+            where = describe(tree, player, tree.spelled(path), kinds[0])
+            return Finding(f"The play of {where} differs from the lock.", tree.players[player])
+    return None

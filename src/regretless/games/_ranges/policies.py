@@ -1,0 +1,231 @@
+"""Play in a range game as someone gave it: a solution, a table or a mapping, whole or in part."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless._core.clock import checkpoint
+from regretless._core.errors import InputError, naming
+from regretless._io.answers import Answer
+from regretless._io.labels import Names, listed, quoted, unescaped
+from regretless._io.source import name_of
+from regretless._io.table import Table
+from regretless._numerics.arrays import Flags, Floats, Floats32
+from regretless._numerics.exact import as_numbers
+from regretless.games._formats.answer_tables import probabilities_in
+from regretless.games._ranges.equilibrium import RangeEquilibrium, unpacked
+from regretless.games._ranges.game import RangeGame
+from regretless.games._ranges.play import types_named
+from regretless.games._ranges.public import DEAL, LEAF, PublicTree, Step, action_named
+
+_TITLES = (
+    ("line", "history", "node"),
+    ("action", "move"),
+    ("probability", "prob", "frequency"),
+    ("hand", "hands", "type", "types", "range", "combo"),
+    ("player",),
+)
+_EXACT, _PER_ACTION = 1e-6, 0.005
+"""How far probabilities may miss a total of 1 unremarked, and by rounding to two places."""
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """A profile laid out by `tree`. It has no weight wherever nothing was given."""
+
+    tree: PublicTree
+    profile: Floats32
+    source: str
+    known: Flags | None = None
+    """Which cells were given, unless all were."""
+    lines: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def missing(self, player: int) -> str | None:
+        """Name a decision that the player's own play can lead to, but that is not given."""
+        tree, pending = self.tree, [("", Step(0, 0), self.tree.weights[player] > 0)]
+        while pending and self.known is not None:
+            checkpoint()
+            line, step, live = pending.pop()
+            after: Any = [live] * max(len(tree.deck), len(options := tree.options(step)))
+            if (who := tree.owner[step.node]) == DEAL:
+                after = live & ~(
+                    tree.holdings[player] == np.arange(len(tree.deck))[:, None, None]
+                ).any(axis=2)
+            elif who == player and len(options) > 1:
+                cells = tree.positions(step.node, step.board)
+                if (absent := np.flatnonzero(live & ~self.known[cells[0]])).size:
+                    return describe(tree, player, line, absent[0])
+                after = live & (self.profile[cells] > 0)
+            for name, (at, child) in reversed(options.items()):
+                if tree.owner[child.node] != LEAF and after[at].any():
+                    pending.append((f"{line} {name}".lstrip(), child, after[at]))
+        return None
+
+    def plays(self, player: int) -> bool:
+        """Whether any of the player's play is given."""
+        paths = (self.tree.follow(line) for line in self.lines)
+        return self.known is None or any(self.tree.owner[p[0][-1].node] == player for p in paths)
+
+    def unmerged(self) -> "Given":
+        """Give every board its own block."""
+        if (full := self.tree.unmerged()) is self.tree:
+            return self
+        profile = np.zeros(full.boards.cells, np.float32)
+        for _, (node, board, _) in full.decisions():
+            profile[full.positions(node, board)] = self.profile[self.tree.positions(node, board)]
+        return replace(self, tree=full, profile=profile)
+
+
+def describe(tree: PublicTree, player: int, line: str, kind: int) -> str:
+    """Name an information set."""
+    where = f"after {quoted(line, 200)}" if line else "at the start"
+    return f"{quoted(tree.players[player])} with {quoted(tree.types[player][kind])} {where}"
+
+
+class _Entry(NamedTuple):
+    place: str
+    line: str
+    types: str
+    mix: Mapping[str, Any]
+    player: str = ""
+
+
+def read_play(game: RangeGame, given: Any, noun: str, decimal: str | None = None) -> Given:
+    """Read a solution, a table by line, type and action, or a mapping by the same."""
+    answer = given if isinstance(given, Answer) else Answer(given)
+    source = name_of(answer.path) if answer.path else f"The {noun}"
+    if answer.is_table:
+        return _placed(game, list(_in_table(answer.table(), decimal)), source)
+    found = answer.solution
+    found = found.profile if hasattr(found, "_rows") and hasattr(found, "profile") else found
+    if isinstance(found, Mapping) and "packed" in found:
+        found = unpacked(found, source)
+    if isinstance(found, RangeEquilibrium):
+        return _fitted(game, found, source)
+    if not isinstance(found, Mapping) or "players" in found:
+        raise InputError(
+            f"{source} is not play in a range game. Give its solution, a table with the columns "
+            f"line, {game._public.noun}, action and probability, or a mapping by the first three."
+        )
+    return _placed(game, list(_in_mapping(found, source)), source)
+
+
+def _fitted(game: RangeGame, solution: RangeEquilibrium, source: str) -> Given:
+    ours, theirs = game._public, solution._tree
+    inner = ours.owner != LEAF
+    parts = {
+        f"{ours.noun}s": ours.types == theirs.types,
+        "cards": ours.deck == theirs.deck
+        and all(map(np.array_equal, ours.holdings, theirs.holdings)),
+        "actions": ours.menus == theirs.menus
+        and np.array_equal(ours.owner, theirs.owner)
+        and np.array_equal(ours.menu[inner], theirs.menu[inner]),
+    }
+    if differing := [name for name, same in parts.items() if not same]:
+        raise InputError(f"{source} is for a game with other {' and '.join(differing)}.")
+    same = np.array_equal(ours.symmetries, theirs.symmetries)
+    return Given(ours if same else ours.merged(theirs.symmetries), solution._profile, source)
+
+
+def _in_table(table: Table, decimal: str | None) -> Iterator[_Entry]:
+    line, action, probability, kind, player = columns = [table.find(*own) for own in _TITLES]
+    if line is None or action is None or probability is None:
+        raise InputError(
+            f"{table.name}: play in a range game needs the columns line, action and probability, "
+            "and hand or type unless all play alike. The line of the first decision is empty."
+        )
+    body = table.below_header()
+    strays = [c for c in np.flatnonzero(body.filled().any(axis=0)).tolist() if c not in columns]
+    if strays and (kind is None or not table.row(0)[strays[-1]]):  # The types, or half a number?
+        raise body.error(None, strays[-1], "this is none of line, hand, action and probability.")
+    numbers = probabilities_in(body[:, probability : probability + 1], decimal).floats.tolist()
+    texts = [
+        [""] * body.height if c is None else body.column(c) for c in (line, kind, player, action)
+    ]
+    entries: dict[tuple[str, ...], _Entry] = {}
+    for row, (*key, name) in enumerate(zip(*texts, strict=True)):
+        if (entry := entries.get(where := tuple(key))) is None:
+            place = f"{body.name}, {body.where(row, None)}"
+            entry = entries[where] = _Entry(place, unescaped(key[0]), key[1], {}, key[2])
+        if name in entry.mix:
+            raise body.error(row, None, f"{quoted(name)} already has a probability. Give it once.")
+        entry.mix[name] = numbers[row]  # type: ignore[index]
+    yield from entries.values()
+
+
+def _in_mapping(lines: Mapping[Any, Any], source: str) -> Iterator[_Entry]:
+    for line, play in lines.items():
+        text = " ".join(map(str, line)) if isinstance(line, tuple) else str(line)
+        by_type = isinstance(play, Mapping) and any(
+            isinstance(own, Mapping) or (isinstance(own, str) and not own[:1].isdigit())
+            for own in play.values()
+        )
+        for kinds, mix in play.items() if by_type else [("", play)]:
+            if not isinstance(mix, Mapping | str):
+                raise InputError(
+                    f"{source}: give an action or probabilities by action, not {mix!r:.60}."
+                )
+            yield _Entry(source, text, str(kinds), {mix: 1} if isinstance(mix, str) else mix)
+
+
+def _placed(game: RangeGame, entries: list[_Entry], source: str) -> Given:
+    """Write the entries into a profile. Where two overlap, the narrower one decides."""
+    tree = game._public.unmerged()
+    game._require_memory(tree, 2.25)
+    finders, players = list(map(Names, tree.types)), Names(tree.players)
+    follow = cache(lambda line: [path[-1] for path in tree.follow(line)])
+    named = cache(lambda who, label: types_named(tree, who, label, finders[who]))
+    cells = cache(lambda line: np.array([tree.positions(n, b) for n, b, _ in follow(line)]))
+    parts, rescaled = [], False
+    for entry in entries:
+        checkpoint()
+        with naming(entry.place):
+            node = follow(entry.line)[0].node
+            who = int(tree.owner[node])
+            if entry.player and players.find(entry.player) != who:
+                raise InputError(
+                    f"{quoted(tree.players[who])} acts there, not {quoted(entry.player)}."
+                )
+            mix = _mix(entry.mix, tree.menus[tree.menu[node]])
+            rescaled |= bool(abs(mix.sum() - 1) > _EXACT)
+            parts.append((entry, named(who, entry.types), (mix / mix.sum()).astype(np.float32)))
+    parts.sort(key=lambda part: -len(follow(part[0].line)) * part[1].size)
+    profile, writer = np.zeros(tree.boards.cells, np.float32), np.zeros(tree.boards.cells, np.int32)
+    for number, (entry, kinds, mix) in enumerate(parts, start=1):
+        own = cells(entry.line)[:, :, kinds]
+        for earlier in np.unique(writer[own]) if writer[own[:, 0]].any() else ():
+            wider, theirs, other = parts[earlier - 1]
+            around = cells(wider.line)[:, :, theirs]
+            if (
+                earlier
+                and (mix != other).any()
+                and not (own.size < around.size and np.isin(own, around).all())
+            ):
+                raise InputError(
+                    f"{entry.place}: the play of {quoted(entry.types or 'any')} there "
+                    f"differs from that of {quoted(wider.types or 'any')} ({wider.place}). "
+                    "Keep them apart."
+                )
+        profile[own], writer[own] = mix[:, None], number
+    notes = (f"{source}: rounded probabilities were rescaled to add up to 1.",) * rescaled
+    lines = tuple(dict.fromkeys(e.line for e in entries))
+    return Given(tree, profile, source, writer > 0, lines, notes)
+
+
+def _mix(given: Mapping[Any, Any], actions: tuple[str, ...]) -> Floats:
+    places = [action_named(str(name), actions) for name in given]
+    if len(set(places)) < len(places):
+        raise InputError(f"{listed(map(str, given))} name one action twice. Give it once.")
+    values = list(given.values())
+    mix = np.zeros(len(actions))
+    mix[places] = (
+        values if all(type(p) is float for p in values) else as_numbers(values, "The play").floats
+    )
+    if not (mix.min() >= 0 and abs(mix.sum() - 1) <= min(_PER_ACTION * len(places), 0.1) + _EXACT):
+        shown = ", ".join(f"{p:.6g}" for p in mix[places])
+        raise InputError(f"the probabilities {shown} must be 0 or more and add up to 1.")
+    return mix

@@ -1,0 +1,77 @@
+"""A built-in tree's twin: the same game range against range, with the tree's labels and order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from regretless._numerics.arrays import Indices
+from regretless.games._ranges.game import RangeGame
+from regretless.games._ranges.public import DEAL, PublicTree
+from regretless.games._trees.tree import Decisions
+
+_FEWEST_NODES, _MANY_TYPES = 20_000, 10
+_DEFAULT_SHARE, _ROUGH_SHARE = 1e-6, 1e-5
+
+CARD = "{}"
+"""Stands for the dealt card in a history."""
+
+
+@dataclass(frozen=True)
+class Twin:
+    """For games that deal at most one card, and in which a type holds at most one."""
+
+    build: Callable[[], RangeGame]
+    extended: Callable[[str, str], str]
+    """Adds an action or `CARD` to a history. A type's name and its history name a set."""
+    nodes: int
+    """Of the tree."""
+    payoff_range: float
+    types: int
+
+    def is_quicker(self, tol: float | None) -> bool:
+        """Few types leave little to share, and single precision cannot reach a tiny tolerance."""
+        share = _DEFAULT_SHARE if tol is None else tol / self.payoff_range
+        least = _DEFAULT_SHARE if self.types >= _MANY_TYPES else _ROUGH_SHARE
+        return self.nodes >= _FEWEST_NODES and share >= least
+
+    def decisions(self, tree: PublicTree) -> tuple[Decisions, Indices]:
+        """Return the tree's information sets, and where a range profile has each of its moves."""
+        histories, anchors = [""] * tree.owner.size, np.arange(tree.owner.size)
+        owners, sizes, menu = tree.owner.tolist(), tree.size.tolist(), tree.menu.tolist()
+        for inner in np.flatnonzero(tree.size > 1).tolist():
+            labels, child = tree.menus[menu[inner]], inner + 1
+            if owners[inner] == DEAL:
+                labels, anchors[inner : inner + sizes[inner]] = (CARD,), inner
+            for label in labels:
+                histories[child] = self.extended(histories[inner], label)
+                child += sizes[child]
+        boards, names = tree.boards, list[str]()
+        first, menus, cells = [0], list[int](), []
+        for player, types in enumerate(tree.types):
+            own = np.flatnonzero(tree.owner == player)
+            at, board = np.nonzero(tree.street[own, None] == boards.street)
+            pairs = zip(own[at].tolist(), board.tolist(), strict=True)
+            ends = [histories[n].replace(CARD, tree.deck[b - 1] if b else "") for n, b in pairs]
+            pair, kind = np.nonzero(tree.unblocked(player, board))
+            node, board = own[at[pair]], board[pair]
+            # The tree deals the types first, and meets a set with the other's lowest free card.
+            other = np.zeros_like(kind)
+            for _ in range(2 * tree.holdings[player].shape[1]):
+                other += (other == kind) | (other == board - 1)
+            deal = (other, kind) if player == 0 else (kind, other)
+            order = np.lexsort((node, board, anchors[node], *deal))
+            pair, kind, node, board = pair[order], kind[order], node[order], board[order]
+            names += [types[k] + ends[p] for k, p in zip(kind.tolist(), pair.tolist(), strict=True)]
+            first.append(len(names))
+            menus += tree.menu[node].tolist()
+            moves, image = tree.moves[node], tree.images[player][boards.symmetry[board], kind]
+            action = np.arange(moves.sum()) - np.repeat(np.cumsum(moves) - moves, moves)
+            starts = np.repeat(boards.start[board] + tree.offset[node] + image, moves)
+            cells.append(starts + action * tree.widths[player])
+        counts = np.array(list(map(len, tree.menus)))[menus]
+        actions = tuple(map(tree.menus.__getitem__, menus))
+        found = Decisions(
+            tree.players, tuple(first), np.append(0, np.cumsum(counts)), tuple(names), actions
+        )
+        return found, np.concatenate(cells)

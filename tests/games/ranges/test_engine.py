@@ -1,0 +1,250 @@
+"""Range games against the trees that list their deals, which other code solves and checks."""
+
+import pickle
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from random_ranges import Listed, RandomRules, on_tree
+
+from regretless import InputError, Interrupted, games
+from regretless._core import run
+from regretless.games._nash.checker.trees import regrets_in_fractions
+from regretless.games._nash.methods.ranges import layout
+
+SEEDS = range(40)
+
+
+def both(seed, offset=0):
+    rules = RandomRules(seed, offset)
+    return games.RangeGame(rules), games.ExtensiveGame(Listed(rules))
+
+
+def at_random(game, seed):
+    solution, rng = games.nash(game, time_limit=0).solution, np.random.default_rng(seed)
+    weights = rng.random(solution._profile.size) * (rng.random(solution._profile.size) < 0.7)
+    return replace(solution, _profile=weights.astype(np.float32))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_checker_agrees_with_the_listed_tree(seed):
+    game, tree = both(seed)
+    profile = at_random(game, seed)
+    mixes = (mix for own in on_tree(tree, profile) for mix in own.values())
+    exact = [Fraction(p) / sum(map(Fraction, mix.values())) for mix in mixes for p in mix.values()]
+    found = regrets_in_fractions(tree._tree, np.array(exact, object)).regrets
+    truth = sum(regret.most for regret in found)
+    assert truth <= games.check(game, profile).certificate.bound <= truth + 1e-9
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_solution_is_an_equilibrium_of_the_listed_tree(seed):
+    game, tree = both(seed, offset=10**7 * (seed % 2))
+    result = games.nash(game, tol=1e-3)
+    assert result.status == "solved"
+    assert games.check(tree, on_tree(tree, result.solution), tol=1e-3 + 1e-6)
+    assert result.solution.payoffs == pytest.approx(games.nash(tree).solution.payoffs, abs=1.1e-3)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_best_response_earns_what_it_does_in_the_listed_tree(seed):
+    game, tree = both(seed)
+    policy, player = at_random(game, seed), seed % 2
+    result = games.best_response(game, policy, player=player)
+    truth = games.best_response(tree, on_tree(tree, policy), player=player).solution.value
+    assert result.solution.value == pytest.approx(truth, abs=1e-6)
+    assert result.certificate.bound < 1e-6
+    assert games.check(game, result, against=policy)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_lock_gives_the_value_that_it_does_in_the_listed_tree(seed):
+    game, tree = both(seed)
+    sets = [
+        (p, n, a) for p in (0, 1) for n, a in zip(tree.infosets[p], tree.actions[p], strict=True)
+    ]
+    lock, listed = {}, [{}, {}]
+    for player, name, actions in sets[::3]:
+        kind, line = name.split("|")
+        lock.setdefault(line, {})[kind] = listed[player][name] = actions[-1]
+    if not any(len(actions) > 1 for *_, actions in sets[1::3]):
+        return
+    result = games.nash(game, lock=lock, tol=1e-3)
+    assert result.status == "solved"
+    truth = games.nash(tree, lock=listed).solution.payoffs
+    assert result.solution.payoffs == pytest.approx(truth, abs=1.1e-3)
+    assert games.check(tree, on_tree(tree, result.solution), lock=listed, tol=1.1e-3)
+    assert games.check(game, result, lock=lock, tol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_small_pieces_on_threads_give_an_equilibrium_and_the_same_bits(seed, monkeypatch):
+    for name, value in {
+        "_PIECE_CELLS": 0,
+        "_SMALLEST_PIECE": 3,
+        "_TASK_CELLS": 1,
+        "_BUFFER_SHARE": 0,
+    }.items():
+        monkeypatch.setattr(layout, name, value)
+    game, tree = both(seed)
+    found = []
+    for threads in "12":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        found.append(games.nash(game, tol=1e-3).solution)
+    assert np.array_equal(found[0]._profile, found[1]._profile)
+    assert games.check(tree, on_tree(tree, found[0]), tol=1.1e-3)
+
+
+class Clairvoyant:
+    """Ann holds the nuts or nothing, and may bet the pot of 2. Bo holds a middling hand."""
+
+    def types(self, player):
+        return ["middling"] if player else {"nuts": 1, "air": 1}
+
+    def strength(self, kind, board):
+        return ["air", "middling", "nuts"].index(kind)
+
+    def start(self):
+        return ""
+
+    def player(self, state):
+        return {"": 0, "bet": 1}.get(state)
+
+    def actions(self, state):
+        return ["fold", "call"] if state else ["check", "bet"]
+
+    def after(self, state, action):
+        return action
+
+    def payoff(self, state):
+        return {"check": games.Showdown(1), "fold": 1, "call": games.Showdown(3)}[state]
+
+
+def test_the_textbook_bluffing_game():
+    # By hand: one bluff per two value bets, half of the bets are called, and Ann wins 1/2.
+    solution = games.nash(games.RangeGame(Clairvoyant(), players=["Ann", "Bo"])).solution
+    assert solution.payoffs[0] == pytest.approx(0.5, abs=1e-3)
+    assert solution["Ann"][""]["air"]["bet"] == pytest.approx(0.5, abs=0.01)
+    facing = solution.play("bet")
+    assert (facing.player, facing.reached) == ("Bo", pytest.approx(0.75, abs=0.01))
+    assert facing.frequencies["call"] == pytest.approx(0.5, abs=0.01)
+    assert list(solution["Bo"]) == ["bet"]
+    assert "bet" in solution["Bo"]
+    assert "" not in solution["Bo"]
+
+
+def test_the_audit_names_the_costliest_mistake():
+    # By hand: if Ann never bluffs and Bo always calls, he gains 1 by folding, and she nothing.
+    audit = games.check(
+        games.RangeGame(Clairvoyant()), {"": {"nuts": "bet", "air": "check"}, "bet": "call"}
+    )
+    assert not audit
+    assert 1 <= audit.certificate.bound <= 1 + 1e-4
+    assert list(map(str, audit.findings)) == [
+        'Player 2 could gain 1, above all by switching to "fold" with "middling" after "bet".'
+    ]
+
+
+def test_a_tolerance_beyond_single_precision_is_a_limit_with_a_true_bound():
+    game, tree = both(0)
+    result = games.nash(game, tol=0)
+    assert result.status == "limit"
+    assert (
+        games.check(tree, on_tree(tree, result.solution)).certificate.bound
+        <= result.certificate.bound
+        < 1e-3
+    )
+
+
+def test_ctrl_c_leaves_the_latest_mean_with_its_own_bound(monkeypatch):
+    monkeypatch.setattr(run, "_REPORT_SECONDS", 0)
+    game = games.read("examples/river.toml")
+
+    def press(progress):
+        if progress.bound is not None:
+            raise KeyboardInterrupt
+
+    with pytest.raises(Interrupted) as caught:
+        games.nash(game, tol=0, progress=press)
+    result = caught.value.result
+    assert (result.status, result.method) == ("limit", "range_dcfr")
+    assert result.certificate.bound == games.check(game, result).certificate.bound < 5
+
+
+def changed(**methods):
+    return type("Changed", (Clairvoyant,), methods)()
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        (object(), "lack these methods: types"),
+        (changed(types=lambda *_: {"a": -1}), "weight of type 'a'"),
+        (changed(types=lambda *_: []), "needs from 1"),
+        (changed(types=lambda *_: ["a", "a"]), "listed twice"),
+        (changed(payoff=lambda *_: [1, -1]), r'After "check": payoff\(\) returned \[1, -1\]'),
+        (changed(payoff=lambda *_: np.ones((1, 2))), r"shape \(2, 1\)"),
+        (changed(payoff=lambda *_: float("nan")), "finite"),
+        (changed(payoff=lambda *_: None), "finite"),
+        (changed(player=lambda *_: 2), "returned 2"),
+        (changed(cards=lambda *_: "same"), "never or hardly ever meet"),
+        (changed(cards=lambda _, kind: kind[: len(kind) - 2].split("i")), "equally many"),
+        (changed(cards=lambda *_: ["a", "b"]), "hold the same two cards"),
+        (changed(cards=lambda _, kind: kind, deck=lambda _: ["air"]), r"which deck\(\) lacks"),
+        (
+            changed(player=lambda _, s: games.DEAL if s == "" else None, after=lambda *_: "fold"),
+            "deck",
+        ),
+        (changed(strength=lambda *_: None), "None or NaN"),
+    ],
+)
+def test_faulty_rules_are_named(rules, message):
+    with pytest.raises(InputError, match=message):
+        games.nash(games.RangeGame(rules))
+
+
+@pytest.mark.parametrize("ask", [games.all_nash, games.pure_nash, games.correlated, games.sink])
+def test_other_questions_refuse_a_range_game(ask):
+    with pytest.raises(InputError, match="needs a table or a tree"):
+        ask(games.RangeGame(Clairvoyant()))
+
+
+@pytest.mark.parametrize(
+    ("build", "sizes"),
+    [
+        (games.leduc_poker, {"ranks": 2, "raises": 3}),
+        (games.leduc_poker, {"ranks": 5, "raises": 1}),
+        (games.leduc_poker, {"ranks": 13}),
+        (games.liars_dice, {"sides": 4}),
+        (games.liars_dice, {"dice": 2, "sides": 2}),
+    ],
+)
+def test_a_built_in_games_twin_has_the_trees_labels_and_bound(build, sizes):
+    game = build(**sizes)
+    result = games.nash(game, tol=1e-3, method="range_dcfr")
+    assert "_tree" not in vars(game)
+    assert (result.solution.infosets, result.solution.actions) == (game.infosets, game.actions)
+    assert game.n_nodes == game._tree.infoset.size
+    assert game._twin.payoff_range == game._tree.payoffs[0].spread
+    assert games.check(game, result).certificate.bound == pytest.approx(
+        result.certificate.bound, abs=1e-9
+    )
+
+
+def test_the_twin_is_used_where_it_is_quicker():
+    dice = games.nash(pickle.loads(pickle.dumps(games.liars_dice())), tol=1e-3)
+    assert (dice.method, dice.solution.payoffs[0]) == (
+        "range_dcfr",
+        pytest.approx(-0.0271317829, abs=1e-3),
+    )
+    assert games.nash(games.leduc_poker(ranks=6)).method == "range_dcfr"
+    assert games.nash(games.leduc_poker(), tol=1e-3).method == "dcfr"
+
+
+def test_a_built_in_tree_beyond_the_limit_is_read_as_a_range_game():
+    assert len(games.read("builtin:leduc_poker(ranks=100)").types[0]) == 200
+    with pytest.raises(InputError, match="more than the limit"):
+        games.read("builtin:leduc_poker(ranks=100)", max_nodes=10**6)
+    with pytest.raises(InputError, match="GB of memory"):
+        games.read("builtin:liars_dice(dice=4)")
