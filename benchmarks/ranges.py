@@ -3,7 +3,7 @@
 Warm, from the spot's description to a total regret of 0.2% of the pot, our check included.
 POSTFLOP_SOLVER names a program of your own around that library, which is AGPL. It is called with
 the board, pot, stack, both ranges, bets, raises and total regret, and prints JSON with `seconds`,
-`value`, `iterations` and `bytes`. Without it, only our columns are filled.
+`value` and its peak `bytes`. Without it, only our columns are filled.
 """
 
 from timing import duration, heading, ratio, row, run_sections, timed  # isort: skip
@@ -54,19 +54,13 @@ def solved(build, threads=1, **options):
     return {"seconds": time.perf_counter() - started, "value": result.solution.payoffs[0]}
 
 
-def peak_of(command, **environment):
-    """Return a program's output, and the most bytes that it held."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | environment) as child:
-        return child.stdout.read(), 1024 * os.wait4(child.pid, 0)[2].ru_maxrss
-
-
 def peer(name, threads=1):
     if not (program := os.environ.get("POSTFLOP_SOLVER")):
-        return dict.fromkeys(("seconds", "value", "peak"), np.nan)
+        return dict.fromkeys(("seconds", "value", "bytes"), np.nan)
     board, ranges, bets, raises = SPOTS[name]
     words = program, board, POT, STACK, *ranges, bets, raises, TOL
-    output, peak = peak_of(list(map(str, words)), RAYON_NUM_THREADS=str(threads))
-    return json.loads(output) | {"peak": peak}
+    environment = os.environ | {"RAYON_NUM_THREADS": str(threads)}
+    return json.loads(subprocess.check_output(list(map(str, words)), env=environment))
 
 
 def holdem():
@@ -108,18 +102,15 @@ def memory():
     heading("Spot", "regretless", "Beyond a tiny spot", "postflop-solver")
 
     def ours(name):
-        code = f"import ranges; ranges.games.nash(ranges.spot({name!r}), tol={TOL})"
-        return peak_of([sys.executable, "-c", code], PYTHONPATH=sys.path[0])[1]
+        code = f"from ranges import *; games.nash(spot({name!r}), tol=TOL); "
+        code += "print(open('/proc/self/status').read())"
+        status = subprocess.check_output([sys.executable, "-c", code], cwd=sys.path[0], text=True)
+        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
     least = ours("river")
     for name in ("turn", "turn, any two cards", "flop", "flop of one suit"):
-        row(
-            name,
-            *(
-                f"{size / 1e6:,.0f} MB"
-                for size in (own := ours(name), own - least, peer(name)["peak"])
-            ),
-        )
+        sizes = (own := ours(name)), own - least, peer(name)["bytes"]
+        row(name, *(f"{size / 1e6:,.0f} MB" for size in sizes))
 
 
 def built_in():

@@ -1,7 +1,7 @@
 """Sixteen single-precision numbers at a time, for loops that LLVM will not vectorise by itself.
 
 Each function is written here in NumPy, and compiles to the vector instructions of any processor.
-Positions are not checked. Importing this module loads Numba.
+Two more count among threads. Positions are not checked. Importing this module loads Numba.
 """
 
 import operator
@@ -115,6 +115,27 @@ def if_positive(x: Floats32, then: Floats32, otherwise: Floats32) -> Floats32:
 def larger(x: Floats32, y: Floats32) -> Floats32:
     """Return the larger in each lane."""
     return np.maximum(x, y)
+
+
+@_compiled_as(
+    lambda b, array, at: b.atomic_rmw("add", b.gep(array, [at]), at.type(1), "acq_rel"),
+    *(types.Array, types.intp),
+    returns=types.int64,
+)
+def count_up(counters: Indices, at: int) -> int:
+    """Add 1 to a counter that threads share, and return what it was."""
+    counters[at] += 1
+    return int(counters[at]) - 1
+
+
+@_compiled_as(
+    lambda b, array, at: b.load_atomic(b.gep(array, [at]), "acquire", 8),
+    *(types.Array, types.intp),
+    returns=types.int64,
+)
+def latest(counters: Indices, at: int) -> int:
+    """Read such a counter. What a thread wrote before it counted up can then be seen."""
+    return int(counters[at])
 
 
 def _arithmetic(function: Callable[..., Any], instruction: str) -> None:

@@ -83,8 +83,8 @@ def test_small_pieces_on_threads_give_an_equilibrium_and_the_same_bits(seed, mon
     for name, value in {
         "_PIECE_CELLS": 0,
         "_SMALLEST_PIECE": 3,
-        "_TASK_CELLS": 1,
-        "_BUFFER_SHARE": 0,
+        "_JOB_CELLS": 1,
+        "_OPENING_SHARE": 0,
     }.items():
         monkeypatch.setattr(layout, name, value)
     game, tree = both(seed)

@@ -155,8 +155,12 @@ def _two(name: str, given: Any) -> Sequence[Any]:
 
 def _range(given: Any, player: str, board: list[int]) -> dict[Hand, float]:
     with naming(f"the range of {player}"):
-        weights = sorted(range_of(_text_or_list(given)).items(), reverse=True)
-        found = {h: w for h, w in weights if w and h[0] not in board and h[1] not in board}
+        weights, gone = range_of(_text_or_list(given)), set(board)
+        found = {
+            h: weights[h]
+            for h in sorted(weights, reverse=True)
+            if weights[h] and gone.isdisjoint(h)
+        }
         if not found:
             raise InputError("it has no hand that the board leaves possible. Add one.")
     return found
@@ -183,7 +187,9 @@ def _strengths(tree: PublicTree, shown: list[int], deck: Indices, boards: Indice
     """
     from phevaluator import evaluate_7cards
 
-    dealt, which = np.unique(np.sort(tree.boards.cards[boards]), axis=0, return_inverse=True)
+    dealt = tree.boards.cards[boards]
+    _, firsts, which = np.unique((1 << dealt).sum(axis=1), True, True)
+    dealt = dealt[firsts]
     fives = np.hstack([np.tile(shown, (len(dealt), 1)), deck[dealt]])
     hands, suits = deck[np.vstack(tree.holdings)], np.arange(52) % 4
     found = np.zeros((len(fives), len(hands)), np.int32)
@@ -200,7 +206,7 @@ def _strengths(tree: PublicTree, shown: list[int], deck: Indices, boards: Indice
         sevens = np.hstack([own[row], hands[examples[row, first, second]]])
         examples[row, first, second] = list(map(evaluate_7cards, *sevens.T.tolist()))
         found[block] = _HAND_RANKS - examples.reshape(len(own), -1)[rows, classes]
-    return found[which.reshape(-1)]
+    return found[which]
 
 
 class _Size(NamedTuple):

@@ -32,6 +32,9 @@ _SYMBOLS = str.maketrans(
 _CARD = re.compile(r"[2-9tjqka][cdhs]")
 _CLASS = r"([2-9tjqka])([2-9tjqka])([so]?)"
 _CLASSES = re.compile(rf"{_CLASS}(?:(\+)|-{_CLASS})?")
+_CLIMBER = re.compile(
+    r"(?:32|43|54|65|76|87|98|t9|jt|qj|kq|23|34|45|56|67|78|89|9t|tj|jq|qk)[so]?\+"
+)
 _WEIGHT = re.compile(r"(\d+\.?\d*|\.\d+)(%?)")
 _EVERY_HAND = re.compile(r"any\s+two(\s+cards)?|any2|random|all|xx|^100%$|\*")
 _FORMS = "as in QQ, AKs, AJo, 55+, ATs+, JJ-22, A5s-A2s, AhKh, KQs:0.5 or any"
@@ -79,7 +82,7 @@ def range_of(given: str | Mapping[str, Any] | Iterable[str]) -> dict[Hand, float
     )
     entries = [word for word in re.split(r"[\s,;]+", re.sub(r"\s*([-:])\s*", r"\1", text)) if word]
     found = _weights(entries, climbing=False)
-    doubtful = [entry for entry in entries if "+" in entry and _differs(entry)]
+    doubtful = [entry for entry in entries if _CLIMBER.match(entry.replace("10", "t"))]
     if doubtful and found != _weights(entries, climbing=True):
         name = _shown(doubtful[0].partition("+")[0])
         raise InputError(
@@ -87,11 +90,6 @@ def range_of(given: str | Mapping[str, Any] | Iterable[str]) -> dict[Hand, float
             f"Write {name}, or AK{name[2:]}-{name}."
         )
     return found
-
-
-def _differs(entry: str) -> bool:
-    hands = entry.partition(":")[0]
-    return _hands(hands, True) != _hands(hands, False)
 
 
 def _shown(entry: str) -> str:
@@ -103,7 +101,7 @@ def _weights(entries: list[str], climbing: bool) -> dict[Hand, float]:
     parts.sort(key=lambda part: -len(part[0]))
     found: dict[Hand, float] = {}
     for at, (hands, weight, entry) in enumerate(parts):
-        if any(found.get(hand, weight) != weight for hand in hands):
+        if any(found[hand] != weight for hand in found.keys() & hands):
             for wider, other, earlier in parts[:at]:
                 if other != weight and hands & wider and not hands < wider:
                     raise InputError(

@@ -1,6 +1,7 @@
 """Drive the sweeps over a range game, on threads where its boards are worth sharing out."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
@@ -12,21 +13,26 @@ from regretless._numerics.lanes import LANES
 from regretless._numerics.parallel import cores
 from regretless.games._nash.methods.ranges.layout import plan
 from regretless.games._nash.methods.ranges.sweeps import (
+    FINISHED,
+    FRESH,
     LEARN,
     MEASURE,
     RESPOND,
     Memory,
     Scratch,
-    sweep,
+    Team,
+    work,
 )
 from regretless.games._ranges.game import RangeGame
 from regretless.games._ranges.public import PublicTree
 
 _CELLS_PER_CALL = 10_000_000
+_JOBS_PER_THREAD = 3
+_NAP_SECONDS = 2e-5
 _NOWHERE = np.zeros(0, np.int64)
 _NO_RULE = np.zeros((1, 3), np.float32)
 
-_compiled: list[Callable[..., None]] = []
+_compiled: list[Callable[..., int]] = []
 
 
 class Iteration:
@@ -44,82 +50,58 @@ class Iteration:
         *,
         learns: bool = True,
     ) -> None:
-        self._plan = plan(game, tree)
-        self._pinned, self._pins = pinned, mean[pinned]
+        self._layout, rows, self._scale = plan(game, tree)
         self._memory = Memory(aligned(mean.size) if learns else mean, mean)
-        stride, cuts = self._plan.layout.stride, self._plan.cuts
-        self._ranges = np.zeros((2, stride), np.float32)
-        for row, weights in zip(self._ranges, tree.weights, strict=True):
+        self._memory.regrets[pinned] = mean[pinned]
+        stride, jobs = self._layout.stride, self._layout.cuts.size - 1
+        ranges = np.zeros((2, stride), np.float32)
+        for row, weights in zip(ranges, tree.weights, strict=True):
             row[: weights.size] = weights / weights.max()
-        self._tasks = len(cuts) - 1 if len(cuts) > 2 else 0
-        rows = aligned((1 + self._tasks) * self._plan.rows * stride).reshape(1 + self._tasks, -1)
-        sizes = (stride + 1) * LANES, (stride + 1) * LANES, (len(tree.deck) + 2) * LANES
-        self._scratches = [Scratch(own, *map(aligned, sizes)) for own in rows]
-        self._shared = rows.reshape(len(rows), -1, stride)[:, : self._plan.opening.size]
-        self._helpers = min(cores(), self._tasks) - 1
-        self._pool = ThreadPoolExecutor(max(self._helpers, 1))
+        openings = aligned(jobs * self._layout.opening.size * stride).reshape(jobs, -1)
+        self._team = Team(np.zeros(16, np.int64), openings, ranges, pinned, mean[pinned])
+        columns = (stride + 1) * LANES
+        sizes = rows * stride, columns, columns, (len(tree.deck) + 2) * LANES
+        threads = max(min(cores(), (jobs - 2) // _JOBS_PER_THREAD), 1)
+        self._scratches = [Scratch(*map(aligned, sizes)) for _ in range(threads)]
+        self._pool = ThreadPoolExecutor(threads)
+        self._jobs_per_call = 1 + _CELLS_PER_CALL * jobs // (mean.size + 1000)
         if not _compiled:
-            types = self._plan.layout, self._memory, self._scratches[0], self._ranges, _NO_RULE
-            _compiled.append(wait_for(lambda: specialised(sweep, (*types, 0, 0, 0, 0), nogil=True)))
-        self._pin()
+            types = self._layout, self._memory, self._scratches[0], self._team, _NO_RULE, 0, 0, 0, 0
+            _compiled.append(wait_for(lambda: specialised(work, types, nogil=True)))
 
     def learn(self, rules: Floats32) -> None:
         """Give both players a turn for each rule."""
-        turns = np.repeat(rules, 2, axis=0)
-        many = (
-            1
-            if self._tasks or self._pinned.size
-            else 1 + _CELLS_PER_CALL // (1000 + self._memory.mean.size)
-        )
-        for at in range(0, len(turns), many):
-            try:
-                self._turn(turns[at : at + many], at % 2, LEARN)
-            finally:
-                self._pin()
+        try:
+            self._turns(np.repeat(rules, 2, axis=0), 0, LEARN)
+        finally:
+            self._memory.mean[self._team.pinned] = self._team.pins
 
     def gap(self) -> float:
         """Estimate the mean's total regret, were nothing pinned."""
-        return self._best(0, MEASURE) + self._best(1, MEASURE)
+        self._turns(_NO_RULE.repeat(2, axis=0), 0, MEASURE)
+        ranges = self._team.ranges.ravel()
+        return float(ranges @ self._team.openings[-1, : ranges.size].astype(float)) * self._scale
 
     def respond(self, player: int) -> None:
         """Replace a player's part of the mean by a best response to the other's."""
-        self._best(player, RESPOND)
+        self._turns(_NO_RULE, player, RESPOND)
 
-    def _best(self, player: int, mode: int) -> float:
-        self._turn(_NO_RULE, player, mode)
-        worths = self._shared[0, player].astype(np.float64)
-        return float(self._ranges[player] @ worths) * self._plan.scale
+    def _turns(self, rules: Floats32, player: int, mode: int) -> None:
+        self._team.counters[:], stopped = 0, list[bool]()
 
-    def _pin(self) -> None:
-        if self._pinned.size:
-            self._memory.regrets[self._pinned] = self._memory.mean[self._pinned] = self._pins
-
-    def _turn(self, rules: Floats32, player: int, mode: int) -> None:
-        layout, cuts, (main, *others) = self._plan.layout, self._plan.cuts, self._scratches
-
-        def take(scratch: Scratch, first: int, end: int) -> None:
-            _compiled[0](
-                layout, self._memory, scratch, self._ranges, rules, player, mode, first, end
-            )
-
-        checkpoint()
-        if not self._tasks:
-            return take(main, 0, len(layout.steps))
-        take(main, 0, 1)
-
-        def work(tasks: Iterator[int]) -> None:
-            for task in tasks:
-                self._shared[task + 1] = self._shared[0]
-                take(others[task], cuts[task], cuts[task + 1])
+        def serve(scratch: Scratch) -> None:
+            parts, ticket = (self._layout, self._memory, scratch, self._team, rules), FRESH
+            while ticket != FINISHED and not stopped:
                 checkpoint()  # Only the calling thread has a clock.
+                if ticket != FRESH:
+                    time.sleep(_NAP_SECONDS)
+                ticket = _compiled[0](*parts, player, mode, ticket, self._jobs_per_call)
 
-        tasks = iter(range(self._tasks))
-        helpers = [self._pool.submit(work, tasks) for _ in range(self._helpers)]
+        helpers = []
         try:
-            work(tasks)
-        finally:
-            list(tasks)
+            helpers += [self._pool.submit(serve, scratch) for scratch in self._scratches[1:]]
+            serve(self._scratches[0])
             wait(helpers)
-        earned = self._shared[1:].sum(axis=0)
-        np.copyto(self._shared[0], earned, where=self._plan.opening[:, None] == player)
-        return take(main, cuts[-1], cuts[-1] + 1)
+        finally:
+            stopped.append(True)
+            wait(helpers)

@@ -25,9 +25,9 @@ _SPARE_ROW = 2
 """Rows 0 and 1 are the players' empty sequences. Lanes without a leaf use this one."""
 _PIECE_CELLS = 60_000
 _SMALLEST_PIECE = 64
-_TASK_CELLS, _MOST_TASKS = 200_000, 64
-_BUFFER_SHARE = 16
-"""A task covers at least this many times as many cells as its own rows take."""
+_JOB_CELLS, _MOST_JOBS = 25_000, 256
+_OPENING_SHARE = 6
+"""A job covers at least this many times as many cells as it copies."""
 
 
 class Layout(NamedTuple):
@@ -35,6 +35,10 @@ class Layout(NamedTuple):
 
     steps: Indices32
     """Per step: a piece, a board's place among those stored, and `DOWN`, `UP` or both."""
+    cuts: Indices
+    """The steps between two cuts are a job. All but the last need only the first."""
+    opening: Indices
+    """Per row that no small piece uses: the player, if it is of the first piece; or else -1."""
     firsts: Indices
     """Per piece and one more: its first decision, block of leaves and matrix leaf."""
     decisions: Indices32
@@ -66,10 +70,6 @@ class Layout(NamedTuple):
 class Plan(NamedTuple):
     layout: Layout
     rows: int
-    opening: Indices
-    """Per row that no small piece uses: the player, if it is of the first piece; or else -1."""
-    cuts: list[int]
-    """Steps between neighbouring cuts are a task, which needs no other but the first step."""
     scale: float
     """Turns a worth at the root into the game's units."""
 
@@ -155,9 +155,16 @@ def plan(game: RangeGame, tree: PublicTree) -> Plan:
     who, twins = tree.owner[decisions], np.full((2, stride), stride, np.uint32)
     for row, twin in zip(twins, tree.twins, strict=True):
         row[: twin.size] = np.where(twin < 0, stride, twin)
-    stored, steps, cuts = _program(tree, pieces, count * stride)
+    stored, steps, cuts = _program(tree, pieces, first_row * stride)
+    opening, top = np.full(first_row, -1), decisions[: firsts[1, 0]]
+    opening[:2], moves = (0, 1), tree.moves[top]
+    opening[np.repeat(rows[2, top] - np.cumsum(moves) + moves, moves) + np.arange(moves.sum())] = (
+        np.repeat(tree.owner[top], moves)
+    )
     layout = Layout(
         steps,
+        cuts,
+        opening,
         firsts,
         np.column_stack([who, tree.moves[decisions], rows[2, decisions], rows[who, decisions]]),
         tree.offset[decisions],
@@ -172,14 +179,10 @@ def plan(game: RangeGame, tree: PublicTree) -> Plan:
         stride,
     )
     first, second = (own / own.max() for own in tree.weights)
-    opening = np.full(first_row, -1)
-    opening[:2] = 0, 1
-    for player, actions, row, _ in layout.decisions[: firsts[1, 0]].tolist():
-        opening[row : row + actions] = player
-    return Plan(layout, count, opening, cuts, unit / float(first @ tree.facing(0, second)))
+    return Plan(layout, count, unit / float(first @ tree.facing(0, second)))
 
 
-def _program(tree: PublicTree, pieces: int, buffer: int) -> tuple[Indices, Indices32, list[int]]:
+def _program(tree: PublicTree, pieces: int, opening: int) -> tuple[Indices, Indices32, Indices]:
     """Return the stored boards, the steps over them in depth-first order, and the cuts."""
     boards, last = tree.boards, tree.last_street
     stored = np.flatnonzero(boards.possible & (boards.lowest == np.arange(boards.lowest.size)))
@@ -194,10 +197,9 @@ def _program(tree: PublicTree, pieces: int, buffer: int) -> tuple[Indices, Indic
         np.lexsort([np.arange(ways.size), *cards.T[::-1]])
     ]
     free = np.flatnonzero((steps[:, 0] == 1) & (steps[:, 2] == DOWN) if last else steps[:, 0] > 0)
-    wanted = min(boards.cells // max(_TASK_CELLS, _BUFFER_SHARE * buffer), _MOST_TASKS)
-    tasks = min(1 << max(wanted.bit_length() - 1, 0), free.size)
-    cuts = free[np.arange(tasks) * free.size // max(tasks, 1)].tolist()
-    return stored, steps.astype(np.int32), [*cuts, len(steps) - 1]
+    wanted = boards.cells // max(_JOB_CELLS, _OPENING_SHARE * opening)
+    each = -(-free.size // min(max(wanted, 1), _MOST_JOBS))
+    return stored, steps.astype(np.int32), np.array([0, *free[::each], len(steps) - 1, len(steps)])
 
 
 def _boards(

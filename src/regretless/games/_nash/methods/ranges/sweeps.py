@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats32
+from regretless._numerics.arrays import Floats32, Indices
 from regretless._numerics.jit import subroutine
 from regretless._numerics.lanes import (
     LANES,
     add_to_rows,
+    count_up,
     if_positive,
     larger,
+    latest,
     load,
     prefetch,
     splat,
@@ -36,6 +38,11 @@ from regretless.games._nash.methods.ranges.layout import (
 LEARN, MEASURE, RESPOND = range(3)
 """A turn updates the player's regrets, or finds a best response to the mean, or also keeps it."""
 
+FRESH, FINISHED = -1, -2
+
+_TAKEN, _DONE = 0, 8
+_MOST_SPINS = 1_000_000
+"""About a third of a millisecond."""
 _NIL = 1e-30
 _TRICKLE = 1e-12
 """The least weight of a decision in the mean, so that those which play avoids are sensible too."""
@@ -46,6 +53,19 @@ class Memory(NamedTuple):
 
     regrets: Floats32
     mean: Floats32
+
+
+class Team(NamedTuple):
+    """What the threads share."""
+
+    counters: Indices
+    """Of the jobs taken and done, a cache line apart."""
+    openings: Floats32
+    """Per job, the rows of the first piece as it left them."""
+    ranges: Floats32
+    pinned: Indices
+    pins: Floats32
+    """Regrets that stay as they are, which fixes the play."""
 
 
 class Scratch(NamedTuple):
@@ -249,36 +269,76 @@ def _score_matrices(layout: Layout, scratch: Scratch, step: int, player: int) ->
             store(rows, out + i, load(rows, out + i) + worth)
 
 
-def sweep(
+@subroutine
+def _sweep(
+    layout: Layout, memory: Memory, scratch: Scratch, job: int, player: int, mode: int, rule: Any
+) -> None:
+    for step in range(layout.cuts[job], layout.cuts[job + 1]):
+        piece, board, ways = layout.steps[step]
+        if ways & DOWN:
+            _down(layout, memory, scratch.rows, step, player, mode, rule[2])
+        if not ways & UP:
+            continue
+        if layout.firsts[piece, 2] < layout.firsts[piece + 1, 2]:
+            _score_matrices(layout, scratch, step, player)
+        for block in range(layout.firsts[piece, 1], layout.firsts[piece + 1, 1]):
+            if block == layout.firsts[piece, 1]:
+                scratch.worths[:] = 0
+            _score(layout, scratch, board, block * LANES, player)
+        if layout.merged[board]:
+            _unmerge(layout, scratch, step, player)
+        _up(layout, memory, scratch.rows, step, player, mode, rule)
+
+
+@subroutine
+def _copy(layout: Layout, player: int, source: Floats32, target: Floats32, kept: int) -> None:
+    """Copy a player's rows of the first piece, or with `kept` 1 add them."""
+    for row in range(layout.opening.size):
+        if layout.opening[row] == player:
+            for i in range(row * layout.stride, (row + 1) * layout.stride, LANES):
+                store(target, i, load(source, i) + load(target, i) if kept else load(source, i))
+
+
+def work(
     layout: Layout,
     memory: Memory,
     scratch: Scratch,
-    ranges: Floats32,
+    team: Team,
     rules: Floats32,
-    player: int,
+    first_player: int,
     mode: int,
-    first: int,
-    end: int,
-) -> None:
-    """Take these steps of a turn for each rule, with the players alternating."""
-    for turn in range(len(rules)):
+    ticket: int,
+    most: int,
+) -> int:
+    """Do up to `most` jobs of a turn for each rule. Any number of threads may do so at once.
+
+    A turn's first job goes down the first piece, and its last comes back up. Those between are
+    independent, and their results are added in a fixed order. Return `FINISHED`, or else the
+    ticket to call again with: `FRESH`, or that of a job which has long been waiting for others.
+    """
+    jobs, rows, stride = layout.cuts.size - 1, scratch.rows, layout.stride
+    for _ in range(most):
+        ticket = count_up(team.counters, _TAKEN) if ticket == FRESH else ticket
+        turn, job = divmod(ticket, jobs)
+        if turn >= len(rules):
+            return FINISHED
+        player, inner, spins = (first_player + turn) % 2, 0 < job < jobs - 1, 0
+        while latest(team.counters, _DONE) < (ticket - job + 1 if inner else ticket):
+            if (spins := spins + 1) > _MOST_SPINS:
+                return ticket
+        for i in range(0, stride if job == 0 else 0, LANES):
+            store(rows, player * stride + i, splat(0))
+            store(rows, (1 - player) * stride + i, load(team.ranges[1 - player], i))
+        for side in range(2 if job else 0):
+            _copy(layout, side, team.openings[0], rows, 0)
+        for other in range(1, jobs - 1 if job == jobs - 1 else 0):
+            _copy(layout, player, team.openings[other], rows, 1)
         rule = rules[turn, 0], rules[turn, 1], rules[turn, 2]
-        for i in range(0, layout.stride if first == 0 else 0, LANES):
-            store(scratch.rows, player * layout.stride + i, splat(0))
-            store(scratch.rows, (1 - player) * layout.stride + i, load(ranges[1 - player], i))
-        for step in range(first, end):
-            piece, board, ways = layout.steps[step]
-            if ways & DOWN:
-                _down(layout, memory, scratch.rows, step, player, mode, rule[2])
-            if not ways & UP:
-                continue
-            if layout.firsts[piece, 2] < layout.firsts[piece + 1, 2]:
-                _score_matrices(layout, scratch, step, player)
-            for block in range(layout.firsts[piece, 1], layout.firsts[piece + 1, 1]):
-                if block == layout.firsts[piece, 1]:
-                    scratch.worths[:] = 0
-                _score(layout, scratch, board, block * LANES, player)
-            if layout.merged[board]:
-                _unmerge(layout, scratch, step, player)
-            _up(layout, memory, scratch.rows, step, player, mode, rule)
-        player = 1 - player
+        _sweep(layout, memory, scratch, job, player, mode, rule)
+        for side in range(1 if job else 2):
+            _copy(layout, player ^ side, rows, team.openings[job], 0)
+        for pin in range(team.pinned.size if job == jobs - 1 else 0):
+            memory.regrets[team.pinned[pin]] = team.pins[pin]
+        count_up(team.counters, _DONE)
+        ticket = FRESH
+    return FRESH
