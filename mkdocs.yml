@@ -36,6 +36,8 @@ nav:
       - games.md
       - nash.md
       - trees.md
+      - holdem.md
+      - range-games.md
       - best-response.md
       - stackelberg.md
       - incentives.md

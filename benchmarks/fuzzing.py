@@ -162,6 +162,10 @@ def strategies():
     return [games.nash(games.read(ROOT / "examples/beer_quiche.efg")).solution]
 
 
+def ranges(path):
+    return list(games.RangeEquilibrium.load(path)._rows())
+
+
 def arrays(path):
     for array in np.eye(2), np.arange(8).reshape(2, 2, 2):
         np.save(path, array)
@@ -227,6 +231,7 @@ COMMANDS = {
     "safe": "pick safe *safety_tasks.jsonl --cap 0.15",
     "vote": "pick vote *vote_tasks.jsonl",
     "code": "pick code *pass_matrices.jsonl",
+    "lock": "solve @river.toml --lock *river_lock.csv --time-limit 0.1",
     "habit": "verify @machine.csv *machine_habit.csv --discount 0.95",
 }
 SHEET = "xl/worksheets/sheet1.xml"
@@ -251,6 +256,8 @@ TARGETS = {
     "wide": (".json", wide, kept("markets/agents_wide_format_1.json")),
     "transcript": (".json", transcript, saved(transcripts)),
     "strategy": (".json", lambda p: repr(games.ExtensiveEquilibrium.load(p)), saved(strategies)),
+    "spot": (".toml", games.read, examples("river.toml")),
+    "ranges": (".json", ranges, kept("games/ranges/format_1.json")),
     **{name: command(line) for name, line in COMMANDS.items()},
 }
 

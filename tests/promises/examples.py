@@ -13,6 +13,7 @@ QUESTIONS = {
     "solve regularized": "solve kuhn_poker.efg --temperature 0.5",
     "solve against": "solve kuhn_poker.efg --against uniform --player 2",
     "solve locked": "solve kuhn_poker.efg --lock kuhn_lock.csv",
+    "solve holdem": "solve river.toml --line check",
     "solve bayesian": "solve hidden_costs.csv",
     "pure": "solve prisoners_dilemma.csv --concept pure",
     "correlated": "solve chicken.csv --concept correlated",

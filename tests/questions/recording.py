@@ -15,7 +15,7 @@ _LONGEST = 12
 def brief(value):
     """Leave out times and the middle of long lists, and round off what differs between machines."""
     if isinstance(value, dict):
-        return {key: brief(inner) for key, inner in value.items() if key != "seconds"}
+        return {key: brief(own) for key, own in value.items() if key not in ("seconds", "packed")}
     if isinstance(value, list | tuple):
         return [brief(inner) for inner in (value[:_LONGEST])]
     return float(f"{value:.7g}") if isinstance(value, float) else value

@@ -28,8 +28,22 @@ OFFERS = games.IncentiveGame(
     responses=["a", LABEL],
 )
 KUHN = games.kuhn_poker()
+SPOT = games.holdem("Td 9d 6h Qc 2s", pot=2, stack=2, ranges=["AA,43s", "KK"], players=[LABEL, "b"])
+FOLDING = {"check": "check", "all-in": "fold"}
 
 CASES = [
+    Case(
+        "nash",
+        partial(games.nash, SPOT),
+        partial(games.check, SPOT),
+        wrong={"": "all-in", **FOLDING},
+    ),
+    Case(
+        "best_response",
+        partial(games.best_response, SPOT, FOLDING),
+        partial(games.check, SPOT, question="best_response", against=FOLDING),
+        wrong={"": "check", "check all-in": "fold"},
+    ),
     Case("nash", partial(games.nash, DILEMMA), partial(games.check, DILEMMA), [[1, 0], [1, 0]]),
     Case(
         "nash",

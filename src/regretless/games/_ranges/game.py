@@ -232,7 +232,7 @@ class RangeGame(Shown):
         tree = self._public
         boards = int((tree.boards.possible & (tree.boards.street == tree.last_street)).sum())
         return (
-            f"{len(tree.types[0]):,} against {len(tree.types[1]):,} private types, over "
+            f"{len(tree.types[0]):,} against {len(tree.types[1]):,} {tree.noun}s, over "
             f"{counted(tree.owner.size, 'public node')}{f' and {boards:,} boards' * (boards > 1)}"
         )
 

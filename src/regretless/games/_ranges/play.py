@@ -9,7 +9,7 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._core.labels import ByLabel
-from regretless._core.view import Drawing, Label, Section, Shown, Stroke, Table, Text, View
+from regretless._core.view import Drawing, Section, Shown, Stroke, Table, Text, View
 from regretless._io.display import brief_percent, fitted, width
 from regretless._io.labels import Names, listed, quoted
 from regretless._numerics.arrays import Floats, Floats32, Indices, frozen
@@ -20,8 +20,8 @@ from regretless.games._trees.draft import CHANCE
 _SIDE, _CELL_WIDTH, _CELL_HEIGHT, _LEGEND_LINE = 13, 38, 30, 20
 _BRIEF_ROWS = 60
 _SHADE = 0.6
-_PASSIVE = {"fold": "c0", "check": "good", "call": "good"}
-_BETS = "c1", "c4", "c2", "c5", "c3", "muted"
+_USUAL = {"fold": "c0", "check": "good", "call": "good", "all-in": "c2"}
+_BETS = "c1", "c4", "c5", "c3", "muted"
 _RARE = 5e-5
 
 
@@ -165,8 +165,8 @@ class Play(Shown, ByLabel):
         groups = self._groups()
         places = CLASSES if self._tree.holdem else [group.name for group in groups[: _SIDE**2]]
         bets = iter(_BETS * len(self.actions))
-        passive = _PASSIVE if len({"check", "call"} & set(self.actions)) < 2 else {}
-        colours = [passive.get(action) or next(bets) for action in self.actions]
+        usual = _USUAL if len({"check", "call"} & set(self.actions)) < 2 else {}
+        colours = [usual.get(action) or next(bets) for action in self.actions]
         marks = list(_cells(places, {group.name: group for group in groups}, colours))
         x, y = 0.0, -(-len(places) // _SIDE) * _CELL_HEIGHT + _LEGEND_LINE
         for (action, share), colour in zip(self.frequencies.items(), colours, strict=True):
@@ -177,12 +177,9 @@ class Play(Shown, ByLabel):
             x += room
         words = f"{self.player} {self._where}"
         drawing = Drawing(_SIDE * _CELL_WIDTH, y + 6, marks, f"{words}: {self._in_words}.")
-        intro = [
-            "Widths are probabilities. Heights show how much of each ",
-            f"{self._tree.noun} gets here.",
-        ]
+        intro = ["Width: how often. Height: how much gets here."]
         if self.line:
-            intro.append(Label(f" Reached {_seldom(self.reached)}."))
+            intro.append(f" Reached {_seldom(self.reached)}.")
         more = len(groups) - len(places)
         return Section(words, [drawing], intro, f"{more:,} types." * (more > 0), place="half")
 

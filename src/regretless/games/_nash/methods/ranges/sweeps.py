@@ -167,11 +167,12 @@ def _up(
                 worth = load(rows, first * stride + i)
                 for action in range(1, actions):
                     worth = larger(worth, load(rows, (first + action) * stride + i))
+                unplaced = splat(1)
                 for action in range(actions if mode == RESPOND else 0):
                     loss = worth - load(rows, (first + action) * stride + i)
-                    store(
-                        memory.mean, at + action * width + i, if_positive(loss, splat(0), splat(1))
-                    )
+                    weight = if_positive(loss, splat(0), unplaced)
+                    store(memory.mean, at + action * width + i, weight)
+                    unplaced = unplaced - weight
             store(rows, before * stride + i, load(rows, before * stride + i) + worth)
 
 
