@@ -172,7 +172,7 @@ class Run:
                 if verdict.passed or verdict.final:
                     break
                 checkpoint()
-        if not (best and best[0][0].passed):
+        if not (best and (best[0][0].passed or (in_place and best[0][0].final))):
             self.method = self.method if in_place else "start"
             offer(judge(start()))
         verdict, self.method = best[0]

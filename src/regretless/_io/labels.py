@@ -61,7 +61,7 @@ class Names:
         return self._loose.get(key(label))
 
 
-class _NoSuchLabel(InputError, KeyError):
+class NoSuchLabel(InputError, KeyError):
     """Callers of `[]` expect a `KeyError`, whose own text would be in quotes."""
 
     __str__ = Exception.__str__
@@ -71,7 +71,7 @@ def position_of(label: object, names: Sequence[str], noun: str) -> int:
     """Find a label for a solution's `[]`, or else say which there are."""
     text = str(label)
     if (found := names.index(text) if text in names else Names(names).find(text)) is None:
-        raise _NoSuchLabel(f"There is no {noun} {quoted(text)}. Choose from {listed(names)}.")
+        raise NoSuchLabel(f"There is no {noun} {quoted(text)}. Choose from {listed(names)}.")
     return found
 
 

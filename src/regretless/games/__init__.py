@@ -14,8 +14,9 @@ from regretless.games._equilibrium import (
 )
 from regretless.games._formats.files import read, write
 from regretless.games._nash import all_nash, nash, pure_nash
-from regretless.games._ranges.game import RangeGame, RangeRules, Showdown
+from regretless.games._ranges.game import RangeGame
 from regretless.games._ranges.public import DEAL
+from regretless.games._ranges.rules import RangeRules, Showdown
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.builtin import kuhn_poker, leduc_poker, liars_dice
 from regretless.games._trees.conversions import to_strategic

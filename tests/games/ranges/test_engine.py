@@ -248,3 +248,73 @@ def test_a_built_in_tree_beyond_the_limit_is_read_as_a_range_game():
         games.read("builtin:leduc_poker(ranks=100)", max_nodes=10**6)
     with pytest.raises(InputError, match="GB of memory"):
         games.read("builtin:liars_dice(dice=4)")
+
+
+def test_payoffs_that_round_to_one_float_do_not_get_a_bound_of_zero():
+    for low, high in (10**17, 10**17 + 4), (0, 1e-322):
+        game = games.RangeGame(changed(payoff=lambda _, s, x=(low, high): x[s != "check"]))
+        assert games.check(game, {"": "check", "bet": "call"}).certificate.bound >= high - low
+
+
+def test_a_game_keeps_the_strengths_that_it_was_built_with_and_can_be_pickled():
+    rules = Clairvoyant()
+    game = games.RangeGame(rules)
+    rules.strength = lambda *_: 0
+    assert games.nash(pickle.loads(pickle.dumps(game))).solution.payoffs[0] == pytest.approx(
+        0.5, abs=1e-3
+    )
+
+
+class Twice:
+    """Each player in turn picks one of these actions, and the first wins its own position."""
+
+    def __init__(self, *actions):
+        self.actions = lambda state: actions
+        self.payoff = lambda state: actions.index(state[0])
+
+    def types(self, player):
+        return [0, 1]
+
+    def start(self):
+        return ()
+
+    def player(self, state):
+        return len(state) % 2 if len(state) < 3 else None
+
+    def after(self, state, action):
+        return (*state, action)
+
+
+@pytest.mark.parametrize("actions", [("<", ">"), ("1", "12", "2"), ("a/b", "a>b"), (None, "None ")])
+def test_any_names_of_actions_make_lines_that_read_back(actions):
+    game = games.RangeGame(Twice(*actions))
+    solution = games.nash(game).solution
+    for line, step in game._public.decisions():
+        assert solution.play(line)._step == step
+    assert games.check(game, games.nash(game).to_frame("polars"))
+    assert games.best_response(game, solution["Player 2"]).solution.player == "Player 1"
+    assert games.check(game, {name: solution[name] for name in game.players})
+
+
+def test_text_with_two_readings_is_refused():
+    solution = games.nash(games.RangeGame(Twice("bet", "2", "bet 2"))).solution
+    with pytest.raises(InputError, match="two ways"):
+        solution.play("bet 2")
+    assert [solution.play(line).player for line in (["bet 2"], ["bet", 2])] == [
+        "Player 2",
+        "Player 1",
+    ]
+    with pytest.raises(InputError, match="could give types their actions"):
+        games.nash(games.RangeGame(Twice(0, 1)), lock={"": {"0": "0", "1": "1"}})
+    locked = games.nash(games.RangeGame(Twice("1x2", "2x2")), lock={"": {"1": "1x2"}})
+    assert locked.solution.play()[1]["1x2"] == 1
+
+
+def test_a_move_of_chance_named_none_deals_no_card():
+    rules = changed(
+        start=lambda _: "chance",
+        player=lambda _, s: {"chance": games.CHANCE, "": 0, "bet": 1}.get(s),
+        chances=lambda *_: {None: 1},
+        after=lambda _, s, action: action or "",
+    )
+    assert games.nash(games.RangeGame(rules)).solution.play("None").player == "Player 1"

@@ -158,6 +158,7 @@ def test_range_notation(text, same, count):
 
 def test_a_narrower_entry_overrides_a_wider_one():
     weights = {name_of(hand): w for hand, w in range_of("AhKh:0, AK:0.5, AKs").items()}
+    assert set(range_of({"AA": 1e-5, "KK": "0, 55"}).values()) == {1e-5, 0, 1}
     assert (weights["AhKh"], weights["AsKs"], weights["AsKh"]) == (0, 1, 0.5)
 
 
@@ -176,7 +177,7 @@ def test_a_narrower_entry_overrides_a_wider_one():
         ({"ranges": ["AKs-Q9s", "AA"]}, "not a hand"),
         ({"ranges": ["AKs-ATo", "AA"]}, "not a hand"),
         ({"ranges": ["KQs:50", "AA"]}, "weight from 0 to 1"),
-        ({"ranges": ["KQs:0,5", "AA"]}, '"5" is not a hand'),
+        ({"ranges": ["KQs:0,75", "AA"]}, "Write 0.75 for the weight"),
         ({"ranges": ["T9s+", "AA"]}, "Write T9s, or AKs-T9s"),
         ({"ranges": ["QQ+:0.5,KK-JJ", "AA"]}, "different weights"),
         ({"ranges": ["Td9d", "AA"]}, "no hand that the board leaves"),
@@ -315,6 +316,7 @@ def test_the_first_saved_format_opens():
         ("size", "AAAA"),
         ("owner", ""),
         ("symmetries", [[1, 0]]),
+        ("symmetries", [list(range(48)), [2, 0, 1, *range(3, 48)]]),
         ("symmetries", [list(range(48)), [*range(1, 48), 0]]),
         ("holdings", [[[99, 1]], [[2, 3]]]),
         ("menus", []),
@@ -342,6 +344,15 @@ def test_a_bad_file_is_named(tmp_path, old, new, message):
     (tmp_path / "a.toml").write_text(RIVER.read_text().replace(old, new))
     with pytest.raises(InputError, match=f"a.toml: .*{message}"):
         games.read(tmp_path / "a.toml")
+
+
+def test_a_column_beyond_the_known_ones_is_named_or_refused(tmp_path):
+    game, lock = spot("Td 9d 6h Qc", ["AA", "KK"]), tmp_path / "lock.csv"
+    lock.write_text("line,hand,action,probability,why\ncheck check *,any,check,1,habit\n")
+    assert 'column 5 ("why") is not used' in games.nash(game, lock=lock).notes[-1]
+    lock.write_text("line,hand,action,probability,river\ncheck check *,any,check,1,2s\n")
+    with pytest.raises(InputError, match="river"):
+        games.nash(game, lock=lock)
 
 
 def test_the_page_draws_the_grid(cli, tmp_path):

@@ -286,9 +286,7 @@ def range_regrets(
     doubt = _doubt(tree, depth) * (high - low) / 2 * math.prod(w.sum() for w in weights) / meet
     # Single precision moves a weight, and so the total of the weights, by 2**-24 of itself.
     doubt += rounded * 1.02 * depth * 2.0**-23 * (high - low)
-    doubt += (
-        8 * ROUNDOFF * max(-low, high) if high > low else 0.0
-    )  # In reading and centring payoffs.
+    doubt += game._blur
 
     def regret(player: int) -> RangeRegret:
         own, other = sides[player], sides[1 - player]
@@ -301,10 +299,8 @@ def range_regrets(
         )
         walk.frames[0, _TAKEN], walk.frames[0, _CHILD] = -1, 1
         root = walk.vectors[0, :, : own.twin.size]
-        root[_OWN], walk.vectors[0, _REACH, : other.twin.size] = (
-            weights[player],
-            weights[1 - player],
-        )
+        root[_OWN] = weights[player]
+        walk.vectors[0, _REACH, : other.twin.size] = weights[1 - player]
         parts = _play(game, tree, player, centre, profile, locked), own, other, walk
         if not _compiled:
             _compiled.append(wait_for(lambda: specialised(_advance, (*parts, 0, 0), nogil=True)))
@@ -314,10 +310,8 @@ def range_regrets(
             checkpoint()
         played, best = (float(weights[player] @ root[row]) / meet for row in (_PLAYED, _BEST))
         payoff = played + (game._pot - centre if player else centre)
-        gain, (_, node, board, kind, action) = (
-            max(best - played, 0.0),
-            map(int, walk.worst * [0, 1, 1, 1, 1]),
-        )
+        gain = max(best - played, 0.0)
+        node, board, kind, action = map(int, walk.worst[1:])
         return RangeRegret(
             max(gain - doubt, 0.0), gain + doubt, action, payoff, doubt, where=(node, board, kind)
         )

@@ -184,6 +184,11 @@ def _search(
             found = search_twin(run, twin, tol, watched)
             if found.passed or run.stopped_by or method != "auto":
                 return found
+            second = as_a_tree(game._tree, tree_tolerance(game._tree, tol))
+            if second.passed or second.shortfall < found.shortfall:
+                return second
+            run.method = ranges.METHODS[0].name
+            return found
         game._require_recall()
         return as_a_tree(game._tree, tree_tolerance(game._tree, tol))
     if not heat and method != "mmd":

@@ -79,7 +79,8 @@ def check(
     if isinstance(game, RangeGame) and question == "nash" and not heat:
         from regretless.games._nash.ranges import audit_ranges
 
-        return audit_ranges(game, answer, tol, lock, decimal)
+        audit = audit_ranges(game, answer, tol, lock, decimal)
+        return audit if lock is not None else _recalling_lock(audit, answer)
     game = as_game(game)
     locked = None if lock is None else read_lock(game, lock, heat)
     game = game if question == "nash" else as_table(game)
@@ -98,9 +99,7 @@ def check(
     profiles = [one.strategies for one in found]
     if locked:
         return replace(_under_lock(locked, profiles, claim), _problem=game)
-    audit = _judged(game, profiles, claim)
-    if not audit and _said(answer, "locked"):
-        audit = replace(audit, findings=(*audit.findings, _WAS_LOCKED))
+    audit = _recalling_lock(_judged(game, profiles, claim), answer)
     audit = replace(audit, undecided=audit.findings == (_UNDECIDED,), _problem=game)
     return replace(audit, _conclusion=_conclusion(audit, len(found), claim))
 
@@ -110,6 +109,12 @@ def temperature_of(given: float | None) -> float:
     if (heat := non_negative("temperature", given) or 0.0) > LARGEST_PAYOFF:
         raise InputError("The temperature must be finite, and at most 1e290.")
     return heat
+
+
+def _recalling_lock(audit: Audit, answer: Answer) -> Audit:
+    if audit or not _said(answer, "locked"):
+        return audit
+    return replace(audit, findings=(*audit.findings, _WAS_LOCKED))
 
 
 def _said(answer: Answer, key: str) -> Any:

@@ -24,6 +24,7 @@ from regretless.games._flags import AS_DETECTED, Concept, GameReading
 from regretless.games._game import Game
 from regretless.games._nash import all_nash, nash, pure_nash
 from regretless.games._ranges.game import RangeGame
+from regretless.games._ranges.lines import follow_one
 
 MANY_FILES = True
 
@@ -189,7 +190,7 @@ def _showing(game: Game | RangeGame, line: str | None) -> Game | RangeGame:
     if line is not None:
         if not isinstance(game, RangeGame):
             raise InputError("--line is for a hold'em spot or another range game. Leave it out.")
-        game._public.follow_one(line)
+        follow_one(game._public, line)
         game._line = line
     return game
 

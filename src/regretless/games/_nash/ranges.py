@@ -20,6 +20,7 @@ from regretless.games._nash.locks import measured, where_free
 from regretless.games._nash.methods.ranges import METHODS, Task
 from regretless.games._ranges.equilibrium import RangeEquilibrium
 from regretless.games._ranges.game import RangeGame
+from regretless.games._ranges.lines import follow, follow_one
 from regretless.games._ranges.play import play_at
 from regretless.games._ranges.policies import Given, describe, read_play
 from regretless.games._ranges.public import PublicTree
@@ -40,7 +41,10 @@ def search_ranges(
     game._require_memory(tree, 2)
     locked, lines, mean = NO_LOCKS, tuple[str, ...](), aligned(tree.boards.cells)
     if fixed and fixed.known is not None:
-        locked, lines, run.notes = fixed.known, fixed.lines, (*run.notes, *fixed.notes)
+        locked, run.notes = fixed.known, (*run.notes, *fixed.notes)
+        lines = tuple(
+            own if isinstance(own, str) else " ".join(map(str, own)) for own in fixed.lines
+        )
         mean[locked] = fixed.profile[locked]
     task = Task(game, tree, mean, np.flatnonzero(locked), goal, watched)
 
@@ -123,7 +127,7 @@ def audit_of(
     audit = Audit(proof, passed, (*each, *map(Finding, play.notes)), _problem=game)
     if game._line is None:
         return audit
-    shown = play_at(play.tree, play.profile, play.tree.follow_one(game._line))
+    shown = play_at(play.tree, play.profile, follow_one(play.tree, game._line))
     return replace(audit, _problem=shown, _body=shown._view().body)
 
 
@@ -143,7 +147,7 @@ def _deviation(tree: PublicTree, player: int, regret: RangeRegret) -> Finding:
 
 def _departure(play: Given, fixed: Given, locked: Flags) -> Finding | None:
     tree = fixed.tree
-    for path in (path for line in fixed.lines for path in tree.follow(line)):
+    for path in (path for line in fixed.lines for path in follow(tree, line)):
         node, board, _ = path[-1]
         player = int(tree.owner[node])
         apart = np.abs(

@@ -2,14 +2,16 @@
 
 import math
 from collections import Counter
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 
 from regretless._numerics.arrays import Indices, Indices32
-from regretless.games._ranges.game import PLAYERS, Outcomes, RangeGame, Showdown, require_memory
+from regretless.games._ranges.game import RangeGame, require_memory
 from regretless.games._ranges.public import DEAL, LEAF, PADDING, PublicTree
+from regretless.games._ranges.rules import MAX_PUBLIC_NODES, PLAYERS, Outcomes, Showdown, read_rules
 from regretless.games._ranges.twins import CARD
 
 ANTE = 1
@@ -90,15 +92,15 @@ class _Leduc:
 
 def leduc_poker(ranks: int, raises: int) -> RangeGame:
     """The suits are alike, so half of the boards stand for all."""
-    game = RangeGame(_Leduc(ranks, raises), title=f"Leduc poker with {ranks} ranks")
+    tree, outcomes, _ = read_rules(_Leduc(ranks, raises), PLAYERS, MAX_PUBLIC_NODES)
     cards = np.arange(2 * ranks)
+    tree, title = tree.merged(np.array([cards, cards ^ 1])), f"Leduc poker with {ranks} ranks"
+    return RangeGame._of(tree, outcomes, partial(_pair_or_rank, ranks), title)
 
-    def strength(boards: Indices) -> Indices32:
-        paired = cards // 2 == (boards[:, None] - 1) // 2
-        return np.tile(np.where(paired, ranks, cards // 2), 2).astype(np.int32)
 
-    tree = game._public.merged(np.array([cards, cards ^ 1]))
-    return RangeGame._of(tree, game._outcomes, strength, game.title)
+def _pair_or_rank(ranks: int, boards: Indices) -> Indices32:
+    held = np.arange(4 * ranks) // 2 % ranks
+    return np.where(held == (boards[:, None] - 1) // 2, ranks, held).astype(np.int32)
 
 
 def leduc_history(history: str, action: str) -> str:
@@ -178,4 +180,4 @@ def liars_dice(many: int, sides: int) -> RangeGame:
     matrices = np.stack([-holds, holds], axis=1).reshape(2 * count, *holds.shape[1:])
     nothing = np.zeros(2 * count)
     outcomes = Outcomes(nothing, nothing, np.arange(2 * count), matrices)
-    return RangeGame._of(tree, outcomes, lambda boards: np.zeros(0, np.int32), dice.title)
+    return RangeGame._of(tree, outcomes, np.zeros_like, dice.title)

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,10 +12,11 @@ from regretless._core.errors import InputError
 from regretless._core.labels import ByLabel
 from regretless._core.result import SCHEMA, Row
 from regretless._io.answers import parse_json
-from regretless._io.labels import position_of
+from regretless._io.labels import NoSuchLabel, position_of
 from regretless._io.source import PathName, open_source
 from regretless._io.writing import write_whole
 from regretless._numerics.arrays import Floats32
+from regretless.games._ranges.lines import Line, follow_one
 from regretless.games._ranges.play import Play, play_at
 from regretless.games._ranges.public import DEAL, LEAF, MOST_BOARDS, PublicTree, pair_numbers
 from regretless.games._trees.draft import CHANCE
@@ -50,13 +51,13 @@ class RangeEquilibrium(ByLabel):
         """The players' names."""
         return self._tree.players
 
-    def play(self, line: str | Sequence[str] = "") -> Play:
+    def play(self, line: Line = "") -> Play:
         """Return how the player to act plays after these actions and cards.
 
         A line is a list, or text such as "check bet 200 call Qc". Where only one size of a bet
         or raise is on offer, the word alone will do.
         """
-        return play_at(self._tree, self._profile, self._tree.follow_one(line))
+        return play_at(self._tree, self._profile, follow_one(self._tree, line))
 
     def __getitem__(self, player: str) -> Mapping[str, Play]:
         """Return a player's play by line."""
@@ -116,19 +117,21 @@ class RangeEquilibrium(ByLabel):
 
 
 @dataclass(frozen=True, eq=False)
-class _Lines(ByLabel, Mapping[str, Play]):
+class _Lines(Mapping[str, Play]):
     """There can be millions, so each is worked out when it is asked for."""
 
     solution: RangeEquilibrium
     player: int
 
     def __getitem__(self, line: str) -> Play:
-        play = self.solution.play(line)
-        if play.player != self.solution.players[self.player]:
-            raise InputError(f'After "{play.line}" it is {play.player} who acts.')
-        return play
+        try:
+            if (play := self.solution.play(line)).player == self.solution.players[self.player]:
+                return play
+        except InputError as error:
+            raise NoSuchLabel(error) from None
+        raise NoSuchLabel(f'After "{play.line}" it is {play.player} who acts.')
 
-    def __iter__(self) -> Iterator[str]:  # type: ignore[override]
+    def __iter__(self) -> Iterator[str]:
         tree = self.solution._tree
         return (line for line, step in tree.decisions() if tree.owner[step.node] == self.player)
 
@@ -198,5 +201,5 @@ def _require_whole(tree: PublicTree) -> None:
     for held, images in zip(tree.holdings, tree.images, strict=True) if sound else ():
         mapped = tree.symmetries[1:, held]
         sound &= not mapped.size or (pair_numbers(mapped) == pair_numbers(held[images[1:]])).all()
-    if not sound:
+    if not sound or (tree.boards.lowest[tree.boards.lowest] != tree.boards.lowest).any():
         raise ValueError("its tree is damaged")

@@ -17,15 +17,10 @@ from regretless._core.labels import distinct
 from regretless._io.labels import listed, quoted
 from regretless._io.source import Source
 from regretless._numerics.arrays import Indices, Indices32, row_blocks
-from regretless.games._ranges.game import (
-    MAX_PUBLIC_NODES,
-    RangeGame,
-    Showdown,
-    public_play,
-    public_tree,
-)
+from regretless.games._ranges.game import RangeGame
 from regretless.games._ranges.notation import CARDS, Hand, cards_of, name_of, range_of
 from regretless.games._ranges.public import DEAL, PublicTree
+from regretless.games._ranges.rules import MAX_PUBLIC_NODES, Showdown, public_play, public_tree
 from regretless.games._trees.draft import TooLarge
 from regretless.games._trees.walk import Moves
 
@@ -170,9 +165,9 @@ def _symmetries(board: list[int], hands: list[Indices], weights: Sequence[Any]) 
     """Return the relabellings of suits that change neither the board nor a range."""
     cards = np.arange(52)
     maps = cards - cards % 4 + _SUIT_ORDERS[:, cards % 4]
-    maps = maps[(np.sort(maps[:, board]) == sorted(board)).all(axis=1)][
-        : None if len(board) < 5 else 1
-    ]
+    maps = maps[(np.sort(maps[:, board]) == sorted(board)).all(axis=1)]
+    if len(board) == 5:  # No card is left to merge.
+        return np.asarray(maps[:1])
     for own, weight in zip(hands, weights, strict=True):
         table = np.zeros((52, 52))
         table[own[:, 0], own[:, 1]] = table[own[:, 1], own[:, 0]] = weight

@@ -35,7 +35,8 @@ _CLASSES = re.compile(rf"{_CLASS}(?:(\+)|-{_CLASS})?")
 _CLIMBER = re.compile(
     r"(?:32|43|54|65|76|87|98|t9|jt|qj|kq|23|34|45|56|67|78|89|9t|tj|jq|qk)[so]?\+"
 )
-_WEIGHT = re.compile(r"(\d+\.?\d*|\.\d+)(%?)")
+_WEIGHT = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e-\d+)?)(%?)")
+_DECIMAL_COMMA = re.compile(r":\s*0,(\d+)(?![\w+:-])")
 _EVERY_HAND = re.compile(r"any\s+two(\s+cards)?|any2|random|all|xx|^100%$|\*")
 _FORMS = "as in QQ, AKs, AJo, 55+, ATs+, JJ-22, A5s-A2s, AhKh, KQs:0.5 or any"
 
@@ -80,6 +81,11 @@ def range_of(given: str | Mapping[str, Any] | Iterable[str]) -> dict[Hand, float
     text = _EVERY_HAND.sub(
         "any", _plain(given if isinstance(given, str) else ",".join(map(str, given)))
     )
+    if comma := _DECIMAL_COMMA.search(text):
+        raise InputError(
+            f'"0,{comma[1]}" could be a weight, or 0 and then a hand. Write 0.{comma[1]} for the '
+            "weight, or else put a space after the comma."
+        )
     entries = [word for word in re.split(r"[\s,;]+", re.sub(r"\s*([-:])\s*", r"\1", text)) if word]
     found = _weights(entries, climbing=False)
     doubtful = [entry for entry in entries if _CLIMBER.match(entry.replace("10", "t"))]

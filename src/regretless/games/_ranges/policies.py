@@ -18,8 +18,9 @@ from regretless._numerics.exact import as_numbers
 from regretless.games._formats.answer_tables import probabilities_in
 from regretless.games._ranges.equilibrium import RangeEquilibrium, unpacked
 from regretless.games._ranges.game import RangeGame
-from regretless.games._ranges.play import types_named
-from regretless.games._ranges.public import DEAL, LEAF, PublicTree, Step, action_named
+from regretless.games._ranges.lines import Line, action_named, follow
+from regretless.games._ranges.play import Play, types_named
+from regretless.games._ranges.public import DEAL, LEAF, PublicTree, Step
 
 _TITLES = (
     ("line", "history", "node"),
@@ -41,7 +42,7 @@ class Given:
     source: str
     known: Flags | None = None
     """Which cells were given, unless all were."""
-    lines: tuple[str, ...] = ()
+    lines: tuple[Line, ...] = ()
     notes: tuple[str, ...] = ()
 
     def missing(self, player: int) -> str | None:
@@ -67,7 +68,7 @@ class Given:
 
     def plays(self, player: int) -> bool:
         """Whether any of the player's play is given."""
-        paths = (self.tree.follow(line) for line in self.lines)
+        paths = (follow(self.tree, line) for line in self.lines)
         return self.known is None or any(self.tree.owner[p[0][-1].node] == player for p in paths)
 
     def unmerged(self) -> "Given":
@@ -88,7 +89,7 @@ def describe(tree: PublicTree, player: int, line: str, kind: int) -> str:
 
 class _Entry(NamedTuple):
     place: str
-    line: str
+    line: Line
     types: str
     mix: Mapping[str, Any]
     player: str = ""
@@ -99,7 +100,8 @@ def read_play(game: RangeGame, given: Any, noun: str, decimal: str | None = None
     answer = given if isinstance(given, Answer) else Answer(given)
     source = name_of(answer.path) if answer.path else f"The {noun}"
     if answer.is_table:
-        return _placed(game, list(_in_table(answer.table(), decimal)), source)
+        entries, notes = _in_table(game._public, answer.table(), decimal)
+        return _placed(game, entries, source, notes)
     found = answer.solution
     found = found.profile if hasattr(found, "_rows") and hasattr(found, "profile") else found
     if isinstance(found, Mapping) and "packed" in found:
@@ -111,7 +113,7 @@ def read_play(game: RangeGame, given: Any, noun: str, decimal: str | None = None
             f"{source} is not play in a range game. Give its solution, a table with the columns "
             f"line, {game._public.noun}, action and probability, or a mapping by the first three."
         )
-    return _placed(game, list(_in_mapping(found, source)), source)
+    return _placed(game, list(_in_mapping(game._public, found, source)), source, ())
 
 
 def _fitted(game: RangeGame, solution: RangeEquilibrium, source: str) -> Given:
@@ -131,7 +133,9 @@ def _fitted(game: RangeGame, solution: RangeEquilibrium, source: str) -> Given:
     return Given(ours if same else ours.merged(theirs.symmetries), solution._profile, source)
 
 
-def _in_table(table: Table, decimal: str | None) -> Iterator[_Entry]:
+def _in_table(
+    tree: PublicTree, table: Table, decimal: str | None
+) -> tuple[list[_Entry], tuple[str, ...]]:
     line, action, probability, kind, player = columns = [table.find(*own) for own in _TITLES]
     if line is None or action is None or probability is None:
         raise InputError(
@@ -140,8 +144,18 @@ def _in_table(table: Table, decimal: str | None) -> Iterator[_Entry]:
         )
     body = table.below_header()
     strays = [c for c in np.flatnonzero(body.filled().any(axis=0)).tolist() if c not in columns]
-    if strays and (kind is None or not table.row(0)[strays[-1]]):  # The types, or half a number?
-        raise body.error(None, strays[-1], "this is none of line, hand, action and probability.")
+    telling = {name.casefold() for own in (tree.deck, *tree.types) for name in own}
+    for stray in strays:  # It could be the types, a card of the line, or half of a number.
+        split = stray == probability + 1 and not table.row(0)[stray]
+        if (
+            kind is None
+            or split
+            or {text.casefold() for text in body.column(stray)} - {""} <= telling
+        ):
+            raise body.error(
+                None, stray, "this is none of line, hand, action and probability. Remove it."
+            )
+    notes = tuple(f"{body.name}, {body.where(None, stray)} is not used." for stray in strays)
     numbers = probabilities_in(body[:, probability : probability + 1], decimal).floats.tolist()
     texts = [
         [""] * body.height if c is None else body.column(c) for c in (line, kind, player, action)
@@ -154,37 +168,60 @@ def _in_table(table: Table, decimal: str | None) -> Iterator[_Entry]:
         if name in entry.mix:
             raise body.error(row, None, f"{quoted(name)} already has a probability. Give it once.")
         entry.mix[name] = numbers[row]  # type: ignore[index]
-    yield from entries.values()
+    return list(entries.values()), notes
 
 
-def _in_mapping(lines: Mapping[Any, Any], source: str) -> Iterator[_Entry]:
+def _in_mapping(
+    tree: PublicTree, lines: Mapping[Any, Any], source: str, player: str = ""
+) -> Iterator[_Entry]:
     for line, play in lines.items():
-        text = " ".join(map(str, line)) if isinstance(line, tuple) else str(line)
-        by_type = isinstance(play, Mapping) and any(
-            isinstance(own, Mapping) or (isinstance(own, str) and not own[:1].isdigit())
-            for own in play.values()
-        )
+        if line in tree.players and not player and isinstance(play, Mapping):
+            yield from _in_mapping(tree, play, source, line)
+            continue
+        if isinstance(play, Play):
+            rows = zip(play.types, play.probabilities.tolist(), strict=True)
+            play = {kind: dict(zip(play.actions, row, strict=True)) for kind, row in rows}
+        own = line if isinstance(line, tuple) else str(line)
+        with naming(source):
+            by_type = isinstance(play, Mapping) and _is_by_type(tree, own, play)
         for kinds, mix in play.items() if by_type else [("", play)]:
             if not isinstance(mix, Mapping | str):
                 raise InputError(
                     f"{source}: give an action or probabilities by action, not {mix!r:.60}."
                 )
-            yield _Entry(source, text, str(kinds), {mix: 1} if isinstance(mix, str) else mix)
+            yield _Entry(source, own, str(kinds), {mix: 1} if isinstance(mix, str) else mix, player)
 
 
-def _placed(game: RangeGame, entries: list[_Entry], source: str) -> Given:
+def _is_by_type(tree: PublicTree, line: Line, play: Mapping[Any, Any]) -> bool:
+    """Tell types with their play from actions with their probabilities, which may be text."""
+    if not all(isinstance(own, str) for own in play.values()):
+        return any(isinstance(own, Mapping) for own in play.values())
+    actions = tree.menus[tree.menu[follow(tree, line)[0][-1].node]]
+    keys, values = (
+        all(action_named(str(text), actions) is not None for text in texts)
+        for texts in (play, play.values())
+    )
+    if keys and values:
+        raise InputError(
+            f"{play!r:.60} could give types their actions, or actions their probabilities. "
+            "Write the probabilities as numbers, as in {type: {action: 1}}."
+        )
+    return not keys
+
+
+def _placed(game: RangeGame, entries: list[_Entry], source: str, notes: tuple[str, ...]) -> Given:
     """Write the entries into a profile. Where two overlap, the narrower one decides."""
     tree = game._public.unmerged()
     game._require_memory(tree, 2.25)
     finders, players = list(map(Names, tree.types)), Names(tree.players)
-    follow = cache(lambda line: [path[-1] for path in tree.follow(line)])
+    ends = cache(lambda line: [path[-1] for path in follow(tree, line)])
     named = cache(lambda who, label: types_named(tree, who, label, finders[who]))
-    cells = cache(lambda line: np.array([tree.positions(n, b) for n, b, _ in follow(line)]))
+    cells = cache(lambda line: np.array([tree.positions(n, b) for n, b, _ in ends(line)]))
     parts, rescaled = [], False
     for entry in entries:
         checkpoint()
         with naming(entry.place):
-            node = follow(entry.line)[0].node
+            node = ends(entry.line)[0].node
             who = int(tree.owner[node])
             if entry.player and players.find(entry.player) != who:
                 raise InputError(
@@ -193,7 +230,7 @@ def _placed(game: RangeGame, entries: list[_Entry], source: str) -> Given:
             mix = _mix(entry.mix, tree.menus[tree.menu[node]])
             rescaled |= bool(abs(mix.sum() - 1) > _EXACT)
             parts.append((entry, named(who, entry.types), (mix / mix.sum()).astype(np.float32)))
-    parts.sort(key=lambda part: -len(follow(part[0].line)) * part[1].size)
+    parts.sort(key=lambda part: -len(ends(part[0].line)) * part[1].size)
     profile, writer = np.zeros(tree.boards.cells, np.float32), np.zeros(tree.boards.cells, np.int32)
     for number, (entry, kinds, mix) in enumerate(parts, start=1):
         own = cells(entry.line)[:, :, kinds]
@@ -211,13 +248,17 @@ def _placed(game: RangeGame, entries: list[_Entry], source: str) -> Given:
                     "Keep them apart."
                 )
         profile[own], writer[own] = mix[:, None], number
-    notes = (f"{source}: rounded probabilities were rescaled to add up to 1.",) * rescaled
+    notes += (f"{source}: rounded probabilities were rescaled to add up to 1.",) * rescaled
     lines = tuple(dict.fromkeys(e.line for e in entries))
     return Given(tree, profile, source, writer > 0, lines, notes)
 
 
 def _mix(given: Mapping[Any, Any], actions: tuple[str, ...]) -> Floats:
-    places = [action_named(str(name), actions) for name in given]
+    places = []
+    for name in map(str, given):
+        if (place := action_named(name, actions)) is None:
+            raise InputError(f"there is no action {quoted(name)} there, only {listed(actions)}.")
+        places.append(place)
     if len(set(places)) < len(places):
         raise InputError(f"{listed(map(str, given))} name one action twice. Give it once.")
     values = list(given.values())

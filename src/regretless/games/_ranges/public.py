@@ -5,7 +5,6 @@ order, and a street is their number. The empty board is 0, and board `b` with ca
 `b * len(deck) + c + 1`.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,8 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._core.errors import InputError
-from regretless._io.labels import Names, listed, quoted
 from regretless._numerics.arrays import Flags, Floats, Floats32, Indices, Indices32
 
 DEAL = -2
@@ -23,11 +20,7 @@ LEAF = -3
 
 MOST_BOARDS = 2_000_000
 
-START = "(start)"
-"""Names the empty line, where a blank would puzzle."""
-ANY_CARD = "*"
 PADDING = 16
-_SEPARATORS = re.compile(r"[\s,;>/|]+")
 
 
 class Boards(NamedTuple):
@@ -179,9 +172,8 @@ class PublicTree:
         theirs = self.holdings[1 - player]
         by_card = np.bincount(theirs.ravel(), np.repeat(others, theirs.shape[1]), len(self.deck))
         twice = np.append(others, 0.0)[self.twins[player]]
-        total = np.asarray(others.sum() - by_card[self.holdings[player]].sum(axis=1) + twice)
-        total[total <= 1e-12 * others.sum()] = 0.0
-        return total
+        total = others.sum() - by_card[self.holdings[player]].sum(axis=1) + twice
+        return np.asarray(total * (total > 1e-12 * others.sum()), np.float64)
 
     def positions(self, node: int, board: int) -> Indices:
         """Return where a profile has a decision's weights, by action and type."""
@@ -241,79 +233,9 @@ class PublicTree:
             for node, _, taken in path[:-1]
         )
 
-    def follow(self, line: str | Sequence[str]) -> list[list[Step]]:
-        """Return the steps of a line that ends at a decision, for each card that `*` stands for."""
-        text = line if isinstance(line, str) else " ".join(map(str, line))
-        words = [word for word in _SEPARATORS.split(text) if word not in ("", START)]
-        pending, found = [([Step(0, 0)], words)], []
-        while pending:
-            path, rest = pending.pop()
-            options = self.options(path[-1])
-            if not rest and self.owner[path[-1].node] >= 0:
-                found.append(path)
-                continue
-            every = rest[:1] == [ANY_CARD] and self.owner[path[-1].node] == DEAL
-            chosen = [(name, 1) for name in options] if every else _leading(rest, list(options))
-            if not chosen and ANY_CARD in words and self._was_dealt(path[-1], rest):
-                continue
-            if not chosen:
-                raise InputError(f"The line {quoted(text, 200)} {self._fault(path, rest)}")
-            for name, used in reversed(chosen):
-                at, child = options[name]
-                pending.append(([*path[:-1], path[-1]._replace(taken=at), child], rest[used:]))
-        if not found:
-            raise InputError(f"The line {quoted(text, 200)} deals a card twice.")
-        return found
-
-    def follow_one(self, line: str | Sequence[str]) -> list[Step]:
-        """Return the steps of a line that names all its cards."""
-        first, *others = self.follow(line)
-        if others:
-            raise InputError(f"Play is shown on one board at a time. Name a card for {ANY_CARD}.")
-        return first
-
-    def _was_dealt(self, step: Step, rest: list[str]) -> bool:
-        return self.owner[step.node] == DEAL and bool(_leading(rest, self.deck))
-
-    def _fault(self, path: list[Step], rest: list[str]) -> str:
-        options = self.options(path[-1])
-        if not options:
-            return f"{'goes past' if rest else 'reaches'} the end of the game. Shorten it."
-        choices = f"Choose from {listed(options)}."
-        if not rest:
-            what = "card" if self.owner[path[-1].node] == DEAL else "move of chance"
-            return f"stops before a {what}. {choices}"
-        done = self.spelled(path)
-        where = f"after {quoted(done, 200)}" if done else "at the start"
-        return f"has {quoted(' '.join(rest[:2]))} {where}, which cannot happen there. {choices}"
-
 
 def pair_numbers(holdings: Indices) -> Indices:
     """Number each set of one or two cards, whatever their order."""
     high = holdings.max(axis=-1)
     found: Indices = high * (high + 1) // 2 + holdings.min(axis=-1)
     return found
-
-
-def action_named(text: str, actions: Sequence[str]) -> int:
-    """Find an action as a line would spell it."""
-    if text in actions:
-        return actions.index(text)
-    words = [word for word in _SEPARATORS.split(text) if word]
-    for name, used in _leading(words, actions):
-        if used == len(words):
-            return actions.index(name)
-    raise InputError(f"there is no action {quoted(text)} there, only {listed(actions)}.")
-
-
-def _leading(words: list[str], names: Sequence[str]) -> list[tuple[str, int]]:
-    """Find the name that the most words spell. A first word that only one name has will do."""
-    spaced = [" ".join(_SEPARATORS.split(name.strip())) for name in names]
-    finder = Names(spaced)
-    for used in range(min(len(words), 1 + max((n.count(" ") for n in spaced), default=0)), 0, -1):
-        if (found := finder.find(" ".join(words[:used]))) is not None:
-            return [(names[found], used)]
-    if not words or (words[1:] and words[1].replace(".", "").isdecimal()):
-        return []
-    alike = [n for n in names if n.casefold().startswith(f"{words[0].casefold()} ")]
-    return [(alike[0], 1)] if len(alike) == 1 else []

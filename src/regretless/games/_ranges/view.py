@@ -7,8 +7,9 @@ from regretless._core.view import Table, View
 from regretless._io.display import amount, brief_percent
 from regretless.games._ranges.equilibrium import RangeEquilibrium
 from regretless.games._ranges.game import RangeGame
+from regretless.games._ranges.lines import START, follow_one
 from regretless.games._ranges.play import Play, play_at
-from regretless.games._ranges.public import LEAF, START, Step
+from regretless.games._ranges.public import LEAF, Step
 
 _MOST_LINES, _MOST_GRIDS, _MOST_VISITS = 12, 4, 2000
 
@@ -46,7 +47,7 @@ def payoff_text(game: RangeGame, payoff: float) -> str:
 def _likeliest(solution: RangeEquilibrium, only: int | None) -> list[Play]:
     """The search is best first, and turns up further cards only until it has found a decision."""
     tree, order = solution._tree, count()
-    first = [Step(0, 0)] if solution._line is None else tree.follow_one(solution._line)
+    first = [Step(0, 0)] if solution._line is None else follow_one(tree, solution._line)
     pending, found = [(-1.0, next(order), first)], list[Play]()
     while pending and len(found) < _MOST_LINES and next(order) < _MOST_VISITS:
         priority, _, path = heapq.heappop(pending)

@@ -14,7 +14,7 @@ from regretless._numerics.arrays import Indices32
 from regretless._numerics.exact import Numbers
 from regretless.games._ranges import builtin as ranged
 from regretless.games._ranges.builtin import ANTE, BETS, Round
-from regretless.games._ranges.game import MOST_TYPES, PLAYERS
+from regretless.games._ranges.rules import MOST_TYPES, PLAYERS
 from regretless.games._ranges.twins import Twin
 from regretless.games._trees.draft import (
     CHANCE,

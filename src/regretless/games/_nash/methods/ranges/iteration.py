@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -91,17 +91,19 @@ class Iteration:
 
         def serve(scratch: Scratch) -> None:
             parts, ticket = (self._layout, self._memory, scratch, self._team, rules), FRESH
-            while ticket != FINISHED and not stopped:
-                checkpoint()  # Only the calling thread has a clock.
-                if ticket != FRESH:
-                    time.sleep(_NAP_SECONDS)
-                ticket = _compiled[0](*parts, player, mode, ticket, self._jobs_per_call)
+            try:
+                while ticket != FINISHED and not stopped:
+                    checkpoint()  # Only the calling thread has a clock.
+                    if ticket != FRESH:
+                        time.sleep(_NAP_SECONDS)
+                    ticket = _compiled[0](*parts, player, mode, ticket, self._jobs_per_call)
+            except BaseException:  # It may hold a ticket that the others are waiting for.
+                stopped.append(True)
+                raise
 
-        helpers = []
+        helpers = [self._pool.submit(serve, scratch) for scratch in self._scratches[1:]]
         try:
-            helpers += [self._pool.submit(serve, scratch) for scratch in self._scratches[1:]]
             serve(self._scratches[0])
-            wait(helpers)
         finally:
-            stopped.append(True)
-            wait(helpers)
+            for helper in helpers:
+                helper.result()

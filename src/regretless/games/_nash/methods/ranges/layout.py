@@ -52,7 +52,7 @@ class Layout(NamedTuple):
     """Per matrix leaf: each player's row, and the matrix."""
     tabled_odds: Floats32
     matrices: Floats32
-    """By player, matrix, other's type and own type."""
+    """By player and matrix: a row for each of the other's types, end to end."""
     starts: Indices
     board_odds: Floats32
     orbits: Any
@@ -172,7 +172,7 @@ def plan(game: RangeGame, tree: PublicTree) -> Plan:
         payoffs,
         np.column_stack([*rows[:2, tabled], matrix.astype(np.int32)[outcome[tabled]]]),
         chance[tabled],
-        _matrices(tree, (matrices - centre) / unit, stride),
+        _matrices(tree, (matrices - centre) / unit),
         *_boards(game, tree, stored, stride),
         twins,
         tree.widths,
@@ -232,13 +232,13 @@ def _boards(
     return boards.start[stored], odds.astype(np.float32), orbits, merged, ordered
 
 
-def _matrices(tree: PublicTree, matrices: Floats, stride: int) -> Floats32:
-    found = np.zeros((2, len(matrices), stride, stride), np.float32)
+def _matrices(tree: PublicTree, matrices: Floats) -> Floats32:
+    found = np.zeros((len(matrices), *tree.widths), np.float32)
     if len(matrices):
         first, second = tree.holdings
         for mine in first.T:
             for theirs in second.T:
                 matrices *= mine[:, None] != theirs
-        found[0, :, : len(second), : len(first)] = matrices.transpose(0, 2, 1)
-        found[1, :, : len(first), : len(second)] = -matrices
-    return found
+        found[:, : len(first), : len(second)] = matrices
+    shape = len(matrices), int(tree.widths.prod())
+    return np.array([found.transpose(0, 2, 1).reshape(shape), -found.reshape(shape)])

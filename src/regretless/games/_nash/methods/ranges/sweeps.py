@@ -257,15 +257,13 @@ def _score_matrices(layout: Layout, scratch: Scratch, step: int, player: int) ->
     other = layout.sorted_types[1 - player, board]
     for leaf in range(layout.firsts[piece, 2], layout.firsts[piece + 1, 2]):
         matrix = layout.matrices[player, layout.tabled[leaf, 2]]
-        reach, out = (
-            rows[layout.tabled[leaf, 1 - player] * stride :],
-            layout.tabled[leaf, player] * stride,
-        )
-        for i in range(0, layout.widths[player], LANES):
+        reach = rows[layout.tabled[leaf, 1 - player] * stride :]
+        out, width = layout.tabled[leaf, player] * stride, layout.widths[player]
+        for i in range(0, width, LANES):
             worth, k = splat(0), np.uint64(0)
             while other[k, STRENGTH] != END:
                 kind, k = other[k, TYPE], k + np.uint64(1)
-                worth = worth + splat(reach[kind]) * load(matrix, kind * stride + i)
+                worth = worth + splat(reach[kind]) * load(matrix, kind * width + i)
             worth = worth * load(live, i) * splat(layout.tabled_odds[leaf])
             store(rows, out + i, load(rows, out + i) + worth)
 
