@@ -131,7 +131,10 @@ def _panels(sections: list[Section]) -> Iterator[_Panel]:
                 yield _Panel(section.title, partial(_lines, chart))
             elif isinstance(chart, Drawing):
                 height, wide = (side / _PIXELS_PER_INCH for side in (chart.height, chart.width))
-                yield _Panel("", partial(_drawing, chart), height + 0.1, wide + 0.1)
+                if section.place == "half" and len(sections) > 1:  # One of several of a kind.
+                    yield _Panel(section.title, partial(_drawing, chart), height + 0.3)
+                else:
+                    yield _Panel("", partial(_drawing, chart), height + 0.1, wide + 0.1)
 
 
 def _tables(tables: Iterable[Table]) -> Iterator[_Panel]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+import pandas as pd
 import pytest
 from random_ranges import Listed, RandomRules, on_tree
 
@@ -318,3 +319,20 @@ def test_a_move_of_chance_named_none_deals_no_card():
         after=lambda _, s, action: action or "",
     )
     assert games.nash(games.RangeGame(rules)).solution.play("None").player == "Player 1"
+
+
+def test_a_matrix_in_a_dataframe_goes_by_its_labels():
+    def game(frame):
+        return games.RangeGame(changed(payoff=lambda _, s: frame if s == "check" else -9))
+
+    frame = pd.DataFrame({"middling": [1, 5]}, index=["air", "nuts"])
+    assert game(frame)._outcomes.matrices.tolist() == [[[5], [1]]]
+    assert game(pd.DataFrame([[1], [5]]))._outcomes.matrices.tolist() == [[[1], [5]]]
+    with pytest.raises(InputError, match='labels "air", "nut"'):
+        game(frame.set_axis(["air", "nut"]))
+
+
+def test_the_grid_of_many_types_leaves_none_out():
+    rules = changed(types=lambda *_: range(400), strength=lambda _, kind, board: kind)
+    groups = games.nash(games.RangeGame(rules)).solution.play()._groups(169)
+    assert (len(groups), sum(group.share for group in groups)) == (134, pytest.approx(1))

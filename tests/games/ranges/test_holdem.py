@@ -146,6 +146,8 @@ def test_strengths_are_the_evaluators(board):
         ("T9s-76s", "T9s,98s,87s,76s", 16),
         ("A\u2660K\u2665, 10d9d,", "KhAs Td9d", 2),
         ("AKs+", "AKs", 4),
+        ("AsQs+, KhTd-Kh9d", "AsKs,AsQs,KhTd,Kh9d", 4),
+        ("[50]AA, KK[/50],QQ@25", "AA:.5,KK:.5,QQ:.25", 18),
         ("KQs+,AJs+", "KQs,AJs,AQs,AKs", 16),
         ("AA:0.5,QQ+", "QQ,KK,AA:50%", 18),
         ("any two cards", "22+,A2+,K2+,Q2+,J2+,T2+,92+,82+,72+,62+,52+,42+,32", 1326),
@@ -178,12 +180,12 @@ def test_a_narrower_entry_overrides_a_wider_one():
         ({"ranges": ["AKs-ATo", "AA"]}, "not a hand"),
         ({"ranges": ["KQs:50", "AA"]}, "weight from 0 to 1"),
         ({"ranges": ["KQs:0,75", "AA"]}, "Write 0.75 for the weight"),
-        ({"ranges": ["T9s+", "AA"]}, "Write T9s, or AKs-T9s"),
+        ({"ranges": ["T9s+", "AA"]}, "Write T9s, or a run"),
         ({"ranges": ["QQ+:0.5,KK-JJ", "AA"]}, "different weights"),
         ({"ranges": ["Td9d", "AA"]}, "no hand that the board leaves"),
         ({"ranges": ["AhKh", "AhQh"]}, "never or hardly ever meet"),
         ({"bets": [50]}, 'bets: "50" is not a size'),
-        ({"bets": ["2x"]}, "not a size"),
+        ({"bets": ["2x"]}, "is for raises"),
         ({"bets": "33,5%"}, "not a size"),
         ({"raises": ["1x"]}, "not a size"),
         ({"bets": {"flop": ["50%"]}}, "no sizes for the river"),
@@ -264,7 +266,7 @@ def test_a_lock_on_every_river_and_a_narrower_one_within_it():
         ({"": {"check": 0.5}}, "add up to 1"),
         ({"": {"check": -1, "bet": 2}}, "0 or more"),
         ({"": "call"}, 'no action "call"'),
-        ({"": {"72o": "check"}}, 'has no hand "72o"'),
+        ({"": {"72o": "check"}}, "fixes no play"),
         ({"": {"QQ+": "check", "KK-JJ": "bet"}}, "Keep them apart"),
         ({}, "fixes no play"),
         ([1, 2], "not play in a range game"),
@@ -299,7 +301,7 @@ def test_a_solution_with_merged_suits_loads_whole(tmp_path):
     assert games.check(game, loaded).certificate == result.certificate
     lopsided = spot("Ah 7h 2h 5h", ["KK,65s,6s5s:0.5", "KK:0.5,43s"])
     assert games.best_response(lopsided, loaded, player=0).certificate.bound < 1e-3
-    assert "other hands" in str(games.check(spot(), loaded).findings[0])
+    assert "These differ: hands" in str(games.check(spot(), loaded).findings[0])
 
 
 def test_the_first_saved_format_opens():
@@ -353,6 +355,38 @@ def test_a_column_beyond_the_known_ones_is_named_or_refused(tmp_path):
     lock.write_text("line,hand,action,probability,river\ncheck check *,any,check,1,2s\n")
     with pytest.raises(InputError, match="river"):
         games.nash(game, lock=lock)
+
+
+def test_a_long_run_is_not_undone_by_single_precision():
+    for ranges in ["AA,87s,A5s", "KK,QQ"], ["JJ,87s,99", "87s,KQo,KK"]:
+        assert games.nash(spot(ranges=ranges), tol=5e-4).status == "solved"
+
+
+def test_rows_of_one_decision_may_be_spelled_differently_but_not_left_blank(tmp_path):
+    game, lock = spot(ranges=["AA", "KK"]), tmp_path / "lock.csv"
+    header = "line,hand,action,probability\n"
+    lock.write_text(header + "bet 200,KK,fold,0.25\nBet,kk,call,0.75\nbet,JJ,fold,1\n")
+    result = games.nash(game, lock=lock)
+    assert result.solution.play("bet").frequencies == {"fold": 0.25, "call": 0.75, "all-in": 0}
+    assert result.notes[-1].endswith("IP holds no JJ.")
+    lock.write_text(header + "bet,KK,fold,0.25\nbet,,call,0.75\n")
+    with pytest.raises(InputError, match=r"row 3.*empty"):
+        games.nash(game, lock=lock)
+
+
+def test_a_saved_solution_that_misreports_itself_fails():
+    game = spot(ranges=["AA,87s", "KK"])
+    data = games.nash(game).solution.to_dict()
+    assert games.check(game, data)
+    assert not games.check(game, data | {"payoffs": [150, 50]})
+    assert not games.check(game, data | {"play": data["play"] | {"probabilities": [[0.3, 0.7]]}})
+
+
+def test_a_class_whose_suits_play_differently_is_marked():
+    lock = {"": {"AsKs": "bet", "AhKh": "check", "AA": "bet"}}
+    classes, hands = games.nash(spot(ranges=["AA,AKs", "KK"]), lock=lock).solution.play()._tables()
+    assert [row[0] for row in classes.rows] == ["AA", "AKs*"]
+    assert len(hands.rows) == 10
 
 
 def test_the_page_draws_the_grid(cli, tmp_path):

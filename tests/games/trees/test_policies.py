@@ -117,3 +117,13 @@ def test_a_policy_for_another_game_is_refused_quietly(capfd):
     with pytest.raises(InputError, match="from_openspiel"):
         games.nash(games.kuhn_poker()).solution.to_openspiel()
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_table_that_the_players_share_is_refused_with_the_way_out():
+    from open_spiel.python.policy import TabularPolicy
+
+    loaded = pyspiel.load_game("goofspiel(num_cards=3)")
+    with pytest.raises(InputError, match="one for each player"):
+        games.best_response(loaded, TabularPolicy(loaded), player=0)
+    apart = [TabularPolicy(loaded, players=[player]) for player in (0, 1)]
+    assert games.best_response(loaded, apart, player=0).solution.value == pytest.approx(2 / 3)

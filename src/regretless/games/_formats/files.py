@@ -216,6 +216,14 @@ def _is_json_object(source: Source) -> bool:
     return is_json(source) and isinstance(json_document(source), dict)
 
 
+def _refuse_json(source: Source, limit: int) -> NoReturn:
+    if "solution" in json_document(source):
+        raise InputError(
+            f"{source.name} is an answer. To check it: regretless verify GAME {source.name}"
+        )
+    _unsupported("games in one JSON object")(source, limit)
+
+
 def _unsupported(kind: str) -> Callable[[Source, int], NoReturn]:
     def refuse(source: Source, _: int) -> NoReturn:
         raise InputError(
@@ -231,7 +239,7 @@ _FORMATS = (
     _Format((".nfg",), _opens_with("NFG 1 "), lambda s, _: read_nfg(s)),
     _Format((".efg",), _opens_with("EFG 2 "), read_efg),
     _Format((".agg", ".bagg"), _opens_with("#AGG", "#BAGG"), _unsupported("action-graph games")),
-    _Format((), _is_json_object, _unsupported("games in one JSON object")),
+    _Format((), _is_json_object, _refuse_json),
 )
 
 

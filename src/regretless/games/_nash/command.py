@@ -111,8 +111,8 @@ def command(
     Parameters
     ----------
     game
-        A .csv, .tsv, .xlsx, .parquet, .npy or Gambit .nfg or .efg file, a hold'em spot in .toml,
-        - for standard input, openspiel:NAME or builtin:NAME.
+        A .csv, .tsv, .xlsx, .parquet, .npy or Gambit .nfg or .efg file, a hold'em spot in
+        .toml, - for standard input, openspiel:NAME or builtin:NAME.
     concept
         With pure, the equilibria in which nobody mixes. The others have flags of their
         own: see, say, regretless solve --concept stackelberg --help.

@@ -1,6 +1,9 @@
 """Search for an equilibrium of a range game or of a built-in tree's twin, and audit one."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,7 @@ from regretless._core.certificate import Audit, Certificate, Finding, format_bou
 from regretless._core.errors import InputError
 from regretless._core.question import choose
 from regretless._core.run import Run, Verdict
+from regretless._core.view import Shown, View
 from regretless._io.answers import Answer
 from regretless._numerics.arrays import Flags, aligned, frozen
 from regretless._numerics.parallel import cores
@@ -20,14 +24,16 @@ from regretless.games._nash.locks import measured, where_free
 from regretless.games._nash.methods.ranges import METHODS, Task
 from regretless.games._ranges.equilibrium import RangeEquilibrium
 from regretless.games._ranges.game import RangeGame
-from regretless.games._ranges.lines import follow, follow_one
-from regretless.games._ranges.play import play_at
+from regretless.games._ranges.lines import Line, follow, follow_one
+from regretless.games._ranges.play import Play, play_at
 from regretless.games._ranges.policies import Given, describe, read_play
 from regretless.games._ranges.public import PublicTree
 from regretless.games._ranges.twins import Twin
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
 
 _CHECK_SECONDS_PER_CELL = 3e-8
+_FLOOR = 1e-7
+"""The share of the payoff range below which single precision makes progress unsure."""
 _SAME = 1e-5
 
 
@@ -42,11 +48,10 @@ def search_ranges(
     locked, lines, mean = NO_LOCKS, tuple[str, ...](), aligned(tree.boards.cells)
     if fixed and fixed.known is not None:
         locked, run.notes = fixed.known, (*run.notes, *fixed.notes)
-        lines = tuple(
-            own if isinstance(own, str) else " ".join(map(str, own)) for own in fixed.lines
-        )
+        lines = tuple(dict.fromkeys(map(partial(_in_full, tree), fixed.lines)))
         mean[locked] = fixed.profile[locked]
-    task = Task(game, tree, mean, np.flatnonzero(locked), goal, watched)
+    floor = _FLOOR * (game._extremes[1] - game._extremes[0])
+    task = Task(game, tree, mean, np.flatnonzero(locked), max(goal, floor), watched)
 
     def judge(_: None) -> Verdict[RangeEquilibrium]:
         found = range_regrets(game, tree, mean, locked)
@@ -55,7 +60,9 @@ def search_ranges(
         solution = RangeEquilibrium(
             tree, mean, tuple(own.payoff for own in found), lines, game._line
         )
-        return Verdict(solution, proof, bound <= goal, bound, not any(own.least for own in found))
+        return Verdict(
+            solution, proof, bound <= goal, bound, sum(own.least for own in found) <= floor
+        )
 
     cells = tree.boards.cells * len(tree.symmetries)
     checking, left = _CHECK_SECONDS_PER_CELL * cells / min(cores(), 2), run.left()
@@ -75,6 +82,15 @@ def search_twin(
     profile = frozen(decisions.normalised(best.solution._profile[cells].astype(np.float64)))
     found = ExtensiveEquilibrium(decisions, profile, best.solution.payoffs, best.passed)
     return replace(best, solution=found)
+
+
+def _in_full(tree: PublicTree, line: Line) -> str:
+    first, *others = follow(tree, line)
+    return (
+        (line if isinstance(line, str) else " ".join(map(str, line)))
+        if others
+        else tree.spelled(first)
+    )
 
 
 def _read_lock(game: RangeGame, lock: Any) -> Given:
@@ -107,11 +123,37 @@ def audit_ranges(
     found = range_regrets(game, play.tree, play.profile, locked, rounded=play.known is not None)
     proof = measured(certificate(found), game) if fixed else certificate(found)
     audit = audit_of(game, play, dict(enumerate(found)), proof, tol)
+    if untrue := _untrue(game, play, answer.solution, found):
+        conclusion = "Failed: the answer misreports its own strategies, which are under packed."
+        return replace(audit, passed=False, findings=(untrue,), _conclusion=conclusion)
     gains = f"add up to at most {format_bound(proof.bound or 0.0)}{where_free(game) * bool(fixed)}"
     advice = "" if audit or tol is not None else " To accept a rougher answer, give --tol."
     verdict = "Passed" if audit else "Failed"
     conclusion = f"{verdict}: as written, the players' gains from deviating alone {gains}.{advice}"
     return replace(audit, _conclusion=conclusion)
+
+
+def _untrue(game: RangeGame, play: Given, stated: Any, found: list[RangeRegret]) -> Finding | None:
+    """Compare the readable part of a saved solution with what its strategies give."""
+    if not (isinstance(stated, Mapping) and "packed" in stated):
+        return None
+    low, high = game._extremes
+    if (
+        abs(float(stated["payoffs"][0]) - found[0].payoff)
+        + abs(float(stated["payoffs"][1]) - found[1].payoff)
+        > _SAME * (high - low) + game._blur
+    ):
+        true = " and ".join(f"{own.payoff:.6g}" for own in found)
+        return Finding(
+            f"The answer states the payoffs {stated['payoffs']}, but they are {true} in this game."
+        )
+    with suppress(InputError, LookupError, TypeError, ValueError):
+        if "play" not in stated:
+            return None
+        shown = play_at(play.tree, play.profile, follow_one(play.tree, stated["play"]["line"]))
+        if np.allclose(shown.probabilities, stated["play"]["probabilities"], atol=_SAME):
+            return None
+    return Finding("The probabilities under play were changed. To change play, edit a .csv answer.")
 
 
 def audit_of(
@@ -128,7 +170,16 @@ def audit_of(
     if game._line is None:
         return audit
     shown = play_at(play.tree, play.profile, follow_one(play.tree, game._line))
-    return replace(audit, _problem=shown, _body=shown._view().body)
+    return replace(audit, _problem=_Showing(game, shown), _body=shown._tables())
+
+
+@dataclass(frozen=True)
+class _Showing(Shown):
+    game: RangeGame
+    play: Play
+
+    def _view(self) -> View:
+        return replace(self.play._view(), title=self.game.title, about=self.game._about)
 
 
 def _deviation(tree: PublicTree, player: int, regret: RangeRegret) -> Finding:

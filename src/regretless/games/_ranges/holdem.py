@@ -28,7 +28,7 @@ Sizes = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 
 _STREETS = ("flop", "turn", "river")
 _SHARE_OF_POT = 0.005
-_SIZE = re.compile(r"(\d+\.?\d*|\.\d+)(%|x|c)|all[-_]?in|a|shove")
+_SIZE = re.compile(r"(\d+\.?\d*|\.\d+)(%|x|c)|all[-_]?in|a|shove|jam")
 _SAME = 1e-9
 _HAND_RANKS = 7462
 _SUIT_ORDERS = np.array(list(permutations(range(4))))
@@ -83,7 +83,7 @@ def holdem(
     sizes = _by_street("bets", bets, streets), _by_street("raises", raises, streets)
     rules = _Betting(pot, stack, *sizes)
     try:
-        draft, outcomes = public_play(rules.moves(), rules, (0, 0), max_nodes)
+        draft, outcomes = public_play(rules.moves(), rules, ((), ()), max_nodes)
     except TooLarge:
         raise InputError(
             f"The betting alone has over {max_nodes:,} nodes. Use fewer or larger sizes of bets "
@@ -102,12 +102,12 @@ def holdem(
         holdings=tuple(np.searchsorted(deck, own) for own in hands),
         deck=tuple(CARDS[card] for card in deck),
     )
-    title = " ".join(CARDS[card] for card in shown)
+    title = f"{' '.join(CARDS[card] for card in shown)}, pot {pot:,.10g}, stacks {stack:,.10g}"
     game = RangeGame._of(tree, outcomes, partial(_strengths, tree, shown, deck), title)
     game._pot, game._tol = pot, _SHARE_OF_POT * pot
     game._notes = (
-        f"A hold'em spot with a pot of {pot:,.10g} and stacks of {stack:,.10g}: "
-        f"{len(held[0]):,} hands against {len(held[1]):,}. Bets: {_described(sizes[0], streets)}. "
+        f"A hold'em spot of {len(held[0]):,} hands against {len(held[1]):,}. "
+        f"Bets: {_described(sizes[0], streets)}. "
         f"Raises: {_described(sizes[1], streets)}.",
     )
     return game
@@ -231,9 +231,14 @@ def _sizes(given: Any, raising: bool) -> list[_Size]:
         given = re.split(r"(?<![\d.]),", given) if given.strip() else []
     found = []
     for text in map(str, given if isinstance(given, Iterable) else [given]):
-        match = _SIZE.fullmatch("".join(text.casefold().split()))
+        match = _SIZE.fullmatch("".join(text.casefold().split()).replace("pot", "100%"))
         size = match and _Size(float(match[1] or math.inf), match[2] or "")
-        if not size or size.amount <= (size.unit == "x") or (size.unit == "x" and not raising):
+        if size and size.unit == "x" and not raising:
+            raise InputError(
+                f"{quoted(text)} multiplies a bet, so it is for raises. "
+                'For twice the pot, write "200%".'
+            )
+        if not size or size.amount <= (size.unit == "x"):
             raise InputError(
                 f'{quoted(text)} is not a size. Write "50%" of the pot, "80c" for chips, '
                 + ('"2.5x" of the bet faced, ' * raising + 'or "all-in".')

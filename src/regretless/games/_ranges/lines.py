@@ -79,7 +79,7 @@ def _leading(text: str, names: Sequence[str]) -> list[tuple[str, str]]:
         if (at := finder.find(own[:end])) is not None:
             return [(names[at], own[end:])]
     alike = [name for name in names if name.casefold().startswith(f"{words[1].casefold()} ")]
-    amount = (words[2] or "").replace(".", "").isdecimal()
+    amount = re.fullmatch(r"[\d.]+[%x]?", words[2] or "")
     return [(alike[0], own[words.end(1) :])] if len(alike) == 1 and not amount else []
 
 

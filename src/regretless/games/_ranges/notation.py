@@ -32,12 +32,12 @@ _SYMBOLS = str.maketrans(
 _CARD = re.compile(r"[2-9tjqka][cdhs]")
 _CLASS = r"([2-9tjqka])([2-9tjqka])([so]?)"
 _CLASSES = re.compile(rf"{_CLASS}(?:(\+)|-{_CLASS})?")
-_CLIMBER = re.compile(
-    r"(?:32|43|54|65|76|87|98|t9|jt|qj|kq|23|34|45|56|67|78|89|9t|tj|jq|qk)[so]?\+"
-)
+_CLIMBER = re.compile(r"(?:32|43|54|65|76|87|98|t9|jt|qj|kq|23|34|45|56|67|78|89|9t|tj|jq|qk)\+")
 _WEIGHT = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e-\d+)?)(%?)")
 _DECIMAL_COMMA = re.compile(r":\s*0,(\d+)(?![\w+:-])")
-_EVERY_HAND = re.compile(r"any\s+two(\s+cards)?|any2|random|all|xx|^100%$|\*")
+_EVERY_HAND = re.compile(r"\b(any\s+two(\s+cards)?|any2|random|all|xx)\b|^(100%|\*)$")
+_PERCENT_BLOCK = re.compile(r"\[([\d.]+)]([^][]*)\[/[\d.]*]")
+_SUITED_RUN = re.compile(r"(\w)([cdhs])(\w)([cdhs])(?:(\+)|-(\w)\2(\w)\4)")
 _FORMS = "as in QQ, AKs, AJo, 55+, ATs+, JJ-22, A5s-A2s, AhKh, KQs:0.5 or any"
 
 
@@ -57,7 +57,7 @@ def cards_of(given: str | Iterable[str]) -> list[int]:
     """
     text = given if isinstance(given, str) else " ".join(map(str, given))
     cards: list[int] = []
-    for word in re.findall(r"[^\s,;]{1,2}", _plain(text).replace("10", "t")):
+    for word in re.findall(r"[^][\s,;]{1,2}", _plain(text).replace("10", "t")):
         if not _CARD.fullmatch(word):
             raise InputError(
                 f"{quoted(word.capitalize())} is not a card. Write a rank from 2-9, T, J, Q, K, A "
@@ -81,6 +81,10 @@ def range_of(given: str | Mapping[str, Any] | Iterable[str]) -> dict[Hand, float
     text = _EVERY_HAND.sub(
         "any", _plain(given if isinstance(given, str) else ",".join(map(str, given)))
     )
+    text = _PERCENT_BLOCK.sub(
+        lambda block: re.sub(r"[^\s,;]+", rf"\g<0>:{block[1]}%", block[2]), text
+    )
+    text = re.sub(r"@([\d.]+)", r":\1%", text)
     if comma := _DECIMAL_COMMA.search(text):
         raise InputError(
             f'"0,{comma[1]}" could be a weight, or 0 and then a hand. Write 0.{comma[1]} for the '
@@ -88,18 +92,23 @@ def range_of(given: str | Mapping[str, Any] | Iterable[str]) -> dict[Hand, float
         )
     entries = [word for word in re.split(r"[\s,;]+", re.sub(r"\s*([-:])\s*", r"\1", text)) if word]
     found = _weights(entries, climbing=False)
-    doubtful = [entry for entry in entries if _CLIMBER.match(entry.replace("10", "t"))]
+    doubtful = [
+        entry
+        for entry in entries
+        if _CLIMBER.match(re.sub("[cdhso]", "", entry.replace("10", "t")))
+    ]
     if doubtful and found != _weights(entries, climbing=True):
         name = _shown(doubtful[0].partition("+")[0])
         raise InputError(
             f"{name}+ is {name} alone in some programs, and every higher connector too in others. "
-            f"Write {name}, or AK{name[2:]}-{name}."
+            f"Write {name}, or a run as in AKs-T9s."
         )
     return found
 
 
 def _shown(entry: str) -> str:
-    return re.sub(r"[tjqka]", lambda letter: letter[0].upper(), entry)
+    hands, colon, weight = entry.partition(":")
+    return re.sub(r"[tjqka]", lambda letter: letter[0].upper(), hands) + colon + weight
 
 
 def _weights(entries: list[str], climbing: bool) -> dict[Hand, float]:
@@ -140,6 +149,13 @@ def _hands(entry: str, climbing: bool) -> frozenset[Hand]:
     text = entry.replace("10", "t")
     if len(cards := _CARD.findall(text)) == 2 and len(text) == 4 and cards[0] != cards[1]:
         return frozenset([(max(map(_number, cards)), min(map(_number, cards)))])
+    if (run := _SUITED_RUN.fullmatch(text)) and run[1] != run[3]:
+        suits = SUITS.index(run[2]), SUITS.index(run[4])
+        order = 1 if RANKS.find(run[1].upper()) > RANKS.find(run[3].upper()) else -1
+        ranks_alone = _hands(run[1] + run[3] + (run[5] or f"-{run[6]}{run[7]}"), climbing)
+        return frozenset(
+            hand for hand in ranks_alone if (hand[0] % 4, hand[1] % 4) == suits[::order]
+        )
     if match := _CLASSES.fullmatch(text):
         a, b, kind, plus, c, d, other = match.groups()
         low, high = sorted(RANKS.index(rank.upper()) for rank in (a, b))

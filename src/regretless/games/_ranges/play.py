@@ -1,7 +1,8 @@
 """How a whole range plays at one decision, as numbers, as a table and as a grid."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -21,7 +22,9 @@ _SIDE, _CELL_WIDTH, _CELL_HEIGHT, _LEGEND_LINE = 13, 38, 30, 20
 _BRIEF_ROWS = 60
 _SHADE = 0.6
 _USUAL = {"fold": "c0", "check": "good", "call": "good", "all-in": "c2"}
+_PLAIN = "c0", "c1", "good", "c2", "c4", "c5", "c3", "muted"
 _BETS = "c1", "c4", "c5", "c3", "muted"
+_ALIKE, _COUNTS = 0.2, 0.1
 _RARE = 5e-5
 
 
@@ -35,11 +38,10 @@ def types_named(tree: PublicTree, player: int, label: str, finder: Names) -> Ind
     hands = range_of(label) if tree.holdem else {}
     if set(hands.values()) - {1.0}:
         raise InputError(f"{quoted(label)} has a weight, which means nothing here. Remove it.")
-    places = [at for hand in hands if (at := finder.find(name_of(hand))) is not None]
-    if not places:
+    if not hands:
         whose = quoted(tree.players[player])
-        raise InputError(f"{whose} has no {tree.noun} {quoted(label)}, only {listed(names)}.")
-    return np.array(places)
+        raise InputError(f"{whose} has no type {quoted(label)}, only {listed(names)}.")
+    return np.array([at for hand in hands if (at := finder.find(name_of(hand))) is not None], int)
 
 
 class _Group(NamedTuple):
@@ -51,6 +53,8 @@ class _Group(NamedTuple):
     fullness: float
     """How much of the group gets here, from 0 to 1."""
     mix: Floats
+    uneven: bool = False
+    """Whether some of its types play very differently from the mean."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,12 +99,13 @@ class Play(Shown, ByLabel):
         player = self._tree.players.index(self.player)
         named = types_named(self._tree, player, str(label), Names(self._tree.types[player]))
         if not (rows := np.flatnonzero(np.isin(self._kinds, named))).size:
-            raise InputError(f"{quoted(str(label))} holds a card that was dealt in this line.")
+            raise InputError(f"{quoted(str(label))} is not in the range here.")
         return dict(zip(self.actions, self._mean(rows).tolist(), strict=True))
 
     def _mean(self, rows: Indices) -> Floats:
         weights = self.shares[rows] if self.shares[rows].any() else None
-        return np.asarray(np.average(self.probabilities[rows], axis=0, weights=weights))
+        mean = np.average(self.probabilities[rows], axis=0, weights=weights)
+        return np.asarray(mean / mean.sum())
 
     def to_dict(self) -> dict[str, Any]:
         """Return the play as JSON-ready data."""
@@ -110,32 +115,36 @@ class Play(Shown, ByLabel):
             name: np.asarray(getattr(self, name)).tolist() for name in arrays
         }
 
-    def _groups(self) -> list[_Group]:
-        """Hold'em's 169 kinds of hand, or else each type."""
-        tree, names = self._tree, self.types
-        room = dict.fromkeys(names, 1)
-        if tree.holdem:
+    def _groups(self, most: int | None = None) -> list[_Group]:
+        """Return each type, or at `most` so many groups: hold'em's classes, or runs of types."""
+        tree, size = self._tree, -(-len(self.types) // (most or len(self.types)))
+        if tree.holdem and most:
             dealt = tree.boards.cards[self._step.board].tolist()
             left = [card for at, card in enumerate(tree.deck) if at not in dealt]
-            names, room = (
-                tuple(map(class_of, names)),
-                dict.fromkeys(sorted(CLASSES, key=_listing), 0),
+            room = Counter(class_of(high + low) for low, high in combinations(left, 2))
+            members: dict[str, list[int]] = {name: [] for name in sorted(CLASSES, key=_listing)}
+            for row, name in enumerate(self.types):
+                members[class_of(name)].append(row)
+        else:
+            runs = (
+                range(len(self.types))[at : at + size] for at in range(0, len(self.types), size)
             )
-            for low, high in combinations(left, 2):
-                room[class_of(high + low)] += 1
-        members: dict[str, list[int]] = {name: [] for name in room}
-        for row, name in enumerate(names):
-            members[name].append(row)
+            members = {self.types[run[0]] + "+" * (len(run) > 1): list(run) for run in runs}
+            room = Counter({name: len(rows) for name, rows in members.items()})
         return [
-            _Group(
-                name,
-                self.shares[rows].sum(),
-                self._own_reach[rows].sum() / room[name],
-                self._mean(np.array(rows)),
-            )
-            for name, rows in members.items()
-            if rows
+            self._group(name, np.array(rows), room[name]) for name, rows in members.items() if rows
         ]
+
+    def _group(self, name: str, rows: Indices, room: int) -> _Group:
+        shares, mix = self.shares[rows], self._mean(rows)
+        apart = np.abs(self.probabilities[rows] - mix).max(axis=1)[shares > _COUNTS * shares.max()]
+        return _Group(
+            name,
+            shares.sum(),
+            self._own_reach[rows].sum() / room,
+            mix,
+            apart.max(initial=0) > _ALIKE,
+        )
 
     @property
     def _where(self) -> str:
@@ -146,29 +155,51 @@ class Play(Shown, ByLabel):
         used = ((name, share) for name, share in self.frequencies.items() if share >= _RARE)
         return ", ".join(f"{name} {brief_percent(share)}" for name, share in used)
 
-    def _table(self) -> Table:
-        groups = self._groups()
-        groups = [group for group in groups if group.share >= _RARE / len(groups)] or groups
-        rows = [
-            [name, f"{share:.1%}", *(f"{p:.1%}" if p >= 5e-4 else "" for p in mix)]
-            for name, share, _, mix in groups
-        ]
+    def _tables(self) -> list[str | Table]:
+        """A screen gets hold'em's classes of hand, and a page each hand as well."""
         intro = f"{self.player} {self._where}: {self._in_words}."
         if self.line:
             intro += f" The line is reached {_seldom(self.reached)}."
-        header = [self._tree.noun.capitalize(), "Of range", *self.actions]
-        return Table(
-            header, rows, 1, f"Each {self._tree.noun}", _BRIEF_ROWS, len(rows), intro=intro
-        )
+        each = self._table(self._groups(), f"Each {self._tree.noun}")
+        if not self._tree.holdem:
+            return [replace(each, intro=intro)]
+        groups = self._groups(_SIDE**2)
+        if any(group.uneven for group in groups):
+            intro += " In rows marked *, suits matter: --report and --json have each hand."
+        return [
+            replace(self._table(groups, "Classes of hand"), intro=intro),
+            replace(each, brief=0),
+        ]
 
-    def _section(self) -> Section:
-        groups = self._groups()
-        places = CLASSES if self._tree.holdem else [group.name for group in groups[: _SIDE**2]]
-        bets = iter(_BETS * len(self.actions))
-        usual = _USUAL if len({"check", "call"} & set(self.actions)) < 2 else {}
+    def _table(self, groups: list[_Group], title: str) -> Table:
+        groups = [group for group in groups if group.share >= _RARE / len(groups)] or groups
+        rows = [
+            [
+                name + "*" * int(uneven),
+                f"{share:.1%}",
+                *(f"{p:.1%}" if p >= 5e-4 else "" for p in mix),
+            ]
+            for name, share, _, mix, uneven in groups
+        ]
+        header = [self._tree.noun.capitalize(), "Of range", *self.actions]
+        return Table(header, rows, 1, title, _BRIEF_ROWS, len(rows))
+
+    def _section(self, locked: bool = False) -> Section:
+        groups, holdem = self._groups(_SIDE**2), self._tree.holdem
+        places = CLASSES if holdem else [group.name for group in groups]
+        bets, usual = (
+            iter((_BETS if holdem else _PLAIN) * len(self.actions)),
+            _USUAL if holdem else {},
+        )
         colours = [usual.get(action) or next(bets) for action in self.actions]
-        marks = list(_cells(places, {group.name: group for group in groups}, colours))
-        x, y = 0.0, -(-len(places) // _SIDE) * _CELL_HEIGHT + _LEGEND_LINE
+        longest = 11 * max(map(width, places)) + 6
+        columns = (
+            _SIDE
+            if holdem
+            else min(len(places), max(3, min(_SIDE, int(_SIDE * _CELL_WIDTH // longest))))
+        )
+        marks = list(_cells(places, columns, {group.name: group for group in groups}, colours))
+        x, y = 0.0, -(-len(places) // columns) * _CELL_HEIGHT + _LEGEND_LINE
         for (action, share), colour in zip(self.frequencies.items(), colours, strict=True):
             text = f"{fitted(action, 20)} {share:.1%}"
             if x + (room := 24 + 12 * width(text)) > _SIDE * _CELL_WIDTH:
@@ -177,15 +208,13 @@ class Play(Shown, ByLabel):
             x += room
         words = f"{self.player} {self._where}"
         drawing = Drawing(_SIDE * _CELL_WIDTH, y + 6, marks, f"{words}: {self._in_words}.")
-        intro = ["Width: how often. Height: how much gets here."]
-        if self.line:
-            intro.append(f" Reached {_seldom(self.reached)}.")
-        more = len(groups) - len(places)
-        return Section(words, [drawing], intro, f"{more:,} types." * (more > 0), place="half")
+        intro = f"Reached {_seldom(self.reached)}. Taller bars get here more often."
+        title = words + ", under the lock" * locked
+        return Section(title, [drawing], [intro], place="half")
 
     def _view(self) -> View:
         headline = f"{self.player} {self._where}: {self._in_words}"
-        return View(headline=headline, body=[self._table()], charts=lambda: [self._section()])
+        return View(headline=headline, body=self._tables(), charts=lambda: [self._section()])
 
     def __repr__(self) -> str:
         return f"<Play: {self.player} {self._where}: {self._in_words}>"
@@ -210,14 +239,14 @@ def _box(
 
 
 def _cells(
-    places: Sequence[str], groups: dict[str, _Group], colours: Sequence[str]
+    places: Sequence[str], columns: int, groups: dict[str, _Group], colours: Sequence[str]
 ) -> Iterator[Stroke | Text]:
-    across, down = _CELL_WIDTH - 1, _CELL_HEIGHT - 1
+    across, down = _SIDE * _CELL_WIDTH / columns - 1, _CELL_HEIGHT - 1
     fullest = max(group.fullness for group in groups.values()) or 1.0
     for at, name in enumerate(places):
-        x, y = at % _SIDE * _CELL_WIDTH, at // _SIDE * _CELL_HEIGHT
+        x, y = at % columns * (across + 1), at // columns * _CELL_HEIGHT
         yield _box(x, y, across, down, "well", 1.0)
-        _, _, fullness, mix = groups.get(name, _Group(name, 0, 0, np.zeros(len(colours))))
+        _, _, fullness, mix, _ = groups.get(name, _Group(name, 0, 0, np.zeros(len(colours))))
         height, whole = down * fullness / fullest, name
         for left, share, colour in zip(np.cumsum(mix) - mix, mix, colours, strict=True):
             if share * height > 0.02:
@@ -225,7 +254,7 @@ def _cells(
         if height > 0.02:
             whole = f"{name}: {' / '.join(f'{p:.1%}' for p in mix)}"
         ink = "ink" if height > 0.02 else "faint"
-        yield Text(x + across / 2, y + 19, fitted(name, 3.2), ink, size=11, whole=whole)
+        yield Text(x + across / 2, y + 19, fitted(name, across / 11), ink, size=11, whole=whole)
 
 
 def play_at(tree: PublicTree, profile: Floats32, path: Sequence[Step]) -> Play:

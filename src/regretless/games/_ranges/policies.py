@@ -10,7 +10,7 @@ import numpy as np
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError, naming
 from regretless._io.answers import Answer
-from regretless._io.labels import Names, listed, quoted, unescaped
+from regretless._io.labels import Names, key, listed, quoted, unescaped
 from regretless._io.source import name_of
 from regretless._io.table import Table
 from regretless._numerics.arrays import Flags, Floats, Floats32
@@ -18,7 +18,7 @@ from regretless._numerics.exact import as_numbers
 from regretless.games._formats.answer_tables import probabilities_in
 from regretless.games._ranges.equilibrium import RangeEquilibrium, unpacked
 from regretless.games._ranges.game import RangeGame
-from regretless.games._ranges.lines import Line, action_named, follow
+from regretless.games._ranges.lines import START, Line, action_named, follow
 from regretless.games._ranges.play import Play, types_named
 from regretless.games._ranges.public import DEAL, LEAF, PublicTree, Step
 
@@ -128,7 +128,7 @@ def _fitted(game: RangeGame, solution: RangeEquilibrium, source: str) -> Given:
         and np.array_equal(ours.menu[inner], theirs.menu[inner]),
     }
     if differing := [name for name, same in parts.items() if not same]:
-        raise InputError(f"{source} is for a game with other {' and '.join(differing)}.")
+        raise InputError(f"{source} is for another game. These differ: {', '.join(differing)}.")
     same = np.array_equal(ours.symmetries, theirs.symmetries)
     return Given(ours if same else ours.merged(theirs.symmetries), solution._profile, source)
 
@@ -153,18 +153,28 @@ def _in_table(
             or {text.casefold() for text in body.column(stray)} - {""} <= telling
         ):
             raise body.error(
-                None, stray, "this is none of line, hand, action and probability. Remove it."
+                None,
+                stray,
+                f"this is none of line, {tree.noun}, action and probability. Rename it if it is one, and else remove it.",
             )
     notes = tuple(f"{body.name}, {body.where(None, stray)} is not used." for stray in strays)
     numbers = probabilities_in(body[:, probability : probability + 1], decimal).floats.tolist()
     texts = [
         [""] * body.height if c is None else body.column(c) for c in (line, kind, player, action)
     ]
-    entries: dict[tuple[str, ...], _Entry] = {}
-    for row, (*key, name) in enumerate(zip(*texts, strict=True)):
-        if (entry := entries.get(where := tuple(key))) is None:
-            place = f"{body.name}, {body.where(row, None)}"
-            entry = entries[where] = _Entry(place, unescaped(key[0]), key[1], {}, key[2])
+    if any(texts[1]) and not all(texts[1]):  # As merged cells leave it.
+        raise body.error(
+            texts[1].index(""), kind, f"the cell is empty. For every {tree.noun}, write any."
+        )
+    ends = cache(lambda text: tuple(path[-1] for path in follow(tree, unescaped(text))))
+    entries: dict[tuple[Any, ...], _Entry] = {}
+    for row, (text, kinds, who, name) in enumerate(zip(*texts, strict=True)):
+        place = f"{body.name}, {body.where(row, None)}"
+        try:
+            where = ends(text), key(kinds) if tree.holdem else kinds, key(who)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        entry = entries.setdefault(where, _Entry(place, unescaped(text), kinds, {}, who))
         if name in entry.mix:
             raise body.error(row, None, f"{quoted(name)} already has a probability. Give it once.")
         entry.mix[name] = numbers[row]  # type: ignore[index]
@@ -189,7 +199,14 @@ def _in_mapping(
                 raise InputError(
                     f"{source}: give an action or probabilities by action, not {mix!r:.60}."
                 )
-            yield _Entry(source, own, str(kinds), {mix: 1} if isinstance(mix, str) else mix, player)
+            yield _Entry(
+                f"{source}, at {quoted(str(own) or START, 200)}"
+                + f", for {quoted(str(kinds))}" * by_type,
+                own,
+                str(kinds),
+                {mix: 1} if isinstance(mix, str) else mix,
+                player,
+            )
 
 
 def _is_by_type(tree: PublicTree, line: Line, play: Mapping[Any, Any]) -> bool:
@@ -229,7 +246,10 @@ def _placed(game: RangeGame, entries: list[_Entry], source: str, notes: tuple[st
                 )
             mix = _mix(entry.mix, tree.menus[tree.menu[node]])
             rescaled |= bool(abs(mix.sum() - 1) > _EXACT)
-            parts.append((entry, named(who, entry.types), (mix / mix.sum()).astype(np.float32)))
+            if (kinds := named(who, entry.types)).size:
+                parts.append((entry, kinds, (mix / mix.sum()).astype(np.float32)))
+            else:
+                notes += (f"{entry.place}: {tree.players[who]} holds no {entry.types}.",)
     parts.sort(key=lambda part: -len(ends(part[0].line)) * part[1].size)
     profile, writer = np.zeros(tree.boards.cells, np.float32), np.zeros(tree.boards.cells, np.int32)
     for number, (entry, kinds, mix) in enumerate(parts, start=1):
@@ -249,7 +269,7 @@ def _placed(game: RangeGame, entries: list[_Entry], source: str, notes: tuple[st
                 )
         profile[own], writer[own] = mix[:, None], number
     notes += (f"{source}: rounded probabilities were rescaled to add up to 1.",) * rescaled
-    lines = tuple(dict.fromkeys(e.line for e in entries))
+    lines = tuple(dict.fromkeys(entry.line for entry, *_ in parts))
     return Given(tree, profile, source, writer > 0, lines, notes)
 
 

@@ -186,7 +186,7 @@ class PublicTree:
         """Return a decision's probabilities, by action and type. No weight means even play."""
         weights = profile[self.positions(node, board)].astype(np.float64)
         weights += ~weights.any(axis=0)
-        return weights / weights.sum(axis=0)
+        return np.asarray(weights / weights.sum(axis=0))
 
     def children(self, node: int) -> Iterator[int]:
         child = node + 1

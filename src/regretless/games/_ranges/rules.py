@@ -1,7 +1,7 @@
 """The protocol in which users write a range game, and the walk through it."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
@@ -12,7 +12,7 @@ import numpy as np
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError, number
 from regretless._core.labels import distinct
-from regretless._io.labels import quoted
+from regretless._io.labels import listed, quoted
 from regretless._numerics.arrays import Floats, Indices, Indices32
 from regretless.games._payoffs import LARGEST_PAYOFF
 from regretless.games._ranges.public import DEAL, LEAF, PublicTree, pair_numbers
@@ -93,7 +93,7 @@ def read_rules(
     given = [_weighted(rules.types(player), name) for player, name in enumerate(names)]
     types = [list(own) for own in given]
     deck, holdings = _holdings(rules, types)
-    draft, outcomes = public_play(moves, rules, tuple(map(len, types)), max_nodes)
+    draft, outcomes = public_play(moves, rules, types, max_nodes)
     tree = public_tree(
         draft,
         players=names,
@@ -167,16 +167,35 @@ def _strengths(rules: Any, types: list[list[Any]], tree: PublicTree, boards: Ind
     return ranks
 
 
+def _aligned(found: Any, types: Sequence[Sequence[Any]]) -> Any:
+    """Order a DataFrame by its labels, unless they only number its rows or columns."""
+    if not hasattr(found, "columns"):
+        return found
+    places = []
+    for labels, own in zip(
+        (getattr(found, "index", range(len(found))), found.columns), types, strict=True
+    ):
+        at, names = {str(label): n for n, label in enumerate(labels)}, list(map(str, own))
+        if len(labels) != len(own) or not (
+            set(at) == set(names) or list(labels) == list(range(len(own)))
+        ):
+            raise Fault(
+                f"payoff() returned a table with the labels {listed(at)}, not {listed(names)}."
+            )
+        places.append([at[name] for name in names] if set(at) == set(names) else range(len(own)))
+    return np.asarray(found)[np.ix_(*places)]
+
+
 def public_play(
-    moves: Moves, rules: Any, shape: tuple[int, ...], max_nodes: int
+    moves: Moves, rules: Any, types: Sequence[Sequence[Any]], max_nodes: int
 ) -> tuple[TreeDraft, Outcomes]:
     """Walk the rules as a tree, in which a deal is a move of chance without a name."""
     outcomes: dict[tuple[float, float, int], int] = {}
     matrices: dict[bytes, int] = {}
-    numbers = count()
+    numbers, shape = count(), tuple(map(len, types))
 
     def outcome(state: Any) -> tuple[int, int]:
-        found = rules.payoff(state)
+        found = _aligned(rules.payoff(state), types)
         parts = (found.plus, found.stake) if isinstance(found, Showdown) else (found, 0.0)
         try:
             plus, stake = (np.asarray(part, np.float64) for part in parts)

@@ -17,7 +17,7 @@ _MOST_LINES, _MOST_GRIDS, _MOST_VISITS = 12, 4, 2000
 def profile_view(game: RangeGame, solution: RangeEquilibrium, only: int | None = None) -> View:
     """Show the line that was asked for and what follows it, or `only` one player's decisions."""
     plays = _likeliest(solution, only)
-    body: list[str | Table] = [plays[0]._table()] if plays else []
+    body: list[str | Table] = plays[0]._tables() if plays else []
     if plays[1:]:
         rows = [[p.line or START, p.player, p._in_words, brief_percent(p.reached)] for p in plays]
         header, intro = (
@@ -33,7 +33,9 @@ def profile_view(game: RangeGame, solution: RangeEquilibrium, only: int | None =
     return View(
         body=body,
         summary=[[f"{play.player} {play._where}: {play._in_words}."] for play in plays[:1]],
-        charts=lambda: [play._section() for play in plays[:_MOST_GRIDS]],
+        charts=lambda: [
+            play._section(play.line in solution.locked) for play in plays[:_MOST_GRIDS]
+        ],
         title=game.title,
         about=game._about,
     )

@@ -114,8 +114,8 @@ def check(
 
         with answer.reading():
             stated = _stated(answer)
-        own = ranges.task_of(game, against, stated.get("player") if player is None else player)
-        solution, audit = ranges.judge(ranges.with_answer(own, answer, decimal), tol)
+        who = stated.get("player") if player is None else player
+        solution, audit = ranges.judge(ranges.answered(game, answer, against, who, decimal), tol)
         spread = game._extremes[1] - game._extremes[0]
     else:
         solution, audit, spread = _listed(game, answer, against, player, tol, decimal)

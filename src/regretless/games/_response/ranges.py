@@ -67,10 +67,15 @@ def judge(task: RangeTask, tol: float | None) -> tuple[BestResponse, Audit]:
     return BestResponse(game.players[player], found.payoff, profile), audit
 
 
-def with_answer(task: RangeTask, answer: Answer, decimal: str | None) -> RangeTask:
-    """Write the responder's part of an answer into the task."""
+def answered(
+    game: RangeGame, answer: Answer, policy: Any, player: Any, decimal: str | None
+) -> RangeTask:
+    """Return the task with the responder's part of an answer written into it."""
     with answer.reading():
-        own = read_play(task.game, answer, "answer", decimal)
+        own = read_play(game, answer, "answer", decimal)
+    playing = [side for side in (0, 1) if own.plays(side)]
+    task = task_of(game, policy, playing[0] if player is None and len(playing) == 1 else player)
+    with answer.reading():
         if absent := own.missing(task.player):
             raise InputError(f"{own.source}: there is no strategy for {absent}. Add one.")
     play = task.play

@@ -32,6 +32,13 @@ def mixes_of(tree: Tree, policy: Any, only: int | None = None) -> list[list[floa
             "An OpenSpiel policy needs its own game. Load that with games.from_openspiel."
         )
     players = getattr(policy, "player_ids", None) or range(len(decisions.players))
+    own_states = getattr(policy, "states_per_player", None)
+    deciding = np.diff(decisions.first_infoset)
+    if own_states and any(deciding[player] and not own_states[player] for player in players):
+        raise InputError(
+            "This TabularPolicy has one row for several players, because they share information "
+            "state strings. Give a list of TabularPolicy(game, players=[i]), one for each player."
+        )
     mixes: list[list[float] | None] = [None] * len(decisions.labels)
     for infoset, state in _first_states(tree):
         player = state.current_player()

@@ -14,7 +14,7 @@ from regretless.games._ranges.public import PublicTree
 _FIRST_ITERATIONS = 16
 _CHECK_IN_ITERATIONS = 10
 _WATCHED_SPACING = 50
-_PATIENCE = 4
+_PATIENCE = 8
 """The search ends if the gap has not fallen by a tenth since this many times fewer iterations."""
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from regretless._core.clock import checkpoint, wait_for
-from regretless._numerics.arrays import Floats32, Indices, aligned
+from regretless._numerics.arrays import Floats, Floats32, Indices, aligned
 from regretless._numerics.jit import specialised
 from regretless._numerics.lanes import LANES
 from regretless._numerics.parallel import cores
@@ -27,6 +27,7 @@ from regretless.games._ranges.game import RangeGame
 from regretless.games._ranges.public import PublicTree
 
 _CELLS_PER_CALL = 10_000_000
+_SHORT_RUN, _BLOCK, _MOST_DOUBLES = 1000, 100, 10_000_000
 _JOBS_PER_THREAD = 3
 _NAP_SECONDS = 2e-5
 _NOWHERE = np.zeros(0, np.int64)
@@ -63,6 +64,8 @@ class Iteration:
         sizes = rows * stride, columns, columns, (len(tree.deck) + 2) * LANES
         threads = max(min(cores(), (jobs - 2) // _JOBS_PER_THREAD), 1)
         self._scratches = [Scratch(*map(aligned, sizes)) for _ in range(threads)]
+        self._count = 0
+        self._past: Floats | None = None
         self._pool = ThreadPoolExecutor(threads)
         self._jobs_per_call = 1 + _CELLS_PER_CALL * jobs // (mean.size + 1000)
         if not _compiled:
@@ -70,7 +73,26 @@ class Iteration:
             _compiled.append(wait_for(lambda: specialised(work, types, nogil=True)))
 
     def learn(self, rules: Floats32) -> None:
-        """Give both players a turn for each rule."""
+        """Give both players a turn for each rule.
+
+        In a long run, one iteration's part in the mean is lost to rounding. So if there is room,
+        blocks of them are added up apart, and folded into a mean in double precision.
+        """
+        mean, self._count = self._memory.mean, self._count + len(rules)
+        if self._count <= _SHORT_RUN or mean.size > _MOST_DOUBLES:
+            return self._learn(rules)
+        past = self._past = mean.astype(np.float64) if self._past is None else self._past
+        try:
+            for first in range(0, len(rules), _BLOCK):
+                block = rules[first : first + _BLOCK].copy()
+                fade, block[0, 2] = block[:, 2].prod(dtype=np.float64), 0
+                self._learn(block)
+                past *= fade
+                past += mean
+        finally:
+            mean[:] = past
+
+    def _learn(self, rules: Floats32) -> None:
         try:
             self._turns(np.repeat(rules, 2, axis=0), 0, LEARN)
         finally:
