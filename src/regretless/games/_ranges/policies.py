@@ -155,7 +155,8 @@ def _in_table(
             raise body.error(
                 None,
                 stray,
-                f"this is none of line, {tree.noun}, action and probability. Rename it if it is one, and else remove it.",
+                f"this is none of line, {tree.noun}, action and probability. "
+                "Rename it if it is one, and else remove it.",
             )
     notes = tuple(f"{body.name}, {body.where(None, stray)} is not used." for stray in strays)
     numbers = probabilities_in(body[:, probability : probability + 1], decimal).floats.tolist()
@@ -171,7 +172,7 @@ def _in_table(
     for row, (text, kinds, who, name) in enumerate(zip(*texts, strict=True)):
         place = f"{body.name}, {body.where(row, None)}"
         try:
-            where = ends(text), key(kinds) if tree.holdem else kinds, key(who)
+            where = ends(text), kinds.casefold() if tree.holdem else kinds, key(who)
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         entry = entries.setdefault(where, _Entry(place, unescaped(text), kinds, {}, who))
