@@ -17,6 +17,7 @@ SAVED = {
     "IncentiveLeader": "games/incentives/leader_format_1.json",
     "OnlineDivider": "sharing/online_divider_format_1.json",
     "Policy": "bandits/format_1.json",
+    "RangeEquilibrium": "games/ranges/format_1.json",
     "WideMarket": "markets/agents_wide_format_1.json",
 }
 """The tests beside each file open it."""

@@ -13,6 +13,7 @@ from regretless import InputError, Interrupted, games
 from regretless._core import run
 from regretless.games._nash.checker.trees import regrets_in_fractions
 from regretless.games._nash.methods.ranges import layout
+from regretless.games._trees.tree import infoset_reach
 
 SEEDS = range(40)
 
@@ -230,6 +231,20 @@ def test_a_built_in_games_twin_has_the_trees_labels_and_bound(build, sizes):
     assert game._twin.payoff_range == game._tree.payoffs[0].spread
     assert games.check(game, result).certificate.bound == pytest.approx(
         result.certificate.bound, abs=1e-9
+    )
+
+
+def test_a_solved_leduc_is_shown_as_its_tree_would_be_without_building_that():
+    game = games.leduc_poker(ranks=5)
+    result = games.nash(game, tol=1e-3)
+    before, reach = result._view(), game._twin.reach(result.solution._profile)
+    assert "_tree" not in vars(game)
+    assert reach == pytest.approx(infoset_reach(game._tree, result.solution._profile), abs=1e-15)
+    after = result._view()
+    assert (before.title, before.about, before.headline) == (
+        after.title,
+        after.about,
+        after.headline,
     )
 
 

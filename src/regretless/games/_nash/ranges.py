@@ -77,8 +77,8 @@ def search_twin(
 ) -> Verdict[ExtensiveEquilibrium]:
     """Solve a built-in tree without building it. Its only subgame is the whole game."""
     goal = RELATIVE_TOLERANCE * twin.payoff_range if tol is None else tol
-    best: Verdict[Any] = search_ranges(run, twin.build(), goal, "auto", None, watched)
-    decisions, cells = twin.decisions(best.solution._tree)
+    best: Verdict[Any] = search_ranges(run, twin.game, goal, "auto", None, watched)
+    decisions, cells, _ = twin.listing
     profile = frozen(decisions.normalised(best.solution._profile[cells].astype(np.float64)))
     found = ExtensiveEquilibrium(decisions, profile, best.solution.payoffs, best.passed)
     return replace(best, solution=found)

@@ -31,7 +31,8 @@ from regretless.games._ranges.game import RangeGame
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.drawing import tree_section
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
-from regretless.games._trees.tree import Decisions, Tree, infoset_reach
+from regretless.games._trees.game import ExtensiveGame
+from regretless.games._trees.tree import Decisions, infoset_reach
 
 MEANING = "What each player could gain by changing strategy alone, added up, in payoff units."
 
@@ -55,11 +56,7 @@ def view(result: Result[Any]) -> View:
         )
         own = replace(own, promise=_about_list(result))
     else:
-        own = (
-            _table(game, solution)
-            if isinstance(solution, Equilibrium)
-            else _tree(game._tree, solution)
-        )
+        own = _table(game, solution) if isinstance(solution, Equilibrium) else _tree(game, solution)
         facts = [*own.facts, *_temperature(solution)]
         own = replace(
             own, headline=_headline(result, own.headline), promise=_guarantee(result), facts=facts
@@ -263,18 +260,20 @@ def _components_in_words(solution: Equilibria) -> str:
     )
 
 
-def _tree(tree: Tree, solution: ExtensiveEquilibrium) -> View:
-    names, perfect = tree.decisions.player_names, solution.subgame_perfect
-    reach = infoset_reach(tree, solution._profile)
+def _tree(game: ExtensiveGame, solution: ExtensiveEquilibrium) -> View:
+    names, perfect = solution._decisions.player_names, solution.subgame_perfect
+    if twin := game._unbuilt:  # Building the tree would take ten times as long as solving did.
+        reach, spreads, subgames = twin.reach(solution._profile), [twin.payoff_range] * 2, 1
+    else:
+        reach, subgames = infoset_reach(game._tree, solution._profile), game._tree.subgames
+        spreads = [own.spread for own in game._tree.payoffs]
     fractions = solution.exact.payoffs if solution.exact else [None] * len(names)
-    payoffs = list(
-        zip(solution.payoffs, (own.spread for own in tree.payoffs), fractions, strict=True)
-    )
+    payoffs = list(zip(solution.payoffs, spreads, fractions, strict=True))
     body: list[str | Table] = [infoset_table(solution, reach)] if reach.size else []
     rows = ([name, views.payoff_cell(*own)] for name, own in zip(names, payoffs, strict=True))
     body.append(Table(["Player", "Expected payoff"], rows, 1, "Payoffs", total=len(names)))
     meaning = "The game has no subgame but itself, so this says no more than the bound."
-    if tree.subgames > 1:
+    if subgames > 1:
         meaning = (
             "The strategies also meet the tolerance in every subgame, reached or not."
             if perfect
@@ -298,7 +297,7 @@ def _tree(tree: Tree, solution: ExtensiveEquilibrium) -> View:
         ],
         body=body,
         facts=[Fact("Subgame perfect", "yes" if perfect else "not established", meaning)],
-        charts=lambda: [tree_section(tree, solution), infoset_charts(solution, reach)],
+        charts=lambda: [tree_section(game._tree, solution), infoset_charts(solution, reach)],
     )
 
 

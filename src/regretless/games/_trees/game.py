@@ -223,6 +223,13 @@ class ExtensiveGame(Shown):
     def _tree(self) -> Tree:
         return assemble(self._draft())
 
+    @property
+    def _unbuilt(self) -> "Twin | None":
+        """The twin of a game with cards, if it has been solved and the tree has not been needed."""
+        twin = self._twin
+        solved = twin and "listing" in vars(twin) and twin.game._public.deck
+        return twin if solved and "_tree" not in vars(self) else None
+
     @classmethod
     def _from_draft(cls, draft: TreeDraft, notes: tuple[str, ...] = ()) -> "ExtensiveGame":
         game = cls.__new__(cls)
@@ -250,7 +257,7 @@ class ExtensiveGame(Shown):
     @property
     def title(self) -> str:
         """The game's name, or an empty string."""
-        return self._tree.draft.title
+        return twin.game.title if (twin := self._unbuilt) else self._tree.draft.title
 
     @property
     def n_nodes(self) -> int:
@@ -277,7 +284,8 @@ class ExtensiveGame(Shown):
             )
 
     def _view(self) -> View:
-        decisions, total = self._tree.decisions, len(self._tree.decisions.labels)
+        decisions = twin.listing.decisions if (twin := self._unbuilt) else self._tree.decisions
+        total = len(decisions.labels)
         rows = (
             [
                 decisions.player_names[decisions.owner(i)],
@@ -289,7 +297,7 @@ class ExtensiveGame(Shown):
         header = ["Player", "Information set", "Actions"]
         return View(
             title=self.title.strip(),
-            about=f"A game tree with {counted(len(self.players), 'player')}, "
+            about=f"A game tree with {counted(len(decisions.players), 'player')}, "
             f"{counted(self.n_nodes, 'node')} and {counted(total, 'information set')}",
             notes=self._notes,
             body=[Table(header, rows, 3, "Every information set", total=total)],
