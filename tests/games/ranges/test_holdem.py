@@ -186,6 +186,10 @@ def test_a_narrower_entry_overrides_a_wider_one():
         ({"ranges": ["AhKh", "AhQh"]}, "never or hardly ever meet"),
         ({"bets": [50]}, 'bets: "50" is not a size'),
         ({"bets": ["2x"]}, "is for raises"),
+        ({"bets": ["0.5 pot"]}, "not a size"),
+        ({"bets": ["2pot"]}, "not a size"),
+        ({"ranges": ["AA@0.5", "KK"]}, "not a hand"),
+        ({"ranges": ["AA@0,55", "KK"]}, "not a hand"),
         ({"bets": "33,5%"}, "not a size"),
         ({"raises": ["1x"]}, "not a size"),
         ({"bets": {"flop": ["50%"]}}, "no sizes for the river"),
@@ -209,6 +213,7 @@ def test_a_spot_too_large_for_memory_is_refused_before_any_work(monkeypatch):
 def test_sizes_follow_the_pot_the_minimum_raise_and_the_stack():
     bets = {"turn": "25%, 80c, 1000%", "river": ["50%"]}
     game = spot("Td 9d 6h Qc", ["AA", "KK"], bets=bets, raises=["1.1x", "3x", "100%"])
+    assert "Bets: 100%." in spot(bets="Pot")._notes[0]
     play = games.nash(game, time_limit=0).solution.play
     assert play().actions == ("check", "bet 50", "bet 80", "all-in")
     assert play("bet 50").actions == ("fold", "call", "raise 100", "raise 150", "raise 350")

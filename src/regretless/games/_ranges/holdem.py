@@ -231,7 +231,8 @@ def _sizes(given: Any, raising: bool) -> list[_Size]:
         given = re.split(r"(?<![\d.]),", given) if given.strip() else []
     found = []
     for text in map(str, given if isinstance(given, Iterable) else [given]):
-        match = _SIZE.fullmatch("".join(text.casefold().split()).replace("pot", "100%"))
+        word = "".join(text.casefold().split())
+        match = _SIZE.fullmatch("100%" if word == "pot" else word)
         size = match and _Size(float(match[1] or math.inf), match[2] or "")
         if size and size.unit == "x" and not raising:
             raise InputError(

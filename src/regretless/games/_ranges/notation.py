@@ -84,7 +84,7 @@ def range_of(given: str | Mapping[str, Any] | Iterable[str]) -> dict[Hand, float
     text = _PERCENT_BLOCK.sub(
         lambda block: re.sub(r"[^\s,;]+", rf"\g<0>:{block[1]}%", block[2]), text
     )
-    text = re.sub(r"@([\d.]+)", r":\1%", text)
+    text = re.sub(r"@([1-9][\d.]*)", r":\1%", text)  # @0.5 could mean a half, so it is refused.
     if comma := _DECIMAL_COMMA.search(text):
         raise InputError(
             f'"0,{comma[1]}" could be a weight, or 0 and then a hand. Write 0.{comma[1]} for the '
