@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from regretless._core.errors import InputError
+from regretless._core.errors import InputError, naming
 from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io import records
@@ -41,7 +41,7 @@ def read_samples(
     for where, record in located(source, "Record", most):
         if not isinstance(record, Mapping):
             raise InputError(f'{where} must have "answers" and "gold": {record!r:.60}')
-        try:
+        with naming(where):
             name = records.field(record, "problem", "id", "task_id", "question")
             for model, samples in _by_model(record, read):
                 unnamed[model] += name is None
@@ -51,8 +51,6 @@ def read_samples(
                 held.ballots += samples.ballots
                 held.tokens += samples.tokens
                 held.scores += samples.scores
-        except InputError as error:
-            raise InputError(f"{where}: {error}") from None
     if unknown := [model for model in models or () if model not in found]:
         raise InputError(f"There is no model {listed(unknown)}. There are: {listed(found, 30)}.")
     return _aligned({model: found[model] for model in models or found})

@@ -14,7 +14,7 @@ from cyclopts import Group, Parameter
 
 from regretless._core import index
 from regretless._core.clock import seconds_left, within
-from regretless._core.errors import InputError, whole
+from regretless._core.errors import InputError, naming, whole
 from regretless._core.result import Result
 from regretless._io import flags as options
 from regretless._io.answers import parse_json
@@ -146,12 +146,10 @@ def command(
     else:
         other = _other_kind(source, data)
         _refuse(given(columns), noise, "this spec" if other else "a spec, which has a key for it")
-        try:
+        with naming(source.name):
             if other:
                 return _job(other.simulation(data, flags, policies, max_cells), jobs, scheduler)
             spec = read_spec(data, Path(source.name).parent, given(reading))
-        except InputError as error:
-            raise InputError(f"{source.name}: {error}") from None
     named = typed_policies(",".join(policies)) if policies else spec.policies
     settings = spec.settings | flags
     settings["rng"] = whole("seed", settings.pop("seed", 0))

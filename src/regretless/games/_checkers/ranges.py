@@ -277,8 +277,7 @@ def range_regrets(
     precision, the bounds hold for those before rounding too.
     """
     sides = [_side(game, tree, player) for player in (0, 1)]
-    weights = [own / own.max() for own in tree.weights]
-    meet = _meeting(tree, weights)
+    weights, meet = tree.ranges, _meeting(tree)
     ends = np.bincount(np.arange(tree.size.size) + tree.size, minlength=tree.size.size + 1)
     depth = int(np.cumsum(1 - ends[:-1]).max())
     low, high = game._extremes
@@ -319,8 +318,12 @@ def range_regrets(
     return in_threads(regret, players, tree.boards.cells >= _THREADED_CELLS)
 
 
-def _meeting(tree: PublicTree, weights: list[Floats]) -> float:
-    """Return the total weight of the pairs of types that share no card."""
+def _meeting(tree: PublicTree) -> float:
+    """Return the total weight of the pairs of types that share no card.
+
+    `tree.meeting` will not do: it drops tiny terms, and the solver uses it.
+    """
+    weights = tree.ranges
     total = float(weights[0].sum() * weights[1].sum())
     on_card = [
         np.bincount(held.ravel(), np.repeat(own, held.shape[1]), len(tree.deck))
@@ -340,7 +343,7 @@ def _doubt(tree: PublicTree, depth: int) -> float:
     them. Blocked cards are likewise dealt, which `inflated` counts. A regret is a difference of
     two worths, each divided by a total whose own error is smaller still, which makes 4.
     """
-    held, deck = sum(own.shape[1] for own in tree.holdings), len(tree.deck)
+    held, deck = tree.held, len(tree.deck)
     inflated = math.prod((deck - n) / (deck - n - held) for n in range(tree.last_street))
     children = max(deck, max(map(len, tree.menus), default=0))
     roundings = 2 * int(tree.widths.sum()) + depth * (2 * children + 6) + deck + 16
@@ -369,7 +372,7 @@ def _play(
         first, second = tree.holdings
         apart = (first[:, None, :, None] != second[None, :, None, :]).all(axis=(2, 3))
         matrices = sign * (matrices - centre) * apart
-    unseen = len(tree.deck) - boards.street - sum(own.shape[1] for own in tree.holdings)
+    unseen = len(tree.deck) - boards.street - tree.held
     return _Play(
         owner=tree.owner,
         size=tree.size,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.errors import InputError
+from regretless._core.errors import InputError, naming
 from regretless._io.labels import key, quoted
 from regretless._io.options import flag, require_choice
 from regretless._io.spelling import MARKS, approximate, fitting_marks, is_placeholder, plain
@@ -50,13 +50,11 @@ def build(
     name: str, payoffs: Sequence[Any], notes: Iterable[str], *, zero_sum: bool, **labels: Any
 ) -> StrategicGame:
     """Make a game with its notes, naming the file in any complaint about the payoffs."""
-    try:
+    with naming(name):
         if zero_sum:
             game = StrategicGame.zero_sum(payoffs[0], **labels)
         else:
             game = StrategicGame(payoffs, **labels)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
     game._notes = tuple(notes)
     return game
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from regretless._core.errors import InputError
+from regretless._core.errors import InputError, naming
 from regretless._io.labels import counted, quoted
 from regretless._io.numbers import BadItem, NumberBuffer
 from regretless._io.source import Source
@@ -76,10 +76,8 @@ def read_efg(source: Source, max_nodes: int) -> ExtensiveGame:
     notes = [f"Read a Gambit .efg file with {counted(len(infoset), 'node')}."]
     if any(sum(weights) != 1 for weights in draft.chances.values()):
         notes.append("Probabilities that add up to nearly 1 were divided by their sum.")
-    try:
+    with naming(source.name):
         return ExtensiveGame._from_draft(draft, tuple(notes))
-    except InputError as error:
-        raise InputError(f"{source.name}: {error}") from None
 
 
 def _nodes(

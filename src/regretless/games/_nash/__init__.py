@@ -13,7 +13,7 @@ from regretless.games._checkers.regret import tolerance
 from regretless.games._equilibrium import Equilibrium
 from regretless.games._game import Game, GameLike, any_game
 from regretless.games._nash.audit import check, temperature_of
-from regretless.games._nash.checker.trees import tree_tolerance
+from regretless.games._nash.checker.trees import RELATIVE_TOLERANCE, tree_tolerance
 from regretless.games._nash.lists import ALL_METHODS, PURE_METHODS, all_nash, pure_nash
 from regretless.games._nash.locks import read_lock
 from regretless.games._nash.methods import ranges, tables, trees
@@ -177,7 +177,8 @@ def _search(
     if isinstance(game, ExtensiveGame):
         twin = None if exact or heat else game._twin
         if twin and (
-            method == ranges.METHODS[0].name or (method == "auto" and twin.is_quicker(tol))
+            method == ranges.METHODS[0].name
+            or (method == "auto" and twin.is_quicker(tol, RELATIVE_TOLERANCE))
         ):
             from regretless.games._nash.ranges import search_twin
 

@@ -26,7 +26,7 @@ from regretless.games._ranges.equilibrium import RangeEquilibrium
 from regretless.games._ranges.game import RangeGame
 from regretless.games._ranges.lines import Line, follow, follow_one
 from regretless.games._ranges.play import Play, play_at
-from regretless.games._ranges.policies import Given, describe, read_play
+from regretless.games._ranges.policies import Given, describe, read_play, situation
 from regretless.games._ranges.public import PublicTree
 from regretless.games._ranges.twins import Twin
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
@@ -41,7 +41,7 @@ def search_ranges(
     run: Run, game: RangeGame, tol: float | None, method: str, lock: Any, watched: bool
 ) -> Verdict[RangeEquilibrium]:
     """Return the mean strategy once the checker passes it, or else when the search ends."""
-    methods, goal = choose(METHODS, method), game._default_tol if tol is None else tol
+    methods, goal = choose(METHODS, method), game._tolerance(tol)
     fixed = None if lock is None else _read_lock(game, lock)
     tree = fixed.tree if fixed else game._public
     game._require_memory(tree, 2)
@@ -50,7 +50,7 @@ def search_ranges(
         locked, run.notes = fixed.known, (*run.notes, *fixed.notes)
         lines = tuple(dict.fromkeys(map(partial(_in_full, tree), fixed.lines)))
         mean[locked] = fixed.profile[locked]
-    floor = _FLOOR * (game._extremes[1] - game._extremes[0])
+    floor = _FLOOR * game._spread
     task = Task(game, tree, mean, np.flatnonzero(locked), max(goal, floor), watched)
 
     def judge(_: None) -> Verdict[RangeEquilibrium]:
@@ -112,8 +112,7 @@ def audit_ranges(
     fixed = None if lock is None else _read_lock(game, lock)
     with answer.reading():
         play = read_play(game, answer, "answer", decimal)
-        if absent := play.missing(0) or play.missing(1):
-            raise InputError(f"{play.source}: there is no strategy for {absent}. Add one.")
+        play.require(0, 1)
     locked = NO_LOCKS
     if fixed and fixed.known is not None:
         play, locked = play.unmerged(), fixed.known
@@ -137,12 +136,8 @@ def _untrue(game: RangeGame, play: Given, stated: Any, found: list[RangeRegret])
     """Compare the readable part of a saved solution with what its strategies give."""
     if not (isinstance(stated, Mapping) and "packed" in stated):
         return None
-    low, high = game._extremes
-    if (
-        abs(float(stated["payoffs"][0]) - found[0].payoff)
-        + abs(float(stated["payoffs"][1]) - found[1].payoff)
-        > _SAME * (high - low) + game._blur
-    ):
+    apart = sum(abs(float(x) - own.payoff) for x, own in zip(stated["payoffs"], found, strict=True))
+    if apart > _SAME * game._spread + game._blur:
         true = " and ".join(f"{own.payoff:.6g}" for own in found)
         return Finding(
             f"The answer states the payoffs {stated['payoffs']}, but they are {true} in this game."
@@ -164,7 +159,7 @@ def audit_of(
     tol: float | None,
 ) -> Audit:
     """Apply the tolerance to some players' regrets, and show the line that was asked for."""
-    passed = (proof.bound or 0.0) <= (game._default_tol if tol is None else tol)
+    passed = (proof.bound or 0.0) <= game._tolerance(tol)
     each = (_deviation(play.tree, *own) for own in found.items() if own[1].least and not passed)
     audit = Audit(proof, passed, (*each, *map(Finding, play.notes)), _problem=game)
     if game._line is None:
@@ -189,7 +184,7 @@ def _deviation(tree: PublicTree, player: int, regret: RangeRegret) -> Finding:
         tree.menus[tree.menu[node]][regret.best_reply],
     )
     who, (gain, amount) = tree.players[player], gain_of(regret)
-    where = describe(tree, player, line, kind).partition(" with ")[2]
+    where = situation(tree, player, line, kind)
     message = f'{who} could gain {amount}, above all by switching to "{action}" with {where}.'
     return Finding(
         message, who, f"{tree.types[player][kind]} {line}".rstrip() + f": {action}", gain

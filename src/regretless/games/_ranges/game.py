@@ -100,8 +100,7 @@ class RangeGame(Shown):
         return game
 
     def _require_sound(self) -> None:
-        tree = self._public
-        held = sum(own.shape[1] for own in tree.holdings)
+        tree, held = self._public, self._public.held
         if tree.last_street and held + tree.last_street > len(tree.deck):
             raise InputError(
                 f"The players hold {held} cards and {tree.last_street} are dealt, but the deck has "
@@ -109,8 +108,7 @@ class RangeGame(Shown):
             )
         if len(tree.deck) ** tree.last_street > MOST_BOARDS:
             raise InputError(f"The deals make over {MOST_BOARDS:,} boards. Deal fewer cards.")
-        first, second = (own / own.max() for own in tree.weights)
-        if not first @ tree.facing(0, second) > 1e-9:
+        if not tree.meeting > 1e-9:
             raise InputError(
                 "The players' ranges never or hardly ever meet, because their hands share cards. "
                 "Widen one of them."
@@ -142,9 +140,13 @@ class RangeGame(Shown):
         return 8 * ROUNDOFF * max(map(abs, self._extremes)) + UNDERFLOW
 
     @property
-    def _default_tol(self) -> float:
-        low, high = self._extremes
-        return self._tol or max(RELATIVE_TOLERANCE * (high - low), 4 * self._blur)
+    def _spread(self) -> float:
+        return self._extremes[1] - self._extremes[0]
+
+    def _tolerance(self, tol: float | None) -> float:
+        """Return the total regret that is allowed: `tol`, or else the game's default."""
+        default = self._tol or max(RELATIVE_TOLERANCE * self._spread, 4 * self._blur)
+        return default if tol is None else tol
 
     @cached_property
     def _ranks(self) -> tuple[Indices32, ...]:

@@ -259,12 +259,10 @@ def _cells(
 
 def play_at(tree: PublicTree, profile: Floats32, path: Sequence[Step]) -> Play:
     """Follow both ranges down a line."""
-    start = [own / own.max() for own in tree.weights]
-    reach, chance = [own.copy() for own in start], 1.0
-    held = sum(own.shape[1] for own in tree.holdings)
+    reach, chance = [own.copy() for own in tree.ranges], 1.0
     for node, board, taken in path[:-1]:
         if (who := tree.owner[node]) == DEAL:
-            chance /= len(tree.deck) - held - tree.street[node]
+            chance /= len(tree.deck) - tree.held - tree.street[node]
         elif who == CHANCE:
             chance *= tree.odds[tree.menu[node], taken]
         else:
@@ -282,6 +280,6 @@ def play_at(tree: PublicTree, profile: Floats32, path: Sequence[Step]) -> Play:
         tuple(tree.types[player][kind] for kind in kinds),
         frozen(tree.mixes(profile, node, board).T[kinds]),
         frozen(shares / (shares.sum() or 1.0)),
-        float(chance * joint.sum() / (start[0] @ tree.facing(0, start[1]))),
+        float(chance * joint.sum() / tree.meeting),
         *(tree, path[-1], kinds, reach[player][kinds]),
     )

@@ -66,6 +66,11 @@ class Given:
                     pending.append((f"{line} {name}".lstrip(), child, after[at]))
         return None
 
+    def require(self, *players: int) -> None:
+        """Refuse an answer that lacks some play of these players."""
+        if absent := next(filter(None, map(self.missing, players)), None):
+            raise InputError(f"{self.source}: there is no strategy for {absent}. Add one.")
+
     def plays(self, player: int) -> bool:
         """Whether any of the player's play is given."""
         paths = (follow(self.tree, line) for line in self.lines)
@@ -83,15 +88,20 @@ class Given:
 
 def describe(tree: PublicTree, player: int, line: str, kind: int) -> str:
     """Name an information set."""
+    return f"{quoted(tree.players[player])} with {situation(tree, player, line, kind)}"
+
+
+def situation(tree: PublicTree, player: int, line: str, kind: int) -> str:
+    """Name it to someone who knows the player."""
     where = f"after {quoted(line, 200)}" if line else "at the start"
-    return f"{quoted(tree.players[player])} with {quoted(tree.types[player][kind])} {where}"
+    return f"{quoted(tree.types[player][kind])} {where}"
 
 
 class _Entry(NamedTuple):
     place: str
     line: Line
     types: str
-    mix: Mapping[str, Any]
+    mix: dict[str, Any]
     player: str = ""
 
 
@@ -167,18 +177,18 @@ def _in_table(
         raise body.error(
             texts[1].index(""), kind, f"the cell is empty. For every {tree.noun}, write any."
         )
-    ends = cache(lambda text: tuple(path[-1] for path in follow(tree, unescaped(text))))
+    spelled: dict[tuple[str, str, str], _Entry] = {}
+    ends = cache(lambda text: tuple(path[-1] for path in follow(tree, text)))
     entries: dict[tuple[Any, ...], _Entry] = {}
     for row, (text, kinds, who, name) in enumerate(zip(*texts, strict=True)):
-        place = f"{body.name}, {body.where(row, None)}"
-        try:
-            where = ends(text), kinds.casefold() if tree.holdem else kinds, key(who)
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
-        entry = entries.setdefault(where, _Entry(place, unescaped(text), kinds, {}, who))
+        if (entry := spelled.get((text, kinds, who))) is None:
+            new = _Entry(f"{body.name}, {body.where(row, None)}", unescaped(text), kinds, {}, who)
+            with naming(new.place):
+                meant = ends(new.line), kinds.casefold() if tree.holdem else kinds, key(who)
+            entry = spelled[text, kinds, who] = entries.setdefault(meant, new)
         if name in entry.mix:
             raise body.error(row, None, f"{quoted(name)} already has a probability. Give it once.")
-        entry.mix[name] = numbers[row]  # type: ignore[index]
+        entry.mix[name] = numbers[row]
     return list(entries.values()), notes
 
 
@@ -205,7 +215,7 @@ def _in_mapping(
                 + f", for {quoted(str(kinds))}" * by_type,
                 own,
                 str(kinds),
-                {mix: 1} if isinstance(mix, str) else mix,
+                {mix: 1} if isinstance(mix, str) else dict(mix),
                 player,
             )
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._numerics.arrays import Flags, Floats, Floats32, Indices, Indices32
+from regretless._numerics.arrays import Flags, Floats, Floats32, Indices, Indices32, frozen
 
 DEAL = -2
 """The owner of a node that turns up a card from the deck."""
@@ -21,6 +21,7 @@ LEAF = -3
 MOST_BOARDS = 2_000_000
 
 PADDING = 16
+"""A multiple of `lanes.LANES`, which cannot be imported without loading Numba."""
 
 
 class Boards(NamedTuple):
@@ -74,6 +75,21 @@ class PublicTree:
     @property
     def noun(self) -> str:
         return "hand" if self.holdem else "type"
+
+    @property
+    def held(self) -> int:
+        """The number of cards that the players hold between them."""
+        return sum(own.shape[1] for own in self.holdings)
+
+    @cached_property
+    def ranges(self) -> tuple[Floats, ...]:
+        """The weights, scaled so that each player's largest is 1."""
+        return tuple(frozen(own / own.max()) for own in self.weights)
+
+    @cached_property
+    def meeting(self) -> float:
+        """The total weight in `ranges` of the pairs of types that share no card."""
+        return float(self.ranges[0] @ self.facing(0, self.ranges[1]))
 
     @cached_property
     def street(self) -> Indices32:

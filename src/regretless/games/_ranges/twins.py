@@ -13,7 +13,7 @@ from regretless.games._ranges.public import DEAL
 from regretless.games._trees.tree import Decisions
 
 _FEWEST_NODES, _MANY_TYPES = 20_000, 10
-_DEFAULT_SHARE, _ROUGH_SHARE = 1e-6, 1e-5
+_ROUGH_SHARE = 1e-5
 
 CARD = "{}"
 """Stands for the dealt card in a history."""
@@ -39,10 +39,13 @@ class Twin:
     payoff_range: float
     types: int
 
-    def is_quicker(self, tol: float | None) -> bool:
-        """Few types leave little to share, and single precision cannot reach a tiny tolerance."""
-        share = _DEFAULT_SHARE if tol is None else tol / self.payoff_range
-        least = _DEFAULT_SHARE if self.types >= _MANY_TYPES else _ROUGH_SHARE
+    def is_quicker(self, tol: float | None, default: float) -> bool:
+        """Few types leave little to share, and single precision cannot reach a tiny tolerance.
+
+        `default` is the share of the payoff range that a tree is solved to without `tol`.
+        """
+        share = default if tol is None else tol / self.payoff_range
+        least = default if self.types >= _MANY_TYPES else _ROUGH_SHARE
         return self.nodes >= _FEWEST_NODES and share >= least
 
     @cached_property

@@ -43,7 +43,7 @@ def profile_view(game: RangeGame, solution: RangeEquilibrium, only: int | None =
 
 def payoff_text(game: RangeGame, payoff: float) -> str:
     """Write an expected payoff."""
-    return amount(payoff, game._extremes[1] - game._extremes[0])
+    return amount(payoff, game._spread)
 
 
 def _likeliest(solution: RangeEquilibrium, only: int | None) -> list[Play]:

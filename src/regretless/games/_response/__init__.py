@@ -116,7 +116,7 @@ def check(
             stated = _stated(answer)
         who = stated.get("player") if player is None else player
         solution, audit = ranges.judge(ranges.answered(game, answer, against, who, decimal), tol)
-        spread = game._extremes[1] - game._extremes[0]
+        spread = game._spread
     else:
         solution, audit, spread = _listed(game, answer, against, player, tol, decimal)
         stated = _stated(answer)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit
-from regretless._core.errors import InputError
 from regretless._io.answers import Answer
 from regretless._numerics.arrays import aligned
 from regretless.games._checkers.ranges import range_regrets
@@ -76,8 +75,7 @@ def answered(
     playing = [side for side in (0, 1) if own.plays(side)]
     task = task_of(game, policy, playing[0] if player is None and len(playing) == 1 else player)
     with answer.reading():
-        if absent := own.missing(task.player):
-            raise InputError(f"{own.source}: there is no strategy for {absent}. Add one.")
+        own.require(task.player)
     play = task.play
     if own.tree is not play.tree:
         own, play = own.unmerged(), play.unmerged()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from regretless._core.errors import InputError
+from regretless._core.errors import InputError, naming
 from regretless._io.answers import Answer
 from regretless._io.labels import Names, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
@@ -62,10 +62,8 @@ def read_targets(
         raise table.error(-1, named, "this looks like a row of totals. Remove or rename it.")
     numbers, notes = read_numbers([table[:, [place]] for place in columns], decimal)
     payoffs: dict[str, Any] = {name: own[:, 0] for name, own in zip(_USUAL, numbers, strict=True)}
-    try:
+    with naming(table.name):
         game = SecurityGame(**payoffs, resources=resources, targets=names)
-    except InputError as error:
-        raise InputError(f"{table.name}: {error}") from None
     game._notes = (f"{game._described}.", *table.notes, *notes)
     if unused := [table.where(None, place) for place in others if place != named]:
         game._notes += (f"Not used: {', '.join(unused[:8])}.",)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.errors import InputError
+from regretless._core.errors import InputError, naming
 from regretless._io.labels import Names, is_id, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import flag, require_cells
@@ -233,10 +233,8 @@ def _stands_out(others: Table, numbers: list[int], before_names: bool) -> bool:
 
 
 def _named(table: Table, labels: list[str], kind: str) -> tuple[str, ...]:
-    try:
+    with naming(table.name):
         return names_of(map(unescaped, labels), len(labels), kind)
-    except InputError as error:
-        raise InputError(f"{table.name}: {error}") from None
 
 
 def _numbers(part: Table, decimal: str | None) -> tuple[list[list[Any]], tuple[str, ...]]:

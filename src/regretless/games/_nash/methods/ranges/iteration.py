@@ -56,8 +56,8 @@ class Iteration:
         self._memory.regrets[pinned] = mean[pinned]
         stride, jobs = self._layout.stride, self._layout.cuts.size - 1
         ranges = np.zeros((2, stride), np.float32)
-        for row, weights in zip(ranges, tree.weights, strict=True):
-            row[: weights.size] = weights / weights.max()
+        for row, weights in zip(ranges, tree.ranges, strict=True):
+            row[: weights.size] = weights
         openings = aligned(jobs * self._layout.opening.size * stride).reshape(jobs, -1)
         self._team = Team(np.zeros(16, np.int64), openings, ranges, pinned, mean[pinned])
         columns = (stride + 1) * LANES

@@ -178,8 +178,7 @@ def plan(game: RangeGame, tree: PublicTree) -> Plan:
         tree.widths,
         stride,
     )
-    first, second = (own / own.max() for own in tree.weights)
-    return Plan(layout, count, unit / float(first @ tree.facing(0, second)))
+    return Plan(layout, count, unit / tree.meeting)
 
 
 def _program(tree: PublicTree, pieces: int, opening: int) -> tuple[Indices, Indices32, Indices]:
@@ -205,7 +204,7 @@ def _program(tree: PublicTree, pieces: int, opening: int) -> tuple[Indices, Indi
 def _boards(
     game: RangeGame, tree: PublicTree, stored: Indices, stride: int
 ) -> tuple[Indices, Floats32, Any, Indices, Any]:
-    boards, held = tree.boards, sum(own.shape[1] for own in tree.holdings)
+    boards, held = tree.boards, tree.held
     street = boards.street[stored]
     one = np.cumprod([1.0, *(1 / (len(tree.deck) - held - n) for n in range(tree.last_street))])
     odds = np.bincount(boards.lowest[boards.possible])[stored] * one[street]
