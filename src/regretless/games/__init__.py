@@ -5,13 +5,8 @@ from typing import TYPE_CHECKING
 from regretless._core.lazy import on_first_use
 from regretless.games._bayesian import bayesian_game
 from regretless.games._check import check
-from regretless.games._equilibrium import (
-    Equilibria,
-    Equilibrium,
-    ExactEquilibrium,
-    PureEquilibria,
-    Regularization,
-)
+from regretless.games._equilibria import Equilibria, PureEquilibria
+from regretless.games._equilibrium import Equilibrium, ExactEquilibrium, Regularization
 from regretless.games._formats.files import read, write
 from regretless.games._nash import all_nash, nash, pure_nash
 from regretless.games._ranges.game import RangeGame

@@ -5,7 +5,7 @@ from typing import Any
 from regretless._core.certificate import Audit
 from regretless._core.errors import whole
 from regretless._io.answers import Answer, audit, question_in
-from regretless.games._equilibrium import Equilibria, PureEquilibria
+from regretless.games._equilibria import Equilibria, PureEquilibria
 
 _LISTS = {Equilibria: "all_nash", PureEquilibria: "pure_nash"}
 

@@ -1,18 +1,16 @@
-"""The answers about a table: one equilibrium, the extreme ones, and the pure ones."""
+"""The answer to `nash` on a table."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from fractions import Fraction
-from functools import cached_property
-from itertools import islice
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
 from regretless._core.labels import ByLabel, distinct
 from regretless._core.result import Row
 from regretless._io.labels import position_of
-from regretless._numerics.arrays import Floats, Indices, frozen
+from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import fraction_text
 
 
@@ -114,134 +112,3 @@ class Equilibrium(ByLabel):
             strategies = ", ".join(map(str, self.strategies))
         payoffs = ", ".join(f"{payoff:.6g}" for payoff in self.payoffs)
         return f"Equilibrium(strategies=({strategies}), payoffs=({payoffs}))"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Equilibria:
-    """The extreme equilibria of a two-player game. It can be indexed and iterated like a tuple.
-
-    Attributes
-    ----------
-    players, actions
-        The game's labels.
-    equilibria
-        Each has its fractions in `exact`. They are ordered by component, and then by the
-        players' supports, smaller ones first.
-    components
-        Indices into `equilibria`, one tuple for each connected set of equilibria. A tuple with
-        one index is an isolated equilibrium; a longer one holds the corners of a continuum.
-    complete
-        Whether these are all. If not, equilibria that are missing may join components together.
-    """
-
-    players: tuple[str, ...]
-    actions: tuple[tuple[str, ...], ...]
-    equilibria: tuple[Equilibrium, ...]
-    components: tuple[tuple[int, ...], ...]
-    complete: bool
-
-    def __len__(self) -> int:
-        return len(self.equilibria)
-
-    def __iter__(self) -> Iterator[Equilibrium]:
-        return iter(self.equilibria)
-
-    @overload
-    def __getitem__(self, index: int) -> Equilibrium: ...
-    @overload
-    def __getitem__(self, index: slice) -> tuple[Equilibrium, ...]: ...
-    def __getitem__(self, index: int | slice) -> Equilibrium | tuple[Equilibrium, ...]:
-        return self.equilibria[index]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the equilibria as JSON-ready data."""
-        return {
-            "players": list(self.players),
-            "actions": [list(labels) for labels in self.actions],
-            "equilibria": [equilibrium.to_dict() for equilibrium in self.equilibria],
-            "components": [list(component) for component in self.components],
-            "complete": self.complete,
-        }
-
-    def _rows(self) -> Iterator[Row]:
-        yield ("equilibrium", "component", "player", "action", "probability", "exact")
-        for number, component in enumerate(self.components, start=1):
-            for index in component:
-                for row in islice(self.equilibria[index]._rows(), 1, None):
-                    yield (index + 1, number, *row)
-
-    def __repr__(self) -> str:
-        count = len(self.components)
-        components = f"{count} component{'s' * (count != 1)}"
-        state = "complete" if self.complete else "incomplete"
-        return f"Equilibria({len(self)} extreme, in {components}, {state})"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class PureEquilibria:
-    """The equilibria in which nobody mixes. It is a sequence of `Equilibrium`.
-
-    Attributes
-    ----------
-    players, actions
-        The game's labels.
-    profiles
-        One row per equilibrium, holding the index of each player's action.
-    payoffs
-        One row per equilibrium, holding each player's payoff.
-    complete
-        Whether every cell was examined.
-    """
-
-    players: tuple[str, ...]
-    actions: tuple[tuple[str, ...], ...]
-    profiles: Indices
-    payoffs: Floats
-    complete: bool
-
-    @cached_property
-    def equilibria(self) -> tuple[Equilibrium, ...]:
-        """Every equilibrium with its strategies as vectors."""
-        return tuple(self)
-
-    def __len__(self) -> int:
-        return len(self.profiles)
-
-    @overload
-    def __getitem__(self, position: int) -> Equilibrium: ...
-    @overload
-    def __getitem__(self, position: slice) -> tuple[Equilibrium, ...]: ...
-    def __getitem__(self, position: int | slice) -> Equilibrium | tuple[Equilibrium, ...]:
-        if isinstance(position, slice):
-            return tuple(self[i] for i in range(len(self))[position])
-        chosen = zip(self.actions, self.profiles[position], strict=True)
-        strategies = tuple(frozen(np.eye(1, len(labels), a)[0]) for labels, a in chosen)
-        payoffs = tuple(self.payoffs[position].tolist())
-        return Equilibrium(self.players, self.actions, strategies, payoffs)
-
-    def __iter__(self) -> Iterator[Equilibrium]:
-        return (self[i] for i in range(len(self)))
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the equilibria as JSON-ready data."""
-        names, profiles = list(map(distinct, self.actions)), self.profiles.tolist()
-        return {
-            "players": list(self.players),
-            "actions": [list(labels) for labels in self.actions],
-            "profiles": profiles,
-            "payoffs": self.payoffs.tolist(),
-            "equilibria": [list(map(tuple.__getitem__, names, cell)) for cell in profiles],
-            "complete": self.complete,
-        }
-
-    def _rows(self) -> Iterator[Row]:
-        yield ("equilibrium", "player", "action", "probability")
-        players, actions = distinct(self.players, "Player "), list(map(distinct, self.actions))
-        for number, profile in enumerate(self.profiles, start=1):
-            for player, names, action in zip(players, actions, profile, strict=True):
-                yield (number, player, names[action], 1.0)
-
-    def __repr__(self) -> str:
-        shown = ", ".join(str(tuple(profile)) for profile in self.profiles[:5].tolist())
-        more = f", ... {len(self)} in all" if len(self) > 5 else ""
-        return f"PureEquilibria(profiles=[{shown}{more}], complete={self.complete})"

@@ -4,7 +4,7 @@ from regretless._core.errors import InputError
 from regretless._io.source import Frame, PathName, is_readable
 from regretless.games._ranges.game import RangeGame
 from regretless.games._strategic import StrategicGame
-from regretless.games._trees.conversions import to_strategic
+from regretless.games._trees.conversions import MAX_CELLS, to_strategic
 from regretless.games._trees.game import ExtensiveGame
 from regretless.games._trees.openspiel import from_openspiel
 
@@ -38,7 +38,7 @@ def as_game(game: GameLike | RangeGame) -> Game:
     return found
 
 
-def as_table(game: GameLike) -> StrategicGame:
+def as_table(game: GameLike, max_cells: int = MAX_CELLS) -> StrategicGame:
     """Return a table as it is, and a tree's reduced table."""
     game = as_game(game)
-    return game if isinstance(game, StrategicGame) else to_strategic(game)
+    return game if isinstance(game, StrategicGame) else to_strategic(game, max_cells=max_cells)

@@ -386,3 +386,9 @@ def strategy_table(game: PayoffTable, solution: Equilibrium) -> Table:
     rows = (row for part in first + rest for row in strategy_rows(game, solution, *part))
     header, brief = strategy_header(bool(solution.exact)), sum(own.size for _, own in first)
     return Table(header, rows, 2, "Every action", brief, sum(game.shape))
+
+
+def uncharted(shown: int, total: int, what: str) -> str:
+    """Say what has no chart, if anything."""
+    left_out = f"charts for {total - shown:,} of the {total:,} {what}. The table below lists them."
+    return left_out if shown < total else ""

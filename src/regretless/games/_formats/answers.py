@@ -12,7 +12,8 @@ from regretless._core.result import Result
 from regretless._io.answers import Answer
 from regretless._io.reading import read_table
 from regretless._numerics.exact import Numbers, as_numbers, from_fractions
-from regretless.games._equilibrium import Equilibria, Equilibrium, ExactEquilibrium, PureEquilibria
+from regretless.games._equilibria import Equilibria, PureEquilibria
+from regretless.games._equilibrium import Equilibrium, ExactEquilibrium
 from regretless.games._formats.answer_json import Profile, TreeProfile, json_answers, profiles_in
 from regretless.games._formats.answer_tables import table_answers, tree_table_answers
 from regretless.games._formats.placing import GivenProfile, Roster, TreeRoster

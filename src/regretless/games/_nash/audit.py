@@ -1,8 +1,8 @@
-"""Audit profiles from anywhere, allowing for rounding, and find what a list of them lacks."""
+"""Audit profiles from anywhere, allowing for rounding."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,15 @@ from regretless._core.errors import InputError, non_negative
 from regretless._io.answers import Answer
 from regretless._io.options import require_choice
 from regretless._io.spelling import MARKS
-from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless.games._checkers.regret import as_mix, certificate, judge, tolerance
-from regretless.games._equilibrium import Equilibrium
 from regretless.games._formats.answers import read_answer
 from regretless.games._game import Game, any_game, as_game, as_table
 from regretless.games._nash.checker import deviations, trees
-from regretless.games._nash.lists import all_nash, pure_nash
 from regretless.games._nash.locks import Lock, measured, read_lock, where_free
 from regretless.games._nash.methods.tables import hardened
+from regretless.games._nash.missing import UNDECIDED, missing_equilibria, missing_pure
 from regretless.games._nash.rounding import near_in_table, near_in_tree, radii
 from regretless.games._partial import joined
 from regretless.games._payoffs import LARGEST_PAYOFF
@@ -36,11 +35,7 @@ Profile = Sequence[Numbers]
 
 _ENUMERATED = "our own enumeration, with which the list was compared, missed none"
 _ROUNDED = Finding("The answer is an equilibrium rounded to the digits shown.")
-_UNDECIDED = Finding("A limit stopped the search for other equilibria, so the list may lack some.")
 _WAS_LOCKED = Finding("The answer was found under a lock. To allow for that, give --lock (lock=).")
-
-_SAME = 1e-7
-_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -100,7 +95,7 @@ def check(
     if locked:
         return replace(_under_lock(locked, profiles, claim), _problem=game)
     audit = _recalling_lock(_judged(game, profiles, claim), answer)
-    audit = replace(audit, undecided=audit.findings == (_UNDECIDED,), _problem=game)
+    audit = replace(audit, undecided=audit.findings == (UNDECIDED,), _problem=game)
     return replace(audit, _conclusion=_conclusion(audit, len(found), claim))
 
 
@@ -178,9 +173,9 @@ def _judged(game: Game, profiles: Sequence[Profile], claim: _Claim) -> Audit:
     time_limit = seconds_left()
     with running(None):  # A search that is cut short still names what it found to be missing.
         if claim.pure:
-            missing = _missing_pure(game, profiles, time_limit)
+            missing = missing_pure(game, profiles, time_limit)
         else:
-            missing = _missing_equilibria(game, profiles, slack, time_limit)
+            missing = missing_equilibria(game, profiles, slack, time_limit)
     found = replace(found, certificate=replace(found.certificate, assumes=_ENUMERATED))
     return _failed_by(found, missing)
 
@@ -263,60 +258,3 @@ def _equilibria_near(game: Game, printed: Floats, radius: Floats) -> Iterator[Fl
         for weights in near_in_tree(soft, printed, radius):
             if (passing := trees.judge(tree, weights, allowed)).passed:
                 yield passing.solution._profile
-
-
-def _missing_equilibria(
-    game: StrategicGame,
-    profiles: Sequence[Sequence[Numbers]],
-    radii: Sequence[Sequence[Floats]],
-    time_limit: float | None,
-) -> tuple[Finding, ...]:
-    """Name extreme equilibria that have no profile of their own, to within its radii."""
-    known = all_nash(game, time_limit=time_limit).solution
-    shape = len(profiles), sum(game.shape)
-    listed = np.reshape([np.concatenate([own.floats for own in one]) for one in profiles], shape)
-    slack = np.reshape(list(map(np.concatenate, radii)), shape) + _SAME
-    near = [
-        np.flatnonzero((np.abs(listed - np.concatenate(one.strategies)) <= slack).all(axis=1))
-        for one in known
-    ]
-    missing = (known[i] for i in _unmatched(near, len(profiles)))
-    return _described(game, missing, known.complete)
-
-
-def _unmatched(near: Sequence[Indices], n_profiles: int) -> list[int]:
-    """Equilibria can be nearly equal, but a profile stands for only one of those near it."""
-    profiles = np.concatenate([np.empty(0, np.int64), *near])
-    if np.unique(profiles).size == profiles.size:
-        return [i for i, own in enumerate(near) if not own.size]
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_bipartite_matching
-
-    starts = np.cumsum([0, *map(len, near)])
-    graph = csr_array((np.ones(profiles.size), profiles, starts), (len(near), n_profiles))
-    return [int(i) for i in np.flatnonzero(maximum_bipartite_matching(graph, "column") < 0)]
-
-
-def _missing_pure(
-    game: StrategicGame, profiles: Sequence[Sequence[Numbers]], time_limit: float | None
-) -> tuple[Finding, ...]:
-    """Name pure equilibria that are not among the profiles."""
-    known = pure_nash(game, time_limit=time_limit).solution
-    listed = {tuple(int(own.floats.argmax()) for own in profile) for profile in profiles}
-    missing = (known[i] for i, cell in enumerate(known.profiles) if tuple(cell) not in listed)
-    return _described(game, missing, known.complete)
-
-
-def _described(
-    game: StrategicGame, missing: Iterable[Equilibrium], complete: bool
-) -> tuple[Finding, ...]:
-    def describe(equilibrium: Equilibrium) -> Finding:
-        mixes = (
-            f"{player}: " + ", ".join(f'"{names[a]}" {mix[a]:.4g}' for a in np.flatnonzero(mix))
-            for player, names, mix in zip(
-                game._player_names, game._action_names, equilibrium.strategies, strict=True
-            )
-        )
-        return Finding(f"The list lacks this equilibrium: {'; '.join(mixes)}.")
-
-    return tuple(map(describe, islice(missing, _MOST_NAMED))) or (() if complete else (_UNDECIDED,))

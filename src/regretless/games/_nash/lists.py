@@ -11,7 +11,7 @@ from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Verdict
 from regretless._numerics.arrays import Indices, frozen
 from regretless.games._checkers.regret import MEASURE
-from regretless.games._equilibrium import Equilibria, PureEquilibria
+from regretless.games._equilibria import Equilibria, PureEquilibria
 from regretless.games._game import GameLike, as_game, as_table
 from regretless.games._nash.checker.lists import Batch, Ledger, are_equilibria
 from regretless.games._nash.methods.tables import stable_cells

@@ -18,7 +18,8 @@ from regretless._core.clock import checkpoint
 from regretless._core.run import Verdict
 from regretless._numerics.arrays import Flags, Floats, Indices, Objects, frozen, row_blocks
 from regretless.games._checkers.regret import MEASURE
-from regretless.games._equilibrium import Equilibria, Equilibrium, ExactEquilibrium
+from regretless.games._equilibria import Equilibria
+from regretless.games._equilibrium import Equilibrium, ExactEquilibrium
 from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame
 
