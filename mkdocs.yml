@@ -36,6 +36,7 @@ nav:
       - games.md
       - nash.md
       - trees.md
+      - sequential.md
       - holdem.md
       - range-games.md
       - best-response.md

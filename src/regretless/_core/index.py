@@ -46,7 +46,8 @@ class Entry(NamedTuple):
 # fmt: off
 INDEX = (
     # Games. The first entry is what `solve` and `verify` assume.
-    Entry("games._nash", "nash all_nash pure_nash", "solve --concept nash pure",
+    Entry("games._nash", "nash all_nash pure_nash sequential",
+          "solve --concept nash pure sequential",
           "Find how each player of a game should play.",
           "question=best_response --against --lock strategies equilibria infoset "
           "player+action+probability --line line+action+probability"),

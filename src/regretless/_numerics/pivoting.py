@@ -17,6 +17,7 @@ _WORK_BETWEEN_CHECKPOINTS = 1 << 15
 _BITS_PER_UNIT_OF_WORK = 256
 _UPDATES = 64
 _SMALLEST_PIVOT = 1e-9
+_TIE = 1e-15
 
 
 class IntegerTableau:
@@ -24,7 +25,8 @@ class IntegerTableau:
 
     `matrix` (m by n) and `rhs` hold Python integers. Variables 0 to n - 1 are `z`, and n to
     n + m - 1 are the slacks `w`. Only the columns of non-basic variables are stored. Every entry
-    is a minor of the input, so it grows no longer than a determinant.
+    is a minor of the input, so it grows no longer than a determinant. If `rhs` has further
+    columns, they are the terms in the rising powers of a tiny number.
 
     Attributes
     ----------
@@ -45,7 +47,7 @@ class IntegerTableau:
         self.basis = list(range(columns, columns + rows))
         self._column_of = {variable: variable for variable in range(columns)}
         self._table: Objects = np.column_stack([matrix.astype(object), np.array(rhs, dtype=object)])
-        self._denominator = 1
+        self._denominator, self._columns = 1, columns
 
     def copy(self) -> "IntegerTableau":
         """Return a tableau that pivots independently of this one."""
@@ -63,8 +65,10 @@ class IntegerTableau:
         rows = [row for row, entry in enumerate(entering) if entry > 0]
         if not rows:
             return None
-        rows = _least_ratios(self._table[:, -1].tolist(), entering, rows)
-        slack = len(self._column_of)
+        for power in range(self._columns, self._table.shape[1]):
+            if len(rows) > 1:
+                rows = _least_ratios(self._table[:, power].tolist(), entering, rows)
+        slack = self._columns
         while len(rows) > 1:
             if slack in self._column_of:
                 inverse = self._table[:, self._column_of[slack]].tolist()
@@ -99,10 +103,10 @@ class IntegerTableau:
         self._table, self._denominator = new, entry
         return left
 
-    def values(self) -> tuple[list[int], int]:
-        """Return the numerators of `z`, and their one positive denominator."""
-        numerators = [0] * len(self._column_of)
-        for variable, value in zip(self.basis, self._table[:, -1].tolist(), strict=True):
+    def values(self, power: int = 0) -> tuple[list[int], int]:
+        """Return the numerators of `z`, or of its terms in a power, and their denominator."""
+        numerators, column = [0] * self._columns, self._table[:, self._columns + power]
+        for variable, value in zip(self.basis, column.tolist(), strict=True):
             if variable < len(numerators):
                 numerators[variable] = value
         return numerators, self._denominator
@@ -131,17 +135,21 @@ class Breakdown(ArithmeticError):
 class SparseBasis:
     """A basis of `matrix @ v = rhs`. The variables in its first `bounded` rows stay at 0 or above.
 
-    The caller perturbs `rhs` so that the ratio test has no ties.
+    `rhs` has a column per power of a tiny number, and values within `zero` of 0 count as 0. The
+    caller perturbs the last column so that the ratio test has no ties.
 
     Attributes
     ----------
     basis, values
-        The basic variable of each row, and its value.
+        The basic variable of each row, and a row of their values per power.
     """
 
-    def __init__(self, matrix: "csc_array", rhs: Floats, basis: Indices, bounded: int) -> None:
+    def __init__(
+        self, matrix: "csc_array", rhs: Floats, basis: Indices, bounded: int, zero: float
+    ) -> None:
         self._matrix, self._rhs, self.basis, self._bounded = matrix, rhs, basis, bounded
-        self._etas, self._rows = np.empty((_UPDATES, rhs.size)), np.empty(_UPDATES, np.int64)
+        self._etas, self._rows = np.empty((_UPDATES, len(rhs))), np.empty(_UPDATES, np.int64)
+        self._zero = zero
         # Applying the updates one by one is a triangular solve. With its inverse kept here, it
         # takes two matrix products instead of a loop.
         self._inverse = np.eye(_UPDATES)
@@ -156,7 +164,7 @@ class SparseBasis:
         except RuntimeError as error:
             raise Breakdown from error
         self._count = 0
-        self.values = self.solve(self._rhs)
+        self.values = np.ascontiguousarray(self._factors.solve(self._rhs).T)
 
     def solve(self, right: Floats) -> Floats:
         """Express a vector in the basis."""
@@ -170,18 +178,28 @@ class SparseBasis:
         checkpoint()
         if self._count == _UPDATES:
             self.refactor()
-        entries, column = slice(*self._matrix.indptr[variable : variable + 2]), 0 * self._rhs
+        entries = slice(*self._matrix.indptr[variable : variable + 2])
+        column = np.zeros(len(self._rhs))
         column[self._matrix.indices[entries]] = self._matrix.data[entries]
         column = self.solve(column)
         bounded = column[: self._bounded]
         rows = np.flatnonzero(bounded > _SMALLEST_PIVOT * np.abs(bounded).max())
         if not rows.size:
             raise Breakdown
-        row = rows[(self.values[rows] / column[rows]).argmin()]
+        steps = np.zeros(len(self.values))
+        for power, values in enumerate(self.values):
+            own, rates = values[rows], column[rows]
+            if rows.size > 1:
+                tied = own - (own / rates).min() * rates <= self._zero + _TIE * np.abs(own)
+                rows, own = rows[tied], own[tied]
+            steps[power] = np.abs(own).min() > self._zero
+        row = rows[0]
         count, entry = self._count, column[row]
         column[row] -= 1
         self._etas[count], self._rows[count], self._count = column / entry, row, count + 1
         self._inverse[count, :count] = -self._etas[:count, row] @ self._inverse[:count, :count]
-        self.values -= self.values[row] * self._etas[count]
+        self.values[:, row] *= steps  # Dividing rounding by a small pivot would magnify it.
+        for power in np.flatnonzero(steps).tolist():
+            self.values[power] -= self.values[power, row] * self._etas[count]
         left, self.basis[row] = int(self.basis[row]), variable
         return left

@@ -18,6 +18,7 @@ from regretless.games._trees.conversions import to_strategic
 from regretless.games._trees.draft import CHANCE
 from regretless.games._trees.equilibrium import ExactExtensiveEquilibrium, ExtensiveEquilibrium
 from regretless.games._trees.game import ExtensiveGame, Rules
+from regretless.games._trees.nodes import Node
 from regretless.games._trees.openspiel import from_openspiel
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ __all__ = [
     "ExtensiveGame",
     "IncentiveGame",
     "IncentiveLeader",
+    "Node",
     "Offer",
     "OracleEquilibrium",
     "Play",

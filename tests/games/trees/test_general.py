@@ -28,7 +28,8 @@ seeds = st.integers(0, 10**6)
 
 
 def propose(method, game, exact=False):
-    return list(method(Task(game._tree, 1e-6, exact), np.random.default_rng(0)))
+    found = method(Task(game._tree, 1e-6, exact), np.random.default_rng(0))
+    return [getattr(proposal, "limit", proposal) for proposal in found]
 
 
 def solved(method, game, share=1e-10):

@@ -11,13 +11,14 @@ from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Seed, Verdict
 from regretless.games._checkers.regret import tolerance
 from regretless.games._equilibrium import Equilibrium
-from regretless.games._game import Game, GameLike, any_game
+from regretless.games._game import Game, GameLike, any_game, as_game
 from regretless.games._nash.audit import check, temperature_of
 from regretless.games._nash.checker.trees import RELATIVE_TOLERANCE, tree_tolerance
 from regretless.games._nash.lists import ALL_METHODS, PURE_METHODS, all_nash, pure_nash
 from regretless.games._nash.locks import read_lock
 from regretless.games._nash.methods import ranges, tables, trees
 from regretless.games._nash.search import search_table, search_tree
+from regretless.games._nash.sequential import assessed
 from regretless.games._nash.view import MEANING, view
 from regretless.games._ranges.game import RangeGame
 from regretless.games._strategic import StrategicGame
@@ -43,6 +44,7 @@ def nash(
     game: StrategicGame,
     *,
     exact: bool = ...,
+    sequential: bool = ...,
     temperature: float | None = ...,
     lock: Any = ...,
     method: str = ...,
@@ -56,6 +58,7 @@ def nash(
     game: ExtensiveGame,
     *,
     exact: bool = ...,
+    sequential: bool = ...,
     temperature: float | None = ...,
     lock: Any = ...,
     method: str = ...,
@@ -79,6 +82,7 @@ def nash(
     game: GameLike | RangeGame,
     *,
     exact: bool = False,
+    sequential: bool = False,
     temperature: float | None = None,
     lock: Any = None,
     method: str = "auto",
@@ -96,6 +100,9 @@ def nash(
     exact
         For two players: also give fractions, in `solution.exact`, whose regret is exactly 0.
         The certificate is then about the fractions.
+    sequential
+        In a tree, accept only a sequential equilibrium. Without this the answer is one too,
+        except in large or zero-sum trees, which have quicker methods.
     temperature
         For two players with opposed payoffs: solve the game in which each also earns this many
         times the entropy of their play. `tol` then applies to `solution.regularized.regret`,
@@ -144,6 +151,9 @@ def nash(
     tol, heat, method = non_negative("tol", tol), temperature_of(temperature), spelled(method)
     if exact and (tol or heat):
         raise InputError("An exact answer takes neither a tolerance nor a temperature.")
+    if sequential and heat:
+        raise InputError("A sequential equilibrium takes no temperature. Leave one out.")
+    game = as_game(game) if sequential else game
     run = Run("nash", time_limit=time_limit, progress=progress, problem=game, notes=game._notes)
     if isinstance(game, RangeGame):
         from regretless.games._nash.ranges import search_ranges
@@ -153,12 +163,16 @@ def nash(
                 "A range game is solved to a tolerance: not exactly, nor at a temperature."
             )
         return run.conclude(search_ranges(run, game, tol, method, lock, progress is not None))
-    search = partial(_search, run, tol, heat, method, exact, rng, progress is not None)
+    search = partial(_search, run, tol, heat, method, exact, sequential, rng, progress is not None)
     if lock is None:
-        return run.conclude(search(game))
-    locked = read_lock(game, lock, heat)
-    run.notes = (*run.notes, *locked.play.notes)
-    return run.conclude(locked.restored(search(locked.rest(exact)), tol))
+        best = search(game)
+    else:
+        locked = read_lock(game, lock, heat)
+        run.notes = (*run.notes, *locked.play.notes)
+        best = locked.restored(search(locked.rest(exact)), tol)
+    if isinstance(game, ExtensiveGame):
+        best = replace(best, solution=assessed(game, best.solution, tol, now=sequential))
+    return run.conclude(best)
 
 
 def _search(
@@ -167,6 +181,7 @@ def _search(
     heat: float,
     method: str,
     exact: bool,
+    sequential: bool,
     rng: Seed,
     watched: bool,
     game: Game,
@@ -175,7 +190,7 @@ def _search(
         search_tree, run, method=method, exact=exact, temperature=heat, rng=rng, watched=watched
     )
     if isinstance(game, ExtensiveGame):
-        twin = None if exact or heat else game._twin
+        twin = None if exact or heat or sequential else game._twin
         if twin and (
             method == ranges.METHODS[0].name
             or (method == "auto" and twin.is_quicker(tol, RELATIVE_TOLERANCE))
@@ -191,7 +206,7 @@ def _search(
             run.method = ranges.METHODS[0].name
             return found
         game._require_recall()
-        return as_a_tree(game._tree, tree_tolerance(game._tree, tol))
+        return as_a_tree(game._tree, tree_tolerance(game._tree, tol), sequential=sequential)
     if not heat and method != "mmd":
         return search_table(run, game, tol, method=method, exact=exact, rng=rng)
     best: Verdict[Any] = as_a_tree(as_tree(game), tolerance(game, tol))

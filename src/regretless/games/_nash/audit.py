@@ -1,6 +1,7 @@
 """Audit profiles from anywhere, allowing for rounding."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from regretless._core.certificate import Audit, Finding, format_bound
 from regretless._core.clock import running, seconds_left
 from regretless._core.errors import InputError, non_negative
+from regretless._core.run import Run
 from regretless._io.answers import Answer
 from regretless._io.options import require_choice
 from regretless._io.spelling import MARKS
@@ -23,12 +25,17 @@ from regretless.games._nash.locks import Lock, measured, read_lock, where_free
 from regretless.games._nash.methods.tables import hardened
 from regretless.games._nash.missing import UNDECIDED, missing_equilibria, missing_pure
 from regretless.games._nash.rounding import near_in_table, near_in_tree, radii
+from regretless.games._nash.search import search_tree
+from regretless.games._nash.sequential import Stated, audit_sequential, stated_in
 from regretless.games._partial import joined
 from regretless.games._payoffs import LARGEST_PAYOFF
 from regretless.games._ranges.game import RangeGame
 from regretless.games._softening import softened
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.assessment import Trembles
 from regretless.games._trees.conversions import as_tree
+from regretless.games._trees.game import ExtensiveGame
+from regretless.games._trees.tree import Tree
 
 Profile = Sequence[Numbers]
 """A vector per player of a table; for a tree, one vector over all moves."""
@@ -66,6 +73,10 @@ def check(
     """Audit each profile, and a list as a whole if it is to be `complete` or says that it is."""
     game = any_game(game)
     require_choice("decimal", decimal, MARKS)
+    sequential, question = question == "sequential", question.replace("sequential", "nash")
+    if sequential and (temperature or lock is not None):
+        raise InputError("Sequential play is audited with no temperature or lock. Leave it out.")
+    game = as_game(game) if sequential else game
     pure, heat = question == "pure_nash", temperature_of(temperature)
     if heat and question != "nash":
         raise InputError("A temperature applies only to one mixed equilibrium. Leave it out.")
@@ -81,6 +92,8 @@ def check(
     game = game if question == "nash" else as_table(game)
     with answer.reading():
         found = read_answer(answer, game, decimal=decimal, several=question == "all_nash")
+        tree = game._tree if sequential and isinstance(game, ExtensiveGame) else None
+        stated = stated_in(answer, tree) if tree else (None, None)
         if complete is None:
             complete = question != "nash" and _says_complete(answer, default=not pure)
         if not (found or pure or complete):
@@ -95,6 +108,8 @@ def check(
     if locked:
         return replace(_under_lock(locked, profiles, claim), _problem=game)
     audit = _recalling_lock(_judged(game, profiles, claim), answer)
+    if tree and audit.certificate.bound is not None:
+        return replace(_sequential(game, profiles, claim, stated), _problem=game)
     audit = replace(audit, undecided=audit.findings == (UNDECIDED,), _problem=game)
     return replace(audit, _conclusion=_conclusion(audit, len(found), claim))
 
@@ -137,6 +152,31 @@ def _under_lock(lock: Lock, profiles: Sequence[Profile], claim: _Claim) -> Audit
     return replace(
         audit, certificate=measured(audit.certificate, lock.play.game), _conclusion=conclusion
     )
+
+
+def _sequential(game: Any, profiles: Sequence[Profile], claim: _Claim, stated: Stated) -> Audit:
+    audits = []
+    for (written,) in profiles:
+        (radius,) = radii(
+            [written], claim.decimals if claim.tol is None else None, claim.as_written
+        )
+        own = deviations.without_negatives(written)
+        near = map(Numbers, _rounding_to(game, own.floats, radius)) if radius.any() else ()
+        rounding, hints = float(radius.sum()), _our_trembles(game._tree)
+        audits.append(
+            audit_sequential(game._tree, chain([own], near), rounding, stated, hints, claim.tol)
+        )
+    worst = max(audits, key=lambda one: (not one.passed, not one.undecided, one.certificate.bound))
+    return replace(_combined(audits), undecided=worst.undecided, _conclusion=worst._conclusion)
+
+
+def _our_trembles(tree: Tree) -> Iterator[Trembles]:
+    """A table of play that `nash` wrote lacks its trembles, which solving again recovers."""
+    run, allowed = Run("nash", time_limit=seconds_left()), trees.tree_tolerance(tree, None)
+    with suppress(InputError):  # The tree may be too large.
+        terms: dict[str, Any] = {"exact": False, "temperature": 0.0, "rng": 0, "watched": False}
+        best = search_tree(run, tree, allowed, method="auto", sequential=True, **terms)
+        yield from filter(None, [run.conclude(best).solution._trembles])
 
 
 def _conclusion(audit: Audit, count: int, claim: _Claim, where: str = "") -> str:
@@ -233,10 +273,14 @@ def _allowing_rounding(
     if found.passed or tol is not None or bound is None or bound > removable:
         return found
     printed = np.maximum(np.concatenate([strategy.floats for strategy in profile]), 0)
-    for witness in _equilibria_near(game, printed, radius):
-        if (np.abs(witness - printed) <= radius * 1.000001).all():
-            return Audit(found.certificate, True, (_ROUNDED, *found.findings))
+    if next(_rounding_to(game, printed, radius), None) is not None:
+        return Audit(found.certificate, True, (_ROUNDED, *found.findings))
     return found
+
+
+def _rounding_to(game: Game, printed: Floats, radius: Floats) -> Iterator[Floats]:
+    near = _equilibria_near(game, printed, radius)
+    return (own for own in near if (np.abs(own - printed) <= radius * 1.000001).all())
 
 
 def _equilibria_near(game: Game, printed: Floats, radius: Floats) -> Iterator[Floats]:

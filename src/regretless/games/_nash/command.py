@@ -48,6 +48,7 @@ Examples:
 
     regretless verify game.csv answer.csv
     regretless verify game.csv answer.json --tol 0.01
+    regretless verify tree.efg answer.csv --concept sequential
     regretless verify tree.efg response.csv --against rival.csv
     regretless solve game.nfg --json | regretless verify game.nfg -
 
@@ -114,8 +115,9 @@ def command(
         A .csv, .tsv, .xlsx, .parquet, .npy or Gambit .nfg or .efg file, a hold'em spot in
         .toml, - for standard input, openspiel:NAME or builtin:NAME.
     concept
-        With pure, the equilibria in which nobody mixes. The others have flags of their
-        own: see, say, regretless solve --concept stackelberg --help.
+        With pure, the equilibria in which nobody mixes. With sequential, play that is best
+        at every information set of a tree. The others have flags of their own:
+        see, say, regretless solve --concept stackelberg --help.
     all
         Every extreme equilibrium of a two-player game, in fractions.
     exact
@@ -142,6 +144,8 @@ def command(
     require_amounts(temperature=temperature)
     question = "pure_nash" if concept == "pure" else "all_nash" if all else "nash"
     others = {"--all": all, "--concept pure": concept == "pure", "--temperature": temperature}
+    if sequential := concept == "sequential":
+        _refuse("--concept sequential", others | {"--against": against is not None})
     if against is not None:
         _refuse("--against", others | {"--exact": exact, "--lock": lock is not None})
         return _response(
@@ -166,6 +170,7 @@ def command(
             problem,
             tol=tol,
             exact=exact,
+            sequential=sequential,
             temperature=temperature,
             lock=lock,
             method=method,
@@ -180,7 +185,8 @@ def command(
             flag = "--tol" if tol else "--temperature"
             raise InputError(f"--exact allows no regret, so {flag} does not apply. Leave one out.")
         terms = {"temperature": temperature, "complete": all, "decimal": reading.decimal, **limits}
-        return audit(question, problem, answer, tol=0.0 if exact else tol, lock=lock, **terms)
+        asked = "sequential" if sequential else question
+        return audit(asked, problem, answer, tol=0.0 if exact else tol, lock=lock, **terms)
 
     return Job(ask, check, problem._notes)
 

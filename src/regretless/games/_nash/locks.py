@@ -24,6 +24,7 @@ from regretless.games._equilibrium import Equilibrium, ExactEquilibrium
 from regretless.games._game import Game
 from regretless.games._partial import PartialProfile, only_for, read_partial
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.assessment import Trembles
 from regretless.games._trees.draft import CHANCE
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
 from regretless.games._trees.game import ExtensiveGame
@@ -142,9 +143,11 @@ class _TreeLock(Lock):
             exact = replace(exact, strategies=decisions.by_player(mixes))
         each = zip(self.game.infosets, decisions.by_player(play.given.tolist()), strict=True)
         locked = tuple(tuple(compress(*own)) for own in each)
-        solution = replace(
-            found, _decisions=decisions, _profile=frozen(profile), exact=exact, locked=locked
-        )
+        if trembles := found._trembles:  # The checker reads only those of the free moves.
+            place = np.maximum(np.cumsum(~play.moves) - 1, 0)
+            trembles = Trembles(trembles.weights[place], trembles.orders[place])
+        solution = replace(found, _decisions=decisions, _profile=frozen(profile))
+        solution = replace(solution, exact=exact, locked=locked, _trembles=trembles)
         return replace(
             verdict, solution=solution, certificate=measured(verdict.certificate, self.game)
         )

@@ -20,8 +20,10 @@ from regretless.games._nash.checker.trees import judge, judge_exactly, judge_reg
 from regretless.games._nash.methods import newton, tables, trees
 from regretless.games._nash.methods.lemke_howson import resolve_exactly
 from regretless.games._nash.methods.trees.subgames import Interim, Proposal, Task
+from regretless.games._nash.sequential import assess
 from regretless.games._softening import softened, softer_first, without_traces
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.assessment import Trembles
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
 from regretless.games._trees.tree import Tree
 
@@ -83,12 +85,14 @@ def search_tree(
     temperature: float,
     rng: Seed,
     watched: bool,
+    sequential: bool = False,
 ) -> Verdict[ExtensiveEquilibrium]:
     """Likewise for a tree with perfect recall. A `watched` search has more answers checked."""
 
     def posed(own: Tree, allowed: Tolerance) -> Task:
         goal, hopeless = _thresholds(own, allowed)
         task = Task(own, goal, exact, temperature, hopeless if watched else math.inf)
+        task = replace(task, sequential=sequential)
         return replace(task, patience=trees.patience(task)) if method == "auto" else task
 
     def methods(own: Task) -> Iterator[Proposer[Task, Proposal]]:
@@ -110,6 +114,9 @@ def search_tree(
         raise InputError(
             "A temperature needs a zero-sum game of two players."
             if temperature
+            else "A sequential equilibrium needs a tree of moderate size: in each subgame, up to "
+            "10,000 moves of two players or 600 of more. Ask for a Nash equilibrium instead."
+            if sequential and not exact
             else "Exact answers need perfect information, or two players and a tree of moderate "
             "size. Ask for a small tolerance instead."
         )
@@ -132,13 +139,25 @@ class _Referee:
     def assess(self, proposal: Proposal) -> Verdict[ExtensiveEquilibrium]:
         """An interim equilibrium is held in reserve while a subgame-perfect one is sought."""
         if not isinstance(proposal, Interim):
-            return self._verdict(proposal)
+            return self._with_trembles(proposal)
         with running(None):  # It may come just after the limit.
-            verdict = self._verdict(proposal.weights)
+            verdict = self._with_trembles(proposal.weights)
         if verdict.passed and not verdict.solution.subgame_perfect:
             self.reserves.append(verdict.solution)
             verdict = replace(verdict, passed=False)
         return replace(verdict, final=False)
+
+    def _with_trembles(self, given: Floats | Numbers | Trembles) -> Verdict[ExtensiveEquilibrium]:
+        if not isinstance(given, Trembles):
+            verdict = self._verdict(given)
+        else:
+            verdict = self._verdict(given.limit)
+            verdict = replace(verdict, solution=replace(verdict.solution, _trembles=given))
+        if not self._task.sequential:
+            return verdict
+        with running(None):
+            found = assess(self._task.tree, verdict.solution, self._allowed.total)
+        return replace(verdict, passed=verdict.passed and found.sequential, final=False)
 
     def _verdict(self, proposal: Floats | Numbers) -> Verdict[ExtensiveEquilibrium]:
         tree, allowed = self._task.tree, self._allowed

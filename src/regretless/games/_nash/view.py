@@ -29,6 +29,7 @@ from regretless.games._nash.list_view import list_view
 from regretless.games._nash.locks import where_free
 from regretless.games._ranges.game import RangeGame
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.assessment import Assessment
 from regretless.games._trees.drawing import tree_section
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
 from regretless.games._trees.game import ExtensiveGame
@@ -38,6 +39,10 @@ MEANING = "What each player could gain by changing strategy alone, added up, in 
 
 _MOST_IN_WORDS = 3
 _LONGEST_NAME = 30
+_SEQUENTIAL = (
+    "Whether play meets the tolerance at every information set, reached or not, under beliefs "
+    "that are the limit of Bayes' rule as mistakes become rare."
+)
 _ALL_INFOSETS, _BRIEF_INFOSETS, _CHARTED_INFOSETS = 40, 10, 12
 _BRIEF_ACTIONS = 6
 _UNPLAYED = 5e-7
@@ -166,11 +171,18 @@ def _tree(game: ExtensiveGame, solution: ExtensiveEquilibrium) -> View:
             if perfect
             else "In some subgame, perhaps never reached, the tolerance was not shown to be met."
         )
-        if solution.regularized is None:
-            verb = "is" if perfect else "was not shown to be"
-            body.append(
-                f"The answer {verb} subgame perfect{', given the lock' * bool(solution.locked)}."
-            )
+    facts = [Fact("Subgame perfect", "yes" if perfect else "not established", meaning)]
+    kinds = ["subgame perfect"] * (subgames > 1)
+    if isinstance(found := solution._found, Assessment):
+        facts.append(
+            Fact("Sequential", "yes" if found.sequential else "not established", _SEQUENTIAL)
+        )
+        kinds += ["sequential"] * found.sequential
+        if reach.size <= _ALL_INFOSETS and any(own.size > 1 for own in found.beliefs):
+            body.insert(1, _belief_table(game, found))
+    if kinds and solution.regularized is None:
+        verb, given = "is" if perfect else "was not shown to be", ", given the lock"
+        body.append(f"The answer {verb} {' and '.join(kinds)}{given * bool(solution.locked)}.")
     return View(
         headline=_gist(names, "expects", [amount(*own[:2]) for own in payoffs]),
         summary=[
@@ -183,9 +195,41 @@ def _tree(game: ExtensiveGame, solution: ExtensiveEquilibrium) -> View:
             for i, own in enumerate(payoffs[: views.MOST_PLAYERS])
         ],
         body=body,
-        facts=[Fact("Subgame perfect", "yes" if perfect else "not established", meaning)],
+        facts=facts,
         charts=lambda: [tree_section(game._tree, solution), infoset_charts(solution, reach)],
     )
+
+
+def _belief_table(game: ExtensiveGame, found: Assessment) -> Table:
+    decisions = game._tree.decisions
+
+    def rows() -> Iterator[list[str]]:
+        for infoset, beliefs in enumerate(found.beliefs):
+            player, name = decisions.owner(infoset), decisions.names[infoset]
+            nodes = list(game.nodes(name, player=player))
+            held = np.flatnonzero(beliefs >= _UNPLAYED) if beliefs.size > 1 else np.empty(0, int)
+            shares = [
+                f"{nodes[at].name or '/'.join(nodes[at].history)} {brief_percent(beliefs[at])}"
+                for at in held
+            ]
+            values, spread = (
+                found.action_values[decisions.span(infoset)],
+                game._tree.payoffs[player].spread,
+            )
+            worths = [
+                f"{a} {amount(x, spread)}"
+                for a, x in zip(decisions.action_names[infoset], values, strict=True)
+            ]
+            cells = _greatest(shares, beliefs[held]), _greatest(worths, values)
+            yield [decisions.player_names[player], name, *cells]
+
+    header = ["Player", "Information set", "Believes", "Action values"]
+    return Table(header, rows(), 4, "Beliefs and action values", total=len(found.beliefs))
+
+
+def _greatest(texts: Sequence[str], sizes: Floats, most: int = _BRIEF_ACTIONS) -> str:
+    more = [f"{len(texts) - most} more"] * (len(texts) > most)
+    return ", ".join([texts[at] for at in views.greatest(sizes, most)] + more)
 
 
 def infoset_table(solution: ExtensiveEquilibrium, reach: Floats, only: int | None = None) -> Table:
@@ -214,10 +258,7 @@ def infoset_table(solution: ExtensiveEquilibrium, reach: Floats, only: int | Non
         mix, used = profile[span], np.flatnonzero(played[span])
         if used.size == 1 and mix.max() >= 1 - _UNPLAYED:
             return str(names[used[0]])
-        shares = [
-            f"{names[a]} {share(span.start + a)}" for a in used[views.greatest(mix[used], most)]
-        ]
-        return ", ".join(shares + [f"{used.size - most} more"] * (used.size > most))
+        return _greatest([f"{names[a]} {share(span.start + a)}" for a in used], mix[used], most)
 
     def rows() -> Iterator[list[str]]:
         for chosen, most in (brief, _BRIEF_ACTIONS), (rest, decisions.moves):

@@ -20,6 +20,8 @@ class Agents:
         The set of each move.
     paths
         A row for each leaf that chance allows, with the moves on the way. `size` pads the rows.
+    possible
+        Whether chance allows each move.
     """
 
     def __init__(self, part: Part, payoffs: Floats) -> None:
@@ -39,6 +41,7 @@ class Agents:
         self.paths = paths[:, (paths < size).any(axis=0)]
         mover = np.append(np.array(part.owners)[self.infoset], 0)
         self._payoffs = (means / totals)[mover[self.paths], np.arange(len(totals))[:, None]]
+        self.possible = np.bincount(self.paths.ravel(), minlength=size + 1)[:size] > 0
         self._log_chances = np.log(totals)
         self._cells = (self.paths[:, :, None] * (size + 1) + self.paths[:, None, :]).ravel()
 

@@ -1,7 +1,7 @@
 """The answer to `nash` on a tree."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -20,6 +20,7 @@ from regretless._io.writing import write_whole
 from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.exact import fraction_text
 from regretless.games._equilibrium import Regularization
+from regretless.games._trees.assessment import Assessment, Trembles, split
 from regretless.games._trees.tree import Decisions
 
 
@@ -71,6 +72,34 @@ class ExtensiveEquilibrium(ByLabel):
     exact: ExactExtensiveEquilibrium | None = None
     regularized: Regularization | None = None
     locked: tuple[tuple[str, ...], ...] = ()
+    _trembles: Trembles | None = None
+    _found: Assessment | Callable[[], Assessment] | None = None
+    """For a large tree, a function that works it out."""
+
+    @cached_property
+    def _assessment(self) -> Assessment | None:
+        return self._found() if callable(self._found) else self._found
+
+    @property
+    def sequential(self) -> bool:
+        """Whether the checker found the tolerance met at every information set, under `beliefs`."""
+        return bool(self._assessment and self._assessment.sequential)
+
+    @cached_property
+    def beliefs(self) -> tuple[tuple[Floats, ...], ...] | None:
+        """For each player and information set, a probability per node, in file order.
+
+        They follow Bayes' rule where play arrives, and elsewhere are its limit under trembles.
+        None if the solution was loaded from a file without them.
+        """
+        return self._decisions.by_player(self._assessment.beliefs) if self._assessment else None
+
+    @cached_property
+    def action_values(self) -> tuple[tuple[Floats, ...], ...] | None:
+        """Like `strategies`: what the player expects from each action, under `beliefs`."""
+        if not (found := self._assessment):
+            return None
+        return self._decisions.by_player(split(found.action_values, self._decisions.sizes))
 
     @property
     def players(self) -> tuple[str, ...]:
@@ -140,6 +169,8 @@ class ExtensiveEquilibrium(ByLabel):
             "payoffs": list(self.payoffs),
             "subgame_perfect": self.subgame_perfect,
         }
+        if isinstance(self._found, Assessment):
+            data |= self._found.to_dict(self._decisions)
         if self.locked:
             data["locked"] = list(map(list, self.locked))
         parts = {"exact": self.exact, "regularized": self.regularized}
@@ -215,6 +246,7 @@ def _from_dict(data: dict[str, Any]) -> ExtensiveEquilibrium:
     regularized = Regularization(**data["regularized"]) if "regularized" in data else None
     payoffs, perfect = tuple(map(float, data["payoffs"])), data["subgame_perfect"] is True
     locked = tuple(tuple(map(str, own)) for own in data.get("locked", ()))
+    found = Assessment.from_dict(data, decisions) if "trembles" in data else None
     return ExtensiveEquilibrium(
-        decisions, frozen(profile), payoffs, perfect, exact, regularized, locked
+        decisions, frozen(profile), payoffs, perfect, exact, regularized, locked, None, found
     )

@@ -1,7 +1,7 @@
 """A game given by its tree, and the protocol in which users write its rules."""
 
 import copy
-from collections.abc import Callable, Hashable, Iterable, Mapping, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -14,6 +14,7 @@ from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted
 from regretless.games._trees.draft import MAX_WALKED_NODES, RAISE_THE_LIMIT, TreeDraft
 from regretless.games._trees.drawing import tree_section
+from regretless.games._trees.nodes import Node
 from regretless.games._trees.tree import Tree, assemble
 from regretless.games._trees.walk import Fault, Moves, walk
 
@@ -268,6 +269,28 @@ class ExtensiveGame(Shown):
     def n_leaves(self) -> int:
         """The number of nodes at which the game ends."""
         return int(np.count_nonzero(self._tree.infoset < 0))
+
+    @property
+    def root(self) -> Node:
+        """The node at which play starts."""
+        return Node(self._tree, 0)
+
+    def nodes(
+        self, infoset: str | None = None, *, player: str | int | None = None
+    ) -> Iterator[Node]:
+        """Go through all nodes, or those of one information set, in the order of `beliefs`.
+
+        That is depth first, as in an `.efg` file. `player` is needed only if two share the name.
+        """
+        tree = self._tree
+        if infoset is not None:
+            chosen = np.flatnonzero(tree.infoset == tree.decisions.find(str(infoset), player))
+        elif player is not None:
+            own = np.append(tree.owner == tree.decisions.find_player(player), False)
+            chosen = np.flatnonzero(own[tree.infoset])
+        else:
+            chosen = np.arange(tree.infoset.size)
+        return (Node(tree, int(at)) for at in chosen)
 
     @property
     def perfect_recall(self) -> bool:

@@ -306,6 +306,16 @@ class Tree:
         """The owner of each move."""
         return np.repeat(self.owner, np.diff(self.first_move))
 
+    @cached_property
+    def children(self) -> Indices:
+        """The root, and then the children of each node in turn."""
+        return np.argsort(self.links.parent, kind="stable")
+
+    @cached_property
+    def first_child(self) -> Indices:
+        """Per node, where its children start in `children`."""
+        return np.cumsum(np.bincount(self.links.parent + 1, minlength=self.infoset.size))
+
 
 def assemble(draft: TreeDraft) -> Tree:
     """Number, link and analyse a draft."""

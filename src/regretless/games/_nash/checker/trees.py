@@ -109,9 +109,17 @@ def with_hindsight(tree: Tree, player: int, probability: Floats, payoff: Floats)
     return float(values[0])
 
 
+def node_values(tree: Tree, probability: Values, payoff: Values) -> Values:
+    """Return the payoff that is expected from each node on."""
+    values = np.where(tree.outcome >= 0, payoff[tree.outcome], 0)
+    run = _back_up.in_python if values.dtype.hasobject else _back_up
+    run(tree.links.parent, tree.links.move, np.zeros(values.size, bool), probability, values)
+    return values
+
+
 @kernel(small=10 * SMALL_NODES)
 def _back_up(
-    work: int, parent: Indices32, move: Indices32, own: Flags, probability: Floats, values: Floats
+    work: int, parent: Indices32, move: Indices32, own: Flags, probability: Values, values: Values
 ) -> None:
     for node in range(values.size - 1, 0, -1):
         above = parent[node]
@@ -225,7 +233,7 @@ def tree_regrets(tree: Tree, profile: Numbers, allowed: Tolerance) -> TreeRegret
     most_nodes = _EXACT_IF_IN_DOUBT_NODES if allowed.in_doubt(rough) else _EXACT_IF_PASSED_NODES
     if tree.infoset.size > most_nodes:
         return found
-    return regrets_in_fractions(tree, _exact_probabilities(tree, profile))
+    return regrets_in_fractions(tree, exact_probabilities(tree, profile))
 
 
 def regrets_in_floats(tree: Tree, weights: Floats, temperature: float = 0.0) -> TreeRegrets:
@@ -285,7 +293,8 @@ def _best_move(tree: Tree, found: Worth) -> int:
     return int(first + found.best[first:end].argmax())
 
 
-def _exact_probabilities(tree: Tree, profile: Numbers) -> Objects:
+def exact_probabilities(tree: Tree, profile: Numbers) -> Objects:
+    """Divide the weights at each set by their sum."""
     weights = profile.fractions()
     for span in tree.decisions.spans():
         weights[span] /= weights[span].sum()

@@ -34,7 +34,7 @@ def _iterate_first(task: Task) -> bool:
 
 
 def _in_floats(task: Task) -> bool:
-    return not (task.exact or task.temperature)
+    return not (task.exact or task.temperature or task.sequential)
 
 
 def _zero_sum(task: Task) -> bool:
@@ -43,7 +43,8 @@ def _zero_sum(task: Task) -> bool:
 
 def _opposed_or_constant(task: Task) -> bool:
     tree = task.tree
-    return not task.exact and (tree.is_zero_sum or not any(own.spread for own in tree.payoffs))
+    opposed = tree.is_zero_sum or not any(own.spread for own in tree.payoffs)
+    return opposed and not (task.exact or task.sequential)
 
 
 def _has_chance(task: Task) -> bool:
@@ -103,7 +104,7 @@ METHODS = (
         "lemke",
         lemke.lemke,
         "two-player trees of moderate size",
-        "Koller, Megiddo and von Stengel 1996",
+        "Koller, Megiddo and von Stengel 1996; Miltersen and Sørensen 2010",
         _cold(lemke.lemke_suits),
         _not_for_zero_sum_methods,
     ),
@@ -150,7 +151,7 @@ METHODS = (
 def methods_for(task: Task, name: str) -> Iterator[Proposer[Task, Proposal]]:
     """Return the methods to try. `auto` prepares for a limit before it starts on a long path."""
     rows = choose(METHODS, name, task)
-    return _with_opening(rows, task) if name == "auto" else rows
+    return _with_opening(rows, task) if name == "auto" and not task.sequential else rows
 
 
 def _with_opening(

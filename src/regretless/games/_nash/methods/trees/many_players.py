@@ -1,15 +1,10 @@
 """Parts with any number of players: Newton's method, the logit path, and the reduced table.
 
-The first two work on what each move pays directly, and its derivatives. On the logit path (after
-Turocy 2005, 2010), each player maximises rationality times payoff, less the divergence of the play
-from a prior. That is the logit response of the reduced table, but it needs only an unknown per move
-and per set. Symmetries and ties can make the curve branch, so later attempts start from a random
-prior.
+Newton's method works on what each move pays in the sequence form, and its derivatives.
 """
 
 import math
 from collections.abc import Iterator
-from functools import partial
 from itertools import permutations
 
 import numpy as np
@@ -18,14 +13,14 @@ from regretless._core.clock import checkpoint
 from regretless._core.question import choose
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
-from regretless._numerics.newton import descend, follow, polish, random_scales
+from regretless._numerics.newton import descend, polish, random_scales
 from regretless.games._nash.methods.tables import METHODS
+from regretless.games._nash.methods.trees import agent_logit
 from regretless.games._nash.methods.trees.lemke import solve_with
 from regretless.games._nash.methods.trees.subgames import (
     Proposal,
     Task,
     at_random,
-    even,
     fits,
     from_weights,
     weighted_payoffs,
@@ -58,20 +53,14 @@ class Derivatives:
     ----------
     constraints, bounds
         The weights at each set add up to that of the sequence before it.
-    paths
-        1 where the column's move is on the way to the row's, or is the same.
-    infoset
-        The set of each move.
     """
 
     def __init__(self, part: Part) -> None:
         self.part, self.size = part, part.size
-        self.infoset = np.repeat(np.arange(len(part.spans)), list(map(len, part.spans)))
-        flow, paths = np.zeros((len(part.spans), self.size + 1)), np.eye(self.size + 1)
+        flow = np.zeros((len(part.spans), self.size + 1))
         for infoset, (span, prior) in enumerate(zip(part.spans, part.priors, strict=True)):
             flow[infoset, span], flow[infoset, prior] = 1.0, -1.0
-            paths[span] += paths[prior]
-        self.constraints, self.bounds, self.paths = flow[:, :-1], -flow[:, -1], paths[:-1, :-1]
+        self.constraints, self.bounds = flow[:, :-1], -flow[:, -1]
         # Leaves that only chance tells apart are merged.
         leaves, merged = np.unique(np.array(part.sequences), axis=0, return_inverse=True)
         payoffs = np.array([np.bincount(merged, row) for row in weighted_payoffs(part)])
@@ -130,48 +119,10 @@ def _restarts(part: Part, rng: np.random.Generator) -> Iterator[Vector]:
         yield from_weights(part, polish(derivatives, weights).tolist())
 
 
-_ATTEMPTS = 5
-_PATH_STEPS = 2000
-_FIRST_FINISH = 30.0
-_LAST_RATIONALITY = 1e12
-
-
 def logit(task: Task, rng: np.random.Generator) -> Iterator[Proposal]:
     """Yield a profile made of the best point found in each part."""
     if affordable(task.tree):
-        yield from solve_with(_trace, task, rng)
-
-
-def _trace(part: Part, rng: np.random.Generator) -> Iterator[Vector]:
-    """Yield points of the curve as rationality doubles, each also finished by Newton's method."""
-    derivatives = Derivatives(part)
-    for attempt in range(_ATTEMPTS):
-        prior = np.log(np.array(at_random(part, rng, 0.5) if attempt else even(part), np.float64))
-        start = np.concatenate([prior, np.zeros(len(part.spans) + 1)])
-        due = _FIRST_FINISH
-        for point in follow(partial(_equations, derivatives, prior), start, _PATH_STEPS):
-            if not -1 < (rationality := point[-1]) < _LAST_RATIONALITY:
-                break
-            if rationality >= due:
-                due, logs = 2 * rationality, point[: part.size]
-                polished = polish(derivatives, np.exp(derivatives.paths @ logs))
-                yield from_weights(part, polished.tolist())
-                yield from_weights(part, np.exp(logs).tolist())
-
-
-def _equations(game: Derivatives, prior: Floats, point: Floats) -> tuple[Floats, Floats]:
-    """The unknowns are log-probabilities, one normaliser per set, and the rationality."""
-    size, moves = game.size, np.arange(game.size)
-    logs, normalisers, rationality = point[:size], point[size:-1], point[-1]
-    behaviour, weights = np.exp(np.minimum([logs, game.paths @ logs], 3.0))
-    (values,), (slopes,) = game.at(weights[None])
-    jacobian = np.zeros((point.size - 1, point.size))
-    jacobian[:size, :size] = np.eye(size) - rationality * (slopes * weights) @ game.paths
-    jacobian[:size, size:-1] = game.constraints.T
-    jacobian[:size, -1] = -values
-    jacobian[size + game.infoset, moves] = behaviour
-    response = logs - prior - rationality * values + normalisers @ game.constraints
-    return np.concatenate([response, np.bincount(game.infoset, behaviour) - 1]), jacobian
+        yield from solve_with(agent_logit.limits, task, rng)
 
 
 _MOST_STRATEGIES = 300

@@ -18,6 +18,7 @@ from regretless._core.clock import OutOfTime
 from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, Indices32
 from regretless._numerics.exact import Numbers, from_fractions
 from regretless._numerics.jit import kernel
+from regretless.games._trees.assessment import Trembles
 from regretless.games._trees.parts import Cutter, Part, Vector
 from regretless.games._trees.tree import SMALL_NODES, Tree
 
@@ -29,7 +30,7 @@ class Interim:
     weights: Floats
 
 
-Proposal = Floats | Numbers | Interim
+Proposal = Floats | Numbers | Trembles | Interim
 """A weight per move of the players. Floats need not be normalised; fractions must be."""
 
 
@@ -50,13 +51,16 @@ class Task:
     """
     patience: int | None = None
     """The number of iterations beyond which a later method would be quicker."""
+    sequential: bool = False
+    """Only a sequential equilibrium will pass."""
 
 
 MOST_NODES = 1_000_000
 """Parts are cut in plain Python, which takes some seconds for this many nodes."""
 
-Search = Callable[[Part], Iterable[Vector]]
-"""Yields probabilities per move for a part with several movers, until told to stop."""
+Play = Vector | Trembles
+Search = Callable[[Part], Iterable[Play]]
+"""Yields probabilities per move, or trembles, for a part with several movers."""
 
 _AIM = 1e-12
 _TRIES_TO_IMPROVE = 3
@@ -86,18 +90,19 @@ def solve_by_parts(task: Task, search: Search, *, exact: bool = False) -> Iterat
     Nothing is yielded if the search has no answer for some part. At a limit, the best play
     found so far is yielded, with even play in the parts that were not reached.
     """
-    profile: Vector = [1] * task.tree.decisions.moves
+    moves = task.tree.decisions.moves
+    weights, orders = np.ones(moves, object if exact else np.float64), np.zeros(moves, np.int64)
     try:
-        complete = _fill(profile, task, search, exact)
+        complete = _fill(weights, orders, task, search, exact)
     except (OutOfTime, KeyboardInterrupt):
-        yield Interim(np.array(profile, np.float64))
+        yield Interim(np.where(orders, 0, weights).astype(np.float64))
         raise
     if complete:
-        yield from_fractions(profile) if exact else np.array(profile, np.float64)
+        yield Trembles(from_fractions(weights) if exact else Numbers(weights), orders)
 
 
-def _fill(profile: Vector, task: Task, search: Search, exact: bool) -> bool:
-    """Write each improvement into the profile at once. Return whether every part has an answer."""
+def _fill(weights: NDArray[Any], orders: Indices, task: Task, search: Search, exact: bool) -> bool:
+    """Write each improvement into the trembles at once. Return whether every part has an answer."""
     tree = task.tree
     if exact:
         columns = [table.integers()[0] for table in tree.payoffs]
@@ -110,34 +115,45 @@ def _fill(profile: Vector, task: Task, search: Search, exact: bool) -> bool:
     solved: dict[int, tuple[int, Vector]] = {}
     for root in np.flatnonzero(tree.links.subgame >= 0)[::-1].tolist():
         part, end = cutter.cut(root, solved)
-        answers: Iterable[Vector]
+        answers: Iterable[Play]
         if len(part.movers) <= 1:
             answers = [pure(part, part.best_replies([0] * part.size)[0]) if part.movers else []]
         elif exact:
             answers = islice(search(part), 1)
         else:
             answers = _improvements(part, search(part), enough)
-        behaviour = None
-        for behaviour in answers:
-            for infoset, span in zip(part.infosets, part.spans, strict=True):
-                moves = cutter.moves(infoset)
-                profile[moves.start : moves.stop] = behaviour[span.start : span.stop]
+        behaviour, moves = None, [move for here in part.infosets for move in cutter.moves(here)]
+        for answer in answers:
+            behaviour = behaviour_of(answer, exact)
+            if isinstance(answer, Trembles):
+                own = answer.weights.fractions() if exact else answer.weights.floats
+                weights[moves], orders[moves] = own, answer.orders
+            else:
+                weights[moves], orders[moves] = [p or 1 for p in answer], [not p for p in answer]
         if behaviour is None:
             return False
         solved[root] = end, part.value(behaviour)
     return True
 
 
-def _improvements(part: Part, candidates: Iterable[Vector], enough: float) -> Iterator[Vector]:
+def behaviour_of(play: Play, exact: bool) -> Vector:
+    """Return a probability per move."""
+    if not isinstance(play, Trembles):
+        return play if exact else list(map(float, play))
+    return list(play.limit.fractions()) if exact else play.limit.floats.tolist()
+
+
+def _improvements(part: Part, candidates: Iterable[Play], enough: float) -> Iterator[Play]:
     """Stop near the precision of floats, or a few tries after the regret is small enough."""
     least, tries = math.inf, _TRIES_TO_IMPROVE
     for candidate in candidates:
-        behaviour = list(map(float, candidate))
-        if (regret := part.regret(behaviour)) < least:
+        regret = part.regret(behaviour_of(candidate, False))
+        sequential = isinstance(candidate, Trembles) and regret <= max(enough, _AIM)
+        if regret < least or sequential:
             least = regret
-            yield behaviour
+            yield candidate
         tries -= least <= max(enough, _AIM)
-        if least <= min(_AIM, max(enough, 10 * ROUNDOFF)) or tries == 0:
+        if sequential or least <= min(_AIM, max(enough, 10 * ROUNDOFF)) or tries == 0:
             break
 
 
@@ -178,15 +194,20 @@ def from_weights(part: Part, weights: Sequence[Any]) -> Vector:
     return behaviour
 
 
-def weighted_payoffs(part: Part) -> Floats:
-    """Return chance times payoff per mover and leaf, centred and at most 1 in size."""
+def unit_payoffs(part: Part) -> Floats:
+    """Return the payoff per mover and leaf, each mover's from 0 to 1."""
     rows = []
     for player in part.movers:
         own = [payoffs[player] for payoffs in part.payoffs]
         low = min(own)
         spread = max(own) - low or 1
         rows.append([float((payoff - low) / spread) for payoff in own])
-    chances, unit = np.array(part.chances, np.float64), np.array(rows)
+    return np.array(rows)
+
+
+def weighted_payoffs(part: Part) -> Floats:
+    """Return chance times payoff per mover and leaf, centred and at most 1 in size."""
+    chances, unit = np.array(part.chances, np.float64), unit_payoffs(part)
     weighted = (unit - (unit @ chances)[:, None] / (chances.sum() or 1.0)) * chances
     sizes = np.abs(weighted).max(axis=1, keepdims=True)
     return np.asarray(weighted / np.where(sizes > 0, sizes, 1.0))
