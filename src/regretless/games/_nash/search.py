@@ -19,6 +19,7 @@ from regretless.games._equilibrium import Equilibrium
 from regretless.games._nash.checker.trees import judge, judge_exactly, judge_regularized
 from regretless.games._nash.methods import newton, tables, trees
 from regretless.games._nash.methods.lemke_howson import resolve_exactly
+from regretless.games._nash.methods.trees.cfr import QUICK_NODES
 from regretless.games._nash.methods.trees.subgames import Interim, Proposal, Task
 from regretless.games._nash.sequential import assess
 from regretless.games._softening import softened, softer_first, without_traces
@@ -137,12 +138,16 @@ class _Referee:
         """These met the tolerance, so each counts as solved if nothing better comes."""
 
     def assess(self, proposal: Proposal) -> Verdict[ExtensiveEquilibrium]:
-        """An interim equilibrium is held in reserve while a subgame-perfect one is sought."""
+        """An interim equilibrium is held in reserve while a sequential one is sought.
+
+        In a large tree, or if the user chose the tolerance, it is enough to be subgame perfect.
+        """
         if not isinstance(proposal, Interim):
             return self._with_trembles(proposal)
         with running(None):  # It may come just after the limit.
             verdict = self._with_trembles(proposal.weights)
-        if verdict.passed and not verdict.solution.subgame_perfect:
+        hasty = self._allowed.total is not None or self._task.tree.infoset.size > QUICK_NODES
+        if verdict.passed and not (hasty and verdict.solution.subgame_perfect):
             self.reserves.append(verdict.solution)
             verdict = replace(verdict, passed=False)
         return replace(verdict, final=False)

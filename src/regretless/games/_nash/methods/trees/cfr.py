@@ -131,7 +131,7 @@ _QUICK_MOVES = {"lemke": 600, "logit": 200}
 # An iteration costs less than a pivot, and Lemke's path has several pivots per move.
 _ITERATIONS_PER_MOVE = 2
 # Those methods read the nodes in plain Python, which takes as long as thousands of iterations.
-_QUICK_NODES = 10_000
+QUICK_NODES = 10_000
 _ITERATIONS_FOR_MANY_NODES = 4096
 _FIRST_ITERATIONS = 16
 _PROGRESS = 0.7
@@ -141,13 +141,13 @@ def needs_opening(task: Task, method: str) -> bool:
     """Whether the tree or some part is so large that this method could long offer nothing."""
     if method not in _QUICK_MOVES:
         return False
-    return task.tree.infoset.size > _QUICK_NODES or not fits(task.tree, _QUICK_MOVES[method])
+    return task.tree.infoset.size > QUICK_NODES or not fits(task.tree, _QUICK_MOVES[method])
 
 
 def opening(task: Task, rng: np.random.Generator) -> Iterator[Interim]:
     """Yield the mean plan at each doubling of the iterations, for as long as its regret falls."""
     run, gaps = Iteration(task.tree), [np.inf, np.inf]
-    least = _ITERATIONS_FOR_MANY_NODES if task.tree.infoset.size > _QUICK_NODES else 0
+    least = _ITERATIONS_FOR_MANY_NODES if task.tree.infoset.size > QUICK_NODES else 0
     while run.count < max(_ITERATIONS_PER_MOVE * task.tree.decisions.moves, least):
         gaps.append(run.advance(DCFR, run.count or _FIRST_ITERATIONS))
         yield Interim(run.answer())

@@ -25,7 +25,7 @@ from regretless.games._trees.tree import SMALL_NODES, Tree
 
 @dataclass(frozen=True)
 class Interim:
-    """Weights to fall back on. They end the search only if they pass in every subgame."""
+    """Weights to fall back on. A better kind of equilibrium may still be sought."""
 
     weights: Floats
 
