@@ -49,6 +49,32 @@ class Regularization:
         return asdict(self)
 
 
+@dataclass(frozen=True)
+class Welfare:
+    """How an equilibrium's total payoff compares with that of the others.
+
+    Attributes
+    ----------
+    total
+        The sum of the players' expected payoffs.
+    upper_bound
+        No equilibrium has a higher total.
+    proved
+        Whether the two meet, to within 2e-8 of the players' payoff ranges added up.
+    basis
+        Where the bound comes from: "best_cell", "enumeration" or "correlated".
+    """
+
+    total: float
+    upper_bound: float
+    proved: bool
+    basis: str
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the comparison as JSON-ready data."""
+        return asdict(self)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Equilibrium(ByLabel):
     """A mixed strategy for every player. The certificate says how near equilibrium it is.
@@ -69,6 +95,11 @@ class Equilibrium(ByLabel):
         The temperature and the regret at that temperature, if one was given; otherwise None.
     locked
         The players whose mixes a lock fixed. The certificate counts no deviation of theirs.
+    undominated
+        True if the checker proved that no action in use is weakly dominated, by an action or a
+        mix. False if one is, or the proof was cut short. None if that was not examined.
+    welfare
+        The total payoff and a bound on it, with `select="welfare"`; otherwise None.
     """
 
     players: tuple[str, ...]
@@ -78,6 +109,8 @@ class Equilibrium(ByLabel):
     exact: ExactEquilibrium | None = None
     regularized: Regularization | None = None
     locked: tuple[str, ...] = ()
+    undominated: bool | None = None
+    welfare: Welfare | None = None
 
     def __getitem__(self, player: str) -> dict[str, float]:
         """Return the probability of each action of a player."""
@@ -98,6 +131,10 @@ class Equilibrium(ByLabel):
             data["regularized"] = self.regularized.to_dict()
         if self.locked:
             data["locked"] = list(self.locked)
+        if self.undominated is not None:
+            data["undominated"] = self.undominated
+        if self.welfare is not None:
+            data["welfare"] = self.welfare.to_dict()
         return data
 
     def _rows(self) -> Iterator[Row]:
