@@ -44,6 +44,7 @@ nav:
       - incentives.md
       - correlated-equilibrium.md
       - quantal-response.md
+      - dominance.md
       - sink-equilibria.md
       - bayesian.md
       - oracles-and-simulators.md

@@ -23,6 +23,7 @@ QUESTIONS = {
     "stackelberg types": "solve inspect_bold.csv inspect_timid.csv --concept stackelberg "
     "--prior 0.25,0.75",
     "security": "solve targets.csv --concept stackelberg --resources 2 --schedules 3",
+    "dominance": "solve hedge.csv --concept dominance",
     "sink": "solve standards.csv --concept sink",
     "rank": "rank matches.csv",
     "rank rates": "rank win_rates.csv",

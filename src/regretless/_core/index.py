@@ -49,7 +49,7 @@ INDEX = (
     Entry("games._nash", "nash all_nash pure_nash sequential",
           "solve --concept nash pure sequential",
           "Find how each player of a game should play.",
-          "question=best_response --against --lock strategies equilibria infoset "
+          "question=best_response --against --lock --select strategies equilibria infoset "
           "player+action+probability --line line+action+probability"),
     Entry("games._response", "best_response"),
     Entry("games._quantal", "quantal", "solve --concept quantal", "", "--rationality --observed"),
@@ -59,6 +59,8 @@ INDEX = (
           "--leader --prior --margin --resources target+coverage"),
     Entry("games._sinks", "sink", "solve --concept sink", "",
           "--prior --max-moves sinks sinkprobability"),
+    Entry("games._dominance", "dominance", "solve --concept dominance", "",
+          "--weak --pure surviving player+action+dominatedby steps+weak"),
     Entry("games._oracle", "oracle_nash"),
     Entry("games._sampled", "sampled_nash"),
     Entry("games._ranking", "rank", "rank", "Rate players, teams or models from their matches.",

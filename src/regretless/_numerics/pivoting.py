@@ -103,6 +103,11 @@ class IntegerTableau:
         self._table, self._denominator = new, entry
         return left
 
+    def row(self, row: int) -> tuple[dict[int, int], int]:
+        """Return a row's numerators, by non-basic variable and on the right: say, an objective."""
+        *entries, right = self._table[row].tolist()
+        return {variable: entries[at] for variable, at in self._column_of.items()}, right
+
     def values(self, power: int = 0) -> tuple[list[int], int]:
         """Return the numerators of `z`, or of its terms in a power, and their denominator."""
         numerators, column = [0] * self._columns, self._table[:, self._columns + power]

@@ -6,7 +6,7 @@ from regretless._core.lazy import on_first_use
 from regretless.games._bayesian import bayesian_game
 from regretless.games._check import check
 from regretless.games._equilibria import Equilibria, PureEquilibria
-from regretless.games._equilibrium import Equilibrium, ExactEquilibrium, Regularization
+from regretless.games._equilibrium import Equilibrium, ExactEquilibrium, Regularization, Welfare
 from regretless.games._formats.files import read, write
 from regretless.games._nash import all_nash, nash, pure_nash
 from regretless.games._ranges.game import RangeGame
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         coarse_correlated,
         correlated,
     )
+    from regretless.games._dominance import Dominance, Elimination, dominance
     from regretless.games._incentives import (
         ContradictionError,
         IncentiveGame,
@@ -61,6 +62,8 @@ __all__ = [
     "CorrelatedEquilibrium",
     "CostLimit",
     "Coverage",
+    "Dominance",
+    "Elimination",
     "Equilibria",
     "Equilibrium",
     "ExactEquilibrium",
@@ -85,12 +88,14 @@ __all__ = [
     "Showdown",
     "SinkEquilibria",
     "StrategicGame",
+    "Welfare",
     "all_nash",
     "bayesian_game",
     "best_response",
     "check",
     "coarse_correlated",
     "correlated",
+    "dominance",
     "from_openspiel",
     "holdem",
     "kuhn_poker",
@@ -113,6 +118,7 @@ __all__ = [
 
 _ON_FIRST_USE = {
     "_correlated": "CorrelatedEquilibrium CostLimit coarse_correlated correlated",
+    "_dominance": "Dominance Elimination dominance",
     "_incentives": "ContradictionError IncentiveGame IncentiveLeader Offer optimal_offer",
     "_oracle": "OracleEquilibrium oracle_nash",
     "_quantal": "QuantalEquilibrium quantal",

@@ -39,8 +39,8 @@ def check(
         the answer is a list of profiles, and must include every extreme equilibrium. On a tree,
         those two are about its reduced table. Unless a question is named, a list that says that
         it is incomplete is not held to be complete. The further questions are "stackelberg",
-        "correlated", "coarse_correlated", "quantal", "sink", "rank", "optimal_offer" and
-        "best_response", which `against` implies.
+        "correlated", "coarse_correlated", "quantal", "sink", "dominance", "rank",
+        "optimal_offer" and "best_response", which `against` implies.
     tol
         Largest acceptable total regret, in the units of the payoffs. The default is as in `nash`.
     temperature
@@ -55,7 +55,7 @@ def check(
         What is still unproved by then does not pass.
     terms
         For those further questions, their options that define them, such as `rationality`, or
-        `against` and `player`. For "nash", a `lock` that the answer must keep to.
+        `against` and `player`. For "nash", a `lock` that the answer must keep to, or a `select`.
 
     Examples
     --------

@@ -100,6 +100,7 @@ CASES = [
     plain("stackelberg", DILEMMA, [1, 0]),
     plain("stackelberg", TARGETS, [0.5, 0.5]),
     plain("sink", COORDINATION, {(LABEL, LABEL): 0.5, ("b", "b"): 0.5}),
+    plain("dominance", DILEMMA, {"steps": []}),
     plain("rank", MATCHES, [0, 1]),
     Case(
         "oracle_nash",

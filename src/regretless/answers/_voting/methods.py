@@ -274,7 +274,9 @@ def maximal_lottery(table: list[list[float]]) -> list[float]:
         return [flag / sum(unbeaten) for flag in unbeaten]
     from regretless import games
 
-    strategy = games.nash(games.StrategicGame.zero_sum(margins)).solution.strategies[0]
+    strategy = games.nash(games.StrategicGame.zero_sum(margins), select="any").solution.strategies[
+        0
+    ]
     return [max(float(weight), 0.0) for weight in strategy]
 
 

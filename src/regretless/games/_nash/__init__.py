@@ -18,6 +18,7 @@ from regretless.games._nash.lists import ALL_METHODS, PURE_METHODS, all_nash, pu
 from regretless.games._nash.locks import read_lock
 from regretless.games._nash.methods import ranges, tables, trees
 from regretless.games._nash.search import search_table, search_tree
+from regretless.games._nash.selection import Select, require_selectable, selected
 from regretless.games._nash.sequential import assessed
 from regretless.games._nash.view import MEANING, view
 from regretless.games._ranges.game import RangeGame
@@ -43,6 +44,7 @@ QUESTION = Question(
 def nash(
     game: StrategicGame,
     *,
+    select: Select | None = ...,
     exact: bool = ...,
     sequential: bool = ...,
     temperature: float | None = ...,
@@ -81,6 +83,7 @@ def nash(
 def nash(
     game: GameLike | RangeGame,
     *,
+    select: Select | None = None,
     exact: bool = False,
     sequential: bool = False,
     temperature: float | None = None,
@@ -97,6 +100,10 @@ def nash(
     ----------
     game
         A table, or a tree with perfect recall, with any number of players; or a range game.
+    select
+        Which equilibrium of a table: "undominated" uses no weakly dominated action, "welfare" has
+        the highest total payoff found, and "any" is the first found. By default an undominated
+        one is sought in tables of up to 50,000 cells, unless a method is named.
     exact
         For two players: also give fractions, in `solution.exact`, whose regret is exactly 0.
         The certificate is then about the fractions.
@@ -154,6 +161,10 @@ def nash(
     if sequential and heat:
         raise InputError("A sequential equilibrium takes no temperature. Leave one out.")
     game = as_game(game) if sequential else game
+    table = game if isinstance(game, StrategicGame) else None
+    require_selectable(
+        select, {"a tree": not table, "a lock": lock is not None, "a temperature": heat}
+    )
     run = Run("nash", time_limit=time_limit, progress=progress, problem=game, notes=game._notes)
     if isinstance(game, RangeGame):
         from regretless.games._nash.ranges import search_ranges
@@ -164,6 +175,9 @@ def nash(
             )
         return run.conclude(search_ranges(run, game, tol, method, lock, progress is not None))
     search = partial(_search, run, tol, heat, method, exact, sequential, rng, progress is not None)
+    if table and lock is None and not heat:
+        named = method != "auto"
+        return run.conclude(selected(run, table, search, select, tol=tol, named=named, rng=rng))
     if lock is None:
         best = search(game)
     else:

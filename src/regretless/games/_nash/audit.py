@@ -26,6 +26,7 @@ from regretless.games._nash.methods.tables import hardened
 from regretless.games._nash.missing import UNDECIDED, missing_equilibria, missing_pure
 from regretless.games._nash.rounding import near_in_table, near_in_tree, radii
 from regretless.games._nash.search import search_tree
+from regretless.games._nash.selection import Select, audited, require_selectable
 from regretless.games._nash.sequential import Stated, audit_sequential, stated_in
 from regretless.games._partial import joined
 from regretless.games._payoffs import LARGEST_PAYOFF
@@ -69,6 +70,7 @@ def check(
     complete: bool | None = None,
     decimal: str | None = None,
     lock: Any = None,
+    select: Select | None = None,
 ) -> Audit:
     """Audit each profile, and a list as a whole if it is to be `complete` or says that it is."""
     game = any_game(game)
@@ -78,6 +80,10 @@ def check(
         raise InputError("Sequential play is audited with no temperature or lock. Leave it out.")
     game = as_game(game) if sequential else game
     pure, heat = question == "pure_nash", temperature_of(temperature)
+    table = game if isinstance(game, StrategicGame) and question == "nash" else None
+    require_selectable(
+        select, {"a tree or a list": not table, "a lock": lock is not None, "a temperature": heat}
+    )
     if heat and question != "nash":
         raise InputError("A temperature applies only to one mixed equilibrium. Leave it out.")
     if lock is not None and question != "nash":
@@ -111,7 +117,9 @@ def check(
     if tree and audit.certificate.bound is not None:
         return replace(_sequential(game, profiles, claim, stated), _problem=game)
     audit = replace(audit, undecided=audit.findings == (UNDECIDED,), _problem=game)
-    return replace(audit, _conclusion=_conclusion(audit, len(found), claim))
+    audit = replace(audit, _conclusion=_conclusion(audit, len(found), claim))
+    slack = (radii(profile, claim.decimals, as_written) for profile in profiles)
+    return audited(audit, table, profiles, slack, answer, select) if table else audit
 
 
 def temperature_of(given: float | None) -> float:

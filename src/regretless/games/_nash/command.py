@@ -23,6 +23,7 @@ from regretless._io.flags import (
 from regretless.games._flags import AS_DETECTED, Concept, GameReading
 from regretless.games._game import Game
 from regretless.games._nash import all_nash, nash, pure_nash
+from regretless.games._nash.selection import Select, require_selectable
 from regretless.games._ranges.game import RangeGame
 from regretless.games._ranges.lines import follow_one
 
@@ -74,6 +75,7 @@ def command(
     *,
     concept: Concept = "nash",
     all: Flag = False,
+    select: Annotated[Select | None, Parameter(group=QUESTION)] = None,
     exact: Flag = False,
     against: _Word = None,
     player: _Word = None,
@@ -120,6 +122,9 @@ def command(
         see, say, regretless solve --concept stackelberg --help.
     all
         Every extreme equilibrium of a two-player game, in fractions.
+    select
+        Which equilibrium of a table: one without weakly dominated actions (the default up to
+        50,000 cells), the highest total payoff found, or the first found.
     exact
         Fractions whose regret is exactly 0 (two players).
     against
@@ -146,6 +151,7 @@ def command(
     others = {"--all": all, "--concept pure": concept == "pure", "--temperature": temperature}
     if sequential := concept == "sequential":
         _refuse("--concept sequential", others | {"--against": against is not None})
+    require_selectable(select, others | {"--against": against is not None})
     if against is not None:
         _refuse("--against", others | {"--exact": exact, "--lock": lock is not None})
         return _response(
@@ -168,6 +174,7 @@ def command(
             return (pure_nash if concept == "pure" else all_nash)(problem, method=method, **limits)
         return nash(
             problem,
+            select=select,
             tol=tol,
             exact=exact,
             sequential=sequential,
@@ -185,6 +192,7 @@ def command(
             flag = "--tol" if tol else "--temperature"
             raise InputError(f"--exact allows no regret, so {flag} does not apply. Leave one out.")
         terms = {"temperature": temperature, "complete": all, "decimal": reading.decimal, **limits}
+        terms["select"] = select
         asked = "sequential" if sequential else question
         return audit(asked, problem, answer, tol=0.0 if exact else tol, lock=lock, **terms)
 

@@ -27,6 +27,7 @@ from regretless.games import _views as views
 from regretless.games._equilibrium import Equilibrium
 from regretless.games._nash.list_view import list_view
 from regretless.games._nash.locks import where_free
+from regretless.games._nash.selection import in_words
 from regretless.games._ranges.game import RangeGame
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.assessment import Assessment
@@ -147,6 +148,7 @@ def _table(game: StrategicGame, solution: Equilibrium) -> View:
         body=[
             views.strategy_table(game, solution),
             *(f"The mix of {name} is locked." for name in solution.locked),
+            *in_words(solution),
         ],
         charts=lambda: views.equilibrium_sections(game, solution),
     )

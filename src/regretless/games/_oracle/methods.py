@@ -24,7 +24,8 @@ def double_oracle(task: Task, rng: np.random.Generator) -> Iterator[tuple[Floats
     """Solve the game among the known actions. Judging the answer makes both replies known."""
     for _ in range(task.rounds):
         shape = task.game.table.shape
-        yield _nash.nash(StrategicGame.zero_sum(task.game.table), rng=rng).solution.strategies
+        table = StrategicGame.zero_sum(task.game.table)
+        yield _nash.nash(table, select="any", rng=rng).solution.strategies
         if task.game.table.shape == shape:
             return
 

@@ -63,8 +63,10 @@ def _trembles(agents: Agents, logs: Floats, rates: Floats) -> tuple[Floats, Indi
     leaves, moves = leaves[order], agents.paths[leaves, steps][order]
     best = np.zeros(agents.size, np.int64)
     best[moves] = leaves
-    pairs = np.unique(np.column_stack([leaves, best[moves]]), axis=0)
-    differences = np.unique(slips[pairs[:, 0]] - slips[pairs[:, 1]], axis=0)
+    # Random keys find the distinct comparisons far sooner than sorting their rows would.
+    keys = slips @ np.random.default_rng(0).integers(1 << 42, size=vanishing.size)
+    kept = np.unique(keys[leaves] - keys[best[moves]], return_index=True)[1]
+    differences = slips[leaves[kept]] - slips[best[moves[kept]]]
     tied = differences @ rates[vanishing] <= _VANISHING
     if (found := orders_for(differences, tied, rates[vanishing])) is None:
         return None
