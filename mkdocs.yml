@@ -46,6 +46,8 @@ nav:
       - quantal-response.md
       - dominance.md
       - sink-equilibria.md
+      - evolution.md
+      - reading-rivals.md
       - bayesian.md
       - oracles-and-simulators.md
       - ranking.md

@@ -10,6 +10,7 @@ from regretless import games
 
 SAVED = {
     "AdviceLearner": "planning/advice_learner_format_1.json",
+    "Bargainer": "sharing/bargainer_format_1.json",
     "Bidder": "markets/bidder_format_1.json",
     "ClaimTranscript": "markets/claim_transcript_format_1.json",
     "DeepMarket": "markets/agents_deep_format_1.json",

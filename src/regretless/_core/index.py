@@ -61,6 +61,10 @@ INDEX = (
           "--prior --max-moves sinks sinkprobability"),
     Entry("games._dominance", "dominance", "solve --concept dominance", "",
           "--weak --pure surviving player+action+dominatedby steps+weak"),
+    Entry("games._evolution", "evolution replicator stable_strategies",
+          "solve --concept evolution", "",
+          "--start --duration --mix --populations --matrix populations+actions"),
+    Entry("games._klevel", "k_level"),
     Entry("games._oracle", "oracle_nash"),
     Entry("games._sampled", "sampled_nash"),
     Entry("games._ranking", "rank", "rank", "Rate players, teams or models from their matches.",
@@ -112,6 +116,7 @@ INDEX = (
           "bundles item items good goods chore chores object task+person task+name task+owner "
           "task+who task+agent", "person+item"),
     Entry("sharing._online", "online_divider"),
+    Entry("sharing._bargaining", "bargain"),
     Entry("sharing._locations", "locate", "locate",
           "Place a facility fairly, and say how far that is from the best place.",
           "--range --fairness --capacities --distance --rule=median --rule=inner_point "

@@ -228,9 +228,8 @@ def _drawing(chart: Drawing, axes: Axes) -> None:
         colour = _COLOURS[mark.colour], mark.opacity
         if isinstance(mark, Stroke):
             inside = colour[0], mark.fill * mark.opacity
-            outline = Polygon(
-                mark.points, closed=bool(mark.fill), ec=colour, fc=inside, zorder=order
-            )
+            closed = bool(mark.fill) or tuple(mark.points[0]) == tuple(mark.points[-1])
+            outline = Polygon(mark.points, closed=closed, ec=colour, fc=inside, zorder=order)
             outline.set(linewidth=mark.width * points, linestyle="--" if mark.dashed else "-")
             axes.add_artist(outline)
         elif isinstance(mark, Dot):

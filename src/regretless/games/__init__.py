@@ -29,6 +29,13 @@ if TYPE_CHECKING:
         correlated,
     )
     from regretless.games._dominance import Dominance, Elimination, dominance
+    from regretless.games._evolution import (
+        ReplicatorPath,
+        StableStrategies,
+        TestedMix,
+        replicator,
+        stable_strategies,
+    )
     from regretless.games._incentives import (
         ContradictionError,
         IncentiveGame,
@@ -36,6 +43,7 @@ if TYPE_CHECKING:
         Offer,
         optimal_offer,
     )
+    from regretless.games._klevel import KLevelChoice, guessing_depth, k_level
     from regretless.games._oracle import OracleEquilibrium, oracle_nash
     from regretless.games._quantal import QuantalEquilibrium, quantal
     from regretless.games._ranges.equilibrium import RangeEquilibrium
@@ -72,6 +80,7 @@ __all__ = [
     "ExtensiveGame",
     "IncentiveGame",
     "IncentiveLeader",
+    "KLevelChoice",
     "Node",
     "Offer",
     "OracleEquilibrium",
@@ -83,11 +92,14 @@ __all__ = [
     "RangeRules",
     "Ranking",
     "Regularization",
+    "ReplicatorPath",
     "Rules",
     "SecurityGame",
     "Showdown",
     "SinkEquilibria",
+    "StableStrategies",
     "StrategicGame",
+    "TestedMix",
     "Welfare",
     "all_nash",
     "bayesian_game",
@@ -97,7 +109,9 @@ __all__ = [
     "correlated",
     "dominance",
     "from_openspiel",
+    "guessing_depth",
     "holdem",
+    "k_level",
     "kuhn_poker",
     "leduc_poker",
     "liars_dice",
@@ -109,8 +123,10 @@ __all__ = [
     "rank",
     "read",
     "read_targets",
+    "replicator",
     "sampled_nash",
     "sink",
+    "stable_strategies",
     "stackelberg",
     "to_strategic",
     "write",
@@ -119,7 +135,9 @@ __all__ = [
 _ON_FIRST_USE = {
     "_correlated": "CorrelatedEquilibrium CostLimit coarse_correlated correlated",
     "_dominance": "Dominance Elimination dominance",
+    "_evolution": "ReplicatorPath StableStrategies TestedMix replicator stable_strategies",
     "_incentives": "ContradictionError IncentiveGame IncentiveLeader Offer optimal_offer",
+    "_klevel": "KLevelChoice guessing_depth k_level",
     "_oracle": "OracleEquilibrium oracle_nash",
     "_quantal": "QuantalEquilibrium quantal",
     "_ranges.equilibrium": "RangeEquilibrium",

@@ -1,5 +1,6 @@
 """Share a cost, a gain, a set of goods or a location fairly, and show why nobody can object."""
 
+from regretless.sharing._bargaining import Bargainer
 from regretless.sharing._check import check
 from regretless.sharing._coalitions.game import CoalitionGame, read
 from regretless.sharing._coalitions.split import Complaint, Split, WeightedGroup
@@ -15,6 +16,7 @@ from regretless.sharing._splits.model import Airport, Bankruptcy, WeightedVoting
 __all__ = [
     "Airport",
     "Bankruptcy",
+    "Bargainer",
     "CoalitionGame",
     "Complaint",
     "Division",

@@ -101,6 +101,14 @@ CASES = [
     plain("stackelberg", TARGETS, [0.5, 0.5]),
     plain("sink", COORDINATION, {(LABEL, LABEL): 0.5, ("b", "b"): 0.5}),
     plain("dominance", DILEMMA, {"steps": []}),
+    plain("stable_strategies", DILEMMA, [1, 0]),
+    Case(
+        "replicator",
+        partial(games.replicator, DILEMMA, 0.5, duration=2),
+        partial(games.check, DILEMMA, question="replicator"),
+        wrong={"times": [0, 2], "shares": [[[0.5, 0.5], [0.5, 0.5]]]},
+    ),
+    Case("k_level", partial(games.k_level, DILEMMA, "Row")),
     plain("rank", MATCHES, [0, 1]),
     Case(
         "oracle_nash",
