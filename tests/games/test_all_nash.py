@@ -254,13 +254,9 @@ def test_the_checker_drops_a_wrong_pair_and_doubts_the_rest(wrong):
     assert (verdict.passed, verdict.solution.complete, len(verdict.solution)) == (False, False, 1)
 
 
-@pytest.mark.parametrize(
-    ("game", "advice"),
-    [(BATTLE, r"StrategicGame\(payoffs\)"), (StrategicGame(np.zeros((3, 2, 2, 2))), "pure_nash")],
-)
-def test_anything_but_a_two_player_game_is_refused(game, advice):
-    with pytest.raises(InputError, match=advice):
-        all_nash(game)
+def test_bare_arrays_are_refused():
+    with pytest.raises(InputError, match=r"StrategicGame\(payoffs\)"):
+        all_nash(BATTLE)
 
 
 def test_an_unknown_method_is_refused():

@@ -39,10 +39,10 @@ def tree_table_answers(table: Table, roster: TreeRoster, decimal: str | None) ->
             f"{table.name}: an answer for a tree needs the columns player, infoset, action and "
             "probability, or lines such as NE,1/3,2/3,1,0 as Gambit prints them."
         )
-    if _lists_none(table):
-        return []
     if table.height == 1 and table.header is None and not roster.shape:
         return [GivenProfile((Numbers(np.empty(0)),), None)]  # Only chance moves, so no row is due.
+    if _lists_none(table):
+        return []
     player = table.find("player")
     body = _body(table, player, roster)
     players = [None] * body.height if player is None else _resolved(body, player, roster.player)

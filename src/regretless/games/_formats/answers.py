@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ def read_answer(
     saved = isinstance(given, dict) and bool(given.keys() & _SAVED_KEYS - set(game.players))
     if not (answer.path or answer.is_table or saved):
         if isinstance(game, ExtensiveGame):
-            return [_tree_profile(game._tree, given, partial)]
+            listed = _items(given, several)
+            return [_tree_profile(game._tree, one, partial) for one in listed]
         return profiles_of(game, given, several, partial)
     roster: Roster
     if isinstance(game, ExtensiveGame):
@@ -71,17 +73,53 @@ def read_answer(
     )
 
 
+def read_list(
+    answer: Answer, game: Game, table: StrategicGame, decimal: str | None
+) -> tuple[Game, list[GivenProfile]]:
+    """Read a list of profiles, and say whether they are for the game or for its reduced table.
+
+    They are for the table if they name no information set, and are probabilities in the table.
+    """
+    if game is not table and not _names_infosets(answer):
+        with suppress(InputError):
+            found = read_answer(answer, table, decimal=decimal, several=True)
+            totals = [own.floats.sum() for one in found for own in one.strategies]
+            if np.allclose(totals, 1, atol=0.25):
+                return table, found
+    return game, read_answer(answer, game, decimal=decimal, several=True)
+
+
+def _names_infosets(answer: Answer) -> bool:
+    if answer.is_table:
+        if answer.path:
+            return bool(_HEADER.search(answer.source.opening))
+        return answer.table().find("infoset") is not None
+    given = answer.solution
+    items = given.get("equilibria", [given]) if isinstance(given, Mapping) else _items(given, True)
+    return isinstance(items, list) and any(
+        isinstance(one, ExtensiveEquilibrium) or (isinstance(one, Mapping) and "infosets" in one)
+        for one in items
+    )
+
+
+def _items(answer: Any, several: bool) -> list[Any]:
+    """Split a list of profiles, or put a single one in a list."""
+    if isinstance(answer, list | tuple):
+        whole = Equilibrium | ExtensiveEquilibrium
+        several = several or (bool(answer) and all(isinstance(one, whole) for one in answer))
+    else:
+        several = isinstance(answer, Equilibria | PureEquilibria)
+    return list(answer) if several else [answer]
+
+
 def profiles_of(
     game: StrategicGame, answer: Any, several: bool, partial: bool = False
 ) -> list[GivenProfile]:
     """Return each profile in the answer, having checked that it fits the game's shape."""
     if isinstance(answer, Result):
         answer = answer.solution
-    if isinstance(answer, list | tuple):
-        several = several or all(isinstance(one, Equilibrium) for one in answer)
-    else:
-        several = isinstance(answer, Equilibria | PureEquilibria)
-    return [_profile(game, one, partial) for one in (answer if several else [answer])]
+    none = isinstance(answer, list | tuple) and not answer
+    return [_profile(game, one, partial) for one in _items(answer, several or none)]
 
 
 def _by_label(game: StrategicGame, answer: Equilibrium) -> Any:

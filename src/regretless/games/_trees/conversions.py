@@ -61,8 +61,7 @@ def to_strategic(game: ExtensiveGame, *, max_cells: int = MAX_CELLS) -> Strategi
     game._require_recall()
     tree = game._tree
     _require_room(tree, max_cells)
-    payoffs = np.column_stack([table.numbers.fractions() for table in tree.payoffs])
-    part, _ = Cutter(tree, tree.chance.fractions().tolist(), payoffs).cut(0, {})
+    part, _ = exact_cutter(tree).cut(0, {})
     strategies = [list(pure_strategies(part, mover)) for mover in range(len(part.movers))]
     labels = [["no choice"] for _ in game.players]
     texts = [
@@ -72,10 +71,16 @@ def to_strategic(game: ExtensiveGame, *, max_cells: int = MAX_CELLS) -> Strategi
     ]
     for player, own in zip(part.movers, strategies, strict=True):
         labels[player] = [", ".join([texts[move] for move in sorted(moves)]) for moves in own]
-    tables = _exact_tables(part, strategies, list(map(len, labels)))
+    tables = exact_tables(part, strategies, list(map(len, labels)))
     table = StrategicGame(tables, players=game.players, actions=labels, title=game.title)
     table._notes = (*game._notes, _NOTE)
     return table
+
+
+def exact_cutter(tree: Tree) -> Cutter:
+    """Return a cutter whose parts hold Fractions."""
+    payoffs = np.column_stack([table.numbers.fractions() for table in tree.payoffs])
+    return Cutter(tree, tree.chance.fractions().tolist(), payoffs)
 
 
 def count_strategies(spans: Sequence[range], priors: Sequence[int]) -> tuple[float, float]:
@@ -100,10 +105,7 @@ def _require_room(tree: Tree, max_cells: int) -> None:
     spans = decisions.by_player([range(span.start, span.stop) for span in decisions.spans()])
     priors = decisions.by_player(tree.links.prior_move.tolist())
     counts, moves = zip(*map(count_strategies, spans, priors), strict=True)
-    advice = (
-        "Solve the tree as it is, or raise the limit with --max-cells, or in Python with "
-        "to_strategic(game, max_cells=...)."
-    )
+    advice = "Solve the tree as it is, or raise the limit with --max-cells (max_cells=)."
     if math.prod(counts) > max_cells:
         raise InputError(
             f"As a table this tree has {_amount(math.prod(counts))} cells "
@@ -170,10 +172,11 @@ def _playing(strategies: Sequence[Strategy], wanted: Iterable[int]) -> dict[int,
     return {sequence: np.array(positions) for sequence, positions in found.items()}
 
 
-def _exact_tables(
+def exact_tables(
     part: Part, strategies: Sequence[Sequence[Strategy]], shape: Sequence[int]
 ) -> Iterator[Numbers]:
-    amounts = [[chance * payoff for payoff in row] for _, chance, row in part.leaves()]
+    """Yield each player's expected payoffs for the movers' strategies."""
+    amounts = [[Fraction(chance * payoff) for payoff in row] for _, chance, row in part.leaves()]
     common = math.lcm(*{amount.denominator for row in amounts for amount in row})
     integers = np.array([[int(amount * common) for amount in row] for row in amounts], object)
     if np.abs(integers).sum() < 2**63:

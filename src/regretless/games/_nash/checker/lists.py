@@ -1,12 +1,12 @@
-"""Verify lists of equilibria exactly: those of two players, by component, and pure ones.
+"""Verify lists of equilibria: those of two players, by component, of any number, and pure ones.
 
 A pair of strategies is an equilibrium if each plays only best replies to the other. Best replies
 are worked out once per strategy, however many pairs it belongs to.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
 from typing import Literal, NamedTuple
@@ -17,8 +17,17 @@ from regretless._core.certificate import Certificate
 from regretless._core.clock import checkpoint
 from regretless._core.run import Verdict
 from regretless._numerics.arrays import Flags, Floats, Indices, Objects, frozen, row_blocks
-from regretless.games._checkers.regret import MEASURE
-from regretless.games._equilibria import Equilibria
+from regretless._numerics.exact import from_fractions
+from regretless.games._checkers.regret import (
+    MEASURE,
+    as_mix,
+    certificate,
+    float_regrets,
+    judge,
+    judge_exactly,
+    tolerance,
+)
+from regretless.games._equilibria import Equilibria, Support
 from regretless.games._equilibrium import Equilibrium, ExactEquilibrium
 from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame
@@ -26,6 +35,8 @@ from regretless.games._strategic import StrategicGame
 Mix = tuple[tuple[int, int], ...]
 """A mixed strategy: (action, weight) by rising action, with positive and coprime weights."""
 Pair = tuple[Mix, Mix]
+Profile = tuple[Mapping[int, Fraction | float], ...]
+"""Each player's probabilities for the actions that are played. Fractions are meant exactly."""
 
 MEMORY_BYTES = 1 << 29
 
@@ -34,6 +45,8 @@ _PARTIAL = (
     "the enumeration listed only extreme equilibria; it stopped early, so some may be missing "
     "and components may yet merge"
 )
+_PROVED = "the enumeration, in intervals and exact algebra, missed no equilibrium"
+_OPEN = "some supports were left open or not examined, so equilibria may be missing"
 _ZERO = Fraction(0)
 
 
@@ -70,7 +83,7 @@ class Ledger:
         self._bytes = 0
         self._all_kept = True
 
-    def judge(self, batch: Batch) -> Verdict[Equilibria]:
+    def judge(self, batch: Batch) -> Verdict[Equilibria[Equilibrium]]:
         """Keep the pairs that are equilibria. Only a batch with an ending gets the list back.
 
         Once a pair has been dropped, for being wrong or for lack of memory, the list can no
@@ -83,8 +96,9 @@ class Ledger:
             self._all_kept &= self._add(self._strategy(0, x), self._strategy(1, y))
         complete = batch.ending == "complete" and self._all_kept and bool(self._found)
         equilibria, components = self._grouped() if batch.ending else ((), ())
+        labels = self._game.players, self._game.actions
         return Verdict(
-            Equilibria(self._game.players, self._game.actions, equilibria, components, complete),
+            Equilibria(*labels, equilibria, components, complete, examined_all=complete),
             Certificate(MEASURE, 0.0, "exact", assumes=_COMPLETE if complete else _PARTIAL),
             passed=complete,
             shortfall=-len(equilibria),
@@ -175,6 +189,93 @@ class Ledger:
             tuple(map(found.__getitem__, order.tolist())),
             tuple(tuple(range(*span)) for span in pairwise([0, *ends])),
         )
+
+
+class Findings(NamedTuple):
+    """More equilibria of any number of players, and supports that they do not exhaust."""
+
+    profiles: Sequence[Profile]
+    continua: Sequence[tuple[Support, Profile]] = ()
+    """Each comes with one of its equilibria, which is listed if none lies in it or on its edge."""
+    unresolved: Sequence[Support] = ()
+    last: bool = False
+    """Every support has now been examined."""
+
+
+class Tally:
+    """The equilibria of any number of players whose regret has been bounded so far."""
+
+    def __init__(self, game: StrategicGame) -> None:
+        self._game = game
+        self._found: list[tuple[Support, Verdict[Equilibrium]]] = []
+        self._continua: list[Support] = []
+        self._unresolved: list[Support] = []
+
+    def judge(self, findings: Findings | None) -> Verdict[Equilibria[Equilibrium]]:
+        """Keep the profiles that pass. One that fails leaves its support unresolved.
+
+        Only the last findings, or None for a search that stopped short, get the list back.
+        """
+        if findings:
+            for profile in findings.profiles:
+                self._add(profile, listed=True)
+            for support, example in findings.continua:
+                alone = not any(_lies_in(own, support) for own, _ in self._found)
+                self._continua += [support] * self._add(example, listed=alone)
+            self._unresolved += [own for own in findings.unresolved if own not in self._unresolved]
+        game, last = self._game, bool(findings and findings.last)
+        full = len(self._found) * (1000 + 30 * sum(game.shape)) > MEMORY_BYTES
+        ordered = self._found if last or not findings else []
+        ordered = sorted(ordered, key=lambda own: (sum(map(len, own[0])), own[0]))
+        complete = last and bool(ordered) and not (self._continua or self._unresolved)
+        indices = tuple(range(len(ordered)))
+        together = len(game.shape) == 1 and indices  # One player can mix any best actions.
+        solution = Equilibria(
+            game.players,
+            game.actions,
+            tuple(verdict.solution for _, verdict in ordered),
+            (indices,) if together else tuple((index,) for index in indices),
+            complete,
+            tuple(self._continua),
+            tuple(self._unresolved),
+            last,
+        )
+        bound = worst([verdict.certificate for _, verdict in ordered])
+        bound = replace(bound, assumes=_PROVED if complete else _OPEN)
+        return Verdict(solution, bound, complete, -len(ordered) - last - (not findings) / 2, full)
+
+    def _add(self, profile: Profile, listed: bool) -> bool:
+        checkpoint()
+        game, support = self._game, tuple(tuple(mix) for mix in profile)
+        pairs = zip(profile, game.shape, strict=True)
+        mixes = [[mix.get(action, 0) for action in range(size)] for mix, size in pairs]
+        if any(isinstance(own, float) for mix in profile for own in mix.values()):
+            passed = _judge_floats(game, [np.array(mix, np.float64) for mix in mixes])
+        else:
+            passed = judge_exactly(game, list(map(from_fractions, mixes)))
+        if passed and listed:
+            self._found.append((support, passed))
+        if not passed and support not in self._unresolved:
+            self._unresolved.append(support)
+        return passed is not None
+
+
+def _judge_floats(game: StrategicGame, mixes: Sequence[Floats]) -> Verdict[Equilibrium] | None:
+    """Bound the regret in floats, which is quicker, and exactly if that bound is too weak."""
+    strategies = tuple(map(as_mix, mixes))
+    found = float_regrets(game, strategies)
+    one = Equilibrium(game.players, game.actions, strategies, tuple(own.payoff for own in found))
+    verdict = tolerance(game, None).verdict(one, found)
+    return verdict if verdict.passed or (verdict := judge(game, mixes, None)).passed else None
+
+
+def _lies_in(inner: Support, outer: Support) -> bool:
+    return all(set(own) <= set(other) for own, other in zip(inner, outer, strict=True))
+
+
+def worst(certificates: Sequence[Certificate]) -> Certificate:
+    """Return the bound that holds for every member of a list."""
+    return max(certificates, key=lambda own: own.bound or 0.0, default=certificate([]))
 
 
 def are_equilibria(game: StrategicGame, profiles: Indices) -> Flags:
