@@ -35,6 +35,7 @@ nav:
   - Games:
       - games.md
       - nash.md
+      - all-equilibria.md
       - trees.md
       - sequential.md
       - holdem.md

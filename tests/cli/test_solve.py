@@ -55,7 +55,7 @@ def test_a_limit_is_exit_code_3_and_never_a_guarantee(cli, flags):
         ([KICKS, "--output", "answer.txt"], ".json or .csv"),
         ([KICKS, "--output", KICKS], "overwrite the input"),
         ([KICKS, "--frobnicate"], "regretless solve --help"),
-        (["examples/market_entry.csv", "--all"], "two players"),
+        (["examples/market_entry.csv", "--all", "--exact"], "irrational"),
     ],
 )
 def test_bad_usage_is_exit_code_2(cli, arguments, words):

@@ -8,6 +8,8 @@ QUESTIONS = {
     "solve": "solve penalty_kicks.csv",
     "solve exact": "solve penalty_kicks.csv --exact",
     "solve all": "solve battle_of_sexes.nfg --all",
+    "solve all players": "solve market_entry.csv --all",
+    "solve all tree": "solve entry_threat.efg --all",
     "solve tree": "solve kuhn_poker.efg",
     "solve tree exact": "solve kuhn_poker.efg --exact",
     "solve regularized": "solve kuhn_poker.efg --temperature 0.5",

@@ -36,11 +36,12 @@ def check(
     question
         By default that of the result or solution given, and otherwise "nash", or "correlated" for
         a lottery. "pure_nash" requires that nobody mixes, and compares exactly. With "all_nash"
-        the answer is a list of profiles, and must include every extreme equilibrium. On a tree,
-        those two are about its reduced table. Unless a question is named, a list that says that
-        it is incomplete is not held to be complete. The further questions are "stackelberg",
-        "correlated", "coarse_correlated", "quantal", "sink", "dominance", "rank",
-        "optimal_offer" and "best_response", which `against` implies.
+        the answer is a list of profiles, and must include all that `all_nash` lists. On a tree,
+        "pure_nash" is about its reduced table, and `max_cells` limits that for both. Unless a
+        question is named, a list that says that it is incomplete is not held to be complete.
+        "sequential" requires a sequential equilibrium. The further questions are "stackelberg",
+        "correlated", "coarse_correlated", "quantal", "levels", "sink", "dominance", "evolution",
+        "stochastic_nash", "rank", "optimal_offer" and "best_response", which `against` implies.
     tol
         Largest acceptable total regret, in the units of the payoffs. The default is as in `nash`.
     temperature

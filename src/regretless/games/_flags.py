@@ -11,8 +11,9 @@ from regretless._core.errors import InputError
 from regretless._core.index import INDEX
 from regretless._io.flags import QUESTION, READING, DecimalMark, MaxCells, given
 from regretless._io.labels import key
-from regretless.games._game import Game, as_game
+from regretless.games._game import Game, as_game, as_table
 from regretless.games._ranges.game import RangeGame
+from regretless.games._trees.conversions import MAX_CELLS
 
 _CONCEPTS = tuple(concept for entry in INDEX for concept in entry.concepts)
 Concept = Annotated[str, Parameter(group=QUESTION, choices=_CONCEPTS)]
@@ -61,9 +62,11 @@ class GameReading:
     def game(self, path: str, as_table: bool = False) -> Game:
         """Read a table or a tree. If a table is needed, a tree is converted to its reduced one."""
         game = as_game(self.any_game(path))
-        if not (as_table and isinstance(game, games.ExtensiveGame)):
-            return game
-        return games.to_strategic(game, **({"max_cells": self.max_cells} if self.max_cells else {}))
+        return self.table(game) if as_table else game
+
+    def table(self, game: Game | RangeGame) -> games.StrategicGame:
+        """Return a table as it is, and a tree's reduced table."""
+        return as_table(as_game(game), self.max_cells or MAX_CELLS)
 
 
 AS_DETECTED = GameReading()

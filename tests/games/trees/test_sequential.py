@@ -248,3 +248,23 @@ def test_walking_a_tree():
     assert (leaf.history, leaf.payoffs, leaf.children) == (("enter large", "fight"), (-1, -1), {})
     with pytest.raises(KeyError, match="no action"):
         game.root["nothing"]
+
+
+def test_gambit_logits_path_is_passed_over(tmp_path):
+    path = "0.000000,0.333333,0.333333,0.333333,0.5,0.5\n# bifurcation: lambda in [0.7, 0.8]\n"
+    for last, passes in ("NE,1.7e-24,1,1.2e-08,1.2e-08,1", True), ("NE,0,0,1,0,1", False):
+        (tmp_path / "logit.txt").write_text(f"{path}{last}\n")
+        audit = games.check(ENTRY, tmp_path / "logit.txt")
+        assert (audit.passed, audit.certificate.bound is None) == (passes, False)
+
+
+def test_a_list_says_which_equilibria_are_sequential():
+    for one in games.all_nash(ENTRY).solution:
+        assert one.subgame_perfect
+        assert one.sequential == (one["Incumbent"]["entry"]["fight"] == 0)
+
+
+def test_selecting_in_a_tree_uses_its_reduced_table():
+    result = games.nash(ENTRY, select="welfare")
+    assert (result.solution.welfare.total, result.solution.welfare.proved) == (3, True)
+    assert games.check(ENTRY, result, select="welfare")

@@ -74,8 +74,11 @@ def _resolved(body: Table, column: int, find: Callable[[str, str], int]) -> list
 
 def _in_lines(table: Table, roster: Roster, decimal: str | None) -> list[GivenProfile]:
     """Read a table that has a whole profile on each line; find none in any other."""
-    if all(text.upper() == "NE" for text in table.column(0)):
-        return _by_profile(table[:, 1:], roster, decimal)
+    marked = [row for row, text in enumerate(table.column(0)) if text.upper() == "NE"]
+    # Before its equilibrium, gambit-logit prints a line for each rationality, and comments.
+    labelled = sum(is_word(text) and not text.startswith("#") for text in table.column(0))
+    if len(marked) == table.height or (marked == [table.height - 1] and labelled == 1):
+        return _by_profile(table[marked[0] :, 1:], roster, decimal)
     alone = len(roster.shape) > 1 or isinstance(roster, TreeRoster)
     if table.height == 1 and alone and not any(map(is_word, table.row(0))):
         return _by_profile(table, roster, decimal)

@@ -11,7 +11,7 @@ from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Seed, Verdict
 from regretless.games._checkers.regret import tolerance
 from regretless.games._equilibrium import Equilibrium
-from regretless.games._game import Game, GameLike, any_game, as_game
+from regretless.games._game import Game, GameLike, any_game, as_game, as_table
 from regretless.games._nash.audit import check, temperature_of
 from regretless.games._nash.checker.trees import RELATIVE_TOLERANCE, tree_tolerance
 from regretless.games._nash.lists import ALL_METHODS, PURE_METHODS, all_nash, pure_nash
@@ -161,9 +161,12 @@ def nash(
     if sequential and heat:
         raise InputError("A sequential equilibrium takes no temperature. Leave one out.")
     game = as_game(game) if sequential else game
+    game = (
+        as_table(as_game(game)) if select in ("undominated", "welfare") and lock is None else game
+    )
     table = game if isinstance(game, StrategicGame) else None
     require_selectable(
-        select, {"a tree": not table, "a lock": lock is not None, "a temperature": heat}
+        select, {"a lock": lock is not None, "a temperature": heat, "sequential play": sequential}
     )
     run = Run("nash", time_limit=time_limit, progress=progress, problem=game, notes=game._notes)
     if isinstance(game, RangeGame):

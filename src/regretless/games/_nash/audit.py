@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit, Finding, format_bound
-from regretless._core.clock import running, seconds_left
+from regretless._core.clock import seconds_left
 from regretless._core.errors import InputError, non_negative
 from regretless._core.run import Run
 from regretless._io.answers import Answer
@@ -18,12 +18,12 @@ from regretless._io.spelling import MARKS
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import Numbers
 from regretless.games._checkers.regret import as_mix, certificate, judge, tolerance
-from regretless.games._formats.answers import read_answer
+from regretless.games._formats.answers import read_answer, read_list
 from regretless.games._game import Game, any_game, as_game, as_table
 from regretless.games._nash.checker import deviations, trees
 from regretless.games._nash.locks import Lock, measured, read_lock, where_free
 from regretless.games._nash.methods.tables import hardened
-from regretless.games._nash.missing import UNDECIDED, missing_equilibria, missing_pure
+from regretless.games._nash.missing import held_complete
 from regretless.games._nash.rounding import near_in_table, near_in_tree, radii
 from regretless.games._nash.search import search_tree
 from regretless.games._nash.selection import Select, audited, require_selectable
@@ -34,14 +34,13 @@ from regretless.games._ranges.game import RangeGame
 from regretless.games._softening import softened
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.assessment import Trembles
-from regretless.games._trees.conversions import as_tree
+from regretless.games._trees.conversions import MAX_CELLS, as_tree
 from regretless.games._trees.game import ExtensiveGame
 from regretless.games._trees.tree import Tree
 
 Profile = Sequence[Numbers]
 """A vector per player of a table; for a tree, one vector over all moves."""
 
-_ENUMERATED = "our own enumeration, with which the list was compared, missed none"
 _ROUNDED = Finding("The answer is an equilibrium rounded to the digits shown.")
 _WAS_LOCKED = Finding("The answer was found under a lock. To allow for that, give --lock (lock=).")
 
@@ -71,6 +70,7 @@ def check(
     decimal: str | None = None,
     lock: Any = None,
     select: Select | None = None,
+    max_cells: int = MAX_CELLS,
 ) -> Audit:
     """Audit each profile, and a list as a whole if it is to be `complete` or says that it is."""
     game = any_game(game)
@@ -80,9 +80,16 @@ def check(
         raise InputError("Sequential play is audited with no temperature or lock. Leave it out.")
     game = as_game(game) if sequential else game
     pure, heat = question == "pure_nash", temperature_of(temperature)
-    table = game if isinstance(game, StrategicGame) and question == "nash" else None
+    game = as_table(as_game(game), max_cells) if select in ("undominated", "welfare") else game
+    single = game if isinstance(game, StrategicGame) and question == "nash" else None
     require_selectable(
-        select, {"a tree or a list": not table, "a lock": lock is not None, "a temperature": heat}
+        select,
+        {
+            "a list": not single,
+            "a lock": lock is not None,
+            "a temperature": heat,
+            "sequential play": sequential,
+        },
     )
     if heat and question != "nash":
         raise InputError("A temperature applies only to one mixed equilibrium. Leave it out.")
@@ -95,11 +102,14 @@ def check(
         return audit if lock is not None else _recalling_lock(audit, answer)
     game = as_game(game)
     locked = None if lock is None else read_lock(game, lock, heat)
-    game = game if question == "nash" else as_table(game)
+    table = None if question == "nash" else as_table(game, max_cells)
     with answer.reading():
-        found = read_answer(answer, game, decimal=decimal, several=question == "all_nash")
         tree = game._tree if sequential and isinstance(game, ExtensiveGame) else None
         stated = stated_in(answer, tree) if tree else (None, None)
+        if table is None or pure:
+            found = read_answer(answer, game := table or game, decimal=decimal)
+        else:
+            game, found = read_list(answer, game, table, decimal)
         if complete is None:
             complete = question != "nash" and _says_complete(answer, default=not pure)
         if not (found or pure or complete):
@@ -116,10 +126,9 @@ def check(
     audit = _recalling_lock(_judged(game, profiles, claim), answer)
     if tree and audit.certificate.bound is not None:
         return replace(_sequential(game, profiles, claim, stated), _problem=game)
-    audit = replace(audit, undecided=audit.findings == (UNDECIDED,), _problem=game)
-    audit = replace(audit, _conclusion=_conclusion(audit, len(found), claim))
+    audit = replace(audit, _conclusion=_conclusion(audit, len(found), claim), _problem=game)
     slack = (radii(profile, claim.decimals, as_written) for profile in profiles)
-    return audited(audit, table, profiles, slack, answer, select) if table else audit
+    return audited(audit, single, profiles, slack, answer, select) if single else audit
 
 
 def temperature_of(given: float | None) -> float:
@@ -209,23 +218,14 @@ def _judged(game: Game, profiles: Sequence[Profile], claim: _Claim) -> Audit:
     tol = 0.0 if claim.pure and claim.tol is None else claim.tol
     slack = [radii(profile, claim.decimals, claim.as_written) for profile in profiles]
     audits = [_allowing_rounding(game, *pair, tol) for pair in zip(profiles, slack, strict=True)]
-    if not isinstance(game, StrategicGame):
-        return _combined(audits)
-    if claim.pure:
+    if claim.pure and isinstance(game, StrategicGame):
         audits = [
             _failed_by(a, deviations.mixing(game, p)) for a, p in zip(audits, profiles, strict=True)
         ]
     found = _combined(audits)
     if profiles and not claim.complete:
         return found
-    time_limit = seconds_left()
-    with running(None):  # A search that is cut short still names what it found to be missing.
-        if claim.pure:
-            missing = missing_pure(game, profiles, time_limit)
-        else:
-            missing = missing_equilibria(game, profiles, slack, time_limit)
-    found = replace(found, certificate=replace(found.certificate, assumes=_ENUMERATED))
-    return _failed_by(found, missing)
+    return held_complete(found, game, profiles, slack, claim.pure)
 
 
 def _at_a_temperature(game: Game, profiles: Sequence[Profile], claim: _Claim) -> list[Audit]:

@@ -8,20 +8,22 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from regretless._core.clock import OutOfTime, checkpoint, within
 from regretless._core.run import Run, Verdict
-from regretless._numerics.exact import Numbers, from_fractions
+from regretless._numerics.exact import from_fractions
 from regretless.games._equilibria import Equilibria
 from regretless.games._equilibrium import Equilibrium
 from regretless.games._nash.checker.lists import worst
 from regretless.games._nash.checker.trees import judge, judge_exactly, tree_tolerance
 from regretless.games._nash.methods.trees.subgames import Task, solve_by_parts
+from regretless.games._nash.sequential import assess
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.assessment import Trembles
 from regretless.games._trees.conversions import exact_cutter, exact_tables, pure_strategies
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
 from regretless.games._trees.parts import Part, Vector
@@ -98,9 +100,7 @@ class _Completion:
         if thorough and tree.subgames > 1:
             whole = self._completed(0, tuple(play.items())) if tree.depth <= _DEEPEST else None
             play = self._perfect() | play if whole is None else whole
-        if len(play) < len(
-            part.infosets
-        ):  # Any action would do, but a best one is the most natural.
+        if len(play) < len(part.infosets):  # Any action would do, but a best one is natural.
             best = zip(
                 part.infosets, part.spans, part.best_replies(_on(part, play))[0], strict=True
             )
@@ -108,7 +108,9 @@ class _Completion:
         profile = _filled(play, range(len(tree.decisions.labels)), tree.decisions.sizes.tolist())
         exact = not any(isinstance(own, float) for own in profile)
         verdict = judge_exactly(tree, from_fractions(profile)) if exact else None
-        return verdict or judge(tree, np.array(profile, np.float64), tree_tolerance(tree, None))
+        verdict = verdict or judge(tree, np.array(profile, np.float64), tree_tolerance(tree, None))
+        later = partial(assess, tree, verdict.solution, None, search=True)
+        return replace(verdict, solution=replace(verdict.solution, _found=later))
 
     def _solve(self, part: Part) -> Iterator[Play]:
         plans = _plans(part)
@@ -126,10 +128,9 @@ class _Completion:
             return (_on(part, play) for play in plays)
 
         for found in solve_by_parts(Task(self._tree, exact=True), search, exact=True):
-            if isinstance(found, Numbers) and found.source is not None:
-                return {
-                    here: tuple(found.source[self._tree.decisions.span(here)]) for here in inner
-                }
+            if isinstance(found, Trembles):
+                play = found.limit.fractions()
+                return {here: tuple(play[self._tree.decisions.span(here)]) for here in inner}
         return {}
 
     def _inside(self, root: int) -> Iterator[int]:

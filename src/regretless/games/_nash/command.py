@@ -101,7 +101,7 @@ def command(
 
         regretless solve game.csv                    one equilibrium
         regretless solve game.xlsx --exact           in fractions
-        regretless solve game.nfg --all              all of them (two players)
+        regretless solve game.nfg --all              all of them
         regretless solve game.csv --concept pure     those without mixing
         regretless solve tree.efg --report out.html  a game tree, with pictures
         regretless solve tree.efg --against bot.csv  the best response to it
@@ -121,7 +121,7 @@ def command(
         at every information set of a tree. The others have flags of their own:
         see, say, regretless solve --concept stackelberg --help.
     all
-        Every extreme equilibrium of a two-player game, in fractions.
+        Every equilibrium; with two players, the extreme ones in fractions.
     select
         Which equilibrium of a table: one without weakly dominated actions (the default up to
         50,000 cells), the highest total payoff found, or the first found.
@@ -161,9 +161,10 @@ def command(
         raise InputError("--player says who responds. Add --against FILE, or leave it out.")
     if lock is not None:
         _refuse("--lock", others)
-    problem: Any = (
-        reading.any_game(game) if question == "nash" else reading.game(game, as_table=True)
-    )
+    problem: Any = reading.any_game(game) if question == "nash" else reading.game(game)
+    if select in ("undominated", "welfare") and lock is None:
+        problem = reading.table(problem)
+    cells: dict[str, Any] = {"max_cells": reading.max_cells} if reading.max_cells else {}
     _showing(problem, line)
 
     def ask(**limits: Any) -> Result[Any]:
@@ -171,7 +172,12 @@ def command(
             flag = "--temperature" if tol is None else "--tol"
             raise InputError(f"{flag} does not apply, because this answer is exact. Leave it out.")
         if question != "nash":
-            return (pure_nash if concept == "pure" else all_nash)(problem, method=method, **limits)
+            if exact and concept != "pure" and len(problem.players) > 2:
+                raise InputError(
+                    "With three or more players, equilibria can be irrational. Leave out --exact."
+                )
+            listing = pure_nash if concept == "pure" else all_nash
+            return listing(problem, method=method, **cells, **limits)
         return nash(
             problem,
             select=select,
@@ -192,7 +198,7 @@ def command(
             flag = "--tol" if tol else "--temperature"
             raise InputError(f"--exact allows no regret, so {flag} does not apply. Leave one out.")
         terms = {"temperature": temperature, "complete": all, "decimal": reading.decimal, **limits}
-        terms["select"] = select
+        terms |= {"select": select, **cells}
         asked = "sequential" if sequential else question
         return audit(asked, problem, answer, tol=0.0 if exact else tol, lock=lock, **terms)
 

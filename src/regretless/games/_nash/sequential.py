@@ -57,13 +57,21 @@ def _assessment(game: ExtensiveGame, own: ExtensiveEquilibrium, tol: float | Non
 
 
 def assess(
-    tree: Tree, own: ExtensiveEquilibrium, tol: float | None, locked: Flags | None = None
+    tree: Tree,
+    own: ExtensiveEquilibrium,
+    tol: float | None,
+    locked: Flags | None = None,
+    search: bool = False,
 ) -> Assessment:
-    """Judge a solution of a tree, exactly if it has fractions."""
+    """Judge a solution of a tree, exactly if it has fractions. `search` looks for trembles."""
     profile = from_fractions(own.exact._flat()) if own.exact else Numbers(own._profile)
     position = Position(tree, profile, 0.0 if own.exact else tol, locked)
     trembles = own._trembles or Trembles.even(profile)
-    return position.assessment(trembles, position.gains(trembles), own.subgame_perfect)
+    found = position.gains(trembles)
+    if search and own.subgame_perfect and not found.passed:
+        tried = ((one, position.gains(one)) for one in supporting(position, doubts(position)))
+        trembles, found = next((pair for pair in tried if pair[1].passed), (trembles, found))
+    return position.assessment(trembles, found, own.subgame_perfect)
 
 
 Stated = tuple[Trembles | None, Floats | None]
