@@ -256,6 +256,8 @@ def test_gambit_logits_path_is_passed_over(tmp_path):
         (tmp_path / "logit.txt").write_text(f"{path}{last}\n")
         audit = games.check(ENTRY, tmp_path / "logit.txt")
         assert (audit.passed, audit.certificate.bound is None) == (passes, False)
+    (tmp_path / "logit.txt").write_text("0.000000,0.5,0.5,0.5,0.5\nNE,1,2.57365e-13,1,4.04606e-09")
+    assert games.check("examples/battle_of_sexes.nfg", tmp_path / "logit.txt")
 
 
 def test_a_list_says_which_equilibria_are_sequential():

@@ -74,11 +74,15 @@ def _resolved(body: Table, column: int, find: Callable[[str, str], int]) -> list
 
 def _in_lines(table: Table, roster: Roster, decimal: str | None) -> list[GivenProfile]:
     """Read a table that has a whole profile on each line; find none in any other."""
-    marked = [row for row, text in enumerate(table.column(0)) if text.upper() == "NE"]
-    # Before its equilibrium, gambit-logit prints a line for each rationality, and comments.
-    labelled = sum(is_word(text) and not text.startswith("#") for text in table.column(0))
-    if len(marked) == table.height or (marked == [table.height - 1] and labelled == 1):
-        return _by_profile(table[marked[0] :, 1:], roster, decimal)
+    *before, last = table.column(0)
+    if all(text.upper() == "NE" for text in (*before, last)):
+        return _by_profile(table[:, 1:], roster, decimal)
+    if last == "NE" and all(text.startswith("#") or not is_word(text) for text in before):
+        # gambit-logit prints its path first. That only nears an equilibrium, so the last line's
+        # tiny probabilities are taken to the decimals of the first rationality, like the others.
+        (end,) = _by_profile(table[-1:, 1:], roster, decimal)
+        places = len(before[0].partition(".")[2])
+        return [GivenProfile(tuple(Numbers(own.floats) for own in end.strategies), places)]
     alone = len(roster.shape) > 1 or isinstance(roster, TreeRoster)
     if table.height == 1 and alone and not any(map(is_word, table.row(0))):
         return _by_profile(table, roster, decimal)
