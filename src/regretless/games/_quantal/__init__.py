@@ -1,15 +1,17 @@
 """`quantal`: logit equilibria, and their fit to observed play."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding
 from regretless._core.clock import seconds_left
-from regretless._core.errors import InputError, non_negative, number
+from regretless._core.errors import InputError, non_negative, number, risk_of
 from regretless._core.question import Question, choose
 from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Seed, Verdict
@@ -17,14 +19,23 @@ from regretless._io.answers import Answer, rounding_radius
 from regretless._io.labels import quoted
 from regretless._numerics.arrays import Floats
 from regretless.games._checkers.regret import as_mix
-from regretless.games._game import Game, GameLike, as_table
+from regretless.games._formats.observed import Plays, read_observed, roster_of
+from regretless.games._game import Game, GameLike, as_game, as_table
 from regretless.games._nash.methods.newton import MOST_ACTIONS
 from regretless.games._quantal import checker
-from regretless.games._quantal.methods import METHODS, Proposal, Task
-from regretless.games._quantal.model import QuantalEquilibrium, counts_of, profile_of
+from regretless.games._quantal.methods import METHODS, Branch, End, Proposal, Task
+from regretless.games._quantal.model import (
+    Claim,
+    QuantalEquilibrium,
+    by_player,
+    claim_of,
+    equilibrium_of,
+    names_infosets,
+)
 from regretless.games._quantal.view import MEANING, view, within
 from regretless.games._softening import levelled, softer_first
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.conversions import MAX_CELLS
 
 __all__ = ["QuantalEquilibrium", "quantal"]
 
@@ -32,6 +43,11 @@ _ON_BRANCH = "the path follower kept to the principal branch"
 _LIKELIEST = f"{_ON_BRANCH}, and stepped over no higher peak of the likelihood"
 _SAME_POINT = 1e-5
 _SUM_TOLERANCE = 1e-6
+_ROUNDED = Finding("The answer is rounded, and a logit equilibrium rounds to it.")
+_ADD_AGENT = (
+    "The tree was taken as its reduced table. If the answer has a mix per information set, add "
+    "--agent (agent=True in Python)."
+)
 
 
 def quantal(
@@ -39,6 +55,9 @@ def quantal(
     *,
     rationality: float | None = None,
     observed: Any = None,
+    agent: bool = False,
+    confidence: float = 0.95,
+    max_cells: int = MAX_CELLS,
     method: str = "auto",
     tol: float | None = None,
     time_limit: float | None = None,
@@ -53,13 +72,18 @@ def quantal(
     Parameters
     ----------
     game
-        A table with any number of players. A tree stands for its reduced table.
+        A table or a tree, with any number of players.
     rationality
         Per unit of payoff: 0 is random play, and large values near a Nash equilibrium.
     observed
-        Instead of `rationality`: how often each player chose each action, as vectors or mappings
-        by name, with None for a player who was not seen. The likeliest point of the branch is
-        returned. The status is "unbounded" if the likelihood is highest in the limit.
+        Instead of `rationality`: how often each action was chosen, as a file, a DataFrame, or
+        counts in the form of an answer, with None for what was not seen. The likeliest point of
+        the branch is returned. The status is "unbounded" if the likelihood is highest in the limit.
+    agent
+        On a tree, let each information set err by itself, on the payoffs expected once it is
+        reached. Otherwise a tree stands for its reduced table, of at most `max_cells` cells.
+    confidence
+        Of the interval for a fitted rationality.
     tol
         Largest acceptable difference of any probability from its logit response; 1e-8 by default.
     method, time_limit, rng, progress
@@ -73,46 +97,63 @@ def quantal(
     >>> round(quantal(dilemma, observed=[[10, 30], [10, 30]]).solution.rationality, 4)
     1.0986
     """
-    table = as_table(game)
-    run = Run(
-        "quantal", time_limit=time_limit, progress=progress, problem=table, notes=table._notes
-    )
+    form = form_of(game, agent, max_cells)
     if (rationality is None) == (observed is None):
         raise InputError("Give either a rationality, or observed play to fit one to.")
-    if sum(table.shape) > MOST_ACTIONS:
+    plays = None if observed is None else read_observed(observed, form)
+    notes = (*form._notes, *(plays.notes if plays else ()))
+    run = Run("quantal", time_limit=time_limit, progress=progress, problem=form, notes=notes)
+    if sum(shape := roster_of(form).shape) > MOST_ACTIONS:
         raise InputError(
-            f"The players have {sum(table.shape):,} actions in all, and a logit equilibrium can "
+            f"The players have {sum(shape):,} actions in all, and a logit equilibrium can "
             f"be found for at most {MOST_ACTIONS:,}. Merge or remove some."
         )
     given = None if rationality is None else number("rationality", rationality, 0)
-    task = Task(table, given, None if observed is None else counts_of(table, observed))
+    # Wilks: twice the drop in log-likelihood at the true value is the square of a normal variable.
+    drop = NormalDist().inv_cdf(risk_of(confidence) / 2) ** 2 / 2
+    whole = plays is not None and not (plays.counts % 1).any()
+    task = Task(form, given, plays.totals() if plays else None, drop if whole else None)
     tol = non_negative("tol", tol)
-    # Only the deepest, as the principal branch passes where a shallow penalty is still played.
-    softer = (replace(task, game=table._paying(own)) for own in levelled(table._tables))
     best = run.search(
         task,
-        softer_first(task, softer, partial(choose, METHODS, method), lambda *_: None),
-        partial(_judge, task, checker.TOLERANCE if tol is None else tol),
-        start=lambda: Proposal(tuple(map(np.ones, table.shape)), given or 0.0),
+        softer_first(task, _softer(task), partial(choose, METHODS, method), lambda *_: None),
+        partial(_judge, task, checker.TOLERANCE if tol is None else tol, confidence),
+        start=lambda: Proposal(tuple(map(np.ones, shape)), given or 0.0),
         rng=rng,
     )
     return run.conclude(best, "unbounded" if best.solution._unbounded else "solved")
 
 
-def _judge(task: Task, tol: float, proposal: Proposal) -> Verdict[QuantalEquilibrium]:
+def form_of(game: GameLike, agent: bool, max_cells: int | None) -> Game:
+    """Return a tree for agents, and otherwise a table. A table is its own agent form."""
+    if isinstance(game := as_game(game), StrategicGame) or not agent:
+        return as_table(game, MAX_CELLS if max_cells is None else max_cells)
+    game._require_recall()
+    return game
+
+
+def _softer(task: Task) -> Iterator[Task]:
+    """Only the deepest, as the principal branch passes where a shallow penalty is still played."""
+    if isinstance(game := task.game, StrategicGame):
+        yield from (replace(task, game=game._paying(own)) for own in levelled(game._tables))
+
+
+def _judge(
+    task: Task, tol: float, confidence: float, proposal: Proposal
+) -> Verdict[QuantalEquilibrium]:
     game, mixes = task.game, tuple(map(as_mix, proposal.profile))
-    found = checker.responses(game, mixes, proposal.rationality)
-    bound = checker.distance(found)
+    bound = checker.distance(checker.responses(game, mixes, proposal.rationality))
     fit = checker.log_likelihood(mixes, task.observed) if task.observed else None
+    interval, gaps = _interval(game, proposal.stretches, max(tol, _SAME_POINT))
     solution = QuantalEquilibrium(
-        game.players,
-        game.actions,
-        mixes,
-        tuple(one.payoff for one in found),
+        equilibrium_of(game, mixes, checker.payoffs(game, mixes)),
         proposal.rationality,
         proposal.forks,
-        task.observed,
+        by_player(game, task.observed) if task.observed else None,
         fit,
+        interval,
+        gaps,
+        float(confidence) if interval else None,
         proposal.path,
         proposal.unbounded,
     )
@@ -122,82 +163,146 @@ def _judge(task: Task, tol: float, proposal: Proposal) -> Verdict[QuantalEquilib
     return Verdict(solution, certificate, passed, bound if fit is None else -fit)
 
 
+def _interval(
+    game: Game, stretches: Sequence[tuple[End, End]], tol: float
+) -> tuple[tuple[float, float] | None, tuple[tuple[float, float], ...]]:
+    """Return the hull of the stretches, and its gaps. An end that fails the check is left open."""
+
+    def checked(end: End, otherwise: float) -> float:
+        if end.rationality == math.inf:
+            return otherwise
+        found = checker.responses(game, end.profile, end.rationality)
+        return end.rationality if checker.distance(found) <= tol else otherwise
+
+    spans = sorted((checked(low, 0.0), checked(high, math.inf)) for low, high in stretches)
+    if not spans:
+        return None, ()
+    reached, gaps = spans[0][1], []
+    for low, high in spans[1:]:
+        gaps += [(reached, low)] * (low > reached)
+        reached = max(reached, high)
+    return (spans[0][0], reached), tuple(gaps)
+
+
 def check(
-    game: Game,
+    game: GameLike,
     answer: Answer,
     *,
     tol: float | None,
     rationality: float | None = None,
     observed: Any = None,
+    agent: bool = False,
+    max_cells: int | None = None,
     decimals: int | None = None,
     decimal: str | None = None,
 ) -> Audit:
     """Check the logit responses, and say whether this is the point that `quantal` finds."""
-    table = as_table(game)
+    game = as_game(game)
+    form = form_of(game, agent or names_infosets(answer), max_cells)
+    plays = None if observed is None else read_observed(observed, form, decimal)
+    given = None if rationality is None else number("rationality", rationality, 0)
     with answer.reading():
-        mixes, printed, stated = profile_of(table, answer, decimal)
-    level = stated if rationality is None else rationality
-    found = _audited(table, mixes, level, observed, tol, printed if decimals is None else decimals)
+        try:
+            claim = claim_of(form, answer, decimal, given)
+        except InputError as error:
+            raise error if form is game else InputError(f"{error} {_ADD_AGENT}") from None
+    claim = replace(claim, decimals=claim.decimals if decimals is None else decimals)
+    found = _audited(
+        form, claim if given is None else replace(claim, rationality=given), plays, tol
+    )
     conclusion = "Failed: these are not probabilities, so there is no distance to bound."
     if (bound := found.certificate.bound) is not None:
         conclusion = f"{'Passed' if found else 'Failed'}: as written, {within(bound)}."
-    return replace(found, _conclusion=conclusion, _problem=table)
+    remarks = [_ADD_AGENT] * (form is not game and bool(claim.lines) and not found)
+    if claim.lines > 1:
+        remarks.append(
+            f"Of {claim.lines:,} points, the one at rationality {claim.rationality:g} was checked."
+        )
+    findings, notes = (*found.findings, *map(Finding, remarks)), plays.notes if plays else ()
+    return replace(found, findings=findings, _conclusion=conclusion, _problem=form, _body=notes)
 
 
-def _audited(
-    table: StrategicGame,
-    mixes: Sequence[Floats],
-    rationality: float | None,
-    observed: Any,
-    tol: float | None,
-    decimals: int | None,
-) -> Audit:
-    if rationality is None and observed is None:
+def _audited(game: Game, claim: Claim, plays: Plays | None, tol: float | None) -> Audit:
+    if claim.rationality is None and plays is None:
         raise InputError("The answer states no rationality. Give one, or the observed play.")
-    given = rationality if observed is None else None
-    ours = quantal(table, rationality=given, observed=observed, time_limit=seconds_left())
-    level = number(
-        "rationality", ours.solution.rationality if rationality is None else rationality, 0
-    )
-    radius = rounding_radius(decimals, tol)
-    if faults := tuple(_malformed(table, mixes, radius)):
+    mixes, radius = claim.mixes, rounding_radius(claim.decimals, tol)
+    if faults := tuple(_malformed(game, mixes, radius)):
         return Audit(Certificate(checker.MEASURE, None, "none"), False, faults)
-    found = checker.responses(table, mixes, level)
+    given = None if plays else claim.rationality
+    ours = quantal(game, rationality=given, observed=plays, agent=True, time_limit=seconds_left())
+    level = ours.solution.rationality if claim.rationality is None else claim.rationality
+    found = checker.responses(game, mixes, level)
     certificate = Certificate(checker.MEASURE, bound := checker.distance(found), "numerical")
     allowed = checker.TOLERANCE if tol is None else tol
-    pairs = zip(mixes, ours.solution.strategies, strict=True)
-    apart = max(float(np.abs(a - b).max()) for a, b in pairs) if ours.status != "limit" else None
-    if bound > allowed:
-        near = checker.responses(table, ours.solution.strategies, level)
-        holds = checker.distance(near) <= allowed
-        if radius and holds and apart is not None and apart <= radius + 1e-12:
-            note = Finding("The answer is rounded, and a logit equilibrium rounds to it.")
-            return Audit(certificate, True, (note,))
-        return Audit(certificate, False, tuple(_misses(table, mixes, found, allowed)))
-    if apart is not None and apart <= max(_SAME_POINT, 10 * allowed):
-        return Audit(certificate, True)
-    return Audit(certificate, observed is None, (_elsewhere(ours, apart),))
+    own = ours.solution._by_chooser(ours.solution.strategies)
+    gaps = (float(np.abs(a - b).max()) for a, b in zip(mixes, own, strict=True))
+    apart = None if ours.status == "limit" else max(gaps, default=0.0)
+    elsewhere = _elsewhere(ours, apart)
+    if bound <= allowed:
+        same = apart is not None and apart <= max(_SAME_POINT, 10 * allowed)
+        return Audit(certificate, same or plays is None, (elsewhere,) * (not same))
+    if radius:
+        # Gambit rounds the rationality too.
+        levels = [max(level - radius, 0.0), level + radius] if claim.lines else [level]
+        same = apart is not None and apart <= radius + _SAME_POINT
+        if same and _rounds(game, own, levels, mixes, radius):
+            return Audit(certificate, True, (_ROUNDED,))
+        if plays is None and _rounds(game, mixes, levels, mixes, radius):
+            return Audit(certificate, True, (_ROUNDED, *[elsewhere] * (not same)))
+    return Audit(certificate, False, tuple(_misses(game, mixes, found, allowed)))
 
 
-def _malformed(game: StrategicGame, mixes: Sequence[Floats], radius: float) -> Iterator[Finding]:
-    for who, mix in zip(game._player_names, mixes, strict=True):
+def _rounds(
+    game: Game, start: Sequence[Floats], levels: list[float], mixes: Sequence[Floats], radius: float
+) -> bool:
+    """Whether the mixes are the rounding of a logit equilibrium near `start`, within the levels."""
+
+    def holds(near: Sequence[Floats], level: float, tol: float = checker.TOLERANCE) -> bool:
+        whole = all(abs(mix.sum() - 1) <= _SUM_TOLERANCE for mix in near)
+        return whole and checker.distance(checker.responses(game, near, level)) <= tol
+
+    points, branch = [], Branch(game)
+    for level in levels:
+        near = start if holds(start, level) else branch.near(start, level)
+        # Gambit's path ends so far out that floats come no nearer than this to any equilibrium.
+        attainable = min(checker.TOLERANCE + 1e-13 * level * branch.unit, _SAME_POINT)
+        if not holds(near, level, attainable):
+            return False
+        points.append(np.concatenate(near))
+    written = np.concatenate(mixes)
+    misses = np.maximum(np.min(points, axis=0) - written, written - np.max(points, axis=0))
+    return bool((misses <= radius + 1e-12).all())
+
+
+def _choosers(game: Game) -> Iterator[tuple[str, str, Sequence[str]]]:
+    """Yield each chooser's player, the words that say where it chooses, and its actions."""
+    if isinstance(game, StrategicGame):
+        yield from ((who, "", game._action_names[i]) for i, who in enumerate(game._player_names))
+    else:
+        own = game._tree.decisions
+        for at, name in enumerate(own.names):
+            yield own.player_names[own.owner(at)], f" at {quoted(name)}", own.action_names[at]
+
+
+def _malformed(game: Game, mixes: Sequence[Floats], radius: float) -> Iterator[Finding]:
+    for (who, where, _), mix in zip(_choosers(game), mixes, strict=True):
+        whose = f"The probabilities of {who}{where}"
         if not (np.isfinite(mix) & (mix >= 0)).all():
-            yield Finding(f"The probabilities of {who} must be finite and 0 or more.", who)
+            yield Finding(f"{whose} must be finite and 0 or more.", who)
         elif not mix.any() or abs(mix.sum() - 1) > _SUM_TOLERANCE + radius * mix.size:
-            yield Finding(f"The probabilities of {who} add up to {mix.sum():.9g}, not 1.", who)
+            yield Finding(f"{whose} add up to {mix.sum():.9g}, not 1.", who)
 
 
 def _misses(
-    game: StrategicGame, mixes: Sequence[Floats], found: Sequence[checker.Response], allowed: float
+    game: Game, mixes: Sequence[Floats], found: Sequence[checker.Response], allowed: float
 ) -> Iterator[Finding]:
-    for player, (mix, one) in enumerate(zip(mixes, found, strict=True)):
+    for (who, where, actions), mix, one in zip(_choosers(game), mixes, found, strict=True):
         if one.distances[worst := int(one.distances.argmax())] > allowed:
-            who, action = game._player_names[player], game._action_names[player][worst]
             message = (
-                f"{who} plays {quoted(action)} with probability {mix[worst]:.9g}, "
+                f"{who} plays {quoted(actions[worst])}{where} with probability {mix[worst]:.9g}, "
                 f"but the logit response is {one.mix[worst]:.9g}."
             )
-            yield Finding(message, who, action)
+            yield Finding(message, who, actions[worst])
 
 
 def _elsewhere(ours: Result[QuantalEquilibrium], apart: float | None) -> Finding:

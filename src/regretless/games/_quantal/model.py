@@ -1,6 +1,7 @@
-"""A logit equilibrium, observed play, and how both are read."""
+"""A logit equilibrium, and how one is read."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,133 +11,183 @@ from regretless._core.errors import InputError, number
 from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._io.answers import Answer
-from regretless._io.labels import listed, quoted
-from regretless._io.numbers import read_numbers
-from regretless._io.reading import read_table
-from regretless._io.source import open_source
-from regretless._io.table import Table
+from regretless._io.spelling import looks_numeric
 from regretless._numerics.arrays import Floats, frozen
 from regretless.games._equilibrium import Equilibrium
-from regretless.games._formats import keyed
-from regretless.games._formats.answers import per_player, read_answer, strategy_of
+from regretless.games._formats.answer_tables import probabilities_in
+from regretless.games._formats.answers import read_answer
+from regretless.games._formats.keyed import decimal_places
+from regretless.games._formats.observed import INFOSET, roster_of
+from regretless.games._game import Game
 from regretless.games._strategic import StrategicGame
+from regretless.games._trees.equilibrium import ExtensiveEquilibrium
+
+_SHARED_KEYS = ("players", "infosets", "actions", "strategies", "payoffs")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class QuantalEquilibrium(ByLabel):
     """Strategies that play each action in proportion to `exp(rationality * its payoff)`.
 
-    `solution["Row"]` maps that player's actions to their probabilities.
+    `solution["Row"]` maps that player's actions to their probabilities. For agents,
+    `solution["Ann"]["king"]["bet"]` is a probability, by player, information set and action.
 
     Attributes
     ----------
-    players, actions, strategies, payoffs
-        As in `Equilibrium`.
     rationality
         As given or fitted, per unit of payoff.
     forks
         The rationalities at which other branches were seen to cross the principal one on the
         way here, as in symmetric games. It was followed straight on.
     observed, log_likelihood
-        For a fit, how often each action was seen, and the log-probability of those choices.
+        For a fit, how often each action was seen, in the shape of `strategies`, and the
+        log-probability of those choices.
+    interval, confidence
+        For a fit to whole counts, the least and greatest rationality that a likelihood-ratio test
+        does not reject at this confidence. The greatest may be infinite, which is null in JSON.
+    gaps
+        The stretches within the interval that the test does reject.
     """
 
-    players: tuple[str, ...]
-    actions: tuple[tuple[str, ...], ...]
-    strategies: tuple[Floats, ...]
-    payoffs: tuple[float, ...]
+    _profile: Equilibrium | ExtensiveEquilibrium
     rationality: float
     forks: tuple[float, ...] = ()
-    observed: tuple[Floats, ...] | None = None
+    observed: tuple[Any, ...] | None = None
     log_likelihood: float | None = None
+    interval: tuple[float, float] | None = None
+    gaps: tuple[tuple[float, float], ...] = ()
+    confidence: float | None = None
     _path: tuple[tuple[float, Floats], ...] = ()
     """Points of the branch, for pictures: a rationality and all log-probabilities."""
     _unbounded: bool = False
 
     @property
-    def _profile(self) -> Equilibrium:
-        return Equilibrium(self.players, self.actions, self.strategies, self.payoffs)
+    def players(self) -> tuple[str, ...]:
+        """The players' names."""
+        return self._profile.players
 
-    def __getitem__(self, player: str) -> dict[str, float]:
+    @property
+    def infosets(self) -> tuple[tuple[str, ...], ...] | None:
+        """For agents, the names of each player's information sets; otherwise None."""
+        return None if isinstance(self._profile, Equilibrium) else self._profile.infosets
+
+    @property
+    def actions(self) -> tuple[Any, ...]:
+        """Each player's action names; for agents, those at each information set."""
+        return self._profile.actions
+
+    @property
+    def strategies(self) -> tuple[Any, ...]:
+        """A vector of probabilities per player; for agents, one per player and information set."""
+        return self._profile.strategies
+
+    @property
+    def payoffs(self) -> tuple[float, ...]:
+        """Each player's expected payoff."""
+        return self._profile.payoffs
+
+    def __getitem__(self, player: str) -> dict[str, Any]:
         return self._profile[player]
+
+    def _by_chooser(self, by_player: Sequence[Any]) -> list[Floats]:
+        """Flatten what has the shape of `strategies` into one vector for each chooser."""
+        return list(by_player) if self.infosets is None else [v for own in by_player for v in own]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the equilibrium as JSON-ready data."""
-        return self._profile.to_dict() | {
+        data = {key: own for key, own in self._profile.to_dict().items() if key in _SHARED_KEYS}
+        return data | {
             "rationality": self.rationality,
             "forks": list(self.forks),
-            "observed": self.observed and [counts.tolist() for counts in self.observed],
+            "observed": _plain(self.observed),
             "log_likelihood": self.log_likelihood,
+            "interval": _plain(self.interval),
+            "gaps": _plain(self.gaps),
+            "confidence": self.confidence,
         }
 
     def _rows(self) -> Iterator[Row]:
-        return self._profile._rows()
+        if isinstance(self._profile, Equilibrium):
+            return self._profile._rows()
+        return (row[:4] for row in self._profile._rows())
 
     def __repr__(self) -> str:
-        return f"Quantal{repr(self._profile)[:-1]}, rationality={self.rationality:.6g})"
+        own = repr(self._profile)[:-1]
+        if self.infosets is not None:
+            payoffs = ", ".join(f"{payoff:.6g}" for payoff in self.payoffs)
+            count = sum(map(len, self.infosets))
+            own = f"Equilibrium({count:,} information sets, payoffs=({payoffs})"
+        return f"Quantal{own}, rationality={self.rationality:.6g})"
 
 
-_COUNT = ("count", "counts", "times", "n", "frequency", "freq", "observed", "probability")
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    return value.tolist() if isinstance(value, np.ndarray) else None if value == math.inf else value
 
 
-def read_observed(path: str, game: StrategicGame, decimal: str | None) -> list[Floats]:
-    """Count choices from a row per player's choice or per play, each with an optional count."""
-    table = read_table(open_source(path)).below_header()
-    counts, columns = _counts(table, decimal), keyed.player_columns(table, game)
-    seen = [np.zeros(size) for size in game.shape]
-    if all(column is None for column in columns):
-        wanted = f"the columns player and action, or {listed(game._player_names)}"
-        players, actions = keyed.players_and_actions(table, game, wanted)
-        pairs = set(zip(players.tolist(), actions.tolist(), strict=True))
-        if table.width > 2 and len(pairs) == table.height and table.find(*_COUNT) is None:
-            raise InputError(
-                f"{table.name} lists each action once, like a table of counts, but has no column "
-                '"count". Give that name to the counts, or keep only player and action.'
-            )
-        for player, own in enumerate(seen):
-            np.add.at(own, actions[players == player], counts[players == player])
-    for own, column, names in zip(seen, columns, game._action_names, strict=True):
-        if column is not None:
-            rows = np.flatnonzero(table.cells[:, column] != "")
-            np.add.at(own, keyed.positions(table, column, names, rows.tolist()), counts[rows])
-    return seen
+def by_player(game: Game, vectors: Sequence[Floats]) -> tuple[Any, ...]:
+    """Give one vector per chooser the shape of `strategies`."""
+    if isinstance(game, StrategicGame):
+        return tuple(vectors)
+    return game._tree.decisions.by_player(vectors)
 
 
-def _counts(table: Table, decimal: str | None) -> Floats:
-    if (column := table.find(*_COUNT)) is None:
-        return np.ones(table.height)
-    counts = read_numbers([table[:, [column]]], decimal)[0][0].floats.ravel()
-    if (counts < 0).any():
-        raise table.error(int(counts.argmin()), column, "a count cannot be negative.")
-    return counts
+def equilibrium_of(
+    game: Game, mixes: Sequence[Floats], payoffs: tuple[float, ...]
+) -> Equilibrium | ExtensiveEquilibrium:
+    """Put the game's labels on one mix per chooser."""
+    if isinstance(game, StrategicGame):
+        return Equilibrium(game.players, game.actions, tuple(mixes), payoffs)
+    profile = frozen(np.concatenate([np.empty(0), *mixes]))
+    return ExtensiveEquilibrium(game._tree.decisions, profile, payoffs, False)
 
 
-def counts_of(game: StrategicGame, observed: Any) -> tuple[Floats, ...]:
-    """Validate observed play."""
-    players = game._player_names
-    try:
-        counts = tuple(
-            np.zeros(len(actions)) if own is None else strategy_of(own, quoted(who), actions).floats
-            for own, who, actions in zip(
-                per_player(observed, players), players, game._action_names, strict=True
-            )
-        )
-    except InputError as error:
-        raise InputError(f"observed needs counts in the form of an answer. {error}") from None
-    joined = np.concatenate(counts)
-    if not (((joined >= 0) & (joined < 1e100)).all() and joined.any()):
-        raise InputError("The observed counts must be finite, 0 or more, and not all 0.")
-    return tuple(frozen(own.copy()) for own in counts)
+@dataclass(frozen=True)
+class Claim:
+    """An answer's mixes, their printed decimals, and any rationality that it states."""
+
+    mixes: list[Floats]
+    decimals: int | None
+    rationality: float | None
+    lines: int = 0
+    """How many points Gambit printed, if it is one of those. The rationality is then rounded."""
 
 
-def profile_of(
-    game: StrategicGame, answer: Answer, decimal: str | None
-) -> tuple[list[Floats], int | None, float | None]:
-    """Return an answer's strategies, their printed decimals, and any rationality it states."""
+def names_infosets(answer: Answer) -> bool:
+    """Whether an answer says that it is by information set."""
+    if answer.is_table:
+        return answer.table().find(*INFOSET) is not None
+    return isinstance(answer.data, Mapping) and "infosets" in answer.data
+
+
+def claim_of(game: Game, answer: Answer, decimal: str | None, rationality: float | None) -> Claim:
+    """Read an answer. `rationality` chooses among Gambit's lines, or else the last is taken."""
+    shape = roster_of(game).shape
+    if answer.is_table and (claim := _gambit_line(answer, shape, rationality)):
+        return claim
     data = answer.data
     stated = data.get("rationality") if isinstance(data, Mapping) else None
     profiles = read_answer(answer, game, decimal=decimal)
     if len(profiles) != 1:
         raise InputError(f"The answer holds {len(profiles)} profiles. Check one at a time.")
     level = None if stated is None else number("The rationality", stated, 0)
-    return [own.floats for own in profiles[0].strategies], profiles[0].decimals, level
+    flat = np.concatenate([own.floats for own in profiles[0].strategies])
+    return Claim(np.split(flat, np.cumsum(shape, dtype=int))[:-1], profiles[0].decimals, level)
+
+
+def _gambit_line(answer: Answer, shape: Sequence[int], rationality: float | None) -> Claim | None:
+    """gambit-logit prints a rationality and all probabilities, and for a fit the likelihood."""
+    table, size = answer.table(), sum(shape)
+    rows = [row for row, text in enumerate(table.column(0)) if not text.startswith(("NE", "#"))]
+    if not rows or not set(table.extents()[rows].tolist()) <= {size + 1, size + 2}:
+        return None
+    lines = table[rows, : size + 1]
+    if not all(map(looks_numeric, lines.cells.ravel().tolist())):
+        return None
+    numbers = probabilities_in(lines, "point").floats.reshape(len(rows), -1)
+    misses = np.abs(numbers[:, 0] - rationality) if rationality is not None else np.zeros(len(rows))
+    row = len(rows) - 1 - int(misses[::-1].argmin())
+    mixes = np.split(numbers[row, 1:], np.cumsum(shape, dtype=int))[:-1]
+    level = number("The rationality", numbers[row, 0], 0)
+    return Claim(mixes, decimal_places([lines.cells[row, 0]]), level, len(rows))

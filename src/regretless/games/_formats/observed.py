@@ -1,0 +1,292 @@
+"""Observed play: who chose what and how often, from a table or from Python values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._io.answers import Answer
+from regretless._io.labels import is_id, key, listed, quoted
+from regretless._io.numbers import read_numbers
+from regretless._io.reading import open_table
+from regretless._io.source import is_readable
+from regretless._io.spelling import looks_numeric
+from regretless._io.table import Table, categories
+from regretless._io.totals import without_totals
+from regretless._numerics.arrays import Floats, Indices, frozen
+from regretless.games._formats import keyed
+from regretless.games._formats.answers import read_answer, strategy_of
+from regretless.games._formats.placing import Roster, TreeRoster
+from regretless.games._game import Game
+from regretless.games._strategic import StrategicGame
+
+INFOSET = ("infoset", "information set", "information state", "info state")
+
+_COUNT = ("count", "counts", "times", "n", "frequency", "freq", "observed", "probability")
+_ACTION = ("action", "strategy", "choice", "move")
+_GROUP = ("group", "treatment", "condition", "model")
+_SUBJECT = ("subject", "subject id", "participant", "participant id", "person", "player")
+_NAME_THEM = "The game is not symmetric, so it matters who chose."
+
+
+@dataclass(frozen=True, eq=False)
+class Plays:
+    """Records of a move and how often it was made. Moves are numbered across all choosers.
+
+    A chooser is a player of a table, or an information set of a tree. In `anonymous` play of a
+    symmetric game, every choice is put down to the first player.
+    """
+
+    shape: tuple[int, ...]
+    moves: Indices
+    counts: Floats
+    anonymous: bool = False
+    subjects: Indices | None = None
+    groups: Indices | None = None
+    group_names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def totals(self) -> tuple[Floats, ...]:
+        """Count each chooser's actions."""
+        flat = np.bincount(self.moves, self.counts, sum(self.shape)).astype(np.float64)
+        return tuple(np.split(frozen(flat), np.cumsum(self.shape)[:-1]))
+
+    def by_group(self) -> Iterator[tuple[str, "Plays"]]:
+        """Yield the records of each group that has any."""
+        for code, name in enumerate(self.group_names):
+            if (rows := np.flatnonzero(self.groups == code)).size:
+                subjects = None if self.subjects is None else self.subjects[rows]
+                own = self.moves[rows], self.counts[rows]
+                yield name, Plays(self.shape, *own, self.anonymous, subjects)
+
+
+def roster_of(game: Game) -> Roster:
+    """Return the names of a game's choosers and their actions."""
+    if isinstance(game, StrategicGame):
+        return Roster(game._player_names, game._action_names)
+    return TreeRoster(game._tree.decisions)
+
+
+def is_symmetric(game: StrategicGame) -> bool:
+    """Whether all have the same actions, and are paid alike whoever the others are."""
+    first = game.payoffs[0]
+    return (
+        len(set(game._action_names)) == 1
+        and all(np.array_equal(first.swapaxes(0, i), own) for i, own in enumerate(game.payoffs))
+        and all(np.array_equal(first.swapaxes(1, i), first) for i in range(2, first.ndim))
+    )
+
+
+def read_observed(
+    given: Any, game: Game, decimal: str | None = None, *, apart: bool = False
+) -> Plays:
+    """Read a file, a DataFrame, or counts in the form of an answer.
+
+    `apart` says that the question tells groups and subjects apart. Otherwise they are pooled.
+    """
+    if isinstance(given, Plays):
+        return given
+    if not is_readable(given):
+        return _from_values(given, game)
+    table = open_table(given)
+    try:
+        return _from_table(table, game, decimal, apart)
+    except InputError:
+        if (shorter := without_totals(table, unnamed=False)).height == table.height:
+            raise
+        return _from_table(shorter, game, decimal, apart)
+
+
+def _from_values(given: Any, game: Game) -> Plays:
+    roster = roster_of(game)
+    anonymous = isinstance(game, StrategicGame) and _is_one_list(given, roster.players)
+    try:
+        if isinstance(game, StrategicGame) and anonymous:
+            if not is_symmetric(game):
+                raise InputError(f"{_NAME_THEM} Give counts for each player.")
+            counts = strategy_of(given, "the players", roster.actions[0]).floats
+        else:
+            parts = read_answer(Answer(given), game, partial=True)
+            if len(parts) != 1:
+                raise InputError("Give one set of them.")
+            counts = np.concatenate([own.floats for own in parts[0].strategies])
+    except InputError as error:
+        raise InputError(f"observed needs counts in the form of an answer. {error}") from None
+    _require_counts(counts, "The observed counts")
+    return Plays(roster.shape, np.flatnonzero(counts), counts[counts > 0], anonymous)
+
+
+def _is_one_list(given: Any, players: Sequence[str]) -> bool:
+    """Whether these are counts of actions, and not something for each player."""
+    if hasattr(given, "items"):
+        return all(isinstance(n, Real) and str(name) not in players for name, n in given.items())
+    return isinstance(given, Sequence | np.ndarray) and all(isinstance(n, Real) for n in given)
+
+
+def _require_counts(counts: Floats, what: str) -> None:
+    if not (((counts >= 0) & (counts < 1e100)).all() and counts.any()):
+        raise InputError(f"{what} must be finite, 0 or more, and not all 0.")
+
+
+class _Columns:
+    """Hands out each column once, so that those left over can be named."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.left = [
+            at
+            for at, title in enumerate(self.titles(range(table.width)))
+            if title or any(table.column(at))
+        ]
+
+    def take(self, *names: str) -> int | None:
+        found = (self.table.find(name) for name in names)
+        return self.use(next((at for at in found if at in self.left), None))
+
+    def use(self, column: int | None) -> int | None:
+        self.left = [at for at in self.left if at != column]
+        return column
+
+    def titles(self, columns: Sequence[int]) -> list[str]:
+        assert self.table.header is not None
+        return [str(self.table.header[at]) for at in columns]
+
+
+def _from_table(table: Table, game: Game, decimal: str | None, apart: bool) -> Plays:
+    columns, roster = _Columns(table), roster_of(game)
+    rows, moves, anonymous = _choices(columns, game, roster)
+    counts, notes = np.ones(table.height), list(table.notes)
+    if (count := columns.take(*_COUNT)) is not None:
+        (numbers,), habits = read_numbers([table[:, [count]]], decimal)
+        if ((counts := numbers.floats.ravel()) < 0).any():
+            raise table.error(int(counts.argmin()), count, "a count cannot be negative.")
+        notes += habits
+    _require_counts(counts[rows], f"{table.name}: the counts")
+    grouping = [at for name in _GROUP if (at := columns.take(name)) is not None]
+    subject = columns.take(*_SUBJECT)
+    names, groups = _labels(table, grouping, required=apart)
+    if count is None and subject is None:
+        _refuse_unnamed_counts(columns, groups[rows] * sum(roster.shape) + moves)
+    rows, moves = rows[counts[rows] > 0], moves[counts[rows] > 0]
+    plays = Plays(roster.shape, moves, counts[rows], anonymous)
+    if anonymous and len(roster.shape) > 1:
+        notes.append("No player is named and the game is symmetric, so the choices stand for all.")
+    if apart and len(names) > 1:
+        plays = replace(plays, groups=groups[rows], group_names=tuple(names))
+        notes.append(f"Each value of {listed(columns.titles(grouping))} is also fitted apart.")
+    if apart and subject is not None:
+        people = _labels(table, [subject], required=True)[1]
+        plays = replace(plays, subjects=(people * len(names) + groups)[rows])
+        notes.append(
+            f"Rows with the same {quoted(columns.titles([subject])[0])} are one subject's."
+        )
+    elif apart:
+        _refuse_repeated_ids(columns, rows, np.cumsum(roster.shape).searchsorted(moves, "right"))
+    elif pooled := grouping * (len(names) > 1) + ([] if subject is None else [subject]):
+        notes.append(f"All rows are pooled, whatever their {listed(columns.titles(pooled))}.")
+    if columns.left:
+        once = ", and each row counts once" * (count is None)
+        notes.append(f"Not used: {listed(columns.titles(columns.left), 20)}{once}.")
+    return replace(plays, notes=tuple(f"In {table.name}: {note}" for note in notes))
+
+
+def _choices(columns: _Columns, game: Game, roster: Roster) -> tuple[Indices, Indices, bool]:
+    """Return the row and the move of each choice, and whether no player was named."""
+    table, first = columns.table, np.cumsum([0, *roster.shape])
+    wanted = "the columns player, infoset and action"
+    if isinstance(game, StrategicGame):
+        wanted = f"the columns player and action, or {listed(roster.players)}"
+        if table.find(*INFOSET) is not None:
+            raise InputError(
+                f"{table.name} counts choices by information set. Fit them with --concept quantal "
+                "--agent (agent=True in Python), or count whole strategies."
+            )
+        own = keyed.player_columns(table, game)
+        # Beside "action", one column such as "Row" may well number the rows instead.
+        if own.count(None) < (1 if table.find(*_ACTION) is not None else len(own)):
+            rows, moves = [], []
+            for who, column in enumerate(map(columns.use, own)):
+                if column is not None:
+                    rows.append(filled := np.flatnonzero(table.cells[:, column] != ""))
+                    found = keyed.positions(table, column, roster.actions[who], filled.tolist())
+                    moves.append(first[who] + found)
+            return np.concatenate(rows), np.concatenate(moves), False
+    action = keyed.required(table, wanted, *_ACTION)
+    columns.use(action)
+    player = columns.use(_player_column(table, roster))
+    infoset = keyed.required(table, wanted, *INFOSET) if isinstance(roster, TreeRoster) else None
+    anonymous = player is None and infoset is None
+    if isinstance(game, StrategicGame) and anonymous and not is_symmetric(game):
+        raise InputError(f'{table.name} has no column "player" or "role". {_NAME_THEM} Add one.')
+    columns.use(infoset)
+
+    def move(row: int) -> int:
+        def cell(column: int) -> tuple[str, str]:
+            return f"{table.name}, {table.where(row, column)}", str(table.cells[row, column])
+
+        who = None if player is None else roster.find_player(cell(player)[1])
+        if player is not None and who is None:
+            advice = 'If the column tells people apart, name it "subject".'
+            problem = f"{quoted(cell(player)[1])} is not one of {listed(roster.players)}. {advice}"
+            raise table.error(row, player, problem)
+        if isinstance(roster, TreeRoster) and infoset is not None:
+            who = roster.infoset(cell(infoset)[0], who, cell(infoset)[1])
+        choice = keyed.positions(table[[row], :], action, roster.actions[who or 0])
+        return int(first[who or 0] + choice[0])
+
+    starts, kinds = _kinds(table, [at for at in (player, infoset, action) if at is not None])
+    return np.arange(table.height), np.array(list(map(move, starts.tolist())))[kinds], anonymous
+
+
+def _player_column(table: Table, roster: Roster) -> int | None:
+    """Of "player" and "role", prefer the one that names the game's players."""
+    found = [at for name in ("role", "player") if (at := table.find(name)) is not None]
+    fitting = (at for at in found if None not in map(roster.find_player, categories(table, at)[0]))
+    return next(fitting, found[0] if found else None)
+
+
+def _kinds(table: Table, columns: Sequence[int]) -> tuple[Indices, Indices]:
+    """Return the first row with each combination of cells, and each row's place among those."""
+    codes = np.zeros(table.height, np.int64)
+    for column in columns:
+        both = codes * table.height + categories(table, column)[1]
+        codes = np.unique(both, return_inverse=True)[1]
+    starts = np.unique(codes, return_index=True)[1]
+    return np.sort(starts), starts.argsort().argsort()[codes]
+
+
+def _labels(table: Table, columns: Sequence[int], required: bool) -> tuple[list[str], Indices]:
+    starts, codes = _kinds(table, columns)
+    cells = table.cells[starts][:, list(columns)]
+    for row, column in np.argwhere(cells == "")[: int(required)].tolist():
+        problem = "the cell is empty. Fill it in, or remove the column."
+        raise table.error(int(starts[row]), columns[column], problem)
+    return [", ".join(own) for own in cells.tolist()], codes
+
+
+def _refuse_unnamed_counts(columns: _Columns, keys: Indices) -> None:
+    """A row for each choice would repeat some action."""
+    table = columns.table
+    for column, title in zip(columns.left, columns.titles(columns.left), strict=True):
+        numeric = all(map(looks_numeric, filter(None, categories(table, column)[0])))
+        if numeric and not (title and is_id(title)) and np.unique(keys).size == keys.size:
+            raise InputError(
+                f"{table.name} lists each action once, like a table of counts, but has no column "
+                f'"count". Give that name to {table.where(None, column)}, or remove it.'
+            )
+
+
+def _refuse_repeated_ids(columns: _Columns, rows: Indices, choosers: Indices) -> None:
+    table = columns.table
+    for column, title in zip(columns.left, columns.titles(columns.left), strict=True):
+        texts, codes = categories(table, column)
+        repeats = np.unique(choosers * len(texts) + codes[rows]).size < rows.size
+        if is_id(title) and key(title).endswith("id") and len(texts) > 1 and repeats:
+            problem = (
+                "these ids repeat. If they are people who chose several times, name the column "
+                '"subject", which changes the fit. Otherwise remove it.'
+            )
+            raise table.error(None, column, problem)

@@ -1,0 +1,70 @@
+import pytest
+
+from regretless import InputError, games
+from regretless.games._formats.observed import read_observed
+
+CHICKEN = games.read("examples/chicken.csv")
+LOPSIDED = games.StrategicGame([[[9, 0], [0, 1]], [[0, 1], [1, 0]]], actions=CHICKEN.actions)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def plays(text, game=CHICKEN, apart=True):
+        (path := tmp_path / "plays.csv").write_text(text.replace("|", "\n") + "\n")
+        return read_observed(path, game, apart=apart)
+
+    return plays
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "player,action,count|Row,wait,2|Column,go,1|Column,wait,0",
+        "Role;Choice|row;Wait|2;go|Row;wait",
+        "Row,Column|wait,go|wait,",
+        "Row,Column,n|wait,,2|,go,1",
+        "row,role,action|1,Row,wait|2,Row,wait|3,Column,go",
+        "player,role,action|Ann,Row,wait|Bo,Row,wait|Cy,Column,go",
+        "player,action,count|Row,wait,2|Column,go,1|Total,,3",
+    ],
+)
+def test_layouts(read, text):
+    assert [own.tolist() for own in read(text).totals()] == [[2, 0], [0, 1]]
+
+
+def test_every_column_is_used_or_named(read):
+    text = "group,subject,round,action|a,1,1,go|a,1,2,go|b,1,1,wait"
+    apart, pooled = read(text), read(text, apart=False)
+    assert [(name, own.totals()[0].tolist()) for name, own in apart.by_group()] == [
+        ("a", [0, 2]),
+        ("b", [1, 0]),
+    ]
+    assert len(set(apart.subjects)) == 2
+    assert 'Not used: "round"' in apart.notes[-1]
+    assert 'whatever their "group", "subject"' in pooled.notes[-2]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("player,action,people|Row,wait,58|Row,go,42", '"count"'),
+        ("player,action,count|Row,wait,-1", "negative"),
+        ("player,action,count|Row,wait,0", "not all 0"),
+        ("player,action|Row,wait|Row,run", "row 3"),
+        ("player,action|Ann,wait", '"subject"'),
+        ("user_id,action|7,wait|7,wait|8,go", '"subject"'),
+        ("group,action|a,wait|,go", "empty"),
+        ("player,infoset,action|Row,1,wait", "--agent"),
+    ],
+)
+def test_doubts_stop_the_reading(read, text, advice):
+    with pytest.raises(InputError, match=advice):
+        read(text)
+
+
+def test_players_must_be_named_unless_the_game_is_symmetric(read):
+    assert read("action|go|go").anonymous
+    with pytest.raises(InputError, match="not symmetric"):
+        read("action|go|go", LOPSIDED)
+    with pytest.raises(InputError, match="not symmetric"):
+        read_observed({"go": 2}, LOPSIDED)
