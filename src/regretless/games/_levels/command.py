@@ -1,0 +1,68 @@
+"""`regretless solve --concept levels`."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from regretless._io.answers import audit
+from regretless._io.flags import QUESTION, Amount, File, Job, MethodName, Unused
+from regretless.games._flags import AS_DETECTED, Concept, GameReading
+from regretless.games._formats.observed import read_observed
+from regretless.games._game import as_table
+from regretless.games._levels import levels
+
+VERIFY = """Audit a fit of levels: do any other weights make the observed play likelier?
+
+The answer is our JSON, or a table level,weight. Its weights and log-likelihoods are checked. Give
+--noise and --level-zero unless it states them.
+"""
+
+
+def command(
+    game: File,
+    /,
+    *,
+    concept: Concept = "levels",
+    observed: Annotated[str, Parameter(group=QUESTION, allow_leading_hyphen=True)],
+    depth: Annotated[int | None, Parameter(group=QUESTION)] = None,
+    noise: Amount = None,
+    level_zero: Annotated[list[str] | None, Parameter(group=QUESTION, negative=())] = None,
+    tol: Amount = None,
+    method: MethodName = "auto",
+    seed: Annotated[int, Unused] = 0,
+    reading: GameReading = AS_DETECTED,
+) -> Job:
+    """Estimate how many steps ahead people or models reason, and what to play against them.
+
+    Examples:
+
+        regretless solve game.csv --concept levels --observed plays.csv
+        regretless solve game.csv --concept levels --observed plays.csv --level-zero 20 --depth 5
+
+    Parameters
+    ----------
+    game
+        The game, in any form that `solve` reads. A tree stands for its reduced table.
+    concept
+        levels: the likeliest shares of players, where each level replies to the one below.
+    observed
+        A table player,action,count or a column per player, perhaps with group and subject.
+    depth
+        The top level; 3 by default.
+    noise
+        The chance that a player of any level picks at random instead; 0.2 by default.
+    level_zero
+        The action of level 0, or uniform, which is the default. Repeat it to give each player's.
+    tol
+        Largest acceptable loss of log-likelihood; by default 1e-8 for each observed choice.
+    """
+    table = as_table(reading.game(game, as_table=True))
+    seen = read_observed(observed, table, reading.decimal, apart=True)
+    flags = {"depth": depth, "noise": noise, "level_zero": level_zero, "tol": tol}
+    terms: dict[str, Any] = {name: own for name, own in flags.items() if own is not None}
+    return Job(
+        partial(levels, table, observed=seen, method=method, **terms),
+        partial(audit, "levels", table, observed=seen, decimal=reading.decimal, **terms),
+        table._notes,
+    )
