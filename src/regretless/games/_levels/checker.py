@@ -57,13 +57,12 @@ def _best_replies(game: StrategicGame, level: Level, player: int) -> tuple[int, 
 def mix_of(shape: Sequence[int], level: Level) -> Floats:
     """Return all players' probabilities, end to end."""
     pairs = zip(shape, level, strict=True)
-    mixes = [np.bincount(own, minlength=size) / len(own) for size, own in pairs]
-    return np.asarray(np.concatenate(mixes), np.float64)
+    return np.concatenate([np.bincount(own, minlength=size) / len(own) for size, own in pairs])
 
 
 def blurred(shape: Sequence[int], mixes: Floats, noise: float) -> Floats:
     """Make every choice a random one with this chance."""
-    return (1 - noise) * mixes + noise / np.repeat(shape, shape)
+    return np.asarray((1 - noise) * mixes + noise / np.repeat(shape, shape))
 
 
 @dataclass(frozen=True)
