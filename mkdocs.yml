@@ -46,6 +46,7 @@ nav:
       - correlated-equilibrium.md
       - quantal-response.md
       - dominance.md
+      - levels.md
       - sink-equilibria.md
       - evolution.md
       - reading-rivals.md

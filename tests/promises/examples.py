@@ -21,6 +21,10 @@ QUESTIONS = {
     "correlated": "solve chicken.csv --concept correlated",
     "coarse": "solve chicken.csv --concept coarse-correlated --costs chicken_costs.csv",
     "quantal": "solve chicken.csv --concept quantal --observed chicken_plays.csv",
+    "quantal agent": "solve beer_quiche.efg --concept quantal --agent "
+    "--observed beer_quiche_plays.csv",
+    "levels": "solve money_request.csv --concept levels --observed money_request_plays.csv "
+    "--level-zero 20",
     "stackelberg": "solve inspect_bold.csv --concept stackelberg",
     "stackelberg types": "solve inspect_bold.csv inspect_timid.csv --concept stackelberg "
     "--prior 0.25,0.75",

@@ -52,7 +52,10 @@ INDEX = (
           "question=best_response --against --lock --select strategies equilibria infoset "
           "player+action+probability --line line+action+probability"),
     Entry("games._response", "best_response"),
-    Entry("games._quantal", "quantal", "solve --concept quantal", "", "--rationality --observed"),
+    Entry("games._quantal", "quantal", "solve --concept quantal", "",
+          "--rationality --observed --agent"),
+    Entry("games._levels", "levels", "solve --concept levels", "",
+          "--observed --depth --noise --level-zero level+weight"),
     Entry("games._correlated", "correlated coarse_correlated",
           "solve --concept correlated coarse-correlated", "", "--objective --costs outcomes"),
     Entry("games._stackelberg", "stackelberg", "solve --concept stackelberg", "",

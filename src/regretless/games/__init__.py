@@ -44,6 +44,7 @@ if TYPE_CHECKING:
         optimal_offer,
     )
     from regretless.games._klevel import KLevelChoice, guessing_depth, k_level
+    from regretless.games._levels import Levels, ModelFit, Reply, levels
     from regretless.games._oracle import OracleEquilibrium, oracle_nash
     from regretless.games._quantal import QuantalEquilibrium, quantal
     from regretless.games._ranges.equilibrium import RangeEquilibrium
@@ -81,6 +82,8 @@ __all__ = [
     "IncentiveGame",
     "IncentiveLeader",
     "KLevelChoice",
+    "Levels",
+    "ModelFit",
     "Node",
     "Offer",
     "OracleEquilibrium",
@@ -93,6 +96,7 @@ __all__ = [
     "Ranking",
     "Regularization",
     "ReplicatorPath",
+    "Reply",
     "Rules",
     "SecurityGame",
     "Showdown",
@@ -114,6 +118,7 @@ __all__ = [
     "k_level",
     "kuhn_poker",
     "leduc_poker",
+    "levels",
     "liars_dice",
     "nash",
     "optimal_offer",
@@ -138,6 +143,7 @@ _ON_FIRST_USE = {
     "_evolution": "ReplicatorPath StableStrategies TestedMix replicator stable_strategies",
     "_incentives": "ContradictionError IncentiveGame IncentiveLeader Offer optimal_offer",
     "_klevel": "KLevelChoice guessing_depth k_level",
+    "_levels": "Levels ModelFit Reply levels",
     "_oracle": "OracleEquilibrium oracle_nash",
     "_quantal": "QuantalEquilibrium quantal",
     "_ranges.equilibrium": "RangeEquilibrium",
