@@ -9,9 +9,9 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._io.labels import quoted
+from regretless._io.transitions import RawModel, from_entries
 from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import as_numbers
-from regretless.planning._model.validation import RawModel, from_entries
 
 _STATE_FIRST, _ACTION_FIRST = "state,action,next", "action,state,next"
 

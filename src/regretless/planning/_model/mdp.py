@@ -10,10 +10,10 @@ import numpy as np
 from regretless._core.errors import InputError, number, whole
 from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted
+from regretless._io.transitions import RawModel, final_values, validated
 from regretless._numerics.arrays import ROUNDOFF, Flags, Floats, Indices, Indices32, frozen
 from regretless._numerics.scales import ordinary
 from regretless.planning._model.arrays import raw_model
-from regretless.planning._model.validation import RawModel, final_values, validated
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -1,32 +1,21 @@
 """A model from a table with a row per transition, or from a Gymnasium environment."""
 
-import re
 from copy import copy, deepcopy
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import numpy as np
-
 from regretless._core.errors import InputError, require_extra
-from regretless._core.labels import distinct
-from regretless._io.labels import key, listed, unescaped
-from regretless._io.numbers import read_numbers
+from regretless._io.labels import listed
+from regretless._io.moves import ACTION, NEXT, STATE, read_moves
 from regretless._io.options import MAX_CELLS
 from regretless._io.reading import open_table
-from regretless._io.table import Table, categories, read_booleans
+from regretless._io.table import Table
 from regretless._io.totals import without_totals
-from regretless._numerics.arrays import Flags, Indices
+from regretless._io.transitions import from_entries
 from regretless.planning._model.mdp import MDP, objective
-from regretless.planning._model.validation import from_entries
 
-STATE = ("state", "from_state", "current_state", "from", "s")
-ACTION = ("action", "decision", "a")
-CHANCE = ("probability", "prob", "chance", "transition_probability", "p")
-_NEXT = ("next_state", "to_state", "new_state", "next", "to", "successor", "s'", "s_next")
 _REWARD = ("reward", "rewards", "profit", "payoff", "r")
 _COST = ("cost", "costs")
-_DONE = ("terminal", "done", "terminated")
 
 
 def read(
@@ -50,47 +39,20 @@ def read(
     """
     objective(discount, horizon, average)
     table = without_totals(open_table(path, sheet, max_cells), unnamed=False)
-    labels, amounts, done, is_cost = _columns(table)
-    bare = (table.cells[:, labels[1:]] == "").all(axis=1) & (table.cells[:, labels[0]] != "")
-    for row, column in np.argwhere((table.cells[:, amounts] != "") & bare[:, None])[:1]:
-        raise table.error(row, amounts[column], "the row has no action or next state. Add them.")
-    if bare.all():
-        raise InputError(f"{table.name}: no row has an action and a next state. Add them.")
-    moves = table[np.flatnonzero(~bare), :] if bare.any() else table
-    for row, column in np.argwhere(moves.cells[:, labels] == "")[:1]:
-        raise moves.error(row, labels[column], "the cell is empty. Fill it in on every row.")
-    states: dict[str, int] = {}
-    actions: dict[str, int] = {}
-    everyone = _codes(table, labels[0], states)
-    state, action = everyone[~bare], _codes(moves, labels[1], actions)
-    successor = _codes(moves, labels[2], states)
-    names, ends = list(states), everyone[bare].tolist()
-    if done is not None:
-        ends += _end_episodes(_marks(moves, done), state, successor, names)
-    numbers, notes = read_numbers([moves[:, [column]] for column in amounts], decimal)
-    chance = numbers[1].floats[:, 0] if len(numbers) > 1 else np.ones(moves.height)
-    entries = state, action, successor, chance, numbers[0].floats[:, 0]
-    raw = from_entries(
-        entries,
-        names,
-        list(actions),
-        partial(_where, moves),
-        partial(_decimals, moves, amounts[-1]),
-    )
-    used = {*labels, *amounts, done}
-    skipped = [f"Skipped {table.where(None, c)}." for c in range(table.width) if c not in used]
-    raw = replace(raw, terminal=tuple(ends), notes=(*table.notes, *skipped, *notes))
+    action, reward, is_cost = _columns(table)
+    raw = read_moves(table, [action], [reward], decimal).raw
+    raw = replace(raw, rewards=raw.rewards[:, 0])
     goal: dict[str, Any] = {"discount": discount, "horizon": horizon, "average": average}
     return MDP(raw, None, cost=cost or is_cost, terminal=terminal, **goal)
 
 
-def _columns(table: Table) -> tuple[list[int], list[int], int | None, bool]:
-    """Find the three columns of names, the reward and any probability, and any terminal mark."""
+def _columns(table: Table) -> tuple[int, int, bool]:
+    """Find the action and the reward, and say whether that is a cost."""
     reward, cost = table.find(*_REWARD), table.find(*_COST)
     if reward is not None and cost is not None:
         problem = "there is also a column of rewards. Combine the two into one."
         raise table.error(None, cost, problem)
-    found = {names[0]: table.find(*names) for names in (STATE, ACTION, _NEXT)}
+    found = {names[0]: table.find(*names) for names in (STATE, ACTION, NEXT)}
     found["reward"] = cost if reward is None else reward
     if missing := [name for name, column in found.items() if column is None]:
         header = [] if table.header is None else table.header.tolist()
@@ -99,50 +61,8 @@ def _columns(table: Table) -> tuple[list[int], list[int], int | None, bool]:
             f"{listed(header)}. Name the columns state, action, next_state, probability and "
             "reward (or cost)."
         )
-    places = [c for c in (*found.values(), table.find(*CHANCE)) if c is not None]
-    return places[:3], places[3:], table.find(*_DONE), cost is not None
-
-
-def _codes(table: Table, column: int, known: dict[str, int]) -> Indices:
-    """Number the names. A spreadsheet may write state 3 as 3 in one column and 3.0 in another."""
-    texts, codes = categories(table, column)
-    earlier = set(known)
-    places = []
-    for name in map(unescaped, texts):
-        if name not in known and name[-2:] in (".0", ",0") and key(name) in earlier:
-            name = key(name)
-        places.append(known.setdefault(name, len(known)))
-    return np.array(places, dtype=np.int64)[codes]
-
-
-def _marks(table: Table, column: int) -> Flags:
-    marks = table.cells[:, column] != ""
-    marks[marks] = read_booleans(table[np.flatnonzero(marks), :], column)
-    return np.asarray(marks)
-
-
-def _end_episodes(done: Flags, state: Indices, successor: Indices, names: list[str]) -> list[int]:
-    """Return the terminal states. A last move into a state that goes on gets a new one."""
-    diverted = done & np.isin(successor, state)
-    if diverted.any():
-        successor[diverted] = len(names)
-        names.append(distinct([*names, "end"])[-1])
-    return list(np.unique(successor[done]).tolist())
-
-
-def _decimals(table: Table, column: int, rows: Indices) -> Indices:
-    """Count the printed decimal places of plain numbers and percentages."""
-    found = (re.fullmatch(r"\d*[.,](\d+) *(%?)", cell) for cell in table.cells[rows, column])
-    return np.array([len(own[1]) + 2 * len(own[2]) if own else 0 for own in found], np.int64)
-
-
-def _where(table: Table, rows: Indices) -> str:
-    numbers = table.rows[rows].tolist()
-    if len(numbers) == 1:
-        return f"{table.name}, row {numbers[0]}"
-    if numbers[-1] - numbers[0] == len(numbers) - 1:
-        return f"{table.name}, rows {numbers[0]}-{numbers[-1]}"
-    return f"{table.name}, rows {', '.join(map(str, numbers[:8]))}{', ...' * (len(numbers) > 8)}"
+    _, action, _, amount = (column for column in found.values() if column is not None)
+    return action, amount, cost is not None
 
 
 Outcome = tuple[float, int, float, bool]

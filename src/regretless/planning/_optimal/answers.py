@@ -9,12 +9,12 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._io.answers import Answer
 from regretless._io.labels import Names, counted, listed, quoted
+from regretless._io.moves import ACTION, CHANCE, STATE
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import open_table, titles
+from regretless._io.transitions import END, SLACK
 from regretless._numerics.arrays import Floats, Indices
 from regretless.planning._model.mdp import MDP
-from regretless.planning._model.reading import ACTION, CHANCE, STATE
-from regretless.planning._model.validation import END, SLACK
 from regretless.planning._optimal.checker import Choices
 from regretless.planning._optimal.model import Policy
 

@@ -14,6 +14,7 @@ from regretless._core.errors import InputError
 from regretless._io.answers import Answer
 from regretless._io.labels import listed, quoted
 from regretless._numerics.arrays import Flags, Floats
+from regretless._numerics.chains import relative_values
 from regretless.planning._model.mdp import MDP, aim, allowance
 from regretless.planning._model.stochastic_policies import Lookup
 from regretless.planning._optimal.answers import read_policy
@@ -27,7 +28,7 @@ from regretless.planning._optimal.checker import (
 )
 from regretless.planning._optimal.methods import totals
 from regretless.planning._optimal.methods.iteration import backward_induction
-from regretless.planning._optimal.methods.sweeps import NEARLY_ONE, Rows, Step, relative_values
+from regretless.planning._optimal.methods.sweeps import NEARLY_ONE, Rows, Step
 from regretless.planning._optimal.model import Policy
 from regretless.planning._optimal.solving import MAX_DECISIONS, as_model, optimal_policy
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from regretless._numerics import highs
 from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.chains import relative_values
 from regretless.planning._model.mdp import MDP
 from regretless.planning._optimal.methods.sweeps import (
     NEARLY_ONE,
@@ -15,7 +16,6 @@ from regretless.planning._optimal.methods.sweeps import (
     Rows,
     Step,
     noise,
-    relative_values,
     stops,
     total_values,
 )

@@ -1,4 +1,4 @@
-"""A model as it was given, and the checks that make it fit to solve."""
+"""The transitions of an MDP or a stochastic game as given, and the checks that make them fit."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -29,6 +29,7 @@ class RawModel:
 
     matrix: Any
     rewards: Floats
+    """One for each pair. In a game, where an action is a combination, a column for each player."""
     pair_states: Indices32
     pair_actions: Indices32
     states: tuple[str, ...] | None
@@ -82,18 +83,20 @@ def from_entries(
     from scipy.sparse import csr_array
 
     state, action, successor = (np.asarray(column, np.int64) for column in entries[:3])
-    chance, reward = (np.asarray(column, float) for column in entries[3:])
+    chance, rewards = (np.asarray(column, float) for column in entries[3:])
     codes, first, pair = np.unique(
         state * len(actions) + action, return_index=True, return_inverse=True
     )
     order = np.argsort(pair, kind="stable")
     ends = np.r_[0, np.bincount(pair).cumsum()]
-    with np.errstate(all="ignore"):  # Averaging differences keeps a repeated reward exact.
-        extra = np.bincount(pair, chance * (reward - reward[first][pair]))
-        extra = np.where(extra == 0, 0, extra / np.bincount(pair, chance))
-        expected = reward[first] + extra
-        # A fair bet must come to 0, or repeating it would look like endless gain.
-        expected[np.abs(expected) < 1e-15 * np.bincount(pair, chance * np.abs(reward))] = 0
+
+    def expected(reward: Floats) -> Floats:
+        with np.errstate(all="ignore"):  # Averaging differences keeps a repeated reward exact.
+            extra = np.bincount(pair, chance * (reward - reward[first][pair]))
+            mean = reward[first] + np.where(extra == 0, 0, extra / np.bincount(pair, chance))
+            # A fair bet must come to 0, or repeating it would look like endless gain.
+            mean[np.abs(mean) < 1e-15 * np.bincount(pair, chance * np.abs(reward))] = 0
+        return np.asarray(mean)
 
     def printed(wanted: Indices) -> Indices:
         rows, most = np.flatnonzero(np.isin(pair, wanted)), np.zeros(len(codes), np.int64)
@@ -102,7 +105,7 @@ def from_entries(
 
     return RawModel(
         matrix=csr_array((chance[order], successor[order], ends), (len(codes), len(states))),
-        rewards=expected,
+        rewards=np.apply_along_axis(expected, 0, rewards),
         pair_states=state[first].astype(np.int32),
         pair_actions=action[first].astype(np.int32),
         states=tuple(states),
@@ -119,7 +122,7 @@ def validated(raw: RawModel, terminal: Any) -> tuple[RawModel, Flags]:
     if max(raw.matrix.nnz, *raw.matrix.shape) >= 2**30:
         raise InputError(f"The model has {2**30:,} transitions or more, which is too many.")
     raw = _normalised(raw)
-    for pair in np.flatnonzero(~(np.abs(raw.rewards) <= LARGEST))[:1]:
+    for pair in np.nonzero(~(np.abs(raw.rewards) <= LARGEST))[0][:1]:
         problem = f"the reward for {raw.pair(pair)} is {raw.rewards[pair]}."
         raise raw.error(pair, f"{problem} Give a finite number no larger than {LARGEST:g}.")
     ends = np.zeros(raw.matrix.shape[1], bool)
@@ -253,7 +256,7 @@ def _absorbing(raw: RawModel, ends: Flags) -> RawModel:
     dropped = np.flatnonzero(ends[raw.pair_states])
     if len(dropped):
         stays = raw.matrix[dropped, raw.pair_states[dropped]] == 1
-        lost = dropped[~stays | (raw.rewards[dropped] != 0)]
+        lost = dropped[~stays | raw.rewards[dropped].reshape(len(dropped), -1).any(axis=1)]
         notes = [f"Terminal states take no actions: ignored {raw.pair(p)}" for p in lost[:1]]
         more = f" and {len(lost) - 1:,} more" * (len(lost) > 1)
         raw = replace(raw, notes=(*raw.notes, *(f"{note}{more}." for note in notes)))
@@ -266,7 +269,7 @@ def _absorbing(raw: RawModel, ends: Flags) -> RawModel:
     return replace(
         raw,
         matrix=vstack([raw.matrix, loops], format="csr"),
-        rewards=np.r_[raw.rewards, np.zeros(count)],
+        rewards=np.r_[raw.rewards, np.zeros((count, *raw.rewards.shape[1:]))],
         pair_states=np.r_[raw.pair_states, states],
         pair_actions=np.r_[raw.pair_actions, np.full(count, END, np.int32)],
     )
