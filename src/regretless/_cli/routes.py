@@ -30,16 +30,19 @@ class Route(NamedTuple):
 
 
 def asked(words: Sequence[str]) -> Route | None:
-    """Return the question that a command line asks."""
+    """Return the question that a command line asks, by its concept or a flag that implies one."""
     fitting = [e for e in INDEX if e.command and list(words[: len(e.words)]) == e.words]
-    return Route(_with_concept(fitting, words)[0], False, words) if fitting else None
+    if not fitting:
+        return None
+    return Route(max(_with_concept(fitting, words), key=lambda e: _implied(e, words)), False, words)
 
 
 def audited(words: Sequence[str]) -> Route:
     """Return the question that `verify` means.
 
     What is named decides, then the answer's own `question`, then the flags, and then the titles in
-    the answer and in the problem. Each is asked only while several questions remain.
+    the answer and in the problem. Each is asked only while several questions remain. If several
+    still do, a command's main question comes before a concept.
     """
     from regretless._io.answers import Answer
 
@@ -56,7 +59,8 @@ def audited(words: Sequence[str]) -> Route:
         scores = [_score(entry, *signs) for entry in entries]
         entries = [e for e, score in zip(entries, scores, strict=True) if score == max(scores)]
         sure = sure or max(scores) > 0
-    return Route(entries[0], True, rest, answer, len(entries) > 1 and not sure)
+    entry = min(entries, key=lambda entry: not entry.summary)
+    return Route(entry, True, rest, answer, len(entries) > 1 and not sure)
 
 
 def _take(flag: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
@@ -72,16 +76,29 @@ def _take(flag: str, words: Sequence[str]) -> tuple[str | None, list[str]]:
 
 
 def _with_concept(entries: list[Entry], words: Sequence[str]) -> list[Entry]:
-    """An unknown concept goes to the first, whose parser lists the known ones."""
+    """An unknown concept goes to the first, whose parser lists the known ones.
+
+    Naming the default concept does not rule out a question that a flag implies.
+    """
     if (concept := _take("--concept", words)[0]) is None:
         return entries
-    return [entry for entry in entries if concept in entry.concepts] or entries[:1]
+    usual = [concept] == entries[0].concepts[:1]
+    named = [e for e in entries if concept in e.concepts or (usual and _implied(e, words))]
+    return named or entries[:1]
+
+
+def _implied(entry: Entry, words: Sequence[str]) -> bool:
+    return any(word.partition("=")[0] in entry.implied_by.split() for word in words)
 
 
 def _score(entry: Entry, found: set[str], in_problem: bool) -> int:
     signs = entry.problem_signs.split() if in_problem else entry.signs.split()
     signs += [f"question={name}" for name in entry.names.split() if not in_problem]
-    return sum(len(parts) for sign in signs if found >= set(parts := sign.split("+")))
+    return sum(
+        len(parts)
+        for parts in (sign.split("+") for sign in signs)
+        if all((part.lstrip("!") in found) != part.startswith("!") for part in parts)
+    )
 
 
 def _evidence(
