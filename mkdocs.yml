@@ -47,6 +47,7 @@ nav:
       - quantal-response.md
       - dominance.md
       - levels.md
+      - stochastic-games.md
       - sink-equilibria.md
       - evolution.md
       - reading-rivals.md

@@ -20,6 +20,7 @@ QUESTIONS = {
     "pure": "solve prisoners_dilemma.csv --concept pure",
     "correlated": "solve chicken.csv --concept correlated",
     "coarse": "solve chicken.csv --concept coarse-correlated --costs chicken_costs.csv",
+    "stochastic": "solve fishery.csv --discount 0.9",
     "quantal": "solve chicken.csv --concept quantal --observed chicken_plays.csv",
     "quantal agent": "solve beer_quiche.efg --concept quantal --agent "
     "--observed beer_quiche_plays.csv",

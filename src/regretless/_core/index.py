@@ -21,10 +21,13 @@ class Entry(NamedTuple):
     """The command's line in `--help`."""
     signs: str = ""
     """What tells `verify` that it is meant, if the answer names no question: its own flags, and
-    the answer's titles or keys, as `key` spells them. Those joined by + must all occur.
+    the answer's titles or keys, as `key` spells them. Those joined by + must all occur, but
+    one after ! must not.
     """
     problem_signs: str = ""
     """The same for the problem's file, where a single word may be a game's action instead."""
+    implied_by: str = ""
+    """Flags that choose it without `--concept`."""
 
     @property
     def area(self) -> str:
@@ -68,6 +71,9 @@ INDEX = (
           "solve --concept evolution", "",
           "--start --duration --mix --populations --matrix populations+actions"),
     Entry("games._klevel", "k_level"),
+    Entry("games._stochastic", "stochastic_nash", "solve --concept stochastic", "",
+          "--discount --terminal state+player+action+probability strategies+values",
+          "nextstate+!action+!decision+!a", implied_by="--discount"),
     Entry("games._oracle", "oracle_nash"),
     Entry("games._sampled", "sampled_nash"),
     Entry("games._ranking", "rank", "rank", "Rate players, teams or models from their matches.",

@@ -53,18 +53,29 @@ def descend(
 
     `weight` is the exchange rate between shortfall in value and weight.
     """
-    size, (values, slopes) = x.shape[1], problem.at(x)
-    level = problem.levels(x, values) + smoothing.mean(axis=1, keepdims=True)
-    best: Floats = x[0]
-    least = np.inf
-    for _ in range(steps):
-        shortfall = weight * (level @ problem.constraints - values)
-        errors = np.abs(np.minimum(x, shortfall)).max(axis=1)
+    best, least = x[0], np.inf
+    for points, errors in descent(problem, x, smoothing, reach, weight, steps):
         if errors.min() < least:
-            leader = errors.argmin()
-            best, least = _rounded_off(x[leader], shortfall[leader]), errors[leader]
+            best, least = points[errors.argmin()], errors.min()
         if least < _CONVERGED:
             break
+    return np.asarray(best)
+
+
+def descent(
+    problem: Problem,
+    x: Floats,
+    smoothing: Floats,
+    reach: Floats | float,
+    weight: Floats | float,
+    steps: int,
+) -> Iterator[tuple[Floats, Floats]]:
+    """Yield the rows before each step of `descend`, and how far each is from a solution."""
+    size, (values, slopes) = x.shape[1], problem.at(x)
+    level = problem.levels(x, values) + smoothing.mean(axis=1, keepdims=True)
+    for _ in range(steps):
+        shortfall = weight * (level @ problem.constraints - values)
+        yield _rounded_off(x, shortfall), np.abs(np.minimum(x, shortfall)).max(axis=1)
         if (move := _direction(problem, x, shortfall, slopes, smoothing, weight)) is None:
             break
         length = (np.abs(move[:, :size]) / reach).max(axis=1, keepdims=True)
@@ -72,7 +83,6 @@ def descend(
         x, level = x + move[:, :size], level + move[:, size:]
         smoothing = smoothing * np.where(length < 1, np.clip(length, 0.01, 0.6), 0.93) + 1e-17
         values, slopes = problem.at(x)
-    return best
 
 
 def polish(problem: Problem, x: Floats) -> Floats:

@@ -61,6 +61,7 @@ if TYPE_CHECKING:
         read_targets,
         stackelberg,
     )
+    from regretless.games._stochastic import StationaryEquilibrium, StochasticGame, stochastic_nash
 
 __all__ = [
     "CHANCE",
@@ -102,6 +103,8 @@ __all__ = [
     "Showdown",
     "SinkEquilibria",
     "StableStrategies",
+    "StationaryEquilibrium",
+    "StochasticGame",
     "StrategicGame",
     "TestedMix",
     "Welfare",
@@ -133,6 +136,7 @@ __all__ = [
     "sink",
     "stable_strategies",
     "stackelberg",
+    "stochastic_nash",
     "to_strategic",
     "write",
 ]
@@ -154,6 +158,7 @@ _ON_FIRST_USE = {
     "_sampled": "sampled_nash",
     "_sinks": "SinkEquilibria sink",
     "_stackelberg": "Commitment Coverage SecurityGame read_targets stackelberg",
+    "_stochastic": "StationaryEquilibrium StochasticGame stochastic_nash",
 }
 """These load late, so that solving a small game starts quickly."""
 

@@ -41,7 +41,8 @@ def check(
         question is named, a list that says that it is incomplete is not held to be complete.
         "sequential" requires a sequential equilibrium. The further questions are "stackelberg",
         "correlated", "coarse_correlated", "quantal", "levels", "sink", "dominance", "evolution",
-        "stochastic_nash", "rank", "optimal_offer" and "best_response", which `against` implies.
+        "rank", "optimal_offer", "stochastic_nash", which `discount` implies, and "best_response",
+        which `against` implies.
     tol
         Largest acceptable total regret, in the units of the payoffs. The default is as in `nash`.
     temperature
@@ -71,6 +72,8 @@ def check(
     loaded = Answer(answer)
     if question is None and terms.get("against") is not None:
         question = "best_response"
+    if question is None and terms.get("discount") is not None:
+        question = "stochastic_nash"
     asked = question_in("games", question, loaded) or _LISTS.get(type(answer), "nash")
     terms["decimals"] = None if decimals is None else whole("decimals", decimals)
     if question == "all_nash":

@@ -13,6 +13,7 @@ TARGETS = games.SecurityGame(
     targets=[LABEL, "b"],
 )
 COORDINATION = games.StrategicGame([[[2, 0], [0, 1]]] * 2, actions=[[LABEL, "b"]] * 2)
+REPEATED = games.StochasticGame([DILEMMA.payoffs], [[[[1], [1]], [[1], [1]]]], states=[LABEL])
 MATCHES = [(LABEL, "b"), (LABEL, "b"), ("b", LABEL)]
 
 
@@ -107,6 +108,12 @@ CASES = [
         partial(games.levels, DILEMMA, observed=[10, 30]),
         partial(games.check, DILEMMA, question="levels", observed=[10, 30]),
         wrong=[1, 0, 0, 0],
+    ),
+    Case(
+        "stochastic_nash",
+        partial(games.stochastic_nash, REPEATED, discount=0.5),
+        partial(games.check, REPEATED, discount=0.5),
+        wrong={LABEL: [[1, 0], [1, 0]]},
     ),
     plain("correlated", DILEMMA, [[1, 0], [0, 0]]),
     plain("coarse_correlated", DILEMMA, [[1, 0], [0, 0]]),

@@ -13,7 +13,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.labels import Names, listed, quoted
+from regretless._io.labels import Names, key, listed, quoted
+from regretless._io.moves import NEXT, STATE
 from regretless._io.options import MAX_CELLS, flag, require_cells
 from regretless._io.reading import read_table, table_of
 from regretless._io.records import is_json, json_document
@@ -169,6 +170,12 @@ def _all_numbers(frame: Any) -> bool:
 
 
 def _game_in(table: Table, options: Options) -> StrategicGame | ExtensiveGame:
+    if options.layout != "matrix" and _has_states(table):
+        raise InputError(
+            f"{table.name} has a state and a next state, so it is a stochastic game. Solve it with "
+            "--discount, what a unit is worth one step later, as in --discount 0.95 (in Python, "
+            "stochastic_nash with discount=). For one player, use plan."
+        )
     if options.layout == "matrix" or options.labels is not None:
         return _read_strategic(table, options)
     if is_bayesian(table):
@@ -179,6 +186,13 @@ def _game_in(table: Table, options: Options) -> StrategicGame | ExtensiveGame:
         if advice := lacking_column(table):
             raise InputError(f"{advice}\nOtherwise: {error}") from None
         raise
+
+
+def _has_states(table: Table) -> bool:
+    """Titles such as "from" and "to" alone may be a game's players or actions."""
+    titles = set(map(key, table.row(0)))
+    own, later = (titles.intersection(map(key, names)) for names in (STATE, NEXT))
+    return bool(own and later) and any("state" in title for title in own | later)
 
 
 def _read_strategic(table: Table, options: Options) -> StrategicGame:
