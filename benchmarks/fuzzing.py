@@ -63,6 +63,16 @@ def policy(path):
     made.save(path)
 
 
+def sequential(path):
+    games.check(games.kuhn_poker(), path, question="sequential")
+
+
+def bargainer(path):
+    made = sharing.Bargainer.load(path)
+    made.choose()
+    made.save(path)
+
+
 def leader(path):
     made = games.IncentiveLeader.load(path)
     made.update(made.choose(), 0)
@@ -232,6 +242,10 @@ COMMANDS = {
     "vote": "pick vote *vote_tasks.jsonl",
     "code": "pick code *pass_matrices.jsonl",
     "lock": "solve @river.toml --lock *river_lock.csv --time-limit 0.1",
+    "stochastic": "solve *fishery.csv --discount 0.9 --time-limit 0.1",
+    "evolution": "solve *cyclic_contest.csv --concept evolution --time-limit 0.1",
+    "levels": "solve @money_request.csv --concept levels --observed *money_request_plays.csv",
+    "agents": "solve @beer_quiche.efg --concept quantal --agent --observed *beer_quiche_plays.csv",
     "habit": "verify @machine.csv *machine_habit.csv --discount 0.95",
 }
 SHEET = "xl/worksheets/sheet1.xml"
@@ -256,6 +270,8 @@ TARGETS = {
     "wide": (".json", wide, kept("markets/agents_wide_format_1.json")),
     "transcript": (".json", transcript, saved(transcripts)),
     "strategy": (".json", lambda p: repr(games.ExtensiveEquilibrium.load(p)), saved(strategies)),
+    "beliefs": (".json", sequential, saved(strategies)),
+    "bargainer": (".json", bargainer, kept("sharing/bargainer_format_1.json")),
     "spot": (".toml", games.read, examples("river.toml")),
     "ranges": (".json", ranges, kept("games/ranges/format_1.json")),
     **{name: command(line) for name, line in COMMANDS.items()},

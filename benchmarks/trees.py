@@ -10,6 +10,7 @@ import io
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import redirect_stdout
 from functools import cache, partial
@@ -153,6 +154,23 @@ def scaling():
         )
 
 
+def sequential():
+    """Gambit's way to a sequential equilibrium is the end of its agent logit path."""
+    import pygambit
+
+    heading("Sequential equilibrium", "Moves", "regretless", "Gambit's logit", "Speed-up")
+    names = ["builtin:kuhn_poker", "openspiel:kuhn_poker(players=3)", "builtin:liars_dice(sides=3)"]
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ["examples/beer_quiche.efg", *names, "builtin:leduc_poker(ranks=2,raises=1)"]:
+            games.write(game := games.read(name), path := os.path.join(folder, "game.efg"))
+            solve = partial(games.nash, game, sequential=True)
+            assert solve().solution.sequential
+            peer = partial(pygambit.nash.logit_solve, pygambit.read_efg(path))
+            (other, found), seconds = timed(peer), timed(solve)[0]
+            cells = duration(other) + " (no answer)" * (not found.equilibria), ratio(other, seconds)
+            row(name, game._tree.decisions.moves, duration(seconds), *cells)
+
+
 LARGE = """
 import resource, time, numpy as np
 from regretless import games
@@ -185,4 +203,4 @@ def large():
 
 
 if __name__ == "__main__":
-    run_sections(large, scaling, tolerances, openspiel, liteefg)
+    run_sections(large, scaling, tolerances, sequential, openspiel, liteefg)
