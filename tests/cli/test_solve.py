@@ -24,7 +24,14 @@ def test_penalty_kicks(cli):
 def test_json_contract(cli):
     data = json.loads(cli("solve", KICKS, "--exact", "--json")[1])
     assert (data["schema"], data["question"], data["status"]) == (1, "nash", "solved")
-    assert set(data["solution"]) == {"players", "actions", "strategies", "payoffs", "exact"}
+    assert set(data["solution"]) == {
+        "players",
+        "actions",
+        "strategies",
+        "payoffs",
+        "exact",
+        "undominated",
+    }
     # By hand: (92.91 - 69.92) / (92.91 - 69.92 + 94.97 - 58.30) = 2299/5966 = 121/314.
     assert data["solution"]["exact"]["strategies"][0] == ["121/314", "193/314"]
     assert set(data["certificate"]) == {"measure", "bound", "kind", "confidence", "assumes"}

@@ -11,7 +11,7 @@ BEER = "examples/beer_quiche.efg"
 def test_json_contract(cli):
     solution = json.loads(cli("solve", KUHN, "--exact", "--json")[1])["solution"]
     keys = {"players", "infosets", "actions", "strategies", "payoffs", "subgame_perfect", "exact"}
-    assert set(solution) == keys
+    assert set(solution) == keys | {"sequential", "beliefs", "action_values", "trembles"}
     assert [len(own) for own in solution["strategies"]] == [6, 6]
     assert solution["exact"]["payoffs"] == ["-1/18", "1/18"]
 

@@ -29,9 +29,19 @@ SEARCH = Group("Search", sort_key=2)
 _OUTPUT = Group("Output", sort_key=3)
 READING = Group("Reading the file (needed only if it is ambiguous)", sort_key=4)
 
+
+def _amount(_: object, tokens: Sequence[Any]) -> float:
+    """Read a number, or a fraction such as 1/2."""
+    above, slash, below = tokens[-1].value.partition("/")
+    try:
+        return float(above) / float(below) if slash else float(above)
+    except (ValueError, ZeroDivisionError):
+        raise ValueError("expected a number, such as 0.5 or 1/2.") from None
+
+
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Flag = Annotated[bool, Parameter(group=QUESTION)]
-Amount = Annotated[float | None, Parameter(group=QUESTION)]
+Amount = Annotated[float | None, Parameter(group=QUESTION, converter=_amount)]
 DecimalMark = Annotated[
     Literal["point", "comma"] | None, Parameter(help="The decimal mark, as in 1.5 or 1,5.")
 ]

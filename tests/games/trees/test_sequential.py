@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import replace
 from fractions import Fraction as F
 from itertools import count
 
@@ -8,6 +9,7 @@ import pytest
 from random_trees import random_tree, tree_from
 
 from regretless import InputError, games
+from regretless.games._nash.sequential import assessed
 
 OUTCOMES = count(1)
 ENTRY = "examples/entry.efg"
@@ -97,7 +99,7 @@ def test_answers_are_sequential_by_brute_force(players, ties):
 
 @pytest.mark.parametrize("players", [2, 3])
 def test_trembles_are_found_for_bare_strategies(players, monkeypatch):
-    monkeypatch.setattr("regretless.games._nash.audit._our_trembles", lambda tree: ())
+    monkeypatch.setattr("regretless.games._nash.audit._our_trembles", lambda tree: [])
     for seed in range(40):
         game = random_tree(seed, players, subgames=0, seen=0.4)
         solution = games.nash(game).solution
@@ -204,6 +206,41 @@ def test_a_lock_is_not_judged():
     solution = games.nash(ENTRY, lock={"entry": "fight"}).solution
     assert solution["Entrant"]["start"]["stay out"] == 1
     assert solution.sequential
+    for entry in "fight", "accommodate":  # A set that only the lock keeps play from is judged.
+        found = replace(
+            solution, _profile=np.array([1, 0, 0, entry == "fight", entry != "fight"], float)
+        )
+        found = assessed(games.read(ENTRY), replace(found, locked=(("start",), ())), None)
+        assert found.sequential == (entry != "fight")
+
+
+def test_marks_in_a_file_are_checked():
+    data = games.nash(ENTRY).solution.to_dict()
+    assert games.check(ENTRY, data)
+    assert not games.check(ENTRY, data | {"strategies": [[[1, 0, 0]], [[1, 0]]]})
+    data = games.all_nash(threat := "examples/entry_threat.efg").solution.to_dict()
+    assert games.check(threat, data, question="all_nash")
+    data["equilibria"][0]["subgame_perfect"] = True
+    assert not games.check(threat, data, question="all_nash")
+
+
+def test_small_gains_at_many_sets_add_up():
+    nodes = [node for step in range(100) for node in ((step, -1), (-1, step))] + [(-1, 100)]
+    game = tree_from(1, nodes, [[step] for step in range(101)], [0] * 100, [2] * 100)
+    assert not sequential(game, [[[1, 0]] * 100], tol=1.01)
+
+
+@pytest.mark.parametrize("decimals", [4, 6])
+def test_rounding_moves_beliefs_at_a_rare_set_further(tmp_path, decimals):
+    def hand(number, win):
+        calls = 'p "" 2 1 "bet" { "call" "fold" } 0\n' + leaves(f"{win} {-win}", "1 -1", "-1 1")
+        return f'p "" 1 {number} "{number}" {{ "bet" "fold" }} 0\n{calls}'
+
+    deal = 'c "" 1 "" { "strong" 1/1000 "weak" 999/1000 } 0\n'
+    game = efg(tmp_path, "AB", deal + hand(1, 2) + hand(2, -2))
+    bluff, call = round(1 / 2997, decimals), round(2 / 3, decimals)
+    assert sequential(game, [[[1, 0], [bluff, 1 - bluff]], [[call, 1 - call]]], decimals=decimals)
+    assert not sequential(game, [[[1, 0], [0.01, 0.99]], [[call, 1 - call]]], decimals=decimals)
 
 
 def test_beliefs_are_saved(tmp_path):
@@ -215,10 +252,10 @@ def test_beliefs_are_saved(tmp_path):
 
 
 def test_a_large_tree_is_assessed_when_asked():
-    solution = games.nash(games.leduc_poker(ranks=4), tol=0.1).solution
+    solution = games.nash(games.leduc_poker(ranks=5), tol=0.1).solution
     assert "beliefs" not in solution.to_dict()
     solution = pickle.loads(pickle.dumps(solution))
-    assert solution.beliefs[0][0] == pytest.approx(np.full(7, 1 / 7))
+    assert solution.beliefs[0][0] == pytest.approx(np.full(9, 1 / 9))
     assert not solution.sequential
 
 
@@ -244,6 +281,7 @@ def test_walking_a_tree():
     assert [node.index for node in game.nodes()] == list(range(game.n_nodes))
     assert sum(game.root.chances.values()) == 1
     assert game.root.player is None
+    assert "stay out" in games.read(ENTRY).root
     leaf = games.read(ENTRY).root["enter large"]["fight"]
     assert (leaf.history, leaf.payoffs, leaf.children) == (("enter large", "fight"), (-1, -1), {})
     with pytest.raises(KeyError, match="no action"):
@@ -260,6 +298,22 @@ def test_gambit_logits_path_is_passed_over(tmp_path):
     assert games.check("examples/battle_of_sexes.nfg", tmp_path / "logit.txt")
 
 
+def test_a_trace_of_play_is_taken_for_a_tremble(tmp_path):
+    moves = 'p "" 2 1 "B" { "x" "y" } 0\n'
+    start = 'p "" 1 1 "A" { "out" "l" "r" } 0\n' + leaves("1 0")
+    game = efg(tmp_path, "AB", start + moves + leaves("0 1", "0 0") + moves + leaves("0 0", "0 1"))
+    (tmp_path / "logit.txt").write_text("0.000000,0.33,0.33,0.33,0.5,0.5\nNE,1,1e-9,3e-9,1,0\n")
+    assert sequential(game, tmp_path / "logit.txt")
+
+
+@pytest.mark.parametrize("by_player", [False, True])
+def test_a_file_may_name_one_action_at_each_set(tmp_path, by_player):
+    nested = {"Entrant": {"start": "stay out"}, "Incumbent": {"entry": "fight"}}
+    (tmp_path / "play.json").write_text(json.dumps(nested if by_player else OUT_AND_FIGHT))
+    assert games.check(ENTRY, tmp_path / "play.json")
+    assert sequential(ENTRY, tmp_path / "play.json").findings[0].alternative == "entry: accommodate"
+
+
 def test_a_list_says_which_equilibria_are_sequential():
     for one in games.all_nash(ENTRY).solution:
         assert one.subgame_perfect
@@ -270,3 +324,5 @@ def test_selecting_in_a_tree_uses_its_reduced_table():
     result = games.nash(ENTRY, select="welfare")
     assert (result.solution.welfare.total, result.solution.welfare.proved) == (3, True)
     assert games.check(ENTRY, result, select="welfare")
+    kuhn = games.kuhn_poker()
+    assert games.check(kuhn, games.nash(kuhn, select="undominated").to_dict())

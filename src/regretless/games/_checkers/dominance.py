@@ -7,6 +7,7 @@ best reply when a little weight is spread over every cell. Floats decide where r
 matter, and integers elsewhere.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -118,13 +119,17 @@ class Standing:
         cells = own[found].argmax(axis=1).tolist()
         self.safe.update(zip(actions[found].tolist(), map(only, cells), strict=True))
 
-    def scan_rivals(self, actions: Indices) -> None:
-        """Find out which of these actions a single other one dominates."""
+    def scan_rivals(self, actions: Indices, spend: Callable[[float], None] | None = None) -> None:
+        """Find which of these actions a single other one dominates. `spend` hears of the work."""
         order = self._order
         ranked, tops = np.argsort(-order.sum(axis=1), kind="stable"), order.max(axis=0)
         enough = np.greater_equal if self.weak else np.greater
-        for action in actions.tolist():
-            checkpoint()
+        if tall := actions.size > order.shape[1] ** 2:
+            ranked = ranked[self._copies[ranked] == ranked]
+        left = actions
+        while left.size:
+            spend(20 + ranked.size / 200) if spend else checkpoint()
+            action, left = int(left[0]), left[1:]
             own, rivals = order[action], ranked
             cell = (own - tops).argmax()
             # The cell in which one rival falls short usually rules out many more.
@@ -132,7 +137,12 @@ class Standing:
                 gains = order[rivals[0]] - own
                 cell = gains.argmin()
                 if enough(gains[cell], 0) and gains.any():
-                    self.beaten[action] = only(rivals[0])
+                    self.beaten[action] = witness = only(rivals[0])
+                    if tall:  # With few cells, one rival usually beats many actions.
+                        gains = order[rivals[0]] - order[left]
+                        worse = enough(gains, 0).all(axis=1) & gains.any(axis=1)
+                        self.beaten.update(dict.fromkeys(left[worse].tolist(), witness))
+                        ranked, left = ranked[~np.isin(ranked, left[worse])], left[~worse]
                     break
                 rivals = rivals[1:]
             else:

@@ -11,6 +11,7 @@ from regretless._io.labels import counted, quoted
 from regretless._io.numbers import BadItem, NumberBuffer
 from regretless._io.source import Source
 from regretless._numerics.exact import Numbers
+from regretless.games._formats.cells import is_word
 from regretless.games._formats.placing import GivenProfile, ProfileBuilder, Roster, TreeRoster
 
 
@@ -105,6 +106,8 @@ class Profile:
     def _mix(self, place: str, chooser: int, data: Any, actions: Any) -> None:
         if data is None and self._roster.partial:
             return
+        if isinstance(data, str) and is_word(data):
+            data = {data: "1"}
         if isinstance(data, list) and actions in (None, list(self._roster.actions[chooser])):
             self._builder.put_all(place, chooser, self._note(place, data))
             return
@@ -209,4 +212,4 @@ def _nesting(data: Any) -> int:
     while isinstance(data, list | dict):
         items = data.values() if isinstance(data, dict) else data
         levels, data = levels + 1, next((one for one in items if one not in ([], {}, None)), None)
-    return levels
+    return levels + (isinstance(data, str) and is_word(data))  # An action stands for its mix.

@@ -158,8 +158,8 @@ def nash(
     tol, heat, method = non_negative("tol", tol), temperature_of(temperature), spelled(method)
     if exact and (tol or heat):
         raise InputError("An exact answer takes neither a tolerance nor a temperature.")
-    if sequential and heat:
-        raise InputError("A sequential equilibrium takes no temperature. Leave one out.")
+    if sequential and (heat or lock is not None):
+        raise InputError("A sequential equilibrium takes no temperature or lock. Leave it out.")
     game = as_game(game) if sequential else game
     game = (
         as_table(as_game(game)) if select in ("undominated", "welfare") and lock is None else game
@@ -188,7 +188,7 @@ def nash(
         run.notes = (*run.notes, *locked.play.notes)
         best = locked.restored(search(locked.rest(exact)), tol)
     if isinstance(game, ExtensiveGame):
-        best = replace(best, solution=assessed(game, best.solution, tol, now=sequential))
+        best = replace(best, solution=assessed(game, best.solution, tol, asked=sequential))
     return run.conclude(best)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
@@ -12,7 +13,7 @@ from regretless._core.certificate import Audit, Finding, format_bound
 from regretless._core.clock import seconds_left
 from regretless._core.errors import InputError, non_negative
 from regretless._core.run import Run
-from regretless._io.answers import Answer
+from regretless._io.answers import Answer, rounding_radius
 from regretless._io.options import require_choice
 from regretless._io.spelling import MARKS
 from regretless._numerics.arrays import Floats
@@ -23,7 +24,7 @@ from regretless.games._game import Game, any_game, as_game, as_table
 from regretless.games._nash.checker import deviations, trees
 from regretless.games._nash.locks import Lock, measured, read_lock, where_free
 from regretless.games._nash.methods.tables import hardened
-from regretless.games._nash.missing import held_complete
+from regretless.games._nash.missing import held_complete, is_lack
 from regretless.games._nash.rounding import near_in_table, near_in_tree, radii
 from regretless.games._nash.search import search_tree
 from regretless.games._nash.selection import Select, audited, require_selectable
@@ -42,6 +43,8 @@ Profile = Sequence[Numbers]
 """A vector per player of a table; for a tree, one vector over all moves."""
 
 _ROUNDED = Finding("The answer is an equilibrium rounded to the digits shown.")
+_LAST_DIGITS = 1e-12
+_SELECTED = ("undominated", "welfare")
 _WAS_LOCKED = Finding("The answer was found under a lock. To allow for that, give --lock (lock=).")
 
 
@@ -80,7 +83,10 @@ def check(
         raise InputError("Sequential play is audited with no temperature or lock. Leave it out.")
     game = as_game(game) if sequential else game
     pure, heat = question == "pure_nash", temperature_of(temperature)
-    game = as_table(as_game(game), max_cells) if select in ("undominated", "welfare") else game
+    if select in _SELECTED or (
+        isinstance(game, ExtensiveGame) and any(_said(answer, key) is not None for key in _SELECTED)
+    ):
+        game = as_table(as_game(game), max_cells)
     single = game if isinstance(game, StrategicGame) and question == "nash" else None
     require_selectable(
         select,
@@ -104,7 +110,9 @@ def check(
     locked = None if lock is None else read_lock(game, lock, heat)
     table = None if question == "nash" else as_table(game, max_cells)
     with answer.reading():
-        tree = game._tree if sequential and isinstance(game, ExtensiveGame) else None
+        said = answer.solution if isinstance(answer.solution, Mapping) else {}
+        claimed = said.get("sequential") is True and not (heat or locked)
+        tree = game._tree if (sequential or claimed) and isinstance(game, ExtensiveGame) else None
         stated = stated_in(answer, tree) if tree else (None, None)
         if table is None or pure:
             found = read_answer(answer, game := table or game, decimal=decimal)
@@ -124,9 +132,14 @@ def check(
     if locked:
         return replace(_under_lock(locked, profiles, claim), _problem=game)
     audit = _recalling_lock(_judged(game, profiles, claim), answer)
-    if tree and audit.certificate.bound is not None:
-        return replace(_sequential(game, profiles, claim, stated), _problem=game)
     audit = replace(audit, _conclusion=_conclusion(audit, len(found), claim), _problem=game)
+    if isinstance(game, ExtensiveGame) and not heat and audit.certificate.bound is not None:
+        if sequential:  # Small gains at many sets can add up, so it must be subgame perfect too.
+            said = {"equilibria": [{"subgame_perfect": True}] * len(profiles)}
+        audit = _as_marked(game, profiles, claim, said, audit) if audit else audit
+        if sequential or (audit and claimed):
+            refined = _sequential(game, profiles, claim, stated)
+            return refined if not refined or (sequential and audit) else audit
     slack = (radii(profile, claim.decimals, as_written) for profile in profiles)
     return audited(audit, single, profiles, slack, answer, select) if single else audit
 
@@ -171,29 +184,59 @@ def _under_lock(lock: Lock, profiles: Sequence[Profile], claim: _Claim) -> Audit
     )
 
 
-def _sequential(game: Any, profiles: Sequence[Profile], claim: _Claim, stated: Stated) -> Audit:
+def _as_marked(
+    game: ExtensiveGame, profiles: Sequence[Profile], claim: _Claim, said: Any, audit: Audit
+) -> Audit:
+    """Hold equilibria to what their JSON says of being subgame perfect."""
+    tree, listed = game._tree, said.get("equilibria", [said])
+    allowed = trees.tree_tolerance(tree, claim.tol)
+    rounded = rounding_radius(claim.decimals, claim.tol) > _LAST_DIGITS
+    if tree.subgames < 2 or not isinstance(listed, list) or rounded:
+        return audit
+    for number, (own, (profile,)) in enumerate(zip(listed, profiles, strict=False), start=1):
+        marked = isinstance(own, Mapping) and own.get("subgame_perfect") is True
+        if marked and not trees.judge(tree, profile.floats, allowed).solution.subgame_perfect:
+            which = f"equilibrium {number}" if len(profiles) > 1 else "this equilibrium"
+            conclusion = f"Failed: {which} is claimed to be subgame perfect, and is not."
+            return replace(audit, passed=False, _conclusion=conclusion)
+    return audit
+
+
+def _sequential(
+    game: ExtensiveGame, profiles: Sequence[Profile], claim: _Claim, stated: Stated
+) -> Audit:
+    tree, decimals = game._tree, claim.decimals if claim.tol is None else None
+    ours = cache(partial(_our_trembles, tree))
+
+    def near(printed: Floats, radius: Floats) -> Iterator[Numbers]:
+        yield Numbers(np.where(printed <= radius, 0.0, printed))
+        yield from (
+            own.limit for own in ours() if (abs(own.limit.floats - printed) <= radius).all()
+        )
+        yield from map(Numbers, _rounding_to(game, printed, radius))
+
     audits = []
     for (written,) in profiles:
-        (radius,) = radii(
-            [written], claim.decimals if claim.tol is None else None, claim.as_written
+        (radius,), own = (
+            radii([written], decimals, claim.as_written),
+            deviations.without_negatives(written),
         )
-        own = deviations.without_negatives(written)
-        near = map(Numbers, _rounding_to(game, own.floats, radius)) if radius.any() else ()
-        rounding, hints = float(radius.sum()), _our_trembles(game._tree)
-        audits.append(
-            audit_sequential(game._tree, chain([own], near), rounding, stated, hints, claim.tol)
-        )
+        moved = min(radius.sum(), tree.depth * tree.decisions.totals(radius).max(initial=0))
+        each = chain([own], near(own.floats, radius) if moved else ())
+        audits.append(audit_sequential(tree, each, float(moved), stated, ours, claim.tol))
     worst = max(audits, key=lambda one: (not one.passed, not one.undecided, one.certificate.bound))
-    return replace(_combined(audits), undecided=worst.undecided, _conclusion=worst._conclusion)
+    merged = replace(_combined(audits), undecided=worst.undecided, _problem=game)
+    return replace(merged, _conclusion=worst._conclusion)
 
 
-def _our_trembles(tree: Tree) -> Iterator[Trembles]:
+def _our_trembles(tree: Tree) -> list[Trembles]:
     """A table of play that `nash` wrote lacks its trembles, which solving again recovers."""
     run, allowed = Run("nash", time_limit=seconds_left()), trees.tree_tolerance(tree, None)
     with suppress(InputError):  # The tree may be too large.
         terms: dict[str, Any] = {"exact": False, "temperature": 0.0, "rng": 0, "watched": False}
         best = search_tree(run, tree, allowed, method="auto", sequential=True, **terms)
-        yield from filter(None, [run.conclude(best).solution._trembles])
+        return list(filter(None, [run.conclude(best).solution._trembles]))
+    return []
 
 
 def _conclusion(audit: Audit, count: int, claim: _Claim, where: str = "") -> str:
@@ -205,6 +248,8 @@ def _conclusion(audit: Audit, count: int, claim: _Claim, where: str = "") -> str
     subject = "as written" if count == 1 else f"in each of the {count:,} listed profiles"
     gains = f"add up to at most {format_bound(bound)}" if bound else "are exactly 0"
     lead = f"{verdict}: {subject}"
+    if claim.complete and any(map(is_lack, audit.findings)):
+        lead = f"Failed: the list lacks an equilibrium. {subject.capitalize()}"
     if claim.temperature:
         lead = f"{verdict} at temperature {claim.temperature:g}. With no temperature"
     near = bound and claim.tol is None and not (audit or claim.pure or claim.complete)

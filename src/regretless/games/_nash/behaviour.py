@@ -34,6 +34,8 @@ Play = dict[int, tuple[Any, ...]]
 Lister = Callable[[StrategicGame], Sequence[Equilibrium]]
 
 _GRACE_SECONDS = 0.25
+_SHOWN_NODES = 5000
+"""In all the listed equilibria. Finding trembles can take a small integer program for each."""
 _DEEPEST = 150
 _ROUNDING = 1e-9
 
@@ -65,9 +67,10 @@ def on_tree(
     for index, (component, _) in enumerate(kept):
         components.setdefault(component, []).append(index)
     whole &= len(kept) == len(judged)
+    shown = len(kept) * tree.infoset.size <= _SHOWN_NODES
     solution = replace(
         table,
-        equilibria=tuple(verdict.solution for _, verdict in kept),
+        equilibria=tuple(replace(verdict.solution, _shown=shown) for _, verdict in kept),
         components=tuple(map(tuple, components.values())),
         complete=table.complete and whole,
         examined_all=table.examined_all and whole,

@@ -103,6 +103,9 @@ def command(
         regretless solve game.xlsx --exact           in fractions
         regretless solve game.nfg --all              all of them
         regretless solve game.csv --concept pure     those without mixing
+        regretless solve game.csv --select welfare   the highest total payoff
+        regretless solve game.csv --concept dominance
+        regretless solve states.csv --discount 0.95  a stochastic game
         regretless solve tree.efg --report out.html  a game tree, with pictures
         regretless solve tree.efg --against bot.csv  the best response to it
         regretless solve tree.efg --lock habits.csv  fix some play, solve the rest
@@ -200,6 +203,12 @@ def command(
         terms = {"temperature": temperature, "complete": all, "decimal": reading.decimal, **limits}
         terms |= {"select": select, **cells}
         asked = "sequential" if sequential else question
+        if (
+            asked == "nash"
+            and answer.question == "all_nash"
+            and not (lock or temperature or select)
+        ):
+            asked, terms["complete"] = "all_nash", None  # It is held to what it says of itself.
         return audit(asked, problem, answer, tol=0.0 if exact else tol, lock=lock, **terms)
 
     return Job(ask, check, problem._notes)

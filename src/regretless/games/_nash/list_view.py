@@ -93,6 +93,9 @@ def _tree(game: ExtensiveGame, solution: Equilibria[ExtensiveEquilibrium]) -> Vi
     decisions, (titles, leads) = game._tree.decisions, _numbered(solution)
     names, spreads = decisions.player_names, [table.spread for table in game._tree.payoffs]
 
+    shown = all(one._shown for one in solution)
+    marks = ["Subgame perfect", *["Sequential"] * shown]
+
     def play(one: ExtensiveEquilibrium, player: int, at: int) -> str:
         mix, actions = one.strategies[player][at], one.actions[player][at]
         exact = one.exact and one.exact.strategies[player][at]
@@ -103,6 +106,7 @@ def _tree(game: ExtensiveGame, solution: Equilibria[ExtensiveEquilibrium]) -> Vi
     def rows() -> Iterator[list[str]]:
         for lead, one in zip(leads, solution, strict=True):
             first = [*lead, "yes" if one.subgame_perfect else "no"]
+            first += ["yes" if one.sequential else "-"] if shown else []
             for player, infosets in enumerate(one.infosets):
                 exact = one.exact.payoffs[player] if one.exact else None
                 name, gets = (
@@ -122,7 +126,7 @@ def _tree(game: ExtensiveGame, solution: Equilibria[ExtensiveEquilibrium]) -> Vi
             yield replace(section, title=f"Equilibrium {index + 1}{mark}", intro=intro)
 
     each = sum(max(len(own), 1) for own in game.infosets)
-    header = [*titles, "Subgame perfect", "Player", "Information set", "Play", "Expected payoff"]
+    header = [*titles, *marks, "Player", "Information set", "Play", "Expected payoff"]
     brief, total = each * min(len(solution), _BRIEF_EQUILIBRIA), each * len(solution)
     perfect = sum(one.subgame_perfect for one in solution)
     words = f"{perfect:,} of those listed {'is' if perfect == 1 else 'are'} subgame perfect."

@@ -97,6 +97,11 @@ def _unmatched(near: Sequence[Indices], n_profiles: int) -> list[int]:
     return [int(i) for i in np.flatnonzero(maximum_bipartite_matching(graph, "column") < 0)]
 
 
+def is_lack(finding: Finding) -> bool:
+    """Whether a finding names an equilibrium that is not listed."""
+    return finding.message.startswith("The list lacks")
+
+
 def _lacking(one: Equilibrium | ExtensiveEquilibrium) -> Finding:
     mixes: dict[str, list[str]] = {}
     end = -2 if one.exact else -1

@@ -1,6 +1,6 @@
 """Sequential equilibrium: give a solution its beliefs, and audit play that claims to be one."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
-from regretless._core.clock import running
 from regretless._core.errors import InputError
 from regretless._io.answers import Answer, rounding_radius
 from regretless._io.labels import quoted
@@ -31,21 +30,20 @@ from regretless.games._trees.game import ExtensiveGame
 from regretless.games._trees.nodes import Node
 from regretless.games._trees.tree import LONGEST_NAME, Tree
 
-PROMPT_NODES = 20_000
-"""A larger tree is assessed only when its beliefs are asked for."""
+SHOWN_NODES = 100_000
+"""The beliefs of a larger tree are left out of JSON and the view, unless they were asked for."""
 
 _SAME_BELIEF = 1e-6
 _MOST_NAMED = 20
 
 
 def assessed(
-    game: ExtensiveGame, solution: ExtensiveEquilibrium, tol: float | None, now: bool = False
+    game: ExtensiveGame, solution: ExtensiveEquilibrium, tol: float | None, asked: bool = False
 ) -> ExtensiveEquilibrium:
     """Add the checker's finding under the solution's own trembles, or else under even ones."""
     later = partial(_assessment, game, replace(solution, _found=None), tol)
-    prompt = now or (game.n_nodes <= PROMPT_NODES and not game._unbuilt)
-    with running(None):
-        return replace(solution, _found=later() if prompt else later)
+    shown = asked or (game.n_nodes <= SHOWN_NODES and not game._unbuilt)
+    return replace(solution, _found=later, _shown=shown)
 
 
 def _assessment(game: ExtensiveGame, own: ExtensiveEquilibrium, tol: float | None) -> Assessment:
@@ -126,13 +124,13 @@ def audit_sequential(
     profiles: Iterable[Numbers],
     radius: float,
     stated: Stated,
-    hints: Iterable[Trembles],
+    hints: Callable[[], list[Trembles]],
     tol: float | None,
 ) -> Audit:
     """Pass if trembles are found, and fail if it is proved that there are none.
 
-    The first profile is the answer as written, with probabilities off by up to `radius` in all.
-    The others are equilibria that round to it. `hints` are further trembles to try.
+    The first profile is the answer as written, where rounding may have moved `radius` of the paths.
+    The others are equilibria that round to it. `hints` gives further trembles to try.
     """
     (hint, beliefs), profiles = stated, iter(profiles)
     written = Position(tree, next(profiles), tol)
@@ -167,21 +165,21 @@ def audit_sequential(
     # Rounding may have moved a gain by this much, so a refutation must exceed it.
     spreads = np.array([table.spread for table in tree.payoffs])[tree.owner]
     plain = doubts(written)
-    slack = [replace(own, gains=own.gains - 4 * radius * spreads[own.infoset]) for own in plain]
+    slack = [own.blurred(radius, spreads[own.infoset]) for own in plain]
     if faults := tuple(_refuted(tree, slack)):
         return verdict(
             "Failed", "no consistent beliefs make this play optimal everywhere.", *faults
         )
     if beliefs is not None and (
-        faults := _misbelief(written, plain, beliefs, blur + radius, spreads)
+        faults := _misbelief(written, plain, beliefs, blur, radius, spreads)
     ):
         return verdict(
             "Failed", "the answer is not sequential with the beliefs that it states.", *faults
         )
-    if holds(written, chain(hints, supporting(written, plain, beliefs))):
+    if holds(written, chain(hints(), supporting(written, plain, beliefs))):
         return verdict("Passed", passing)
     for near in (Position(tree, profile, tol) for profile in profiles):
-        if holds(near, chain(simple, supporting(near, doubts(near), beliefs))):
+        if holds(near, chain(simple, hints(), supporting(near, doubts(near), beliefs))):
             note = Finding("The answer is a sequential equilibrium rounded to the digits shown.")
             return verdict("Passed", passing, note)
     advice = " If the answer is approximate, give --tol." * (tol is None)
@@ -217,7 +215,12 @@ def _refuted(tree: Tree, found: list[Doubt]) -> Iterator[Finding]:
 
 
 def _misbelief(
-    position: Position, found: list[Doubt], beliefs: Floats, blur: float, spreads: Floats
+    position: Position,
+    found: list[Doubt],
+    beliefs: Floats,
+    blur: float,
+    radius: float,
+    spreads: Floats,
 ) -> tuple[Finding, ...]:
     """Name beliefs that break Bayes' rule, and sets at which the play is not best for them."""
     tree, faults = position.tree, []
@@ -231,14 +234,17 @@ def _misbelief(
             share = beliefs[members].sum() if len(doubt.members) > 1 else 1.0
             due[members] = share * np.exp(logs[members] - total)
         apart = np.abs(due - beliefs) * (position.sets == here)
-        if apart[at := apart.argmax()] > blur * counts[here]:
+        if apart[at := apart.argmax()] > blur * counts[here] + doubt.unsure(radius):
             node = ", ".join(Node(tree, int(position.nodes[at])).history)
             message = (
                 f"At {where}, the node after {quoted(node, LONGEST_NAME)} has the belief "
                 f"{beliefs[at]:.6g}, but consistency gives it {due[at]:.6g}."
             )
             faults.append(Finding(message))
-        elif gains.least[here] > gains.allowed[here] + 4 * blur * counts[here] * spreads[here]:
+        elif (
+            gains.least[here]
+            > gains.allowed[here] + 4 * (blur * counts[here] + radius) * spreads[here]
+        ):
             message = f"At {where}, another action gains {gains.least[here]:.3g} by those beliefs."
             faults.append(Finding(message, gain=float(gains.least[here])))
     return tuple(faults[:_MOST_NAMED])

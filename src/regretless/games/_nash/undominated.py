@@ -31,7 +31,7 @@ class Dominated:
     """What is known of a table's weakly dominated actions. It grows as profiles are examined."""
 
     def __init__(self, game: StrategicGame, allowance: Allowance | None = None) -> None:
-        self._allowance = allowance
+        self._allowance = allowance or Allowance()
         self.standings = [Standing(Choices(game, i), weak=True) for i in range(len(game.shape))]
 
     def avoided_by(self, profile: Sequence[Numbers]) -> bool:
@@ -53,7 +53,7 @@ class Dominated:
                 settle(standing, actions, None, self._allowance)
             else:
                 standing.scan_cells(standing.open(actions))
-                standing.scan_rivals(standing.open(actions))
+                standing.scan_rivals(standing.open(actions), self._allowance.spend)
             kept.append(np.delete(actions, list(standing.beaten)))
         return kept
 

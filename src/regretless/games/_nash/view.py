@@ -175,7 +175,7 @@ def _tree(game: ExtensiveGame, solution: ExtensiveEquilibrium) -> View:
         )
     facts = [Fact("Subgame perfect", "yes" if perfect else "not established", meaning)]
     kinds = ["subgame perfect"] * (subgames > 1)
-    if isinstance(found := solution._found, Assessment):
+    if solution._shown and (found := solution._assessment):
         facts.append(
             Fact("Sequential", "yes" if found.sequential else "not established", _SEQUENTIAL)
         )

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from regretless._core.clock import running
 from regretless._core.errors import InputError
 from regretless._core.labels import ByLabel
 from regretless._core.result import SCHEMA, Row
@@ -74,11 +75,14 @@ class ExtensiveEquilibrium(ByLabel):
     locked: tuple[tuple[str, ...], ...] = ()
     _trembles: Trembles | None = None
     _found: Assessment | Callable[[], Assessment] | None = None
-    """For a large tree, a function that works it out."""
+    """Or a function that works it out on first use."""
+    _shown: bool = False
+    """Whether that is quick enough, or was asked for, so that JSON and the view include it."""
 
     @cached_property
     def _assessment(self) -> Assessment | None:
-        return self._found() if callable(self._found) else self._found
+        with running(None):
+            return self._found() if callable(self._found) else self._found
 
     @property
     def sequential(self) -> bool:
@@ -169,8 +173,8 @@ class ExtensiveEquilibrium(ByLabel):
             "payoffs": list(self.payoffs),
             "subgame_perfect": self.subgame_perfect,
         }
-        if isinstance(self._found, Assessment):
-            data |= self._found.to_dict(self._decisions)
+        if self._shown and self._assessment:
+            data |= self._assessment.to_dict(self._decisions)
         if self.locked:
             data["locked"] = list(map(list, self.locked))
         parts = {"exact": self.exact, "regularized": self.regularized}
@@ -248,5 +252,5 @@ def _from_dict(data: dict[str, Any]) -> ExtensiveEquilibrium:
     locked = tuple(tuple(map(str, own)) for own in data.get("locked", ()))
     found = Assessment.from_dict(data, decisions) if "trembles" in data else None
     return ExtensiveEquilibrium(
-        decisions, frozen(profile), payoffs, perfect, exact, regularized, locked, None, found
+        decisions, frozen(profile), payoffs, perfect, exact, regularized, locked, None, found, True
     )

@@ -1,5 +1,6 @@
 """The nodes of a tree, for users to walk."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -96,6 +97,9 @@ class Node:
 
     def __getitem__(self, action: str) -> "Node":
         return list(self.children.values())[position_of(action, self.actions, "action")]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.actions)
 
     def __repr__(self) -> str:
         what = "a leaf" if self.is_leaf else f"{self.player or 'chance'} moves"

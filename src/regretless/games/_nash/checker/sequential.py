@@ -6,9 +6,11 @@ beliefs, play is sequential if nobody gains by changing the action at any one se
 and Sloth 1996). A set that chance rules out within its subgame is not judged.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -28,7 +30,7 @@ from regretless.games._trees.tree import Tree
 MEASURE = "gain at any one information set"
 
 _RULED_OUT = HIGHEST_ORDER**2
-"""The order of a move that chance never makes. No run of trembles is as unlikely."""
+"""The order of a move that chance or a lock never makes. No run of trembles is as unlikely."""
 _EXACT_IF_IN_DOUBT_NODES = 20_000
 
 
@@ -51,7 +53,7 @@ class Gains:
 
 
 class Position:
-    """A profile of a tree. `locked` sets play as chance does.
+    """A profile of a tree. `locked` sets are not judged, and tremble far less than the others.
 
     `tol` limits the gain at each set. By default that is a share of the player's ordinary range.
 
@@ -107,7 +109,7 @@ class Position:
     @cached_property
     def possible(self) -> Flags:
         """Per node: whether trembles can lead there."""
-        return self.down(self.steps(Trembles.even(self.profile))[0]) < _RULED_OUT
+        return self.down(np.append(np.zeros(self.play.size), self.tree.chance.floats == 0)) == 0
 
     @cached_property
     def judged(self) -> Flags:
@@ -225,6 +227,18 @@ class Doubt:
     """Per explanation, its log-probability apart from the slips."""
     gains: Floats
     """Per explanation and action, a lower bound on its gain less what is tolerated."""
+    worst: Floats
+    """Per action, the same at the node where it is least, however unlikely."""
+
+    def unsure(self, radius: float) -> float:
+        """Return how much belief could move if the paths' probabilities were off by this in all."""
+        return min(1.0, 2 * radius * math.exp(min(-self.logs.min(), 700)))
+
+    def blurred(self, radius: float, spread: float) -> "Doubt":
+        """Lower the gains to allow for that, in the beliefs and in the play that follows."""
+        share = self.unsure(radius)
+        gains = (1 - share) * self.gains + share * self.worst - 4 * radius * spread
+        return replace(self, gains=gains)
 
 
 def doubts(position: Position) -> list[Doubt]:
@@ -246,6 +260,12 @@ def doubts(position: Position) -> list[Doubt]:
     largest = np.zeros(len(position.judged))
     np.maximum.at(largest, position.sets[position.at], position.worth[1])
     allowed, found = position.allowed(2 * rounding * largest), []
+
+    def least(members: list[int], play: Floats) -> Floats:
+        values, sizes = np.moveaxis([rows[at] for at in members], 2, 0)
+        errors = 2 * rounding * sizes
+        return np.asarray(values - errors - ((values + errors) @ play)[:, None])
+
     for infoset, own in groups.items():
         checkpoint()
         kept = [one for one in own if not any(other < one for other in own)]
@@ -253,12 +273,11 @@ def doubts(position: Position) -> list[Doubt]:
         for members in (own[one] for one in kept):
             totals.append(np.logaddexp.reduce(logs[members]))
             shares = np.exp(logs[members] - totals[-1])
-            values, sizes = np.tensordot(shares, [rows[at] for at in members], 1).T
-            errors = 2 * rounding * sizes
-            gains.append(values - errors - play @ (values + errors) - allowed[infoset])
+            gains.append(shares @ least(members, play) - allowed[infoset])
+        worst = least(list(chain(*own.values())), play).min(axis=0) - allowed[infoset]
         shared: Any = frozenset.intersection(*kept)
         parts = [one - shared for one in kept], [own[one] for one in kept]
-        found.append(Doubt(infoset, *parts, np.array(totals), np.array(gains)))
+        found.append(Doubt(infoset, *parts, np.array(totals), np.array(gains), worst))
     return found
 
 
