@@ -18,6 +18,10 @@ FIRST, SECOND = [[1, 2], [3, 4]], [[5, 6], [7, 8]]
     [
         (f"Ann,Bo,Ann payoff,Bo payoff\n{WORDS}", ("Ann", "Bo"), [FIRST, SECOND]),
         (f"Ann,Bo,payoff_bo,payoff_ann\n{WORDS}", ("Ann", "Bo"), [SECOND, FIRST]),
+        (f"Ann,Bo,Bo profit,Ann surplus\n{WORDS}", ("Ann", "Bo"), [SECOND, FIRST]),
+        (f"Thief,Guard,gua_u,thi_u\n{WORDS}", ("Thief", "Guard"), [SECOND, FIRST]),
+        (f"Buyer,Seller,u_s,u_b\n{WORDS}", ("Buyer", "Seller"), [SECOND, FIRST]),
+        (f"Buyer,Seller,u_a,u_b\n{WORDS}", ("Buyer", "Seller"), [FIRST, SECOND]),
         (f"Ann,Bo,Bo,Ann\n{WORDS}", ("Ann", "Bo"), [SECOND, FIRST]),
         (f"Ann's action,Bo's action,x,y\n{WORDS}", ("Ann", "Bo"), [FIRST, SECOND]),
         (f"action_1,action_2,u2,u1\n{NUMERIC}", ("Player 1", "Player 2"), [SECOND, FIRST]),
@@ -38,6 +42,14 @@ def test_one_payoff_column_is_a_zero_sum_game_for_its_owner(saved):
     game = read(saved(",Ann,Bo,Bo payoff\n0,up,l,1\n1,up,r,2\n2,down,l,3\n3,down,r,4"))
     assert game.players == ("Bo", "Ann")
     assert [table.tolist() for table in game.payoffs] == [[[1, 3], [2, 4]], [[-1, -3], [-2, -4]]]
+
+
+def test_numbers_beside_one_payoff_column_may_be_the_second(saved):
+    with pytest.raises(InputError, match=r'surplus.*zero-sum.*"Buyer payoff"'):
+        read(saved(f"Seller,Buyer,profit,surplus\n{WORDS}"))
+    rows = "1,up,l,4,2020\n2,up,r,6,2020\n3,down,l,1,2020\n4,down,r,0,2020"
+    game = read(saved(f"case,Ann,Bo,payoff,year\n{rows}"))
+    assert game.payoffs[1].tolist() == [[-4, -6], [-1, 0]]
 
 
 def test_unnamed_numeric_columns_could_be_either_layout(saved):

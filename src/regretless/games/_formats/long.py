@@ -4,12 +4,14 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
+from operator import eq, ge, le
 
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.labels import counted, key, listed, quoted, unescaped
+from regretless._io.labels import counted, is_id, key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.options import flag
 from regretless._io.table import Table, categories
@@ -21,6 +23,7 @@ from regretless.games._formats.cells import (
     build,
     counts_up,
     holds_pairs,
+    is_pair,
     is_word,
     require_players,
     split_pairs,
@@ -30,7 +33,7 @@ from regretless.games._strategic import MOST_PLAYERS, StrategicGame
 _SAMPLE_ROWS = 50
 _PAYOFF = re.compile(r"pay(?:off|out)?s?|utility|utilities|u|profits?|rewards?|scores?|value|gain")
 _ACTION = re.compile(r"actions?|strategy|strategies|moves?|choices?")
-_FILLER = re.compile(r"of|for|to|s")
+_FILLER = re.compile(r"of|for|to")
 _REMARK = re.compile(r"notes?|remarks?|comments?|descriptions?|outcome|source|id")
 _TOKEN = re.compile(r"\d+|[A-Z]?[a-z]+(?![^\W\d_A-Z])|[^\W\d_]+")
 
@@ -91,6 +94,10 @@ def title_says(pattern: re.Pattern[str], title: str) -> bool:
     return any(pattern.fullmatch(token.casefold()) for token in _tokens(title))
 
 
+def names_payoff(title: str) -> bool:
+    return title_says(_PAYOFF, title)
+
+
 def _titles(body: Table) -> list[str]:
     return [""] * body.width if body.header is None else list(body.header.tolist())
 
@@ -108,12 +115,13 @@ def _roles(body: Table) -> tuple[list[int], list[int]] | None:
     text = [c for c in used if _is_text(body, c)]
     numeric = [c for c in used if c not in text]
     acting = [c for c in used if title_says(_ACTION, titles[c])]
-    paying = [c for c in numeric if title_says(_PAYOFF, titles[c])]
+    paying = [c for c in numeric if names_payoff(titles[c])]
     others = [c for c in used if c not in paying]
     owners = column_owners(titles, others, paying)
     half = (len(used) + 1) // 2
     for actions, payoffs in (
         (others, paying),
+        (text, numeric if len(column_owners(titles, text, numeric)) == len(text) > 1 else []),
         (acting, paying),
         (sorted(owners.values()), paying if len(paying) > 1 else []),
         (text, paying),
@@ -130,7 +138,7 @@ def _roles(body: Table) -> tuple[list[int], list[int]] | None:
 def _is_long(body: Table, actions: list[int], payoffs: list[int]) -> bool:
     titles = _titles(body)
     text = [c for c in actions if _is_text(body, c)]
-    named = all(title_says(_PAYOFF, titles[c]) for c in payoffs)
+    named = all(names_payoff(titles[c]) for c in payoffs)
     if body.header is not None and not all(titles[c] for c in actions[:1] + payoffs):
         return False
     if text[:2] == [0, 1] or (named and len(payoffs) > 1 and _says_whose(titles, actions, payoffs)):
@@ -180,16 +188,27 @@ def _identities(titles: list[str]) -> list[frozenset[str]]:
     return [own - shared for own in words]
 
 
+def _abbreviated(least: int, own: frozenset[str], name: frozenset[str]) -> bool:
+    """Whether a word of one title, of at least so many letters, begins a word of the other."""
+    pairs = (sorted(pair, key=len) for pair in product(own, name))
+    return any(len(a) >= least and a.isalpha() and b.startswith(a) for a, b in pairs)
+
+
 def column_owners(titles: list[str], actions: list[int], payoffs: list[int]) -> dict[int, int]:
-    """Map payoff columns to the action columns whose names they share."""
-    players = _identities([titles[c] for c in actions])
-    owners: dict[int, int] = {}
-    for column, own in zip(payoffs, _identities([titles[c] for c in payoffs]), strict=True):
-        for related in (own.__eq__, own.__le__, own.__ge__):
-            found = [c for c, name in zip(actions, players, strict=True) if name and related(name)]
-            if own and len(found) == 1 and found[0] not in owners.values():
-                owners[column] = found[0]
-                break
+    """Map payoff columns to the action columns whose names they share or abbreviate.
+
+    One initial may be a coincidence, so initials count only if they settle several columns, all.
+    """
+    players, paid = (_identities([titles[c] for c in own]) for own in (actions, payoffs))
+    for least in (1, 2):
+        owners: dict[int, int] = {}
+        for related in (eq, le, ge, partial(_abbreviated, least)):
+            for column, own in zip(payoffs, paid, strict=True):
+                found = [c for c, n in zip(actions, players, strict=True) if n and related(own, n)]
+                if own and len(found) == 1 and found[0] not in owners.values():
+                    owners.setdefault(column, found[0])
+        if len(owners) == len(payoffs) > 1:
+            break
     return owners
 
 
@@ -203,9 +222,25 @@ def _assigned(body: Table, actions: list[int], payoffs: list[int]) -> Columns:
     else:
         payoffs = [by_player[a] if a in by_player else next(spare) for a in actions]
     for column in sorted(set(range(body.width)) - {*actions, *payoffs}):
+        if len(payoffs) < len(actions) and _may_be_second_payoff(body, column, payoffs[0]):
+            raise body.error(
+                None,
+                column,
+                "these may be the second player's payoffs, or the game may be zero-sum. Name the "
+                f"column {quoted(_player(titles[actions[1]]) + ' payoff')}, or remove it.",
+            )
         body = body.noting(f"Skipped {body.where(None, column)}.")
     players = None if body.header is None else [_player(titles[column]) for column in actions]
     return Columns(body, actions, payoffs, players)
+
+
+def _may_be_second_payoff(body: Table, column: int, first: int) -> bool:
+    """Whether numbers vary without numbering the rows, beside payoffs that are not pairs."""
+    title, cells = _titles(body)[column], body.column(column)
+    remark = is_id(title) or _REMARK.fullmatch(key(title)) or _is_text(body, column)
+    numbering = column == 0 and any(counts_up(cells[:_SAMPLE_ROWS], start) for start in (0, 1))
+    plain = numbering or len(set(cells) - {""}) < 2
+    return not (remark or plain or any(map(is_pair, body.column(first))))
 
 
 def _player(title: str) -> str:
