@@ -1,6 +1,6 @@
 """`stochastic_nash`: stationary equilibria of games that move from state to state."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -13,13 +13,13 @@ from regretless._core.question import Question, choose
 from regretless._core.result import Result
 from regretless._core.run import Progress, Run, Seed, Verdict, seeded
 from regretless._io.answers import Answer, rounding_radius
-from regretless._io.labels import quoted
+from regretless._io.labels import listed, quoted
 from regretless._numerics.arrays import Floats, frozen
 from regretless.games._stochastic import checker
 from regretless.games._stochastic.methods import METHODS
 from regretless.games._stochastic.methods.general import fits_stages, stage_iteration
 from regretless.games._stochastic.model import StationaryEquilibrium, StochasticGame, Task
-from regretless.games._stochastic.reading import as_stochastic, profile_of
+from regretless.games._stochastic.reading import as_stochastic, profile_of, stated_in
 from regretless.games._stochastic.values import Proposal, best_response, evaluated
 from regretless.games._stochastic.view import MEANING, no_gain, view
 
@@ -117,8 +117,9 @@ def check(
     decimal: str | None = None,
 ) -> Audit:
     """Solve each player's MDP against the others, and compare any values that are stated."""
-    if discount is None and isinstance(answer.data, Mapping):
-        discount = answer.data.get("discount")
+    discount = stated_in(answer).get("discount") if discount is None else discount
+    if terminal is None and not isinstance(game, StochasticGame):
+        terminal = stated_in(answer).get("terminal")
     if discount is None:
         raise InputError("The answer states no discount. Give --discount (discount= in Python).")
     task = Task.of(as_stochastic(game, terminal=terminal, cells=cells, decimal=decimal), discount)
@@ -145,6 +146,7 @@ def check(
         )
         faults.append(Finding(message, task.game.players[player]))
     verdict = f"{'Failed' if faults else 'Passed'} at discount {task.discount:.15g}"
+    verdict += f", if play ends at {listed(task.game._marked)}" * bool(task.game._marked)
     verdict += f": as written, {no_gain(found.certificate)}."
     return Audit(found.certificate, not faults, (*faults, *notes), _conclusion=verdict)
 

@@ -1,13 +1,13 @@
 """`regretless solve --discount`."""
 
-from functools import partial
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from regretless._core.certificate import Audit
 from regretless._core.errors import InputError
 from regretless._core.result import Result
-from regretless._io.answers import audit
+from regretless._io.answers import Answer, audit
 from regretless._io.flags import (
     QUESTION,
     READING,
@@ -21,14 +21,14 @@ from regretless._io.flags import (
 )
 from regretless.games._flags import Concept
 from regretless.games._stochastic import stochastic_nash
-from regretless.games._stochastic.reading import read
+from regretless.games._stochastic.reading import read, stated_in
 
 MANY_FILES = True
 
 VERIFY = """Audit stationary strategies: who could gain how much, from which state?
 
 The answer is the JSON or CSV that solve writes, or a table of state, player, action and
-probability. Any values in it must be right too. Give --discount unless it states one.
+probability. Any values in it must be right too. The JSON states --discount and --terminal.
 """
 
 
@@ -74,14 +74,19 @@ def command(
     cells
         Whether a payoff such as 3,1 is a single number or a pair.
     """
-    problem = read(game, terminal=terminal, cells=cells, **given(reading))
+    terms: dict[str, Any] = {"discount": discount, "tol": tol}
+    notes: list[str] = []
 
     def ask(**limits: Any) -> Result[Any]:
+        problem = read(game, terminal=terminal, cells=cells, **given(reading))
         if discount is None:
             raise InputError("Give --discount, what a unit is worth one step later, such as 0.95.")
-        return stochastic_nash(
-            problem, discount=discount, tol=tol, method=method, rng=seed, **limits
-        )
+        return stochastic_nash(problem, method=method, rng=seed, **terms, **limits)
 
-    terms: dict[str, Any] = {"discount": discount, "tol": tol, "decimal": reading.decimal}
-    return Job(ask, partial(audit, "stochastic_nash", problem, **terms), problem._notes)
+    def check(answer: Answer, **limits: Any) -> Audit:
+        ends = terminal or stated_in(answer).get("terminal")
+        problem = read(game, terminal=ends, cells=cells, **given(reading))
+        notes.extend(problem._notes)
+        return audit("stochastic_nash", problem, answer, decimal=reading.decimal, **terms, **limits)
+
+    return Job(ask, check, notes)

@@ -49,6 +49,8 @@ class StochasticGame:
 
     players: tuple[str, ...]
     states: tuple[str, ...]
+    _marked: tuple[str, ...] = ()
+    """The states that are terminal by an option, and not by the table itself."""
 
     def __init__(
         self,
@@ -290,6 +292,7 @@ class StationaryEquilibrium(ByLabel):
         return {
             "players": list(self.players),
             "discount": self.discount,
+            **({"terminal": list(self._game._marked)} if self._game._marked else {}),
             "values": {state: list(own) for state, own in self.values.items()},
             "value_error": self.value_error,
             "actions": {state: list(map(list, own)) for state, own in self.actions.items()},

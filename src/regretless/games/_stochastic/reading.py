@@ -1,9 +1,10 @@
 """A stochastic game from a table, and stationary strategies from an answer."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from difflib import get_close_matches
 from itertools import product
 from typing import Any
 
@@ -20,19 +21,18 @@ from regretless._io.reading import open_table, titles
 from regretless._io.source import is_readable
 from regretless._io.table import Table
 from regretless._io.totals import without_totals
-from regretless._io.transitions import RawModel, validated
+from regretless._io.transitions import SLACK, RawModel, validated
 from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless._numerics.exact import as_numbers
 from regretless.games._formats import keyed
 from regretless.games._formats.answers import per_player, strategy_of
 from regretless.games._formats.cells import Options, holds_pairs, require_players, split_pairs
-from regretless.games._formats.long import require_columns
+from regretless.games._formats.long import column_owners, names_payoff, require_columns, title_says
 from regretless.games._stochastic.model import StochasticGame
 
 _COLUMNS = "state, an action for each player, next_state, probability and payoffs"
 _ENDINGS = {"end", "terminal", "done", "over", "gameover", "stop", "finished", "absorbed"}
-_LIKENESS = 0.75
-_MOST_UNMARKED = 20
+_LIKE_CHANCE = re.compile(r"pr|prob|proba|probs|probabilit(y|ies)|chances?|likelihood")
 _SAMPLE_ROWS = 1000
 
 
@@ -49,6 +49,11 @@ def as_stochastic(game: Any, **reading: Any) -> StochasticGame:
     return game
 
 
+def stated_in(answer: Answer) -> Mapping[str, Any]:
+    """Return the terms beside an answer's strategies. A bare answer's keys are states instead."""
+    return answer.data if isinstance(answer.data, Mapping) and "strategies" in answer.data else {}
+
+
 def read(
     given: Any,
     *,
@@ -63,7 +68,8 @@ def read(
         raise InputError("terminal lists states. Put final payoffs on the rows that lead to them.")
     options = Options(cells, None, None, decimal, sheet)
     table = without_totals(open_table(given, sheet, max_cells), unnamed=False)
-    actions, payoffs, players = _columns(table)
+    table = _with_chances(table, decimal)
+    actions, payoffs, players = _columns(table, _unclaimed(table))
 
     def split(parts: list[Table]) -> list[Table]:
         paired = len(parts) == 1 and holds_pairs(parts[0], options)
@@ -79,28 +85,79 @@ def read(
     elif len(payoffs) == 1:
         notes.append(f"Each cell there is a pair, whose second number goes to {players[1]}.")
     raw = replace(raw, notes=(*notes, *raw.notes))
-    marked = raw.terminal or (terminal is not None and np.size(terminal))
-    raw, ends = validated(raw if marked else _with_endings(raw), terminal)
-    return _arranged(table.name, moves._replace(raw=raw), ends, players)
+    raw = _with_endings(raw)
+    own, (raw, ends) = set(raw.terminal), validated(raw, terminal)
+    game = _arranged(table.name, moves._replace(raw=raw), ends, players)
+    game._marked = tuple(game.states[at] for at in np.flatnonzero(ends) if at not in own)
+    return game
 
 
-def _columns(table: Table) -> tuple[list[int], list[int], tuple[str, ...]]:
-    """Find each player's actions, payoffs and name, as in a long table of one game."""
+def _unclaimed(table: Table) -> list[int]:
+    """Return the columns that may hold actions or payoffs. A constant discount does neither."""
     taken = [table.find(*names) for names in (STATE, NEXT, CHANCE, DONE)]
-    header = f"the header has {listed(titles(table), 12)}"
     if None in taken[:2]:
         missing = "state" if taken[0] is None else "next_state"
         raise InputError(
-            f"{table.name}: no column is named {missing}; {header}. A discount is for a "
-            f"stochastic game, which needs {_COLUMNS}."
+            f"{table.name}: no column is named {missing}, only {listed(titles(table), 12)}. "
+            f"A discount is for a stochastic game, which needs {_COLUMNS}."
         )
-    others = [column for column in range(table.width) if column not in taken]
-    rows = np.flatnonzero(table.filled()[:, taken[1]])
+    discount = table.find("discount", "discount factor", "gamma")
+    if discount is not None and len(set(table.column(discount)) - {""}) < 2:
+        taken.append(discount)
+    return [column for column in range(table.width) if column not in taken]
+
+
+def _with_chances(table: Table, decimal: str | None) -> Table:
+    """Give the title "probability" to a column that adds up to 1 for each state and combination."""
+    others, names = _unclaimed(table), titles(table)
+    if table.find(*CHANCE) is not None or len(others) < 4:
+        return table
+    moves, doubtful = table[np.flatnonzero(table.filled()[:, table.find(*NEXT)]), :], []
+    for column, chances in _fractions(moves, others, decimal):
+        with suppress(InputError):
+            actions = _columns(table, [own for own in others if own != column])[0]
+            keys, sums = [table.find(*STATE) or 0, *actions], defaultdict[Any, float](float)
+            for cell, chance in zip(
+                map(tuple, moves.cells[:, keys].tolist()), chances, strict=True
+            ):
+                sums[cell] += chance
+            if all(abs(total - 1) <= SLACK for total in sums.values()):
+                note = f"The probabilities are in {table.where(None, column)}."
+                names[column] = CHANCE[0]
+                return replace(table, header=np.array(names, table.cells.dtype)).noting(note)
+            doubtful.append(column)
+    for column in doubtful:
+        actions, payoffs, _ = _columns(table, others)
+        if column not in actions + payoffs or title_says(_LIKE_CHANCE, names[column]):
+            problem = (
+                "these look like probabilities, but do not add up to 1 for each state and "
+                'combination of actions. Name the column "probability" to see where, or remove it.'
+            )
+            raise table.error(None, column, problem)
+    return table
+
+
+def _fractions(moves: Table, columns: list[int], decimal: str | None) -> Iterator[tuple[int, Any]]:
+    """Yield the columns of numbers from 0 to 1, but not payoffs, nor actions named 0 and 1."""
+    for column in columns:
+        with suppress(InputError):
+            if not names_payoff(title := titles(moves)[column]):
+                numbers = read_numbers([moves[:, [column]]], decimal)[0][0].floats.ravel().tolist()
+                named = set(numbers) - {1} == {0} and not title_says(_LIKE_CHANCE, title)
+                if not named and all(0 <= number <= 1 for number in numbers):
+                    yield column, numbers
+
+
+def _columns(table: Table, others: list[int]) -> tuple[list[int], list[int], tuple[str, ...]]:
+    """Find each player's actions, payoffs and name, as in a long table of one game."""
+    names, rows = titles(table), np.flatnonzero(table.filled()[:, table.find(*NEXT)])
     if len(others) < 3 or not rows.size:
         raise InputError(
-            f"{table.name}: {header}. Give rows of {_COLUMNS}. For one player, use plan."
+            f"{table.name}: the header has {listed(names, 12)}. Give rows of {_COLUMNS}. "
+            "For one player, use plan."
         )
-    part = table[rows[:_SAMPLE_ROWS], others]
+    spread = rows[:: 1 + rows.size // _SAMPLE_ROWS]
+    part = table[np.union1d(rows[:_SAMPLE_ROWS], spread), others]
     cells, numbers = np.vstack([titles(part), part.cells]), np.r_[table.rows[0] - 1, part.rows]
     found = require_columns(Table(table.name, cells, numbers, part.columns, named=True))
     places = table.columns.searchsorted(found.body.columns)
@@ -109,31 +166,29 @@ def _columns(table: Table) -> tuple[list[int], list[int], tuple[str, ...]]:
         raise InputError(f"{table.name} has actions for only one player. Use plan.")
     require_players(table.name, len(actions))
     for column in payoffs:
-        if re.search(r"(?<![a-z])(costs?|loss(es)?)(?![a-z])", titles(table)[column].lower()):
+        if re.search(r"(?<![a-z])(costs?|loss(es)?)(?![a-z])", names[column].lower()):
             problem = "players maximise. Name the column payoff, and make costs negative."
+            raise table.error(None, column, problem)
+    named = {column for column in payoffs if names_payoff(names[column])}
+    for column in sorted({*payoffs} - {*named, *column_owners(names, actions, payoffs)}):
+        if named:
+            problem = (
+                "these may be payoffs, a player's actions, or neither. Put "
+                '"payoff" in the title of every column of payoffs and "action" in that of every '
+                "column of actions, and remove what is neither."
+            )
             raise table.error(None, column, problem)
     return actions, payoffs, distinct(list(map(unescaped, found.players or ())), "Player ")
 
 
 def _with_endings(raw: RawModel) -> RawModel:
-    """End play at the states without rows, unless they may be misspelled or cut from a series.
-
-    A state that nothing leads to may be another spelling of any of them, unless it is the start.
-    """
-    names, everyone = np.array(raw.states, object), np.arange(raw.matrix.shape[1])
-    playing = np.isin(everyone, raw.pair_states)
-    if not 0 < (~playing).sum() <= _MOST_UNMARKED:
-        return raw
-    stems = np.array([re.sub(r"[-+]?\d+", "0", key(name)) for name in names], object)
-    known, all_reached = set(stems[playing]), np.isin(everyone[1:], raw.matrix.indices).all()
-    ends = [
-        state
-        for state in np.flatnonzero(~playing).tolist()
-        if (stems[state] in _ENDINGS - known)
-        or (all_reached and not get_close_matches(stems[state], known, 1, _LIKENESS))
-    ]
-    note = f"Play ends at {listed(names[ends])}, for which there are no rows."
-    return replace(raw, terminal=tuple(ends), notes=(*raw.notes, note))
+    """End play at states such as "end" that have no rows. Any other may be misspelled."""
+    names = raw.states or ()
+    known = {key(names[state]) for state in np.unique(raw.pair_states).tolist()}
+    plain = _ENDINGS - known
+    ends = [at for at, name in enumerate(names) if key(name) in plain and at not in raw.terminal]
+    notes = [f"Play ends at {quoted(names[at])}, for which there are no rows." for at in ends]
+    return replace(raw, terminal=(*raw.terminal, *ends), notes=(*raw.notes, *notes))
 
 
 def _arranged(name: str, moves: Moves, ends: Flags, players: Sequence[str]) -> StochasticGame:
