@@ -198,7 +198,7 @@ def test_the_order_of_rows_and_columns_does_not_matter():
 def test_a_payoff_is_earned_on_its_own_outcome_and_rounded_chances_are_rescaled(tmp_path):
     rows = "s,a,b,s,0.333,9\ns,a,b,won,0.333,3\ns,a,b,lost,0.333,0\n"
     (game := tmp_path / "game.csv").write_text(f"state,X,Y,next_state,probability,payoff\n{rows}")
-    result = games.stochastic_nash(game, discount=0.5)
+    result = games.stochastic_nash(game, discount=0.5, terminal=["won", "lost"])
     assert result.solution.values["s"][0] == pytest.approx(4 / (1 - 0.5 / 3))
     assert "rescaled" in " ".join(result.notes)
 
@@ -208,6 +208,72 @@ def test_one_payoff_column_belongs_to_the_player_that_it_names(tmp_path):
     solution = games.stochastic_nash(game, discount=0.5).solution
     assert solution.players == ("Column", "Row")
     assert solution.values["play"][0] == pytest.approx(WORTH)
+
+
+def written(tmp_path, text):
+    (game := tmp_path / "game.csv").write_text(text.replace("|", "\n") + "\n")
+    return game
+
+
+NUMBERED = "0,0,0,0,1,3{0}|0,0,1,end,1,0{0}|0,1,0,end,1,0{0}|0,1,1,end,1,1{0}"
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("state,a1,a2,next_state,trans_prob,payoff|" + NUMBERED.format(""), (WORTH, -WORTH)),
+        ("state,a1,a2,next_state,p,payoff,discount|" + NUMBERED.format(",.5"), (WORTH, -WORTH)),
+        ("state,X,Y,next_state,w,payoff|0,a,b,0,.5,3|0,a,b,end,.5,3", (4, -4)),
+        ("state,X,Y,next_state,win_prob|0,a,b,0,.5", (1, -1)),
+        ("state,attacker,defender,next_state,def_reward,att_reward|0,a,b,0,30,3", (6, 60)),
+    ],
+)
+def test_columns_are_told_by_what_they_hold(tmp_path, text, values):
+    solution = games.stochastic_nash(written(tmp_path, text), discount=0.5).solution
+    assert solution.values["0"] == pytest.approx(values)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("state,X,Y,next_state,pr,payoff|s,c,c,s,0.5,1", "look like probabilities"),
+        ("state,X,Y,next_state,pr,damage|s,c,c,s,0.5,7", "look like probabilities"),
+        ("state,X,Y,next_state,w,u1,u2|s,c,c,s,0.5,1,2", "look like probabilities"),
+        ("state,X,Y,next_state,profit,surplus|s,a,b,s,3,1|s,a,c,s,0,2", '"Y payoff"'),
+        ("state,a1,a2,next_state,p,payoff,stock|" + NUMBERED.format(",7"), "stock.*or neither"),
+        ("state,X,Y,next_state,payoff|war,a,b,war,3|war,a,c,wra,0", "--terminal"),
+        ("state,X,Y,next_state,payoff|high,a,b,high,3|high,a,c,hi,0", "--terminal"),
+    ],
+)
+def test_doubts_stop_the_reading(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        games.stochastic_nash(written(tmp_path, text), discount=0.5)
+
+
+@pytest.mark.parametrize("rows", ["", "|t,a,b,t,4"])
+def test_an_answer_carries_its_terminal_states(cli, tmp_path, rows):
+    game = written(tmp_path, f"state,X,Y,next_state,payoff|s,a,b,t,3{rows}")
+    result = games.stochastic_nash(game, discount=0.5, terminal=["t"])
+    assert result.solution.values["s"] == pytest.approx((3, -3))
+    assert games.check(game, result)
+    (saved := tmp_path / "answer.json").write_text(json.dumps(result.to_dict()))
+    code, out, _ = cli("verify", game, saved)
+    assert code == 0
+    assert 'play ends at "t"' in out
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        '{"strategies": [[1, 0], [0, 1]], "values": [2, 7]}',
+        '{"strategies": [[1, 0], [0, 1]], "populations": [5, 5], "steps": 9, "weak": true,'
+        ' "actions": [["wait", "go"], ["wait", "go"]]}',
+        "state,player,action,probability|1,Row,wait,1|1,Column,go,1",
+    ],
+)
+def test_further_keys_do_not_take_a_nash_answer_elsewhere(cli, tmp_path, answer):
+    out = cli("verify", EXAMPLES / "chicken.csv", written(tmp_path, answer), "--json")[1]
+    assert json.loads(out)["question"] == "nash"
 
 
 def test_a_cell_may_hold_both_payoffs(tmp_path):
