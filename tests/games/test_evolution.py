@@ -336,3 +336,20 @@ def test_the_phase_plot_marks_the_rest_points(tmp_path, game, populations, rests
     result.report(tmp_path / "page.html")
     assert len(re.findall("<circle", (tmp_path / "page.html").read_text("utf-8"))) == len(radii)
     assert len(result.plot().axes[0].patches) > len(radii)
+
+
+@pytest.mark.parametrize("ask", [games.stable_strategies, games.replicator])
+@pytest.mark.parametrize(
+    ("header", "terms"),
+    [
+        (",h,d", {"populations": 2}),
+        (",h,d", {"matrix": "zero-sum"}),
+        (",x,y", {"matrix": "symmetric"}),
+    ],
+)
+def test_an_answer_carries_its_options(cli, tmp_path, ask, header, terms):
+    (game := tmp_path / "game.csv").write_text(f"{header}\nh,-1,2\nd,0,1\n")
+    result = ask(game, **terms)
+    assert games.check(game, result)
+    (saved := tmp_path / "answer.json").write_text(json.dumps(result.to_dict()))
+    assert cli("verify", game, saved)[0] == 0

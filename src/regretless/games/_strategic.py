@@ -10,6 +10,7 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._core.view import Shown, View
+from regretless._io.labels import Names
 from regretless._numerics.arrays import Floats, frozen
 from regretless._numerics.exact import Labels, Numbers, as_numbers, split_frame
 from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre, opposed
@@ -181,6 +182,46 @@ class StrategicGame(Shown):
             for name, size in zip(self._player_names, self.shape, strict=True)
         )
         return f"<StrategicGame: {', '.join(sizes)}>"
+
+
+def is_numbered(actions: Sequence[str]) -> bool:
+    """Whether the names only count, from 0 or 1."""
+    return any(list(actions) == [str(at + first) for at in range(len(actions))] for first in (0, 1))
+
+
+def action_orders(game: StrategicGame) -> list[list[int]] | None:
+    """Return where each player has the first one's actions: by name, or in order if numbered."""
+    first, orders = game._action_names[0], []
+    for own in game._action_names:
+        order = [at for at in map(Names(own).find, first) if at is not None]
+        named = len(set(order)) == len(first)
+        if len(own) != len(first) or not (named or is_numbered(first) or is_numbered(own)):
+            return None
+        orders.append(order if named else list(range(len(own))))
+    return orders
+
+
+def is_symmetric(game: StrategicGame) -> bool:
+    """Whether all have the same actions, and are paid exactly alike whoever the others are."""
+    if (orders := action_orders(game)) is None:
+        return False
+    (first, unit), *others = (table.integers(np.ix_(*orders)) for table in game._tables)
+    return all(
+        (first.swapaxes(0, i) * own_unit == own * unit).all()
+        and (i == 1 or (first.swapaxes(1, i) == first).all())
+        for i, (own, own_unit) in enumerate(others, start=1)
+    )
+
+
+def in_one_order(game: StrategicGame) -> StrategicGame:
+    """Return the game with each player's actions in the order of the first one's, if it can be."""
+    if (orders := action_orders(game)) is None or all(own == orders[0] for own in orders):
+        return game
+    actions = [[own[at] for at in order] for own, order in zip(game.actions, orders, strict=True)]
+    payoffs = [table.numbers[np.ix_(*orders)] for table in game._tables]
+    ordered = StrategicGame(payoffs, players=game.players, actions=actions, title=game.title)
+    ordered._notes = game._notes
+    return ordered
 
 
 _ONE_TABLE = "For a zero-sum game given by one table, use StrategicGame.zero_sum(table)."

@@ -67,7 +67,7 @@ def check(
     decimal: str | None = None,
 ) -> Audit:
     """Judge whichever the answer holds, a path or mixes, unless the terms ask for the other."""
-    problem = populations_of(game, populations, matrix)
+    problem = populations_of(game, populations, matrix, answer.data)
     first = None if start is None else state_of(problem, start, "The start")
     wants_path = question == "replicator" or first is not None or duration is not None
     unused: list[str] = []

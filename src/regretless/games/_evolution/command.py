@@ -1,14 +1,15 @@
 """`regretless solve --concept evolution`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from regretless._core.certificate import Audit
 from regretless._core.errors import InputError, naming
-from regretless._io.answers import audit, rounding_radius
+from regretless._core.result import Result
+from regretless._io.answers import Answer, audit, rounding_radius
 from regretless._io.flags import QUESTION, READING, Amount, File, Job, Unused, require_amounts
 from regretless._io.labels import Names
 from regretless._io.source import name_of
@@ -72,22 +73,33 @@ def command(
         What one number per cell means.
     """
     require_amounts(duration=duration)
-    table = reading.game(game, as_table=True)
-    with naming(name_of(game)):
-        problem = populations_of(table, populations, matrix)
-    terms: dict[str, Any] = {"populations": populations, "matrix": matrix, "tol": tol}
-    if start is None and duration is None:
-        written = (part.rpartition("=")[2] for own in mix or () for part in own.split(","))
-        terms["mix"] = mix and _state(problem, mix, "--mix")
-        terms["tol"] = rounding_radius(decimals_in(written), tol) or tol
-        ask: Callable[..., Any] = partial(stable_strategies, table, **terms)
-    elif mix is None:
-        terms |= {"start": start and _state(problem, start, "--start"), "duration": duration}
-        ask = partial(replicator, table, **terms)
-    else:
+    table, notes = reading.game(game, as_table=True), list[str]()
+    if mix is not None and (start is not None or duration is not None):
         raise InputError("Give --mix to test stability, or --start and --duration for a path.")
-    check = partial(audit, "evolution", table, decimal=reading.decimal, **terms)
-    return Job(ask, check, problem.notes)
+
+    def terms(stated: Any = None) -> dict[str, Any]:
+        with naming(name_of(game)):
+            problem = populations_of(table, populations, matrix, stated)
+        notes[:] = problem.notes
+        own: dict[str, Any] = {"populations": populations, "matrix": matrix, "tol": tol}
+        if start is not None or duration is not None:
+            return own | {
+                "start": start and _state(problem, start, "--start"),
+                "duration": duration,
+            }
+        written = (part.rpartition("=")[2] for word in mix or () for part in word.split(","))
+        radius = rounding_radius(decimals_in(written), tol)
+        return own | {"mix": mix and _state(problem, mix, "--mix"), "tol": radius or tol}
+
+    def ask(**limits: Any) -> Result[Any]:
+        own = terms()
+        return (stable_strategies if "mix" in own else replicator)(table, **own, **limits)
+
+    def check(answer: Answer, **limits: Any) -> Audit:
+        own = terms(answer.data)
+        return audit("evolution", table, answer, decimal=reading.decimal, **own, **limits)
+
+    return Job(ask, check, notes)
 
 
 def _state(problem: Populations, words: Sequence[str], option: str) -> Any:

@@ -38,6 +38,8 @@ class ReplicatorPath(ByLabel):
         For each population, a row per time and a column per action.
     errors
         For each time, a bound on how far any share lies from the exact path's.
+    matrix
+        What one number per cell was said to mean, or None.
     """
 
     populations: tuple[str, ...]
@@ -45,6 +47,7 @@ class ReplicatorPath(ByLabel):
     times: Floats
     shares: tuple[Floats, ...]
     errors: Floats
+    matrix: str | None = None
 
     def __getitem__(self, action: str) -> Floats:
         at = position_of(action, titles(self.populations, self.actions), "action")
@@ -53,8 +56,7 @@ class ReplicatorPath(ByLabel):
     def to_dict(self) -> dict[str, Any]:
         """Return the path as JSON-ready data."""
         return {
-            "populations": list(self.populations),
-            "actions": list(map(list, self.actions)),
+            **_terms(self),
             "times": self.times.tolist(),
             "shares": [own.tolist() for own in self.shares],
             "errors": self.errors.tolist(),
@@ -104,12 +106,15 @@ class StableStrategies:
         Every stable mix that was found, or else the one that was given, stable or not.
     complete
         Whether a search ran to its end, so that no other mix is stable.
+    matrix
+        What one number per cell was said to mean, or None.
     """
 
     populations: tuple[str, ...]
     actions: tuple[tuple[str, ...], ...]
     mixes: tuple[TestedMix, ...]
     complete: bool
+    matrix: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the verdicts as JSON-ready data, with exact shares as text such as "1/3"."""
@@ -122,8 +127,7 @@ class StableStrategies:
             }
             for mix in self.mixes
         ]
-        names = {"populations": list(self.populations), "actions": list(map(list, self.actions))}
-        return names | {"mixes": mixes, "complete": self.complete}
+        return _terms(self) | {"mixes": mixes, "complete": self.complete}
 
     def _rows(self) -> Iterator[Row]:
         yield "stable", *titles(self.populations, self.actions)
@@ -133,6 +137,11 @@ class StableStrategies:
     def __repr__(self) -> str:
         stable = counted(sum(mix.stable for mix in self.mixes), "stable mix", "stable mixes")
         return f"StableStrategies({stable}, complete={self.complete})"
+
+
+def _terms(own: ReplicatorPath | StableStrategies) -> dict[str, Any]:
+    names = {"populations": list(own.populations), "actions": list(map(list, own.actions))}
+    return {**names, **({"matrix": own.matrix} if own.matrix else {})}
 
 
 def _texts(shares: Shares) -> list[list[str]]:

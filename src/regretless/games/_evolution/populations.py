@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, whole
-from regretless._io.labels import Names, key, listed, position_of, quoted
+from regretless._io.labels import key, listed, position_of, quoted
 from regretless._io.options import flag, require_choice
 from regretless._io.source import is_readable
 from regretless._numerics.arrays import Floats, Objects
 from regretless._numerics.exact import as_numbers
 from regretless._numerics.exact_solve import solve_exactly
 from regretless.games._game import Game, as_table
-from regretless.games._strategic import StrategicGame
+from regretless.games._strategic import StrategicGame, action_orders, is_numbered, is_symmetric
 
 MOST_ACTIONS = 200
 MOST_CELLS = 100_000
@@ -41,6 +41,8 @@ class Populations:
     game: StrategicGame
     single: bool
     notes: tuple[str, ...]
+    matrix: str | None
+    """What one number per cell was said to mean."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -148,9 +150,15 @@ class Field:
         return shares
 
 
-def populations_of(given: Any, populations: int | None, matrix: str | None) -> Populations:
-    """Read a game, and decide who meets whom. The notes say what was decided."""
+def populations_of(
+    given: Any, populations: int | None, matrix: str | None, answer: Any = None
+) -> Populations:
+    """Read a game, and decide who meets whom. The notes say what was decided.
+
+    Options that are not given are those of an `answer`'s data, if it states any that apply.
+    """
     require_choice("matrix", matrix, MATRICES)
+    stated = answer if isinstance(answer, Mapping) else {}
     if isinstance(given, Game) or is_readable(given) or hasattr(given, "new_initial_state"):
         game = as_table(given)
         notes = [note for note in game._notes if not note.endswith(_READ_AS_ZERO_SUM)]
@@ -166,13 +174,16 @@ def populations_of(given: Any, populations: int | None, matrix: str | None) -> P
             f"The game is {' x '.join(map(str, game.shape))}. Evolution needs two or more players, "
             f"with at most {MOST_ACTIONS} actions in all and {MOST_CELLS:,} combinations of them."
         )
+    if isinstance(names := stated.get("populations"), list) and len(names) == players:
+        populations = players if populations is None else populations
     if open_to_reading:
+        matrix = matrix or next((own for own in MATRICES if own == stated.get("matrix")), None)
         game, note = _one_number_per_cell(game, matrix)
         notes.append(note)
     elif matrix is not None:
         raise InputError(f"The game has every player's payoffs. Leave out {flag('matrix')}.")
     order = _same_actions(game)
-    symmetric = order is not None and _is_symmetric(game, order)
+    symmetric = order is not None and is_symmetric(game)
     count = (1 if symmetric else players) if populations is None else populations
     if whole("populations", count) != players and not (count == 1 and symmetric):
         raise InputError(
@@ -181,8 +192,8 @@ def populations_of(given: Any, populations: int | None, matrix: str | None) -> P
         )
     if count == 1 and order is not None:
         notes.append("One population plays against itself.")
-        return Populations(_mirrored(game, order), True, tuple(notes))
-    return Populations(game, False, (*notes, "Each player is a population of its own."))
+        return Populations(_mirrored(game, order), True, tuple(notes), matrix)
+    return Populations(game, False, (*notes, "Each player is a population of its own."), matrix)
 
 
 def _one_number_per_cell(game: StrategicGame, matrix: str | None) -> tuple[StrategicGame, str]:
@@ -193,7 +204,7 @@ def _one_number_per_cell(game: StrategicGame, matrix: str | None) -> tuple[Strat
     if rows != columns:
         raise InputError(f"A symmetric game needs a square matrix, not {rows} x {columns}.")
     roles = not _ANYONE.fullmatch(key(game.players[1]))
-    if matrix is None and (order is None or (roles and not _is_symmetric(game, order))):
+    if matrix is None and (order is None or (roles and not is_symmetric(game))):
         found = "actions" if order is None else "names"
         raise InputError(
             f"The matrix is square, as for a symmetric game, but the two sides have different "
@@ -206,30 +217,16 @@ def _one_number_per_cell(game: StrategicGame, matrix: str | None) -> tuple[Strat
     return _mirrored(game, order or list(range(rows))), note
 
 
-def _numbered(actions: Sequence[str]) -> bool:
-    return any(list(actions) == [str(at + first) for at in range(len(actions))] for first in (0, 1))
-
-
 def _same_actions(game: StrategicGame) -> list[int] | None:
     """Return the column of each row's action, if two players have the same actions."""
-    if len(game.shape) != 2 or game.shape[0] != game.shape[1]:
-        return None
-    rows, columns = game._action_names
-    order = [at for at in map(Names(columns).find, rows) if at is not None]
-    if len(set(order)) == len(rows):
-        return order
-    return list(range(len(rows))) if _numbered(rows) or _numbered(columns) else None
-
-
-def _is_symmetric(game: StrategicGame, order: list[int]) -> bool:
-    (first, unit), (second, other_unit) = (table.integers() for table in game._tables)
-    return bool((first[:, order] * other_unit == second[:, order].T * unit).all())
+    return orders[1] if len(game.shape) == 2 and (orders := action_orders(game)) else None
 
 
 def _mirrored(game: StrategicGame, order: list[int]) -> StrategicGame:
     """Return the symmetric game with the first player's payoffs, and the columns in this order."""
     numbers, (rows, columns) = game._tables[0].numbers[:, order], game._action_names
-    names = [columns[at] for at in order] if _numbered(rows) and not _numbered(columns) else rows
+    named = is_numbered(rows) and not is_numbered(columns)
+    names = [columns[at] for at in order] if named else rows
     payoffs = [numbers, numbers.rearranged(np.transpose)]
     return StrategicGame(payoffs, players=game.players, actions=[names] * 2, title=game.title)
 

@@ -103,6 +103,7 @@ def replicator(
         frozen(times[: len(shares)]),
         tuple(np.split(frozen(shares), cuts, axis=1)),
         frozen(errors),
+        problem.matrix,
     )
     certificate = Certificate(paths.MEASURE, bound := float(errors.max()), "numerical")
     return run.result(path, certificate, None if bound <= allowed else "limit")
@@ -164,7 +165,9 @@ def stable_strategies(
             verdict, remarks = tested(problem, state_of(problem, mix, "The mix", radius), radius)
             found, run.notes = [verdict], (*problem.notes, *remarks)
     complete = mix is None and not run.stopped_by
-    solution = StableStrategies(problem.names, problem.actions, tuple(found), complete)
+    solution = StableStrategies(
+        problem.names, problem.actions, tuple(found), complete, problem.matrix
+    )
     return run.result(solution, counted_unstable(found, complete))
 
 
