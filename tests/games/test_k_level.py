@@ -22,6 +22,11 @@ def test_the_reply_to_observed_requests_is_17():
     assert games.k_level(MONEY, "Column", observed=[COUNTS, None]).solution.choice == {"17": 1}
 
 
+@pytest.mark.parametrize("observed", [COUNTS, "examples/money_request_plays.csv"])
+def test_play_may_come_from_a_file_and_name_no_players(observed):
+    assert games.k_level(MONEY, "Row", observed=observed).solution.choice == {"17": 1}
+
+
 def test_ties_are_exact_and_split_evenly():
     game = games.StrategicGame([[["0.1", "0.2"], ["0.3", 0], [0, 0]], np.zeros((3, 2))])
     assert games.k_level(game, "Row").solution.choice == dict.fromkeys("12", Fraction(1, 2))

@@ -146,6 +146,32 @@ def test_wrong_answers_fail():
     assert not audit([1, 0, 0, 0], observed={"19": 1}, noise=0)
 
 
+@pytest.mark.parametrize(
+    ("reply", "right"),
+    [("17", True), ("18", False), ("21", False)]
+    + [({"action": "17", "payoff": payoff}, payoff == 23) for payoff in (23, 24)],
+)
+def test_a_stated_best_reply_is_checked(reply, right):
+    assert audit({"weights": WEIGHTS, "best_reply": {"Row": reply}}).passed == right
+
+
+def test_symmetry_goes_by_the_names_of_actions():
+    game = games.read(MONEY)
+    names = [game.actions[0], game.actions[1][::-1]]
+    turned = games.StrategicGame([own[:, ::-1] for own in game.payoffs], actions=names)
+    result = games.levels(turned, observed=COUNTS, level_zero="20")
+    assert result.solution.weights == pytest.approx(WEIGHTS)
+    assert result.solution.best_reply["Row"].action == "17"
+    assert games.check(turned, result, observed=COUNTS)
+    assert games.k_level(turned, "Row", observed=COUNTS).solution.choice == {"17": 1}
+
+
+def test_an_answer_carries_its_terms():
+    result = games.levels(MONEY, observed=COUNTS, level_zero="19", depth=5, noise=0.3)
+    assert games.check(MONEY, result, observed=COUNTS)
+    assert games.check(MONEY, json.loads(json.dumps(result.to_dict())), observed=COUNTS)
+
+
 def test_three_players_with_no_names():
     """Whoever is nearest two thirds of the mean wins, and ties share the prize."""
     tables = np.zeros((3, 5, 5, 5))

@@ -26,10 +26,18 @@ def read(tmp_path):
         "row,role,action|1,Row,wait|2,Row,wait|3,Column,go",
         "player,role,action|Ann,Row,wait|Bo,Row,wait|Cy,Column,go",
         "player,action,count|Row,wait,2|Column,go,1|Total,,3",
+        "player,action,condition,rt|Row,wait,a,1.2|Row,wait,b,3|Column,go,a,2",
+        "subject,player,action,score2,iq|1,Row,wait,3,99|2,Row,wait,4,104|3,Column,go,1,87",
+        "player,infoset,action,count|Row,1,wait,2|Column,1,go,1",
+        "t,Row,Column|1,wait,go|2,wait,",
     ],
 )
 def test_layouts(read, text):
     assert [own.tolist() for own in read(text).totals()] == [[2, 0], [0, 1]]
+
+
+def test_a_column_named_move_may_number_the_rows(read):
+    assert read("move,Row|1,go|2,wait|3,wait").totals()[0].tolist() == [2, 1]
 
 
 def test_every_column_is_used_or_named(read):
@@ -54,7 +62,13 @@ def test_every_column_is_used_or_named(read):
         ("player,action|Ann,wait", '"subject"'),
         ("user_id,action|7,wait|7,wait|8,go", '"subject"'),
         ("group,action|a,wait|,go", "empty"),
-        ("player,infoset,action|Row,1,wait", "--agent"),
+        ("player,infoset,action|Row,1,wait|Row,2,go", "--agent"),
+        ("subject,player,action,k|1,Row,go,3|1,Row,wait,30|2,Row,go,4|2,Row,wait,9", '"count"'),
+        ("player,action,frequency,n|Row,go,.1,100|Row,wait,.9,100", "totals"),
+        ("lab,action,k|x,go,3|x,wait,30|y,go,4|y,wait,9", '"count"'),
+        ("subject,action,number|1,go,3|2,go,30", '"count"'),
+        ("player,action,k|Row,go,10|Row,wait,90|Column,go,-", '"count"'),
+        ("Row,Column,k|go,wait,10|wait,wait,70|wait,go,15", '"count"'),
     ],
 )
 def test_doubts_stop_the_reading(read, text, advice):

@@ -1,5 +1,6 @@
 """Observed play: who chose what and how often, from a table or from Python values."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -9,7 +10,7 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._io.answers import Answer
-from regretless._io.labels import is_id, key, listed, quoted
+from regretless._io.labels import Names, is_id, key, listed, quoted
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import open_table
 from regretless._io.source import is_readable
@@ -19,9 +20,11 @@ from regretless._io.totals import without_totals
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless.games._formats import keyed
 from regretless.games._formats.answers import read_answer, strategy_of
+from regretless.games._formats.cells import counts_up
+from regretless.games._formats.long import names_payoff, title_says
 from regretless.games._formats.placing import Roster, TreeRoster
 from regretless.games._game import Game
-from regretless.games._strategic import StrategicGame
+from regretless.games._strategic import StrategicGame, is_symmetric
 
 INFOSET = ("infoset", "information set", "information state", "info state")
 
@@ -29,6 +32,10 @@ _COUNT = ("count", "counts", "times", "n", "frequency", "freq", "observed", "pro
 _ACTION = ("action", "strategy", "choice", "move")
 _GROUP = ("group", "treatment", "condition", "model")
 _SUBJECT = ("subject", "subject id", "participant", "participant id", "person", "player")
+_LIKE_COUNT = ("number", "num", "plays", "games", "weight", "tally")
+_NO_COUNT = re.compile(
+    r"round|period|trial|session|infoset|age|year|rt|latency|seconds|ms|earnings"
+)
 _NAME_THEM = "The game is not symmetric, so it matters who chose."
 
 
@@ -70,27 +77,18 @@ def roster_of(game: Game) -> Roster:
     return TreeRoster(game._tree.decisions)
 
 
-def is_symmetric(game: StrategicGame) -> bool:
-    """Whether all have the same actions, and are paid alike whoever the others are."""
-    first = game.payoffs[0]
-    return (
-        len(set(game._action_names)) == 1
-        and all(np.array_equal(first.swapaxes(0, i), own) for i, own in enumerate(game.payoffs))
-        and all(np.array_equal(first.swapaxes(1, i), first) for i in range(2, first.ndim))
-    )
-
-
 def read_observed(
-    given: Any, game: Game, decimal: str | None = None, *, apart: bool = False
+    given: Any, game: Game, decimal: str | None = None, *, apart: bool = False, empty: bool = False
 ) -> Plays:
     """Read a file, a DataFrame, or counts in the form of an answer.
 
     `apart` says that the question tells groups and subjects apart. Otherwise they are pooled.
+    `empty` allows values that count nothing.
     """
     if isinstance(given, Plays):
         return given
     if not is_readable(given):
-        return _from_values(given, game)
+        return _from_values(given, game, empty)
     table = open_table(given)
     try:
         return _from_table(table, game, decimal, apart)
@@ -100,7 +98,7 @@ def read_observed(
         return _from_table(shorter, game, decimal, apart)
 
 
-def _from_values(given: Any, game: Game) -> Plays:
+def _from_values(given: Any, game: Game, empty: bool) -> Plays:
     roster = roster_of(game)
     anonymous = isinstance(game, StrategicGame) and _is_one_list(given, roster.players)
     try:
@@ -115,7 +113,8 @@ def _from_values(given: Any, game: Game) -> Plays:
             counts = np.concatenate([own.floats for own in parts[0].strategies])
     except InputError as error:
         raise InputError(f"observed needs counts in the form of an answer. {error}") from None
-    _require_counts(counts, "The observed counts")
+    if counts.any() or not empty:
+        _require_counts(counts, "The observed counts")
     return Plays(roster.shape, np.flatnonzero(counts), counts[counts > 0], anonymous)
 
 
@@ -135,7 +134,7 @@ class _Columns:
     """Hands out each column once, so that those left over can be named."""
 
     def __init__(self, table: Table) -> None:
-        self.table = table
+        self.table, self.acting = table, list[int]()
         self.left = [
             at
             for at, title in enumerate(self.titles(range(table.width)))
@@ -168,8 +167,10 @@ def _from_table(table: Table, game: Game, decimal: str | None, apart: bool) -> P
     grouping = [at for name in _GROUP if (at := columns.take(name)) is not None]
     subject = columns.take(*_SUBJECT)
     names, groups = _labels(table, grouping, required=apart)
-    if count is None and subject is None:
-        _refuse_unnamed_counts(columns, groups[rows] * sum(roster.shape) + moves)
+    if count is None:
+        _refuse_unnamed_counts(columns, subject)
+    else:
+        _refuse_totals(columns, count)
     rows, moves = rows[counts[rows] > 0], moves[counts[rows] > 0]
     plays = Plays(roster.shape, moves, counts[rows], anonymous)
     if anonymous and len(roster.shape) > 1:
@@ -199,14 +200,18 @@ def _choices(columns: _Columns, game: Game, roster: Roster) -> tuple[Indices, In
     wanted = "the columns player, infoset and action"
     if isinstance(game, StrategicGame):
         wanted = f"the columns player and action, or {listed(roster.players)}"
-        if table.find(*INFOSET) is not None:
+        whose = [at for at in [_player_column(table, roster)] if at is not None]
+        where = table.find(*INFOSET)
+        if where is not None and _count(table, [*whose, where]) > _count(table, whose):
             raise InputError(
                 f"{table.name} counts choices by information set. Fit them with --concept quantal "
                 "--agent (agent=True in Python), or count whole strategies."
             )
         own = keyed.player_columns(table, game)
-        # Beside "action", one column such as "Row" may well number the rows instead.
-        if own.count(None) < (1 if table.find(*_ACTION) is not None else len(own)):
+        columns.acting, action = [at for at in own if at is not None], table.find(*_ACTION)
+        # Of "action" and a lone "Row", either may number the rows instead.
+        rival = -1.0 if action is None or None not in own else _naming(table, action, roster)
+        if any(_naming(table, at, roster) > rival for at in columns.acting):
             rows, moves = [], []
             for who, column in enumerate(map(columns.use, own)):
                 if column is not None:
@@ -215,6 +220,7 @@ def _choices(columns: _Columns, game: Game, roster: Roster) -> tuple[Indices, In
                     moves.append(first[who] + found)
             return np.concatenate(rows), np.concatenate(moves), False
     action = keyed.required(table, wanted, *_ACTION)
+    columns.acting = [action]
     columns.use(action)
     player = columns.use(_player_column(table, roster))
     infoset = keyed.required(table, wanted, *INFOSET) if isinstance(roster, TreeRoster) else None
@@ -241,6 +247,13 @@ def _choices(columns: _Columns, game: Game, roster: Roster) -> tuple[Indices, In
     return np.arange(table.height), np.array(list(map(move, starts.tolist())))[kinds], anonymous
 
 
+def _naming(table: Table, column: int, roster: Roster) -> float:
+    """Return the share of a column's different cells that are anyone's action."""
+    texts = list(filter(None, categories(table, column)[0]))
+    known = [Names(own) for own in roster.actions]
+    return sum(any(own.find(t) is not None for own in known) for t in texts) / max(len(texts), 1)
+
+
 def _player_column(table: Table, roster: Roster) -> int | None:
     """Of "player" and "role", prefer the one that names the game's players."""
     found = [at for name in ("role", "player") if (at := table.find(name)) is not None]
@@ -258,6 +271,10 @@ def _kinds(table: Table, columns: Sequence[int]) -> tuple[Indices, Indices]:
     return np.sort(starts), starts.argsort().argsort()[codes]
 
 
+def _count(table: Table, columns: Sequence[int]) -> int:
+    return _kinds(table, columns)[0].size
+
+
 def _labels(table: Table, columns: Sequence[int], required: bool) -> tuple[list[str], Indices]:
     starts, codes = _kinds(table, columns)
     cells = table.cells[starts][:, list(columns)]
@@ -267,16 +284,41 @@ def _labels(table: Table, columns: Sequence[int], required: bool) -> tuple[list[
     return [", ".join(own) for own in cells.tolist()], codes
 
 
-def _refuse_unnamed_counts(columns: _Columns, keys: Indices) -> None:
-    """A row for each choice would repeat some action."""
+def _refuse_unnamed_counts(columns: _Columns, subject: int | None) -> None:
+    """Stop at numbers beside a list of different actions. A row for each choice would repeat some.
+
+    There may be a list for each subject, or each value of an unused column, such as a session.
+    """
     table = columns.table
+    whose = [at for at in range(table.width) if at not in columns.left + columns.acting]
+
+    def lists(keys: list[int]) -> bool:
+        several = (keys == whose and subject is None) or 2 * table.height >= 3 * _count(table, keys)
+        return several and _count(table, keys + columns.acting) == table.height
+
     for column, title in zip(columns.left, columns.titles(columns.left), strict=True):
-        numeric = all(map(looks_numeric, filter(None, categories(table, column)[0])))
-        if numeric and not (title and is_id(title)) and np.unique(keys).size == keys.size:
-            raise InputError(
-                f"{table.name} lists each action once, like a table of counts, but has no column "
-                f'"count". Give that name to {table.where(None, column)}, or remove it.'
+        texts = list(filter(None, categories(table, column)[0]))
+        numbering = column == 0 and any(counts_up(table.column(0), first) for first in (0, 1))
+        other = (title and is_id(title)) or names_payoff(title) or title_says(_NO_COUNT, title)
+        if numbering or other or 2 * sum(map(looks_numeric, texts)) < max(len(texts), 1):
+            continue
+        keys = [whose, *([*whose, at] for at in columns.left if at != column)]
+        if key(title) in _LIKE_COUNT or any(map(lists, keys)):
+            problem = (
+                "these may be counts, or else each row is one choice. "
+                'Name the column "count", or remove it.'
             )
+            raise table.error(None, column, problem)
+
+
+def _refuse_totals(columns: _Columns, count: int) -> None:
+    """An "n" that is the same for all of a chooser's actions may be the total of their shares."""
+    table, apart = columns.table, [*columns.left, *columns.acting, count]
+    whose = [at for at in range(table.width) if at not in apart]
+    for at in (at for at in map(table.find, _COUNT) if at is not None and at in columns.left):
+        if _count(table, whose) == _count(table, [*whose, count]) < _count(table, [*whose, at]):
+            problem = f"these may be totals, and {table.where(None, at)} the counts. Remove one."
+            raise table.error(None, count, problem)
 
 
 def _refuse_repeated_ids(columns: _Columns, rows: Indices, choosers: Indices) -> None:

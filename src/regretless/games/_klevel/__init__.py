@@ -16,12 +16,13 @@ from regretless._core.question import Method, Question
 from regretless._core.result import Result, Row, why_stopped
 from regretless._core.run import Progress, Run
 from regretless._core.view import View, table_of
-from regretless._io.labels import position_of, quoted
+from regretless._io.labels import position_of
+from regretless._numerics.arrays import Floats
 from regretless._numerics.exact import from_fractions
 from regretless.games._checkers.regret import certificate, exact_regrets
-from regretless.games._formats.answers import per_player, strategy_of
+from regretless.games._formats.observed import read_observed
 from regretless.games._game import GameLike, as_table
-from regretless.games._strategic import StrategicGame
+from regretless.games._strategic import StrategicGame, in_one_order
 
 Chooser = Callable[[str, dict[str, Any]], Any]
 Mix = dict[str, Fraction]
@@ -143,8 +144,15 @@ def k_level(
         table = as_table(game)
         if players is not None or len(table.players) < 2:
             raise InputError("A table names its own players, of whom there must be two or more.")
-        names, chooser = table._player_names, partial(_best_reply, table, _habits(table, observed))
-        run.notes = (*table._notes, "Level 1 plays as it was observed to, or else evenly.")
+        given = [None] * len(table.players) if observed is None else observed
+        plays = read_observed(given, table, empty=True)
+        seen = plays.totals()
+        if plays.anonymous:
+            table, seen = in_one_order(table), seen[:1] * len(seen)
+        habits = list(map(_habit, table._action_names, seen))
+        names, chooser = table._player_names, partial(_best_reply, table, habits)
+        first = "Level 1 plays as it was observed to, or else evenly."
+        run.notes = (*table._notes, *plays.notes, first)
     player, steps = names[own := position_of(player, names, "player")], {}
     bound = Certificate(_MEASURE, None, "none")
     with run.spending():
@@ -159,15 +167,9 @@ def k_level(
     return run.result(KLevelChoice(player, level, steps.get((level, player)), steps), bound)
 
 
-def _habits(game: StrategicGame, observed: Any) -> list[Mix]:
-    players, habits = game._player_names, []
-    given = [None] * len(players) if observed is None else per_player(observed, players)
-    for own, who, actions in zip(given, players, game._action_names, strict=True):
-        counts = strategy_of([0] * len(actions) if own is None else own, quoted(who), actions)
-        if not (np.isfinite(counts.floats) & (counts.floats >= 0)).all():
-            raise InputError(f"The observed counts of {quoted(who)} must be finite and 0 or more.")
-        habits.append(_mix(actions, counts.fractions() + int(not counts.floats.any())))
-    return habits
+def _habit(actions: Sequence[str], counts: Floats) -> Mix:
+    """A float stands for the decimal that it prints as, so that 0.1 and 0.3 are as 1 to 3."""
+    return _mix(actions, [Fraction(repr(n)) for n in (counts + (not counts.any())).tolist()])
 
 
 def _mix(actions: Sequence[str], weights: Any) -> Mix:

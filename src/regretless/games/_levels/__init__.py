@@ -1,6 +1,6 @@
 """`levels`: how many steps ahead the observed players reason."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -32,7 +32,7 @@ from regretless.games._levels.model import (
     terms_of,
 )
 from regretless.games._levels.view import MEANING, assumed, view
-from regretless.games._strategic import StrategicGame
+from regretless.games._strategic import StrategicGame, in_one_order
 from regretless.games._trees.conversions import MAX_CELLS
 
 __all__ = ["Levels", "ModelFit", "Reply", "levels"]
@@ -92,6 +92,7 @@ def levels(
     """
     table = as_table(game, max_cells)
     plays = read_observed(observed, table, apart=True)
+    table = in_one_order(table) if plays.anonymous else table
     notes = (*table._notes, *plays.notes)
     run = Run("levels", time_limit=time_limit, progress=progress, problem=table, notes=notes)
     terms, tol = terms_of(table, depth, noise, level_zero), non_negative("tol", tol)
@@ -165,7 +166,6 @@ class _Fit:
         game, weights = self.game, self.spread(shares)
         found = checker.judged(self.sample, self.types, weights)
         fit = found.log_likelihood if found else -np.inf
-        fitted = tuple(np.split(frozen(weights @ self.types), np.cumsum(game.shape)[:-1]))
         usable = self.task[0][found.gains[self.lowest] > _IN_PLAY] if found else self.task[0]
         chances = np.exp(usable - self.task[0].max(axis=0))
         names = game._action_names
@@ -182,16 +182,20 @@ class _Fit:
             ),
             tuple(own for own in self.classes if len(own) > 1),
             not len(usable) or bool(np.linalg.matrix_rank(chances) == len(usable)),
-            fitted,
+            self._fitted(weights),
             self.totals,
             {"levels": ModelFit(fit, len(self.classes) - 1)},
-            dict(self._replies(fitted)),
+            {who: reply for who, reply, _ in self.replies(weights)},
             _anonymous=self.plays.anonymous,
         )
         return solution, found.bound if found else np.inf
 
-    def _replies(self, fitted: Sequence[Floats]) -> Iterator[tuple[str, Reply]]:
-        game = self.game
+    def _fitted(self, weights: Floats) -> tuple[Floats, ...]:
+        return tuple(np.split(frozen(weights @ self.types), np.cumsum(self.game.shape)[:-1]))
+
+    def replies(self, weights: Floats) -> Iterator[tuple[str, Reply, dict[str, float]]]:
+        """Yield each player, a best reply, and what each action earns less than that."""
+        game, fitted = self.game, self._fitted(weights)
         seen = self.totals[:1] * len(fitted) if self.plays.anonymous else self.totals
         mixes = [n / n.sum() if n.any() else mix for n, mix in zip(seen, fitted, strict=True)]
         supports = list(map(np.flatnonzero, mixes))
@@ -199,8 +203,9 @@ class _Fit:
             values = table.sign * action_values(table.centred, mixes, supports, player)
             best, offset = int(values.argmax()), table.sign * float(table.offset)
             own = float(mixes[player] @ values) + offset if seen[player].any() else None
-            reply = Reply(game._action_names[player][best], float(values[best]) + offset, own)
-            yield game._player_names[player], reply
+            names, losses = game._action_names[player], (values[best] - values).tolist()
+            reply = Reply(names[best], float(values[best]) + offset, own)
+            yield game._player_names[player], reply, dict(zip(names, losses, strict=True))
 
 
 def _fits(game: StrategicGame, terms: Terms, plays: Plays) -> dict[str, _Fit]:
@@ -252,9 +257,10 @@ def check(
     decimals: int | None = None,
     decimal: str | None = None,
 ) -> Audit:
-    """Check the weights and any log-likelihood. Terms that are not given are the answer's own."""
+    """Check the weights, log-likelihood and best replies. Terms not given are the answer's own."""
     table = as_table(game, max_cells)
     plays = read_observed(observed, table, decimal, apart=True)
+    table = in_one_order(table) if plays.anonymous else table
     with answer.reading():
         claim = claim_of(answer, decimal)
         stated = claim.terms.get("noise", NOISE), claim.terms.get("level_zero")
@@ -328,7 +334,18 @@ def _audited(
     if abs(said - found.log_likelihood) > _STATED * (1 + abs(said)) + bound * holds:
         wrong = f"The log-likelihood is stated as {said:.9g}, but is {found.log_likelihood:.9g}."
         return bound, False, [*remarks, wrong]
-    return bound, holds, remarks
+    faults = list(_wrong_replies(fit, weights / weights.sum(), claim.replies.get(name, {})))
+    return bound, holds and not faults, remarks + faults
+
+
+def _wrong_replies(fit: _Fit, weights: Floats, stated: Mapping[str, Any]) -> Iterator[str]:
+    for table, (who, best, losses) in zip(fit.game._tables, fit.replies(weights), strict=True):
+        action, payoff = stated.get(who, (best.action, None))
+        slack = _STATED * table.spread
+        off = payoff is not None and abs(payoff - best.payoff) > slack + _STATED * abs(best.payoff)
+        if off or losses.get(action, np.inf) > slack:
+            said = quoted(action) + ("" if payoff is None else f" for {payoff:.6g}")
+            yield f"{who}'s best reply is {quoted(best.action)} for {best.payoff:.6g}, not {said}."
 
 
 QUESTION = Question(methods=METHODS, view=view, check=check, meaning=MEANING)

@@ -14,8 +14,8 @@ from regretless.games._levels import levels
 
 VERIFY = """Audit a fit of levels: do any other weights make the observed play likelier?
 
-The answer is our JSON, or a table level,weight. Its weights and log-likelihoods are checked. Give
---noise and --level-zero unless it states them.
+The answer is our JSON, or a table level,weight. Its weights, log-likelihoods and best replies are
+checked. Give --noise and --level-zero unless it states them.
 """
 
 

@@ -197,6 +197,8 @@ class Claim:
     likelihoods: dict[str, float]
     terms: Mapping[str, Any]
     decimals: int | None
+    replies: dict[str, dict[str, tuple[str, float | None]]] = field(default_factory=dict)
+    """By player, a best reply and any payoff."""
 
 
 def claim_of(answer: Answer, decimal: str | None) -> Claim:
@@ -207,7 +209,7 @@ def claim_of(answer: Answer, decimal: str | None) -> Claim:
     groups = data.get("groups") or {}
     if not isinstance(groups, Mapping):
         raise InputError('"groups" must hold a fit for each name.')
-    weights, likelihoods = {}, {}
+    weights, likelihoods, replies = {}, {}, {}
     for name, own in {"": data, **groups}.items():
         if not isinstance(own, Mapping) or own.get("weights") is None:
             raise InputError('The answer needs "weights": a share for each level from 0.')
@@ -216,11 +218,19 @@ def claim_of(answer: Answer, decimal: str | None) -> Claim:
             raise InputError("The weights must be one list, with a share for each level from 0.")
         if own.get("log_likelihood") is not None:
             likelihoods[name] = number("The log-likelihood", own["log_likelihood"])
+        if not isinstance(stated := own.get("best_reply") or {}, Mapping):
+            raise InputError('"best_reply" must hold an action for each player, by name.')
+        replies[name] = {who: _reply_of(reply) for who, reply in stated.items()}
     flat = np.concatenate(list(weights.values()))
     printed = answer.path and np.isfinite(flat).all()
-    return Claim(
-        weights, likelihoods, data, keyed.decimal_places(flat.tolist()) if printed else None
-    )
+    decimals = keyed.decimal_places(flat.tolist()) if printed else None
+    return Claim(weights, likelihoods, data, decimals, replies)
+
+
+def _reply_of(stated: Any) -> tuple[str, float | None]:
+    own = stated if isinstance(stated, Mapping) else {"action": stated}
+    payoff = own.get("payoff")
+    return str(own.get("action")), None if payoff is None else number("A reply's payoff", payoff)
 
 
 def _from_table(answer: Answer, decimal: str | None) -> Claim:
