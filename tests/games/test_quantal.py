@@ -1,3 +1,5 @@
+from dataclasses import asdict, replace
+
 import numpy as np
 import pytest
 
@@ -109,3 +111,9 @@ def test_a_fit_from_a_log_verifies(cli, tmp_path):
     assert "Likelihood" in page.read_text("utf-8")
     assert cli("verify", game, saved)[0] == 0
     assert cli("verify", game, saved, "--rationality", 1)[0] == 1
+
+
+def test_the_strategies_are_fields_of_the_solution():
+    solution = quantal("examples/chicken.csv", rationality=1).solution
+    assert list(asdict(solution))[:4] == ["players", "actions", "strategies", "payoffs"]
+    assert replace(solution, strategies=tuple(np.eye(2)))["Column"] == {"wait": 0, "go": 1}

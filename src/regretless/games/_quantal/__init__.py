@@ -29,7 +29,6 @@ from regretless.games._quantal.model import (
     QuantalEquilibrium,
     by_player,
     claim_of,
-    equilibrium_of,
     names_infosets,
 )
 from regretless.games._quantal.view import MEANING, view, within
@@ -145,8 +144,16 @@ def _judge(
     bound = checker.distance(checker.responses(game, mixes, proposal.rationality))
     fit = checker.log_likelihood(mixes, task.observed) if task.observed else None
     interval, gaps = _interval(game, proposal.stretches, max(tol, _SAME_POINT))
+    if isinstance(game, StrategicGame):
+        decisions, actions = None, game.actions
+    else:
+        decisions = game._tree.decisions
+        actions = by_player(game, decisions.action_names)
     solution = QuantalEquilibrium(
-        equilibrium_of(game, mixes, checker.payoffs(game, mixes)),
+        game.players,
+        actions,
+        by_player(game, mixes),
+        checker.payoffs(game, mixes),
         proposal.rationality,
         proposal.forks,
         by_player(game, task.observed) if task.observed else None,
@@ -156,6 +163,7 @@ def _judge(
         float(confidence) if interval else None,
         proposal.path,
         proposal.unbounded,
+        decisions,
     )
     assumes = _ON_BRANCH if fit is None else _LIKELIEST
     certificate = Certificate(checker.MEASURE, bound, "numerical", assumes=assumes)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from regretless.games._formats.observed import INFOSET, roster_of
 from regretless.games._game import Game
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
+from regretless.games._trees.tree import Decisions
 
 _SHARED_KEYS = ("players", "infosets", "actions", "strategies", "payoffs")
 
@@ -34,6 +36,8 @@ class QuantalEquilibrium(ByLabel):
 
     Attributes
     ----------
+    players, actions, strategies, payoffs
+        As in `Equilibrium`. For agents, `actions` and `strategies` also go by information set.
     rationality
         As given or fitted, per unit of payoff.
     forks
@@ -49,7 +53,10 @@ class QuantalEquilibrium(ByLabel):
         The stretches within the interval that the test does reject.
     """
 
-    _profile: Equilibrium | ExtensiveEquilibrium
+    players: tuple[str, ...]
+    actions: tuple[Any, ...]
+    strategies: tuple[Any, ...]
+    payoffs: tuple[float, ...]
     rationality: float
     forks: tuple[float, ...] = ()
     observed: tuple[Any, ...] | None = None
@@ -60,31 +67,20 @@ class QuantalEquilibrium(ByLabel):
     _path: tuple[tuple[float, Floats], ...] = ()
     """Points of the branch, for pictures: a rationality and all log-probabilities."""
     _unbounded: bool = False
+    _decisions: Decisions | None = None
+    """The information sets, for agents."""
 
-    @property
-    def players(self) -> tuple[str, ...]:
-        """The players' names."""
-        return self._profile.players
+    @cached_property
+    def _profile(self) -> Equilibrium | ExtensiveEquilibrium:
+        if self._decisions is None:
+            return Equilibrium(self.players, self.actions, self.strategies, self.payoffs)
+        profile = frozen(np.concatenate([np.empty(0), *self._by_chooser(self.strategies)]))
+        return ExtensiveEquilibrium(self._decisions, profile, self.payoffs, False)
 
     @property
     def infosets(self) -> tuple[tuple[str, ...], ...] | None:
         """For agents, the names of each player's information sets; otherwise None."""
-        return None if isinstance(self._profile, Equilibrium) else self._profile.infosets
-
-    @property
-    def actions(self) -> tuple[Any, ...]:
-        """Each player's action names; for agents, those at each information set."""
-        return self._profile.actions
-
-    @property
-    def strategies(self) -> tuple[Any, ...]:
-        """A vector of probabilities per player; for agents, one per player and information set."""
-        return self._profile.strategies
-
-    @property
-    def payoffs(self) -> tuple[float, ...]:
-        """Each player's expected payoff."""
-        return self._profile.payoffs
+        return None if self._decisions is None else self._decisions.by_player(self._decisions.names)
 
     def __getitem__(self, player: str) -> dict[str, Any]:
         return self._profile[player]
@@ -126,21 +122,11 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) else None if value == math.inf else value
 
 
-def by_player(game: Game, vectors: Sequence[Floats]) -> tuple[Any, ...]:
+def by_player(game: Game, vectors: Sequence[Any]) -> tuple[Any, ...]:
     """Give one vector per chooser the shape of `strategies`."""
     if isinstance(game, StrategicGame):
         return tuple(vectors)
     return game._tree.decisions.by_player(vectors)
-
-
-def equilibrium_of(
-    game: Game, mixes: Sequence[Floats], payoffs: tuple[float, ...]
-) -> Equilibrium | ExtensiveEquilibrium:
-    """Put the game's labels on one mix per chooser."""
-    if isinstance(game, StrategicGame):
-        return Equilibrium(game.players, game.actions, tuple(mixes), payoffs)
-    profile = frozen(np.concatenate([np.empty(0), *mixes]))
-    return ExtensiveEquilibrium(game._tree.decisions, profile, payoffs, False)
 
 
 @dataclass(frozen=True)
