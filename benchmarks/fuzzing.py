@@ -64,7 +64,7 @@ def policy(path):
 
 
 def sequential(path):
-    games.check(games.kuhn_poker(), path, question="sequential")
+    games.check(ROOT / "examples/beer_quiche.efg", path, question="sequential")
 
 
 def bargainer(path):

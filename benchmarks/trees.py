@@ -162,7 +162,7 @@ def sequential():
     names = ["builtin:kuhn_poker", "openspiel:kuhn_poker(players=3)", "builtin:liars_dice(sides=3)"]
     with tempfile.TemporaryDirectory() as folder:
         for name in ["examples/beer_quiche.efg", *names, "builtin:leduc_poker(ranks=2,raises=1)"]:
-            games.write(game := games.read(name), path := os.path.join(folder, "game.efg"))
+            games.write(game := games.read(name), path := f"{folder}/game.efg")
             solve = partial(games.nash, game, sequential=True)
             assert solve().solution.sequential
             peer = partial(pygambit.nash.logit_solve, pygambit.read_efg(path))
