@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from regretless import InputError, games
@@ -82,3 +83,60 @@ def test_players_must_be_named_unless_the_game_is_symmetric(read):
         read("action|go|go", LOPSIDED)
     with pytest.raises(InputError, match="not symmetric"):
         read_observed({"go": 2}, LOPSIDED)
+
+
+@pytest.mark.parametrize(
+    ("text", "people"),
+    [
+        ("session,subject,period,choice|1,1,1,go|1,1,2,go|2,1,1,wait|2,1,2,wait", 2),
+        ("room,subject,round,choice,rt|a,1,1,go,3|a,1,2,go,4|b,1,1,wait,5|b,1,2,wait,6", 2),
+        ("block,subject,period,choice|1,1,1,go|1,1,2,go|2,1,1,wait|2,1,2,wait", 1),
+        ("session,subject,period,choice|1,1,1,go|1,1,2,go|2,2,1,wait|2,2,2,wait", 2),
+        ("subject,choice|1,go|\N{FULLWIDTH DIGIT ONE},go", 1),
+        ("subject,period,role,choice|1,1,Row,go|1,1,Column,go", 1),
+        ("participant.code,player.pick,player.payoff|x,go,1|x,go,2|y,wait,0", 2),
+    ],
+)
+def test_subjects_are_counted(read, text, people):
+    assert len(set(read(text).subjects)) == people
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("session,subject,choice|1,1,go|2,1,wait", "id of their own"),
+        ("room,subject,t,choice|a,1,1,go|a,1,2,go|b,1,1,wait|b,1,2,wait", "id of their own"),
+        ("subject,period,choice|1,1,go|1,1,wait", 'same "period"'),
+        ("mine,guess|go,wait|go,go", 'Name one "action"'),
+        ("mine,guess|go,wait|wait,go|og,go", 'Name one "action"'),
+        ("pick|go|wait|og", "row 4"),
+        ("subject,choice|1,go|n/a,go|n/a,wait", 'found "n/a"'),
+    ],
+)
+def test_people_or_choices_in_doubt(read, text, advice):
+    with pytest.raises(InputError, match=advice):
+        read(text)
+
+
+@pytest.mark.parametrize("text", ["pick,percent|wait,25%|go,75%", "pick,percent|wait,25|go,75"])
+def test_percentages_are_no_sample_size(read, text):
+    assert read(text).totals()[0].tolist() == [0.25, 0.75]
+
+
+def test_single_choices_in_python():
+    money = games.read("examples/money_request.csv")
+    choices = pd.Series([17, 18, 17, 19, 20, 17, 18, 18, 17, 19], name="choice")
+
+    def top(given):
+        return read_observed(given, money).totals()[0][6:].tolist()
+
+    for given in (choices, choices.value_counts(), choices.astype(str).tolist()):
+        assert top(given) == [4, 3, 2, 1]
+    for given in (choices[1:], choices[1:].tolist(), {"Row": choices[1:], "Column": [20]}):
+        assert top(given) == [3, 3, 2, 1]
+    assert top(choices.rename("count")) == [18, 18, 17, 19]
+    for given in (choices.tolist(), [choices.to_numpy(), None]):
+        with pytest.raises(InputError, match="or single choices"):
+            top(given)
+    with pytest.raises(InputError, match='"21" is not one of'):
+        top([17, 21, 18])

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from regretless._io.labels import Names, is_id, key, listed, quoted
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import open_table
 from regretless._io.source import is_readable
-from regretless._io.spelling import looks_numeric
+from regretless._io.spelling import is_placeholder, looks_numeric, plain
 from regretless._io.table import Table, categories
 from regretless._io.totals import without_totals
 from regretless._numerics.arrays import Floats, Indices, frozen
@@ -23,18 +22,28 @@ from regretless.games._formats.answers import read_answer, strategy_of
 from regretless.games._formats.cells import counts_up
 from regretless.games._formats.long import names_payoff, title_says
 from regretless.games._formats.placing import Roster, TreeRoster
+from regretless.games._formats.tallies import ACTION, COUNT, each_tallied, is_one_list, tallied
 from regretless.games._game import Game
 from regretless.games._strategic import StrategicGame, is_symmetric
 
 INFOSET = ("infoset", "information set", "information state", "info state")
+OWN_COUNTS = "The counts are the answer's own. To check against the data, give --observed."
 
-_COUNT = ("count", "counts", "times", "n", "frequency", "freq", "observed", "probability")
-_ACTION = ("action", "strategy", "choice", "move")
 _GROUP = ("group", "treatment", "condition", "model")
-_SUBJECT = ("subject", "subject id", "participant", "participant id", "person", "player")
+_SHARE = ("percent", "percentage", "%", "proportion", "share")
+_SUBJECT = (
+    *(
+        who + ending
+        for who in ("subject", "participant", "person")
+        for ending in ("", " id", " code", ".code", " number")
+    ),
+    "player",
+)
+_PERIOD = re.compile(r"round|period|trial|block|part|phase|stage|match|supergame")
+_SESSION = re.compile(r"session|cohort|wave|batch|lab|date")
 _LIKE_COUNT = ("number", "num", "plays", "games", "weight", "tally")
 _NO_COUNT = re.compile(
-    r"round|period|trial|session|infoset|age|year|rt|latency|seconds|ms|earnings"
+    f"{_PERIOD.pattern}|{_SESSION.pattern}|infoset|age|year|rt|latency|seconds|ms|earnings"
 )
 _NAME_THEM = "The game is not symmetric, so it matters who chose."
 
@@ -55,6 +64,16 @@ class Plays:
     groups: Indices | None = None
     group_names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @staticmethod
+    def of_counts(
+        shape: tuple[int, ...], counts: Floats, anonymous: bool = False, notes: Sequence[str] = ()
+    ) -> "Plays":
+        """Take a count for each move."""
+        if counts.any():
+            _require_counts(counts, "The observed counts")
+        moves = np.flatnonzero(counts)
+        return Plays(shape, moves, counts[moves], anonymous, notes=tuple(notes))
 
     def totals(self) -> tuple[Floats, ...]:
         """Count each chooser's actions."""
@@ -99,12 +118,16 @@ def read_observed(
 
 
 def _from_values(given: Any, game: Game, empty: bool) -> Plays:
-    roster = roster_of(game)
-    anonymous = isinstance(game, StrategicGame) and _is_one_list(given, roster.players)
+    roster, notes = roster_of(game), list[str]()
+    anonymous = isinstance(game, StrategicGame) and is_one_list(given, roster.players)
+    if isinstance(game, StrategicGame) and not anonymous:
+        given = each_tallied(given, roster, notes)
+    elif isinstance(game, StrategicGame) and is_symmetric(game):
+        given = tallied(given, roster.actions[0], notes)
+    elif anonymous:
+        raise InputError(f"{_NAME_THEM} Give counts for each player.")
     try:
-        if isinstance(game, StrategicGame) and anonymous:
-            if not is_symmetric(game):
-                raise InputError(f"{_NAME_THEM} Give counts for each player.")
+        if anonymous:
             counts = strategy_of(given, "the players", roster.actions[0]).floats
         else:
             parts = read_answer(Answer(given), game, partial=True)
@@ -113,16 +136,9 @@ def _from_values(given: Any, game: Game, empty: bool) -> Plays:
             counts = np.concatenate([own.floats for own in parts[0].strategies])
     except InputError as error:
         raise InputError(f"observed needs counts in the form of an answer. {error}") from None
-    if counts.any() or not empty:
+    if not empty:
         _require_counts(counts, "The observed counts")
-    return Plays(roster.shape, np.flatnonzero(counts), counts[counts > 0], anonymous)
-
-
-def _is_one_list(given: Any, players: Sequence[str]) -> bool:
-    """Whether these are counts of actions, and not something for each player."""
-    if hasattr(given, "items"):
-        return all(isinstance(n, Real) and str(name) not in players for name, n in given.items())
-    return isinstance(given, Sequence | np.ndarray) and all(isinstance(n, Real) for n in given)
+    return Plays.of_counts(roster.shape, counts, anonymous, notes)
 
 
 def _require_counts(counts: Floats, what: str) -> None:
@@ -134,7 +150,7 @@ class _Columns:
     """Hands out each column once, so that those left over can be named."""
 
     def __init__(self, table: Table) -> None:
-        self.table, self.acting = table, list[int]()
+        self.table, self.acting, self.notes = table, list[int](), list(table.notes)
         self.left = [
             at
             for at, title in enumerate(self.titles(range(table.width)))
@@ -157,12 +173,17 @@ class _Columns:
 def _from_table(table: Table, game: Game, decimal: str | None, apart: bool) -> Plays:
     columns, roster = _Columns(table), roster_of(game)
     rows, moves, anonymous = _choices(columns, game, roster)
-    counts, notes = np.ones(table.height), list(table.notes)
-    if (count := columns.take(*_COUNT)) is not None:
+    counts, notes = np.ones(table.height), columns.notes
+    count, share = columns.take(*COUNT), table.find(*_SHARE)
+    if count is None and share in columns.left and _is_summary(columns):
+        count = columns.use(share)
+    if count is not None:
         (numbers,), habits = read_numbers([table[:, [count]]], decimal)
         if ((counts := numbers.floats.ravel()) < 0).any():
             raise table.error(int(counts.argmin()), count, "a count cannot be negative.")
         notes += habits
+        if count == share and counts.max() > 1:  # Whole percentages would pass for a sample's size.
+            counts = counts / 100
     _require_counts(counts[rows], f"{table.name}: the counts")
     grouping = [at for name in _GROUP if (at := columns.take(name)) is not None]
     subject = columns.take(*_SUBJECT)
@@ -179,11 +200,11 @@ def _from_table(table: Table, game: Game, decimal: str | None, apart: bool) -> P
         plays = replace(plays, groups=groups[rows], group_names=tuple(names))
         notes.append(f"Each value of {listed(columns.titles(grouping))} is also fitted apart.")
     if apart and subject is not None:
-        people = _labels(table, [subject], required=True)[1]
+        whose = [subject, *_sessions(columns, [subject, *grouping], count)]
+        people = _labels(table, whose, required=True)[1]
         plays = replace(plays, subjects=(people * len(names) + groups)[rows])
-        notes.append(
-            f"Rows with the same {quoted(columns.titles([subject])[0])} are one subject's."
-        )
+        same = " and ".join(map(quoted, columns.titles(whose)))
+        notes.append(f"Rows with the same {same} are one subject's.")
     elif apart:
         _refuse_repeated_ids(columns, rows, np.cumsum(roster.shape).searchsorted(moves, "right"))
     elif pooled := grouping * (len(names) > 1) + ([] if subject is None else [subject]):
@@ -208,7 +229,7 @@ def _choices(columns: _Columns, game: Game, roster: Roster) -> tuple[Indices, In
                 "--agent (agent=True in Python), or count whole strategies."
             )
         own = keyed.player_columns(table, game)
-        columns.acting, action = [at for at in own if at is not None], table.find(*_ACTION)
+        columns.acting, action = [at for at in own if at is not None], table.find(*ACTION)
         # Of "action" and a lone "Row", either may number the rows instead.
         rival = -1.0 if action is None or None not in own else _naming(table, action, roster)
         if any(_naming(table, at, roster) > rival for at in columns.acting):
@@ -219,7 +240,8 @@ def _choices(columns: _Columns, game: Game, roster: Roster) -> tuple[Indices, In
                     found = keyed.positions(table, column, roster.actions[who], filled.tolist())
                     moves.append(first[who] + found)
             return np.concatenate(rows), np.concatenate(moves), False
-    action = keyed.required(table, wanted, *_ACTION)
+    if (action := table.find(*ACTION)) is None:
+        action = _action_column(columns, roster, wanted)
     columns.acting = [action]
     columns.use(action)
     player = columns.use(_player_column(table, roster))
@@ -245,6 +267,82 @@ def _choices(columns: _Columns, game: Game, roster: Roster) -> tuple[Indices, In
 
     starts, kinds = _kinds(table, [at for at in (player, infoset, action) if at is not None])
     return np.arange(table.height), np.array(list(map(move, starts.tolist())))[kinds], anonymous
+
+
+def _action_column(columns: _Columns, roster: Roster, wanted: str) -> int:
+    """Find the one column that holds actions, and whose title means nothing else."""
+    table, known = columns.table, set(map(key, (*COUNT, *_GROUP, *_SUBJECT, *INFOSET, "role")))
+    found = [
+        at
+        for at, title in zip(columns.left, columns.titles(columns.left), strict=True)
+        if not (key(title) in known or is_id(title) or names_payoff(title))
+        and not title_says(_NO_COUNT, title)
+        and _naming(table, at, roster) > 0.5  # So a stray cell is reported, and hides no rival.
+    ]
+    if not found:
+        return keyed.required(table, wanted, *ACTION)
+    titles = listed(columns.titles(found))
+    if found[1:]:
+        raise InputError(f'{table.name}: each of {titles} holds actions. Name one "action".')
+    if any(Names(own).find(columns.titles(found)[0]) is not None for own in roster.actions):
+        raise InputError(f"{table.name} starts with a choice, {titles}. Add a row of titles.")
+    columns.notes.append(f"The choices are in {titles}, which holds only the game's actions.")
+    return found[0]
+
+
+def _is_summary(columns: _Columns) -> bool:
+    """Whether no action is listed twice for one player and group."""
+    table = columns.table
+    whose = [at for at in range(table.width) if at not in columns.left]
+    groups = [at for at in map(table.find, _GROUP) if at is not None]
+    return _count(table, whose + groups) == table.height
+
+
+def _sessions(columns: _Columns, people: list[int], count: int | None) -> list[int]:
+    """Return the column, if there is one, in each value of which the subjects are numbered anew.
+
+    Nobody chooses twice in one period, so what tells such rows apart tells people apart.
+    """
+    table, titles = (
+        columns.table,
+        dict(zip(columns.left, columns.titles(columns.left), strict=True)),
+    )
+    periods = [at for at, title in titles.items() if title_says(_PERIOD, title)]
+    apart = [*columns.left, count, *(columns.acting if count is None else ())]
+    turn = periods + [at for at in range(table.width) if at not in apart]
+
+    def settle(*more: int) -> bool:
+        return _count(table, [*turn, *more]) == table.height
+
+    spanned = [
+        at
+        for at, title in titles.items()
+        if at not in periods
+        and not names_payoff(title)
+        and _count(table, people) < _count(table, [*people, at])
+        and (title_says(_SESSION, title) or 2 * _count(table, [at]) <= table.height)
+    ]
+    doubts = [at for at in spanned if title_says(_SESSION, titles[at])]
+    if periods and not settle():
+        found = list(filter(settle, doubts or spanned))
+        if found and all(_count(table, [at]) == _count(table, found) for at in found):
+            columns.use(found[0])
+            return found[:1]
+        if not (doubts := found or doubts):
+            problem = (
+                f"a subject has several rows with the same {listed(columns.titles(periods))}. If "
+                "they are different people, give each an id. If not, number the rounds through."
+            )
+            raise table.error(None, people[0], problem)
+    elif not (doubts or periods or settle() or any(map(settle, spanned))) and settle(*spanned):
+        doubts = spanned
+    if doubts:
+        problem = (
+            f"the same ids occur under several values of {listed(columns.titles(doubts))}. If they "
+            "are different people, give each an id of their own. If not, remove that column."
+        )
+        raise table.error(None, people[0], problem)
+    return []
 
 
 def _naming(table: Table, column: int, roster: Roster) -> float:
@@ -278,10 +376,17 @@ def _count(table: Table, columns: Sequence[int]) -> int:
 def _labels(table: Table, columns: Sequence[int], required: bool) -> tuple[list[str], Indices]:
     starts, codes = _kinds(table, columns)
     cells = table.cells[starts][:, list(columns)]
-    for row, column in np.argwhere(cells == "")[: int(required)].tolist():
-        problem = "the cell is empty. Fill it in, or remove the column."
-        raise table.error(int(starts[row]), columns[column], problem)
-    return [", ".join(own) for own in cells.tolist()], codes
+    for column in columns if required else ():
+        texts, places = categories(table, column)
+        numbers = any(map(looks_numeric, texts))
+        for at in (at for at, t in enumerate(texts) if not t or (numbers and is_placeholder(t))):
+            found = f"found {quoted(texts[at])}" if texts[at] else "the cell is empty"
+            problem = f"{found}. Fill it in, or remove the column."
+            raise table.error(int((places == at).argmax()), column, problem)
+    kinds: dict[tuple[str, ...], int] = {}
+    merged = [kinds.setdefault(tuple(map(plain, own)), len(kinds)) for own in cells.tolist()]
+    firsts = np.unique(merged, return_index=True)[1]
+    return [", ".join(own) for own in cells[firsts].tolist()], np.array(merged)[codes]
 
 
 def _refuse_unnamed_counts(columns: _Columns, subject: int | None) -> None:
@@ -315,7 +420,7 @@ def _refuse_totals(columns: _Columns, count: int) -> None:
     """An "n" that is the same for all of a chooser's actions may be the total of their shares."""
     table, apart = columns.table, [*columns.left, *columns.acting, count]
     whose = [at for at in range(table.width) if at not in apart]
-    for at in (at for at in map(table.find, _COUNT) if at is not None and at in columns.left):
+    for at in (at for at in map(table.find, COUNT) if at is not None and at in columns.left):
         if _count(table, whose) == _count(table, [*whose, count]) < _count(table, [*whose, at]):
             problem = f"these may be totals, and {table.where(None, at)} the counts. Remove one."
             raise table.error(None, count, problem)
