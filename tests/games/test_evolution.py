@@ -9,6 +9,7 @@ import pytest
 from flint import arb, arb_series, ctx
 
 from regretless import InputError, games
+from regretless._cli.routes import audited
 from regretless._core.view import Dot, Drawing
 from regretless.games._evolution.checker import paths
 from regretless.games._evolution.methods import dop853
@@ -353,3 +354,18 @@ def test_an_answer_carries_its_options(cli, tmp_path, ask, header, terms):
     assert games.check(game, result)
     (saved := tmp_path / "answer.json").write_text(json.dumps(result.to_dict()))
     assert cli("verify", game, saved)[0] == 0
+
+
+@pytest.mark.parametrize(("share", "passes"), [(0.1856, True), (0.19, True), (0.1857, False)])
+def test_a_rounded_path(tmp_path, share, passes):
+    # By hand, x (1 - x) / (1 - 2x)^2 grows as e^t, which takes 0.1 to 0.185593 at time 1.
+    path = tmp_path / "path.csv"
+    path.write_text(f"time,hawk,dove\n0,0.1,0.9\n1,{share},{1 - share:.4g}\n")
+    assert games.check("examples/hawk_dove.csv", path, question="evolution").passed is passes
+    assert not games.check("examples/hawk_dove.csv", path, question="evolution", tol=1e-6)
+
+
+@pytest.mark.parametrize("text", ["stable,hawk,dove\nyes,0.5,0.5\n", "time,hawk,dove\n0,0.1,0.9\n"])
+def test_our_tables_find_their_question(tmp_path, text):
+    (path := tmp_path / "answer.csv").write_text(text)
+    assert audited(["verify", "examples/hawk_dove.csv", str(path)]).entry.concepts == ["evolution"]

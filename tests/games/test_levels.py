@@ -192,3 +192,28 @@ def test_three_players_with_no_names():
 def test_bad_terms(terms):
     with pytest.raises(InputError):
         fit(**terms)
+
+
+def test_one_number_per_cell():
+    # Against a hawk, a dove earns 0 > -1. If the column pays that, it prefers paying -1 to 2.
+    game, terms = "examples/hawk_dove.csv", {"level_zero": "hawk", "depth": 1}
+    assert fit([3, 7], game, **terms).choices[1] == (("dove",), ("dove",))
+    with pytest.raises(InputError, match="--matrix"):
+        fit([[3, 7], [4, 6]], game, **terms)
+    for matrix, reply in ("symmetric", "dove"), ("zero-sum", "hawk"):
+        result = games.levels(game, observed=[[3, 7], [4, 6]], matrix=matrix, **terms)
+        assert result.solution.choices[1][1] == (reply,)
+        assert games.check(game, result.to_dict())
+
+
+def test_a_fit_is_checked_against_its_own_counts():
+    table = pd.DataFrame({"choice": [17, 18, 19, 19, 20, 17], "group": list("aabbab")})
+    for observed in (COUNTS, [COUNTS, None], table):
+        data = games.levels(MONEY, observed=observed, level_zero="20").to_dict()
+        assert games.check(MONEY, data)
+        data["solution"]["weights"] = [0.25] * 4
+        found = games.check(MONEY, data)
+        assert found._view().promise == "Failed: these are not the likeliest weights."
+    by_subject = games.levels(MONEY, observed=table.rename(columns={"group": "subject"}))
+    with pytest.raises(InputError, match="who made which"):
+        games.check(MONEY, by_subject)

@@ -69,7 +69,8 @@ INDEX = (
           "--weak --pure surviving player+action+dominatedby steps+weak+!strategies"),
     Entry("games._evolution", "evolution replicator stable_strategies",
           "solve --concept evolution", "",
-          "--start --duration --mix --populations --matrix populations+mixes populations+times"),
+          "--start --duration --mix --populations --matrix populations+mixes populations+times "
+          "stable+!player time+!player times+shares"),
     Entry("games._klevel", "k_level"),
     Entry("games._stochastic", "stochastic_nash", "solve --concept stochastic", "",
           "--discount --terminal state+player+action strategies strategies+discount",

@@ -38,6 +38,7 @@ class _Path(NamedTuple):
     times: Floats
     shares: Floats
     """A row per time, with the populations side by side."""
+    decimals: int | None = None
 
 
 class _Claim(NamedTuple):
@@ -77,10 +78,10 @@ def check(
             raise InputError("The answer is a path, not a mix.")
         if wants_path and not isinstance(given, _Path):
             raise InputError("The answer is no path. That has a time, and the shares at that time.")
+    radius = rounding_radius(given.decimals if decimals is None else decimals, tol)
     if isinstance(given, _Path):
-        found = _audit_path(problem, answer, given, first, duration, tol)
+        found = _audit_path(problem, answer, given, first, duration, tol, radius)
     else:
-        radius = rounding_radius(given.decimals if decimals is None else decimals, tol)
         radius = max(radius, solving.FLOAT_ROUNDING) if tol is None else tol
         found = _audit_mixes(problem, answer, given, mix, radius)
     meaning = MEANINGS[found.certificate.measure]
@@ -98,11 +99,12 @@ def _audit_path(
     start: State | None,
     duration: float | None,
     tol: float | None,
+    radius: float,
 ) -> Audit:
     """Bound the distance to a path of our own, and that one's to the exact solution."""
-    times, allowed = path.times, solving.TOLERANCE if tol is None else tol
+    times, allowed = path.times, solving.TOLERANCE + radius if tol is None else tol
     with answer.reading():
-        if not (np.isfinite(np.column_stack(path)).all() and 0 < len(times) <= _MOST_TIMES):
+        if not (np.isfinite(np.column_stack(path[:2])).all() and 0 < len(times) <= _MOST_TIMES):
             raise InputError(f"A path needs finite numbers, at 1 to {_MOST_TIMES:,} times.")
         if times[0] < 0 or (np.diff(times) <= 0).any():
             raise InputError("The times must be 0 or more, and each later than the one before.")
@@ -129,10 +131,18 @@ def _audit_path(
     if undecided:
         until = times[np.argmax(gaps.max(axis=1) + errors > allowed)]
         faults.append(Finding(f"From time {until:g}, the exact path is not known closely enough."))
-    verdict = "Undecided" if undecided else "Failed" if faults else "Passed"
-    said = f"{verdict}: every share is within {format_bound(bound)} of the exact path's."
+    said = f"every share is within {format_bound(bound)} of the exact path's."
+    if faults and not undecided:
+        said = "Failed: this is not the exact path over the time asked for."
+    else:
+        said = f"{'Undecided' if undecided else 'Passed'}: {said}"
+    rounded = not faults and bound > allowed - radius
+    findings = (
+        *faults,
+        *[Finding("The answer is rounded, and the exact path rounds to it.")] * rounded,
+    )
     certificate = Certificate(paths.MEASURE, bound, "numerical")
-    return Audit(certificate, not faults, tuple(faults), undecided, _conclusion=said)
+    return Audit(certificate, not faults, findings, undecided, _conclusion=said)
 
 
 def _audit_mixes(
@@ -203,7 +213,7 @@ def _read(
             return found
     elif isinstance(data, Mapping) and ({"times", "shares"} <= data.keys() or "mixes" in data):
         try:
-            return _from_json(problem, data)
+            return _from_json(problem, data, bool(answer.path))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             detail = f" {error}" if isinstance(error, InputError) else ""
             raise InputError(f"The answer is not in the form that --json gives.{detail}") from None
@@ -230,7 +240,7 @@ def _is_profile(problem: Populations, data: Any) -> bool:
     return is_pair and all(np.iterable(own) and not isinstance(own, str) for own in data)
 
 
-def _from_json(problem: Populations, data: Mapping[str, Any]) -> _Path | _Claims:
+def _from_json(problem: Populations, data: Mapping[str, Any], printed: bool) -> _Path | _Claims:
     """Shares are matched by name where the answer has names, and else by position."""
     names = data.get("actions", problem.actions)
     if list(map(len, names)) != list(map(len, problem.actions)):
@@ -251,7 +261,7 @@ def _from_json(problem: Populations, data: Mapping[str, Any]) -> _Path | _Claims
         shares = as_numbers(np.hstack(list(ordered(data["shares"]))), "The shares").floats
         if shares.ndim != 2 or times.shape != shares.shape[:1]:
             raise InputError("It needs a row of shares for each time.")
-        return _Path(times, shares)
+        return _Path(times, shares, decimals_in(map(str, shares.flat)) if printed else None)
     claims = []
     for one in data["mixes"]:
         floats, exact = (list(ordered(one.get(own, one["shares"]))) for own in ("shares", "exact"))
@@ -295,10 +305,11 @@ def _from_table(
     if table.height == 1 and not is_path:
         return _Claims([], True)
     body = table.below_header()
+    places = decimals_in(body.cells[:, found].ravel().tolist())
     if is_path:
         times, path = read_numbers([body[:, leads], body[:, found]], decimal)[0]
-        return _Path(times.floats.ravel(), path.floats)
+        return _Path(times.floats.ravel(), path.floats, places)
     stable = read_booleans(body, leads[0]).tolist() if leads else [True] * body.height
     mixes = read_numbers([body[:, found]], decimal)[0][0].fractions()
     claims = [_Claim(_split(problem, mix), own) for mix, own in zip(mixes, stable, strict=True)]
-    return _Claims(claims, False, decimals_in(body.cells[:, found].ravel().tolist()))
+    return _Claims(claims, False, places)

@@ -1,7 +1,6 @@
 """Which populations a game stands for, their mixes, and the replicator equation."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,25 +12,21 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, whole
-from regretless._io.labels import key, listed, position_of, quoted
-from regretless._io.options import flag, require_choice
+from regretless._io.labels import listed, position_of, quoted
+from regretless._io.options import flag
 from regretless._io.source import is_readable
 from regretless._numerics.arrays import Floats, Objects
 from regretless._numerics.exact import as_numbers
 from regretless._numerics.exact_solve import solve_exactly
+from regretless.games._formats import square
 from regretless.games._game import Game, as_table
-from regretless.games._strategic import StrategicGame, action_orders, is_numbered, is_symmetric
+from regretless.games._strategic import StrategicGame, is_symmetric
 
 MOST_ACTIONS = 200
 MOST_CELLS = 100_000
-MATRICES = ("symmetric", "zero-sum")
 
 State = tuple[Objects, ...]
 """A mix for each population, as Fractions that add up to 1."""
-
-_READ_AS_ZERO_SUM = ("(zero-sum).", "zero-sum game.")
-_ANYONE = re.compile(r"col(umn)?(player)?|(player|p)2|you|them|against|.*(oppon|other|resident).*")
-"""Names for the second player that do not suggest a role of its own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,11 +152,10 @@ def populations_of(
 
     Options that are not given are those of an `answer`'s data, if it states any that apply.
     """
-    require_choice("matrix", matrix, MATRICES)
     stated = answer if isinstance(answer, Mapping) else {}
     if isinstance(given, Game) or is_readable(given) or hasattr(given, "new_initial_state"):
         game = as_table(given)
-        notes = [note for note in game._notes if not note.endswith(_READ_AS_ZERO_SUM)]
+        notes = square.other_notes(game)
         open_to_reading = len(notes) < len(game._notes)
     else:
         numbers = as_numbers(given, "The payoffs")
@@ -176,13 +170,11 @@ def populations_of(
         )
     if isinstance(names := stated.get("populations"), list) and len(names) == players:
         populations = players if populations is None else populations
+    matrix = square.meaning(matrix, open_to_reading, stated)
     if open_to_reading:
-        matrix = matrix or next((own for own in MATRICES if own == stated.get("matrix")), None)
         game, note = _one_number_per_cell(game, matrix)
         notes.append(note)
-    elif matrix is not None:
-        raise InputError(f"The game has every player's payoffs. Leave out {flag('matrix')}.")
-    order = _same_actions(game)
+    order = square.same_actions(game)
     symmetric = order is not None and is_symmetric(game)
     count = (1 if symmetric else players) if populations is None else populations
     if whole("populations", count) != players and not (count == 1 and symmetric):
@@ -192,43 +184,23 @@ def populations_of(
         )
     if count == 1 and order is not None:
         notes.append("One population plays against itself.")
-        return Populations(_mirrored(game, order), True, tuple(notes), matrix)
+        return Populations(square.mirrored(game, order), True, tuple(notes), matrix)
     return Populations(game, False, (*notes, "Each player is a population of its own."), matrix)
 
 
 def _one_number_per_cell(game: StrategicGame, matrix: str | None) -> tuple[StrategicGame, str]:
     """Biologists write a symmetric game as a square matrix, which elsewhere is read as zero-sum."""
-    order, (rows, columns) = _same_actions(game), game.shape
+    order, (rows, columns) = square.same_actions(game), game.shape
     if matrix == "zero-sum" or (matrix is None and rows != columns):
-        return game, "Each payoff is what the first player gains and the second loses (zero-sum)."
-    if rows != columns:
-        raise InputError(f"A symmetric game needs a square matrix, not {rows} x {columns}.")
-    roles = not _ANYONE.fullmatch(key(game.players[1]))
+        return game, square.ZERO_SUM
+    roles = square.has_roles(game)
     if matrix is None and (order is None or (roles and not is_symmetric(game))):
         found = "actions" if order is None else "names"
         raise InputError(
             f"The matrix is square, as for a symmetric game, but the two sides have different "
-            f"{found}, as in a zero-sum game. Pass {flag('matrix', *MATRICES)}."
+            f"{found}, as in a zero-sum game. Pass {flag('matrix', *square.MATRICES)}."
         )
-    note = (
-        "Each payoff is what the row's action earns against the column's, in a symmetric game; "
-        f"if the column loses that much, pass {flag('matrix', 'zero-sum')}."
-    )
-    return _mirrored(game, order or list(range(rows))), note
-
-
-def _same_actions(game: StrategicGame) -> list[int] | None:
-    """Return the column of each row's action, if two players have the same actions."""
-    return orders[1] if len(game.shape) == 2 and (orders := action_orders(game)) else None
-
-
-def _mirrored(game: StrategicGame, order: list[int]) -> StrategicGame:
-    """Return the symmetric game with the first player's payoffs, and the columns in this order."""
-    numbers, (rows, columns) = game._tables[0].numbers[:, order], game._action_names
-    named = is_numbered(rows) and not is_numbered(columns)
-    names = [columns[at] for at in order] if named else rows
-    payoffs = [numbers, numbers.rearranged(np.transpose)]
-    return StrategicGame(payoffs, players=game.players, actions=[names] * 2, title=game.title)
+    return square.as_symmetric(game)
 
 
 def state_of(problem: Populations, given: Any, what: str, rounding: float = 0.0) -> State:

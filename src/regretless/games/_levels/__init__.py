@@ -16,7 +16,8 @@ from regretless._io.labels import counted, quoted
 from regretless._io.options import flag
 from regretless._numerics.arrays import Floats, frozen
 from regretless.games._checkers.regret import action_values
-from regretless.games._formats.observed import Plays, read_observed
+from regretless.games._formats.observed import Plays
+from regretless.games._formats.square import other_notes
 from regretless.games._game import GameLike, as_table
 from regretless.games._levels import checker
 from regretless.games._levels.methods import METHODS
@@ -31,8 +32,9 @@ from regretless.games._levels.model import (
     claim_of,
     terms_of,
 )
+from regretless.games._levels.reading import inputs_of
 from regretless.games._levels.view import MEANING, assumed, view
-from regretless.games._strategic import StrategicGame, in_one_order
+from regretless.games._strategic import StrategicGame
 from regretless.games._trees.conversions import MAX_CELLS
 
 __all__ = ["Levels", "ModelFit", "Reply", "levels"]
@@ -52,6 +54,7 @@ def levels(
     depth: int = DEPTH,
     noise: float = NOISE,
     level_zero: Any = None,
+    matrix: str | None = None,
     max_cells: int = MAX_CELLS,
     method: str = "auto",
     tol: float | None = None,
@@ -71,7 +74,8 @@ def levels(
         `max_cells` cells.
     observed
         A file or a DataFrame of choices, or counts for each player, as vectors or mappings by
-        name. In a symmetric game, one vector or mapping may stand for all players.
+        name. In a symmetric game, one vector or mapping may stand for all players. A list or
+        Series of single choices may stand for counts.
     depth
         The top level, at most 100.
     noise
@@ -79,6 +83,9 @@ def levels(
     level_zero
         The action of level 0: one name for all players, or a list or mapping with one for each.
         By default it plays all actions alike.
+    matrix
+        What a file with one number per cell means: "symmetric" or "zero-sum". A square one is
+        symmetric if the observed play names no players.
     tol
         Largest acceptable loss of log-likelihood; by default 1e-8 for each observed choice.
     method, time_limit, rng, progress
@@ -90,10 +97,10 @@ def levels(
     >>> levels(dilemma, observed=[10, 30], depth=1, noise=0).solution.weights.round(4).tolist()
     [0.5, 0.5]
     """
-    table = as_table(game, max_cells)
-    plays = read_observed(observed, table, apart=True)
-    table = in_one_order(table) if plays.anonymous else table
-    notes = (*table._notes, *plays.notes)
+    if observed is None:
+        raise InputError(f"Give the play to fit the levels to, with {flag('observed')}.")
+    table, plays, notes = inputs_of(given := as_table(game, max_cells), observed, matrix)
+    notes = (*other_notes(given), *notes)
     run = Run("levels", time_limit=time_limit, progress=progress, problem=table, notes=notes)
     terms, tol = terms_of(table, depth, noise, level_zero), non_negative("tol", tol)
     fits = _fits(table, terms, plays)
@@ -113,7 +120,7 @@ def levels(
         start=lambda: [np.ones(len(logs)) for logs, _ in task],
         rng=rng,
     )
-    solution = _compared(run, table, terms, fits, best.solution)
+    solution = replace(_compared(run, table, terms, fits, best.solution), matrix=matrix)
     return run.result(solution, best.certificate, None if best.passed else "limit")
 
 
@@ -186,6 +193,7 @@ class _Fit:
             self.totals,
             {"levels": ModelFit(fit, len(self.classes) - 1)},
             {who: reply for who, reply, _ in self.replies(weights)},
+            by_subject=self.sample.repeated,
             _anonymous=self.plays.anonymous,
         )
         return solution, found.bound if found else np.inf
@@ -249,7 +257,8 @@ def check(
     answer: Answer,
     *,
     tol: float | None,
-    observed: Any,
+    observed: Any = None,
+    matrix: str | None = None,
     depth: int | None = None,
     noise: float | None = None,
     level_zero: Any = None,
@@ -258,9 +267,8 @@ def check(
     decimal: str | None = None,
 ) -> Audit:
     """Check the weights, log-likelihood and best replies. Terms not given are the answer's own."""
-    table = as_table(game, max_cells)
-    plays = read_observed(observed, table, decimal, apart=True)
-    table = in_one_order(table) if plays.anonymous else table
+    given = as_table(game, max_cells)
+    table, plays, notes = inputs_of(given, observed, matrix, decimal, answer.data)
     with answer.reading():
         claim = claim_of(answer, decimal)
         stated = claim.terms.get("noise", NOISE), claim.terms.get("level_zero")
@@ -273,29 +281,28 @@ def check(
     )
     fits = _fits(table, terms, plays)
     radius = rounding_radius(claim.decimals if decimals is None else decimals, tol)
-    bound, passed, findings = 0.0, True, []
+    bound, reasons, findings = 0.0, list[str](), []
     for name, weights in claim.weights.items():
         if fault := _malformed(fits.get(name), weights, radius):
-            own, holds, remarks = np.inf, False, [fault]
+            own, reason, remarks = np.inf, "these are not weights for the observed play", [fault]
         else:
-            own, holds, remarks = _audited(fits[name], claim, name, tol, radius)
-        bound, passed = max(bound, own), passed and holds
+            own, reason, remarks = _audited(fits[name], claim, name, tol, radius)
+        bound, reasons = max(bound, own), reasons + [reason] * bool(reason)
         findings += [Finding(f"Group {quoted(name)}: " * bool(name) + text) for text in remarks]
     if left := len(fits.keys() - {"", *claim.weights}):
         findings.append(Finding(f"The answer has no fit of its own for {counted(left, 'group')}."))
-    verdict = "there is no log-likelihood to bound"
-    if bound < np.inf:
-        verdict = (
-            f"no mixture of these levels has a log-likelihood over {format_bound(bound)} higher"
-        )
+    verdict = f"Failed: {', and '.join(dict.fromkeys(reasons))}."
+    if not reasons:
+        higher = f"a log-likelihood over {format_bound(bound)} higher"
+        verdict = f"Passed: no mixture of these levels has {higher}."
     names = (None if a is None else table._action_names[i][a] for i, a in enumerate(terms.zero))
     return Audit(
         _certificate(bound),
-        passed,
+        not reasons,
         tuple(findings),
-        _conclusion=f"{'Passed' if passed else 'Failed'}: {verdict}.",
+        _conclusion=verdict,
         _problem=table,
-        _body=(*plays.notes, assumed(table._player_names, list(names), terms.depth, terms.noise)),
+        _body=(*notes, assumed(table._player_names, list(names), terms.depth, terms.noise)),
     )
 
 
@@ -313,13 +320,14 @@ def _malformed(fit: _Fit | None, weights: Floats, radius: float) -> str:
 
 def _audited(
     fit: _Fit, claim: Claim, name: str, tol: float | None, radius: float
-) -> tuple[float, bool, list[str]]:
-    """Return the bound, whether the answer holds, and remarks. Our own fit is the witness."""
+) -> tuple[float, str, list[str]]:
+    """Return the bound, any reason to fail, and remarks. Our own fit is the witness."""
     weights = np.append(claim.weights[name], np.zeros(len(fit.ladder)))[: len(fit.ladder)]
     best = fit.spread(list(METHODS[0].run([fit.task], seeded(0)))[-1][0])
     found, ours = (checker.judged(fit.sample, fit.types, own) for own in (weights, best))
+    unlikely = "these are not the likeliest weights"
     if found is None or ours is None:
-        return np.inf, False, ["These weights rule out a choice that was observed."]
+        return np.inf, unlikely, ["These weights rule out a choice that was observed."]
     gain = ours.log_likelihood - found.log_likelihood
     bound, remarks = min(found.bound, max(gain, 0.0) + ours.bound + ours.error + found.error), []
     holds = bound <= fit.allowed(tol)
@@ -333,9 +341,10 @@ def _audited(
     said = claim.likelihoods.get(name, found.log_likelihood)
     if abs(said - found.log_likelihood) > _STATED * (1 + abs(said)) + bound * holds:
         wrong = f"The log-likelihood is stated as {said:.9g}, but is {found.log_likelihood:.9g}."
-        return bound, False, [*remarks, wrong]
+        return bound, "a stated log-likelihood is wrong" if holds else unlikely, [*remarks, wrong]
     faults = list(_wrong_replies(fit, weights / weights.sum(), claim.replies.get(name, {})))
-    return bound, holds and not faults, remarks + faults
+    reason = "a stated best reply is wrong" * bool(faults) if holds else unlikely
+    return bound, reason, remarks + faults
 
 
 def _wrong_replies(fit: _Fit, weights: Floats, stated: Mapping[str, Any]) -> Iterator[str]:

@@ -132,6 +132,10 @@ class Levels(ByLabel):
         A `Reply` for each player, by name.
     groups
         The same for each group of observations, by name. The fit here is to all together.
+    by_subject
+        Whether some subjects chose several times, so that the counts alone do not give the fit.
+    matrix
+        What one number per cell was said to mean, or None.
     """
 
     players: tuple[str, ...]
@@ -148,6 +152,8 @@ class Levels(ByLabel):
     comparison: Mapping[str, ModelFit]
     best_reply: Mapping[str, Reply]
     groups: Mapping[str, "Levels"] = field(default_factory=dict)
+    by_subject: bool = False
+    matrix: str | None = None
     _anonymous: bool = False
 
     def __getitem__(self, player: str) -> dict[str, float]:
@@ -164,6 +170,8 @@ class Levels(ByLabel):
             "choices": [list(map(list, level)) for level in self.choices],
             **self._fit(),
             "groups": {name: own._fit() for name, own in self.groups.items()},
+            "by_subject": self.by_subject,
+            "matrix": self.matrix,
         }
 
     def _fit(self) -> dict[str, Any]:
