@@ -117,3 +117,23 @@ def test_the_strategies_are_fields_of_the_solution():
     solution = quantal("examples/chicken.csv", rationality=1).solution
     assert list(asdict(solution))[:4] == ["players", "actions", "strategies", "payoffs"]
     assert replace(solution, strategies=tuple(np.eye(2)))["Column"] == {"wait": 0, "go": 1}
+
+
+@pytest.mark.parametrize(
+    "invented",
+    [{"interval": [1.09, 1.1]}, {"interval": [0.5, None]}, {"log_likelihood": -40.0}],
+)
+def test_a_stated_fit_is_checked(invented):
+    dilemma = StrategicGame([[[3, 0], [4, 1]], [[3, 4], [0, 1]]])
+    data = quantal(dilemma, observed=(seen := [[10, 30], [10, 30]]), confidence=0.9).to_dict()
+    assert check(dilemma, data)
+    data["solution"] |= invented
+    for terms in ({}, {"observed": seen}):
+        assert "not the stated" in check(dilemma, data, **terms)._view().promise
+
+
+def test_an_answer_at_another_rationality_is_told_so():
+    result = quantal("examples/chicken.csv", rationality=2.5)
+    found = check("examples/chicken.csv", result, rationality=2)
+    assert not found
+    assert "--rationality 2.5" in str(found.findings[0])

@@ -1,7 +1,7 @@
 """`quantal`: logit equilibria, and their fit to observed play."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import NormalDist
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless._core.certificate import Audit, Certificate, Finding
+from regretless._core.certificate import Audit, Certificate, Finding, format_bound
 from regretless._core.clock import seconds_left
 from regretless._core.errors import InputError, non_negative, number, risk_of
 from regretless._core.question import Question, choose
@@ -19,7 +19,9 @@ from regretless._io.answers import Answer, rounding_radius
 from regretless._io.labels import quoted
 from regretless._numerics.arrays import Floats
 from regretless.games._checkers.regret import as_mix
-from regretless.games._formats.observed import Plays, read_observed, roster_of
+from regretless.games._formats.answers import read_answer
+from regretless.games._formats.keyed import decimal_places
+from regretless.games._formats.observed import OWN_COUNTS, Plays, read_observed, roster_of
 from regretless.games._game import Game, GameLike, as_game, as_table
 from regretless.games._nash.methods.newton import MOST_ACTIONS
 from regretless.games._quantal import checker
@@ -29,6 +31,7 @@ from regretless.games._quantal.model import (
     QuantalEquilibrium,
     by_player,
     claim_of,
+    fit_of,
     names_infosets,
 )
 from regretless.games._quantal.view import MEANING, view, within
@@ -42,6 +45,8 @@ _ON_BRANCH = "the path follower kept to the principal branch"
 _LIKELIEST = f"{_ON_BRANCH}, and stepped over no higher peak of the likelihood"
 _SAME_POINT = 1e-5
 _SUM_TOLERANCE = 1e-6
+_STATED = 1e-5
+"""How far a stated number may be off, as a share of its size. Six digits suffice."""
 _ROUNDED = Finding("The answer is rounded, and a logit equilibrium rounds to it.")
 _ADD_AGENT = (
     "The tree was taken as its reduced table. If the answer has a mix per information set, add "
@@ -200,6 +205,7 @@ def check(
     rationality: float | None = None,
     observed: Any = None,
     agent: bool = False,
+    confidence: float = 0.95,
     max_cells: int | None = None,
     decimals: int | None = None,
     decimal: str | None = None,
@@ -214,30 +220,87 @@ def check(
             claim = claim_of(form, answer, decimal, given)
         except InputError as error:
             raise error if form is game else InputError(f"{error} {_ADD_AGENT}") from None
+        data = answer.data if isinstance(answer.data, Mapping) else {}
+        stated = fit_of(data)
+        if plays is None and data.get("observed") is not None:
+            counts = read_answer(Answer({**data, "strategies": data["observed"]}), form)
+            flat = np.concatenate([own.floats for own in counts[0].strategies])
+            plays = Plays.of_counts(roster_of(form).shape, flat, notes=(OWN_COUNTS,))
+        confidence = 1 - risk_of(data.get("confidence") or confidence)
     claim = replace(claim, decimals=claim.decimals if decimals is None else decimals)
-    found = _audited(
-        form, claim if given is None else replace(claim, rationality=given), plays, tol
-    )
-    conclusion = "Failed: these are not probabilities, so there is no distance to bound."
-    if (bound := found.certificate.bound) is not None:
-        conclusion = f"{'Passed' if found else 'Failed'}: as written, {within(bound)}."
+    asked = claim if given is None else replace(claim, rationality=given)
+    if asked.rationality is None and plays is None:
+        raise InputError("The answer states no rationality. Give one, or the observed play.")
+    terms: dict[str, Any] = {"observed": plays} if plays else {"rationality": asked.rationality}
+    ours = partial(quantal, form, agent=True, confidence=confidence, **terms)
+    found = _audited(form, asked, ours, stated, tol)
+    if not found and given is not None and claim.rationality not in (None, given):
+        own = f"{claim.rationality:.12g}"
+        where = "The answer's nearest point is" if claim.lines > 1 else "The answer is"
+        advice = f"{where} at rationality {own}. To check it there, give --rationality {own}."
+        if abs((claim.rationality or 0.0) - given) > _STATED * given:
+            conclusion = f"Failed: the answer has no point at rationality {given:g}."
+            found = replace(found, findings=(Finding(advice),), _conclusion=conclusion)
     remarks = [_ADD_AGENT] * (form is not game and bool(claim.lines) and not found)
-    if claim.lines > 1:
+    if claim.lines > 1 and (found or given is None):
         remarks.append(
             f"Of {claim.lines:,} points, the one at rationality {claim.rationality:g} was checked."
         )
     findings, notes = (*found.findings, *map(Finding, remarks)), plays.notes if plays else ()
-    return replace(found, findings=findings, _conclusion=conclusion, _problem=form, _body=notes)
+    return replace(found, findings=findings, _problem=form, _body=notes)
 
 
-def _audited(game: Game, claim: Claim, plays: Plays | None, tol: float | None) -> Audit:
-    if claim.rationality is None and plays is None:
-        raise InputError("The answer states no rationality. Give one, or the observed play.")
-    mixes, radius = claim.mixes, rounding_radius(claim.decimals, tol)
-    if faults := tuple(_malformed(game, mixes, radius)):
-        return Audit(Certificate(checker.MEASURE, None, "none"), False, faults)
-    given = None if plays else claim.rationality
-    ours = quantal(game, rationality=given, observed=plays, agent=True, time_limit=seconds_left())
+def _audited(
+    game: Game,
+    claim: Claim,
+    solve: Callable[..., Result[QuantalEquilibrium]],
+    stated: Mapping[str, Floats],
+    tol: float | None,
+) -> Audit:
+    """Judge the mixes, and then what is `stated` of their fit, beside our own answer."""
+    if faults := tuple(_malformed(game, claim.mixes, rounding_radius(claim.decimals, tol))):
+        said = "Failed: these are not probabilities, so there is no distance to bound."
+        return Audit(Certificate(checker.MEASURE, None, "none"), False, faults, _conclusion=said)
+    ours = solve(time_limit=seconds_left())
+    found = _compared(game, claim, ours, tol)
+    bound = found.certificate.bound or 0.0
+    said = f"Passed: as written, {within(bound)}."
+    if not found and bound <= (checker.TOLERANCE if tol is None else tol):
+        said = "Failed: this logit equilibrium is not shown to be the likeliest for the play."
+    elif not found:
+        off = f"A probability is up to {format_bound(bound)} from its logit response."
+        said = f"Failed: this is not the logit equilibrium asked for. {off}"
+    elif stated and (ours.status == "limit" or not ours.solution.observed):
+        unchecked = Finding(
+            "The stated fit was not checked, which takes the play and a full refit."
+        )
+        found = replace(found, findings=(*found.findings, unchecked))
+    elif wrong := dict(_misstated(stated, ours.solution, tol)):
+        found = replace(found, passed=False, findings=(*found.findings, *wrong.values()))
+        said = f"Failed: the strategies are right, but not the stated {' and '.join(wrong)}."
+    return replace(found, _conclusion=said)
+
+
+def _misstated(
+    stated: Mapping[str, Floats], ours: QuantalEquilibrium, tol: float | None
+) -> Iterator[tuple[str, Finding]]:
+    for name, said in stated.items():
+        own = np.ravel(() if getattr(ours, name) is None else getattr(ours, name))
+        radius = rounding_radius(decimal_places(said[np.isfinite(said)].tolist()), tol)
+        if own.shape != said.shape or not np.allclose(said, own, _STATED, radius + 1e-12):
+            first, second = (" to ".join(f"{x:.6g}" for x in xs) or "none" for xs in (said, own))
+            what = name.replace("_", "-")
+            yield what, Finding(f"The refit gives the {what} {second}, not {first}.")
+
+
+def _compared(
+    game: Game, claim: Claim, ours: Result[QuantalEquilibrium], tol: float | None
+) -> Audit:
+    mixes, radius, fitted = (
+        claim.mixes,
+        rounding_radius(claim.decimals, tol),
+        ours.solution.observed,
+    )
     level = ours.solution.rationality if claim.rationality is None else claim.rationality
     found = checker.responses(game, mixes, level)
     certificate = Certificate(checker.MEASURE, bound := checker.distance(found), "numerical")
@@ -248,14 +311,14 @@ def _audited(game: Game, claim: Claim, plays: Plays | None, tol: float | None) -
     elsewhere = _elsewhere(ours, apart)
     if bound <= allowed:
         same = apart is not None and apart <= max(_SAME_POINT, 10 * allowed)
-        return Audit(certificate, same or plays is None, (elsewhere,) * (not same))
+        return Audit(certificate, same or not fitted, (elsewhere,) * (not same))
     if radius:
         # Gambit rounds the rationality too.
         levels = [max(level - radius, 0.0), level + radius] if claim.lines else [level]
         same = apart is not None and apart <= radius + _SAME_POINT
         if same and _rounds(game, own, levels, mixes, radius):
             return Audit(certificate, True, (_ROUNDED,))
-        if plays is None and _rounds(game, mixes, levels, mixes, radius):
+        if not fitted and _rounds(game, mixes, levels, mixes, radius):
             return Audit(certificate, True, (_ROUNDED, *[elsewhere] * (not same)))
     return Audit(certificate, False, tuple(_misses(game, mixes, found, allowed)))
 

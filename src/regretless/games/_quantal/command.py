@@ -25,7 +25,8 @@ from regretless.games._quantal import form_of, quantal
 VERIFY = """Audit a logit equilibrium: is each strategy the logit response to the others?
 
 The answer is in any form that `verify` reads, or is what gambit-logit prints. Give --rationality
-unless it states one. With --observed, it must also be the likeliest for that play.
+unless it states one. With --observed, it must also be the likeliest for that play, and
+any log-likelihood and interval must be right. Our JSON holds the counts, if the play is not given.
 """
 
 
@@ -81,4 +82,6 @@ def command(
         return quantal(form, observed=seen, confidence=confidence, method=method, **terms, **limits)
 
     check = partial(audit, "quantal", given, observed=observed, decimal=decimal, **terms)
-    return Job(ask, partial(check, max_cells=reading.max_cells), given._notes)
+    return Job(
+        ask, partial(check, confidence=confidence, max_cells=reading.max_cells), given._notes
+    )

@@ -140,6 +140,17 @@ class Claim:
     """How many points Gambit printed, if it is one of those. The rationality is then rounded."""
 
 
+def fit_of(data: Mapping[str, Any]) -> dict[str, Floats]:
+    """Return what an answer states of its fit, as flat numbers. An open end is infinite."""
+    found = {}
+    for name in ("log_likelihood", "interval", "gaps"):
+        if data.get(name) is not None and (name != "gaps" or data.get("interval") is not None):
+            flat, what = np.array(data[name], object).ravel(), f'A number in "{name}"'
+            ends = [math.inf if x is None or x == math.inf else number(what, x) for x in flat]
+            found[name] = np.array(ends)
+    return found
+
+
 def names_infosets(answer: Answer) -> bool:
     """Whether an answer says that it is by information set."""
     if answer.is_table:
