@@ -189,3 +189,10 @@ def test_the_command_and_its_audit(cli, tmp_path):
     assert cli("verify", game, answer, "--weak", "--rounds", 1)[0] == 0
     code, out, _ = cli("verify", game, answer)
     assert (code, "--weak" in out) == (1, True)
+
+
+def test_the_picture_of_a_large_table_keeps_the_survivors():
+    own = np.arange(20)[:, None] * np.ones(20)
+    (maps,) = games.dominance(games.StrategicGame([own, own.T]))._view().charts()[-1].figures
+    marked = [cell.text for row in maps.maps[0].cells for cell in row if cell.marked]
+    assert marked == ["19"]

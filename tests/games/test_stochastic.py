@@ -392,3 +392,13 @@ def test_verify_tells_a_game_from_a_plan(cli, tmp_path, model, answer, question)
     (tmp_path / "answer.txt").write_text(answer)
     files = tmp_path / "model.csv", tmp_path / "answer.txt"
     assert json.loads(cli("verify", *files, "--discount", 0.5, "--json")[1])["question"] == question
+
+
+def test_a_loss_is_drawn_and_a_wrong_value_named():
+    game = games.StochasticGame([[[1]]], [[[[1]]]])
+    result = games.stochastic_nash(game, discount=0.5)
+    (figure,) = result._view().charts()[0].figures
+    assert [chart.bars[0].length for chart in figure.charts] == [1, -1]
+    data = result.to_dict()
+    data["solution"]["values"] = {"1": [3, -3]}
+    assert games.check(game, data)._view().promise.endswith("a stated value is wrong.")

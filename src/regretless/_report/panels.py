@@ -175,6 +175,9 @@ def _bars(chart: Bars, axes: Axes) -> None:
     axes.bar_label(drawn, _short([bar.value for bar in chart.bars]), padding=3)
     axes.set_yticks(places, _short([bar.label for bar in chart.bars]))
     axes.set(xlim=(0, 1.25), ylim=(len(lengths) - 0.4, -0.6), xticks=[], xlabel=visible(chart.rest))
+    if min(lengths, default=0) < 0:
+        axes.set_xlim(-1.6, 1.6)
+        axes.axvline(0, color="black", linewidth=0.8)
     axes.spines["bottom"].set_visible(False)
 
 

@@ -169,17 +169,28 @@ class _Play:
     equilibria: Sequence[Equilibrium]
     weights: Sequence[Floats]
     odds: bool
+    surviving: bool
 
 
 def payoff_section(
-    game: PayoffTable, equilibria: Sequence[Equilibrium] = (), *, odds: bool = False
+    game: PayoffTable,
+    equilibria: Sequence[Equilibrium] = (),
+    *,
+    odds: bool = False,
+    surviving: Sequence[Sequence[str]] = (),
 ) -> Section:
-    """Draw a map per player. With `odds`, headings carry the one equilibrium's probabilities."""
+    """Draw a map per player. With `odds`, headings carry the one equilibrium's probabilities.
+
+    Each player's `surviving` actions, if given, are shown before the others and outlined.
+    """
     weights = [
         sum((one.strategies[player] for one in equilibria), np.zeros(size))
         for player, size in enumerate(game.shape)
     ]
-    play = _Play(game, equilibria, weights, odds)
+    if surviving:
+        pairs = zip(game._action_names, surviving, strict=True)
+        weights = [np.where(np.isin(every, own), 1.0, 0.5) for every, own in pairs]
+    play = _Play(game, equilibria, weights, odds, bool(surviving))
     players = range(1 if game._is_zero_sum else min(len(game.shape), _MOST_MAPS))
     maps = [_heat_map(play, player) for player in players]
     intro = ["The stronger the colour, the higher the payoff."]
@@ -188,10 +199,11 @@ def payoff_section(
         intro += [" Interests are opposed, so ", other, " does best where it is weakest."]
     if any(cell.marked for one in maps for row in one.cells for cell in row):
         when = "these strategies can lead to" if odds else "occur in a listed equilibrium"
-        intro.append(f" Outlined cells are those that {when}.")
+        intro.append(f" Outlined cells are those that {'survive' if surviving else when}.")
     left_out = players_left_out(len(game.shape), _MOST_MAPS)
     if (cells := min(len(one.cells) * len(one.cells[0]) for one in maps)) < game._cells:
         which = "most played actions, and then the first," if equilibria else "first actions"
+        which = "surviving actions, and then the first," if surviving else which
         cut = f"all but {cells:,} of the {game._cells:,} cells. The {which} are shown."
         left_out = f"{cut} Also {left_out}" if left_out else cut
     return Section("Payoffs", [HeatMaps(maps)], intro, left_out)
@@ -241,6 +253,7 @@ def _cell(play: _Play, player: int, cell: Choice) -> Cell:
         all(mix[action] > 0 for mix, action in zip(one.strategies, cell, strict=True))
         for one in play.equilibria
     )
+    played |= play.surviving and all(own[a] == 1 for own, a in zip(play.weights, cell, strict=True))
     return Cell(amount(float(table.floats(cell)), table.spread), float(table.unit(cell)), played)
 
 

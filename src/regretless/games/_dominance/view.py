@@ -39,13 +39,14 @@ def view(result: Result[Dominance]) -> View:
         body.append(f"Each round removes all dominated actions at once. {effect} actions.")
     if len(found.players) > 2:
         body.append("Actions are compared against every combination of the others' actions.")
+    kept = found.surviving if steps else ()
     return View(
         title=game.title.strip(),
         about=size_of(game),
         headline=_headline(found, rule),
         body=body,
         promise=_promise(result, rule),
-        charts=lambda: [*_shrinking(found), payoff_section(game)],
+        charts=lambda: [*_shrinking(found), payoff_section(game, surviving=kept)],
     )
 
 

@@ -139,6 +139,8 @@ def check(
     wrong = np.logical_and.reduce(
         [(stated < own.lower - slack) | (stated > own.upper + slack) for own in (found, meant)]
     )
+    reasons = ["a player may gain by deviating"] * bool(faults)
+    reasons += ["a stated value is wrong"] * bool(wrong.any())
     for player, state in np.argwhere(wrong)[:1]:
         message = (
             f"The value of {task.game._whose(state * len(stated) + player)} is "
@@ -147,7 +149,7 @@ def check(
         faults.append(Finding(message, task.game.players[player]))
     verdict = f"{'Failed' if faults else 'Passed'} at discount {task.discount:.15g}"
     verdict += f", if play ends at {listed(task.game._marked)}" * bool(task.game._marked)
-    verdict += f": as written, {no_gain(found.certificate)}."
+    verdict += f": {', and '.join(reasons) or f'as written, {no_gain(found.certificate)}'}."
     return Audit(found.certificate, not faults, (*faults, *notes), _conclusion=verdict)
 
 

@@ -89,11 +89,11 @@ def _values(solution: StationaryEquilibrium, states: list[int]) -> Section:
     for player, row in enumerate(values):
         low, high = row.min(initial=0), row.max(initial=0)
         bars = [
-            Bar(game.states[state], abs(v) / (max(high, -low) or 1), amount(v, game._units[player]))
+            Bar(game.states[state], v / (max(high, -low) or 1), amount(v, game._units[player]))
             for state, v in zip(states, row, strict=True)
         ]
         charts.append(Bars(game.players[player], "", colour(player), bars))
-    return Section("Values", [BarCharts(charts)], [f"{intro}. Bars show size, not sign."], cut)
+    return Section("Values", [BarCharts(charts)], [f"{intro}."], cut)
 
 
 def _strategies(solution: StationaryEquilibrium, states: list[int]) -> Section:
