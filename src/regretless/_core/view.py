@@ -50,7 +50,7 @@ class Table:
 
 @dataclass(eq=False, repr=False)
 class Bar:
-    """One bar. `length` runs from 0 to 1; `detail` stands beside the value, less prominently."""
+    """One bar. `length` runs from -1 to 1; `detail` stands beside the value, less prominently."""
 
     label: str
     length: float

@@ -31,7 +31,8 @@ from regretless.games._formats.long import column_owners, names_payoff, require_
 from regretless.games._stochastic.model import StochasticGame
 
 _COLUMNS = "state, an action for each player, next_state, probability and payoffs"
-_ENDINGS = {"end", "terminal", "done", "over", "gameover", "stop", "finished", "absorbed"}
+_ENDINGS = {"end", "ended", "terminal", "done", "over", "gameover", "stop", "exit", "finished"}
+_ENDINGS |= {"absorbed", "absorbing"}
 _LIKE_CHANCE = re.compile(r"pr|prob|proba|probs|probabilit(y|ies)|chances?|likelihood")
 _SAMPLE_ROWS = 1000
 

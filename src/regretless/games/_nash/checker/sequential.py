@@ -109,7 +109,8 @@ class Position:
     @cached_property
     def possible(self) -> Flags:
         """Per node: whether trembles can lead there."""
-        return self.down(np.append(np.zeros(self.play.size), self.tree.chance.floats == 0)) == 0
+        never = np.append(np.zeros(self.play.size), self.tree.chance.floats == 0)
+        return np.asarray(self.down(never) == 0)
 
     @cached_property
     def judged(self) -> Flags:
@@ -262,7 +263,7 @@ def doubts(position: Position) -> list[Doubt]:
     allowed, found = position.allowed(2 * rounding * largest), []
 
     def least(members: list[int], play: Floats) -> Floats:
-        values, sizes = np.moveaxis([rows[at] for at in members], 2, 0)
+        values, sizes = np.array([rows[at] for at in members]).transpose(2, 0, 1)
         errors = 2 * rounding * sizes
         return np.asarray(values - errors - ((values + errors) @ play)[:, None])
 
