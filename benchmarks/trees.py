@@ -7,6 +7,7 @@ checker. The peers' leave out set-up and all checks, and the linear program is h
 from timing import duration, heading, in_turns, ratio, row, run_sections, timed  # isort: skip
 
 import io
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -31,6 +32,7 @@ NAMES = {
 }
 ROUGH = 1e-3
 PEER_SECONDS = 150
+LOGIT_SECONDS = 30
 
 
 def peer_game(name):
@@ -154,10 +156,15 @@ def scaling():
         )
 
 
-def sequential():
-    """Gambit's way to a sequential equilibrium is the end of its agent logit path."""
+def gambits_logit(path):
     import pygambit
 
+    seconds, found = timed(partial(pygambit.nash.logit_solve, pygambit.read_efg(path)))
+    return seconds, "no answer after " * (found.equilibrium is None)
+
+
+def sequential():
+    """Gambit's way to a sequential equilibrium is the end of its agent logit path."""
     heading("Sequential equilibrium", "Moves", "regretless", "Gambit's logit", "Speed-up")
     names = ["builtin:kuhn_poker", "openspiel:kuhn_poker(players=3)", "builtin:liars_dice(sides=3)"]
     with tempfile.TemporaryDirectory() as folder:
@@ -165,9 +172,11 @@ def sequential():
             games.write(game := games.read(name), path := f"{folder}/game.efg")
             solve = partial(games.nash, game, sequential=True)
             assert solve().solution.sequential
-            peer = partial(pygambit.nash.logit_solve, pygambit.read_efg(path))
-            (other, found), seconds = timed(peer), timed(solve)[0]
-            cells = duration(other) + " (no answer)" * (not found.equilibria), ratio(other, seconds)
+            with multiprocessing.Pool(1) as pool:
+                (peer := pool.apply_async(gambits_logit, [path])).wait(LOGIT_SECONDS)
+                other, over = peer.get() if peer.ready() else (LOGIT_SECONDS, "over ")
+            seconds = timed(solve)[0]
+            cells = over + duration(other), "over " * bool(over) + ratio(other, seconds)
             row(name, game._tree.decisions.moves, duration(seconds), *cells)
 
 

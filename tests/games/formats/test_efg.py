@@ -159,3 +159,9 @@ def test_a_mangled_file_is_a_game_or_an_error_that_names_it(saved, start, cut, p
 def test_trees_are_written_only_as_efg(tmp_path):
     with pytest.raises(InputError, match=r"\.efg"):
         games.write(games.kuhn_poker(), tmp_path / "g.nfg")
+
+
+def test_each_written_chance_node_has_a_set_of_its_own(tmp_path):
+    games.write(games.liars_dice(sides=3), tmp_path / "dice.efg")
+    lines = (tmp_path / "dice.efg").read_text().splitlines()
+    assert [line.split()[2] for line in lines if line.startswith("c ")] == ["1", "2", "3", "4"]

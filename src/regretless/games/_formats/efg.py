@@ -291,18 +291,21 @@ class _Outcomes:
 def efg_text(tree: Tree) -> Iterator[str]:
     """Yield the file piece by piece, with a line per node.
 
-    Each line repeats its information set and outcome in full, which some readers need.
+    Each line repeats its information set and outcome in full, which some readers need. Each
+    node of chance has a set of its own, or Gambit would hold that chance lacks perfect recall.
     """
     draft = tree.draft
     yield f'EFG 2 R {quote(draft.title)} {braced(draft.players)}\n""\n\n'
     infosets, outcomes = _infosets(tree), _outcomes(draft)
+    chances = 0
     for block in row_blocks(tree.infoset.size, 1, 1 << 14):
         lines = []
         pairs = zip(tree.infoset[block].tolist(), draft.outcome[block].tolist(), strict=True)
         for node, (infoset, outcome) in enumerate(pairs, start=block.start):
             kind, description = infosets[infoset]
             name = quote(draft.node_names[node]) if node in draft.node_names else '""'
-            lines.append(f"{kind} {name} {description}{outcomes[outcome]}\n")
+            number = f"{(chances := chances + 1)} " if kind == "c" else ""
+            lines.append(f"{kind} {name} {number}{description}{outcomes[outcome]}\n")
         yield "".join(lines)
 
 
@@ -314,12 +317,12 @@ def _infosets(tree: Tree) -> dict[int, tuple[str, str]]:
     for infoset, drafted in enumerate(tree.drafted.tolist()):
         owner, actions = draft.owners[drafted], draft.actions[drafted]
         counts[owner] += 1
-        head = f"{counts[owner]} {quote(draft.names[drafted])}"
+        head = quote(draft.names[drafted])
         if owner == CHANCE:
             moves = " ".join(f"{quote(action)} {next(probabilities)}" for action in actions)
             parts[infoset] = "c", f"{head} {{ {moves} }} "
         else:
-            parts[infoset] = "p", f"{owner + 1} {head} {braced(actions)} "
+            parts[infoset] = "p", f"{owner + 1} {counts[owner]} {head} {braced(actions)} "
     return parts
 
 
