@@ -80,6 +80,13 @@ def test_a_large_table_is_refused_with_its_size():
         games.to_strategic(games.leduc_poker())
 
 
+@pytest.mark.parametrize("ask", [games.correlated, games.sink, games.pure_nash])
+def test_the_advice_names_a_call_that_every_question_accepts(ask):
+    with pytest.raises(InputError, match=r"games\.to_strategic\(tree, max_cells="):
+        ask(games.leduc_poker())
+    assert ask(games.to_strategic(games.kuhn_poker(), max_cells=4096)).status == "solved"
+
+
 def test_few_strategies_with_endless_labels_are_refused():
     nodes = [node for k in range(1000) for node in [(k, NONE), (NONE, 0)]] + [(NONE, 0)]
     tree = tree_from(1, nodes, [[1]], [0] * 1000, [2] * 1000)

@@ -105,7 +105,10 @@ def _require_room(tree: Tree, max_cells: int) -> None:
     spans = decisions.by_player([range(span.start, span.stop) for span in decisions.spans()])
     priors = decisions.by_player(tree.links.prior_move.tolist())
     counts, moves = zip(*map(count_strategies, spans, priors), strict=True)
-    advice = "Solve the tree as it is, or raise the limit with --max-cells (max_cells=)."
+    advice = (
+        "Solve the tree as it is, or raise the limit with --max-cells "
+        "(in Python, pass games.to_strategic(tree, max_cells=...))."
+    )
     if math.prod(counts) > max_cells:
         raise InputError(
             f"As a table this tree has {_amount(math.prod(counts))} cells "
