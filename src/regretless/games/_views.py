@@ -65,6 +65,12 @@ def greatest(weights: Floats, most: int) -> Indices:
     return np.sort(np.argsort(-weights, kind="stable")[:most])
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    """List the first names, and count the others."""
+    more = len(names) - most
+    return ", ".join(names[:most]) + f" and {more:,} more" * (more > 0)
+
+
 def short_fraction(value: Fraction | None) -> str:
     """Write a fraction, unless it is whole and so adds nothing, or is too long to read."""
     if value is None or value.denominator == 1:

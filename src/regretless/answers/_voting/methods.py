@@ -274,10 +274,8 @@ def maximal_lottery(table: list[list[float]]) -> list[float]:
         return [flag / sum(unbeaten) for flag in unbeaten]
     from regretless import games
 
-    strategy = games.nash(games.StrategicGame.zero_sum(margins), select="any").solution.strategies[
-        0
-    ]
-    return [max(float(weight), 0.0) for weight in strategy]
+    found = games.nash(games.StrategicGame.zero_sum(margins), select="any").solution
+    return [max(float(weight), 0.0) for weight in found.strategies[0]]
 
 
 _COUNTS, _SCORES = "votes behind the leader", "score behind the leader"

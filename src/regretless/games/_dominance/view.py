@@ -10,7 +10,13 @@ from regretless._io.display import told_apart
 from regretless._io.labels import counted, quoted
 from regretless._numerics.exact import fraction_text
 from regretless.games._dominance.model import Dominance, Rule
-from regretless.games._views import MOST_PLAYERS, payoff_section, players_left_out, size_of
+from regretless.games._views import (
+    MOST_PLAYERS,
+    first_few,
+    payoff_section,
+    players_left_out,
+    size_of,
+)
 
 MEANING = "How many more actions the same rule could remove. Each removal shown is proved."
 
@@ -28,7 +34,7 @@ def view(result: Result[Dominance]) -> View:
     rows = ([str(s.round), s.player, s.action, mix_in_words(s.by, quote=False)] for s in steps)
     header = ["Round", "Player", "Action", f"{'Weakly' if found.weak else 'Strictly'} dominated by"]
     left = [
-        [player, _some(own), f"{len(own):,} of {len(every):,}"]
+        [player, first_few(own, _MOST_NAMES), f"{len(own):,} of {len(every):,}"]
         for player, own, every in zip(found.players, found.surviving, found.actions, strict=True)
     ]
     removed = Table(header, rows, 4, "Removed", total=len(steps), leads=True)
@@ -63,11 +69,6 @@ def mix_in_words(mix: Mapping[str, Fraction], *, quote: bool = True) -> str:
 def _share(weight: Fraction) -> str:
     text = fraction_text(weight)
     return text if len(text) <= _LONGEST_FRACTION else f"~{float(weight):.4g}"
-
-
-def _some(names: tuple[str, ...]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + f" and {more:,} more" * (more > 0)
 
 
 def _headline(found: Dominance, rule: Rule) -> str:

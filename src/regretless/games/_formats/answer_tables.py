@@ -15,7 +15,7 @@ from regretless._numerics.exact import Numbers
 from regretless.games._formats.cells import is_word
 from regretless.games._formats.placing import GivenProfile, ProfileBuilder, Roster, TreeRoster
 
-_INFOSET_TITLES = ("infoset", "information set", "information state", "info state")
+INFOSET = ("infoset", "information set", "information state", "info state")
 
 
 def table_answers(table: Table, roster: Roster, decimal: str | None) -> list[GivenProfile]:
@@ -31,7 +31,7 @@ def table_answers(table: Table, roster: Roster, decimal: str | None) -> list[Giv
 
 def tree_table_answers(table: Table, roster: TreeRoster, decimal: str | None) -> list[GivenProfile]:
     """Read every profile of a tree in a table."""
-    infoset, action = table.find(*_INFOSET_TITLES), table.find("action", "move")
+    infoset, action = table.find(*INFOSET), table.find("action", "move")
     if infoset is None or action is None:
         if answers := _in_lines(table, roster, decimal):
             return answers

@@ -18,6 +18,7 @@ from regretless._io.table import Table, categories
 from regretless._io.totals import without_totals
 from regretless._numerics.arrays import Floats, Indices, frozen
 from regretless.games._formats import keyed
+from regretless.games._formats.answer_tables import INFOSET
 from regretless.games._formats.answers import read_answer, strategy_of
 from regretless.games._formats.cells import counts_up
 from regretless.games._formats.long import names_payoff, title_says
@@ -26,7 +27,6 @@ from regretless.games._formats.tallies import ACTION, COUNT, each_tallied, is_on
 from regretless.games._game import Game
 from regretless.games._strategic import StrategicGame, is_symmetric
 
-INFOSET = ("infoset", "information set", "information state", "info state")
 OWN_COUNTS = "The counts are the answer's own. To check against the data, give --observed."
 
 _GROUP = ("group", "treatment", "condition", "model")

@@ -139,10 +139,9 @@ class Rivals:
             mixes = [own for own in mixes if np.ptp(own, axis=0).max() <= _ALIKE]
         kind = "symmetric " * self._anonymous
         if mixes or not self._anonymous:
-            which = f"the likeliest of {len(mixes):,} {kind}equilibria"
-            return list(map(np.concatenate, mixes)), which if mixes[
-                1:
-            ] else f"one {kind}equilibrium"
+            likeliest = f"the likeliest of {len(mixes):,} {kind}equilibria"
+            which = likeliest if len(mixes) > 1 else f"one {kind}equilibrium"
+            return list(map(np.concatenate, mixes)), which
         level = _NEARLY_NASH / (game._tables[0].ordinary or 1.0)
         limit = quantal(game, rationality=level, time_limit=seconds_left())
         checkpoint()

@@ -12,7 +12,7 @@ from regretless._io.display import amount, brief_percent
 from regretless._io.labels import counted, quoted
 from regretless.games._levels.model import Levels
 from regretless.games._strategic import StrategicGame
-from regretless.games._views import MOST_PLAYERS, greatest, size_of, uncharted
+from regretless.games._views import MOST_PLAYERS, first_few, greatest, size_of, uncharted
 
 MEANING = "How much higher the log-likelihood could be with any other weights on the same levels."
 
@@ -75,8 +75,7 @@ def _classes(solution: Levels) -> dict[int, str]:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return first_few(names, _MOST_NAMED)
 
 
 def _weights(solution: Levels) -> Table:

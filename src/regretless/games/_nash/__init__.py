@@ -18,7 +18,7 @@ from regretless.games._nash.lists import ALL_METHODS, PURE_METHODS, all_nash, pu
 from regretless.games._nash.locks import read_lock
 from regretless.games._nash.methods import ranges, tables, trees
 from regretless.games._nash.search import search_table, search_tree
-from regretless.games._nash.selection import Select, require_selectable, selected
+from regretless.games._nash.selection import CRITERIA, Select, require_selectable, selected
 from regretless.games._nash.sequential import assessed
 from regretless.games._nash.view import MEANING, view
 from regretless.games._ranges.game import RangeGame
@@ -161,9 +161,7 @@ def nash(
     if sequential and (heat or lock is not None):
         raise InputError("A sequential equilibrium takes no temperature or lock. Leave it out.")
     game = as_game(game) if sequential else game
-    game = (
-        as_table(as_game(game)) if select in ("undominated", "welfare") and lock is None else game
-    )
+    game = as_table(as_game(game)) if select in CRITERIA and lock is None else game
     table = game if isinstance(game, StrategicGame) else None
     require_selectable(
         select, {"a lock": lock is not None, "a temperature": heat, "sequential play": sequential}

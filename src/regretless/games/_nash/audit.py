@@ -27,7 +27,7 @@ from regretless.games._nash.methods.tables import hardened
 from regretless.games._nash.missing import held_complete, is_lack
 from regretless.games._nash.rounding import near_in_table, near_in_tree, radii
 from regretless.games._nash.search import search_tree
-from regretless.games._nash.selection import Select, audited, require_selectable
+from regretless.games._nash.selection import CRITERIA, Select, audited, require_selectable
 from regretless.games._nash.sequential import Stated, audit_sequential, stated_in
 from regretless.games._partial import joined
 from regretless.games._payoffs import LARGEST_PAYOFF
@@ -44,7 +44,6 @@ Profile = Sequence[Numbers]
 
 _ROUNDED = Finding("The answer is an equilibrium rounded to the digits shown.")
 _LAST_DIGITS = 1e-12
-_SELECTED = ("undominated", "welfare")
 _WAS_LOCKED = Finding("The answer was found under a lock. To allow for that, give --lock (lock=).")
 
 
@@ -83,8 +82,8 @@ def check(
         raise InputError("Sequential play is audited with no temperature or lock. Leave it out.")
     game = as_game(game) if sequential else game
     pure, heat = question == "pure_nash", temperature_of(temperature)
-    if select in _SELECTED or (
-        isinstance(game, ExtensiveGame) and any(_said(answer, key) is not None for key in _SELECTED)
+    if select in CRITERIA or (
+        isinstance(game, ExtensiveGame) and any(_said(answer, key) is not None for key in CRITERIA)
     ):
         game = as_table(as_game(game), max_cells)
     single = game if isinstance(game, StrategicGame) and question == "nash" else None
@@ -134,9 +133,9 @@ def check(
     audit = _recalling_lock(_judged(game, profiles, claim), answer)
     audit = replace(audit, _conclusion=_conclusion(audit, len(found), claim), _problem=game)
     if isinstance(game, ExtensiveGame) and not heat and audit.certificate.bound is not None:
-        if sequential:  # Small gains at many sets can add up, so it must be subgame perfect too.
-            said = {"equilibria": [{"subgame_perfect": True}] * len(profiles)}
-        audit = _as_marked(game, profiles, claim, said, audit) if audit else audit
+        # Small gains at many sets can add up, so sequential play must be subgame perfect too.
+        marks = [True] * len(profiles) if sequential else _marks(said)
+        audit = _as_marked(game, profiles, claim, marks, audit) if audit else audit
         if sequential or (audit and claimed):
             refined = _sequential(game, profiles, claim, stated)
             return refined if not refined or (sequential and audit) else audit
@@ -184,17 +183,23 @@ def _under_lock(lock: Lock, profiles: Sequence[Profile], claim: _Claim) -> Audit
     )
 
 
+def _marks(said: Mapping[str, Any]) -> list[bool]:
+    """Return whether each equilibrium in JSON says that it is subgame perfect."""
+    if not isinstance(listed := said.get("equilibria", [said]), list):
+        return []
+    return [isinstance(own, Mapping) and own.get("subgame_perfect") is True for own in listed]
+
+
 def _as_marked(
-    game: ExtensiveGame, profiles: Sequence[Profile], claim: _Claim, said: Any, audit: Audit
+    game: ExtensiveGame, profiles: Sequence[Profile], claim: _Claim, marks: list[bool], audit: Audit
 ) -> Audit:
-    """Hold equilibria to what their JSON says of being subgame perfect."""
-    tree, listed = game._tree, said.get("equilibria", [said])
+    """Hold the marked equilibria to being subgame perfect."""
+    tree = game._tree
     allowed = trees.tree_tolerance(tree, claim.tol)
     rounded = rounding_radius(claim.decimals, claim.tol) > _LAST_DIGITS
-    if tree.subgames < 2 or not isinstance(listed, list) or rounded:
+    if tree.subgames < 2 or rounded:
         return audit
-    for number, (own, (profile,)) in enumerate(zip(listed, profiles, strict=False), start=1):
-        marked = isinstance(own, Mapping) and own.get("subgame_perfect") is True
+    for number, (marked, (profile,)) in enumerate(zip(marks, profiles, strict=False), start=1):
         if marked and not trees.judge(tree, profile.floats, allowed).solution.subgame_perfect:
             which = f"equilibrium {number}" if len(profiles) > 1 else "this equilibrium"
             conclusion = f"Failed: {which} is claimed to be subgame perfect, and is not."

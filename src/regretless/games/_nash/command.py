@@ -23,7 +23,7 @@ from regretless._io.flags import (
 from regretless.games._flags import AS_DETECTED, Concept, GameReading
 from regretless.games._game import Game
 from regretless.games._nash import all_nash, nash, pure_nash
-from regretless.games._nash.selection import Select, require_selectable
+from regretless.games._nash.selection import CRITERIA, Select, require_selectable
 from regretless.games._ranges.game import RangeGame
 from regretless.games._ranges.lines import follow_one
 
@@ -165,7 +165,7 @@ def command(
     if lock is not None:
         _refuse("--lock", others)
     problem: Any = reading.any_game(game) if question == "nash" else reading.game(game)
-    if select in ("undominated", "welfare") and lock is None:
+    if select in CRITERIA and lock is None:
         problem = reading.table(problem)
     cells: dict[str, Any] = {"max_cells": reading.max_cells} if reading.max_cells else {}
     _showing(problem, line)

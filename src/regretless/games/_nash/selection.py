@@ -29,6 +29,7 @@ from regretless.games._nash.undominated import (
 from regretless.games._strategic import StrategicGame
 
 Select = Literal["undominated", "welfare", "any"]
+CRITERIA = ("undominated", "welfare")
 
 MODERATE_CELLS = 50_000
 _ALLOWANCE = 1e6
@@ -43,9 +44,9 @@ _BASES = {
 
 def require_selectable(select: Select | None, obstacles: Mapping[str, object]) -> None:
     """Refuse an unknown `select`, or one that is given with any of these."""
-    require_choice("select", select, ("undominated", "welfare", "any"))
+    require_choice("select", select, (*CRITERIA, "any"))
     clash = next((name for name, given in obstacles.items() if given), None)
-    if clash and select in ("undominated", "welfare"):
+    if clash and select in CRITERIA:
         raise InputError(f"Selecting by {quoted(select)} does not apply to {clash}. Leave it out.")
 
 

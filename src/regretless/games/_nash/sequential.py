@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from decimal import Decimal
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -15,6 +14,7 @@ from regretless._io.answers import Answer, rounding_radius
 from regretless._io.labels import quoted
 from regretless._numerics.arrays import Flags, Floats
 from regretless._numerics.exact import Numbers, as_numbers, from_fractions
+from regretless.games._formats.keyed import decimal_places
 from regretless.games._nash.checker.sequential import (
     MEASURE,
     Doubt,
@@ -187,8 +187,7 @@ def audit_sequential(
 
 
 def _blur(beliefs: Floats) -> float:
-    places = max(-int(Decimal(repr(own)).as_tuple().exponent) for own in [0.0, *beliefs.tolist()])
-    return max(_SAME_BELIEF, 2 * rounding_radius(places, None))
+    return max(_SAME_BELIEF, 2 * rounding_radius(decimal_places(beliefs.tolist()), None))
 
 
 def _refuted(tree: Tree, found: list[Doubt]) -> Iterator[Finding]:

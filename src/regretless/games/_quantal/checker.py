@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import ROUNDOFF, UNDERFLOW, Floats
 from regretless.games._checkers.regret import action_values
 from regretless.games._game import Game
+from regretless.games._nash.checker.trees import node_values
 from regretless.games._strategic import StrategicGame
-from regretless.games._trees.tree import Tree, node_reach
+from regretless.games._trees.tree import Tree, along_paths, node_reach
 
 MEASURE = "distance from the logit response"
 TOLERANCE = 1e-8
@@ -25,7 +25,6 @@ _RARE = 1e-6
 They depend on the ratios of such probabilities, which neither a tolerance nor a float of 0 fixes.
 """
 _LEAST_LOG = 1e290
-_BETWEEN_CHECKPOINTS = 4096
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ def _in_tree(
     rare = np.flatnonzero(written < _RARE)
 
     def weighed() -> tuple[Floats, Floats]:
-        reach = _log_reach(tree, logs)[above]
+        reach = along_paths(tree, logs, tree.links.parent < 0)[above]
         top = np.full(size, -np.finfo(float).max)
         np.maximum.at(top, moves, reach)
         beliefs = np.exp(reach - top[moves])
@@ -112,9 +111,8 @@ def _in_tree(
         return values, errors.astype(np.float64)
 
     (values, errors), change = weighed(), np.zeros(size)
-    for _ in range(
-        tree.depth + 1 if rare.size else 0
-    ):  # Each pass settles one more move of a path.
+    passes = tree.depth + 1 if rare.size else 0  # Each settles one more move of a path.
+    for _ in range(passes):
         with np.errstate(over="ignore"):
             odds = values - np.repeat(np.maximum.reduceat(values, starts), decisions.sizes)
             odds = np.maximum(rationality * odds, -_LEAST_LOG)
@@ -129,15 +127,10 @@ def _in_tree(
 
 def _continuations(tree: Tree, profile: Floats) -> Floats:
     """Return what each node is worth to each player, and under that a bound on its rounding."""
-    payoffs = np.column_stack([table.sign * table.centred for table in tree.payoffs])
-    both = np.vstack([np.hstack([payoffs, np.abs(payoffs)]), np.zeros(2 * len(tree.payoffs))])
-    rows = both[tree.outcome]
-    chance = np.concatenate([profile, tree.chance.floats])[tree.links.move].tolist()
-    for node, parent in reversed(list(enumerate(tree.links.parent.tolist()))[1:]):
-        if node % _BETWEEN_CHECKPOINTS == 0:
-            checkpoint()
-        rows[parent] += chance[node] * rows[node]
-    worth, sizes = np.hsplit(rows, 2)
+    probability = np.concatenate([profile, tree.chance.floats])
+    signed = [table.sign * table.centred for table in tree.payoffs]
+    worth = np.column_stack([node_values(tree, probability, own) for own in signed])
+    sizes = np.column_stack([node_values(tree, probability, np.abs(own)) for own in signed])
     # Each step up is a sum over a node's moves, and four roundoffs cover a move's probability.
     relative = (tree.depth * (np.diff(tree.first_move).max() + 4) + 4) * ROUNDOFF * 1.02
     floors = [relative * table.underflow + table.common_error for table in tree.payoffs]
@@ -150,16 +143,6 @@ def _log_chances(tree: Tree) -> Floats:
     for move, exact in zip(tiny, tree.chance[tiny].fractions(), strict=True):
         logs[move] = math.log(exact.numerator) - math.log(exact.denominator) if exact else -np.inf
     return logs
-
-
-def _log_reach(tree: Tree, logs: Floats) -> Floats:
-    """Add up along every path, doubling the length that is covered at each turn."""
-    reach, above = logs[tree.links.move], np.maximum(tree.links.parent, 0)
-    reach[0] = 0.0
-    for _ in range(tree.depth.bit_length()):
-        checkpoint()
-        reach, above = reach + reach[above], above[above]
-    return reach
 
 
 def payoffs(game: Game, mixes: Sequence[Floats]) -> tuple[float, ...]:

@@ -15,10 +15,10 @@ from regretless._io.answers import Answer
 from regretless._io.spelling import looks_numeric
 from regretless._numerics.arrays import Floats, frozen
 from regretless.games._equilibrium import Equilibrium
-from regretless.games._formats.answer_tables import probabilities_in
+from regretless.games._formats.answer_tables import INFOSET, probabilities_in
 from regretless.games._formats.answers import read_answer
 from regretless.games._formats.keyed import decimal_places
-from regretless.games._formats.observed import INFOSET, roster_of
+from regretless.games._formats.observed import roster_of
 from regretless.games._game import Game
 from regretless.games._strategic import StrategicGame
 from regretless.games._trees.equilibrium import ExtensiveEquilibrium
@@ -103,9 +103,7 @@ class QuantalEquilibrium(ByLabel):
         }
 
     def _rows(self) -> Iterator[Row]:
-        if isinstance(self._profile, Equilibrium):
-            return self._profile._rows()
-        return (row[:4] for row in self._profile._rows())
+        return self._profile._rows()
 
     def __repr__(self) -> str:
         own = repr(self._profile)[:-1]

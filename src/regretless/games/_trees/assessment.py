@@ -53,18 +53,13 @@ class Assessment:
 
     def to_dict(self, decisions: Decisions) -> dict[str, Any]:
         """Return JSON-ready data, by player and information set."""
-
-        def nested(flat: list[Any]) -> list[Any]:
-            return list(map(list, decisions.by_player([flat[own] for own in spans])))
-
-        spans = decisions.spans()
         return {
             "sequential": self.sequential,
             "beliefs": list(map(list, decisions.by_player([own.tolist() for own in self.beliefs]))),
-            "action_values": nested(self.action_values.tolist()),
+            "action_values": decisions.nested(self.action_values.tolist()),
             "trembles": {
-                "weights": nested(self.trembles.weights.floats.tolist()),
-                "orders": nested(self.trembles.orders.tolist()),
+                "weights": decisions.nested(self.trembles.weights.floats.tolist()),
+                "orders": decisions.nested(self.trembles.orders.tolist()),
             },
         }
 

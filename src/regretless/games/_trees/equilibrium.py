@@ -163,13 +163,11 @@ class ExtensiveEquilibrium(ByLabel):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the equilibrium as JSON-ready data."""
-        flat = self._profile.tolist()
-        mixes = self._decisions.by_player([flat[span] for span in self._decisions.spans()])
         data = {
             "players": list(self.players),
             "infosets": list(map(list, self.infosets)),
             "actions": [list(map(list, own)) for own in self.actions],
-            "strategies": list(map(list, mixes)),
+            "strategies": self._decisions.nested(self._profile.tolist()),
             "payoffs": list(self.payoffs),
             "subgame_perfect": self.subgame_perfect,
         }

@@ -8,11 +8,13 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._io.labels import Names, listed, quoted
-from regretless._numerics.arrays import Floats, Indices, Indices32
+from regretless._numerics.arrays import Flags, Floats, Indices, Indices32
 from regretless._numerics.exact import Numbers, from_fractions
 from regretless._numerics.jit import kernel, subroutine
 from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre, opposed
@@ -196,6 +198,10 @@ class Decisions:
     def spans(self) -> list[slice]:
         """Return the moves of every information set."""
         return [slice(*pair) for pair in pairwise(self.first_move.tolist())]
+
+    def nested(self, per_move: list[T]) -> list[list[list[T]]]:
+        """Group one item per move by player and information set."""
+        return list(map(list, self.by_player([per_move[span] for span in self.spans()])))
 
     def totals(self, weights: Floats) -> Floats:
         """Sum over the moves of each information set."""
@@ -418,6 +424,18 @@ def node_reach(tree: Tree, profile: Floats) -> Floats:
     probability = np.concatenate([profile, tree.chance.floats])
     _multiply_down(tree.links.parent, tree.links.move, probability, reach)
     return reach
+
+
+def along_paths(
+    tree: Tree, step: NDArray[Any], starts: Flags, combine: np.ufunc = np.add
+) -> NDArray[Any]:
+    """Combine a number per move on the way to each node, from the last of `starts` on that way."""
+    above = np.where(starts, np.arange(starts.size), tree.links.parent)
+    total = np.append(step, combine.identity)[np.where(starts, -1, tree.links.move)]
+    for _ in range(tree.depth.bit_length()):  # Each round doubles the stretch covered.
+        checkpoint()
+        total, above = combine(total, total[above]), above[above]
+    return np.asarray(total)
 
 
 def infoset_reach(tree: Tree, profile: Floats) -> Floats:

@@ -25,7 +25,7 @@ from regretless.games._nash.checker.trees import (
     node_values,
 )
 from regretless.games._trees.assessment import HIGHEST_ORDER, Assessment, Trembles, split
-from regretless.games._trees.tree import Tree
+from regretless.games._trees.tree import Tree, along_paths
 
 MEASURE = "gain at any one information set"
 
@@ -85,13 +85,8 @@ class Position:
     def down(self, step: Values, combine: np.ufunc = np.add) -> Values:
         """Combine a number per move on the way to each of `nodes`, from the start of a subgame."""
         links = self.tree.links
-        fresh = (links.subgame >= 0) | (links.parent < 0)
-        above = np.where(fresh, np.arange(fresh.size), links.parent)
-        total = np.append(step, combine.identity)[np.where(fresh, -1, links.move)]
-        for _ in range(self.tree.depth.bit_length()):  # Each round doubles the stretch covered.
-            checkpoint()
-            total, above = combine(total, total[above]), above[above]
-        return np.asarray(total[self.nodes])
+        starts = (links.subgame >= 0) | (links.parent < 0)
+        return along_paths(self.tree, step, starts, combine)[self.nodes]
 
     def per_set(self, combine: np.ufunc, values: Values) -> Values:
         """Combine a number per node over its set, and give the result to each node."""
@@ -129,16 +124,13 @@ class Position:
     @cached_property
     def worth(self) -> tuple[Floats, Floats]:
         """That in centred payoffs, and the size of the terms, which bounds its rounding."""
-        probability, tables = (
-            np.concatenate([self.play, self.tree.chance.floats]),
-            self.tree.payoffs,
-        )
+        probability = np.concatenate([self.play, self.tree.chance.floats])
+        tables = self.tree.payoffs
         sizes = [
             np.abs(own.centred) + own.underflow + own.common_error / ROUNDOFF for own in tables
         ]
-        return self._worth(probability, [t.centred for t in tables]), self._worth(
-            probability, sizes
-        )
+        values = self._worth(probability, [own.centred for own in tables])
+        return values, self._worth(probability, sizes)
 
     def rounding(self, logs: Floats) -> float:
         """Bound the error of an action's value, relative to the size of its terms."""

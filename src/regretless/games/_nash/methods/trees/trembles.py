@@ -43,13 +43,13 @@ def supporting(
     position: Position, doubts: list[Doubt], beliefs: Floats | None = None
 ) -> Iterator[Trembles]:
     """Yield trembles under which the play may be optimal, or which may give these `beliefs`."""
-    from scipy.linalg import block_diag, qr
-    from scipy.optimize import least_squares
-
     stated = beliefs is not None
     doubts = [own for own in doubts if len(own.slips) > 1 and (stated or own.gains.max() > 0)]
     if not 0 < sum(len(doubt.slips) for doubt in doubts) <= MOST_EXPLANATIONS:
         return
+    from scipy.linalg import block_diag, qr
+    from scipy.optimize import least_squares
+
     moves = sorted({move for doubt in doubts for slips in doubt.slips for move in slips})
     uses = np.array(
         [[m in slips for m in moves] for doubt in doubts for slips in doubt.slips], float
