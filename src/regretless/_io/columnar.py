@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -36,10 +36,34 @@ def parquet_head(name: str, stream: BinaryIO) -> Table:
     """Return the first records of a Parquet file, below their header."""
     stream.seek(0)
     with parsing(Source(name, b""), "Parquet"):
-        frame = pl.scan_parquet(stream).head(_HEAD_ROWS).collect()
+        return head_of(name, pl.scan_parquet(stream).head(_HEAD_ROWS).collect())
+
+
+def head_of(name: str, frame: pl.DataFrame) -> Table:
+    """Return the first rows of a frame, below their header."""
+    frame = frame.head(_HEAD_ROWS)
     cells = np.array([[each.name.strip(), *_texts(each)] for each in frame], dtype=TEXT).T
     rows, columns = np.arange(frame.height + 1), np.arange(1, frame.width + 1)
     return Table(name, cells, rows, columns, named=True).below_header()
+
+
+def in_polars(frame: Any) -> pl.DataFrame:
+    """Convert a Narwhals frame. `from_pandas` needs PyArrow, and refuses mixed cells."""
+    if not frame.implementation.is_pandas_like():
+        return pl.DataFrame(frame.to_polars())
+    columns = []
+    for name, cells in frame.to_native().items():
+        if cells.dtype.kind == "M":
+            cells = cells.dt.tz_localize(None).astype("datetime64[us]")
+        if cells.dtype.kind == "f":
+            columns.append(pl.Series(str(name), cells.to_numpy(float), nan_to_null=True))
+        elif cells.dtype.kind in "biuM" and isinstance(cells.dtype, np.dtype):
+            columns.append(pl.Series(str(name), cells.to_numpy()))
+        else:
+            codes, distinct = cells.factorize()  # An empty cell has the code -1.
+            texts = pl.Series(str(name), [*map(str, distinct.tolist()), None], pl.String)
+            columns.append(texts.gather(codes))
+    return pl.DataFrame(columns)
 
 
 class Scan:
@@ -172,6 +196,14 @@ class Scan:
     def _wanted(self) -> list[int]:
         return sorted({*self.known, *self.numbers, *self.keys})
 
+    def slices(self, frame: pl.DataFrame) -> Iterator[Batch]:
+        """Yield all rows of a frame. In one, NaN is an empty cell."""
+        frame = frame.select(pl.nth(c).alias(str(c)) for c in self._wanted())
+        for first in range(0, frame.height, _PARQUET_ROWS):
+            checkpoint()
+            part = frame.slice(first, _PARQUET_ROWS).fill_nan(None)
+            yield self._batch(part, np.arange(first + 1, first + 1 + part.height))
+
     def _parquet(self, stream: BinaryIO) -> Iterator[Batch]:
         source, row = Source(self.log.head.name, b""), 1
         with parsing(source, "Parquet"):
@@ -202,10 +234,7 @@ class Scan:
 
     def _codes(self, series: pl.Series, labels: Labels, rows: Indices) -> Indices:
         column = labels.column
-        if series.null_count():
-            first = series.is_null().arg_true()[:1]
-            labels.number(self._cells(series.gather(first), column, rows[first.to_numpy()]))
-        texts, known = series.cast(pl.String), self.known[column]
+        texts, known = series.cast(pl.String).fill_null(""), self.known[column]
         if 0 < len(known) <= _FEW_LABELS and (found := _matched(texts, known)) is not None:
             return found
         raw = texts.cast(pl.Categorical(pl.Categories.random())).to_physical().to_numpy()
@@ -299,6 +328,9 @@ def keys_of(cells: pl.Series, keys: Keys, *, few: bool = False) -> Floats:
 
     If the cells are expected to have `few` distinct texts, each is read only once.
     """
+    if cells.dtype in (pl.Date, pl.Datetime) and keys.kind == "time":
+        local = cells if cells.dtype == pl.Date else cells.dt.replace_time_zone(None)
+        return (local.dt.epoch("s") // 60 * 60).cast(pl.Float64).fill_null(BLANK).to_numpy()
     timed = cells.dtype in (pl.Time, pl.Duration)
     if timed or (cells.dtype.is_numeric() and keys.kind != "text"):
         values = (cells.to_physical() if timed else cells).cast(pl.Float64).to_numpy()

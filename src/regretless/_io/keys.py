@@ -33,7 +33,7 @@ _DATE = re.compile(
 )
 _SPAN = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?")
 _EASTERN = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
-_LONG_ID = re.compile(r"(?=[1-9]\d{6})(?:\.?\d){18}")
+_LONG_ID = re.compile(r"(?=[1-9]\d{6})(?:(?:\.?\d){18}|\d{17})")
 """A number with more digits than a float keeps apart."""
 _LOOKED_AT = 200
 _PER_CHECKPOINT = 5000

@@ -1,6 +1,6 @@
 """A log of any length, read a batch of rows at a time with the tolerance of the table reader.
 
-Short files, workbooks and DataFrames are one batch. Long text and Parquet go through Polars.
+Short tables and workbooks are one batch. Long text, Parquet and DataFrames go through Polars.
 """
 
 import io
@@ -19,7 +19,7 @@ from regretless._io.keys import Keys
 from regretless._io.labels import key, quoted, unescaped
 from regretless._io.numbers import _decide, read_numbers
 from regretless._io.options import MAX_CELLS, require_choice
-from regretless._io.reading import _WORKBOOK_SIGNATURES, open_table, read_table
+from regretless._io.reading import _WORKBOOK_SIGNATURES, FRAME, as_frame, open_table, read_table
 from regretless._io.records import from_records, is_json, read_records
 from regretless._io.source import Source, open_source, reading_errors, unzipped
 from regretless._io.spelling import MARKS, fitting_marks
@@ -30,6 +30,7 @@ from regretless._numerics.arrays import Flags, Floats, Indices
 
 LONG_BYTES = 1 << 20
 """Below this, reading in Python is about as quick as importing Polars."""
+LONG_ROWS = 20_000
 HEAD_BYTES = 1 << 16
 _TAIL_BYTES = 400
 _JSON_ROWS = 20_000
@@ -41,11 +42,13 @@ class Labels:
     """A column of names, numbered in order of appearance.
 
     If `loose`, words that differ only in case or spacing are one name; `merged` lists them.
+    An empty cell is an error, unless `blank` gives it a name.
     """
 
     column: int
     most: int
     loose: bool = False
+    blank: str = ""
     codes: dict[str, int] = field(default_factory=dict)
     merged: dict[str, str] = field(default_factory=dict)
     _spellings: dict[str, str] = field(default_factory=dict)
@@ -62,7 +65,7 @@ class Labels:
         texts, places = categories(cells, 0)
         found = []
         for place, text in enumerate(texts):
-            name = self._first_spelling(unescaped(text))
+            name = self._first_spelling(unescaped(text) or self.blank)
             found.append(self.codes.setdefault(name, len(self.codes)))
             if not name or len(self.codes) > self.most:
                 many = f"the column has over {self.most:,} different names. Is it the right one?"
@@ -99,6 +102,7 @@ class Log:
     stream: Callable[[], BinaryIO] | None = None
     encoding: str = "utf-8"
     tables: Callable[[], Iterator[Table]] | None = None
+    frame: Any = None
     notes: dict[str, None] = field(default_factory=dict)
     counts: Collection[int] = ()
 
@@ -111,15 +115,19 @@ class Log:
     ) -> Iterator[Batch]:
         """Yield all rows. Yes and no count as 1 and 0; an empty `optional` cell is NaN."""
         self.notes.update(dict.fromkeys(self.head.notes))
-        if self.stream is None:
+        if self.stream is None and self.frame is None:
             for table in self.tables() if self.tables else [self.head]:
                 found = {each.column: each.read(table[:, [each.column]]) for each in keys}
                 yield replace(self.batch(table, labels, numbers, optional), keys=found)
             return
         from regretless._io.columnar import Scan
 
+        scan = Scan(self, labels, numbers, optional, keys)
+        if self.stream is None:
+            yield from scan.slices(self.frame)
+            return
         with reading_errors(self.head.name), self.stream() as stream:
-            yield from Scan(self, labels, numbers, optional, keys).batches(stream)
+            yield from scan.batches(stream)
 
     def batch(
         self,
@@ -192,6 +200,10 @@ def open_log(
         ):
             return log
         given = read_table(source, sheet=sheet)
+    elif not isinstance(given, Table | Source) and len(frame := as_frame(given)[0]) > LONG_ROWS:
+        from regretless._io.columnar import head_of, in_polars
+
+        return Log(head_of(FRAME, frame := in_polars(frame)), decimal, frame=frame)
     return Log(without_totals(open_table(given, sheet, max_cells)), decimal)
 
 

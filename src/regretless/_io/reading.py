@@ -20,6 +20,7 @@ _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06", b"\xd0\xcf\x11\xe0")
 PREFLIB = r"(?:#[^\n]*\n)*?# (?:DATA TYPE|NUMBER ALTERNATIVES):"
 _AS_CSV = "Save the table as CSV or Parquet."
 _SAMPLE_ROWS = 50
+FRAME = "The DataFrame"
 
 
 class _Other(NamedTuple):
@@ -197,7 +198,8 @@ def open_table(given: Any, sheet: str | None = None, max_cells: int = MAX_CELLS)
     return body
 
 
-def _from_frame(given: Any, max_cells: int) -> Table:
+def as_frame(given: Any) -> tuple[Any, bool]:
+    """Return any DataFrame as a Narwhals one, and whether its first columns were an index."""
     import narwhals
 
     # pandas keeps the rows' names apart from the columns.
@@ -206,13 +208,17 @@ def _from_frame(given: Any, max_cells: int) -> Table:
     if indexed := indexed and not any(name in given.columns for name in levels):
         given = given.reset_index()
     try:
-        frame = narwhals.from_native(given, eager_only=True)
+        return narwhals.from_native(given, eager_only=True), indexed
     except (TypeError, ValueError):
         raise InputError(
             f"Expected a file's name or a DataFrame with distinct columns, not {given!r:.60}."
         ) from None
+
+
+def _from_frame(given: Any, max_cells: int) -> Table:
+    frame, indexed = as_frame(given)
     height, width = frame.shape
-    require_cells("The DataFrame", height * width, max_cells)
+    require_cells(FRAME, height * width, max_cells)
     cells = np.zeros((height + 1, width), dtype=TEXT)
     stored = np.zeros(cells.shape, dtype=bool)
     for place, series in enumerate(frame.iter_columns()):
@@ -221,7 +227,7 @@ def _from_frame(given: Any, max_cells: int) -> Table:
         stored[1:, place] = series.dtype.is_numeric()
     rows, columns = np.arange(height + 1), np.arange(1, width + 1)
     cells = np.strings.strip(cells)
-    return Table("The DataFrame", cells, rows, columns, stored=stored, named=True, indexed=indexed)
+    return Table(FRAME, cells, rows, columns, stored=stored, named=True, indexed=indexed)
 
 
 def column(table: Table, option: str, given: str | None, usual: Sequence[str] = ()) -> int:

@@ -13,8 +13,8 @@ from regretless.experiments._checkers import one_look
 from regretless.experiments._checkers.sequences import FIRST_WIDTH
 from regretless.experiments._logs.groups import Grouped, few_values, run_numbers
 from regretless.experiments._logs.periods import main_periods, segmenting
-from regretless.experiments._logs.rows import Rows
 from regretless.experiments._logs.survey import Survey
+from regretless.experiments._logs.units import Rows
 from regretless.experiments._sequences import standings
 from regretless.experiments._sequences.methods import INVERSE, OVERLAP
 from regretless.experiments._sequences.statistics import PairStatistics

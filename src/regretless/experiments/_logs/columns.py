@@ -1,6 +1,7 @@
 """What the names of a log's columns suggest. `roles` then goes by what the columns hold."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from typing import Literal
 
@@ -56,6 +57,12 @@ class Columns:
 
     Attributes
     ----------
+    arm
+        None for a log from before the experiment.
+    measures, samples
+        Further columns to add up for each unit, and those of them whose single values are needed.
+    traits, labels
+        Columns of numbers, and of names, that describe a unit.
     probabilities, common
         Each arm's name, with the column of its probability, and of that before any restriction.
     encoding
@@ -70,7 +77,7 @@ class Columns:
         The roles that the user named, or said that no column has.
     """
 
-    arm: int
+    arm: int | None
     reward: int
     period: int | None = None
     probability: int | None = None
@@ -83,6 +90,10 @@ class Columns:
     late: int | None = None
     target: int | None = None
     context: int | None = None
+    measures: tuple[int, ...] = ()
+    samples: tuple[int, ...] = ()
+    traits: tuple[int, ...] = ()
+    labels: tuple[int, ...] = ()
     probabilities: dict[str, int] = field(default_factory=dict)
     common: dict[str, int] = field(default_factory=dict)
     encoding: Literal["percent", "inverse"] | None = None
@@ -102,7 +113,8 @@ class Columns:
         single = self.reward, chosen, self.count, self.squares, self.target
         exported = self.baseline, self.pending, self.uncapped, self.late
         used = [place for place in (*single, *exported) if place is not None]
-        return [*used, *self.probabilities.values(), *self.common.values()]
+        used += [*self.probabilities.values(), *self.common.values(), *self.measures, *self.traits]
+        return list(dict.fromkeys(used))
 
     def roles(self) -> dict[str, int]:
         """Return the single columns that are used."""
@@ -114,7 +126,7 @@ class Columns:
         names, roles = titles(head), self.roles()
         used = [f"{role} {quoted(names[place])}" for role, place in roles.items()]
         used += ["a probability for each arm"] * bool(self.probabilities)
-        spare = sorted(set(range(head.width)) - {*roles.values(), *self.numeric()})
+        spare = sorted(set(range(head.width)) - {*roles.values(), *self.numeric(), *self.labels})
         unused = ", ".join(quoted(names[place]) for place in spare)
         return [f"Columns: {', '.join(used)}.", *[f"Not used: {unused}."] * bool(spare)]
 
@@ -137,10 +149,10 @@ def names_units(title: str) -> bool:
     return bool(said & set(_PEOPLE.split())) and (len(said) == 1 or bool(said & {"id", "key"}))
 
 
-def find_columns(head: Table, **named: str | None) -> Columns:
+def find_columns(head: Table, taken: Collection[int] = (), /, **named: str | None) -> Columns:
     """Take the columns that were named, and for the others any with a usual name.
 
-    An empty name says that the log has no such column.
+    An empty name says that the log has no such column. Those `taken` hold no counts or chances.
     """
     found: dict[str, int] = {}
     for role, name in named.items():
@@ -154,6 +166,8 @@ def find_columns(head: Table, **named: str | None) -> Columns:
         if role in found or named.get(role) == "" or (role == "count" and people):
             continue
         guess = usual(head, role, found)
+        if guess in taken and role != "period":
+            guess = None
         if guess is not None or role in ("arm", "reward"):
             found[role] = column(head, role, role) if guess is None else guess
     each = {} if named.get("probability") == "" else _per_arm(head, found)

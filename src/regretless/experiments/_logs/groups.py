@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regretless._numerics.arrays import Floats, Indices
 
 _FEW = 4096
 """Up to so many keys, looking each row's up is quicker than sorting the rows."""
 _HANDFUL = 32
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
 class Grouped:
-    """Rows with a key and an arm: values to add up, and values of which to keep the least.
+    """Rows with a key and an arm, and values to add up.
 
     A value of None is 1. Values that are one object are added up once, and stay one object.
     """
@@ -22,7 +24,6 @@ class Grouped:
     keys: Floats
     arm: Indices
     sums: Sequence[Floats | None]
-    least: Sequence[Floats] = ()
 
     def merged(self) -> "Grouped":
         """Return one row for each key and arm, in the order of the keys."""
@@ -40,17 +41,14 @@ class Grouped:
         for values in self.sums:
             if id(values) not in sums:
                 sums[id(values)] = np.bincount(cell, values)[kept]
-        least = np.full((len(self.least), rows.size), np.inf)
-        for lowest, values in zip(least, self.least, strict=True):
-            np.minimum.at(lowest, cell, values)
         key, arm = np.divmod(cells if sparse else kept, arms)
-        return Grouped(distinct[key], arm, [sums[id(v)] for v in self.sums], list(least[:, kept]))
+        return Grouped(distinct[key], arm, [sums[id(v)] for v in self.sums])
 
     def where(self, kept: Indices) -> "Grouped":
         """Return some of the rows."""
         taken = {id(v): v if v is None else v[kept] for v in {id(v): v for v in self.sums}.values()}
         sums = [taken[id(values)] for values in self.sums]
-        return Grouped(self.keys[kept], self.arm[kept], sums, [v[kept] for v in self.least])
+        return Grouped(self.keys[kept], self.arm[kept], sums)
 
 
 class Groups:
@@ -72,16 +70,65 @@ class Groups:
     def table(self) -> Grouped:
         """Return one row for each key and arm so far."""
         if len(parts := self._parts) > 1:
-            sums, least = (
-                list(map(np.concatenate, zip(*(getattr(p, name) for p in parts), strict=True)))
-                for name in ("sums", "least")
-            )
+            sums = list(map(np.concatenate, zip(*(p.sums for p in parts), strict=True)))
             keys, arm = (np.concatenate([getattr(p, x) for p in parts]) for x in ("keys", "arm"))
             parts.clear()
-            parts.append(Grouped(keys, arm, sums, least).merged())
+            parts.append(Grouped(keys, arm, sums).merged())
         self._held = parts[0].keys.size
         self._due = 2 * self._held + _FEW
         return parts[0]
+
+
+def scrambled(keys: Floats) -> NDArray[np.uint64]:
+    """Map keys one to one onto whole numbers whose leading bits are evenly spread."""
+    bits = keys.view(np.uint64)
+    mixed = bits >> np.uint64(32)
+    mixed ^= bits
+    mixed *= _SCRAMBLE
+    return mixed
+
+
+class Numbering:
+    """Numbers pairs of a key and an arm as they come: a hash table that takes a batch at a time.
+
+    Sorting each batch and merging it with the earlier ones takes ten times as long.
+    """
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._slots, self._marks = np.full(2, -1, np.int32), np.zeros(2, np.uint64)
+
+    def of(self, keys: Floats, arm: Indices) -> Indices:
+        """Return each row's number."""
+        marks = scrambled(keys) + np.uint64(0xD6E8FEB86659FD93) * arm.view(np.uint64)
+        if (needed := self.size + marks.size) > self._slots.size // 2:
+            known, room = self._marks[: self.size], 4 << needed.bit_length()
+            self._slots, self._marks = np.full(room, -1, np.int32), np.zeros(room // 2, np.uint64)
+            self._marks[: self.size], waiting = known, np.arange(self.size)
+            at = self._homes(known)
+            while waiting.size:
+                free = self._slots[at] < 0
+                self._slots[at[free]] = waiting[free]
+                lost = self._slots[at] != waiting
+                waiting, at = waiting[lost], (at[lost] + 1) % room
+        return self._found(marks, self._homes(marks))
+
+    def _homes(self, marks: NDArray[np.uint64]) -> Indices:
+        return (marks >> np.uint64(65 - self._slots.size.bit_length())).view(np.int64)
+
+    def _found(self, marks: NDArray[np.uint64], at: Indices) -> Indices:
+        numbers = self._slots.take(at).astype(np.int64)
+        if (rows := np.flatnonzero(numbers < 0)).size:
+            free = at[rows]
+            self._slots[free] = rows  # Of the rows that want one slot, one is left holding it.
+            new = rows[self._slots[free] == rows]
+            self._slots[at[new]] = np.arange(self.size, self.size + new.size)
+            self._marks[self.size : self.size + new.size] = marks[new]
+            self.size += new.size
+            numbers[rows] = self._slots[free]
+        if (rows := np.flatnonzero(self._marks.take(numbers) != marks)).size:
+            numbers[rows] = self._found(marks[rows], (at[rows] + 1) % self._slots.size)
+        return numbers
 
 
 def few_values(keys: Floats) -> tuple[Floats, Indices] | None:

@@ -68,6 +68,7 @@ def surveyed(
         if orders != [each.day_first for each in keys]:
             for each, order in zip(keys, orders, strict=True):
                 each.day_first = order
+            survey.reader.held.clear()
             found = gather(survey := Survey(survey.reader, people))
         _require_one_experiment(survey)
         if survey.arms < 2:

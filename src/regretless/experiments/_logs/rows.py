@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from regretless._core.errors import InputError
-from regretless._io.keys import BLANK, STEP, TEXTS, Keys
+from regretless._io.keys import BLANK, Keys
 from regretless._io.labels import Names, counted, key, quoted
 from regretless._io.long import Batch, Labels, Log
 from regretless._io.options import flag
@@ -15,60 +15,42 @@ from regretless._io.reading import titles
 from regretless._io.table import TRUTH
 from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless.experiments._logs.columns import EACH_ROW, Columns, decoded
-from regretless.experiments._logs.groups import Grouped, Groups
+from regretless.experiments._logs.units import Rows, by_unit
 from regretless.experiments._standings import LARGEST_AMOUNT, ROUNDING, Range, checked_range
 
 MOST_ARMS = 1000
 MOST_CONTEXTS = 1_000_000
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rows:
-    """Each row is `counts` units, or one if that is None, whose rewards add up to `sums`.
-
-    If `clustered`, each row is instead one unit that was seen `counts` times.
-
-    Attributes
-    ----------
-    every, common
-        Each arm's probability, if all were logged; and that before any restriction.
-    keys
-        The period, and all columns that have no role, by position.
-    """
-
-    arm: Indices
-    counts: Floats | None
-    sums: Floats
-    squares: Floats
-    clustered: bool = False
-    keys: dict[int, Floats] = field(default_factory=dict)
-    chosen: Floats | None = None
-    every: list[Floats] = field(default_factory=list)
-    common: list[Floats] = field(default_factory=list)
-    baseline: Floats | None = None
-    late: Floats | None = None
-    target: Floats | None = None
-    context: Indices | None = None
+EMPTY = "(empty)"
 
 
 class Reader:
-    """Passes over a log. Its attributes describe the rows that have been read."""
+    """Passes over a log. Its attributes describe the rows that have been read.
+
+    Totals by unit are `held` for later passes, and so are the rows of a log with further measures.
+    `empty` has the first row in which each measure has no value.
+    """
 
     def __init__(self, log: Log, columns: Columns, reward_range: Range | None) -> None:
         self.log, self.columns = log, columns
         self.limits = None if reward_range is None else checked_range(reward_range)
         self.low, self.high, self.capped, self.pending = math.inf, -math.inf, 0, 0
         self.whole, self.rows = True, 0
-        self._arms = Labels(columns.arm, MOST_ARMS, loose=not columns.probabilities)
+        self.held, self.empty = list[Rows](), dict[int, int]()
+        self._arms = Labels(columns.arm or 0, MOST_ARMS, loose=not columns.probabilities)
+        self._labels = {
+            c: Labels(c, MOST_CONTEXTS, loose=True, blank=EMPTY, codes={EMPTY: 0})
+            for c in columns.labels
+        }
         self._contexts = None if columns.context is None else Labels(columns.context, MOST_CONTEXTS)
         self._places = np.empty(0, dtype=np.int64)
         log.counts = [] if columns.count is None else [columns.count]
         taken = {columns.arm, columns.context, *columns.numeric()}
+        searching = columns.baseline is None and columns.arm is not None
         self.keys = {
             place: Keys.of(log.head, place, log.decimal, loose=place == columns.period)
             for place in range(log.head.width)
             if place in (columns.period, columns.unit)
-            or (place not in taken and columns.baseline is None and not self._is_flag(place))
+            or (place not in taken and searching and not self._is_flag(place))
         }
 
     def _is_flag(self, column: int) -> bool:
@@ -88,6 +70,10 @@ class Reader:
     def contexts(self) -> list[str]:
         """The contexts in order of appearance; one without a name if there are none."""
         return list(self._contexts.codes) if self._contexts else [""]
+
+    def names(self, column: int) -> list[str]:
+        """Return the labels of a column, in the order of their codes. The first is `EMPTY`."""
+        return list(self._labels[column].codes)
 
     @property
     def reward_range(self) -> tuple[float, float]:
@@ -115,23 +101,30 @@ class Reader:
             notes.append(f"The probability is that of not getting {quoted(columns.opposite)}.")
         if columns.frequency:
             notes.append("Each row counts the units that had its reward.")
-        if columns.unit is not None:
+        if columns.unit is not None and columns.measures:
+            notes.append("Rows with one id are one unit." * (columns.unit != EACH_ROW))
+        elif columns.unit is not None:
             per = "row" if columns.count is None else quoted(titles(head)[columns.count])
             mean = "each unit's mean" if columns.any_time else "the reward"
             source = "Each row is" if columns.unit == EACH_ROW else "Rows with one id are"
             notes.append(f"{source} one unit, and arms are compared by {mean} per {per}.")
-        return notes
+        return list(filter(None, notes))
 
     def __iter__(self) -> Iterator[Rows]:
-        if self.columns.unit is None:
-            return self._read()
-        units = self._read() if self.columns.unit == EACH_ROW else self._by_unit(self.columns.unit)
-        return filter(lambda rows: rows.arm.size, map(self._as_units, units))
+        columns = self.columns
+        if columns.unit not in (None, EACH_ROW) and not self.held:
+            self.held += filter(None, [by_unit(self._read(), columns, self.log.head)])
+        elif columns.measures and not self.held:
+            self.held = list(self._read())
+        rows = iter(self.held) if self.held else self._read()
+        return rows if columns.unit is None else map(self._as_units, rows)
 
     def _read(self) -> Iterator[Rows]:
         columns, self.capped, self.pending, self.rows = self.columns, 0, 0, 0
-        labels = [self._arms, *filter(None, [self._contexts])]
+        labels = [self._arms] * (columns.arm is not None) + list(self._labels.values())
+        labels += filter(None, [self._contexts])
         optional = [*columns.probabilities.values(), *columns.common.values()]
+        optional += [*columns.measures, *columns.traits]
         optional += [] if columns.uncapped is None else [columns.uncapped]
         batches = self.log.batches(labels, columns.numeric(), optional, list(self.keys.values()))
         for batch in map(self._final, batches):
@@ -140,7 +133,10 @@ class Reader:
             self.rows += batch.rows.size
             if columns.period is not None and "period" in columns.settled:
                 self._require_filled(batch, columns.period)
+            values, blanks = self._values(batch)
             counts, sums, squares = self._rewards(batch)
+            if columns.reward in values and not columns.frequency:
+                values[columns.reward] = sums
             arm, chosen, every = self._assignment(batch)
             yield Rows(
                 arm=arm,
@@ -148,6 +144,8 @@ class Reader:
                 sums=sums,
                 squares=squares,
                 keys=batch.keys,
+                values=values,
+                blanks=blanks,
                 chosen=chosen,
                 every=every,
                 common=[self._probability(batch, place) for place in columns.common.values()],
@@ -157,48 +155,18 @@ class Reader:
                 context=None if columns.context is None else batch.labels[columns.context],
             )
 
-    def _by_unit(self, column: int) -> Iterator[Rows]:
-        """Add up each unit's rows in an arm. It keeps its first period; no id is a new unit."""
-        groups, places, first = Groups(), [place for place in self.keys if place != column], None
-        for rows in self._read():
-            ids, first = rows.keys[column], first or rows
-            position = np.arange(self.rows - ids.size, self.rows, dtype=float)
-            if (blank := (ids == BLANK) | (ids == self.columns.nobody)).any():
-                ids = np.where(blank, -TEXTS - STEP * position, ids)
-            others = [np.where(rows.keys[c] == BLANK, np.inf, rows.keys[c]) for c in places]
-            drawn = [*rows.every, rows.chosen, rows.target, rows.context]
-            fixed = [s * part.astype(float) for part in drawn if part is not None for s in (1, -1)]
-            if groups.add(
-                Grouped(ids, rows.arm, [rows.counts, rows.sums], [*others, *fixed, position])
-            ):
-                groups.table()
-        if first is None:
-            return
-        table = groups.table()
-        table = table.where(table.least[-1].argsort())
-        (counts, sums), others = table.sums, list(table.least[: len(places)])
-        lowest, highest = (table.least[len(places) + i : -1 : 2] for i in (0, 1))
-        if any((abs(a + b) > 1e-9).any() for a, b in zip(lowest, highest, strict=True)):
-            raise self.log.head.error(
-                None,
-                column,
-                "these units keep their arm, yet their rows have different probabilities. Log the "
-                "probability with which each was first assigned. If every row was assigned afresh, "
-                'pass --unit "".',
-            )
-        assert sums is not None
-        kept = iter(lowest)
-        yield Rows(
-            arm=table.arm,
-            counts=counts,
-            sums=sums,
-            squares=sums,
-            keys={c: np.where(v == np.inf, BLANK, v) for c, v in zip(places, others, strict=True)},
-            every=[next(kept) for _ in first.every],
-            chosen=None if first.chosen is None else next(kept),
-            target=None if first.target is None else next(kept),
-            context=None if first.context is None else next(kept).astype(np.int64),
-        )
+    def _values(self, batch: Batch) -> tuple[dict[int, Floats], dict[int, Floats]]:
+        """Return the further columns, and where measures are empty. Those cells become 0."""
+        columns, blanks = self.columns, {}
+        for c in (*columns.measures, *columns.traits):
+            values = batch.numbers[c]
+            if not (values.min() >= -LARGEST_AMOUNT and values.max() <= LARGEST_AMOUNT):
+                self._refuse(batch, abs(values) > LARGEST_AMOUNT, c, "that is too large. Rescale.")
+                if c in columns.measures:
+                    blanks[c], batch.numbers[c] = 1.0 * np.isnan(values), np.nan_to_num(values)
+                    self.empty.setdefault(c, int(batch.rows[blanks[c].argmax()]))
+        found = {c: batch.numbers[c] for c in (*columns.measures, *columns.traits)}
+        return found | {c: batch.labels[c].astype(float) for c in columns.labels}, blanks
 
     def _as_units(self, rows: Rows) -> Rows:
         """A sequence needs a reward of known range from each unit, so it takes the unit's mean."""
@@ -295,7 +263,9 @@ class Reader:
         return values
 
     def _assignment(self, batch: Batch) -> tuple[Indices, Floats | None, list[Floats]]:
-        columns, arm = self.columns, batch.labels[self.columns.arm]
+        if (columns := self.columns).arm is None:
+            return np.zeros_like(batch.rows), None, []
+        arm = batch.labels[columns.arm]
         never = "this arm was played, so its probability is above 0. Correct it."
         if not columns.probabilities:
             if columns.probability is None:
@@ -322,6 +292,6 @@ class Reader:
             if (place := names.find(name)) is None:
                 problem = f"other arms have a column of probabilities, but not {quoted(name)}."
                 row = batch.rows[np.argmax(arm == code)]
-                raise self.log.error(row, self.columns.arm, f"{problem} Add it.")
+                raise self.log.error(row, self._arms.column, f"{problem} Add it.")
             self._places = np.append(self._places, place)
         return self._places.take(arm)

@@ -12,15 +12,15 @@ from regretless._core.errors import InputError
 from regretless._io.keys import BLANK, DAY, TEXTS
 from regretless._numerics.arrays import Floats, Indices
 from regretless.experiments._checkers.one_look import Cells
-from regretless.experiments._logs.groups import Grouped, Groups, run_numbers
-from regretless.experiments._logs.rows import Reader, Rows
+from regretless.experiments._logs.groups import Grouped, Groups, run_numbers, scrambled
+from regretless.experiments._logs.rows import Reader
+from regretless.experiments._logs.units import Rows
 
 MOST_CELLS = 3_000_000
 STEPS = (60, 3600, DAY)
 """The lengths of the periods into which times may be grouped."""
 _MOST_KEYS = {"ids": 1 << 14, "times": 1 << 12, "rows": 64, "labels": MOST_CELLS}
 _LONG_RUN = 50
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Breakdown:
@@ -62,11 +62,8 @@ class Breakdown:
 
     def _coarse(self, rows: Grouped) -> Grouped:
         if self.kind == "ids" and self.level:
-            bits = rows.keys.view(np.uint64)
-            mixed = bits >> np.uint64(32)
-            mixed ^= bits
-            mixed *= _SCRAMBLE
-            return rows.where(np.flatnonzero(mixed < np.uint64(1 << (64 - self.level))))
+            kept = scrambled(rows.keys) < np.uint64(1 << (64 - self.level))
+            return rows.where(np.flatnonzero(kept))
         if self.kind in ("times", "rows") and self.level:
             step = STEPS[self.level] if self.kind == "times" else 2**self.level
             return replace(rows, keys=floored(rows.keys, step))
@@ -222,11 +219,16 @@ class Survey:
             step = self.order.stretch(int(seen[0]))
             edges = np.arange(first - first % step, seen[0], step)
             return np.repeat(edges, np.diff(edges.clip(first), append=seen[0]).astype(int))
-        sizes, places = np.bincount(rows.arm, minlength=seen.size), np.empty(rows.arm.size)
-        places[rows.arm.argsort(kind="stable")] = np.arange(rows.arm.size)
-        places += (seen - (sizes.cumsum() - sizes))[rows.arm]
-        seen += sizes
+        places = ranks(rows.arm) + seen[rows.arm]
+        seen += np.bincount(rows.arm, minlength=seen.size)
         return places
+
+
+def ranks(arm: Indices) -> Floats:
+    """Number the rows within each arm."""
+    sizes, places = np.bincount(arm), np.empty(arm.size)
+    places[arm.argsort(kind="stable")] = np.arange(arm.size)
+    return np.asarray(places - (sizes.cumsum() - sizes)[arm])
 
 
 def _ticks(keys: Floats) -> float | None:

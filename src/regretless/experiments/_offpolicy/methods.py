@@ -9,8 +9,8 @@ from regretless._core.errors import InputError
 from regretless._core.question import Method
 from regretless._numerics.arrays import Flags, Floats, Indices
 from regretless.experiments._logs.groups import Grouped, few_values
-from regretless.experiments._logs.rows import Rows
 from regretless.experiments._logs.survey import Survey
+from regretless.experiments._logs.units import Rows
 from regretless.experiments._offpolicy.checker import Moments
 
 PRIOR_ROWS = 100

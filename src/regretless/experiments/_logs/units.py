@@ -1,0 +1,168 @@
+"""Batches of a log's rows, and their totals by unit in memory that follows the units."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from regretless._io.keys import BLANK, STEP, TEXTS
+from regretless._io.table import Table
+from regretless._numerics.arrays import Floats, Indices
+from regretless.experiments._logs.columns import Columns
+from regretless.experiments._logs.groups import Numbering
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rows:
+    """Each row is `counts` units, or one if that is None, whose rewards add up to `sums`.
+
+    If `clustered`, each row is instead one unit that was seen `counts` times.
+
+    Attributes
+    ----------
+    every, common
+        Each arm's probability, if all were logged; and that before any restriction.
+    keys
+        The period, and all columns that have no role, by position.
+    values
+        By position: the measures, with 0 for an empty cell; the traits, with NaN; and the codes of
+        the labels. A unit whose rows differ in a label has the code -1.
+    blanks, samples
+        For a measure with empty cells, their number; and its single values, each with its row here.
+    """
+
+    arm: Indices
+    counts: Floats | None
+    sums: Floats
+    squares: Floats
+    clustered: bool = False
+    keys: dict[int, Floats] = field(default_factory=dict)
+    values: dict[int, Floats] = field(default_factory=dict)
+    blanks: dict[int, Floats] = field(default_factory=dict)
+    samples: dict[int, tuple[Indices, Floats]] = field(default_factory=dict)
+    chosen: Floats | None = None
+    every: list[Floats] = field(default_factory=list)
+    common: list[Floats] = field(default_factory=list)
+    baseline: Floats | None = None
+    late: Floats | None = None
+    target: Floats | None = None
+    context: Indices | None = None
+
+
+def joined(batches: Sequence[Rows]) -> Rows:
+    """Put batches end to end."""
+    first = batches[0]
+    if len(batches) == 1:
+        return first
+    parts: dict[str, Any] = {}
+    for name, kind in vars(first).items():
+        own = [getattr(rows, name) for rows in batches]
+        if isinstance(kind, np.ndarray):
+            parts[name] = np.concatenate(own)
+        elif isinstance(kind, list):
+            parts[name] = list(map(np.concatenate, zip(*own, strict=True)))
+        elif isinstance(kind, dict):
+            filled = list(zip(own, batches, strict=True))
+            parts[name] = {
+                c: np.concatenate([by[c] if c in by else 0.0 * rows.arm for by, rows in filled])
+                for c in set().union(*own)
+            }
+    return replace(first, **parts)
+
+
+class _Totals:
+    """For each of some quantities, every unit's sum or least value."""
+
+    def __init__(self, combine: np.ufunc, start: float) -> None:
+        self._combine, self._start, self.kept = combine, start, dict[Hashable, Floats]()
+
+    def add(self, name: Hashable, units: Indices, values: Floats | float, size: int) -> None:
+        if (own := self.kept.get(name, np.zeros(0))).size < size:
+            own = self.kept[name] = np.append(own, np.full(2 * size - own.size, self._start))
+        self._combine.at(own, units, values)
+
+
+def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | None:
+    """Add up each unit's rows in an arm. It keeps its first period; no id is a new unit."""
+    numbering, sums, least = Numbering(), _Totals(np.add, 0.0), _Totals(np.fmin, np.nan)
+    samples: dict[int, list[tuple[Indices, Floats]]] = {c: [] for c in columns.samples}
+    read, last = 0, None
+    assert columns.unit is not None
+    for last in batches:
+        ids, position = last.keys[columns.unit], np.arange(read, read := read + last.arm.size)
+        if (blank := (ids == BLANK) | (ids == columns.nobody)).any():
+            ids = np.where(blank, -TEXTS - STEP * position, ids)
+        known, units = numbering.size, numbering.of(ids, last.arm)
+        size, new = numbering.size, np.flatnonzero(units >= known)
+        least.add("row", units[new], position[new].astype(float), size)
+        least.add("arm", units[new], last.arm[new].astype(float), size)
+        sums.add("rows", units, 1.0 if last.counts is None else last.counts, size)
+        added = {c: last.values[c] for c in columns.measures} | {columns.reward: last.sums}
+        for c, values in added.items():
+            sums.add(c, units, values, size)
+            if c in last.blanks:
+                sums.add(("blanks", c), units, last.blanks[c], size)
+            if c in samples:
+                kept = last.blanks[c] == 0 if c in last.blanks else slice(None)
+                samples[c].append((units[kept], last.values[c][kept]))
+        for c in last.keys.keys() - {columns.unit}:
+            least.add(c, units, np.where(last.keys[c] == BLANK, np.nan, last.keys[c]), size)
+        for name, values in _fixed(last, columns).items():
+            least.add((name, 1), units, 1.0 * values, size)
+            least.add((name, -1), units, -1.0 * values, size)
+    if last is None:
+        return None
+    order = least.kept["row"][: numbering.size].argsort()
+    arm, fixed = least.kept["arm"][order].astype(np.int64), {}
+    for name in _fixed(last, columns):
+        fixed[name], highest = least.kept[name, 1][order], -least.kept[name, -1][order]
+        differs = highest - fixed[name] > 1e-9 * np.maximum(abs(highest), 1)
+        if name in columns.labels:
+            fixed[name] = np.where(differs, -1, np.nan_to_num(fixed[name]))
+        elif differs.any():
+            raise _varying(head, columns.unit, name)
+    place = np.empty_like(order)
+    place[order] = np.arange(order.size)
+    totals = {c: np.pad(own, (0, order.size))[order] for c, own in sums.kept.items()}
+    return Rows(
+        arm=arm,
+        counts=totals["rows"],
+        sums=totals[columns.reward],
+        squares=totals[columns.reward],
+        keys={c: np.fmax(least.kept[c][order], BLANK) for c in last.keys if c != columns.unit},
+        values={c: totals[c] if c in columns.measures else fixed[c] for c in last.values},
+        blanks={c: totals["blanks", c] for c in columns.measures if ("blanks", c) in totals},
+        samples={
+            c: (place[np.concatenate([u for u, _ in own])], np.concatenate([v for _, v in own]))
+            for c, own in samples.items()
+        },
+        every=[fixed["arm", at] for at in range(len(last.every))],
+        chosen=fixed.get("chosen"),
+        target=fixed.get("target"),
+        context=None if last.context is None else fixed["context"].astype(np.int64),
+    )
+
+
+def _fixed(rows: Rows, columns: Columns) -> dict[Hashable, Any]:
+    """Return what is the same in all rows of a unit. Empty cells do not count."""
+    found: dict[Hashable, Any] = {("arm", at): own for at, own in enumerate(rows.every)}
+    found |= {"chosen": rows.chosen, "target": rows.target, "context": rows.context}
+    found |= {c: rows.values[c] for c in columns.traits}
+    found |= {c: np.where(rows.values[c] > 0, rows.values[c], np.nan) for c in columns.labels}
+    return {name: values for name, values in found.items() if values is not None}
+
+
+def _varying(head: Table, unit: int, name: Hashable) -> Exception:
+    if isinstance(name, int):
+        problem = (
+            "this differs between the rows of one unit, so it was not fixed before the unit was "
+            "assigned. Give every row the unit's value from before the experiment."
+        )
+        return head.error(None, name, problem)
+    problem = (
+        "these units keep their arm, yet their rows have different probabilities. Log the "
+        "probability with which each was first assigned. If every row was assigned afresh, "
+        'pass --unit "".'
+    )
+    return head.error(None, unit, problem)
