@@ -83,10 +83,8 @@ def test_a_small_noisy_arm_gets_few_false_verdicts_where_the_pooled_t_test_gets_
     for _ in range(400):
         arms = rng.normal(0, 1, 900), rng.normal(0, 5, 100)
         totals = np.array([[[len(y), y.sum(), y @ y] for y in arms]]).transpose(2, 0, 1)
-        effects, radii = one_look.within_periods(
-            one_look.Cells.of_units(*totals).filled(), 0.0, 0.05
-        )
-        ours += abs(effects[0] - effects[1]) > radii[0, 1]
+        effects, errors = one_look.within_periods(one_look.Cells.of_units(*totals).filled(), 0.0)
+        ours += abs(effects[0] - effects[1]) > errors.radii(1.96)[0, 1]
         theirs += stats.ttest_ind(*arms).pvalue < 0.05
     assert 8 <= ours <= 32 < 100 < theirs
 

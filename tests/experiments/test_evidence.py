@@ -11,13 +11,13 @@ from scipy.optimize import brentq
 from regretless import InputError
 from regretless.experiments import units_needed
 from regretless.experiments._checkers.sequences import (
-    STAKES,
     Pairs,
     boundary,
     crossed,
     log_wealth,
     overlap_sums,
     pair_levels,
+    stakes_for,
     survivors,
 )
 from regretless.experiments._sequences import standings
@@ -39,11 +39,14 @@ def kinds(evidence):
     return [alarm.kind for alarm in standings(evidence, "ABC").solution.alarms]
 
 
-def test_the_inequality_behind_the_boundary():
-    z, stakes = np.linspace(-1, 1, 2001)[:, None], STAKES
-    remainder = -np.log1p(-stakes) - stakes - stakes**2 / 2
+@pytest.mark.parametrize(
+    ("span", "reach"), [((0, 1), 1), ((0, 9), 1), ((0, 9), 0.7), ((0, 9), 0.5)]
+)
+def test_the_inequality_behind_the_boundary(span, reach):
+    z, (stakes, weights, remainder) = np.linspace(-reach, 1, 2001)[:, None], stakes_for(span, reach)
     least = stakes * z - (stakes * z) ** 2 / 2 - remainder * np.maximum(-z, 0) * z**2
-    assert (np.log1p(stakes * z) >= least - 1e-15).all()
+    assert (np.log1p(stakes * z) >= least - 1e-14).all()
+    assert np.exp(weights).sum() <= 1 + 1e-12
 
 
 @pytest.mark.parametrize("p", [1e-6, 0.1, 0.5, 1 - 1e-6])
@@ -86,15 +89,23 @@ def slow_upper_bound(log, a, b, level):
         total, squares = total - step, squares + step**2
         cubes += step**2 * abs(share) * (m if arm == b else 1 - m)
         weight += p[a] * p[b] / (p[a] + p[b])
-    rungs = [(0.9 * 2 ** (-j / 2), 1 / (1 + ((j - 6) / 4) ** 2)) for j in range(32)]
+    shape = np.array([1 / (1 + ((j - 6) / 4) ** 2) for j in range(32)])
+    rungs = [
+        (0.9 * 2 ** (-j / 2), 0.7 * shape[j] / shape.sum() + 0.04 * (j == 0)) for j in range(32)
+    ]
+    k = max(max(p) / (max(p) + min(p)) for p, *_ in log)
+    assert 0.95 < 1.27 * k < 1.27  # So the two larger stakes are lost.
 
     def wealth(s):
         logs = (
-            x * s - x * x * squares / 2 + (math.log1p(-x) + x + x * x / 2) * cubes for x, _ in rungs
+            x * s
+            - x * x * squares / 2
+            + (math.log1p(-x * k) + x * k + (x * k) ** 2 / 2) * cubes / k**3
+            for x, _ in rungs
         )
         return sum(w * math.exp(term) for (_, w), term in zip(rungs, logs, strict=True))
 
-    return (total + brentq(lambda s: wealth(s) - sum(w for _, w in rungs) / level, 0, 300)) / weight
+    return (total + brentq(lambda s: wealth(s) - 1 / level, 0, 300)) / weight
 
 
 def test_a_separate_verifier_gets_the_certificate_from_the_raw_log():

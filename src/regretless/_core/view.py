@@ -24,6 +24,32 @@ class Label(str):
     __slots__ = ()
 
 
+class Span(str):
+    """A cell that plots an interval against 0. Its `ends`, and a point between, lie in -1 to 1."""
+
+    __slots__ = ("ends",)
+    ends: tuple[float, float, float]
+
+    def __new__(cls, low: float, point: float, high: float) -> "Span":
+        """Spell it in 13 characters. Only an interval that holds 0 touches the middle one."""
+        first, middle, last = (6 + round(6 * x) for x in (low, point, high))
+        first, last = (max(first, 7), max(last, 7)) if low > 0 else (first, last)
+        first, last = (min(first, 5), min(last, 5)) if high < 0 else (first, last)
+        marks = ["-" if first <= at <= last else " " for at in range(13)]
+        marks[6] = "+" if low <= 0 <= high else "|"
+        marks[min(max(middle, first), last)] = "o"
+        self = super().__new__(cls, "".join(marks))
+        self.ends = low, point, high
+        return self
+
+    def marks(self, x: float, y: float) -> "list[Stroke | Dot]":
+        """Draw it about a point, 55 pixels to either side. One that leaves out 0 is in colour."""
+        low, point, high = (x + 55 * end for end in self.ends)
+        shade = "muted" if low <= x <= high else colour(0)
+        zero = Stroke([(x, y - 11), (x, y + 11)], "faint")
+        return [zero, Stroke([(low, y), (high, y)], shade, 2.5), Dot(point, y, 3.5, shade)]
+
+
 Sentence = Sequence[str]
 """Pieces to be run together, some of them `Label`s."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regretless._core.errors import InputError, require_extra
-from regretless._core.view import Table, View
+from regretless._core.view import Span, Table, View
 from regretless._io.display import visible
 from regretless._io.writing import REPORTS, write_whole
 
@@ -74,6 +74,21 @@ def _rows(table: Table) -> Iterator[str]:
         yield "<tr>" + "".join(f"<{tag}>{_text(cell)}</{tag}>" for cell in row) + "</tr>"
 
 
+def span_svg(span: Span) -> str:
+    """Draw an interval for a table's cell. Outside our page it takes the colour of the text."""
+    low, point, high = (round(60 + 55 * end, 1) for end in span.ends)
+    apart = not span.ends[0] <= 0 <= span.ends[2]
+    said = "leaves out" if apart else "holds"
+    return (
+        f'<svg width="120" height="22" role="img" aria-label="{said} 0" '
+        f'style="vertical-align:middle;{"color:var(--c0,#2a6fdb)" if apart else "opacity:.6"}" '
+        'stroke="currentColor" fill="currentColor"><path d="M60 0v22" stroke="gray"/>'
+        f'<path d="M{low} 11H{high}" stroke-width="2.5"/><circle cx="{point}" cy="11" r="3"/></svg>'
+    )
+
+
 def _text(text: str) -> str:
     """A notebook would typeset what stands between two dollar signs in one element."""
+    if isinstance(text, Span):
+        return span_svg(text)
     return escape(visible(text)).replace("$", "<span>$</span>")

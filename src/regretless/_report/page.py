@@ -8,11 +8,12 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from regretless import __version__
-from regretless._core.view import HeatMap, Label, Remarks, Section, Table, View
+from regretless._core.view import HeatMap, Label, Remarks, Section, Span, Table, View
 from regretless._io.display import shortened, told_apart, visible
-from regretless._report import plots
+from regretless._report import plots, span_svg
 
 MOST_ROWS = 20_000
 """Of each table. A browser still opens and searches a page of this size at once."""
@@ -121,6 +122,8 @@ def _templates() -> Environment:
 
 def _printable(value: object) -> object:
     """Every value passes through here and is then escaped, so no template can forget either."""
+    if isinstance(value, Span):
+        return Markup(span_svg(value))
     if isinstance(value, float):
         return f"{round(value, 2):g}"
     if isinstance(value, str) and not hasattr(value, "__html__"):

@@ -3,7 +3,7 @@
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice, zip_longest
 from typing import BinaryIO, NamedTuple
@@ -19,7 +19,19 @@ from matplotlib.patches import Circle, Polygon, Rectangle
 from matplotlib.transforms import Bbox
 
 from regretless._core import view as views
-from regretless._core.view import Bars, Dot, Drawing, HeatMap, Picture, Section, Stroke, Table, View
+from regretless._core.view import (
+    Bars,
+    Dot,
+    Drawing,
+    HeatMap,
+    Picture,
+    Section,
+    Span,
+    Stroke,
+    Table,
+    Text,
+    View,
+)
 from regretless._io.display import told_apart, visible
 from regretless._io.labels import counted
 from regretless._report import plots
@@ -143,10 +155,33 @@ def _tables(tables: Iterable[Table]) -> Iterator[_Panel]:
             rows[_MOST_ROWS:] = [["..."]] * (len(rows) > _MOST_ROWS)
             columns = zip_longest(table.header, *rows, fillvalue="")
             header, *cells = map(list, zip(*(_short(list(own)) for own in columns), strict=True))
+            if any(isinstance(cell, Span) for row in rows for cell in row):
+                chart = _with_spans([header, *cells], [table.header, *rows], table.labels)
+                height, wide = (side / _PIXELS_PER_INCH for side in (chart.height, chart.width))
+                yield _Panel("", partial(_drawing, chart), height + 0.1, wide + 0.1)
+                continue
             draw = partial(_table, header, cells)
             letters = sum(3 + max(map(len, own)) for own in zip(header, *cells, strict=True))
             wide = max(letters / _LETTERS_PER_INCH, _COLUMN_INCHES)
             yield _Panel("", draw, 0.3 * (len(rows) + 1), wide)
+
+
+def _with_spans(texts: list[list[str]], rows: list[Sequence[str]], labels: int) -> Drawing:
+    """Lay a table out by hand, since Matplotlib's own cannot hold plots."""
+    marks, left = list[Stroke | Dot | Text](), 0.0
+    for at, column in enumerate(zip(*texts, strict=True)):
+        width = 7.2 * max(map(len, column)) + 16
+        for line, (text, row) in enumerate(zip(column, rows, strict=True)):
+            y, cell = 24.0 * line + 14, row[at] if at < len(row) else ""
+            if isinstance(cell, Span):
+                marks += cell.marks(left + 68, y)
+                width = 128
+            elif at < labels:
+                marks.append(Text(left, y + 4, text, "ink" if line else "muted", "start"))
+            else:
+                marks.append(Text(left + width, y + 4, text, "ink" if line else "muted", "end"))
+        left += width
+    return Drawing(left + 4, 24 * len(rows) + 4, marks, "")
 
 
 def _short(labels: list[str], most: int = _LONGEST_LABEL) -> list[str]:

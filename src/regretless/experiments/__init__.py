@@ -16,16 +16,19 @@ from regretless.experiments._live.model import (
 )
 from regretless.experiments._offpolicy import evaluate_policy
 from regretless.experiments._offpolicy.model import PolicyValue
-from regretless.experiments._sequences.methods import units_needed
-from regretless.experiments._standings import Alarm, ArmStanding, Standings
+from regretless.experiments._planning import Baseline, baseline, units_needed
+from regretless.experiments._standings import Alarm, ArmStanding, Guardrail, Metric, Standings
 
 __all__ = [
     "Alarm",
     "Analysis",
     "ArmStanding",
     "Assignment",
+    "Baseline",
     "ConflictingRewardError",
     "Experiment",
+    "Guardrail",
+    "Metric",
     "PolicyValue",
     "Receipt",
     "Settings",
@@ -35,6 +38,7 @@ __all__ = [
     "Totals",
     "UnknownUnitError",
     "analyze",
+    "baseline",
     "check",
     "evaluate_policy",
     "units_needed",

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from regretless._core.certificate import Audit, Certificate, Finding, format_bound
 from regretless._core.errors import InputError, non_negative
 from regretless._io.answers import Answer
@@ -24,6 +26,9 @@ class Claim(NamedTuple):
     """The largest bound that bears it out."""
     confidence: float | None = None
     minimize: bool | None = None
+    control: str | None = None
+    ships: bool = True
+    """False if the answer itself gives no verdict, and claims only its bound."""
 
 
 def claim_in(answer: Answer, key: str) -> Claim:
@@ -36,7 +41,9 @@ def claim_in(answer: Answer, key: str) -> Claim:
         level = checked_confidence(level, "The answer's confidence")
     bound, lower = non_negative("The answer's bound", stated.get("bound")), data.get("minimize")
     lower = lower if isinstance(lower, bool) else None
-    return Claim(data.get(key), bound and bound * _REPEATABLE, level, lower)
+    control = data.get("control") if data.get("guardrails") else None
+    ships = data.get("decided") is not False
+    return Claim(data.get(key), bound and bound * _REPEATABLE, level, lower, control, ships)
 
 
 def claimed_winner(answer: Answer) -> Claim:
@@ -55,19 +62,28 @@ def _in_table(answer: Answer) -> Claim:
         raise InputError(f'{table.name} must have one row, with the winner under "arm".')
     if losses is None:
         return Claim(unescaped(table.column(arms)[0]))
+    if (filled := np.flatnonzero(table.cells[:, losses] != "")).size:
+        table = table[filled, :]  # Other metrics and segments have no bounds.
     bounds = read_numbers([table[:, [losses]]], None)[0][0].floats[:, 0]
-    return Claim(unescaped(table.column(arms)[bounds.argmin()]), float(bounds.min()) * _REPEATABLE)
+    winner = unescaped(table.column(arms)[bounds.argmin()])
+    return Claim(winner, float(bounds.min()) * _REPEATABLE, ships=False)
 
 
 def audit_winner(
-    found: Standings, certificate: Certificate, answer: Answer, arm: str, *tols: float | None
+    found: Standings, certificate: Certificate, answer: Answer, claim: Claim, *tols: float | None
 ) -> Audit:
-    """Pass an arm if its loss is within the first of `tols` that is not None."""
+    """Pass an arm if its loss is within the first of `tols` that is set, and guardrails allow."""
     with answer.reading():
-        own = found[arm]
+        own = found[claim.value]
     tol, bound = next(tol for tol in tols if tol is not None), own.loss_bound
     certificate = replace(certificate, measure=_MEASURE, bound=bound)
-    return Audit(certificate, bound is not None and bound <= tol, tuple(_findings(found, own, tol)))
+    barring = [
+        Finding(f"The guardrail {quoted(name)} is {guard.states[own.name].replace('_', ' ')}.")
+        for name, guard in found.guardrails.items()
+        if guard.blocks(own.name)
+    ]
+    passed = bound is not None and bound <= tol and not (barring and claim.ships)
+    return Audit(certificate, passed, (*barring, *_findings(found, own, tol)))
 
 
 def _findings(found: Standings, own: ArmStanding, tol: float) -> Iterator[Finding]:

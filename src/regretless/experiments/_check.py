@@ -7,6 +7,7 @@ from regretless._core.certificate import Audit
 from regretless._core.errors import InputError
 from regretless._io.answers import audit
 from regretless._io.options import MAX_CELLS
+from regretless.experiments._analysis.card import Several
 from regretless.experiments._live import Experiment
 
 
@@ -18,7 +19,16 @@ def check(
     tol: float | None = None,
     confidence: float | None = None,
     arm: str | None = None,
-    reward: str | None = None,
+    reward: Several = None,
+    per: str | None = None,
+    covariate: Several = None,
+    guardrail: Several = None,
+    cap: float | None = None,
+    control: str | None = None,
+    any_time: bool | None = None,
+    expected_size: int | None = None,
+    least_effect: float | None = None,
+    planned_end: int | None = None,
     period: str | None = None,
     probability: str | None = None,
     count: str | None = None,
@@ -59,6 +69,9 @@ def check(
     terms |= {"probability": probability, "squares": squares, "unit": unit, "plan": plan}
     terms |= {"minimize": minimize, "cumulative": cumulative, "reward_range": reward_range}
     terms |= {"target": target, "target_column": target_column, "decimal": decimal, "sheet": sheet}
+    terms |= {"per": per, "covariate": covariate, "guardrail": guardrail, "cap": cap}
+    terms |= {"control": control, "any_time": any_time, "expected_size": expected_size}
+    terms |= {"least_effect": least_effect, "planned_end": planned_end}
     asked = "experiment"
     if not isinstance(problem, Experiment):
         asked = "analyze" if target is None and target_column is None else "evaluate_policy"

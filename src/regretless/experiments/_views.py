@@ -1,26 +1,36 @@
 """Standings as a `View`, for a live experiment and for a log alike."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 from regretless._core.result import Result
-from regretless._core.view import Bar, BarCharts, Bars, Section, Table, View, colour
+from regretless._core.view import Bar, BarCharts, Bars, Section, Span, Table, View, colour
 from regretless._io.display import brief_percent
-from regretless._io.labels import counted, quoted
-from regretless.experiments._standings import ArmStanding, Standings
+from regretless._io.labels import counted, listed, quoted
+from regretless.experiments._standings import ArmStanding, Guardrail, Metric, Standings
 
 MEANING = "How much more the best other arm earns than the leader, in units of reward."
 
 _MOST_BARS = 30
+_HOLDS = {
+    "sequence": "{}, however often you look.",
+    "normal_sequence": "about {}, however often you look.",
+    "planned_end": "about {}, however often you look up to the planned end.",
+    "one_look": "about {} for one look; looking again as data arrive voids that.",
+}
 
 
-def standings_view(result: Result[Standings], *, any_time: bool = True) -> View:
+def standings_view(result: Result[Standings]) -> View:
     """Show the verdict, each arm's effect, how to read those, and the split."""
     found = result.solution
     if not found.arms:
         return View(headline="No verdict: the log was not read to its end", promise=found.sentence)
     headline = f"Ship {found.leader}" if found.decided else "No verdict"
-    if any(alarm.kind == "sample_ratio" for alarm in found.alarms):
+    unbounded = result.certificate.bound is None
+    if unbounded and any(alarm.kind == "sample_ratio" for alarm in found.alarms):
         headline += ": sample-ratio mismatch"
+    elif any(own.state == "breached" for own in found.guardrails.values()):
+        headline += f": {found.leader} breaches a guardrail"
     elif not found.decided and sum(arm.n > 0 for arm in found.arms) > 1:
         headline += f": {found.leader} leads"
     bridged = [
@@ -32,7 +42,7 @@ def standings_view(result: Result[Standings], *, any_time: bool = True) -> View:
     counts = {arm.name: arm.n for arm in found.arms}
     return View(
         headline=headline,
-        body=[_table(found), *[_reading(result, any_time)] * any(counts.values())],
+        body=[*_tables(found), *(_remarks(result) if any(counts.values()) else ())],
         alarms=[*bridged, *map(str, found.alarms)],
         promise=found.sentence,
         charts=lambda: [_split(counts)] * any(counts.values()),
@@ -55,38 +65,101 @@ def _split(counts: dict[str, int]) -> Section:
     return Section("Split", [chart], place="half")
 
 
-def _table(found: Standings) -> Table:
-    points, lifted = found.reward_range == (0, 1), found.control is not None
-    effect = "Effect (points)" if points else "Effect"
+def _tables(found: Standings) -> list[Table]:
+    """The deciding metric in full; then, if there is more to say, a line for each comparison."""
+    points, scale = found.reward_range == (0, 1), _extent(found.arms, lifts=False)
+    parts: list[tuple[str, Metric]] = [(own.formula, own) for own in found.metrics.values()]
+    parts += [(f"{own.formula}, guardrail", own) for own in found.guardrails.values()]
+    parts += [(f"{found.segment}: {value}", own) for value, own in found.segments.items()]
+    exact = found.design == "sequence"
+    alone = len(parts) < 2 and found.control is None
     rows = [
         [
-            arm.name,
-            _state(arm, found),
-            *(("", "") if arm.name == found.reference else _effect(arm, 100 if points else 1)),
-            *["" if arm.lift is None else f"{arm.lift:+z,.1%}"] * lifted,
-            _mean(arm.mean, points),
-            f"{arm.n:,}",
+            *(arm.name, _state(arm, found)),
+            *(("", "") if arm.name == found.reference else _effect(arm, points, exact)),
+            *(_test(arm, scale, lifts=False) if alone else ()),
+            *(_mean(arm.mean, points), f"{arm.n:,}"),
         ]
         for arm in found.arms
     ]
-    header = ["Arm", "State", effect, "Interval", *["Lift"] * lifted, "Mean", "Units"]
-    return Table(header, rows, labels=2, title="Effects", brief=40, leads=True)
+    effect = "Effect (points)" if points else "Effect"
+    header = ["Arm", "State", effect, "Interval", *["", "p"] * alone, "Mean", "Units"]
+    first = Table(header, rows, labels=2, title="Effects", brief=40, leads=True)
+    if alone or not (
+        lines := [line for part in parts for line in _lines(*part, found.reference, exact)]
+    ):
+        return [first]
+    header = ["Metric", "Arm", "Mean", "Change", "Interval", "", "p"]
+    return [first, Table(header, lines, labels=2, title="Scorecard", brief=60, leads=True)]
 
 
-def _reading(result: Result[Standings], any_time: bool) -> str:
-    """Say how to read the table, and for how many looks it holds."""
+def _lines(title: str, metric: Metric, reference: str, exact: bool) -> Iterator[list[str]]:
+    """Show lifts where all arms have one, but not against a margin in the metric's own units."""
+    arms, points = (
+        [arm for arm in metric.arms if arm.name != reference],
+        metric.reward_range == (0, 1),
+    )
+    absolute = isinstance(metric, Guardrail) and bool(metric.margin) and not metric.relative
+    lifts = not absolute and all(arm.lift_interval for arm in arms if arm.interval)
+    scale = _extent(arms, lifts=lifts)
+    for arm in arms:
+        if lifts and arm.lift_interval:
+            change = f"{arm.lift:+z,.2%}", "{:+,.2%} to {:+,.2%}".format(*arm.lift_interval)
+        else:
+            size, interval = _effect(arm, points, exact)
+            change = size + " pt" * (points and bool(size)), interval
+        yield [title, arm.name, _mean(arm.mean, points), *change, *_test(arm, scale, lifts=lifts)]
+        title = ""
+
+
+def _extent(arms: Sequence[ArmStanding], *, lifts: bool) -> float:
+    ends = (arm.lift_interval if lifts else arm.interval for arm in arms)
+    return max((abs(end) for own in ends for end in own or ()), default=0.0) or 1.0
+
+
+def _test(arm: ArmStanding, scale: float, *, lifts: bool) -> tuple[str, str]:
+    """Plot an arm's interval, and write its p-value."""
+    point, ends = (arm.lift, arm.lift_interval) if lifts else (arm.effect, arm.interval)
+    if point is None or ends is None or (arm.p_value is None and arm.via is None):
+        return "", ""
+    return Span(ends[0] / scale, point / scale, ends[1] / scale), _p(arm.adjusted_p_value)
+
+
+def _p(value: float | None) -> str:
+    return "" if value is None else "<0.0001" if value < 1e-4 else f"{value:#.3g}"[:7]
+
+
+def _remarks(result: Result[Standings]) -> Iterator[str]:
+    """Say how to read the tables, for how many looks they hold, and what the other parts show."""
     found, confidence = result.solution, result.certificate.confidence
     role = "leader" if found.control is None else "control"
     within = ", within periods" * (result.method == "shift_adjusted")
-    against = f"Effects are against the {role}, {found.reference}{within}. The intervals"
-    if confidence is None:
-        return f"{against} cannot be trusted."
-    if any_time:
-        return f"{against} hold together at {100 * confidence:.10g}%, however often you look."
-    return (
-        f"{against} hold together at about {100 * confidence:.10g}% for one look; looking again "
-        "as data arrive voids that."
-    )
+    holds = "cannot be trusted."
+    if confidence is not None:
+        holds = "hold together at " + _HOLDS[found.design].format(f"{100 * confidence:.10g}%")
+    more = len(found.metrics) + len(found.guardrails) > 1
+    if confidence is not None and (more or found.segments or len(found.arms) > 2):
+        holds += " The p-values allow for the number of comparisons."
+        holds += " Only those of the deciding metric are exact." * (
+            found.design == "sequence" and bool(more or found.segments)
+        )
+    yield f"Effects are against the {role}, {found.reference}{within}. The intervals {holds}"
+    for own in found.guardrails.values():
+        margin = (
+            f" by over {own.margin * 100**own.relative:g}{'%' * own.relative}" if own.margin else ""
+        )
+        rule = f"{own.formula} must not {'rise' if own.minimize else 'fall'}{margin}"
+        for state in ("breached", "not_cleared", "cleared"):
+            arms = [a for a, s in own.states.items() if s == state and a != found.control]
+            if arms := [a for a in arms if found.control is not None or a == found.leader]:
+                said = state.replace("_", " yet ")
+                yield f"Guardrail: {rule}. It is {said} for {listed(arms, 8)}."
+    if (p := found.segment_p_value) is not None:
+        differ = "differ" if p < 1 - (confidence or 0.95) else "are not shown to differ"
+        yield (
+            f"The effects {differ} by {found.segment} (p {'< 0.0001' if p < 1e-4 else f'= {p:.3g}'}). The "
+            "segments' intervals hold together by themselves, and do not change the verdict."
+        )
 
 
 def _state(arm: ArmStanding, standings: Standings) -> str:
@@ -105,17 +178,18 @@ def _mean(mean: float | None, points: bool) -> str:
     return f"{100 * mean:#.4g}%" if points else f"{mean:,.6g}"
 
 
-def _effect(arm: ArmStanding, scale: int) -> tuple[str, str]:
-    """Write the digits that the interval supports, rounding it outwards."""
+def _effect(arm: ArmStanding, points: bool, exact: bool) -> tuple[str, str]:
+    """Write the digits that the interval supports. An exact one is rounded outwards."""
+    scale = 100 if points else 1
     if arm.effect is None or arm.interval is None:
         return "", "not compared"
     low, high = (scale * end for end in arm.interval)
     width = high - low
     decimals = max(2 - math.floor(math.log10(width)), 0) if width > 0 else 2
     step, form = 10**decimals, f",.{decimals}f"
-    # An end just below 0 keeps its sign, since the sign is what eliminates an arm.
-    low, high = (
-        math.floor(low * step) / step,
-        math.copysign(math.ceil(high * step) / step, high + 0),
-    )
-    return f"{scale * arm.effect:+z{form}}", f"{low:+z{form}} to {high:+{form}}"
+    if exact:  # An end just below 0 keeps its sign, since the sign is what eliminates an arm.
+        low, high = (
+            math.floor(low * step) / step,
+            math.copysign(math.ceil(high * step) / step, high),
+        )
+    return f"{scale * arm.effect:+z{form}}", f"{low:+{form}} to {high + 0.0:+{form}}"

@@ -1,11 +1,9 @@
 """`analyze`: compare the arms of a test that was run elsewhere, from its log."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from regretless._core.certificate import Audit, Certificate
 from regretless._core.clock import OutOfTime, seconds_left
@@ -13,30 +11,40 @@ from regretless._core.errors import InputError, number
 from regretless._core.question import Question
 from regretless._core.result import Result
 from regretless._core.run import Progress, Run
-from regretless._core.view import View
 from regretless._io.answers import Answer
-from regretless._io.labels import quoted
+from regretless._io.labels import listed, quoted
 from regretless._io.long import Log
 from regretless._io.options import MAX_CELLS, flag
 from regretless._io.reading import titles
-from regretless.experiments._analysis.methods import METHODS, Rewards, compared, read_wide
-from regretless.experiments._analysis.model import Analysis, Criteria, planned
+from regretless.experiments._analysis.card import Card, Several, several
+from regretless.experiments._analysis.methods import (
+    METHODS,
+    Estimate,
+    Rewards,
+    compared,
+    estimated,
+    read_wide,
+)
+from regretless.experiments._analysis.model import Analysis, Criteria
+from regretless.experiments._analysis.reading import asked, units_in
+from regretless.experiments._analysis.scorecard import Scorecard
 from regretless.experiments._analysis.sequences import SequencePass, sequenced
+from regretless.experiments._analysis.splits import Plan, against_even, against_plan, require_plan
 from regretless.experiments._audit import audit_winner, claimed_winner
 from regretless.experiments._checkers import one_look
+from regretless.experiments._checkers.looks import Looks
 from regretless.experiments._logs.columns import (
     Columns,
     arm_columns,
-    find_columns,
     lower_is_better,
     usual,
 )
 from regretless.experiments._logs.periods import readings, require_own_totals
 from regretless.experiments._logs.roles import UNREAD, opened_in_time, surveyed
+from regretless.experiments._logs.rows import Reader
 from regretless.experiments._logs.survey import Survey
 from regretless.experiments._standings import (
     MEASURE,
-    Alarm,
     Comparison,
     Range,
     Standings,
@@ -64,7 +72,12 @@ def analyze(
     log: Any,
     *,
     arm: str | None = None,
-    reward: str | None = None,
+    reward: Several = None,
+    per: str | None = None,
+    covariate: Several = None,
+    guardrail: Several = None,
+    segment: str | None = None,
+    cap: float | None = None,
     period: str | None = None,
     probability: str | None = None,
     count: str | None = None,
@@ -73,7 +86,11 @@ def analyze(
     minimize: bool | None = None,
     cumulative: bool | None = None,
     control: str | None = None,
-    plan: str | Mapping[str, float] | None = None,
+    plan: Plan | None = None,
+    any_time: bool = False,
+    expected_size: int | None = None,
+    least_effect: float | None = None,
+    planned_end: int | None = None,
     reward_range: tuple[float, float] | None = None,
     tol: float | None = None,
     confidence: float = 0.95,
@@ -86,8 +103,8 @@ def analyze(
     """Compare the arms of a test that was run elsewhere, and bound the loss from the leader.
 
     With logged probabilities the result holds at any time and under drift. Without them it holds
-    for one look. What the method assumes is tested where the log allows, and the rest is in the
-    certificate.
+    for one look, unless you ask for more. What the method assumes is tested where the log allows,
+    and the rest is in the certificate.
 
     Parameters
     ----------
@@ -99,6 +116,19 @@ def analyze(
         there is none. `probability` is the chosen arm's; columns such as p_A and p_B give every
         arm's. With `count`, a row totals that many units; amounts then need their `squares`.
         Rows with one `unit` count as one observation.
+    reward, per
+        Several rewards are several metrics, of which the first decides. Each is a column, a ratio
+        as in "clicks/views", or "sum(C)", "any(C)", "mean(C)", "median(C)" or "p95(C)". `per`
+        divides all bare columns; if it names the units, their totals are compared.
+    covariate
+        One or more columns from before the experiment, which narrow the intervals (CUPED).
+    guardrail
+        One or more metrics that must not get worse: "errors:min" if lower is better,
+        "revenue:max" if higher is, and with a margin "revenue:max:2%" or "errors:min:0.01".
+    segment
+        A column within whose values the deciding metric is shown too.
+    cap
+        A percentile, such as 99, of the units' totals that are not 0. Larger ones are cut to it.
     minimize
         Whether lower rewards are better; by default, if they are named cost, loss, errors or so.
     cumulative
@@ -107,6 +137,9 @@ def analyze(
         The arm to measure effects and lift against.
     plan
         The intended split, to test the actual one against: "even", or weights by arm.
+    any_time, expected_size, least_effect, planned_end
+        Any of these gives approximate intervals that hold however often you look: untuned; at
+        their narrowest near so many units, or where such an effect shows; or up to so many units.
     reward_range
         The lowest and highest possible reward. Others are capped, and counted.
     tol
@@ -118,29 +151,40 @@ def analyze(
         no arms and no verdict. `progress` is called meanwhile.
     """
     run = Run("analyze", time_limit=time_limit, progress=progress)
-    criteria = Criteria(checked_confidence(confidence), number("tol", tol or 0.0, 0), control)
-    _require_plan(plan)
-    named = {"arm": arm, "reward": reward, "period": period, "probability": probability}
+    looks = Looks.of(any_time, expected_size, least_effect, planned_end)
+    criteria = Criteria(
+        checked_confidence(confidence), number("tol", tol or 0.0, 0), control, looks=looks
+    )
+    require_plan(plan)
+    named = {"arm": arm, "period": period, "probability": probability}
     named |= {"count": count, "squares": squares, "unit": unit}
+    wishes: dict[str, Any] = {"reward": several(reward), "per": per, "segment": segment, "cap": cap}
+    wishes |= {"covariate": several(covariate), "guardrail": several(guardrail)}
     with run.spending():
         opened = opened_in_time(log, sheet=sheet, decimal=decimal, max_cells=max_cells)
-        places = arm_columns(opened.head, surely=arm == "") if not any(named.values()) else []
+        unasked = not any((named | wishes).values())
+        places = arm_columns(opened.head, surely=arm == "") if unasked else []
         if places and (arm == "" or usual(opened.head, "reward", {}) is None):
-            criteria = replace(criteria, sign=-1 if minimize else 1)
+            criteria, name = replace(criteria, sign=-1 if minimize else 1), ("reward", "reward")
             periods, rewards = read_wide(opened, places, reward_range)
             names = [titles(opened.head)[place] for place in places]
-            found, notes = compared(names, [periods], rewards, criteria), list(periods.notes)
+            found = _compared(names, estimated([periods], rewards), criteria)
+            notes, ramped = list(periods.notes), True
         else:
-            named |= {"arm": arm or None, "reward": reward or None}
-            columns = find_columns(opened.head, **named)
+            named["arm"] = arm or None
+            card, columns = asked(opened.head, named, **wishes, held=looks.any_time)
             lower = lower_is_better(opened.head, columns.reward) if minimize is None else minimize
-            criteria = replace(criteria, sign=-1 if lower else 1)
-            found, notes = _standings(opened, columns, reward_range, cumulative, criteria)
-        found = found if plan is None else _against_plan(found, plan)
+            criteria = replace(criteria, sign=-1 if lower else 1, share=card.share)
+            found, notes, ramped = _standings(
+                opened, columns, card, reward_range, cumulative, criteria
+            )
+            name = card.metrics[0].name, card.metrics[0].formula
+        found = against_even(found, ramped=ramped) if plan is None else against_plan(found, plan)
+        found = found.named(*name)
     if run.stopped_by:
         found, notes = _UNREAD, []
     run.notes = (*notes, *["Lower rewards are better."] * (criteria.sign < 0))
-    run.method, any_time = found.method, found.method.endswith("sequence")
+    run.method, any_time = found.method, found.solution.design != "one_look"
     solution = Analysis(
         **vars(found.solution), any_time=any_time, minimize=criteria.sign < 0, notes=run.notes
     )
@@ -148,9 +192,14 @@ def analyze(
 
 
 def _standings(
-    log: Log, columns: Columns, limits: Range | None, cumulative: bool | None, criteria: Criteria
-) -> tuple[Comparison, list[str]]:
-    """Return the standings in a log with a column of arms, and how it was read."""
+    log: Log,
+    columns: Columns,
+    card: Card,
+    limits: Range | None,
+    cumulative: bool | None,
+    criteria: Criteria,
+) -> tuple[Comparison, list[str], bool]:
+    """Return the standings by a column of arms, how it was read, and if the split changes."""
 
     def gather(survey: Survey) -> SequencePass | None:
         if survey.reader.columns.any_time:
@@ -159,47 +208,51 @@ def _standings(
         return None
 
     survey, gathered = surveyed(log, columns, limits, gather)
-    reader = survey.reader
+    reader, scorecard = survey.reader, None
     if gathered is not None:
         require_own_totals(survey, cumulative)
-        result, notes = sequenced(gathered, criteria)
+        exact = card.is_direct and not criteria.looks.any_time
+        if columns.measures:
+            criteria = replace(criteria, looks=replace(criteria.looks, any_time=True))
+            scorecard = Scorecard(units_in(survey, card, []), reader.arms, card, criteria)
+        own = None if exact or scorecard is None else scorecard.verdict()
+        result, notes = sequenced(gathered, criteria, own)
         if columns.period is not None and "period" in columns.settled:
             notes.append("The periods are not needed: the probabilities already allow for drift.")
-        return result, [*reader.notes(period=None), *notes]
-    found, span = readings(survey, cumulative), reader.reward_range
-    width = max(reader.high - reader.low, 0.0)
-    if reader.columns.squares is None:
-        width = width or span[1] - span[0]
-    result = compared(reader.arms, found, Rewards(span, width, survey.origin), criteria)
-    return result, [*reader.notes(period=found[0].column), *found[0].notes]
+        notes, ramped = [*reader.notes(period=None), *notes], True
+    else:
+        found, span = readings(survey, cumulative), reader.reward_range
+        if not found[0].cells.units.any():
+            raise InputError("The log counts no units. Check the column of counts.")
+        if columns.measures:
+            scorecard = Scorecard(units_in(survey, card, found), reader.arms, card, criteria)
+            result = scorecard.verdict()
+        else:
+            width = max(reader.high - reader.low, 0.0)
+            if reader.columns.squares is None:
+                width = width or span[1] - span[0]
+            fitted = estimated(found, Rewards(span, width, survey.origin))
+            result = _compared(reader.arms, fitted, criteria)
+        notes = [*reader.notes(period=found[0].column), *found[0].notes]
+        ramped = any(one_look.split_changes(own.cells.filled()) for own in found)
+    if scorecard is not None:
+        result = scorecard.completed(result)
+        notes += [*_divisors(reader, card), *scorecard.notes]
+    return result, notes, ramped
 
 
-def _require_plan(plan: object) -> None:
-    if isinstance(plan, Mapping):
-        if sum(number(f"The plan for {quoted(str(a))}", w, 0) for a, w in plan.items()) > 0:
-            return
-    elif plan is None or plan == "even":
-        return
-    raise InputError(f'{flag("plan")} is "even" or a share for each arm, not {plan!r:.60}.')
+def _compared(names: list[str], fitted: Estimate, criteria: Criteria) -> Comparison:
+    looks = criteria.looks.at(fitted.units.sum(), fitted.error)
+    return compared(names, fitted, replace(criteria, looks=looks))
 
 
-def _against_plan(result: Comparison, plan: str | Mapping[str, float]) -> Comparison:
-    found = result.solution
-    units = {arm.name: arm.n for arm in found.arms}
-    weights = planned(plan, list(units))
-    counts = np.array([units.get(name, 0) for name in weights], dtype=float)
-    shares = np.array(list(weights.values())) / sum(weights.values())
-    if (p_value := one_look.split_p_value(counts, shares)) >= one_look.LEVEL:
-        return result
-    due = counts.sum() * shares
-    arm = int((abs(counts - due) / np.sqrt(due + 1e-9)).argmax())
-    alarm = Alarm(
-        "sample_ratio",
-        f"Sample-ratio mismatch: {quoted(list(weights)[arm])} has {counts[arm]:,.0f} units where "
-        f"the plan gives about {due[arm]:,.0f} (p = {p_value:.2g}). Look for lost, repeated or "
-        "cached exposures before trusting any effect.",
-    )
-    return result.withheld("the split does not match the plan, so units may be missing", alarm)
+def _divisors(reader: Reader, card: Card) -> list[str]:
+    """Say what bare columns are divided by, where units have several rows."""
+    columns, bare = reader.columns, [own.name for own in card.measures if own.kind == "plain"]
+    if columns.unit is None or not bare:
+        return []
+    per = "row" if columns.count is None else quoted(titles(reader.log.head)[columns.count])
+    return [f"Compared per {per}: {listed(bare, 20)}. For each unit's total, ask for sum(...)."]
 
 
 def check(log: Any, answer: Answer, *, tol: float | None, **terms: Any) -> Audit:
@@ -208,15 +261,13 @@ def check(log: Any, answer: Answer, *, tol: float | None, **terms: Any) -> Audit
         raise InputError(f"This estimates a policy's value. Name the policy with {flag('target')}.")
     claim = claimed_winner(answer)
     stated: dict[str, Any] = {"confidence": claim.confidence or 0.95, "minimize": claim.minimize}
+    stated["control"] = claim.control
     ours = analyze(log, **stated | terms, time_limit=seconds_left())
     if ours.status == "limit":
         raise OutOfTime
-    return audit_winner(ours.solution, ours.certificate, answer, claim.value, tol, claim.tol, 0.0)
+    return audit_winner(ours.solution, ours.certificate, answer, claim, tol, claim.tol, 0.0)
 
 
-def view(result: Result[Analysis]) -> View:
-    """Show the standings, and for how many looks they hold."""
-    return standings_view(result, any_time=result.solution.any_time)
-
-
-QUESTION = Question(methods=METHODS, view=view, check=check, meaning=MEANING, answers_are_text=True)
+QUESTION = Question(
+    methods=METHODS, view=standings_view, check=check, meaning=MEANING, answers_are_text=True
+)

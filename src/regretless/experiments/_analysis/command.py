@@ -22,6 +22,7 @@ The answer is the JSON or CSV that analyze writes, or a table with the winner un
 --target it is an estimate of that policy's value. --tol is the largest bound that passes.
 """
 
+Repeated = Annotated[list[str] | None, Parameter(negative="")]
 _Text = Annotated[str | None, Parameter(group=QUESTION)]
 
 
@@ -35,7 +36,8 @@ class Columns:
     arm
         The arm that was shown; "" if each column of numbers is an arm.
     reward
-        What it earned: 1 or 0, yes or no, or an amount.
+        What it earned: 1 or 0, yes or no, or an amount. Repeat it for more metrics; the first
+        decides. Also clicks/views, sum(C), any(C), mean(C), median(C) and p95(C).
     period
         The day, week or phase. Arms are then compared within periods.
     probability
@@ -51,13 +53,60 @@ class Columns:
     """
 
     arm: str | None = None
-    reward: str | None = None
+    reward: Repeated = None
     period: str | None = None
     probability: str | None = None
     count: str | None = None
     squares: str | None = None
     unit: str | None = None
     cumulative: Annotated[bool | None, Parameter(negative="--no-cumulative")] = None
+
+
+@Parameter(name="*", group=Group("The scorecard", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Wishes:
+    """What else to measure.
+
+    Parameters
+    ----------
+    per
+        Divide the metrics by this column, as clicks by views. The unit's own gives its totals.
+    covariate
+        A column from before the experiment, to narrow the intervals (CUPED). Repeatable.
+    guardrail
+        A metric that must not get worse: C:min if lower is better, C:max if higher is. A margin may
+        follow, as in errors:min:0.01 or revenue:max:2%. Repeatable.
+    segment
+        Show the deciding metric within each value of this column too.
+    cap
+        Cut each unit's total to this percentile, such as 99, of those that are not 0.
+    """
+
+    per: str | None = None
+    covariate: Repeated = None
+    guardrail: Repeated = None
+    segment: str | None = None
+    cap: float | None = None
+
+
+@Parameter(name="*", group=Group("Looking more than once", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Looking:
+    """Any of these gives approximate intervals that hold however often you look.
+
+    Parameters
+    ----------
+    expected_size
+        Look at any time, with the intervals narrowest near so many units.
+    least_effect
+        Likewise, narrowest where an effect of this size shows.
+    planned_end
+        Look at any time until there are so many units, and then once more. This is the cheapest.
+    """
+
+    expected_size: int | None = None
+    least_effect: Amount = None
+    planned_end: int | None = None
 
 
 @Parameter(name="*", group=Group("What another policy would have earned", sort_key=2))
@@ -88,6 +137,9 @@ def command(
     /,
     *,
     columns: Columns = Columns(),
+    wishes: Wishes = Wishes(),
+    any_time: Annotated[bool, Parameter(group=QUESTION, negative="")] = False,
+    looking: Looking = Looking(),
     minimize: Annotated[bool | None, Parameter(group=QUESTION, negative="--maximize")] = None,
     control: _Text = None,
     plan: _Text = None,
@@ -111,6 +163,8 @@ def command(
     ----------
     log
         A .csv, .tsv, .xlsx or .parquet file, or - for standard input.
+    any_time
+        Give approximate intervals that hold however often you look.
     minimize
         Whether lower rewards are better. By default they are if named cost, loss, errors or so.
     control
@@ -125,16 +179,20 @@ def command(
         The probability with which the intervals and the verdict hold; 0.95 by default.
     """
     terms: dict[str, Any] = given(columns) | given(reading) | {"reward_range": reward_range}
+    more = given(wishes) | given(looking) | {"any_time": any_time or None}
     if confidence is not None:
         terms["confidence"] = checked_confidence(confidence, "--confidence")
     if policy.target is None and policy.target_column is None:
         method = None if policy.method == "auto" else policy.method
         _refuse("needs --target", method=method, prior_mean=policy.prior_mean)
         terms |= {"minimize": minimize, "plan": _shares("--plan", plan), "tol": tol}
-        ask = partial(analyze, log, control=control, **terms)
-        return Job(ask, partial(audit, "analyze", log, **terms))
+        terms |= more | {"control": control}
+        return Job(partial(analyze, log, **terms), partial(audit, "analyze", log, **terms))
     others = {"control": control, "plan": plan, "minimize": minimize, "period": columns.period}
-    _refuse("does not go with --target", **others)
+    _refuse("does not go with --target", **others, **more)
+    if len(rewards := terms.pop("reward", None) or [None]) > 1:
+        raise InputError("--target takes one --reward.")
+    terms["reward"] = rewards[0]
     terms |= given(policy) | {"target": _shares("--target", policy.target)}
 
     def evaluate(**limits: Any) -> Result[Any]:

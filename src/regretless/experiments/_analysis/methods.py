@@ -1,13 +1,14 @@
-"""Standings from a log without probabilities. They hold for one look."""
+"""Approximate standings, from each arm's totals in some periods."""
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._core.errors import InputError
 from regretless._core.question import Method, always, choose
 from regretless._io.labels import listed, quoted
 from regretless._io.long import Log
@@ -15,7 +16,8 @@ from regretless._io.reading import titles
 from regretless._numerics.arrays import Floats
 from regretless.experiments._analysis.model import Criteria
 from regretless.experiments._checkers import one_look
-from regretless.experiments._checkers.one_look import Cells
+from regretless.experiments._checkers.one_look import Cells, Errors
+from regretless.experiments._checkers.quantiles import quantile
 from regretless.experiments._logs.periods import Periods
 from regretless.experiments._standings import (
     LARGEST_AMOUNT,
@@ -29,16 +31,23 @@ from regretless.experiments._standings import (
     promised,
 )
 
-_ONE_LOOK = (
-    "one look, at a time fixed in advance; units are independent, and many enough for their "
-    "means to be about normal"
-)
 _WITHIN = "within a period, units were assigned at random in a fixed split"
-ASSUMES = {
-    "shift_adjusted": f"{_WITHIN}; a period shifts all arms alike; {_ONE_LOOK}",
-    "pooled_means": f"units were assigned at random, in a split that never changed; {_ONE_LOOK}",
-    "swinging": f"{_WITHIN}; the periods are a fair sample of those to come; {_ONE_LOOK}",
+_SPLITS = {
+    "shift_adjusted": f"{_WITHIN}; a period shifts all arms alike",
+    "pooled_means": "units were assigned at random, in a split that never changed",
+    "weighted_means": "the logged probabilities are right; gaps stay what they were, on average",
+    "quantiles": "within any periods, units were assigned at random",
+    "swinging": f"{_WITHIN}; the periods are a fair sample of those to come",
 }
+_LOOKS = {
+    "one_look": ("one look, at a time fixed in advance; ", " for one look."),
+    "normal_sequence": ("", " however often you look."),
+    "planned_end": (
+        "no look follows the first one at the planned end; ",
+        " up to the planned end.",
+    ),
+}
+_NORMAL = "units are independent, and many enough for their means to be about normal"
 _MAY_SWING, _SWINGS, _SURELY_SWINGS = 0.2, 0.05, 0.01
 """Below these p-values of Cochran's Q, in turn: the intervals cover the periods' own spread, an
 alarm says so, and that spread is itself uncertain. The first is lax, since Q has little power."""
@@ -52,52 +61,94 @@ class Rewards(NamedTuple):
     origin: float = 0.0
 
 
-class _Fit(NamedTuple):
-    """Effects, by pair the half-widths about their gaps, and the p-value of their being steady."""
+class Fit(NamedTuple):
+    """Effects; their errors, of which the widest counts; and the p-value of their being steady."""
 
     effects: Floats
-    radii: Floats
-    steady: float
+    errors: Sequence[Errors]
+    steady: float = 1.0
 
     @property
     def gaps(self) -> Floats:
+        """For arms a and b, a's effect less b's."""
         return self.effects[:, None] - self.effects
 
+    def radii(self, z: float) -> Floats:
+        """Return how far above each gap its interval reaches."""
+        return np.asarray(np.max([own.radii(z) for own in self.errors], axis=0))
 
-def compared(
-    names: Sequence[str], readings: Sequence[Periods], rewards: Rewards, criteria: Criteria
-) -> Comparison:
-    """Compare the arms within the first reading's periods. The intervals hold in all readings."""
-    main, whole = readings[0], readings[0].cells.pooled()
-    units, control, sign = whole.units[0], criteria.control_among(names), criteria.sign
-    if not units.any():
-        raise InputError("The log counts no units. Check the column of counts.")
-    method = next(choose(METHODS, "auto", main))
-    fit = method.run(main.cells, rewards.width, criteria)
-    merits = np.where(units > 0, sign * fit.effects, -np.inf)
-    leader, means = int(merits.argmax()), rewards.origin + whole.means[0]
-    upper, alarms = fit.gaps + fit.radii, list(_disagreement(names, means, fit, leader, sign))
+
+class Estimate(NamedTuple):
+    """One metric, with a fit for each reading of the log. The first is the main one.
+
+    `variances` are those of the arms' `means`, and `shared` is a further one that is common to all.
+    """
+
+    units: Floats
+    means: Floats
+    variances: Floats
+    fits: Sequence[Fit]
+    readings: Sequence[Periods]
+    span: Range
+    method: str
+    shared: float = 0.0
+
+    @property
+    def error(self) -> float:
+        """The typical standard error of a gap."""
+        sizes = self.fits[0].errors[0].sizes
+        known = sizes[np.isfinite(sizes) & ~np.eye(len(sizes), dtype=bool)]
+        return float(np.median(known)) if known.size else math.inf
+
+
+def estimated(readings: Sequence[Periods], rewards: Rewards) -> Estimate:
+    """Fit the arms' means under each reading."""
+    whole = readings[0].cells.pooled()
+    method = next(choose(METHODS, "auto", readings[0]))
+    fits = [method.run(own.cells, rewards.width) for own in readings]
+    variances = (whole.misfit(whole.means) / np.maximum(whole.counts, 1e-100) ** 2)[0]
+    means = np.where(whole.counts[0] > 0, rewards.origin + whole.means[0], np.nan)
+    return Estimate(whole.units[0], means, variances, fits, readings, rewards.span, method.name)
+
+
+def compared(names: Sequence[str], estimate: Estimate, criteria: Criteria) -> Comparison:
+    """Compare the arms under the main reading. The intervals hold under all."""
+    (fit, *others), means, sign = estimate.fits, estimate.means, criteria.sign
+    control, looks = criteria.control_among(names), criteria.looks
+    z = looks.critical(criteria.level(len(names)))
+    racing = np.array([name not in criteria.paused for name in names])
+    racing |= racing.sum() < 2
+    merits = np.where(np.isnan(means) | ~racing, -np.inf, sign * fit.effects)
+    leader, radii, counted = int(merits.argmax()), fit.radii(z), [fit]
+    alarms = list(_disagreement(names, means, fit.gaps[leader], radii[leader], leader, sign))
     if fit.steady < _SWINGS:
         message = (
             f"The gaps swing between periods by more than chance (p = {fit.steady:.2g}), so the "
             "intervals take the periods as the observations."
         )
         alarms.append(Alarm("drift", message))
-    for rival in readings[1:]:
-        other = method.run(rival.cells, rewards.width, criteria)
+    for rival, other in zip(estimate.readings[1:], others, strict=True):
         if not rival.margin or _differ(fit, other, leader, rival.margin):
-            upper = np.maximum(upper, other.gaps + other.radii)
+            counted.append(other)
             alarms.append(Alarm("reading", _both(names, fit, other, leader, rival.doubt)))
-    losses = (upper if sign > 0 else upper.T).max(axis=0)
+    upper = np.max([fit.gaps + radii, *(own.gaps + own.radii(z) for own in counted[1:])], axis=0)
+    ahead = upper if sign > 0 else upper.T
+    losses = np.maximum(ahead[racing].max(axis=0), 0)
     loss = float(losses[leader])
-    decided = loss <= criteria.tol and len(names) > 1
+    tied = not criteria.tol and (ahead[racing, leader] == 0).sum() > 1  # As quantiles can be.
+    decided = loss <= criteria.tol and len(names) > 1 and not tied
     if math.isfinite(loss) and len(names) > 1:
-        assumes = ASSUMES["swinging" if fit.steady < _SWINGS else method.name]
+        rule, ending = _LOOKS[looks.design]
+        split = _SPLITS["swinging" if fit.steady < _SWINGS else estimate.method]
+        assumes = f"{split}; {rule}{_NORMAL}"
         certificate = Certificate(MEASURE, loss, "statistical", criteria.confidence, assumes)
-        promise = promised(loss, rewards.span, "any other arm", criteria.confidence)
+        rivals = "any other arm" if racing.all() else "any other live arm"
+        promise = promised(loss, estimate.span, rivals, criteria.confidence)
+        ended = bool(looks.end) and looks.progress >= 1
+        when = " at the planned end" if ended else " yet" * looks.any_time
         name = names[leader]
-        sentence = f"Ship {name}: it " if decided else f"No verdict: {name} leads, and "
-        sentence += promise[:-1] + " for one look."
+        sentence = f"Ship {name}: it " if decided else f"No verdict{when}: {name} leads, and "
+        sentence += promise[:-1] + ("." if ended else ending)
     else:
         certificate = Certificate(MEASURE, None, "none")
         sentence = "No verdict: " + (
@@ -105,43 +156,77 @@ def compared(
             if len(names) > 1
             else "the log has only one arm."
         )
-    reference = leader if control is None else names.index(control)
-    arms = _arms(names, units, means, fit.gaps[:, reference], upper, reference, criteria)
+    against = control or criteria.reference
+    reference = leader if against is None else names.index(against)
+    gaps, base = fit.gaps[:, reference], float(means[reference])
+    scores = [
+        errors.scores(own.gaps[:, reference], reference) * (own.gaps[:, reference] * gaps > 0)
+        for own in counted
+        for errors in own.errors
+    ]
+    tails = looks.tail(np.min(scores, axis=0))
+
+    def standing(arm: int) -> ArmStanding:
+        bounded = math.isfinite(losses[arm]) and len(names) > 1
+        row = ArmStanding(
+            name=names[arm],
+            n=round(estimate.units[arm]),
+            mean=None if np.isnan(means[arm]) else float(means[arm]),
+            loss_bound=float(losses[arm]) if bounded else None,
+            eliminated=bool(racing[arm] and (ahead[arm, racing] < 0).any()),
+            live=names[arm] not in criteria.paused,
+        )
+        interval = 0.0 - float(upper[reference, arm]), float(upper[arm, reference])
+        if not np.isfinite(interval).all():
+            return row
+        row = replace(row, effect=float(gaps[arm]), interval=interval)
+        if arm == reference:
+            return row
+        row = row.tested(float(tails[arm]), (1 - criteria.confidence) / criteria.level(len(names)))
+        if control is None or not base > 0:
+            return row
+        own, both = estimate.variances[reference], estimate.variances[[arm, reference]].sum()
+        return row.lifted(base, *((own / both, estimate.shared / both) if own else (0.5,)))
+
     solution = Standings(
-        arms=tuple(arms),
+        arms=tuple(map(standing, range(len(names)))),
         leader=names[leader],
         decided=decided,
         alarms=tuple(alarms),
         sentence=sentence,
         reference=names[reference],
         control=control,
-        reward_range=rewards.span,
+        reward_range=estimate.span,
+        design=looks.design,
     )
-    return Comparison(solution, certificate, method.name)
+    return Comparison(solution, certificate, estimate.method)
 
 
-def _fitted(cells: Cells, width: float, criteria: Criteria) -> _Fit:
+def _fitted(cells: Cells, width: float, *, timed: bool = True) -> Fit:
     """Fit the arms that have units. The others are infinitely uncertain."""
     played, arms = np.flatnonzero(cells.counts.sum(axis=0)), cells.counts.shape[1]
-    effects, radii = np.zeros(arms), np.where(np.eye(arms), 0, np.inf)
-    cells, alpha = cells.filled(), 1 - criteria.confidence
-    own, halves = one_look.within_periods(cells, width, alpha)
-    if (steady := one_look.swing(cells)) < _MAY_SWING:
-        few = steady < _SURELY_SWINGS
-        halves = np.maximum(halves, one_look.across_periods(cells, own, alpha, few=few))
-    effects[played], radii[np.ix_(played, played)] = own, halves
-    return _Fit(effects, radii, steady)
+    effects, cells, steady = np.zeros(arms), cells.filled(), 1.0
+    if played.size < 2:
+        return Fit(effects, [one_look.unknown(arms)])
+    effects[played], *errors = one_look.within_periods(cells, width)
+    if timed and (steady := one_look.swing(cells)) < _MAY_SWING:
+        errors.append(one_look.across_periods(cells, effects[played], few=steady < _SURELY_SWINGS))
+    padded = [one_look.unknown(arms) for _ in errors]
+    for whole, own in zip(padded, errors, strict=True):
+        for matrix, part in zip(whole, own, strict=True):
+            matrix[np.ix_(played, played)] = part
+    return Fit(effects, padded, steady)
 
 
-def _differ(fit: _Fit, other: _Fit, leader: int, margin: float) -> bool:
+def _differ(fit: Fit, other: Fit, leader: int, margin: float) -> bool:
     """Hausman's test: if both are right, their difference has the difference of their variances."""
-    known = np.isfinite(fit.radii[leader] + other.radii[leader])
-    ours, theirs = fit.radii[leader, known], other.radii[leader, known]
+    ours, theirs = (own.radii(2.0)[leader] for own in (fit, other))
+    ours, theirs = ours[known := np.isfinite(ours + theirs)], theirs[known]
     shift = (fit.gaps - other.gaps)[leader, known] / margin
     return bool((shift**2 > np.maximum(theirs**2 - ours**2, 0.01 * ours**2)).any())
 
 
-def _both(names: Sequence[str], fit: _Fit, other: _Fit, leader: int, doubt: str) -> str:
+def _both(names: Sequence[str], fit: Fit, other: Fit, leader: int, doubt: str) -> str:
     shifts = abs(fit.gaps - other.gaps)[leader]
     arm = int(np.where(np.arange(len(names)) == leader, -1, shifts).argmax())
     return (
@@ -151,44 +236,12 @@ def _both(names: Sequence[str], fit: _Fit, other: _Fit, leader: int, doubt: str)
     )
 
 
-def _arms(
-    names: Sequence[str],
-    units: Floats,
-    means: Floats,
-    effects: Floats,
-    upper: Floats,
-    reference: int,
-    criteria: Criteria,
-) -> Iterator[ArmStanding]:
-    """`upper[a, b]` bounds the mean of a less that of b."""
-    ahead = upper if criteria.sign > 0 else upper.T
-    for arm, name in enumerate(names):
-        effect = interval = lift = None
-        if math.isfinite(upper[arm, reference]):
-            effect = float(effects[arm])
-            interval = 0.0 - float(upper[reference, arm]), float(upper[arm, reference])
-            if criteria.control is not None and arm != reference and means[reference] > 0:
-                lift = effect / float(means[reference])
-        loss = float(ahead[:, arm].max())
-        yield ArmStanding(
-            name=name,
-            n=round(units[arm]),
-            mean=float(means[arm]) if units[arm] else None,
-            effect=effect,
-            interval=interval,
-            lift=lift,
-            loss_bound=loss if math.isfinite(loss) and len(names) > 1 else None,
-            eliminated=bool((ahead[arm] < 0).any()),
-            live=True,
-        )
-
-
 def _disagreement(
-    names: Sequence[str], means: Floats, fit: _Fit, leader: int, sign: int
+    names: Sequence[str], means: Floats, adjusted: Floats, radii: Floats, leader: int, sign: int
 ) -> Iterator[Alarm]:
     """A reversal by a hair is noise, so it must be a tenth of the interval's half-width."""
-    pooled, adjusted = means[leader] - means, fit.gaps[leader]
-    off = abs(pooled - adjusted) / np.maximum(fit.radii[leader], 1e-9 * abs(means).max() + 1e-300)
+    pooled, least = means[leader] - means, 1e-9 * np.nan_to_num(abs(means)).max() + 1e-300
+    off = abs(pooled - adjusted) / np.maximum(radii, least)
     off = np.where((off > 1) | ((sign * pooled < 0) & (off > 0.1)), off, 0)
     if off.any():
         arm = int(off.argmax())
@@ -222,23 +275,36 @@ def read_wide(log: Log, places: list[int], limits: Range | None) -> tuple[Period
     return periods, Rewards(span, high - low, origin)
 
 
-def _has_periods(reading: Periods) -> bool:
-    return reading.column is not None
-
-
-# Pooled means are the same fit, with the whole log as its one period.
-METHODS = tuple(
-    Method(
+def _method(name: str, source: str, accepts: str, run: Any, applies: Any = always) -> Method[Any]:
+    certifies = "the loss from shipping the leader, approximately"
+    return Method(
         name=name,
         question="analyze",
         source=source,
         accepts=accepts,
-        certifies="the loss from shipping the leader, approximately and for one look",
-        run=_fitted,
+        certifies=certifies,
+        run=run,
         applies=applies,
     )
-    for name, source, accepts, applies in (
-        ("shift_adjusted", "Yates 1934 and White 1980", "logs with periods", _has_periods),
-        ("pooled_means", "Welch 1947", "any log", always),
-    )
+
+
+QUANTILES = _method("quantiles", "Woodruff 1952", "quantile metrics", quantile, lambda _: False)
+# Pooled means are the same fit, with the whole log as its one period.
+METHODS = (
+    _method(
+        "weighted_means",
+        "Hájek 1971",
+        "logs with probabilities",
+        partial(_fitted, timed=False),
+        lambda reading: reading.weighted,
+    ),
+    _method(
+        "shift_adjusted",
+        "Yates 1934 and White 1980",
+        "logs with periods",
+        _fitted,
+        lambda reading: reading.column is not None,
+    ),
+    _method("pooled_means", "Welch 1947", "any log", _fitted),
+    QUANTILES,
 )

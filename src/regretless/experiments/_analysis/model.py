@@ -1,11 +1,12 @@
 """What is asked of a log, apart from how it is read, and the answer."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from regretless._core.errors import InputError
 from regretless._io.labels import Names, listed, quoted
 from regretless._io.options import flag
+from regretless.experiments._checkers.looks import Looks
 from regretless.experiments._standings import Standings
 
 
@@ -16,8 +17,7 @@ class Analysis(Standings):
     Attributes
     ----------
     any_time
-        Whether the intervals and the verdict hold however often you look. If not, they are
-        approximate and hold for one look.
+        Whether the intervals and the verdict hold however often you look; `design` says how.
     minimize
         Whether lower rewards are better. Means and effects are as logged either way.
     notes
@@ -36,13 +36,23 @@ class Analysis(Standings):
 class Criteria:
     """The confidence, the loss that a verdict may leave, and the control's name as typed.
 
-    `sign` is 1 if higher rewards are better, and -1 if lower ones are.
+    `sign` is 1 if higher rewards are better, and -1 if lower ones are. `share` is the part of the
+    error rate to spend, `reference` the arm to measure against if not the leader, and `paused` the
+    arms that are out of the race.
     """
 
     confidence: float
     tol: float
     control: str | None
     sign: int = 1
+    share: float = 1.0
+    looks: Looks = field(default_factory=Looks)
+    reference: str | None = None
+    paused: tuple[str, ...] = ()
+
+    def level(self, arms: int) -> float:
+        """Return the error rate of one side of one gap."""
+        return self.share * (1 - self.confidence) / max(arms * (arms - 1), 2)
 
     def control_among(self, arms: Sequence[str]) -> str | None:
         """Return the control as the log spells it."""
@@ -54,16 +64,3 @@ class Criteria:
                 f"Pass {flag('control')} with one of: {listed(arms, 20)}."
             )
         return arms[place]
-
-
-def planned(plan: str | Mapping[str, float], arms: Sequence[str]) -> dict[str, float]:
-    """Return each arm's weight in a plan: the log's arms first, then any that it lacks."""
-    if not isinstance(plan, Mapping):
-        return dict.fromkeys(arms, 1.0)
-    names, weights = Names(arms), dict[str, float]()
-    for name, weight in plan.items():
-        place = names.find(str(name))
-        weights[str(name) if place is None else arms[place]] = weight
-    if missing := [arm for arm in arms if arm not in weights]:
-        raise InputError(f"{flag('plan')} leaves out {listed(missing)}. Give every arm's share.")
-    return {arm: weights[arm] for arm in arms} | weights

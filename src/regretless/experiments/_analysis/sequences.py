@@ -1,6 +1,5 @@
 """Standings from a log with probabilities. They hold at any time."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,15 +9,16 @@ from regretless._io.options import flag
 from regretless._numerics.arrays import Floats, row_blocks
 from regretless.experiments._analysis.model import Criteria
 from regretless.experiments._checkers import one_look
+from regretless.experiments._checkers.looks import Looks
 from regretless.experiments._checkers.sequences import FIRST_WIDTH
 from regretless.experiments._logs.groups import Grouped, few_values, run_numbers
 from regretless.experiments._logs.periods import main_periods, segmenting
 from regretless.experiments._logs.survey import Survey
 from regretless.experiments._logs.units import Rows
-from regretless.experiments._sequences import standings
+from regretless.experiments._sequences import standings, watched
 from regretless.experiments._sequences.methods import INVERSE, OVERLAP
 from regretless.experiments._sequences.statistics import PairStatistics
-from regretless.experiments._standings import ROUNDING, ArmStanding, Comparison, Standings
+from regretless.experiments._standings import ROUNDING, Comparison
 
 _BASELINES = {0.0: 0.8, 0.5: 0.1, 0.85: 0.1}
 """A baseline must not depend on the draws, and a running mean would if the log were sorted by arm.
@@ -188,35 +188,41 @@ class SequencePass:
                 "any in the log, and perhaps none. Log every arm's, as p_A, p_B and so on"
             )
         empty = PairStatistics(2)  # Of two arms, the other one's probability is known.
-        empty.floor = room
+        empty.floor, empty.reach = room, 1.0
         return _merged(evidence, empty), None
 
 
-def sequenced(gathered: SequencePass, criteria: Criteria) -> tuple[Comparison, list[str]]:
-    """Return the standings, and notes on the rows that they leave out."""
+def sequenced(
+    gathered: SequencePass, criteria: Criteria, own: Comparison | None = None
+) -> tuple[Comparison, list[str]]:
+    """Return the standings, and notes on the rows that they leave out.
+
+    If approximate standings are given as the log's `own`, only test those.
+    """
     gathered = gathered.settled()
     (evidence, objection), reader = gathered.finished(), gathered.survey.reader
+    logged = reader.columns.baseline is not None
     result = standings(
         evidence,
         reader.arms,
         reward_range=gathered.terms.span,
         control=criteria.control_among(reader.arms),
-        share=1.0 if reader.columns.baseline is not None else _BASELINES[gathered.terms.guess],
+        share=criteria.share * (1.0 if logged else _BASELINES[gathered.terms.guess]),
+        sign=criteria.sign,
         tol=criteria.tol,
         confidence=criteria.confidence,
     )
-    if criteria.sign < 0:
-        found = result.solution
-        result = result._replace(solution=replace(found, arms=tuple(_turned(found))))
+    result = result if own is None else watched(own, result, evidence)
     objection = objection or _swings(gathered.survey, result, criteria) or _late(gathered, result)
-    if not reader.bounded:
+    if own is None and not reader.bounded:
         objection = (
             "a bound at any time needs the range of the rewards, and a log cannot show how large a "
-            f"rare one may be. Pass {flag('reward-range')} with the lowest and the highest possible"
+            f"rare one may be. Pass {flag('reward-range')} with the lowest and the highest "
+            f"possible, or {flag('any-time')} for an approximate bound"
         )
     certificate = result.certificate
     if certificate.bound is not None:
-        assumes = f"the logged probabilities are right; {certificate.assumes}"
+        assumes = "the logged probabilities are right; " * (own is None) + f"{certificate.assumes}"
         result = result._replace(certificate=replace(certificate, assumes=assumes))
         result = result if objection is None else result.withheld(objection)
     alone = f"Left out {gathered.left_out:,.0f} units that no other arm had a chance to get."
@@ -228,8 +234,9 @@ def _swings(survey: Survey, result: Comparison, criteria: Criteria) -> str | Non
     found, cells = result.solution, main_periods(survey, segments=False).cells
     if not cells.counts.any(axis=0).all() or one_look.swing(cells := cells.filled()) > 0.01:
         return None
-    alpha, leader = 1 - criteria.confidence, [arm.name for arm in found.arms].index(found.leader)
-    radii = one_look.across_periods(cells, None, alpha, few=True)[leader]
+    leader = [arm.name for arm in found.arms].index(found.leader)
+    z = Looks().critical(criteria.level(len(found.arms)))
+    radii = one_look.across_periods(cells, None, few=True).radii(z)[leader]
     merits = criteria.sign * np.array([arm.effect or 0.0 for arm in found.arms])
     if (merits - merits[leader] + radii).max() <= max(result.certificate.bound or 0, criteria.tol):
         return None
@@ -248,18 +255,6 @@ def _late(gathered: SequencePass, result: Comparison) -> str | None:
     if not (evident & (gains > abs(effects - effects[leader]) / 10)).any():
         return None
     return "rewards after the window favour another arm. `experiment status` allows for them"
-
-
-def _turned(found: Standings) -> Iterator[ArmStanding]:
-    """Restate effects on rewards that were turned over, so that higher is better, as logged."""
-    for arm in found.arms:
-        if arm.effect is None or arm.interval is None:
-            yield arm
-            continue
-        base = sum(found.reward_range) - arm.effect / arm.lift if arm.lift else 0.0
-        lift = -arm.effect / base if base > 0 else None
-        interval = 0.0 - arm.interval[1], 0.0 - arm.interval[0]
-        yield replace(arm, effect=0.0 - arm.effect, interval=interval, lift=lift)
 
 
 def _scaled(rows: Rows, span: tuple[float, float], sign: int) -> Rows:

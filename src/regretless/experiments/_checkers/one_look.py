@@ -13,6 +13,9 @@ from regretless._numerics.arrays import Flags, Floats
 LEVEL = 0.001
 """A split or an assumption is refuted below this p-value."""
 _SWEEPS = 50
+_PLENTY = 30
+"""From so many of the rarer outcome on, an arm's conversions show their own variance."""
+_FAR = 8.0
 
 
 class Cells(NamedTuple):
@@ -57,22 +60,37 @@ class Cells(NamedTuple):
         return Cells(*(part[kept] for part in self))
 
 
-class Gaps(NamedTuple):
-    """Each arm's effect, and by pair the interval's half-width: infinite if never compared."""
+class Errors(NamedTuple):
+    """For a less b: the standard error upwards, infinite if they were never compared; its degrees
+    of freedom; and a bias to allow for."""
 
-    effects: Floats
-    radii: Floats
+    sizes: Floats
+    freedom: Floats
+    bias: Floats
+
+    def radii(self, z: float) -> Floats:
+        """Return the distances that Student's t passes as seldom as a normal variable does `z`."""
+        from scipy.special import ndtr, stdtrit
+
+        near = min(z, _FAR)  # Beyond this the tail would be lost to rounding.
+        return np.asarray(self.bias - stdtrit(self.freedom, ndtr(-near)) * z / near * self.sizes)
+
+    def scores(self, gaps: Floats, reference: int) -> Floats:
+        """Return the `z` at which each arm's interval against the reference would reach 0."""
+        from scipy.special import ndtri, stdtr
+
+        sizes = np.where(gaps > 0, self.sizes[reference], self.sizes[:, reference])
+        t = np.maximum(abs(gaps) - self.bias[reference], 0) / np.maximum(sizes, 1e-150)
+        return np.asarray(np.minimum(-ndtri(stdtr(self.freedom[reference], -t)), t))
 
 
-def within_periods(cells: Cells, span: float, alpha: float) -> Gaps:
-    """Fit reward = arm + period + noise; every arm and period has units.
+def within_periods(cells: Cells, span: float) -> tuple[Floats, Errors]:
+    """Fit reward = arm + period + noise, and return the effects. Every arm and period has units.
 
-    Conversions and revenue do not have one variance, so a gap takes the larger of its classical
-    and its sandwich error. The latter counts one more residual of `span` for each arm, or arms
-    that have hardly varied so far would seem certain.
+    A gap takes the larger of its classical and its sandwich error: a small arm that has missed the
+    rare large rewards has too small a variance of its own. In one period, these are Student's and
+    Welch's. An arm that has not varied, or has few conversions, counts one more residual of `span`.
     """
-    from scipy.special import stdtrit
-
     from regretless.bandits._checkers.two_way import Layout, fit
 
     counts, filled, arms = cells.counts, np.nonzero(cells.counts), cells.counts.shape[1]
@@ -80,35 +98,44 @@ def within_periods(cells: Cells, span: float, alpha: float) -> Gaps:
     fitted, units = fit(layout), cells.units.sum(axis=0)
     spare = fitted.freedom - counts.sum() + units.sum()
     if spare < 0.5 or arms == 1:
-        return Gaps(fitted.effects, np.where(np.eye(arms), 0, np.inf))
+        return fitted.effects, unknown(arms)
     shares = counts / counts.sum(axis=1, keepdims=True)
     shifts = cells.sums.sum(axis=1) / counts.sum(axis=1) - shares @ fitted.effects
     misfit = cells.misfit(fitted.effects + shifts[:, None])
-    noise = misfit.sum() / counts.sum() * units.sum() / spare
-    misfit += span**2 * cells.sizes / units
-    cross = misfit.T @ shares
-    scores = (
-        np.diag(misfit.sum(axis=0)) - cross - cross.T + (shares.T * misfit.sum(axis=1)) @ shares
-    )
-    variances = np.maximum(
-        _of_differences(fitted.inverse @ scores @ fitted.inverse),
-        _of_differences(fitted.inverse) * noise,
-    )
-    # A small arm's variance is known only from its own few units.
-    freedom = np.clip(np.minimum.outer(units, units) - 1, 1, spare)
-    radii = -stdtrit(freedom, alpha / (arms * (arms - 1))) * np.sqrt(variances)
-    return Gaps(fitted.effects, np.where(fitted.groups == fitted.groups[:, None], radii, np.inf))
+    own, squares = misfit.sum(axis=0), cells.squares.sum(axis=0)
+    own_units = own * units / cells.sizes.sum(axis=0)  # What it would be if all sizes were 1.
+    extra = 1.0 * (own <= 1e-13 * squares)
+    if np.allclose(squares, cells.cross.sum(axis=0), rtol=1e-12, atol=0):  # Only 0 and 1.
+        extra = np.maximum(1 - own_units / _PLENTY, 0)
+    misfit *= units / np.maximum(units - 1, 1) * max((units.sum() - arms) / spare, 1)
+    misfit += extra * span**2 * cells.sizes / units
+
+    def sandwich(spread: Floats) -> Floats:
+        cross, both = spread.T @ shares, (shares.T * spread.sum(axis=1)) @ shares
+        scores = np.diag(spread.sum(axis=0)) - cross - cross.T + both
+        return _of_differences(fitted.inverse @ scores @ fitted.inverse)
+
+    variances = np.maximum(sandwich(misfit), sandwich(own_units.sum() / spare * cells.sizes))
+    parts = misfit.sum(axis=0) / counts.sum(axis=0) ** 2
+    parts = np.maximum(parts / max(parts.max(), 1e-300), 1e-100)
+    doubts = parts**2 / np.maximum(units - 1, 1)  # As by Welch and Satterthwaite.
+    freedom = np.clip((parts + parts[:, None]) ** 2 / (doubts + doubts[:, None]), 1, max(spare, 1))
+    sizes = np.where(fitted.groups == fitted.groups[:, None], np.sqrt(variances), np.inf)
+    return fitted.effects, Errors(sizes, freedom, np.zeros((arms, arms)))
 
 
-def across_periods(cells: Cells, effects: Floats | None, alpha: float, *, few: bool) -> Floats:
-    """Return half-widths about the gaps in `effects`, taking the periods as the observations.
+def unknown(arms: int) -> Errors:
+    """Return the errors of arms that were never compared."""
+    return Errors(np.where(np.eye(arms), 0, np.inf), np.ones((arms, arms)), np.zeros((arms, arms)))
+
+
+def across_periods(cells: Cells, effects: Floats | None, *, few: bool) -> Errors:
+    """Return errors about the gaps in `effects`, taking the periods as the observations.
 
     They hold the mean of the periods' own gaps, each weighted by all its units, as shipping to
     everyone would weigh it. Without `effects` they lie about that mean. If the periods are `few`,
     their spread is taken to be uncertain too.
     """
-    from scipy.special import stdtrit
-
     ran, means = (cells.counts > 0).astype(float), cells.means - (0 if effects is None else effects)
     means = (means - means.mean(axis=1, where=ran > 0, keepdims=True)) * ran
     weights, arms = cells.counts.sum(axis=1, keepdims=True), ran.shape[1]
@@ -123,10 +150,9 @@ def across_periods(cells: Cells, effects: Floats | None, alpha: float, *, few: b
     offset, (count, first, second) = lead / total, moments(weights**2)
     spread = np.maximum(second - 2 * offset * first + offset**2 * count, 0)
     freedom = np.maximum(periods - 1, 1)
-    quantile = -stdtrit(freedom if few else np.inf, alpha / (arms * (arms - 1)))
-    radii = quantile * np.sqrt(spread * periods / freedom) / total
-    radii += 0 if effects is None else abs(offset)
-    return np.where(np.eye(arms), 0, np.where(periods > 1, radii, np.inf))
+    sizes = np.where(periods > 1, np.sqrt(spread * periods / freedom) / total, np.inf)
+    bias = abs(offset) * (effects is not None)
+    return Errors(np.where(np.eye(arms), 0, sizes), np.where(few, freedom, np.inf), bias)
 
 
 def _of_differences(covariance: Floats) -> Floats:

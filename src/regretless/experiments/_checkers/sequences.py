@@ -1,9 +1,9 @@
 """Confidence sequences for the gaps between arms, and alarms that are valid at any time.
 
 All rest on one boundary: how far a sum of steps, each at least -1, can run above its expectation.
-For a step Z, a stake 0 < l < 1 and c at least the size of Z's negative part, with c <= 1,
+For a step Z, c at least the size of its negative part, c <= k and a stake 0 < l < 1 / k,
 
-    ln(1 + l Z) >= l Z - l^2 Z^2 / 2 - (-ln(1 - l) - l - l^2 / 2) c Z^2.
+    ln(1 + l Z) >= l Z - l^2 Z^2 / 2 - r(l k) c Z^2 / k^3,   r(x) = -ln(1 - x) - x - x^2 / 2.
 
 Averaging the resulting supermartingales over stakes gives it; docs/confidence-sequences.md has the
 proof. Below, `squares` is the sum of Z^2 and `cubes` the sum of c Z^2. Rewards lie in [0, 1].
@@ -19,49 +19,81 @@ from numpy.typing import ArrayLike
 
 from regretless._numerics.arrays import Flags, Floats
 
-_RUNGS = np.arange(32)
-STAKES = 0.9 * 2.0 ** (-_RUNGS / 2)
+_RUNGS = np.arange(-2, 32)
+_LADDER = 0.9 * 2.0 ** (-_RUNGS / 2)
 # The best stake is near gap / variance, which for conversions is the relative lift whatever the
 # base rate. So the weights peak at a lift of a tenth, with heavy tails for all others.
-_SHAPE = 1 / (1 + ((_RUNGS - 6) / 4) ** 2)
-_LOG_WEIGHTS = np.log(_SHAPE / _SHAPE.sum())
-_REMAINDERS = -np.log1p(-STAKES) - STAKES - STAKES**2 / 2
+_SHAPE = (_RUNGS >= 0) / (1 + ((_RUNGS - 6) / 4) ** 2)
+_SHAPE /= _SHAPE.sum()
+# Amounts that fill little of their range have a tiny variance, and want the largest stake there is.
+_WIDE = 0.7 * _SHAPE + np.pad([0.18, 0.08, 0.04], (0, _RUNGS.size - 3))
 _NEWTON_STEPS = 6
 _ROUNDING = 1 + 1e-9
 
 
-def log_wealth(total: ArrayLike, squares: ArrayLike, cubes: ArrayLike) -> Floats:
+class Stakes(NamedTuple):
+    """A mixture of bets, fixed in advance, and what each pays for the cubes."""
+
+    sizes: Floats
+    log_weights: Floats
+    remainders: Floats | float = 0.0
+
+
+def _stakes(weights: Floats, reach: float) -> Stakes:
+    kept = (weights > 0) & (_LADDER * reach < 0.95)
+    x = _LADDER[kept] * reach
+    return Stakes(_LADDER[kept], np.log(weights[kept]), (-np.log1p(-x) - x - x * x / 2) / reach**3)
+
+
+STAKES = _stakes(_SHAPE, 1.0)
+
+
+def stakes_for(span: tuple[float, float], reach: float) -> Stakes:
+    """Return the bets for a range of rewards, if no step so far could have been below -`reach`.
+
+    A stake that has grown too large for that is lost for good, so the mixture stays fair.
+    """
+    return STAKES if span == (0, 1) else _stakes(_WIDE, min(max(reach, 0.5), 1.0))
+
+
+def log_wealth(
+    total: ArrayLike, squares: ArrayLike, cubes: ArrayLike, stakes: Stakes = STAKES
+) -> Floats:
     """Return the logarithm of the mixture, given the sum less its expectation."""
-    terms = np.asarray(total)[..., None] * STAKES + _offsets(squares, cubes)
+    terms = np.asarray(total)[..., None] * stakes.sizes + _offsets(squares, cubes, stakes)
     top = terms.max(axis=-1)
     return np.asarray(top + np.log(np.exp(terms - top[..., None]).sum(axis=-1)))
 
 
-def crossed(total: Floats, squares: Floats, cubes: Floats, level: ArrayLike) -> Flags:
+def crossed(
+    total: Floats, squares: Floats, cubes: Floats, level: ArrayLike, stakes: Stakes = STAKES
+) -> Flags:
     """Say where `total` is beyond the boundary, at a fraction of the cost of finding it."""
     total, squares, cubes, needed = np.broadcast_arrays(total, squares, cubes, -np.log(level))
     # No stake earns more than total^2 / (2 squares).
     found = (total > 0) & (total**2 > 2 * squares * needed)
-    wealth = log_wealth(total[found], squares[found], cubes[found])
+    wealth = log_wealth(total[found], squares[found], cubes[found], stakes)
     found[found] = wealth > needed[found] * _ROUNDING
     return np.asarray(found)
 
 
-def boundary(squares: ArrayLike, cubes: ArrayLike, level: ArrayLike) -> Floats:
+def boundary(
+    squares: ArrayLike, cubes: ArrayLike, level: ArrayLike, stakes: Stakes = STAKES
+) -> Floats:
     """Return the excess that is ever passed with probability at most `level`."""
-    offsets = _offsets(squares, cubes) + np.log(level)[..., None]
+    offsets = _offsets(squares, cubes, stakes) + np.log(level)[..., None]
     # Any one stake gives a start above the root, and on a convex curve Newton stays above it.
-    excess = (-offsets / STAKES).min(axis=-1)
+    excess = (-offsets / stakes.sizes).min(axis=-1)
     for _ in range(_NEWTON_STEPS):
-        terms = np.exp(excess[..., None] * STAKES + offsets)
+        terms = np.exp(excess[..., None] * stakes.sizes + offsets)
         wealth = terms.sum(axis=-1)
-        excess = excess - np.log(wealth) * wealth / (terms @ STAKES)
+        excess = excess - np.log(wealth) * wealth / (terms @ stakes.sizes)
     return np.asarray(excess * _ROUNDING)
 
 
-def _offsets(squares: ArrayLike, cubes: ArrayLike) -> Floats:
+def _offsets(squares: ArrayLike, cubes: ArrayLike, stakes: Stakes) -> Floats:
     second, third = np.asarray(squares)[..., None], np.asarray(cubes)[..., None]
-    return np.asarray(_LOG_WEIGHTS - second * STAKES**2 / 2 - third * _REMAINDERS)
+    return np.asarray(stakes.log_weights - second * stakes.sizes**2 / 2 - third * stakes.remainders)
 
 
 LATE_SHARE = 0.1
@@ -115,6 +147,14 @@ def overlap_sums(
     )
 
 
+def reach(probabilities: Floats, common: Floats | None) -> float:
+    """Return the most by which `overlap_sums` could multiply a reward of these groups."""
+    weighing = probabilities if common is None else common * (probabilities > 0)
+    other = weighing.max(axis=-1, keepdims=True)
+    scale = other * weighing / np.maximum((other + weighing) * probabilities, 1e-300)
+    return float(scale.max(initial=0))
+
+
 def absent_weight(probabilities: Floats, common: Floats, counts: Floats) -> Floats:
     """Return each group's weight for the pairs in which b was available to it and a was not."""
     own = (common * (probabilities == 0))[..., :, None]
@@ -146,9 +186,9 @@ def pair_levels(n_arms: int, founders: int, alpha: float) -> Floats:
     return np.asarray((alpha * arm_shares(n_arms, founders) / pairs)[np.maximum.outer(arms, arms)])
 
 
-def lower_bounds(pairs: Pairs, levels: Floats) -> Floats:
+def lower_bounds(pairs: Pairs, levels: Floats, stakes: Stakes = STAKES) -> Floats:
     """Bound every gap from below. The upper bound for a, b is minus the lower one for b, a."""
-    least = pairs.lead - boundary(pairs.squares, pairs.cubes, levels)
+    least = pairs.lead - boundary(pairs.squares, pairs.cubes, levels, stakes)
     bounds = np.clip(least, -pairs.weight, pairs.weight) / np.maximum(pairs.weight, 1e-300)
     apart = ~np.eye(levels.shape[-1], dtype=bool)
     return np.asarray(np.where(pairs.weight > 0, bounds, -1.0) * apart)
@@ -160,13 +200,15 @@ def for_everyone(lower: Floats, weight: Floats, absent: Floats) -> Floats:
     return np.asarray(lower - share * np.maximum(1 + lower, 0.0))
 
 
-def survivors(pairs: Pairs, levels: Floats, live: Flags, lower: Floats | None = None) -> Flags:
+def survivors(
+    pairs: Pairs, levels: Floats, live: Flags, lower: Floats | None = None, stakes: Stakes = STAKES
+) -> Flags:
     """Drop each live arm that an unbeaten one beats, directly or through others.
 
     Arms that only beat each other in a circle, as they can when rankings change, all stay.
     Any `lower` bounds must be above 0 as well for a win to count.
     """
-    beats = crossed(pairs.lead, pairs.squares, pairs.cubes, levels)
+    beats = crossed(pairs.lead, pairs.squares, pairs.cubes, levels, stakes)
     beats &= live[..., :, None] & live[..., None, :]
     if lower is not None:
         beats &= lower > 0

@@ -312,7 +312,7 @@ def check(
     level = claim.confidence or settings.confidence if confidence is None else confidence
     ours = experiment._status(replace(settings, control=None, confidence=level))
     tols = tol, claim.tol, settings.tol
-    return audit_winner(ours.solution, ours.certificate, answer, claim.value, *tols)
+    return audit_winner(ours.solution, ours.certificate, answer, claim, *tols)
 
 
 QUESTION = Question(

@@ -9,7 +9,7 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._io.keys import BLANK
-from regretless._io.labels import Names, key, quoted, unescaped
+from regretless._io.labels import Names, key, listed, quoted, unescaped
 from regretless._io.options import flag
 from regretless._io.reading import column, titles
 from regretless._io.spelling import looks_numeric
@@ -126,6 +126,8 @@ class Columns:
         names, roles = titles(head), self.roles()
         used = [f"{role} {quoted(names[place])}" for role, place in roles.items()]
         used += ["a probability for each arm"] * bool(self.probabilities)
+        if further := [*self.measures[1:], *self.traits, *self.labels]:
+            used.append(f"and {listed((names[place] for place in further), 20)}")
         spare = sorted(set(range(head.width)) - {*roles.values(), *self.numeric(), *self.labels})
         unused = ", ".join(quoted(names[place]) for place in spare)
         return [f"Columns: {', '.join(used)}.", *[f"Not used: {unused}."] * bool(spare)]
@@ -171,6 +173,7 @@ def find_columns(head: Table, taken: Collection[int] = (), /, **named: str | Non
         if guess is not None or role in ("arm", "reward"):
             found[role] = column(head, role, role) if guess is None else guess
     each = {} if named.get("probability") == "" else _per_arm(head, found)
+    each = {name: place for name, place in each.items() if place not in taken}
     common = {}
     if each and (baseline := head.find("baseline")) is not None and "probability" in found:
         found["baseline"] = baseline  # These columns are those of our own export.
@@ -178,7 +181,7 @@ def find_columns(head: Table, taken: Collection[int] = (), /, **named: str | Non
         found |= {role: own for role in roles if (own := head.find(role)) is not None}
         common = _per_arm(head, found, common=True)
     settled = frozenset(role for role, name in named.items() if name is not None)
-    return Columns(probabilities=each, common=common, settled=settled, **found)  # type: ignore[arg-type]
+    return Columns(probabilities=each, common=common, settled=settled, **{"arm": None} | found)  # type: ignore[arg-type]
 
 
 def arm_columns(head: Table, *, surely: bool) -> list[int]:
@@ -213,12 +216,18 @@ def usual(head: Table, role: str, taken: dict[str, int]) -> int | None:
     return None
 
 
+def is_harm(title: str) -> bool:
+    """Whether a name plainly says that less is better."""
+    said, harms = words(title), set(_HARMS.split())
+    return bool(said & harms) and said <= harms | set(_QUALIFIERS.split())
+
+
 def lower_is_better(head: Table, reward: int) -> bool:
     """Whether the reward's name says that it is a cost. A name that half says so is an error."""
     said = words(titles(head)[reward])
     if not {*said, *(f"{word}s" for word in said)} & set(f"{_HARMS} {_MAYBE_HARMS}".split()):
         return False
-    if said <= set(f"{_HARMS} {_QUALIFIERS}".split()):
+    if is_harm(titles(head)[reward]):
         return True
     raise head.error(
         None,

@@ -27,7 +27,7 @@ class Grouped:
 
     def merged(self) -> "Grouped":
         """Return one row for each key and arm, in the order of the keys."""
-        return self.summed(*_numbered(self.keys))
+        return self.summed(*numbered(self.keys))
 
     def summed(self, distinct: Floats, places: Indices) -> "Grouped":
         """Likewise for other keys, given each row's place among them."""
@@ -148,7 +148,7 @@ def run_numbers(starts: Indices, size: int) -> Indices:
     return np.repeat(np.arange(starts.size), np.diff(starts, append=size))
 
 
-def _numbered(keys: Floats) -> tuple[Floats, Indices]:
+def numbered(keys: Floats) -> tuple[Floats, Indices]:
     """Return the distinct keys in order, and each row's place among them."""
     if keys.size and (keys[1:] >= keys[:-1]).all():
         starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))

@@ -1,8 +1,9 @@
 """Within which periods to compare the arms, and which other readings a verdict must survive."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,16 +12,20 @@ from regretless._io.keys import BLANK, DAY, TEXTS
 from regretless._io.labels import quoted
 from regretless._io.options import flag
 from regretless._io.reading import titles
+from regretless._numerics.arrays import Floats
 from regretless.experiments._checkers import one_look
 from regretless.experiments._checkers.one_look import Cells
 from regretless.experiments._logs.columns import EACH_ROW, words
 from regretless.experiments._logs.groups import Grouped
 from regretless.experiments._logs.roles import labels_of_grid
-from regretless.experiments._logs.survey import STEPS, Breakdown, Survey, cells_of, floored
+from regretless.experiments._logs.survey import STEPS, Breakdown, Survey, cells_of, floored, ranks
+from regretless.experiments._logs.units import Rows
 
 _LATER = {"last", "latest", "updated", "modified", "end", "ended", "closed", "churn", "cancel"}
 """Words for a time that comes after assignment, and that an arm may therefore move."""
 _MOST_SEGMENTS = 1000
+_ORDER = -1
+"""As a column: the number of the row."""
 _STRETCHES = 20
 _MAY_RUN = (
     "The totals never fall, so they may be running ones. Pass --cumulative if they are, or "
@@ -41,6 +46,11 @@ class Periods:
         For a rival reading: why it is one, and what settles it.
     margin
         By how many half-widths of their difference it must differ from the main reading to count.
+    axes, steps
+        How to read any other metric likewise: the columns, each with the keys at which its periods
+        begin, and what is then done to the totals.
+    weighted
+        Whether units weigh by their inverse probabilities, in a period for each set of open arms.
     """
 
     cells: Cells
@@ -49,6 +59,30 @@ class Periods:
     doubt: str = ""
     margin: float = 0.0
     keys: Grouped | None = field(default=None, repr=False)
+    axes: tuple[tuple[int, Floats], ...] = field(default=(), repr=False)
+    steps: tuple[Callable[[Cells], Cells], ...] = ()
+    weighted: bool = False
+
+    def then(self, step: Callable[[Cells], Cells], **changes: Any) -> "Periods":
+        """Do something to the totals."""
+        return replace(self, cells=step(self.cells), steps=(*self.steps, step), **changes)
+
+    def places(self, survey: Survey, rows: Rows) -> Floats:
+        """Return a number for each row's period. Row numbers need all rows at once."""
+        joint = np.zeros(rows.arm.size)
+        for column, known in self.axes:
+            if column != _ORDER:
+                keys = survey.keys_of(rows, column)
+            else:
+                totals = rows.counts is not None and not rows.clustered
+                keys = ranks(rows.arm) if totals else np.arange(float(rows.arm.size))
+            joint = joint * known.size + known.searchsorted(keys, side="right") - 1
+        return joint
+
+
+def _laid_out(survey: Survey, table: Grouped, place: int, *notes: str) -> Periods:
+    cells, axes = cells_of(table, survey.arms), ((place, np.unique(table.keys)),)
+    return Periods(cells, None if place == _ORDER else place, notes, keys=table, axes=axes)
 
 
 def readings(survey: Survey, cumulative: bool | None) -> list[Periods]:
@@ -106,7 +140,7 @@ def main_periods(survey: Survey, *, segments: bool = True) -> Periods:
     main = ranked[0][-1] if ranked else pooled
     if len(both := [found for shared, changes, *_, found in ranked if shared and changes][:3]) > 1:
         within = " and ".join(_title(survey, each.column or 0) for each in both)
-        main = replace(main, cells=_jointly(survey, *both))
+        main = _jointly(survey, main, *both)
         notes.append(f"Arms are compared within {within} together.")
     return replace(main, notes=(*notes, *main.notes))
 
@@ -141,10 +175,9 @@ def _matters(cells: Cells) -> bool:
 def _by(survey: Survey, place: int) -> Periods:
     """Group times by day, or more finely while the split changes within periods and arms meet."""
     if place not in survey.times:
-        table = survey.values[place].table()
-        return Periods(cells_of(table, survey.arms), place, keys=table)
+        return _laid_out(survey, survey.values[place].table(), place)
     table = survey.times[place].table()
-    found = Periods(cells_of(table, survey.arms), place, keys=table)
+    found = _laid_out(survey, table, place)
     columns = survey.reader.columns
     dates = not (table.keys[abs(table.keys) < TEXTS] % DAY).any() and not survey.times[place].level
     grid = columns.count is not None and _is_in_grid(survey, place)
@@ -154,7 +187,7 @@ def _by(survey: Survey, place: int) -> Periods:
     for step in STEPS[::-1]:
         keys = replace(table, keys=floored(table.keys, step))
         note = f"Times were grouped by {_SPANS[step]}."
-        finer = Periods(cells_of(keys, survey.arms), place, (note,), keys=keys)
+        finer = _laid_out(survey, keys, place, note)
         if coarse is None or _improves(finer.cells.filled(), coarse.cells.filled()):
             coarse = finer
     return coarse or found
@@ -195,7 +228,7 @@ def _running(survey: Survey, main: Periods, cumulative: bool | None) -> list[Per
     ]
     options = [_by(survey, place) for place in places]
     if not options and not survey.order.level:
-        options = [Periods(survey.cells(survey.order))]
+        options = [replace(_laid_out(survey, survey.order.table(), _ORDER), keys=None)]
     best, odds = main, -math.inf
     for option in options:
         ordered = _in_order(option)
@@ -205,7 +238,9 @@ def _running(survey: Survey, main: Periods, cumulative: bool | None) -> list[Per
         if own > odds and plausible:
             best, odds = ordered, own
         if ordered is option and one_look.is_cohort(option.cells):
-            last = Periods(Cells(*(part[-1:] for part in option.cells)))
+            last = option.then(
+                lambda own: Cells(*(part[-1:] for part in own)), column=None, notes=()
+            )
             return [last] if cumulative else [main, replace(last, doubt=_MAY_RUN)]
     if odds == -math.inf and cumulative and any(len(each.cells.rows) > 1 for each in options):
         raise InputError(
@@ -214,36 +249,41 @@ def _running(survey: Survey, main: Periods, cumulative: bool | None) -> list[Per
         )
     if odds == -math.inf or (odds < -3 and not cumulative):
         return [main]
-    steps = replace(best, cells=one_look.increments(best.cells))
+    steps = best.then(one_look.increments)
     units = steps.cells.units.sum(axis=1)
     from_start = units[0] < 10 * units[1:].mean()
     named = words(titles(survey.reader.log.head)[columns.count]) & {"cum", "cumulative", "running"}
     if cumulative or named or (odds > 5 and from_start):
         note = "The totals are running ones, so each period counts for what it added."
         return [replace(steps, notes=(*steps.notes, note))]
-    return [main, Periods(steps.cells.pooled(), doubt=_MAY_RUN)]
+    return [main, steps.then(Cells.pooled, column=None, doubt=_MAY_RUN)]
 
 
 def _in_order(periods: Periods) -> Periods:
     """Labels and rows have no order of their own, but running totals do: that of their size."""
-    cells, keys = periods.cells, periods.keys
-    if keys is not None and keys.keys.max() < TEXTS:
+    if periods.keys is not None and periods.keys.keys.max() < TEXTS:
         return periods
+    return periods.then(_by_size)
+
+
+def _by_size(cells: Cells) -> Cells:
     order = cells.units.sum(axis=1).argsort(kind="stable")
-    return replace(periods, cells=Cells(*(part[order] for part in cells)))
+    return Cells(*(part[order] for part in cells))
+
+
+def _alike(cells: Cells) -> Cells:
+    return Cells.of_units(np.sign(cells.counts), cells.means, cells.means**2).pooled()
 
 
 def _along_rows(survey: Survey) -> Periods | None:
     """Take stretches of rows as periods, if the split changes along unsorted rows."""
-    reader, found = survey.reader, survey.cells(survey.order)
-    cells, whole = found.filled(), found.pooled()
+    reader, found = survey.reader, _laid_out(survey, survey.order.table(), _ORDER)
+    cells, whole = found.cells.filled(), found.cells.pooled()
     if reader.columns.unit == EACH_ROW and not survey.order.level:
-        rates = found.means
-        alike = Cells.of_units(np.sign(found.counts), rates, rates**2).pooled()
         doubt = (
             "The rows of an arm differ, and could as well be weighed alike. Label their periods."
         )
-        return Periods(alike, doubt=doubt, margin=1)
+        return found.then(_alike, doubt=doubt, margin=1)
     spread = whole.squares.sum() - whole.sums.sum() ** 2 / whole.units.sum()
     by_reward = survey.jumps < (0.5 if reader.whole else 0.02) * spread
     totals = reader.columns.count is not None and reader.columns.unit is None
@@ -258,7 +298,7 @@ def _along_rows(survey: Survey) -> Periods | None:
     mixed = one_look.overlap(whole)
     dear = one_look.overlap(cells) < mixed / 2 or reader.columns.unit is not None
     in_runs = survey.switches < mixed / 10  # As in a log that was sorted by arm within labels.
-    return Periods(found, doubt=doubt, margin=1.7 if in_runs else float(dear))
+    return replace(found, doubt=doubt, margin=1.7 if in_runs else float(dear))
 
 
 def _along_numbers(survey: Survey, main: Periods) -> Periods | None:
@@ -283,9 +323,8 @@ def _along_numbers(survey: Survey, main: Periods) -> Periods | None:
                 f"The split changes along {_title(survey, place)}. If that counts time, add a "
                 f"column of timestamps. If the arms can move it, pass {flag('period')}."
             )
-            parts = [main] * (main.column is not None) + [Periods(cells, place, keys=keys)]
-            whole = _jointly(survey, *parts)
-            return Periods(whole, doubt=doubt, margin=1)
+            own = _laid_out(survey, keys, place)
+            return _jointly(survey, replace(own, doubt=doubt, margin=1), main, own)
     return None
 
 
@@ -317,25 +356,20 @@ def _segments(survey: Survey, main: Periods) -> Iterator[Periods]:
     """An arm may have moved such a column, or the split may differ by it: only the user knows."""
     for place in set(segmenting(survey)) - {main.column}:
         own, title = _by(survey, place), _title(survey, place)
-        cells = own.cells if main.column is None else _jointly(survey, main, own)
+        own = own if main.column is None else _jointly(survey, own, main, own)
         period = "" if main.column is None else titles(survey.reader.log.head)[main.column]
         doubt = (
             f"The split differs by {title}. If that was fixed before assignment, compare within "
             f"it: pass --period {title}. If the arms can move it, pass --period {quoted(period)}."
         )
-        if one_look.overlap(cells.filled()) > 0:
-            yield Periods(cells, place, doubt=doubt, margin=1)
+        if one_look.overlap(own.cells.filled()) > 0:
+            yield replace(own, doubt=doubt, margin=1)
 
 
-def _jointly(survey: Survey, *parts: Periods) -> Cells:
-    """Read the log again, for its totals by some columns at once."""
-    both = Breakdown("labels")
+def _jointly(survey: Survey, named: Periods, *parts: Periods) -> Periods:
+    """Read the log again, for its totals by some columns at once. They go by `named`'s words."""
+    axes = tuple(axis for part in parts for axis in part.axes if axis[0] != _ORDER)
+    both, named = Breakdown("labels"), replace(named, axes=axes, steps=())
     for rows in survey:
-        joint = np.zeros(rows.arm.size)
-        for part in parts:
-            assert part.column is not None
-            assert part.keys is not None
-            known, keys = np.unique(part.keys.keys), survey.keys_of(rows, part.column)
-            joint = joint * known.size + known.searchsorted(keys, side="right") - 1
-        both.add(Grouped(joint, rows.arm, survey.sums(rows)))
-    return survey.cells(both)
+        both.add(Grouped(named.places(survey, rows), rows.arm, survey.sums(rows)))
+    return replace(named, cells=survey.cells(both))

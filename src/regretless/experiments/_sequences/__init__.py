@@ -1,6 +1,7 @@
 """From an experiment's statistics to effects, a verdict and alarms, in the user's own units."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ from regretless.experiments._standings import (
 )
 
 _STEADY = "the gaps between arms stay what they were, on average, while the arms were compared"
+_MISMATCH = "the split does not match the probabilities, so units may be missing"
 _UNCOUNTED = {
     "late_rewards": (
         "late rewards",
@@ -51,12 +53,12 @@ class _Race(NamedTuple):
 
 
 class _Effect(NamedTuple):
-    """A gap to the reference arm, its interval, that arm's mean if positive, and the last step."""
+    """A gap to the reference arm, its interval, that arm's mean, and the last step."""
 
     gap: float
     low: float
     high: float
-    base: float | None
+    base: float
     via: int
 
 
@@ -68,6 +70,7 @@ def standings(
     control: str | None = None,
     live: ArrayLike | None = None,
     share: float = 1.0,
+    sign: int = 1,
     tol: float | None = 0.0,
     confidence: float = 0.95,
     uncounted: Sequence[Uncounted] = (),
@@ -77,7 +80,8 @@ def standings(
     `tol` is the loss that a verdict may leave, in units of reward. `live` has a flag per arm;
     paused arms are out of the race, unless that would leave fewer than two in it. `share` is the
     part of the error rate that this evidence may spend. Whatever `uncounted` rewards may reverse
-    is withheld.
+    is withheld. With a `sign` of -1 the evidence is of rewards turned over, and effects are shown
+    as they were logged.
     """
     names, confidence = tuple(arms), checked_confidence(confidence)
     tol, span = number("tol", tol or 0.0, 0), checked_range(reward_range)
@@ -88,12 +92,13 @@ def standings(
     flags = live_flags(live, len(names))
     entered = flags if flags.sum() > 1 else np.ones_like(flags)
     levels = sequences.pair_levels(len(names), evidence.founders, share * (1 - confidence))
-    lower = sequences.lower_bounds(evidence.pairs, levels)
+    stakes, pairs = sequences.stakes_for(span, evidence.reach), evidence.pairs
+    lower = sequences.lower_bounds(pairs, levels, stakes)
     width = span[1] - span[0]
 
     def race(gaps: Floats, absent: Floats = evidence.absent) -> _Race:
         gaps = sequences.for_everyone(gaps, evidence.pairs.weight, absent)
-        racing = sequences.survivors(evidence.pairs, levels, entered, gaps)
+        racing = sequences.survivors(evidence.pairs, levels, entered, gaps, stakes)
         losses = sequences.shortfalls(gaps, racing)
         passing = racing & (losses * width <= tol) & (len(names) > 1)
         best = np.where(passing if passing.any() else racing, _merit(evidence), -np.inf).argmax()
@@ -115,9 +120,7 @@ def standings(
             withheld = f"it was not available to {missed} of the units that could have a rival"
     if any(alarm.kind == "sample_ratio" for alarm in raised):
         certificate, decided = Certificate(MEASURE, None, "none"), False
-        sentence = (
-            "No verdict: the split does not match the probabilities, so units may be missing."
-        )
+        sentence = f"No verdict: {_MISMATCH}."
     else:
         loss = float(losses[leader])
         certificate = Certificate(MEASURE, loss, "statistical", confidence, _assumed(evidence))
@@ -128,23 +131,35 @@ def standings(
             sentence = f"No verdict: {names[leader]} leads, but {withheld}."
     counts, rewards = evidence.counts, evidence.sums
     effects = _effects(evidence, lower, reference, span)
-    rows = (
-        ArmStanding(
+    # Either side of a gap has its own sum of cubes, and its own wealth.
+    sides = ((own[:, reference], own[reference]) for own in (pairs.lead, *pairs[2:]))
+    lead, squares, cubes = map(np.array, sides)
+    tails = np.exp(-np.maximum(sequences.log_wealth(lead, squares, cubes, stakes).max(axis=0), 0))
+
+    def standing(arm: int) -> ArmStanding:
+        row = ArmStanding(
             name=names[arm],
             n=round(counts[arm]),
             mean=span[0] + width * float(rewards[arm] / counts[arm]) if counts[arm] else None,
-            effect=own and own.gap,
-            interval=own and (own.low, own.high),
-            lift=own.gap / own.base if own and own.base and control is not None else None,
             loss_bound=None if certificate.bound is None else float(losses[arm]),
             eliminated=bool(entered[arm] and not racing[arm]),
             live=bool(flags[arm]),
-            via=names[own.via] if own and own.via != reference else None,
         )
-        for arm, own in enumerate(map(effects.get, range(len(names))))
-    )
+        if (own := effects.get(arm)) is None:
+            return row
+        low, high = sorted((sign * own.low + 0.0, sign * own.high + 0.0))
+        row = replace(row, effect=sign * own.gap + 0.0, interval=(low, high))
+        if own.via != reference:
+            row = replace(row, via=names[own.via])
+        elif arm != reference:
+            row = row.tested(float(tails[arm]), (1 - confidence) / levels[arm, reference])
+        base = own.base if sign > 0 else sum(span) - own.base
+        if control is None or arm == reference or base <= 1e-12 * width:
+            return row
+        return row.lifted(base, counts[arm] / (counts[arm] + counts[reference]))
+
     solution = Standings(
-        arms=tuple(rows),
+        arms=tuple(map(standing, range(len(names)))),
         leader=names[leader],
         decided=decided,
         alarms=raised,
@@ -154,6 +169,21 @@ def standings(
         reward_range=span,
     )
     return Comparison(solution, certificate, (OVERLAP if evidence.floor is None else INVERSE).name)
+
+
+def watched(own: Comparison, exact: Comparison, evidence: PairStatistics) -> Comparison:
+    """Hold approximate standings to what the exact ones saw of the split and the rewards."""
+    alarms = exact.solution.alarms
+    own = own._replace(solution=replace(own.solution, alarms=(*alarms, *own.solution.alarms)))
+    if any(alarm.kind == "sample_ratio" for alarm in alarms):
+        return own.withheld(_MISMATCH)
+    doubts = [
+        f"{_UNCOUNTED[a.kind][0]} may change the order" for a in alarms if a.kind in _UNCOUNTED
+    ]
+    if evidence.absent[[arm.name for arm in own.solution.arms].index(own.solution.leader)].any():
+        doubts.append("the leader was not available to all units that could have a rival")
+    agreed = exact.solution.decided and exact.solution.leader == own.solution.leader
+    return own.withheld(doubts[0]) if doubts and not agreed else own
 
 
 def _merit(evidence: PairStatistics) -> Floats:
@@ -207,7 +237,7 @@ def _effects(
     """Measure arms against the reference. One that never met it goes by the narrowest bridge."""
     width, sums = span[1] - span[0], evidence.pairs
     lead, met = sums.lead, (sums.weight > 0) & (evidence.counts > 0)[:, None]
-    found = {reference: _Effect(0.0, 0.0, 0.0, None, reference)}
+    found = {reference: _Effect(0.0, 0.0, 0.0, 0.0, reference)}
 
     def through(arm: int, bridge: int) -> _Effect:
         weight, known = float(sums.weight[arm, bridge]), found[bridge]
@@ -216,7 +246,7 @@ def _effects(
         if bridge != reference:
             return _Effect(known.gap + gap, known.low + low, known.high + high, known.base, bridge)
         base = span[0] + width * float(sums.reward[reference, arm]) / weight
-        return _Effect(gap, low, high, base if base > 1e-12 * width else None, bridge)
+        return _Effect(gap, low, high, base, bridge)
 
     while reached := {
         arm: min(routes, key=lambda route: route.high - route.low)

@@ -18,6 +18,7 @@ from regretless.experiments._checkers.sequences import (
     Pairs,
     absent_weight,
     overlap_sums,
+    reach,
     residuals,
     split_sums,
 )
@@ -37,6 +38,8 @@ class PairStatistics:
         The number of arms at the start. Later ones share a smaller part of the error rate.
     floor
         The least probability, if the log held only the chosen arm's. Otherwise None.
+    reach
+        No step can have been below minus this.
     absent
         For arms a, b: the weight of the units that could have b but not a.
     excess
@@ -48,7 +51,7 @@ class PairStatistics:
     def __init__(self, n_arms: int) -> None:
         self.founders = whole("The number of arms", n_arms, 1)
         self.floor: float | None = None
-        self.width = FIRST_WIDTH
+        self.width, self.reach = FIRST_WIDTH, 0.0
         self._pairs = np.zeros((len(Pairs._fields), n_arms, n_arms))
         self.split = np.zeros((2, n_arms))
         self.absent, self.excess = np.zeros((n_arms, n_arms)), np.zeros((2, n_arms, n_arms))
@@ -104,6 +107,7 @@ class PairStatistics:
         if (abs(chances.sum(axis=1) - 1) > 1e-3).any():
             raise InputError("Each decision's probabilities must add up to 1.")
         shared = None if common is None else _shared(self._rows(common), chances)
+        self.reach = max(self.reach, reach(chances, shared))
         for rows in row_blocks(len(chances), self.n_arms**2):
             own, weighing = chances[rows], None if shared is None else shared[rows]
             counted, summed, squared = (part[rows] for part in totals)
@@ -152,6 +156,7 @@ class PairStatistics:
         _validate(chances, guesses, *totals)
         if chosen.shape != chances.shape or not ((chosen >= 0) & (chosen < n_arms)).all():
             raise InputError(f"Each group needs an arm from 0 to {n_arms - 1}.")
+        self.reach = 1.0
         floor = self.floor = float(chances[totals[0] > 0].min(initial=1.0))
         scale, units = floor / np.maximum(chances, floor), totals[0].sum()
 
@@ -185,6 +190,7 @@ class PairStatistics:
         arrays = {"pairs": self._pairs, "split": self.split, "blocks": self.blocks}
         arrays |= {key: array for key in _SELDOM if (array := getattr(self, key)).any()}
         plain = {"founders": self.founders, "floor": self.floor, "width": self.width}
+        plain["reach"] = self.reach
         return {"format": _FORMAT, **plain, **{k: array.tolist() for k, array in arrays.items()}}
 
     @classmethod
@@ -194,6 +200,7 @@ class PairStatistics:
             raise InputError("This evidence was saved by another version. Upgrade regretless.")
         self = cls(len(saved["split"][0]))
         self.founders, self.floor, self.width = saved["founders"], saved["floor"], saved["width"]
+        self.reach = saved.get("reach", 1.0)
         for key in _SELDOM:
             getattr(self, key)[:] = saved.get(key, 0)
         self._pairs, self.split, self.blocks = (
