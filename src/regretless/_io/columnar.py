@@ -22,7 +22,7 @@ from regretless._io.table import TEXT, Table, assemble
 from regretless._numerics.arrays import Floats, Indices
 
 CHUNK_BYTES = 1 << 22
-_PARQUET_ROWS = 1 << 19
+_PARQUET_ROWS = 1 << 18
 _HEAD_ROWS = 2000
 _TAIL_LINES = 60
 _LONGEST_RECORD = 1 << 26

@@ -156,9 +156,10 @@ def _remarks(result: Result[Standings]) -> Iterator[str]:
                 yield f"Guardrail: {rule}. It is {said} for {listed(arms, 8)}."
     if (p := found.segment_p_value) is not None:
         differ = "differ" if p < 1 - (confidence or 0.95) else "are not shown to differ"
+        size = "< 0.0001" if p < 1e-4 else f"= {p:.3g}"
         yield (
-            f"The effects {differ} by {found.segment} (p {'< 0.0001' if p < 1e-4 else f'= {p:.3g}'}). The "
-            "segments' intervals hold together by themselves, and do not change the verdict."
+            f"The effects {differ} by {found.segment} (p {size}). The segments' intervals hold "
+            "together by themselves, and do not change the verdict."
         )
 
 

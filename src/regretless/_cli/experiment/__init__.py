@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from regretless._cli.experiment.inputs import arm_names, read_rewards, read_units, window_seconds
+from regretless._cli.experiment.size import size
 from regretless._cli.runner import deliver
 from regretless._cli.terminal import say, show_table
 from regretless._core.errors import InputError
@@ -17,7 +18,7 @@ from regretless._io.display import percent, visible
 from regretless._io.flags import File, Output, Reading, complain
 from regretless._io.labels import counted, listed
 from regretless._io.writing import csv_text
-from regretless.experiments import Experiment, Receipt, StoreError, units_needed
+from regretless.experiments import Experiment, Receipt, StoreError
 from regretless.experiments._live.view import window_text
 
 Store = Annotated[str, Parameter(help="A SQLite file, or postgresql://USER@HOST/DATABASE.")]
@@ -34,51 +35,6 @@ Range = Annotated[
 Confidence = Annotated[
     float, Parameter(help="The probability that no verdict is ever wrong; 0.95 by default.")
 ]
-
-
-def size(
-    *,
-    mean: float,
-    effect: float,
-    arms: int = 2,
-    power: float = 0.8,
-    sd: float | None = None,
-    reward_range: Range = None,
-    tol: float = 0.0,
-    confidence: Confidence = 0.95,
-    json: Json = False,
-) -> None:
-    """Estimate how many units, over all arms, the goal decide takes to reach a verdict.
-
-    Parameters
-    ----------
-    mean
-        Today's mean reward, such as 0.1 for a conversion rate of 10%.
-    effect
-        How much more the best arm earns, such as 0.03 for 3 points.
-    arms
-        The number of arms; 2 by default.
-    tol
-        A loss small enough to ship with; 0 by default.
-    power
-        The share of such experiments that should have ended by then; 0.8 by default.
-    sd
-        The standard deviation of an amount. Conversions need none.
-    """
-    units = units_needed(
-        mean,
-        effect,
-        arms=arms,
-        power=power,
-        sd=sd,
-        reward_range=reward_range or (0.0, 1.0),
-        tol=tol,
-        confidence=confidence,
-    )
-    if json:
-        _print_json([{"n_units": units, "power": power}])
-    else:
-        say(f"About {100 * power:g}% of such experiments reach a verdict within {units:,} units.")
 
 
 def new(

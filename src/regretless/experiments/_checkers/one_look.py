@@ -15,6 +15,7 @@ LEVEL = 0.001
 _SWEEPS = 50
 _PLENTY = 30
 """From so many of the rarer outcome on, an arm's conversions show their own variance."""
+_UNEVEN = 1.2
 _FAR = 8.0
 
 
@@ -87,9 +88,9 @@ class Errors(NamedTuple):
 def within_periods(cells: Cells, span: float) -> tuple[Floats, Errors]:
     """Fit reward = arm + period + noise, and return the effects. Every arm and period has units.
 
-    A gap takes the larger of its classical and its sandwich error: a small arm that has missed the
-    rare large rewards has too small a variance of its own. In one period, these are Student's and
-    Welch's. An arm that has not varied, or has few conversions, counts one more residual of `span`.
+    A gap has its sandwich error, which in one period is Welch's. Under an uneven split it has at
+    least its classical one, as a small arm that has missed the rare large rewards shows too little
+    variance. An arm that has not varied, or has few conversions, gets one more residual of `span`.
     """
     from regretless.bandits._checkers.two_way import Layout, fit
 
@@ -115,7 +116,9 @@ def within_periods(cells: Cells, span: float) -> tuple[Floats, Errors]:
         scores = np.diag(spread.sum(axis=0)) - cross - cross.T + both
         return _of_differences(fitted.inverse @ scores @ fitted.inverse)
 
-    variances = np.maximum(sandwich(misfit), sandwich(own_units.sum() / spare * cells.sizes))
+    variances = sandwich(misfit)
+    if (cells.units.max(axis=1) > _UNEVEN * cells.units.min(axis=1)).any():
+        variances = np.maximum(variances, sandwich(own_units.sum() / spare * cells.sizes))
     parts = misfit.sum(axis=0) / counts.sum(axis=0) ** 2
     parts = np.maximum(parts / max(parts.max(), 1e-300), 1e-100)
     doubts = parts**2 / np.maximum(units - 1, 1)  # As by Welch and Satterthwaite.

@@ -168,7 +168,7 @@ def find_columns(head: Table, taken: Collection[int] = (), /, **named: str | Non
         if role in found or named.get(role) == "" or (role == "count" and people):
             continue
         guess = usual(head, role, found)
-        if guess in taken and role != "period":
+        if guess in taken and role not in ("arm", "period"):
             guess = None
         if guess is not None or role in ("arm", "reward"):
             found[role] = column(head, role, role) if guess is None else guess

@@ -281,7 +281,8 @@ def _unit(survey: Survey) -> Columns | None:
             rivals = columns.count is not None and (2 * repeated < rows or grid)
             likely = hinted or (enough and not rivals and _clusters(table, sums, whole))
         if likely:
-            found[distinct, place] = nobody
+            # What describes a user, such as past spending, keeps its arm too, and is about as fine.
+            found[distinct if hinted else 2 * distinct, place] = nobody
     if found and not columns.frequency:
         return replace(columns, unit=min(found)[1], nobody=found[min(found)])
     return replace(columns, unit=EACH_ROW) if _rows_are_units(survey, whole) else None

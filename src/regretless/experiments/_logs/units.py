@@ -1,11 +1,13 @@
 """Batches of a log's rows, and their totals by unit in memory that follows the units."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from regretless._core.clock import checkpoint
 from regretless._io.keys import BLANK, STEP, TEXTS
 from regretless._io.table import Table
 from regretless._numerics.arrays import Floats, Indices
@@ -80,7 +82,24 @@ class _Totals:
     def add(self, name: Hashable, units: Indices, values: Floats | float, size: int) -> None:
         if (own := self.kept.get(name, np.zeros(0))).size < size:
             own = self.kept[name] = np.append(own, np.full(2 * size - own.size, self._start))
+        if (
+            isinstance(values, np.ndarray)
+            and self._start == 0
+            and 4 * values[::64].astype(bool).mean() < 1
+        ):
+            rows = np.flatnonzero(values != 0)  # Most events earn nothing.
+            units, values = units.take(rows), values.take(rows)
         self._combine.at(own, units, values)
+
+
+def _ahead(batches: Iterator[Rows]) -> Iterator[Rows]:
+    """Read each batch on another thread while the one before it is used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, batches, None)
+        while (rows := coming.result()) is not None:
+            coming = pool.submit(next, batches, None)
+            checkpoint()
+            yield rows
 
 
 def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | None:
@@ -89,7 +108,7 @@ def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | No
     samples: dict[int, list[tuple[Indices, Floats]]] = {c: [] for c in columns.samples}
     read, last = 0, None
     assert columns.unit is not None
-    for last in batches:
+    for last in _ahead(iter(batches)):
         ids, position = last.keys[columns.unit], np.arange(read, read := read + last.arm.size)
         if (blank := (ids == BLANK) | (ids == columns.nobody)).any():
             ids = np.where(blank, -TEXTS - STEP * position, ids)
