@@ -10,16 +10,16 @@ from timing import duration, heading, in_turns, ratio, row, run_sections
 
 RUNS = int(os.environ.get("RUNS", "400"))
 ROWS = int(os.environ.get("ROWS", "10000000"))
-UNITS, LOOKS = 6000, 12
+UNITS, LOOKS = 6000, 8
 METRICS = ["clicks", "orders", "revenue", "pages", "seconds"]
-FIVE = ["bought", "spent", "clicks/views", "p90(wait)"]
+FIVE = ["bought", "spent", "clicks/views", "p90(latency)"]
 METHODS = {
     "conversions": {"reward": "bought"},
     "amounts": {"reward": "spent"},
     "ratio": {"reward": "clicks", "per": "views"},
     "covariate": {"reward": "spent", "covariate": "before"},
     "cap at 99": {"reward": "spent", "cap": 99},
-    "95th percentile": {"reward": "p95(wait)"},
+    "95th percentile": {"reward": "p95(latency)"},
     "four metrics and a guardrail": {"reward": FIVE, "guardrail": "errors:min"},
     "three segments": {"reward": "spent", "segment": "device"},
     "any time": {"reward": "spent", "any_time": True},
@@ -38,7 +38,7 @@ WORLDS = {
 
 
 def _equal_arms(rng, drift=1, shares=(0.5, 0.5), tail=0.7):
-    """Users on twelve days. Amounts are log-normal, and `tail` is their logarithm's spread."""
+    """Users on eight days. Amounts are log-normal, and `tail` is their logarithm's spread."""
     import numpy as np
     import polars as pl
 
@@ -57,7 +57,7 @@ def _equal_arms(rng, drift=1, shares=(0.5, 0.5), tail=0.7):
             "spent": bought * rng.lognormal(3 - tail**2 / 2, tail, UNITS),
             "views": views,
             "clicks": rng.binomial(views.astype(int), rng.beta(level, 9)),
-            "wait": level * rng.lognormal(0, tail, UNITS),
+            "latency": level * rng.lognormal(0, tail, UNITS),
             "errors": 1 * (rng.random(UNITS) < 0.01 * level),
         }
     )
@@ -67,10 +67,10 @@ def errors():
     """The share of logs of equal arms in which any interval, at any look, leaves out 0."""
     import numpy as np
 
-    from regretless._io import long
+    from regretless._io import columnar, long
     from regretless.experiments import analyze
 
-    long.LONG_ROWS = 0  # The same answers, sooner once Polars is loaded.
+    long.LONG_ROWS, columnar._HEAD_ROWS = 0, 30  # The same answers, sooner once Polars is loaded.
 
     def errs(log, terms):
         terms = {"probability": "", "count": "", "unit": "", "period": "day"} | terms
@@ -89,6 +89,7 @@ def errors():
         cells = []
         for world in WORLDS.values():
             logs = (_equal_arms(np.random.default_rng(run), **world) for run in range(RUNS))
+            logs = (log.select(c for c in log.columns if c in f"arm day {terms}") for log in logs)
             cells.append(f"{np.mean([ever_errs(log, terms) for log in logs]):.1%}")
         row(name, *cells)
 

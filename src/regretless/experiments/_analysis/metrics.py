@@ -238,7 +238,7 @@ def _quantiles(units: Units, values: Values, z: float, among: Indices | slice) -
         spread = np.where(errors.sizes > 0, np.hypot(up[:, None], down), 0.0)
         errors = errors._replace(sizes=spread, freedom=np.inf * errors.freedom)
         fits.append(Fit(np.nan_to_num(means), [errors]))
-        found.append((means, down * up))
+        found.append((means, (down + up) ** 2))
     span = float(values.y.min(initial=0)), float(values.y.max(initial=1))
     readings = [reading for reading, _ in units.layouts]
     return Estimate(counts, *found[0], fits, readings, span, QUANTILES.name)
