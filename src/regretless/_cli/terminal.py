@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from regretless._core.certificate import format_bound
 from regretless._core.run import Progress
-from regretless._core.view import Table, View
+from regretless._core.view import Span, Table, View
 from regretless._io.display import visible
 
 P = TypeVar("P", bound="Progress | _Count")
@@ -70,10 +70,15 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int
     from rich.table import Table as Grid
     from rich.text import Text
 
-    table = Grid(box=None, pad_edge=False, header_style="bold")
-    for position, name in enumerate(header):
-        title = Text(visible(name))
-        table.add_column(title, justify="left" if position < labels else "right", overflow="fold")
+    table, rows = Grid(box=None, pad_edge=False, header_style="bold"), list(rows)
+    plots = {at for row in rows for at, cell in enumerate(row) if isinstance(cell, Span)}
+    for at, name in enumerate(header):
+        table.add_column(
+            Text(visible(name)),
+            justify="left" if at < labels or at in plots else "right",
+            overflow="fold",
+            no_wrap=at in plots,
+        )
     for row in rows:
         table.add_row(*(Text(visible(cell)) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)

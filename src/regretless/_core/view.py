@@ -27,10 +27,12 @@ class Label(str):
 class Span(str):
     """A cell that plots an interval against 0. Its `ends`, and a point between, lie in -1 to 1."""
 
-    __slots__ = ("ends",)
+    __slots__ = ("ends", "shade")
     ends: tuple[float, float, float]
+    shade: str
+    """Grey if it holds 0, and else a colour: another one if it `warns`."""
 
-    def __new__(cls, low: float, point: float, high: float) -> "Span":
+    def __new__(cls, low: float, point: float, high: float, warns: bool = False) -> "Span":
         """Spell it in 13 characters. Only an interval that holds 0 touches the middle one."""
         first, middle, last = (6 + round(6 * x) for x in (low, point, high))
         first, last = (max(first, 7), max(last, 7)) if low > 0 else (first, last)
@@ -40,12 +42,13 @@ class Span(str):
         marks[min(max(middle, first), last)] = "o"
         self = super().__new__(cls, "".join(marks))
         self.ends = low, point, high
+        self.shade = "muted" if low <= 0 <= high else colour(warns)
         return self
 
     def marks(self, x: float, y: float) -> "list[Stroke | Dot]":
-        """Draw it about a point, 55 pixels to either side. One that leaves out 0 is in colour."""
+        """Draw it about a point, 55 pixels to either side."""
         low, point, high = (x + 55 * end for end in self.ends)
-        shade = "muted" if low <= x <= high else colour(0)
+        shade = self.shade
         zero = Stroke([(x, y - 11), (x, y + 11)], "faint")
         return [zero, Stroke([(low, y), (high, y)], shade, 2.5), Dot(point, y, 3.5, shade)]
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _NOTEBOOK_ROWS = 40
+_SHADES = {"c0": "#2f7ad1", "c1": "#d2601f"}
 
 
 def require() -> None:
@@ -75,13 +76,13 @@ def _rows(table: Table) -> Iterator[str]:
 
 
 def span_svg(span: Span) -> str:
-    """Draw an interval for a table's cell. Outside our page it takes the colour of the text."""
+    """Draw an interval for a table's cell. A notebook lacks the page's colours."""
     low, point, high = (round(60 + 55 * end, 1) for end in span.ends)
-    apart = not span.ends[0] <= 0 <= span.ends[2]
-    said = "leaves out" if apart else "holds"
+    said = "holds" if span.shade == "muted" else "leaves out"
+    shade = f"var(--{span.shade},{_SHADES.get(span.shade, 'gray')})"
     return (
         f'<svg width="120" height="22" role="img" aria-label="{said} 0" '
-        f'style="vertical-align:middle;{"color:var(--c0,#2a6fdb)" if apart else "opacity:.6"}" '
+        f'style="vertical-align:middle;color:{shade}" '
         'stroke="currentColor" fill="currentColor"><path d="M60 0v22" stroke="gray"/>'
         f'<path d="M{low} 11H{high}" stroke-width="2.5"/><circle cx="{point}" cy="11" r="3"/></svg>'
     )

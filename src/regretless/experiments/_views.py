@@ -1,6 +1,7 @@
 """Standings as a `View`, for a live experiment and for a log alike."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from regretless._core.result import Result
@@ -68,15 +69,12 @@ def _split(counts: dict[str, int]) -> Section:
 def _tables(found: Standings) -> list[Table]:
     """The deciding metric in full; then, if there is more to say, a line for each comparison."""
     points, scale = found.reward_range == (0, 1), _extent(found.arms, lifts=False)
-    parts: list[tuple[str, Metric]] = [(own.formula, own) for own in found.metrics.values()]
-    parts += [(f"{own.formula}, guardrail", own) for own in found.guardrails.values()]
-    parts += [(f"{found.segment}: {value}", own) for value, own in found.segments.items()]
-    exact = found.design == "sequence"
-    alone = len(parts) < 2 and found.control is None
+    alone = found.control is None and len(found.metrics) + len(found.guardrails) < 2
+    alone = (alone and not found.segments) or len(found.arms) < 2
     rows = [
         [
             *(arm.name, _state(arm, found)),
-            *(("", "") if arm.name == found.reference else _effect(arm, points, exact)),
+            *(("", "") if arm.name == found.reference else _effect(arm, points, found)),
             *(_test(arm, scale, lifts=False) if alone else ()),
             *(_mean(arm.mean, points), f"{arm.n:,}"),
         ]
@@ -85,31 +83,47 @@ def _tables(found: Standings) -> list[Table]:
     effect = "Effect (points)" if points else "Effect"
     header = ["Arm", "State", effect, "Interval", *["", "p"] * alone, "Mean", "Units"]
     first = Table(header, rows, labels=2, title="Effects", brief=40, leads=True)
-    if alone or not (
-        lines := [line for part in parts for line in _lines(*part, found.reference, exact)]
-    ):
-        return [first]
-    header = ["Metric", "Arm", "Mean", "Change", "Interval", "", "p"]
-    return [first, Table(header, lines, labels=2, title="Scorecard", brief=60, leads=True)]
+    return [first] if alone else [first, _scorecard(found)]
 
 
-def _lines(title: str, metric: Metric, reference: str, exact: bool) -> Iterator[list[str]]:
-    """Show lifts where all arms have one, but not against a margin in the metric's own units."""
-    arms, points = (
-        [arm for arm in metric.arms if arm.name != reference],
-        metric.reward_range == (0, 1),
-    )
+def _scorecard(found: Standings) -> Table:
+    """All lifts are plotted on one scale, and so are all the effects on one metric."""
+    parts: list[tuple[str, Metric]] = [(own.formula, own) for own in found.metrics.values()]
+    parts[1:1] = [(f"{found.segment}: {value}", own) for value, own in found.segments.items()]
+    parts += [(own.formula, own) for own in found.guardrails.values()]
+    scales: defaultdict[str, float] = defaultdict(float)
+    for _, own in parts:
+        key = "" if (lifts := _has_lifts(own)) else own.formula
+        scales[key] = max(scales[key], _extent(own.arms, lifts=lifts))
+    others, rows = [arm.name for arm in found.arms if arm.name != found.reference], []
+    for title, own in parts:
+        lifts, points = _has_lifts(own), own.reward_range == (0, 1)
+        for arm in map(own.__getitem__, others):
+            size, interval = _effect(arm, points, found if own is parts[0][1] else None)
+            size += " pt" * (points and bool(size))
+            if lifts and arm.lift_interval:
+                size, interval = (
+                    f"{arm.lift:+z,.2%}",
+                    "{:+,.2%} to {:+,.2%}".format(*arm.lift_interval),
+                )
+            breached = isinstance(own, Guardrail) and "breached" in (
+                own.states[arm.name],
+                own.states[found.reference],
+            )
+            test = _test(arm, scales["" if lifts else own.formula], lifts=lifts, warns=breached)
+            means = (_mean(one.mean, points, 4) for one in (own[found.reference], arm))
+            rows.append([title, *[arm.name] * (len(others) > 1), *means, size, interval, *test])
+            title = ""
+    named = ["Arm", found.reference, "Mean"] if len(others) > 1 else [found.reference, *others]
+    header = ["Metric", *named, "Change", "Interval", "", "p"]
+    return Table(header, rows, labels=len(named) - 1, title="Scorecard", brief=60, leads=True)
+
+
+def _has_lifts(metric: Metric) -> bool:
+    """Whether all arms have one. A margin in the metric's own units needs effects beside it."""
     absolute = isinstance(metric, Guardrail) and bool(metric.margin) and not metric.relative
-    lifts = not absolute and all(arm.lift_interval for arm in arms if arm.interval)
-    scale = _extent(arms, lifts=lifts)
-    for arm in arms:
-        if lifts and arm.lift_interval:
-            change = f"{arm.lift:+z,.2%}", "{:+,.2%} to {:+,.2%}".format(*arm.lift_interval)
-        else:
-            size, interval = _effect(arm, points, exact)
-            change = size + " pt" * (points and bool(size)), interval
-        yield [title, arm.name, _mean(arm.mean, points), *change, *_test(arm, scale, lifts=lifts)]
-        title = ""
+    compared = [arm for arm in metric.arms if arm.interval and any(arm.interval)]
+    return not absolute and bool(compared) and all(arm.lift_interval for arm in compared)
 
 
 def _extent(arms: Sequence[ArmStanding], *, lifts: bool) -> float:
@@ -117,12 +131,12 @@ def _extent(arms: Sequence[ArmStanding], *, lifts: bool) -> float:
     return max((abs(end) for own in ends for end in own or ()), default=0.0) or 1.0
 
 
-def _test(arm: ArmStanding, scale: float, *, lifts: bool) -> tuple[str, str]:
+def _test(arm: ArmStanding, scale: float, *, lifts: bool, warns: bool = False) -> tuple[str, str]:
     """Plot an arm's interval, and write its p-value."""
     point, ends = (arm.lift, arm.lift_interval) if lifts else (arm.effect, arm.interval)
     if point is None or ends is None or (arm.p_value is None and arm.via is None):
         return "", ""
-    return Span(ends[0] / scale, point / scale, ends[1] / scale), _p(arm.adjusted_p_value)
+    return Span(ends[0] / scale, point / scale, ends[1] / scale, warns), _p(arm.adjusted_p_value)
 
 
 def _p(value: float | None) -> str:
@@ -173,14 +187,14 @@ def _state(arm: ArmStanding, standings: Standings) -> str:
     return ", ".join(state for state, holds in states.items() if holds)
 
 
-def _mean(mean: float | None, points: bool) -> str:
+def _mean(mean: float | None, points: bool, digits: int = 6) -> str:
     if mean is None:
         return ""
-    return f"{100 * mean:#.4g}%" if points else f"{mean:,.6g}"
+    return f"{100 * mean:#.4g}%" if points else f"{mean:,.{digits if abs(mean) < 1000 else 6}g}"
 
 
-def _effect(arm: ArmStanding, points: bool, exact: bool) -> tuple[str, str]:
-    """Write the digits that the interval supports. An exact one is rounded outwards."""
+def _effect(arm: ArmStanding, points: bool, of: Standings | None) -> tuple[str, str]:
+    """Write the digits that the interval supports. That `of` an exact sequence is rounded out."""
     scale = 100 if points else 1
     if arm.effect is None or arm.interval is None:
         return "", "not compared"
@@ -188,7 +202,8 @@ def _effect(arm: ArmStanding, points: bool, exact: bool) -> tuple[str, str]:
     width = high - low
     decimals = max(2 - math.floor(math.log10(width)), 0) if width > 0 else 2
     step, form = 10**decimals, f",.{decimals}f"
-    if exact:  # An end just below 0 keeps its sign, since the sign is what eliminates an arm.
+    if of and of.design == "sequence":
+        # An end just below 0 keeps its sign, since the sign is what eliminates an arm.
         low, high = (
             math.floor(low * step) / step,
             math.copysign(math.ceil(high * step) / step, high),
