@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator
 from pydantic_core import PydanticCustomError
 
 from regretless._core.certificate import Certificate
-from regretless.experiments._live.model import Settings, Totals
+from regretless.experiments._live.model import Personalisation, Settings, Totals
 from regretless.experiments._standings import Standings
 
 LARGEST_BATCH = 10_000
@@ -31,6 +31,10 @@ Amount = Annotated[float, PlainValidator(_amount, json_schema_input_type=float |
 Available = Annotated[
     tuple[Id, ...] | None, Field(description="The arms that a new unit may get. All by default.")
 ]
+Context = Annotated[
+    dict[str, Any] | None,
+    Field(description="What is known of a unit beforehand: numbers, text, true, false or null."),
+]
 
 
 class _Request(BaseModel):
@@ -42,6 +46,7 @@ class AssignRequest(_Request):
     """A unit, such as a user, that needs an arm. 7 and "7" are the same unit."""
 
     unit: Id
+    context: Context = None
     available: Available = None
 
 
@@ -49,6 +54,7 @@ class AssignBatchRequest(_Request):
     """Units that need arms."""
 
     units: list[Id] = Field(max_length=LARGEST_BATCH)
+    contexts: list[Context] | None = Field(None, description="One for each unit.")
     available: Available = None
 
 
@@ -60,6 +66,7 @@ class RecordRequest(_Request):
     reward_id: Id | None = Field(
         None, description="Rewards with different ids add up. Without ids a unit has one reward."
     )
+    metric: str | None = Field(None, description="A declared metric, if this is its value.")
 
 
 class RecordBatchRequest(_Request):
@@ -117,6 +124,7 @@ class Status(BaseModel):
     solution: Standings
     certificate: Certificate
     experiment: About
+    personalisation: Personalisation | None = None
 
 
 class Health(BaseModel):

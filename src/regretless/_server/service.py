@@ -105,7 +105,9 @@ class Service:
 
     async def assign_batch(self, batch: AssignBatchRequest) -> Sequence[Assignment]:
         """Assign all units or none."""
-        return await _run(self._writer, lambda: self._assign(batch.units, batch.available))
+        return await _run(
+            self._writer, lambda: self._assign(batch.units, batch.contexts, batch.available)
+        )
 
     async def record_batch(self, rewards: Sequence[RecordRequest]) -> Sequence[Receipt]:
         """Record all rewards or none."""
@@ -125,11 +127,14 @@ class Service:
         return await asyncio.get_running_loop().run_in_executor(self._painter, _report.html, view)
 
     def _assign_alike(self, requests: Sequence[AssignRequest]) -> Sequence[Assignment]:
-        return self._assign([request.unit for request in requests], requests[0].available)
+        units, contexts = [one.unit for one in requests], [one.context for one in requests]
+        return self._assign(units, contexts if any(contexts) else None, requests[0].available)
 
-    def _assign(self, units: Sequence[str], arms: Sequence[str] | None) -> Sequence[Assignment]:
+    def _assign(
+        self, units: Sequence[str], contexts: object, arms: Sequence[str] | None
+    ) -> Sequence[Assignment]:
         with self._writing(len(units)):
-            return self._experiment.assign_many(units, available=arms)
+            return self._experiment.assign_many(units, contexts=contexts, available=arms)
 
     def _record(self, requests: Sequence[RecordRequest]) -> Sequence[Receipt]:
         with self._writing(len(requests)):
@@ -137,6 +142,7 @@ class Service:
                 [request.unit for request in requests],
                 [request.reward for request in requests],
                 reward_ids=[request.reward_id for request in requests],
+                metric=[request.metric for request in requests],
             )
 
     @contextmanager

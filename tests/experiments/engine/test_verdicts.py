@@ -142,12 +142,14 @@ def test_a_total_outside_an_undeclared_range_is_refused(
 
 
 def as_format_1(request, store, settings):
-    """Take out what format 2 added."""
-    old = {key: value for key, value in settings.to_dict().items() if key != "range_declared"}
+    """Take out what formats 2 and 3 added."""
+    old = {k: v for k, v in settings.to_dict().items() if k not in ("range_declared", "metrics")}
     script = (
+        "DROP TABLE regretless_measurements; DROP TABLE regretless_models;"
+        "ALTER TABLE regretless_decisions DROP context; ALTER TABLE regretless_epochs DROP floor;"
         "DROP TABLE regretless_probes; UPDATE regretless_version SET version_num = '1';"
         f"UPDATE regretless_experiments SET settings = '{json.dumps(old)}';"
-        "UPDATE regretless_totals SET counts = replace(counts, ', \"arrivals\": {}', '')"
+        "UPDATE regretless_totals SET counts = replace(counts, ', \"arrivals\": {}, \"features\": {}', '')"
     )
     if store.startswith("postgresql"):
         request.getfixturevalue("postgres").run(script, store)

@@ -9,7 +9,13 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from regretless._cli.experiment.inputs import arm_names, read_rewards, read_units, window_seconds
+from regretless._cli.experiment.inputs import (
+    arm_names,
+    read_context,
+    read_rewards,
+    read_units,
+    window_seconds,
+)
 from regretless._cli.runner import deliver
 from regretless._cli.terminal import say, show_table
 from regretless._core.errors import InputError
@@ -91,6 +97,7 @@ def new(
     reward_range: Range = None,
     window: str = "1d",
     default: float | None = None,
+    metric: Annotated[list[str] | None, Parameter(negative="")] = None,
     name: str = "default",
     tol: float = 0.0,
     confidence: Confidence = 0.95,
@@ -104,13 +111,16 @@ def new(
     arms
         The variants' names, as in A,B,C.
     goal
-        decide (the default) reaches a verdict soonest; earn collects the most reward meanwhile.
+        decide (the default) reaches a verdict soonest; earn collects the most reward meanwhile,
+        and personalises if units come with contexts.
     control
         The arm that lift is shown against.
     window
         How long after its assignment a unit's rewards count, as in 30m or 7d; 1d by default.
     default
         What a unit without a reward counts for; 0 by default.
+    metric
+        A further outcome to record, such as latency. Repeat the flag for several.
     tol
         A loss, in units of reward, small enough to ship with. At 0, the default, a tie never ends.
     name
@@ -129,6 +139,7 @@ def new(
             reward_range=reward_range,
             window=window_seconds(window),
             default=default,
+            metrics=metric or (),
             tol=tol,
             confidence=confidence,
             rng=seed,
@@ -146,6 +157,8 @@ def new(
     )
     if reward_range is None:
         say("Other rewards are refused. For amounts, such as revenue, give --reward-range.")
+    if settings.measured:
+        say(f"Within that time it also waits for its {listed(settings.measured)}.")
 
 
 def assign(
@@ -153,6 +166,7 @@ def assign(
     /,
     *units: str,
     file: File | None = None,
+    context: Annotated[list[str] | None, Parameter(negative="--no-context")] = None,
     available: str | None = None,
     name: Name = None,
     json: Json = False,
@@ -167,16 +181,24 @@ def assign(
     units
         Ids of users, sessions or whatever is being split.
     file
-        Take them from the column "unit" of this table; - is standard input.
+        Take them from the column "unit" of this table; - is standard input. Its further columns
+        are the units' contexts, unless you pass --no-context.
+    context
+        What is known of the units beforehand, as in device=phone. Repeat the flag for several.
     available
         The only arms that these units can be given, as in A,C.
     """
     if bool(units) == (file is not None):
         raise InputError("Name the units, or else give --file.")
-    wanted = list(units) if file is None else read_units(file, reading)
     with _opened(store, name) as experiment:
+        wanted, shared = list(units), read_context(context or (), experiment)
+        contexts = [shared] * len(wanted)
+        if file is not None:
+            wanted, contexts = read_units(file, reading, experiment, shared, further=context != [])
         found = experiment.assign_many(
-            wanted, available=None if available is None else arm_names([available])
+            wanted,
+            contexts=contexts if any(contexts) else None,
+            available=None if available is None else arm_names([available]),
         )
     if json:
         _print_json(one.to_dict() for one in found)
@@ -195,6 +217,7 @@ def record(
     reward: float | None = None,
     *,
     reward_id: str | None = None,
+    metric: str | None = None,
     file: File | None = None,
     column: str | None = None,
     name: Name = None,
@@ -211,23 +234,27 @@ def record(
         Its reward; 1 by default.
     reward_id
         Such as an order number. Rewards with ids add up; one without is the whole outcome.
+    metric
+        The declared metric of which this is a value, if it is not the reward.
     file
-        Record all of a table, or none of it: columns unit, reward and optionally reward_id.
+        Record all of a table, or none of it: columns unit, reward, perhaps reward_id and metric.
     column
         The file's column of rewards, if it has another name or several would do.
     """
-    if file is not None and (unit, reward, reward_id) == (None, None, None):
-        units, rewards, ids = read_rewards(file, column, reading)
-    elif file is None and column is None and unit is not None:
-        units, rewards, ids = [unit], [1.0 if reward is None else reward], [reward_id]
-    else:
+    alone = file is None and column is None and unit is not None
+    if not alone and (file is None or (unit, reward, reward_id) != (None, None, None)):
         raise InputError("Name a unit and its reward, or else give --file.")
     with _opened(store, name) as experiment:
-        receipts = experiment.record_many(units, rewards, reward_ids=ids)
+        units, rewards = [unit or ""], [1.0 if reward is None else reward]
+        ids, metrics = [reward_id], [experiment.settings.checked_metric(metric)]
+        if file is not None:
+            declared = experiment.settings.measured
+            units, rewards, ids, metrics = read_rewards(file, column, metric, declared, reading)
+        receipts = experiment.record_many(units, rewards, reward_ids=ids, metric=metrics)
     if json:
         _print_json(one.to_dict() for one in receipts)
     else:
-        say(_summary(receipts))
+        say(_summary(receipts, "value" if any(metrics) else "reward"))
 
 
 def status(store: Store, /, *, name: Name = None, output: Output = Output()) -> None:
@@ -305,6 +332,25 @@ def export(
         complain(f"The rewards of the last {units} are pending. --final leaves those out.", "note")
 
 
+def policy(store: Store, output: Path, /, *, name: Name = None) -> None:
+    """Save the best arm for each context, as learnt so far.
+
+    Parameters
+    ----------
+    output
+        A .json file, for Policy.load or analyze --target.
+    """
+    if output.suffix.lower() != ".json":
+        raise InputError(f"{output}: the name must end in .json.")
+    with _opened(store, name) as experiment:
+        if experiment._ledger.database.is_in(output):
+            raise InputError(f"{output} is the store itself. Choose another name.")
+        learnt = experiment.policy()
+    learnt.save(output)
+    features = listed(learnt.features) or "no feature"
+    say(f"Saved a policy that goes by {features}, learnt from {counted(learnt.n_units, 'unit')}.")
+
+
 def rebuild(store: Store, /, *, name: Name = None) -> None:
     """Work out all totals again from the log, and replace any that differ. Writers wait."""
     with _opened(store, name) as experiment:
@@ -312,7 +358,7 @@ def rebuild(store: Store, /, *, name: Name = None) -> None:
     say("The totals match the log." if agreed else "The totals differed, and now match the log.")
 
 
-COMMANDS = (size, new, assign, record, status, arms, export, rebuild)
+COMMANDS = (size, new, assign, record, status, arms, export, policy, rebuild)
 
 
 @contextmanager
@@ -330,7 +376,7 @@ def _opened(store: str, name: str | None) -> Iterator[Experiment]:
         yield experiment
 
 
-def _summary(receipts: list[Receipt]) -> str:
+def _summary(receipts: list[Receipt], noun: str) -> str:
     new = [one for one in receipts if one.new]
     remarks = {
         "Already recorded": len(receipts) - len(new),
@@ -338,7 +384,7 @@ def _summary(receipts: list[Receipt]) -> str:
         "Capped at the declared range": len({one.unit for one in new if one.capped}),
     }
     rest = "".join(f" {words}: {count:,}." for words, count in remarks.items() if count)
-    return f"Recorded {counted(len(new), 'reward')}.{rest}"
+    return f"Recorded {counted(len(new), noun)}.{rest}"
 
 
 def _print_json(objects: Iterable[dict[str, Any]]) -> None:

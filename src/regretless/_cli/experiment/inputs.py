@@ -2,17 +2,20 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._io.flags import Reading, complain
 from regretless._io.labels import key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
 from regretless._io.reading import read_table, titles
-from regretless._io.source import open_source
-from regretless._io.table import TRUTH, Table, read_booleans
+from regretless._io.source import Source, open_source
+from regretless._io.table import TRUTH, Table, assemble, read_booleans
 from regretless._io.totals import without_totals
+from regretless.experiments import Experiment
 from regretless.experiments._live.view import SECONDS
+from regretless.experiments._policy import Context, feature_values, is_numeric
 
 _UNIT = ("unit", "unit_id", "user", "user_id", "visitor", "visitor_id")
 _REWARD = ("reward", "value", "amount", "revenue", "converted", "conversion")
@@ -37,23 +40,71 @@ def window_seconds(text: str) -> float:
     raise InputError(f"--window must be like 90s, 30m, 12h or 7d, not {quoted(text)}.")
 
 
-def read_units(file: str, reading: Reading) -> list[str]:
-    """Return the column of units."""
-    return _units(_table(file, reading))
+def read_context(pairs: Iterable[str], experiment: Experiment) -> Context:
+    """Read flags such as age=31. Double quotes keep a value text, as does an earlier unit."""
+    context: Context = {}
+    for pair in pairs:
+        name, equals, text = map(str.strip, pair.partition("="))
+        if not (name and equals) or name in context:
+            raise InputError(f"--context {quoted(pair)}: name each feature once, as in age=31.")
+        kind = experiment.features.get(name)
+        if len(text) > 1 and text[0] == text[-1] == '"':
+            context[name] = text[1:-1]
+        elif is_numeric([text], kind):
+            cell = assemble(Source(f"--context {quoted(pair)}", b""), [(1, [text])])
+            context[name] = feature_values(cell, "point")[0]
+        else:
+            context[name] = text
+    return context
+
+
+def read_units(
+    file: str, reading: Reading, experiment: Experiment, shared: Context, *, further: bool
+) -> tuple[list[str], list[Context]]:
+    """Return the units, each with the `shared` context and perhaps the `further` columns."""
+    table = _table(file, reading)
+    units, kinds, columns = _units(table), experiment.features, dict[str, list[Any]]()
+    outcomes = {*map(key, (*_REWARD, *_ID, "arm", "probability", *experiment.settings.measured))}
+    for place, title in enumerate(map(unescaped, titles(table)) if further else ()):
+        if place == table.find(*_UNIT) or not title:
+            continue
+        if key(title) in outcomes:
+            complain(f"{quoted(title)} is not known before the draw, so it is no context.", "note")
+        elif title in columns or title in shared:
+            raise table.error(None, place, "this feature is given twice. Leave one out.")
+        elif is_numeric(texts := table.column(place), kinds.get(title)):
+            columns[title] = feature_values(table[:, [place]], reading.decimal)
+        else:
+            columns[title] = list(map(unescaped, texts))
+    if columns:
+        complain(f"The context is {listed(columns)}. --no-context leaves it out.", "note")
+    return units, [shared | {n: v[row] for n, v in columns.items()} for row in range(len(units))]
 
 
 def read_rewards(
-    file: str, title: str | None, reading: Reading
-) -> tuple[list[str], list[float], list[str | None]]:
-    """Return the units, their rewards from the column `title`, and the rewards' ids."""
+    file: str, title: str | None, metric: str | None, declared: Sequence[str], reading: Reading
+) -> tuple[list[str], list[float], list[str | None], list[str | None]]:
+    """Return the units, their values from the column `title`, and those values' ids and metrics."""
     table = _table(file, reading)
+    metrics = [metric] * table.height
+    if declared and (own := table.find("metric")) is not None:
+        if metric is not None:
+            raise table.error(None, own, "this names each row's metric. Leave out --metric.")
+        metrics = [unescaped(text) or None for text in table.column(own)]
+    if title is None and metric is not None:
+        title = (
+            "value" if table.find(metric) is None and table.find("value") is not None else metric
+        )
     units, column = _units(table), _reward_column(table, title)
+    if title is None and key(titles(table)[column]) in map(key, declared):
+        advice = "Pass --metric, or --column if it is the reward as well."
+        raise table.error(None, column, f"this is the name of a metric. {advice}")
     if all(key(text) in TRUTH for text in set(table.column(column))):
         rewards = read_booleans(table, column).astype(float)
     else:
         rewards = read_numbers([table[:, column : column + 1]], reading.decimal)[0][0].floats
     ids = [""] * table.height if (named := table.find(*_ID)) is None else table.column(named)
-    return units, rewards.ravel().tolist(), [unescaped(text) or None for text in ids]
+    return units, rewards.ravel().tolist(), [unescaped(text) or None for text in ids], metrics
 
 
 def _table(file: str, reading: Reading) -> Table:

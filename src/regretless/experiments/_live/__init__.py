@@ -2,11 +2,11 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
-from typing import Self, TextIO
+from typing import Any, Self, TextIO
 
 from regretless._core.certificate import Audit
 from regretless._core.errors import InputError, number
@@ -18,24 +18,28 @@ from regretless._io.answers import Answer
 from regretless._io.labels import quoted
 from regretless._io.source import PathName
 from regretless.experiments._audit import audit_winner, claimed_winner
-from regretless.experiments._live import exporting, opening, settling, writing
+from regretless.experiments._live import exporting, opening, personalising, settling, writing
 from regretless.experiments._live.database import Store
 from regretless.experiments._live.ledger import Arms, Clock, Ledger, widen
 from regretless.experiments._live.model import (
     Assignment,
     Id,
     Overview,
+    Personalisation,
     Receipt,
     Settings,
     Snapshot,
     Totals,
     amount,
     checked_arms,
+    checked_contexts,
+    checked_metrics,
     checked_window,
     identifier,
     items,
 )
 from regretless.experiments._live.view import view
+from regretless.experiments._policy import Policy
 from regretless.experiments._sequences.methods import GOALS, INVERSE, OVERLAP, Goal
 from regretless.experiments._sequences.statistics import PairStatistics
 from regretless.experiments._standings import Standings, checked_confidence, checked_range
@@ -71,6 +75,7 @@ class Experiment(Shown):
         reward_range: tuple[float, float] | None = None,
         window: float | timedelta = timedelta(days=1),
         default: float | None = None,
+        metrics: Iterable[str] = (),
         clock: Clock | None = None,
         tol: float = 0.0,
         confidence: float = 0.95,
@@ -83,7 +88,8 @@ class Experiment(Shown):
         store
             A SQLite file, or a URL such as postgresql://user:password@host/database.
         goal
-            "decide" reaches a verdict soonest. "earn" collects the most reward meanwhile.
+            "decide" reaches a verdict soonest. "earn" collects the most reward meanwhile, and
+            personalises if units come with contexts.
         name
             Tells apart the experiments in one store.
         control
@@ -96,6 +102,8 @@ class Experiment(Shown):
             A verdict that later rewards may reverse is withheld.
         default
             What a unit without a reward counts for: 0, or the end of the range nearest to 0.
+        metrics
+            The names of further outcomes to record. A unit then waits for them as for its reward.
         clock
             Gives seconds since 1970 in place of the machine's or the database's, as in a replay.
         tol
@@ -122,6 +130,7 @@ class Experiment(Shown):
             tol=number("tol", tol, 0),
             confidence=checked_confidence(confidence),
             range_declared=reward_range is not None,
+            metrics=checked_metrics(metrics),
         )
         return cls(opening.start(store, identifier("The name", name), names, settings, rng, clock))
 
@@ -146,30 +155,54 @@ class Experiment(Shown):
         with self._ledger.transaction(write=False):
             return self._ledger.arms().names
 
-    def assign(self, unit: Id, *, available: Iterable[Id] | None = None) -> Assignment:
-        """Return the unit's arm. A new unit draws one of those `available`, and keeps it."""
-        return self.assign_many([unit], available=available)[0]
+    @property
+    def features(self) -> dict[str, str]:
+        """The features of all contexts so far, and whether each is a "number" or "text"."""
+        with self._ledger.transaction(write=False):
+            return dict(self._ledger.counts.features)
+
+    def assign(
+        self,
+        unit: Id,
+        *,
+        context: Mapping[str, Any] | None = None,
+        available: Iterable[Id] | None = None,
+    ) -> Assignment:
+        """Return the unit's arm. A new unit draws one of those `available`, and keeps it.
+
+        `context` is what is known of it beforehand: numbers, text and truth values by name. The
+        first one is kept too.
+        """
+        contexts = None if context is None else [context]
+        return self.assign_many([unit], contexts=contexts, available=available)[0]
 
     def assign_many(
-        self, units: Iterable[Id], *, available: Iterable[Id] | None = None
+        self, units: Iterable[Id], *, contexts: Any = None, available: Iterable[Id] | None = None
     ) -> list[Assignment]:
-        """Assign these units, in order and in one transaction."""
+        """Assign these units, in order and in one transaction.
+
+        `contexts` is a list with one for each unit, or a DataFrame with a row for each.
+        """
         names = [identifier("A unit", unit) for unit in items("units", units)]
+        if contexts is not None:
+            _require_one_each(names, contexts=(contexts := checked_contexts(contexts)))
         offered = None
         if available is not None:
             offered = [identifier("An arm", arm) for arm in items("available", available)]
             if not offered:
                 raise InputError("No arm is available. Name at least one.")
         with self._ledger.transaction(write=True):
-            return writing.assign(self._ledger, names, offered)
+            return writing.assign(self._ledger, names, offered, contexts)
 
-    def record(self, unit: Id, reward: float = 1, *, reward_id: Id | None = None) -> Receipt:
-        """Record a unit's reward. An exact repeat changes nothing.
+    def record(
+        self, unit: Id, reward: float = 1, *, reward_id: Id | None = None, metric: str | None = None
+    ) -> Receipt:
+        """Record a unit's reward, or its value of a declared `metric`. An exact repeat is ignored.
 
         Without an id, this is the unit's whole and final outcome. Rewards with ids, such as
         order numbers, add up until the unit's window closes.
         """
-        return self.record_many([unit], [reward], reward_ids=[reward_id])[0]
+        return self.record_many([unit], [reward], reward_ids=[reward_id], metric=metric)[0]
 
     def record_many(
         self,
@@ -177,8 +210,12 @@ class Experiment(Shown):
         rewards: Iterable[float] | None = None,
         *,
         reward_ids: Iterable[Id | None] | None = None,
+        metric: str | Iterable[str | None] | None = None,
     ) -> list[Receipt]:
-        """Record a reward, 1 by default, for each unit: all of them, or after an error none."""
+        """Record a reward, 1 by default, for each unit: all of them, or after an error none.
+
+        `metric` says what the values are instead: one name for all, or a name or None for each.
+        """
         names = [identifier("A unit", unit) for unit in items("units", units)]
         amounts, ids = [1.0] * len(names), [writing.WHOLE] * len(names)
         if rewards is not None:
@@ -186,11 +223,13 @@ class Experiment(Shown):
         if reward_ids is not None:
             given = items("reward_ids", reward_ids)
             ids = [writing.WHOLE if i is None else identifier("A reward id", i) for i in given]
-        for what, count in (("rewards", len(amounts)), ("reward_ids", len(ids))):
-            if count != len(names):
-                raise InputError(f"units has {len(names):,} items, but {what} has {count:,}.")
+        if metric is None or isinstance(metric, str):
+            metrics = [self.settings.checked_metric(metric)] * len(names)
+        else:
+            metrics = list(map(self.settings.checked_metric, items("metric", metric)))
+        _require_one_each(names, rewards=amounts, reward_ids=ids, metric=metrics)
         with self._ledger.transaction(write=True):
-            return writing.record(self._ledger, names, amounts, ids)
+            return writing.record(self._ledger, names, amounts, ids, metrics)
 
     def add_arm(self, arm: Id) -> None:
         """Add an arm. It is compared with the others from the next unit on."""
@@ -233,8 +272,23 @@ class Experiment(Shown):
             more = Overview(
                 self.name, settings, settling.totals(ledger, units), ledger.now, history
             )
+            personal = personalising.summary(ledger, settings.confidence)
         result = run.result(found.solution, found.certificate, found.status)
-        return replace(result, _more={"experiment": more})
+        parts = {"experiment": more} | ({"personalisation": personal} if personal else {})
+        return replace(result, _more=parts)
+
+    def personalisation(self) -> Personalisation | None:
+        """Return what `status` says of the policy, or None if the experiment follows none."""
+        with self._up_to_date() as ledger:
+            return personalising.summary(ledger, self.settings.confidence)
+
+    def policy(self) -> Policy:
+        """Return the best arm for each context, as learnt so far, among those not paused.
+
+        With the goal "decide" this reads the whole log.
+        """
+        with self._up_to_date() as ledger:
+            return personalising.policy(ledger)
 
     def totals(self) -> Totals:
         """Count the units and the rewards, those that `status` leaves out included."""
@@ -302,6 +356,12 @@ class Experiment(Shown):
             with ledger.transaction(write=True):
                 settling.settle(ledger, epochs=_EPOCHS_PER_TURN)
                 ledger.save()
+
+
+def _require_one_each(units: list[str], **lists: list[Any]) -> None:
+    for what, given in lists.items():
+        if len(given) != len(units):
+            raise InputError(f"units has {len(units):,} items, but {what} has {len(given):,}.")
 
 
 def check(

@@ -111,20 +111,24 @@ class Database:
         """Run a statement whose parameters are written as ?."""
         self._cursor.execute(self._spelled(statement), values)
 
-    def matching(self, query: str, experiment: int, keys: Sequence[str | int]) -> list[Any]:
+    def matching(
+        self, query: str, experiment: int, keys: Sequence[str | int], *first: str
+    ) -> list[Any]:
         """Run a query that ends in a column, for the rows where that column is among the keys.
 
         Write `experiment + 0 = ?`, or the planner may read the whole experiment by primary key.
+        `first` are the values of any parameters before that one.
         """
         if len(keys) == 1:
-            return self.rows(f"{query} = ?", experiment, keys[0])
+            return self.rows(f"{query} = ?", *first, experiment, keys[0])
         found = []
-        for first in range(0, len(keys), _MOST_PARAMETERS):
-            some = keys[first : first + _MOST_PARAMETERS]
+        for start in range(0, len(keys), _MOST_PARAMETERS):
+            some = keys[start : start + _MOST_PARAMETERS]
             if self.is_postgres:
-                found += self.rows(f"{query} = ANY(?)", experiment, list(some))
+                found += self.rows(f"{query} = ANY(?)", *first, experiment, list(some))
             else:
-                found += self.rows(f"{query} IN ({','.join('?' * len(some))})", experiment, *some)
+                marks = ",".join("?" * len(some))
+                found += self.rows(f"{query} IN ({marks})", *first, experiment, *some)
         return found
 
     def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
@@ -306,7 +310,7 @@ def _postgres(url: "URL") -> tuple["URL", str]:
     return url.set(drivername="postgresql+psycopg"), label
 
 
-FORMATS = ("1", "2")
+FORMATS = ("1", "2", "3")
 """Alembic's revisions, oldest first. Listed here so that opening a store need not import it."""
 
 VERSION_TABLE = "regretless_version"

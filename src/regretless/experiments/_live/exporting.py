@@ -2,27 +2,28 @@
 
 import json
 import os
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
+
 from regretless._core.errors import InputError
+from regretless._io.labels import key
 from regretless._io.source import PathName
 from regretless._io.writing import csv_text, write_whole
-from regretless.experiments._live.ledger import Ledger, counted, rewards_in_time, vector
+from regretless._numerics.arrays import Floats
+from regretless.experiments._live.ledger import Ledger
+from regretless.experiments._live.units import read_units
+from regretless.experiments._policy import exported_name
 
-Block = list[list[Any]]
+Block = Sequence[Sequence[Any]]
 
 _BLOCK = 2000
-_DECISIONS = (
-    "SELECT position, unit, time, epoch, arm, probabilities FROM regretless_decisions "
-    "WHERE experiment = ? AND position >= ? AND position < ? ORDER BY position"
-)
 _MASKED = (
     "SELECT 1 FROM regretless_decisions "
-    "WHERE experiment = ? AND position < ? AND available IS NOT NULL LIMIT 1"
+    "WHERE experiment = ? AND position < ? AND probabilities IS NOT NULL LIMIT 1"
 )
 _LATE = (
     "SELECT r.position, r.value FROM regretless_rewards r "
@@ -30,56 +31,62 @@ _LATE = (
     "WHERE r.experiment = ? AND r.position >= ? AND r.position < ? AND r.time > d.time + ?"
 )
 _REWARDS = (
-    "SELECT d.unit, r.id, r.time, r.value, d.time FROM regretless_rewards r "
+    "SELECT d.unit, r.id, r.time, r.value, d.time, {}, r.position FROM regretless_{} r "
     "JOIN regretless_decisions d ON d.experiment = r.experiment AND d.position = r.position "
     "WHERE r.experiment = ? AND r.position >= ? AND r.position < ? ORDER BY r.position, r.time"
 )
 
 
 def decisions(ledger: Ledger, units: int, final: int) -> Iterator[Block]:
-    """Yield a header, then the first `units` units. The first `final` are not pending."""
+    """Yield a header, then the first `units` units. The first `final` are not pending.
+
+    Metrics stand with the reward and contexts come last, so that a reader can tell them apart.
+    """
     with ledger.transaction(write=False), ledger.database.unhurried():
-        names = ledger.arms().names
+        names, features = ledger.arms().names, list(ledger.counts.features)
         masked = bool(ledger.database.rows(_MASKED, ledger.key, units))
-        window = ledger.settings.window
+        window, metrics = ledger.settings.window, ledger.settings.measured
         overdue = bool(ledger.database.rows(f"{_LATE} LIMIT 1", ledger.key, 0, units, window))
-    columns = ["unit", "time", "arm", "reward", "uncapped", "pending", "baseline", "probability"]
-    columns += [f"{kind}_{name}" for kind in ("p", "common")[: 1 + masked] for name in names]
-    yield [columns + ["late"] * overdue]
-    low, high = ledger.settings.reward_range
+    header = ["unit", "time", "arm", "reward", "uncapped"]
+    header += [exported_name("metric", name) for name in metrics]
+    header += ["pending", "baseline", "probability"]
+    header += [f"{kind}_{name}" for kind in ("p", "common")[: 1 + masked] for name in names]
+    header += ["late"] * overdue
+    yield [header + [exported_name("context", name, {*map(key, header)}) for name in features]]
     for first in range(0, units, _BLOCK):
-        end, block, late = min(first + _BLOCK, units), [], defaultdict[int, float](float)
+        end = min(first + _BLOCK, units)
+        late = np.zeros(end - first)
         with ledger.transaction(write=False):
-            totals = rewards_in_time(ledger, first, end)
-            rows = ledger.database.rows(_DECISIONS, ledger.key, first, end)
-            epochs = {start: ledger.epoch(start) for start in {row[3] for row in rows}}
+            own = read_units(ledger, first, end, len(names))
             if overdue:
                 for position, value in ledger.database.rows(_LATE, ledger.key, first, end, window):
-                    late[position] += value
-        for position, unit, time, start, arm, own in rows:
-            chances = vector(own) if own else epochs[start].probabilities
-            total = totals.get(position)
-            reward = [counted(ledger.settings, total), total, position >= final]
-            baseline = low + (high - low) * epochs[start].baseline
-            later = [0.0] * (len(names) - len(chances))
-            drawn = [baseline, chances[arm], *chances, *later]
-            if masked:
-                drawn += [*epochs[start].probabilities, *later]
-            if overdue:
-                drawn.append(late.get(position, 0.0))
-            block.append([unit, _moment(time), names[arm], *reward, *drawn])
-        yield block
+                    late[position - first] += value
+        drawn = [own.baseline, own.probabilities[np.arange(end - first), own.arm]]
+        drawn += [*own.probabilities.T, *[*own.common.T] * masked, *[late] * overdue]
+        columns: list[Iterable[Any]] = [own.names, map(_moment, own.times)]
+        columns.append([names[arm] for arm in own.arm.tolist()])
+        columns += map(_cells, [own.reward, own.total, *own.metrics.values()])
+        columns += [[position >= final for position in range(first, end)], *map(_cells, drawn)]
+        columns += [[context.get(name) for context in own.contexts] for name in features]
+        yield list(zip(*columns, strict=True))
+
+
+def _cells(values: Floats) -> list[float | None]:
+    return np.where(np.isnan(values), None, values).tolist()  # type: ignore[call-overload, no-any-return]
 
 
 def rewards(ledger: Ledger, units: int) -> Iterator[Block]:
-    """Yield a header, then every reward of the first `units` units."""
-    yield [["unit", "reward_id", "time", "reward", "late"]]
+    """Yield a header, then every reward of the first `units` units, and any metrics' values."""
+    measured, window = bool(ledger.settings.measured), ledger.settings.window
+    queries = [_REWARDS.format("NULL", "rewards"), _REWARDS.format("r.metric", "measurements")]
+    yield [["unit", "reward_id", "time", "reward", "late", *["metric"] * measured]]
     for first in range(0, units, _BLOCK):
+        span = ledger.key, first, min(first + _BLOCK, units)
         with ledger.transaction(write=False):
-            rows = ledger.database.rows(_REWARDS, ledger.key, first, min(first + _BLOCK, units))
+            rows = [row for query in queries for row in ledger.database.rows(query, *span)]
         yield [
-            [unit, name or None, _moment(time), value, time > assigned + ledger.settings.window]
-            for unit, name, time, value, assigned in rows
+            [unit, name or None, _moment(time), value, time > since + window, *[metric] * measured]
+            for unit, name, time, value, since, metric, _ in sorted(rows, key=lambda row: row[-1])
         ]
 
 

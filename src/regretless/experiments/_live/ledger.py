@@ -15,7 +15,9 @@ from regretless._core.errors import InputError
 from regretless._io.labels import listed, quoted
 from regretless._numerics.arrays import Floats
 from regretless.experiments._live.database import FORMATS, VERSION_TABLE, Database, newer_format
+from regretless.experiments._live.learning import Beliefs
 from regretless.experiments._live.model import Settings
+from regretless.experiments._policy import Kinds
 from regretless.experiments._sequences.methods import OVERLAP
 from regretless.experiments._sequences.statistics import PairStatistics
 
@@ -42,6 +44,8 @@ class Counts:
         How often the arms were changed, and how many units there were at the last change.
     arrivals
         By arm's number, the sums of `Arrivals` for its slow and its late rewards.
+    features
+        Those of all contexts so far, in order of appearance.
     """
 
     time: float = 0.0
@@ -55,14 +59,26 @@ class Counts:
     capped: int = 0
     assigned: list[int] = field(default_factory=list)
     arrivals: dict[str, list[float]] = field(default_factory=dict)
+    features: Kinds = field(default_factory=dict)
 
 
 class Epoch(NamedTuple):
-    """Probabilities and a guess at the reward, frozen from unit number `start` on."""
+    """Probabilities and a guess at the reward, frozen from unit number `start` on.
+
+    With a `floor`, each unit has probabilities of its own, and these are their expected means.
+    """
 
     start: int
     probabilities: tuple[float, ...]
     baseline: float
+    floor: float | None
+
+    @property
+    def common(self) -> tuple[float, ...]:
+        """What no unit's probabilities are below, but for arms that are not available to it."""
+        if self.floor is None:
+            return self.probabilities
+        return tuple(self.floor * (share > 0) for share in self.probabilities)
 
 
 class Arms(NamedTuple):
@@ -107,6 +123,8 @@ class Ledger:
         self._clock = clock
         self._arms: tuple[int, Arms] | None = None
         self._epoch: Epoch | None = None
+        self.frozen: tuple[int, Beliefs] | None = None
+        """The start of an epoch, and the model that it draws by."""
         self._read = _COUNTS.format(_SERVER_TIME * database.is_postgres)
         self._lock = self._read + " FOR UPDATE" * database.is_postgres
 
@@ -124,7 +142,7 @@ class Ledger:
 
     def forget(self) -> None:
         """Drop the cached rows."""
-        self._arms = self._epoch = None
+        self._arms = self._epoch = self.frozen = None
 
     def load(self, *, write: bool) -> None:
         """Read the counts and the time."""
@@ -177,9 +195,11 @@ class Ledger:
     def epoch(self, start: int) -> Epoch:
         """Return the epoch that starts at a unit."""
         if self._epoch is None or self._epoch.start != start:
-            query = "SELECT probabilities, baseline FROM regretless_epochs WHERE experiment = ?"
-            [(text, baseline)] = self.database.rows(f"{query} AND start = ?", self.key, start)
-            self._epoch = Epoch(start, vector(text), baseline)
+            query = (
+                "SELECT probabilities, baseline, floor FROM regretless_epochs WHERE experiment = ?"
+            )
+            [(text, *rest)] = self.database.rows(f"{query} AND start = ?", self.key, start)
+            self._epoch = Epoch(start, vector(text), *rest)
         return self._epoch
 
     def epoch_of(self, position: int) -> Epoch:
@@ -204,9 +224,10 @@ _RANGE = "d.experiment = ? AND d.position >= ? AND d.position < ?"
 _ITS_OWN = "r.experiment = d.experiment AND r.position = d.position"
 _OPEN = (
     f"SELECT d.position FROM regretless_decisions d WHERE {_RANGE} AND d.time + ? >= ? AND "
-    f"(SELECT 1 FROM regretless_rewards r WHERE {_ITS_OWN} AND r.id = '') IS NULL "
+    f"((SELECT 1 FROM regretless_rewards r WHERE {_ITS_OWN} AND r.id = '') IS NULL{{}}) "
     "ORDER BY d.position LIMIT 1"
 )
+_UNMEASURED = f" OR (SELECT count(*) FROM regretless_measurements r WHERE {_ITS_OWN} AND r.id = '')"
 _IN_TIME = (
     "SELECT r.position, r.value, r.id = '' FROM regretless_rewards r WHERE "
     f"{_RANGE.replace('d.', 'r.')} AND "
@@ -216,17 +237,20 @@ _DRAWS = f"SELECT arm, probabilities FROM regretless_decisions d WHERE {_RANGE} 
 
 
 def first_open(ledger: Ledger, start: int, end: int) -> int:
-    """Return the first of these units that may still be rewarded, or else `end`."""
-    found = ledger.database.rows(_OPEN, ledger.key, start, end, ledger.settings.window, ledger.now)
+    """Return the first of these units that may still be rewarded or measured, or else `end`."""
+    metrics = len(ledger.settings.measured)
+    query = _OPEN.format(f"{_UNMEASURED} < {metrics}" if metrics else "")
+    found = ledger.database.rows(query, ledger.key, start, end, ledger.settings.window, ledger.now)
     return int(found[0][0]) if found else end
 
 
 def rewards_in_time(ledger: Ledger, start: int, end: int) -> dict[int, float]:
     """Return the total of each unit that was rewarded within its window, before any cap."""
-    return _totals(ledger.database.rows(_IN_TIME, ledger.key, start, end, ledger.settings.window))
+    return summed(ledger.database.rows(_IN_TIME, ledger.key, start, end, ledger.settings.window))
 
 
-def _totals(rows: Sequence[tuple[int, float, bool]]) -> dict[int, float]:
+def summed(rows: Sequence[tuple[int, float, object]]) -> dict[int, float]:
+    """Add up the values, second in each row, by the position that is first."""
     totals = {position: value for position, value, _ in rows}
     if len(totals) == len(rows):
         return totals
@@ -249,11 +273,11 @@ def widen(evidence: PairStatistics, arms: Sequence[object]) -> None:
 
 
 def add_units(ledger: Ledger, evidence: PairStatistics, epoch: Epoch, end: int) -> None:
-    """Add an epoch's units before `end` to the evidence, in one group for each mask."""
+    """Add an epoch's units before `end` to the evidence, in groups that shared probabilities."""
     low, high = ledger.settings.reward_range
     rewards = np.full(end - epoch.start, ledger.settings.default)
     rows = ledger.database.rows(_IN_TIME, ledger.key, epoch.start, end, ledger.settings.window)
-    totals = _totals(rows)
+    totals = summed(rows)
     rewards[np.fromiter(totals, np.int64) - epoch.start] = list(totals.values())
     scaled = (rewards.clip(low, high) - low) / (high - low)
 
@@ -267,8 +291,8 @@ def add_units(ledger: Ledger, evidence: PairStatistics, epoch: Epoch, end: int) 
 
     probabilities = np.array([vector(own) if own else epoch.probabilities for own in groups])
     widen(evidence, epoch.probabilities)
-    # A mask raises the probabilities of the arms that it leaves. It must not raise its units' say.
-    common = np.array(epoch.probabilities)
+    # A mask or a context raises some arms' probabilities. It must not raise its units' say.
+    common = np.array(epoch.common)
     counts, sums, squares = map(by_group, (None, scaled, scaled**2))
     masked = common if any(groups) else None
     OVERLAP.run(evidence, probabilities, epoch.baseline, counts, sums, squares, common=masked)

@@ -11,13 +11,15 @@ from uuid import UUID
 import numpy as np
 
 from regretless._core.errors import InputError, number
-from regretless._io.labels import quoted
+from regretless._io.labels import key, listed, quoted
+from regretless.experiments._policy import Context, checked_context
 from regretless.experiments._sequences.methods import Goal
 from regretless.experiments._standings import LARGEST_AMOUNT, Plain
 
 Id = str | int | UUID
 
 MOST_ARMS = 200
+_MOST_METRICS = 50
 _LONGEST_TEXT = 500
 """In characters. PostgreSQL indexes at most 2,704 bytes, and a character can take four."""
 
@@ -66,6 +68,45 @@ class Settings(Plain):
     tol: float
     confidence: float
     range_declared: bool | None = True
+    metrics: tuple[str, ...] = ()
+
+    @property
+    def measured(self) -> tuple[str, ...]:
+        """The names under which values may be recorded, besides the reward."""
+        return self.metrics
+
+    def checked_metric(self, name: object) -> str | None:
+        """Validate the name of a metric. None stands for the reward."""
+        if name is None or (name := identifier("A metric", name)) in self.measured:
+            return name
+        declared = f"declares {listed(self.measured, _MOST_METRICS) or 'none'}"
+        raise InputError(
+            f"There is no metric {quoted(name)}: the experiment {declared}. "
+            "For the reward, name none. Metrics are declared at the start."
+        )
+
+
+def checked_metrics(metrics: Iterable[str]) -> tuple[str, ...]:
+    """Validate the names of a new experiment's further metrics."""
+    names = [identifier("A metric", name) for name in items("metrics", metrics)]
+    if len(names) > _MOST_METRICS:
+        raise InputError(f"There may be {_MOST_METRICS} metrics, not {len(names):,}.")
+    for place, name in enumerate(names):
+        if key(name) in map(key, ["reward", *names[:place]]):
+            raise InputError(f"{quoted(name)} names the reward or another metric. Rename it.")
+    return tuple(names)
+
+
+def checked_contexts(contexts: Any) -> list[Context]:
+    """Validate a context for each unit, given as a list or as the rows of a DataFrame."""
+    if hasattr(contexts, "columns"):
+        import narwhals
+
+        try:
+            contexts = narwhals.from_native(contexts, eager_only=True).iter_rows(named=True)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"contexts cannot be read as a DataFrame: {error}") from None
+    return list(map(checked_context, items("contexts", contexts)))
 
 
 def checked_arms(arms: Iterable[Id]) -> list[str]:
@@ -165,6 +206,44 @@ class Snapshot(Plain):
     probabilities: Mapping[str, float]
     effects: Mapping[str, float | None]
     intervals: Mapping[str, tuple[float, float] | None]
+
+
+@dataclass(frozen=True)
+class Favoured:
+    """The latest units whose `feature` has a `value`, and the arm that is favoured for most.
+
+    `share` is their part of all units, and `agreement` the part of them for which that arm is
+    favoured. `feature` is None if no single one tells much.
+    """
+
+    feature: str | None
+    value: str
+    share: float
+    arm: str
+    agreement: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Personalisation(Plain):
+    """How the policy has done, on units that it had not yet learnt from. None until there are any.
+
+    Attributes
+    ----------
+    earned
+        An estimate of the mean reward had each unit got the arm then favoured for its context.
+    best_arm, gain, interval
+        The best single arm for the same units, and how much more than it the favoured arms earn.
+        The interval holds at any time, with a risk of its own beside that of the effects.
+    unused
+        The features that have been too rare or too even to learn from, or found no room.
+    """
+
+    earned: float | None = None
+    best_arm: str | None = None
+    gain: float | None = None
+    interval: tuple[float, float] | None = None
+    favoured: tuple[Favoured, ...]
+    unused: tuple[str, ...]
 
 
 @dataclass(frozen=True)

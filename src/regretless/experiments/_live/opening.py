@@ -13,10 +13,13 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.run import Seed, seeded
 from regretless._io.labels import listed, quoted
-from regretless.experiments._live import settling
+from regretless.experiments._live import personalising, settling
 from regretless.experiments._live.database import Database, Store, no_experiment, prepare
+from regretless.experiments._live.learning import Learner
 from regretless.experiments._live.ledger import Clock, Counts, Ledger
 from regretless.experiments._live.model import Settings
+from regretless.experiments._live.units import read_contexts
+from regretless.experiments._policy import add_kinds
 from regretless.experiments._sequences.statistics import SLOW, PairStatistics
 
 _EXPERIMENTS = "SELECT name, experiment, settings, salt FROM regretless_experiments ORDER BY name"
@@ -88,7 +91,7 @@ def _settings(text: str) -> Settings:
     saved = json.loads(text)
     span = tuple(saved["reward_range"])
     saved.setdefault("range_declared", None if span == (0, 1) else True)
-    return Settings(**{**saved, "reward_range": span})
+    return Settings(**{**saved, "reward_range": span, "metrics": tuple(saved.get("metrics", ()))})
 
 
 def _rebuild_all(database: Database) -> None:
@@ -107,9 +110,10 @@ _ALL_REWARDS = (
 
 
 def rebuild(ledger: Ledger) -> bool:
-    """Replace the counts, evidence and history, and say whether they were right."""
+    """Replace the counts, evidence, model and history, and say whether they were right."""
     stored = ledger.counts
     before = replace(stored, arrivals={}), _summaries(ledger)
+    learnt, learner = personalising.load(ledger), Learner()
     with ledger.database.unhurried():
         counts = ledger.counts = _recount(ledger)
     ledger.forget()
@@ -119,13 +123,18 @@ def rebuild(ledger: Ledger) -> bool:
     while start < counts.units:
         end = ledger.epoch_end(start)
         _count_rewards(ledger, start, end)
+        for context in filter(None, read_contexts(ledger, start, end)):
+            add_kinds(counts.features, context)
         # Settling lags the log by any amount, so go as far as it had got.
         if counts.settled < stored.settled and counts.settled == start and settling.due(ledger):
-            settling.save_snapshots(ledger, settling.add_epoch(ledger, evidence, start, end))
+            model = learner if personalising.learns(ledger) else None
+            settling.save_snapshots(ledger, settling.add_epoch(ledger, evidence, model, start, end))
             counts.settled = end
         start = end
     settling.save_evidence(ledger, evidence)
-    agreed = before == (replace(counts, arrivals={}), _summaries(ledger))
+    if learner.n_units:
+        personalising.save(ledger, learner)
+    agreed = before == (replace(counts, arrivals={}), _summaries(ledger)) and learner.agrees(learnt)
     ledger.save()
     # These were summed in the order of their arrival, and so rounded otherwise.
     was, now = map(settling.arrival_table, (stored, counts))

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from regretless._numerics.arrays import Floats
+from regretless.experiments._live import personalising
+from regretless.experiments._live.learning import Learner
 from regretless.experiments._live.ledger import (
     Arms,
     Counts,
@@ -73,7 +75,7 @@ def totals(ledger: Ledger, final: int) -> Totals:
     if counts.changed_at <= counts.epoch < counts.units:
         shares = list(ledger.epoch(counts.epoch).probabilities)
     else:
-        shares = next_allocation(ledger, arms)[0]
+        shares = next_allocation(ledger, arms, freeze=False)[0]
     return Totals(
         n_units=counts.units,
         n_pending=counts.units - final,
@@ -104,23 +106,30 @@ def due(ledger: Ledger, *, ending: bool = False) -> int | None:
 
 def settle(ledger: Ledger, *, epochs: int, ending: bool = False) -> None:
     """Settle at most so many epochs. The caller saves the counts."""
-    evidence, snapshots = None, []
+    evidence, learner, snapshots = None, None, []
     for _ in range(epochs):
         if (end := due(ledger, ending=ending)) is None:
             break
         if evidence is None:
             evidence = saved_evidence(ledger)
-        snapshots += add_epoch(ledger, evidence, ledger.counts.settled, end)
+            learner = personalising.load(ledger) if personalising.learns(ledger) else None
+        snapshots += add_epoch(ledger, evidence, learner, ledger.counts.settled, end)
         ledger.counts.settled = end
     if evidence is not None:
         save_evidence(ledger, evidence)
         save_snapshots(ledger, snapshots)
+    if learner and learner.n_units:
+        personalising.save(ledger, learner)
 
 
-def add_epoch(ledger: Ledger, evidence: PairStatistics, start: int, end: int) -> list[Snapshot]:
-    """Add a whole epoch to the evidence, and return the snapshot if one falls on it."""
+def add_epoch(
+    ledger: Ledger, evidence: PairStatistics, learner: Learner | None, start: int, end: int
+) -> list[Snapshot]:
+    """Add a whole epoch to the evidence and any model, and return any snapshot on it."""
     epoch = ledger.epoch(start)
     add_units(ledger, evidence, epoch, end)
+    if learner:
+        personalising.learn(ledger, learner, start, end)
     if start and math.log(start) // _SNAPSHOT_GROWTH == math.log(end) // _SNAPSHOT_GROWTH:
         return []
     found = judge(ledger.settings, evidence, ledger.arms_at(start)).solution
@@ -173,15 +182,24 @@ def judge(
     )
 
 
-def next_allocation(ledger: Ledger, arms: Arms) -> tuple[list[float], float]:
-    """Return the probabilities and the baseline for an epoch that starts now."""
+def next_allocation(
+    ledger: Ledger, arms: Arms, *, freeze: bool
+) -> tuple[list[float], float, float | None]:
+    """Return the probabilities, the baseline and any floor for an epoch that starts now.
+
+    `freeze` keeps the model for it, if it personalises.
+    """
     evidence, settings = saved_evidence(ledger), ledger.settings
     widen(evidence, arms.names)
     uncounted = uncounted_rewards(ledger, evidence)
     probabilities, baseline = allocation(
         evidence, settings.goal, arms.live, confidence=settings.confidence, uncounted=uncounted
     )
-    return list(map(float, probabilities)), float(baseline)
+    shares, floor = personalising.plan(ledger, arms, freeze=freeze) or (
+        probabilities.tolist(),
+        None,
+    )
+    return shares, float(baseline), floor
 
 
 _SLICES = 64

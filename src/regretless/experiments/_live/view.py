@@ -11,9 +11,10 @@ from datetime import UTC, datetime
 import numpy as np
 
 from regretless._core.result import Result
-from regretless._core.view import Fact, Facts, Label, Lines, Section, Series, View
-from regretless._io.labels import counted
-from regretless.experiments._live.model import Overview, Snapshot, Totals
+from regretless._core.view import Fact, Facts, Label, Lines, Section, Series, Table, View
+from regretless._io.display import brief_percent
+from regretless._io.labels import counted, listed
+from regretless.experiments._live.model import Overview, Personalisation, Snapshot, Totals
 from regretless.experiments._standings import Standings
 from regretless.experiments._views import share_bars, standings_view
 
@@ -36,12 +37,18 @@ def view(result: Result[Standings]) -> View:
     own, totals, settings = standings_view(result), overview.totals, overview.settings
     counts = f"{counted(totals.n_units, 'unit')} and {counted(totals.n_rewards, 'reward')} so far."
     moment = datetime.fromtimestamp(overview.time, UTC)
+    personal = result._more.get("personalisation")
     return replace(
         own,
         title="Experiment" if overview.name == "default" else overview.name,
         about=f"Goal: {settings.goal}. As of {moment:%Y-%m-%d %H:%M:%S} UTC.",
         headline=own.headline if totals.n_units else "No units yet",
-        body=[own.body[0], counts, *own.body[1:]],
+        body=[
+            own.body[0],
+            counts,
+            *own.body[1:],
+            *(_policy(personal, overview) if personal else ()),
+        ],
         alarms=[*_uncounted(overview), *own.alarms],
         charts=lambda: [
             *_over_time(result.solution, overview.history()),
@@ -49,6 +56,32 @@ def view(result: Result[Standings]) -> View:
             *_now(totals),
         ],
     )
+
+
+def _policy(found: Personalisation, overview: Overview) -> Iterator[str | Table]:
+    """Say whom each arm is favoured for, and what that has earned."""
+    rows = [
+        [f"{one.feature}: {one.value}" if one.feature else "any", one.arm]
+        + [brief_percent(share) for share in (one.agreement, one.share)]
+        for one in found.favoured
+    ]
+    header = ["Context", "Favoured arm", "For", "Of all units"]
+    intro = "What the policy favours now, going by the latest units:"
+    yield Table(header, rows, labels=2, title="Policy", brief=12, leads=True, intro=intro)
+    if found.earned is not None and found.gain is not None and found.interval is not None:
+        least, most = found.interval
+        verdict = "is not yet shown to pay"
+        if not least <= 0 <= most:
+            verdict = "pays" if least > 0 else "has earned less so far"
+        yield (
+            f"Personalising {verdict}: on units not yet learnt from, the favoured arms earned "
+            f"about {found.earned:.3g} a unit, and the best single arm, {found.best_arm}, "
+            f"{found.earned - found.gain:.3g}. The gain is between {least:+.3g} and {most:+.3g}, "
+            f"at {100 * overview.settings.confidence:.10g}%. The effects and the verdict are "
+            "about giving all units one arm."
+        )
+    if found.unused:
+        yield f"Not used by the policy, being rare, constant or too many: {listed(found.unused)}."
 
 
 def window_text(length: float) -> str:
@@ -74,6 +107,8 @@ def _uncounted(overview: Overview) -> Iterator[str]:
             "If only conversions are recorded, the table runs that far behind. To have a unit "
             f"count at once, record {settings.default:g} when you know that it earns nothing."
         )
+    if totals.n_pending and settings.measured:
+        yield f"A unit also waits for its {listed(settings.measured)}, until its window closes."
     if totals.n_late:
         yield f"{counted(totals.n_late, 'reward')} came too late to count."
     if totals.n_capped:

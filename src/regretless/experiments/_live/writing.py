@@ -9,10 +9,12 @@ from hashlib import blake2b
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
+
 from regretless._core.errors import InputError
 from regretless._io.labels import listed, quoted
 from regretless._io.options import flag
-from regretless.experiments._live import settling
+from regretless.experiments._live import personalising, settling
 from regretless.experiments._live.ledger import Arms, Epoch, Ledger, epoch_size, vector
 from regretless.experiments._live.model import (
     Assignment,
@@ -20,6 +22,7 @@ from regretless.experiments._live.model import (
     Receipt,
     UnknownUnitError,
 )
+from regretless.experiments._policy import Context, add_kinds
 from regretless.experiments._sequences.statistics import SLOW
 
 _KNOWN = (
@@ -27,14 +30,18 @@ _KNOWN = (
     "WHERE experiment + 0 = ? AND unit"
 )
 _INTO_DECISIONS = (
-    "regretless_decisions (experiment, position, unit, time, epoch, arm, available, probabilities)"
+    "regretless_decisions (experiment, position, unit, time, epoch, arm, available, "
+    "probabilities, context)"
 )
 
 
 def assign(
-    ledger: Ledger, units: Sequence[str], available: Sequence[str] | None
+    ledger: Ledger,
+    units: Sequence[str],
+    available: Sequence[str] | None,
+    contexts: Sequence[Context] | None,
 ) -> list[Assignment]:
-    """Return each unit's arm, drawing and logging one for those that have none."""
+    """Return each unit's arm. Those that have none draw one, which is logged with their context."""
     arms = ledger.arms()
     mask = None if available is None else sorted(set(map(arms.place, available)))
     known = {}
@@ -43,11 +50,17 @@ def assign(
         named = dict(zip(arms.names, chances, strict=False))
         known[unit] = Assignment(unit, arms.names[arm], chances[arm], named, False)
     fresh = [unit for unit in dict.fromkeys(units) if unit not in known]
+    given = dict(zip(units[::-1], contexts[::-1], strict=True)) if contexts else {}
+    for unit in fresh if given else ():
+        try:
+            add_kinds(ledger.counts.features, given[unit])
+        except InputError as error:
+            raise InputError(f"Unit {quoted(unit)}: {error}") from None
     drawn: list[Assignment] = []
     while len(drawn) < len(fresh):
         epoch = _open_epoch(ledger, arms)
         room = epoch.start + epoch_size(epoch.start) - ledger.counts.units
-        drawn += _draw(ledger, arms, epoch, fresh[len(drawn) : len(drawn) + room], mask)
+        drawn += _draw(ledger, arms, epoch, fresh[len(drawn) : len(drawn) + room], mask, given)
     if drawn:
         ledger.save()
     if len(drawn) == len(units):
@@ -64,10 +77,10 @@ def _open_epoch(ledger: Ledger, arms: Arms) -> Epoch:
     if counts.changed_at <= counts.epoch < counts.units < counts.epoch + epoch_size(counts.epoch):
         return ledger.epoch(counts.epoch)
     settling.settle(ledger, epochs=2, ending=True)
-    probabilities, baseline = settling.next_allocation(ledger, arms)
+    probabilities, *rest = settling.next_allocation(ledger, arms, freeze=True)
     ledger.database.insert(
-        "regretless_epochs (experiment, start, probabilities, baseline)",
-        [(ledger.key, counts.units, json.dumps(probabilities), baseline)],
+        "regretless_epochs (experiment, start, probabilities, baseline, floor)",
+        [(ledger.key, counts.units, json.dumps(probabilities), *rest)],
     )
     counts.epoch = counts.units
     return ledger.epoch(counts.epoch)
@@ -85,23 +98,38 @@ def _masked(arms: Arms, epoch: Epoch, mask: Sequence[int]) -> tuple[float, ...]:
 
 
 def _draw(
-    ledger: Ledger, arms: Arms, epoch: Epoch, units: Sequence[str], mask: Sequence[int] | None
+    ledger: Ledger,
+    arms: Arms,
+    epoch: Epoch,
+    units: Sequence[str],
+    mask: Sequence[int] | None,
+    contexts: dict[str, Context],
 ) -> list[Assignment]:
-    chances, offered, own = epoch.probabilities, None, None
+    chances: Sequence[float] = epoch.probabilities
+    offered = own = personal = None
     if mask is not None and len(mask) < len(arms.names):
         chances = _masked(arms, epoch, mask)
         offered, own = json.dumps(mask), json.dumps(chances)
-    named = dict(zip(arms.names, chances, strict=True))
-    edges = [edge * 2.0**64 for edge in accumulate(chances)]
+    if epoch.floor is not None:
+        theirs, open_ = [contexts.get(unit, {}) for unit in units], np.array(chances) > 0
+        personal = iter(
+            personalising.frozen(ledger).probabilities(theirs, open_, epoch.floor).tolist()
+        )
     last = max(arm for arm, chance in enumerate(chances) if chance)
     salt, counts, key, now = ledger.salt.encode(), ledger.counts, ledger.key, ledger.now
-    rows, drawn = [], []
+    rows, drawn = [], list[Assignment]()
     for position, unit in enumerate(units, counts.units):
+        if personal:
+            own = json.dumps(chances := next(personal))
+        if personal or not drawn:
+            named = dict(zip(arms.names, chances, strict=True))
+            edges = [edge * 2.0**64 for edge in accumulate(chances)]
         # A keyed hash is a random draw that needs no shared generator, and survives a fork.
         ticket = int.from_bytes(blake2b(salt + unit.encode(), digest_size=8).digest())
         arm = bisect_right(edges, ticket, 0, last)
         counts.assigned[arm] += 1
-        rows.append((key, position, unit, now, epoch.start, arm, offered, own))
+        context = json.dumps(contexts[unit]) if contexts and contexts[unit] else None
+        rows.append((key, position, unit, now, epoch.start, arm, offered, own, context))
         drawn.append(Assignment(unit, arms.names[arm], chances[arm], named.copy(), True))
     ledger.database.insert(_INTO_DECISIONS, rows)
     counts.units += len(units)
@@ -118,6 +146,8 @@ _UNITS = (
     "WHERE d.experiment + 0 = ? AND d.unit"
 )
 _IDS = "SELECT id FROM regretless_rewards WHERE experiment + 0 = ? AND id <> '' AND id"
+_MEASURED_UNITS = _UNITS.replace("rewards r ON", "measurements r ON r.metric = ? AND")
+_MEASURED_IDS = _IDS.replace("rewards WHERE", "measurements WHERE metric = ? AND")
 _UNITS_PER_EPOCH = 100
 
 
@@ -131,18 +161,59 @@ class _Unit(NamedTuple):
 
 
 def record(
+    ledger: Ledger,
+    units: Sequence[str],
+    values: Sequence[float],
+    ids: Sequence[str],
+    metrics: Sequence[str | None],
+) -> list[Receipt]:
+    """Log the values that are new. One that cannot be accepted fails them all.
+
+    Each is of a metric, or for None a reward.
+    """
+    if not any(metrics):
+        return _reward(ledger, units, values, ids)
+    rows, receipts = list(zip(units, values, ids, metrics, strict=True)), {}
+    for metric in dict.fromkeys(metrics):
+        own = list(zip(*(row[:3] for row in rows if row[3] == metric), strict=True))
+        found = _reward(ledger, *own) if metric is None else _measure(ledger, metric, *own)
+        receipts[metric] = iter(found)
+    return [next(receipts[metric]) for metric in metrics]
+
+
+def _measure(
+    ledger: Ledger, metric: str, units: Sequence[str], values: Sequence[float], ids: Sequence[str]
+) -> list[Receipt]:
+    (known, taken), rows, receipts = _look_up(ledger, units, ids, metric), [], []
+    for name, value, value_id in zip(units, values, ids, strict=True):
+        unit = known[name]
+        _require_agreement(
+            name, unit, value, value_id, value_id in taken, f"Metric {quoted(metric)}: "
+        )
+        if new := value_id not in unit.rewards:
+            unit.rewards[value_id] = ledger.now, value
+            rows.append((ledger.key, unit.position, metric, value_id, ledger.now, value))
+            if value_id:
+                taken.add(value_id)
+        late = unit.rewards[value_id][0] > unit.assigned + ledger.settings.window
+        receipts.append(Receipt(name, new, late, False))
+    if rows:
+        table = "regretless_measurements (experiment, position, metric, id, time, value)"
+        ledger.database.insert(table, rows)
+        if epochs := sum(row[1] % _UNITS_PER_EPOCH == 0 for row in rows):
+            settling.settle(ledger, epochs=epochs + 1)
+        ledger.save()
+    return receipts
+
+
+def _reward(
     ledger: Ledger, units: Sequence[str], values: Sequence[float], ids: Sequence[str]
 ) -> list[Receipt]:
-    """Log the rewards that are new. One that cannot be accepted fails them all."""
     database, counts, now = ledger.database, ledger.counts, ledger.now
     settings, (low, high) = ledger.settings, ledger.settings.reward_range
-    known = _look_up(ledger, list(dict.fromkeys(units)))
-    taken = {name for (name,) in database.matching(_IDS, ledger.key, list(filter(None, ids)))}
-    rows, receipts = [], []
+    (known, taken), rows, receipts = _look_up(ledger, units, ids), [], []
     for name, value, reward_id in zip(units, values, ids, strict=True):
-        if (unit := known.get(name)) is None:
-            raise UnknownUnitError(f"Unit {quoted(name)} was never assigned. Assign it first.")
-        capped = False
+        unit, capped = known[name], False
         if unit.rewards or reward_id in taken:
             _require_agreement(name, unit, value, reward_id, reward_id in taken)
             capped = ledger.is_outside(unit.counted)
@@ -175,11 +246,19 @@ def record(
     return receipts
 
 
-def _look_up(ledger: Ledger, names: Sequence[str]) -> dict[str, _Unit]:
+def _look_up(
+    ledger: Ledger, units: Sequence[str], ids: Sequence[str], *metric: str
+) -> tuple[dict[str, _Unit], set[str]]:
+    """Return the units with their rewards, or their values of a metric, and the ids in use."""
     known: dict[str, _Unit] = {}
-    window = ledger.settings.window
-    for name, position, arm, assigned, reward_id, time, value in ledger.database.matching(
-        _UNITS, ledger.key, names
+    window, matching, names = (
+        ledger.settings.window,
+        ledger.database.matching,
+        list(dict.fromkeys(units)),
+    )
+    of_units, of_ids = (_MEASURED_UNITS, _MEASURED_IDS) if metric else (_UNITS, _IDS)
+    for name, position, arm, assigned, reward_id, time, value in matching(
+        of_units, ledger.key, names, *metric
     ):
         if name not in known:
             known[name] = _Unit(position, arm, assigned, {}, [])
@@ -188,7 +267,10 @@ def _look_up(ledger: Ledger, names: Sequence[str]) -> dict[str, _Unit]:
             unit.rewards[reward_id] = time, value
             if time <= assigned + window:
                 unit.counted.append(value)
-    return known
+    if len(known) < len(names):
+        name = next(name for name in names if name not in known)
+        raise UnknownUnitError(f"Unit {quoted(name)} was never assigned. Assign it first.")
+    return known, {i for (i,) in matching(of_ids, ledger.key, list(filter(None, ids)), *metric)}
 
 
 def _require_in_range(ledger: Ledger, name: str, unit: _Unit) -> None:
@@ -203,7 +285,9 @@ def _require_in_range(ledger: Ledger, name: str, unit: _Unit) -> None:
         )
 
 
-def _require_agreement(name: str, unit: _Unit, value: float, reward_id: str, taken: bool) -> None:
+def _require_agreement(
+    name: str, unit: _Unit, value: float, reward_id: str, taken: bool, where: str = ""
+) -> None:
     advice = "To add up several rewards for one unit, give every one of them an id of its own."
     if reward_id in unit.rewards:
         if (earlier := unit.rewards[reward_id][1]) == value:
@@ -219,4 +303,4 @@ def _require_agreement(name: str, unit: _Unit, value: float, reward_id: str, tak
         problem = f"Unit {quoted(name)} already has a reward without an id, which is final."
     else:
         return
-    raise ConflictingRewardError(f"{problem} {advice}")
+    raise ConflictingRewardError(f"{where}{problem} {advice}")

@@ -4,6 +4,9 @@ import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
+import numpy as np
+
+from regretless._numerics.arrays import Floats, Indices
 from regretless.experiments._checkers.sequences import boundary
 
 LEAST_EFFECTIVE = 100
@@ -74,3 +77,38 @@ def objections(m: Moments, largest: float) -> list[str]:
             "target plays arms where the log could not"
         )
     return found
+
+
+def gain_sums(
+    chances: Floats, floor: Floats, arm: Indices, rewards: Floats, guess: Floats
+) -> Floats:
+    """Compare each unit's likeliest arm with every single arm that it could have had.
+
+    Rewards and their guesses lie in [0, 1], and no positive probability is below the unit's floor.
+    Each step is floor * (reward - guess) * (the one's inverse-probability weight - the other's),
+    so it lies in [-1, 1] and its expectation is the floor times the gain. The rows, by arm, are the
+    sums of the floors, of the likeliest arm's rewards, of the steps and of their squares; and
+    the cubes that `boundary` takes, for either sign.
+    """
+    open_, places = chances > 0, np.arange(arm.size)
+    weight = floor / chances[places, arm]
+    favoured = (weight * (arm == chances.argmax(axis=1)))[:, None]
+    factor = open_ * (favoured - weight[:, None] * (arm[:, None] == np.arange(chances.shape[1])))
+    guess, surprise = guess[:, None], (rewards - guess)[:, None]
+    steps, floors = factor * surprise, open_ * floor[:, None]
+    falls = [np.maximum(sign * factor * guess, sign * factor * (guess - 1)) for sign in (1, -1)]
+    earned = floors * guess + open_ * favoured * surprise
+    return np.sum([floors, earned, steps, steps**2, *(fall * steps**2 for fall in falls)], axis=1)
+
+
+def gain_over_best(sums: Floats, alpha: float) -> tuple[int, float, float, float, float]:
+    """Return the best single arm, the likeliest arms' mean, their gain over it, and its bounds.
+
+    The bounds are on the least of the gains over single arms, and hold at all times at once.
+    """
+    weight, earned, lead, squares, *cubes = sums
+    below, above = boundary(squares, cubes, alpha / (2 * weight.size))
+    gains = np.array([lead, lead - below, lead + above]) / weight
+    best = int(gains[0].argmin())
+    gain, least, most = gains.min(axis=1).clip(-1, 1).tolist()
+    return best, float(np.clip(earned[best] / weight[best], 0, 1)), gain, least, most
