@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from regretless._core.errors import InputError
-from regretless.experiments import evaluate_policy
+from regretless.experiments import Experiment, check, evaluate_policy
 from regretless.experiments._offpolicy import checker as weighted_mean
 
 
@@ -91,3 +91,84 @@ def test_the_command_and_its_page(cli, tmp_path):
     assert out.splitlines()[-1].startswith("This log cannot answer that")
     assert "never tried" in page.read_text()
     assert "<b>&#34;" not in page.read_text()
+
+
+def with_contexts(n=6000):
+    """A earns x and B earns 1 - x, plus 3 for members, so choosing by x earns 0.75 + 1.5."""
+    rng = np.random.default_rng(0)
+    x, member = rng.random(n), rng.random(n) < 0.5
+    second = rng.random(n) < (chance := np.where(member, 0.8, 0.3))
+    return pl.DataFrame(
+        {
+            "arm": np.where(second, "B", "A"),
+            "reward": np.where(second, 1 - x, x) + 3 * member,
+            "probability": np.where(second, chance, 1 - chance),
+            "x": x,
+            "member": member,
+        }
+    )
+
+
+def by_x(context):
+    return "A" if context["x"] > 0.5 else {"A": 0, "B": 1}
+
+
+def test_a_function_is_judged_with_a_model_of_the_context():
+    log, terms = with_contexts(), {"reward_range": (0, 4), "context": ["x", "member"]}
+    result = evaluate_policy(log, by_x, **terms)
+    value, truth = result.solution, 0.75 + 3 * log["member"].mean()
+    agrees = log.filter((pl.col("x") > 0.5) == (pl.col("arm") == "A"))
+    assert value.ips == pytest.approx((agrees["reward"] / agrees["probability"]).sum() / log.height)
+    assert value.estimate == value.doubly_robust == pytest.approx(truth, abs=0.01)
+    assert value.interval[0] < 2.25 < value.interval[1]
+    assert check(log, result, target=by_x, **terms).passed
+    assert not check(log, 1.5, target=by_x, **terms).passed
+    members = evaluate_policy(log, lambda c: "B" if c["member"] else "A", **terms).solution
+    assert members.max_weight == pytest.approx(1 / 0.7)
+
+
+def test_outcomes_stay_out_of_the_context():
+    log = logged().with_columns(
+        spent=pl.col("reward") * pl.int_range(9, 4009),
+        shown=pl.col("arm") + "!",
+        clicks=pl.int_range(4000) % 3,
+        case=pl.Series(["a", "A", None, "b"] * 1000),
+    )
+    seen = set()
+    evaluate_policy(log, lambda context: seen.add(*context.items()) or "B")
+    assert seen == {("case", value) for value in ("a", "A", None, "b")}
+    with pytest.raises(InputError, match=r"asks for 'spent'.*Left out"):
+        evaluate_policy(log, lambda context: "AB"[context["spent"] > 0])
+    with pytest.raises(InputError, match="cannot be part of the context"):
+        evaluate_policy(log, lambda _: "B", context=["reward"])
+    with pytest.raises(InputError, match="returns None"):
+        evaluate_policy(log, lambda _: None)
+    leaked = evaluate_policy(log, lambda _: "B", context="shown")
+    assert "differs by arm" in leaked.solution.sentence
+    assert leaked.certificate.bound is None
+
+
+def test_a_policy_is_certified_only_on_units_that_it_did_not_learn_from(cli, tmp_path):
+    rng, log, saved = np.random.default_rng(0), tmp_path / "log.csv", tmp_path / "policy.json"
+    with Experiment.create(tmp_path / "a.db", ["A", "B"], goal="earn", metrics=["m"], rng=0) as e:
+        for units in range(1000), range(1000, 3000):
+            contexts = [{"day": ("01", "02")[unit % 2]} for unit in units]
+            got = e.assign_many(units, contexts=contexts)
+            suits = np.array([one.arm == "AB"[int(one.unit) % 2] for one in got])
+            e.record_many(units, rng.random(len(units)) < 0.2 + 0.4 * suits)
+            e.record_many(units, rng.random(len(units)), metric="m")
+            if not saved.exists():
+                e.policy().save(saved)
+        e.export(log)
+    flattered = evaluate_policy(log, saved)
+    assert "learnt from these very units" in flattered.solution.sentence
+    assert flattered.certificate.bound is None
+    with pytest.raises(InputError, match="cannot be part of the context"):
+        evaluate_policy(log, saved, context=["m"])
+    lines = log.read_text().splitlines(keepends=True)
+    log.write_text("".join([lines[0], *lines[1001:]]))
+    answer = tmp_path / "answer.json"
+    assert cli("analyze", log, "--target", saved, "--context", "day", "--output", answer)[0] == 0
+    value = json.loads(answer.read_text())["solution"]
+    assert 0.5 < value["interval"][0] < 0.6 < value["interval"][1] < 0.7
+    assert cli("verify", log, answer, "--target", saved)[0] == 0

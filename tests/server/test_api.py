@@ -265,3 +265,24 @@ def test_only_a_failure_that_may_pass_invites_another_try(site, monkeypatch, tem
     answer = site.post("/v1/assign", {"unit": 1})
     assert failure(answer) == (503, "store_unavailable")
     assert ("Retry-After" in answer.headers, "again" in answer.text) == (temporary, temporary)
+
+
+def test_contexts_and_metrics(tmp_path):
+    with (
+        Experiment.create(tmp_path / "a.db", ["A", "B"], goal="earn", metrics=["latency"]) as own,
+        application(own, token=None, max_body=LIMIT) as app,
+    ):
+        site, units = Site(app), list(range(100))
+        contexts = [{"age": unit, "member": unit > 9, "plan": None} for unit in units]
+        site.post("/v1/assign/batch", {"units": units, "contexts": contexts})
+        asked = [{"unit": "a", "context": {"age": "old"}}, {"unit": "b", "context": {"age": 3}}]
+        bad, good = site.together(*(("POST", "/v1/assign", {"json": body}) for body in asked))
+        assert (failure(bad), good.json()["new"]) == ((422, "invalid_input"), True)
+        assert own.features == {"age": "number", "member": "text"}
+        values = [{"unit": unit, "metric": name} for unit in units for name in (None, "latency")]
+        unknown = site.post("/v1/record/batch", {"rewards": [*values, {"unit": 0, "metric": "x"}]})
+        assert (failure(unknown), own.totals().n_rewards) == ((422, "invalid_input"), 0)
+        site.post("/v1/record/batch", {"rewards": values})
+        status = bodies.Status.model_validate(site.get("/v1/status").json())
+        assert (status.experiment.n_rewards, status.experiment.n_pending) == (100, 1)
+        assert status.experiment.personalisation.favoured

@@ -111,6 +111,7 @@ class About(Settings, Totals):
     """The experiment's name, its settings, and counts of its units and rewards."""
 
     name: str
+    personalisation: Personalisation | None
 
 
 class Status(BaseModel):
@@ -124,7 +125,6 @@ class Status(BaseModel):
     solution: Standings
     certificate: Certificate
     experiment: About
-    personalisation: Personalisation | None = None
 
 
 class Health(BaseModel):

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple
@@ -28,6 +28,7 @@ Kinds = dict[str, Literal["number", "text"]]
 
 MOST_FEATURES = 100
 _LONGEST_TEXT = 500
+_NAME = re.compile(r"\S(.{0,98}\S)?")
 _FORMAT = "regretless.experiments.Policy"
 
 
@@ -39,8 +40,10 @@ def checked_context(given: object) -> Context:
         raise InputError(f'A context must be like {{"device": "phone"}}, not {given!r:.60}.')
     context = {}
     for name, value in given.items():
-        if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= 100):
-            raise InputError(f"A feature's name must be 1 to 100 characters, not {name!r:.60}.")
+        if not (isinstance(name, str) and name.isprintable() and _NAME.fullmatch(name)):
+            raise InputError(
+                f"A feature's name is 1 to 100 characters with no space around, not {name!r:.60}."
+            )
         if (value := _feature(name, value)) is not None:
             context[name] = value
     return context
@@ -118,7 +121,7 @@ _PREFIXED = re.compile(r"(p|prob|probability|propensity|common)[\W_]|context|met
 
 def exported_name(kind: str, name: str, taken: Container[str] = ()) -> str:
     """Name the column of a "context" or "metric", with that as a prefix if it could be misread."""
-    clashes = key(name) in _RESERVED or key(name) in taken or _PREFIXED.match(name.strip())
+    clashes = key(name) in _RESERVED or key(name) in taken or _PREFIXED.match(name)
     return f"{kind}_{name}" if clashes else name
 
 
@@ -188,7 +191,8 @@ def encoded(terms: Sequence[Term], contexts: Sequence[Context]) -> Floats:
 
 def mark(unit: str, seconds: float) -> str:
     """Digest a unit and the time of its assignment, to know it again without keeping its id."""
-    return blake2b(f"{unit} {seconds:.3f}".encode(), digest_size=8).hexdigest()
+    text = f"{unit.strip()} {round(seconds, 6):.3f}"  # An export has microseconds.
+    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -212,7 +216,7 @@ class Policy:
     _terms: tuple[Term, ...]
     _weights: Floats
     """By arm and term."""
-    _marks: frozenset[str] = field(default_factory=frozenset)
+    _marks: frozenset[str] = frozenset()
     """Of units spread evenly over those that it learnt from."""
 
     def __call__(self, context: Mapping[str, Any] | None = None) -> dict[str, float]:

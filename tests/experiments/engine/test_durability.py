@@ -89,6 +89,54 @@ def test_kill_9_at_200_random_points(tmp_path):
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
+def test_kill_9_while_contexts_metrics_and_a_policy_are_written(store):
+    rng, drawn, finished = random.Random(0), {}, set()
+
+    def play(experiment, batch, report):
+        units = [f"{batch}.{i}" for i in range(40)]
+        contexts = [{"side": "AB"[i % 2], "place": i} for i in range(40)]
+        got = experiment.assign_many(units, contexts=contexts)
+        report(batch, *(f"{one.arm}{one.probability}" for one in got))
+        experiment.record_many(units, [one.arm == "AB"[i % 2] for i, one in enumerate(got)])
+        experiment.record_many(units, range(40), metric="latency")
+        report(batch)
+
+    def write(report):
+        experiment = Experiment.open(store)
+        report("ready")
+        for batch in count(len(finished)):
+            play(experiment, batch, report)
+
+    with Experiment.create(store, ["A", "B"], goal="earn", metrics=["latency"], rng=0) as first:
+        first.status()
+    kills = 0
+    while (kills := kills + 1) <= 30 or len(finished) < 20:
+        child, pipe = spawn(write)
+        assert pipe.readline() == "ready\n"
+        time.sleep(rng.uniform(0, 0.001 * kills))
+        os.kill(child, signal.SIGKILL)
+        code, lines = finish(child, pipe)
+        assert code == -signal.SIGKILL
+        for batch, *arms in lines:
+            if arms:
+                assert drawn.setdefault(batch, arms) == arms
+            else:
+                finished.add(batch)
+    with Experiment.open(store) as experiment:
+        assert experiment.rebuild()
+        assert [experiment.policy().choose({"side": side}) for side in "AB"] == ["A", "B"]
+        experiment.export(text := io.StringIO())
+    rows = {row["unit"]: row for row in csv.DictReader(io.StringIO(text.getvalue()))}
+    for batch, arms in drawn.items():
+        own = [rows[f"{batch}.{i}"] for i in range(40)]
+        assert [row["arm"] + row["probability"] for row in own] == arms
+        assert [row["place"] for row in own] == list(map(str, range(40)))
+        latencies = [row["latency"] for row in own]
+        assert latencies == [f"{i}.0" for i in range(40)] or (
+            latencies == [""] * 40 and batch not in finished
+        )
+
+
 def test_8_processes_send_the_same_units_and_rewards(store):
     """They share an experiment that was opened before the fork, as a preloading web server does."""
     barrier = get_context("fork").Barrier(8, timeout=60)

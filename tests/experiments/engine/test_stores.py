@@ -21,9 +21,26 @@ def run(path, statement):
         database.execute(statement)
 
 
-def test_a_saved_store_of_format_1(tmp_path):
+def in_postgres(saved, postgres, version):
+    """Copy a SQLite store's rows into a database of its format."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "FORMATS", (version,))
+        target = database.Database(url := postgres.new_database(), create=True)
+        database.prepare(target, create=True, rebuild=lambda _: None)
+    with closing(sqlite3.connect(saved)) as source, closing(target), target.transaction(write=True):
+        for (table,) in source.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
+            if table != database.VERSION_TABLE:
+                target.insert(table, source.execute(f"SELECT * FROM {table}").fetchall())
+    return url
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_a_saved_store_of_an_older_format(request, tmp_path, version, kind):
     """It has 250 units, and C joined after 150. Every fifth spent 20, and unit 1 spent 500."""
-    store = shutil.copy(Path(__file__).with_name("format_1.sqlite"), tmp_path)
+    store = shutil.copy(Path(__file__).with_name(f"format_{version}.sqlite"), tmp_path)
+    if kind == "postgres":
+        store = in_postgres(store, request.getfixturevalue("postgres"), version)
     with Experiment.open(store) as experiment:
         arms, totals = experiment.status().solution.arms, experiment.totals()
         assert [arm.name for arm in arms] == ["A", "B", "C"]
@@ -31,8 +48,9 @@ def test_a_saved_store_of_format_1(tmp_path):
         assert (totals.n_units, totals.n_rewards, totals.n_late, totals.n_capped) == (250, 52, 1, 1)
         assert not experiment.assign(0).new
         assert not experiment.record(5, 20, reward_id="order 5").new
-        assert experiment.assign(250).new
-        experiment.rebuild()
+        assert experiment.assign(250, context={"age": 31}).new
+        assert experiment.features == {"age": "number"}
+        assert experiment.rebuild()
         assert [arm.mean for arm in experiment.status().solution.arms] == [a.mean for a in arms]
 
 

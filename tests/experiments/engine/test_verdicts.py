@@ -149,7 +149,8 @@ def as_format_1(request, store, settings):
         "ALTER TABLE regretless_decisions DROP context; ALTER TABLE regretless_epochs DROP floor;"
         "DROP TABLE regretless_probes; UPDATE regretless_version SET version_num = '1';"
         f"UPDATE regretless_experiments SET settings = '{json.dumps(old)}';"
-        "UPDATE regretless_totals SET counts = replace(counts, ', \"arrivals\": {}, \"features\": {}', '')"
+        "UPDATE regretless_totals SET counts = "
+        "replace(counts, ', \"arrivals\": {}, \"features\": {}', '')"
     )
     if store.startswith("postgresql"):
         request.getfixturevalue("postgres").run(script, store)

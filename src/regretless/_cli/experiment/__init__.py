@@ -347,8 +347,8 @@ def policy(store: Store, output: Path, /, *, name: Name = None) -> None:
             raise InputError(f"{output} is the store itself. Choose another name.")
         learnt = experiment.policy()
     learnt.save(output)
-    features = listed(learnt.features) or "no feature"
-    say(f"Saved a policy that goes by {features}, learnt from {counted(learnt.n_units, 'unit')}.")
+    features, units = listed(learnt.features) or "none", counted(learnt.n_units, "unit")
+    say(f"Saved the policy that was learnt from the first {units}. Its features: {features}.")
 
 
 def rebuild(store: Store, /, *, name: Name = None) -> None:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from regretless._core.errors import InputError
@@ -47,15 +47,22 @@ def read_context(pairs: Iterable[str], experiment: Experiment) -> Context:
         name, equals, text = map(str.strip, pair.partition("="))
         if not (name and equals) or name in context:
             raise InputError(f"--context {quoted(pair)}: name each feature once, as in age=31.")
-        kind = experiment.features.get(name)
         if len(text) > 1 and text[0] == text[-1] == '"':
             context[name] = text[1:-1]
-        elif is_numeric([text], kind):
+        elif _is_number(name, [text], experiment.features):
             cell = assemble(Source(f"--context {quoted(pair)}", b""), [(1, [text])])
             context[name] = feature_values(cell, "point")[0]
         else:
             context[name] = text
     return context
+
+
+def _is_number(name: str, texts: Sequence[str], kinds: Mapping[str, str]) -> bool:
+    if kinds.get(name) == "text" and is_numeric(texts, None):
+        complain(
+            f"{quoted(name)} has been text, so its digits are a category, not a number.", "note"
+        )
+    return is_numeric(texts, kinds.get(name))
 
 
 def read_units(
@@ -72,7 +79,7 @@ def read_units(
             complain(f"{quoted(title)} is not known before the draw, so it is no context.", "note")
         elif title in columns or title in shared:
             raise table.error(None, place, "this feature is given twice. Leave one out.")
-        elif is_numeric(texts := table.column(place), kinds.get(title)):
+        elif _is_number(title, texts := table.column(place), kinds):
             columns[title] = feature_values(table[:, [place]], reading.decimal)
         else:
             columns[title] = list(map(unescaped, texts))

@@ -269,13 +269,13 @@ class Experiment(Shown):
             uncounted = settling.uncounted_rewards(ledger, evidence)
             found = settling.judge(settings, evidence, arms, uncounted)
             history = settling.history(ledger, found.solution, units)
-            more = Overview(
-                self.name, settings, settling.totals(ledger, units), ledger.now, history
-            )
             personal = personalising.summary(ledger, settings.confidence)
-        result = run.result(found.solution, found.certificate, found.status)
-        parts = {"experiment": more} | ({"personalisation": personal} if personal else {})
-        return replace(result, _more=parts)
+            totals = settling.totals(ledger, units)
+            more = Overview(self.name, settings, totals, ledger.now, history, personal)
+        # A policy that changes whom each arm gets changes the arms' means, with no drift at all.
+        alarms = tuple(a for a in found.solution.alarms if not personal or a.kind != "drift")
+        result = run.result(replace(found.solution, alarms=alarms), found.certificate, found.status)
+        return replace(result, _more={"experiment": more})
 
     def personalisation(self) -> Personalisation | None:
         """Return what `status` says of the policy, or None if the experiment follows none."""

@@ -75,7 +75,7 @@ class Settings(Plain):
         """The names under which values may be recorded, besides the reward."""
         return self.metrics
 
-    def checked_metric(self, name: object) -> str | None:
+    def checked_metric(self, name: str | None) -> str | None:
         """Validate the name of a metric. None stands for the reward."""
         if name is None or (name := identifier("A metric", name)) in self.measured:
             return name
@@ -256,6 +256,7 @@ class Overview:
     time: float
     snapshots: tuple[str, ...]
     """As JSON, which only a chart has to parse."""
+    personalisation: Personalisation | None
 
     def history(self) -> tuple[Snapshot, ...]:
         """Return the snapshots, oldest first."""
@@ -268,7 +269,8 @@ class Overview:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the name, settings and counts as JSON-ready data."""
-        return {"name": self.name, **self.settings.to_dict(), **self.totals.to_dict()}
+        policy = {"personalisation": self.personalisation and self.personalisation.to_dict()}
+        return {"name": self.name, **self.settings.to_dict(), **self.totals.to_dict(), **policy}
 
 
 class UnknownUnitError(InputError):

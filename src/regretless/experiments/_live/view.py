@@ -37,7 +37,7 @@ def view(result: Result[Standings]) -> View:
     own, totals, settings = standings_view(result), overview.totals, overview.settings
     counts = f"{counted(totals.n_units, 'unit')} and {counted(totals.n_rewards, 'reward')} so far."
     moment = datetime.fromtimestamp(overview.time, UTC)
-    personal = result._more.get("personalisation")
+    personal = overview.personalisation
     return replace(
         own,
         title="Experiment" if overview.name == "default" else overview.name,
@@ -77,9 +77,12 @@ def _policy(found: Personalisation, overview: Overview) -> Iterator[str | Table]
             f"Personalising {verdict}: on units not yet learnt from, the favoured arms earned "
             f"about {found.earned:.3g} a unit, and the best single arm, {found.best_arm}, "
             f"{found.earned - found.gain:.3g}. The gain is between {least:+.3g} and {most:+.3g}, "
-            f"at {100 * overview.settings.confidence:.10g}%. The effects and the verdict are "
-            "about giving all units one arm."
+            f"at {100 * overview.settings.confidence:.10g}%."
         )
+    yield (
+        "The effects and the verdict are about giving all units one arm. The means are of "
+        "different kinds of unit, and cannot be compared."
+    )
     if found.unused:
         yield f"Not used by the policy, being rare, constant or too many: {listed(found.unused)}."
 

@@ -187,9 +187,8 @@ def _measure(
     (known, taken), rows, receipts = _look_up(ledger, units, ids, metric), [], []
     for name, value, value_id in zip(units, values, ids, strict=True):
         unit = known[name]
-        _require_agreement(
-            name, unit, value, value_id, value_id in taken, f"Metric {quoted(metric)}: "
-        )
+        if unit.rewards or value_id in taken:
+            _require_agreement(name, unit, value, value_id, value_id in taken, metric)
         if new := value_id not in unit.rewards:
             unit.rewards[value_id] = ledger.now, value
             rows.append((ledger.key, unit.position, metric, value_id, ledger.now, value))
@@ -286,7 +285,7 @@ def _require_in_range(ledger: Ledger, name: str, unit: _Unit) -> None:
 
 
 def _require_agreement(
-    name: str, unit: _Unit, value: float, reward_id: str, taken: bool, where: str = ""
+    name: str, unit: _Unit, value: float, reward_id: str, taken: bool, metric: str = ""
 ) -> None:
     advice = "To add up several rewards for one unit, give every one of them an id of its own."
     if reward_id in unit.rewards:
@@ -303,4 +302,5 @@ def _require_agreement(
         problem = f"Unit {quoted(name)} already has a reward without an id, which is final."
     else:
         return
+    where = f"Metric {quoted(metric)}. " * bool(metric)
     raise ConflictingRewardError(f"{where}{problem} {advice}")

@@ -1,6 +1,7 @@
 """`evaluate_policy`: what another policy would have earned, from the log of the one that ran."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,13 +18,14 @@ from regretless._io.labels import listed
 from regretless._io.numbers import read_numbers
 from regretless._io.options import MAX_CELLS, flag
 from regretless._io.reading import column, titles
+from regretless._io.source import PathName, open_source
 from regretless._numerics.arrays import Floats
 from regretless.experiments._audit import Claim, claim_in
 from regretless.experiments._logs.columns import find_columns
 from regretless.experiments._logs.periods import require_own_totals
 from regretless.experiments._logs.roles import UNREAD, opened_in_time, surveyed
 from regretless.experiments._logs.rows import Reader
-from regretless.experiments._offpolicy import checker
+from regretless.experiments._offpolicy import checker, contextual
 from regretless.experiments._offpolicy.methods import (
     METHODS,
     Sums,
@@ -33,9 +35,11 @@ from regretless.experiments._offpolicy.methods import (
     gather,
     ips,
     snips,
+    weigh,
 )
-from regretless.experiments._offpolicy.model import PolicyValue, Target, target_of
+from regretless.experiments._offpolicy.model import PolicyValue, Target, target_of, unplayable
 from regretless.experiments._offpolicy.view import MEANING, view
+from regretless.experiments._policy import Policy
 from regretless.experiments._standings import checked_confidence
 
 MEASURE = "error of the estimate"
@@ -46,6 +50,7 @@ def evaluate_policy(
     target: Any = None,
     *,
     target_column: str | None = None,
+    context: str | Sequence[str] | None = None,
     arm: str | None = None,
     reward: str | None = None,
     probability: str | None = None,
@@ -73,19 +78,31 @@ def evaluate_policy(
     target
         "uniform" over the log's arms; one arm's name; probabilities by arm; or a table with the
         columns arm and probability, and perhaps one more that the log has too, such as position.
-        It must not have been fitted to this log.
+        Or a function from a row's context, as a dictionary, to an arm or to probabilities by arm;
+        a `Policy`; or the .json file of one. It must not have been fitted to this log.
     target_column
         Instead of `target`: the column with the target's probability of each logged arm.
+    context
+        The columns that a function may read, and that the reward model uses with it or a `Policy`.
+        By default they are all that have no other role and do not seem to be outcomes.
     prior_mean
         What the reward model expects of an arm that has few rows; by default the log's mean.
     method
-        The estimate to report: "snips" (the default), "ips" or "doubly_robust".
+        The estimate to report: "snips", "ips" or "doubly_robust". The default is the last for a
+        function or a `Policy`, and otherwise the first.
     confidence
         The probability with which the interval holds.
     time_limit, progress
         As in `analyze`.
     """
-    row = next(choose(METHODS, method))
+    if isinstance(target, str | os.PathLike) and _is_saved(target):
+        target = Policy.load(target)
+    features = [context] * bool(context) if isinstance(context, str) else context
+    if features is not None and not callable(target):
+        raise InputError(f"{flag('context')} goes with a target that is a function or a policy.")
+    row = next(
+        choose(METHODS, "doubly_robust" if callable(target) and method == "auto" else method)
+    )
     run = Run("evaluate_policy", row.name, time_limit=time_limit, progress=progress)
     confidence = checked_confidence(confidence)
     prior = None if prior_mean is None else number("prior_mean", prior_mean)
@@ -98,11 +115,11 @@ def evaluate_policy(
         head, policy = opened.head, None
         if target_column:
             column(head, "target-column", target_column)
-        else:
+        elif not callable(target):
             policy = target_of(target, arm or "arm", titles(head), decimal)
         named = {"arm": arm, "reward": reward, "probability": probability, "count": count}
-        context = (policy and policy.context) or ""
-        named |= {"squares": squares, "unit": unit, "context": context, "target": target_column}
+        named |= {"squares": squares, "unit": unit, "target": target_column}
+        named["context"] = (policy and policy.context) or ""
         survey, sums = surveyed(opened, find_columns(head, **named), reward_range, gather)
         if sums is None:
             raise InputError(
@@ -111,7 +128,18 @@ def evaluate_policy(
                 f"{listed(titles(head), 20)}."
             )
         require_own_totals(survey, cumulative)
-        value = _value(survey.reader, sums, policy, row, confidence, prior)
+        reader, (n, earned) = survey.reader, sums.halves[:2].sum(axis=(1, 2, 3)).tolist()
+        if not n:
+            raise InputError(f"{head.name} has no units with a final reward.")
+        if callable(target):
+            weighed, reasons, notes = contextual.weigh(reader, target, features, prior, max_cells)
+        else:
+            shares, reasons = _shares(reader, policy, sums)
+            weighed = weigh(sums, shares, prior, reader.reward_range[0])
+            notes = reader.notes(period=None)
+        value = replace(
+            _value(reader, weighed, earned, reasons, row, confidence), notes=tuple(notes)
+        )
     if run.stopped_by:
         unread = PolicyValue(
             answerable=False, reasons=(UNREAD,), sentence=f"No estimate: {UNREAD}."
@@ -119,6 +147,11 @@ def evaluate_policy(
         return run.result(unread, Certificate(MEASURE, None, "none"))
     certificate, run.notes = _certificate(value, survey.reader, confidence), value.notes
     return run.result(value, certificate, "undecided" if certificate.bound is None else "solved")
+
+
+def _is_saved(path: PathName) -> bool:
+    """Whether this is a saved policy. A table of probabilities may be in JSON too."""
+    return os.fspath(path).lower().endswith(".json") and '"format"' in open_source(path).text()
 
 
 def _shares(reader: Reader, policy: Target | None, sums: Sums) -> tuple[Floats, list[str]]:
@@ -129,29 +162,21 @@ def _shares(reader: Reader, policy: Target | None, sums: Sums) -> tuple[Floats, 
     shares = np.full(sums.largest.shape, 1 / len(arms))
     if policy is not None:
         shares, absent = policy.over(reader.contexts, arms)
-    reasons = [f"it never tried {listed(absent)}; its arms are {listed(arms)}"] * bool(absent)
-    if barred := [arms[i] for i in np.flatnonzero((sums.barred & (shares > 0)).any(axis=0))]:
-        reasons.append(f"some units had no chance of getting {listed(barred)}")
-    return shares, reasons
+    barred = [arms[i] for i in np.flatnonzero((sums.barred & (shares > 0)).any(axis=0))]
+    return shares, unplayable(absent, barred, arms)
 
 
 def _value(
     reader: Reader,
-    sums: Sums,
-    policy: Target | None,
+    weighed: Weighed,
+    earned: float,
+    reasons: list[str],
     method: Method[Callable[[Weighed], float | None]],
     confidence: float,
-    prior: float | None,
 ) -> PolicyValue:
-    shares, reasons = _shares(reader, policy, sums)
-    n, earned = sums.halves[:2].sum(axis=(1, 2, 3)).tolist()
-    if not n:
-        raise InputError(f"{reader.log.head.name} has no units with a final reward.")
-    first = (sums.halves[2:] * shares).sum(axis=(1, 2, 3)).tolist()
-    moments = checker.Moments(n, *first, *(sums.squared * shares**2).sum(axis=(1, 2)).tolist())
-    largest, (low, high) = float((sums.largest * shares).max()), reader.reward_range
+    (moments, largest, *_), (low, high) = weighed, reader.reward_range
+    n, whole = moments.n, reader.columns.target is None
     reasons = reasons or checker.objections(moments, largest)
-    weighed, whole = Weighed(sums, shares, moments, prior, low), reader.columns.target is None
     estimate, interval, risk = None, None, 1 - confidence
     sentence = f"This log cannot answer that: {'; '.join(reasons)}."
     if not reasons:
@@ -185,7 +210,6 @@ def _value(
         max_weight=largest,
         effective_sample_size=moments.effective,
         sentence=sentence,
-        notes=tuple(reader.notes(period=None)),
     )
 
 

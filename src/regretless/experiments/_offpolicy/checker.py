@@ -98,7 +98,8 @@ def gain_sums(
     steps, floors = factor * surprise, open_ * floor[:, None]
     falls = [np.maximum(sign * factor * guess, sign * factor * (guess - 1)) for sign in (1, -1)]
     earned = floors * guess + open_ * favoured * surprise
-    return np.sum([floors, earned, steps, steps**2, *(fall * steps**2 for fall in falls)], axis=1)
+    cubes = [fall * steps**2 for fall in falls]
+    return np.asarray(np.sum([floors, earned, steps, steps**2, *cubes], axis=1))
 
 
 def gain_over_best(sums: Floats, alpha: float) -> tuple[int, float, float, float, float]:

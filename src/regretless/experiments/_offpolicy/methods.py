@@ -110,16 +110,32 @@ def _condensed(rows: Rows, half: Indices) -> tuple[Rows, Indices]:
 
 
 class Weighed(NamedTuple):
-    """A log's sums with the target's `shares`, by context and arm, and the moments of both.
+    """What the estimators need of a log and a target.
+
+    `largest` is the largest weight. Over all units, `modelled` adds up what the reward model
+    expects of the target, and `errors` its weighted errors.
+    """
+
+    moments: Moments
+    largest: float
+    modelled: float
+    errors: float
+
+
+def weigh(sums: Sums, shares: Floats, prior: float | None, low: float) -> Weighed:
+    """Apply a target's `shares`, by context and arm.
 
     The reward model expects `prior` of an arm with few rows. `low` is the least reward.
     """
-
-    sums: Sums
-    shares: Floats
-    moments: Moments
-    prior: float | None
-    low: float
+    first = (sums.halves[2:] * shares).sum(axis=(1, 2, 3)).tolist()
+    second = (sums.squared * shares**2).sum(axis=(1, 2)).tolist()
+    (units, _, weights, weighted), model = sums.halves, _model(sums, prior, low)
+    return Weighed(
+        Moments(float(units.sum()), *first, *second),
+        float((sums.largest * shares).max()),
+        float((units.sum(axis=2) * (shares * model).sum(axis=2)).sum()),
+        float((shares * (weighted - weights * model)).sum()),
+    )
 
 
 def ips(log: Weighed) -> float:
@@ -134,22 +150,19 @@ def snips(log: Weighed) -> float | None:
 
 def direct(log: Weighed) -> float:
     """Trust the reward model alone."""
-    units = log.sums.halves[0].sum(axis=2)
-    return float((units * (log.shares * _model(log)).sum(axis=2)).sum()) / log.moments.n
+    return log.modelled / log.moments.n
 
 
 def doubly_robust(log: Weighed) -> float:
     """Correct the reward model by its weighted errors."""
-    weights, weighted = log.sums.halves[2:]
-    errors = log.shares * (weighted - weights * _model(log))
-    return direct(log) + float(errors.sum()) / log.moments.n
+    return direct(log) + log.errors / log.moments.n
 
 
-def _model(log: Weighed) -> Floats:
+def _model(sums: Sums, prior: float | None, low: float) -> Floats:
     """Predict each arm's reward in each half of the rows from the other half."""
-    units, earned = log.sums.halves[:2].sum(axis=2)[:, ::-1]
-    overall = log.low + (earned - log.low * units).sum(axis=1) / np.maximum(units.sum(axis=1), 1)
-    centre = overall[:, None] if log.prior is None else log.prior
+    units, earned = sums.halves[:2].sum(axis=2)[:, ::-1]
+    overall = low + (earned - low * units).sum(axis=1) / np.maximum(units.sum(axis=1), 1)
+    centre = overall[:, None] if prior is None else prior
     return np.asarray((earned + PRIOR_ROWS * centre) / (units + PRIOR_ROWS))[:, None, :]
 
 

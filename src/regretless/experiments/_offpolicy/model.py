@@ -96,6 +96,12 @@ class Target:
         return table, list(absent)
 
 
+def unplayable(absent: Sequence[str], barred: Sequence[str], arms: Sequence[str]) -> list[str]:
+    """Object to a target's arms that the log lacks, or that some of its units could not have."""
+    reasons = [f"it never tried {listed(absent)}; its arms are {listed(arms)}"] * bool(absent)
+    return reasons + [f"some units had no chance of getting {listed(barred)}"] * bool(barred)
+
+
 def normalized(what: str, shares: Mapping[Any, Any]) -> dict[str, float]:
     """Validate probabilities by arm."""
     found = {str(a): number(f"{what} for {quoted(str(a))}", p, 0, 1) for a, p in shares.items()}
