@@ -75,7 +75,7 @@ def batches(experiment, world, count, seed, amounts=False):
         yield contexts, rates, np.array([list(a.probabilities.values()) for a in got])
 
 
-def learning(seeds=4, count=50):
+def learning(seeds=3, count=50):
     """The expected reward of the last 5,000 units."""
     worlds = [(world.__name__, world, False) for world in (devices, ages, cluttered, drifting)]
     worlds.append(("devices, heavy tails", devices, True))

@@ -14,7 +14,14 @@ import numpy as np
 from regretless._core.errors import InputError, number, whole
 from regretless._io.labels import counted, key, listed, quoted
 from regretless._io.numbers import read_numbers
-from regretless._io.saved import State, load_state, restored, save_state, saved_array
+from regretless._io.saved import (
+    State,
+    load_state,
+    require_moderate,
+    restored,
+    save_state,
+    saved_array,
+)
 from regretless._io.source import PathName
 from regretless._io.spelling import fitting_marks, is_placeholder
 from regretless._io.table import Table
@@ -279,6 +286,7 @@ def _restore(state: State) -> Policy:
             raise ValueError(f"a term does not fit the feature {quoted(name)}")
     if terms[0] != CONSTANT:
         raise ValueError("the first term must be the constant")
+    require_moderate(state["weights"])
     weights = saved_array(state["weights"], (len(arms), len(terms)))
     units, marks = whole("n_units", state["n_units"]), frozenset(map(str.__str__, state["marks"]))
     return Policy(tuple(arms), kinds, units, tuple(terms), weights, marks)

@@ -84,7 +84,10 @@ def read_units(
         else:
             columns[title] = list(map(unescaped, texts))
     if columns:
-        complain(f"The context is {listed(columns)}. --no-context leaves it out.", "note")
+        found = (
+            f"{quoted(n)} ({'text' if type(v[0]) is str else 'number'})" for n, v in columns.items()
+        )
+        complain(f"The context is {', '.join(found)}. --no-context leaves it out.", "note")
     return units, [shared | {n: v[row] for n, v in columns.items()} for row in range(len(units))]
 
 

@@ -75,7 +75,7 @@ def plan(ledger: Ledger, arms: Arms, *, freeze: bool) -> tuple[list[float], floa
     if freeze:
         save(ledger, learner, "frozen")
         ledger.frozen = ledger.counts.units, beliefs
-    shares = beliefs.probabilities(_recent(ledger, _RECENT // 5), np.array(arms.live), floor)
+    shares = beliefs.probabilities(_recent(ledger), np.array(arms.live), floor)
     return shares.mean(axis=0).tolist(), floor
 
 
@@ -87,8 +87,8 @@ def frozen(ledger: Ledger) -> Beliefs:
     return ledger.frozen[1]
 
 
-def _recent(ledger: Ledger, units: int) -> list[Context]:
-    return read_contexts(ledger, max(ledger.counts.units - units, 0), ledger.counts.units)
+def _recent(ledger: Ledger) -> list[Context]:
+    return read_contexts(ledger, max(ledger.counts.units - _RECENT, 0), ledger.counts.units)
 
 
 def policy(ledger: Ledger) -> Policy:
@@ -120,7 +120,7 @@ def summary(ledger: Ledger, confidence: float) -> Personalisation | None:
     """Set the favoured arms beside the best single arm, and say for whom each is favoured."""
     if not learns(ledger) or len((learner := load(ledger)).terms) == 1:
         return None
-    greedy, contexts, arms = _greedy(ledger, learner), _recent(ledger, _RECENT), ledger.arms()
+    greedy, contexts, arms = _greedy(ledger, learner), _recent(ledger), ledger.arms()
     found = Personalisation(
         favoured=tuple(_favoured(greedy, contexts)),
         unused=tuple(name for name in ledger.counts.features if name not in greedy.features),

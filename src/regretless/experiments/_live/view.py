@@ -12,7 +12,6 @@ import numpy as np
 
 from regretless._core.result import Result
 from regretless._core.view import Fact, Facts, Label, Lines, Section, Series, Table, View
-from regretless._io.display import brief_percent
 from regretless._io.labels import counted, listed
 from regretless.experiments._live.model import Overview, Personalisation, Snapshot, Totals
 from regretless.experiments._standings import Standings
@@ -62,10 +61,10 @@ def _policy(found: Personalisation, overview: Overview) -> Iterator[str | Table]
     """Say whom each arm is favoured for, and what that has earned."""
     rows = [
         [f"{one.feature}: {one.value}" if one.feature else "any", one.arm]
-        + [brief_percent(share) for share in (one.agreement, one.share)]
+        + [f"{share:.0%}" for share in (one.agreement, one.share)]
         for one in found.favoured
     ]
-    header = ["Context", "Favoured arm", "For", "Of all units"]
+    header = ["Context", "Arm", "Favoured for", "Share of units"]
     intro = "What the policy favours now, going by the latest units:"
     yield Table(header, rows, labels=2, title="Policy", brief=12, leads=True, intro=intro)
     if found.earned is not None and found.gain is not None and found.interval is not None:

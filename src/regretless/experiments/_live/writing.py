@@ -117,11 +117,11 @@ def _draw(
         )
     last = max(arm for arm, chance in enumerate(chances) if chance)
     salt, counts, key, now = ledger.salt.encode(), ledger.counts, ledger.key, ledger.now
-    rows, drawn = [], list[Assignment]()
+    rows, drawn = [], []
     for position, unit in enumerate(units, counts.units):
         if personal:
             own = json.dumps(chances := next(personal))
-        if personal or not drawn:
+        if personal or position == counts.units:
             named = dict(zip(arms.names, chances, strict=True))
             edges = [edge * 2.0**64 for edge in accumulate(chances)]
         # A keyed hash is a random draw that needs no shared generator, and survives a fork.
@@ -269,6 +269,8 @@ def _look_up(
     if len(known) < len(names):
         name = next(name for name in names if name not in known)
         raise UnknownUnitError(f"Unit {quoted(name)} was never assigned. Assign it first.")
+    if not any(ids):
+        return known, set()
     return known, {i for (i,) in matching(of_ids, ledger.key, list(filter(None, ids)), *metric)}
 
 
