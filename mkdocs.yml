@@ -64,6 +64,7 @@ nav:
   - Experiments:
       - experiments.md
       - live-experiments.md
+      - personalising.md
       - confidence-sequences.md
       - analyzing.md
       - off-policy.md

@@ -7,6 +7,8 @@ from regretless.experiments._live import Experiment
 from regretless.experiments._live.model import (
     Assignment,
     ConflictingRewardError,
+    Favoured,
+    Personalisation,
     Receipt,
     Settings,
     Snapshot,
@@ -17,6 +19,7 @@ from regretless.experiments._live.model import (
 from regretless.experiments._offpolicy import evaluate_policy
 from regretless.experiments._offpolicy.model import PolicyValue
 from regretless.experiments._planning import Baseline, baseline, units_needed
+from regretless.experiments._policy import Policy
 from regretless.experiments._standings import Alarm, ArmStanding, Guardrail, Metric, Standings
 
 __all__ = [
@@ -27,8 +30,11 @@ __all__ = [
     "Baseline",
     "ConflictingRewardError",
     "Experiment",
+    "Favoured",
     "Guardrail",
     "Metric",
+    "Personalisation",
+    "Policy",
     "PolicyValue",
     "Receipt",
     "Settings",

@@ -1,6 +1,6 @@
 """`check`: pick the question, and hand over to the audit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from regretless._core.certificate import Audit
@@ -40,6 +40,7 @@ def check(
     reward_range: tuple[float, float] | None = None,
     target: Any = None,
     target_column: str | None = None,
+    context: str | Sequence[str] | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
@@ -72,6 +73,7 @@ def check(
     terms |= {"per": per, "covariate": covariate, "guardrail": guardrail, "cap": cap}
     terms |= {"control": control, "any_time": any_time, "expected_size": expected_size}
     terms |= {"least_effect": least_effect, "planned_end": planned_end}
+    terms["context"] = context
     asked = "experiment"
     if not isinstance(problem, Experiment):
         asked = "analyze" if target is None and target_column is None else "evaluate_policy"

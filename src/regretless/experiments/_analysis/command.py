@@ -117,16 +117,21 @@ class Policy:
     Parameters
     ----------
     target
-        uniform, an arm, shares such as A=0.8,B=0.2, or a file of arm and probability.
+        uniform, an arm, shares such as A=0.8,B=0.2, a file of arm and probability, or a saved
+        policy.json.
+    context
+        With a saved policy: a column for the reward model, repeatable. By default, all spare ones.
     target_column
         Instead: the column with the target's probability of each logged arm.
     method
-        The estimate to report: snips (the default), ips or doubly-robust.
+        The estimate to report: snips, ips or doubly-robust; by default the first, or for a saved
+        policy the last.
     prior_mean
         What the reward model expects of an arm with few rows; by default the log's mean.
     """
 
     target: str | None = None
+    context: Annotated[list[str] | None, Parameter(negative="")] = None
     target_column: str | None = None
     method: str | None = None
     prior_mean: float | None = None
@@ -184,7 +189,9 @@ def command(
         terms["confidence"] = checked_confidence(confidence, "--confidence")
     if policy.target is None and policy.target_column is None:
         method = None if policy.method == "auto" else policy.method
-        _refuse("needs --target", method=method, prior_mean=policy.prior_mean)
+        _refuse(
+            "needs --target", method=method, prior_mean=policy.prior_mean, context=policy.context
+        )
         terms |= {"minimize": minimize, "plan": _shares("--plan", plan), "tol": tol}
         terms |= more | {"control": control}
         return Job(partial(analyze, log, **terms), partial(audit, "analyze", log, **terms))
@@ -209,7 +216,11 @@ def _refuse(why: str, **flags: object) -> None:
 
 
 def _shares(flag: str, text: str | None) -> str | dict[str, float] | None:
-    if text is None or "=" not in text or text.lower().endswith((".csv", ".xlsx", ".parquet")):
+    if (
+        text is None
+        or "=" not in text
+        or text.lower().endswith((".csv", ".xlsx", ".parquet", ".json"))
+    ):
         return text
     pairs = [part.rpartition("=") for part in text.split(",")]
     try:
