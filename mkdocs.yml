@@ -67,6 +67,8 @@ nav:
       - personalising.md
       - confidence-sequences.md
       - analyzing.md
+      - scorecard.md
+      - sample-size.md
       - off-policy.md
       - serving.md
   - Planning:

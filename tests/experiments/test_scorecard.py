@@ -197,6 +197,15 @@ def test_opposite_segments_are_both_shown():
     assert not found["decided"]
 
 
+def test_many_numbers_become_fifths_and_rare_names_one_segment():
+    log = pd.DataFrame({"arm": list("AB") * 1000, "reward": [0, 1, 1, 0] * 500})
+    log["age"] = np.arange(2000) // 2 % 100
+    found = analyze(log, segment="age", unit="").solution
+    assert set(found.segments) == {f"{low} to {low + 19}" for low in range(0, 100, 20)}
+    log["town"] = np.where(log.age < 50, "big", "t" + log.age.astype(str))
+    assert set(analyze(log, segment="town", unit="").solution.segments) == {"big", "(other)"}
+
+
 def test_segments_change_no_verdict_and_hold_users_of_several_or_none():
     log = events()
     log.loc[log.user_id < 50, "device"] = None
@@ -263,7 +272,6 @@ def test_a_covariate_that_the_arm_moved_withholds_the_verdict():
         ({"reward": "bought", "guardrail": "latency:min:much"}, "no number"),
         ({"reward": "bought", "guardrail": "latncy:min"}, 'no column is named "latncy"'),
         ({"reward": ["bought", "Bought"]}, "named twice"),
-        ({"reward": "bought", "segment": "before"}, "Group them"),
         ({"reward": "bought", "segment": "variant"}, "two purposes"),
         ({"reward": "bought", "covariate": "bought"}, "is a metric"),
         ({"reward": "bought", "cap": 0.99}, "percentile"),

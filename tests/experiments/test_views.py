@@ -55,7 +55,7 @@ def test_an_arm_that_never_met_the_control_is_measured_through_another(experimen
 
 def test_allocation_is_drawn_as_steps_from_the_first_unit(experiment):
     play(experiment, range(400), {"A": 2, "B": 2})
-    chart = experiment.status().plot().axes[2]
+    chart = experiment.status().plot().axes[3]
     assert {(line.get_drawstyle(), line.get_xdata()[0]) for line in chart.lines} == {
         ("steps-post", 0)
     }

@@ -87,10 +87,16 @@ def audit_winner(
 
 
 def _findings(found: Standings, own: ArmStanding, tol: float) -> Iterator[Finding]:
-    if own.effect:  # It is measured against the leader, so it is for the worse.
-        gap = f"is estimated to be {abs(own.effect):.3g} better than {quoted(own.name)}"
-        message = f"Arm {quoted(found.reference)} {gap}."
-        yield Finding(message, own.name, found.reference, abs(own.effect))
+    best = found[found.leader]
+    if (
+        own.effect is not None
+        and best.effect is not None
+        and (gap := abs(best.effect - own.effect))
+    ):
+        message = (
+            f"Arm {quoted(best.name)} is estimated to be {gap:.3g} better than {quoted(own.name)}."
+        )
+        yield Finding(message, own.name, best.name, gap)
     if own.loss_bound is None:
         yield Finding(found.sentence)
     elif own.loss_bound > tol:

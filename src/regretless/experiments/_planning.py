@@ -11,13 +11,11 @@ from regretless._io.long import open_log
 from regretless._io.options import MAX_CELLS, flag, require_choice
 from regretless._io.reading import titles
 from regretless.experiments._analysis.card import Several
-from regretless.experiments._analysis.metrics import estimate, regressors, values_of
+from regretless.experiments._analysis.metrics import POOLED, estimate, regressors, values_of
 from regretless.experiments._analysis.reading import asked, units_of
 from regretless.experiments._checkers.looks import Looks
-from regretless.experiments._checkers.one_look import Cells
 from regretless.experiments._checkers.sequences import LATE_SHARE, boundary, stakes_for
 from regretless.experiments._logs.columns import names_units
-from regretless.experiments._logs.periods import Periods
 from regretless.experiments._logs.rows import Reader
 from regretless.experiments._logs.units import joined
 from regretless.experiments._standings import checked_confidence, checked_range
@@ -199,8 +197,7 @@ def baseline(
         raise InputError("A plan needs a mean or a ratio, and not a quantile.")
     reader = Reader(opened, columns, None)
     list(reader)
-    rows, pooled = joined(reader.held), Periods(Cells.of_units(*np.zeros((3, 0, 0))))
-    units = units_of(reader, rows, card, [(pooled, None)])
+    units = units_of(reader, joined(reader.held), card, [(POOLED, None)])
     values = values_of(units, card.metrics[0], card.cap)[0]
     x = [own for name in card.covariates for own in regressors(name, units.traits[name])]
     plain, adjusted = (estimate(units, values, 2.0, own)[0] for own in ([], x))

@@ -102,10 +102,9 @@ def _scorecard(found: Standings) -> Table:
             size, interval = _effect(arm, points, found if own is parts[0][1] else None)
             size += " pt" * (points and bool(size))
             if lifts and arm.lift_interval:
-                size, interval = (
-                    f"{arm.lift:+z,.2%}",
-                    "{:+,.2%} to {:+,.2%}".format(*arm.lift_interval),
-                )
+                low, high = arm.lift_interval
+                form = "+,.1%" if high - low > 0.1 else "+,.2%"
+                size, interval = f"{arm.lift:{form}}", f"{low:{form}} to {high:{form}}"
             breached = isinstance(own, Guardrail) and "breached" in (
                 own.states[arm.name],
                 own.states[found.reference],

@@ -21,10 +21,11 @@ from regretless._cli.runner import deliver
 from regretless._cli.terminal import say, show_table
 from regretless._core.errors import InputError
 from regretless._io.display import percent, visible
-from regretless._io.flags import File, Output, Reading, complain
+from regretless._io.flags import File, Output, Reading, complain, given
 from regretless._io.labels import counted, listed
 from regretless._io.writing import csv_text
 from regretless.experiments import Experiment, Receipt, StoreError
+from regretless.experiments._analysis.command import Looking, Repeated
 from regretless.experiments._live.view import window_text
 
 Store = Annotated[str, Parameter(help="A SQLite file, or postgresql://USER@HOST/DATABASE.")]
@@ -53,7 +54,13 @@ def new(
     reward_range: Range = None,
     window: str = "1d",
     default: float | None = None,
-    metric: Annotated[list[str] | None, Parameter(negative="")] = None,
+    metric: Repeated = None,
+    per: str | None = None,
+    guardrail: Repeated = None,
+    covariate: Repeated = None,
+    segment: str | None = None,
+    cap: float | None = None,
+    looking: Looking = Looking(),
     name: str = "default",
     tol: float = 0.0,
     confidence: Confidence = 0.95,
@@ -76,7 +83,19 @@ def new(
     default
         What a unit without a reward counts for; 0 by default.
     metric
-        A further outcome to record, such as latency. Repeat the flag for several.
+        A further outcome to record and compare: a name, clicks/views, any(C), mean(C) or p95(C).
+        Repeatable.
+    per
+        Something to record, by which the reward is divided.
+    guardrail
+        A metric that must not get worse: C:min if lower is better, C:max if higher is. A margin may
+        follow, as in errors:min:2%. Repeatable.
+    covariate
+        A feature of the contexts, to narrow the intervals (CUPED). Repeatable.
+    segment
+        A feature of the contexts, within whose values to show the reward too.
+    cap
+        Cut each unit's total to this percentile, such as 99, of those that are not 0.
     tol
         A loss, in units of reward, small enough to ship with. At 0, the default, a tie never ends.
     name
@@ -95,7 +114,13 @@ def new(
             reward_range=reward_range,
             window=window_seconds(window),
             default=default,
-            metrics=metric or (),
+            metrics=metric,
+            per=per,
+            guardrails=guardrail,
+            covariates=covariate,
+            segment=segment,
+            cap=cap,
+            **given(looking),
             tol=tol,
             confidence=confidence,
             rng=seed,

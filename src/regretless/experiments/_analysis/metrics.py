@@ -1,22 +1,26 @@
 """From each unit's totals to the estimate of one metric: capped, adjusted, or a quantile."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._io.labels import counted, quoted
+from regretless._io.spelling import approximate
 from regretless._numerics.arrays import Floats, Indices
 from regretless.experiments._analysis.card import Measure
 from regretless.experiments._analysis.methods import QUANTILES, Estimate, Fit, Rewards, estimated
 from regretless.experiments._checkers.one_look import Cells, unknown
 from regretless.experiments._logs.groups import numbered
 from regretless.experiments._logs.periods import Periods
+from regretless.experiments._logs.rows import EMPTY
 
-MOST_LEVELS = 100
+POOLED = Periods(Cells.of_units(*np.zeros((3, 0, 0))))
+_MOST_GROUPS = 30
 Layout = tuple[Periods, Indices | None]
 """A reading, and the number of each unit's period in it unless there is only one."""
 
@@ -26,6 +30,15 @@ class Labelled(NamedTuple):
 
     codes: Indices
     names: Sequence[str]
+
+    def grouped(self) -> "Labelled":
+        """Keep the commonest names, and make one of the others."""
+        codes = self.codes % len(self.names)
+        counts = np.bincount(codes, minlength=len(self.names))
+        if np.count_nonzero(counts) <= _MOST_GROUPS:
+            return Labelled(codes, self.names)
+        common = counts > np.sort(counts)[-_MOST_GROUPS]
+        return Labelled(np.where(common[codes], codes, counts.size), [*self.names, "(other)"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,13 +69,15 @@ class Units:
     counts: Floats | None = None
     squares: Mapping[str, Floats] = field(default_factory=dict)
 
-    def weighed(self, chosen: Floats, every: Sequence[Floats]) -> "Units":
+    def weighed(self, chosen: Floats, choice: Floats | float) -> "Units":
         """Weigh by inverse probabilities, and compare arms among units that had the same choice."""
-        marks = np.sqrt(np.arange(2.0, 2 + len(every)) + np.pi)  # No two sets add up alike.
-        sets = sum(((own > 0) * mark for own, mark in zip(every, marks, strict=True)), 0 * chosen)
-        reading = Periods(Cells.of_units(*np.zeros((3, 0, 0))), weighted=True)
-        places = numbered(np.where(chosen == 1, -1.0 - self.arm, sets))[1]
-        return replace(self, layouts=[(reading, places)], weights=1 / chosen)
+        places = numbered(np.where(chosen == 1, -1.0 - self.arm, choice))[1]
+        return replace(self, layouts=[(replace(POOLED, weighted=True), places)], weights=1 / chosen)
+
+
+def choices(every: Sequence[Floats]) -> Any:
+    """Number each unit's set of arms with a chance. These roots add up alike for no two sets."""
+    return sum((own > 0) * math.sqrt(math.pi + arm) for arm, own in enumerate(every))
 
 
 class Values(NamedTuple):
@@ -107,13 +122,28 @@ def values_of(units: Units, measure: Measure, cap: float | None) -> tuple[Values
 def regressors(name: str, trait: Floats | Labelled) -> list[Floats]:
     """Return a covariate as numbers: one column for each name, or one more for its gaps."""
     if isinstance(trait, Labelled):
-        levels = np.unique(trait.codes)
-        if levels.size > MOST_LEVELS:
-            raise InputError(f"{quoted(name)} has over {MOST_LEVELS} values. Group them first.")
-        return [(trait.codes == level).astype(float) for level in levels[1:]]
+        codes = trait.grouped().codes
+        return [(codes == level).astype(float) for level in np.unique(codes)[1:]]
     if not (gaps := np.isnan(trait)).any():
         return [trait]
     return [] if gaps.all() else [np.where(gaps, trait[~gaps].mean(), trait), gaps.astype(float)]
+
+
+def segments(trait: Floats | Labelled) -> Labelled:
+    """Return a few groups of units: by name, or by fifths if there are many numbers."""
+    if isinstance(trait, Labelled):
+        numbers = np.array([approximate(name, "point") for name in trait.names])[trait.codes]
+        named = np.isnan(numbers) & (trait.codes > 0)
+        if len(trait.names) <= _MOST_GROUPS + 2 or named.mean() > 0.01:
+            return trait.grouped()
+        trait = numbers
+    known = trait[~np.isnan(trait)]
+    if (tops := np.unique(known)).size > _MOST_GROUPS:
+        tops = np.unique(np.quantile(known, [0.2, 0.4, 0.6, 0.8, 1], method="lower"))
+    codes = tops.searchsorted(trait)  # NaN comes last.
+    ends = ((trait[codes == at].min(), top) for at, top in enumerate(tops))
+    names = [" to ".join(dict.fromkeys(f"{end:.15g}" for end in own)) for own in ends]
+    return Labelled(codes, [*names, EMPTY])
 
 
 def estimate(

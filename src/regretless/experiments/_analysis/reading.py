@@ -13,7 +13,7 @@ from regretless._io.spelling import looks_numeric
 from regretless._io.table import TRUTH, Table
 from regretless._numerics.arrays import Floats
 from regretless.experiments._analysis.card import Card, Several, several
-from regretless.experiments._analysis.metrics import Labelled, Layout, Units
+from regretless.experiments._analysis.metrics import Labelled, Layout, Units, choices
 from regretless.experiments._logs.columns import EACH_ROW, Columns, find_columns, names_units
 from regretless.experiments._logs.groups import numbered
 from regretless.experiments._logs.periods import Periods
@@ -102,7 +102,7 @@ def units_in(survey: Survey, card: Card, readings: Sequence[Periods]) -> Units:
         places = reading.places(survey, replace(rows, clustered=reader.columns.unit is not None))
         layouts.append((reading, numbered(places)[1] if reading.axes else None))
     found = units_of(reader, rows, card, layouts)
-    return found if rows.chosen is None else found.weighed(rows.chosen, rows.every)
+    return found if rows.chosen is None else found.weighed(rows.chosen, choices(rows.every))
 
 
 def units_of(reader: Reader, rows: Rows, card: Card, layouts: Sequence[Layout]) -> Units:

@@ -6,18 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from regretless._core.errors import InputError
 from regretless._io.labels import listed, quoted
 from regretless._numerics.arrays import Floats, Indices
 from regretless.experiments._analysis.card import Card, Measure
 from regretless.experiments._analysis.methods import compared
 from regretless.experiments._analysis.metrics import (
-    MOST_LEVELS,
-    Labelled,
     Units,
     Values,
     estimate,
     regressors,
+    segments,
     values_of,
 )
 from regretless.experiments._analysis.model import Criteria
@@ -86,9 +84,9 @@ class Scorecard:
                 alarms.append(Alarm("reading", message))
         standing = replace(standing, metrics=metrics, guardrails=guardrails, alarms=tuple(alarms))
         if card.segment is not None:
-            segments, p_value = self._segments(card.segment, rest)
+            parts, p_value = self._segments(card.segment, rest)
             standing = replace(
-                standing, segment=card.segment, segments=segments, segment_p_value=p_value
+                standing, segment=card.segment, segments=parts, segment_p_value=p_value
             )
         found = _held(found._replace(solution=standing))
         if moved := list(self._unbalanced(replace(rest, share=1))):
@@ -132,17 +130,9 @@ class Scorecard:
         return Metric(arms=arms, formula=measure.formula, reward_range=found.reward_range)
 
     def _segments(self, name: str, rest: Criteria) -> tuple[dict[str, Metric], float | None]:
-        trait = self.units.traits[name]
-        if not isinstance(trait, Labelled):
-            values, codes = np.unique(trait, return_inverse=True)
-            trait = Labelled(codes, [f"{v:.15g}".replace("nan", "(empty)") for v in values[:999]])
+        trait = segments(self.units.traits[name])
         order = trait.codes.argsort(kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(trait.codes[order])) + 1)
-        if len(groups) > MOST_LEVELS:
-            raise InputError(
-                f"The segment {quoted(name)} has {len(groups):,} values. Group them into at most "
-                f"{MOST_LEVELS}."
-            )
         criteria, found = replace(rest, share=1 / len(groups)), {}
         for group in groups:
             own = self._metric(self.card.metrics[0], self._deciding, criteria, group)
@@ -165,9 +155,9 @@ class Scorecard:
                     break
 
 
-def _differing(segments: Mapping[str, Metric], criteria: Criteria) -> float | None:
+def _differing(parts: Mapping[str, Metric], criteria: Criteria) -> float | None:
     """Test each arm's effect in each segment against its effect in all the others."""
-    rows = [own.arms for own in segments.values()]
+    rows = [own.arms for own in parts.values()]
     z, scores = criteria.looks.critical(criteria.level(len(rows[0]))), list[Floats]()
     for arms in zip(*rows, strict=True):
         known = [(a.effect, *a.interval) for a in arms if a.interval and np.ptp(a.interval) > 0]

@@ -17,11 +17,13 @@ from regretless._core.view import Shown, View
 from regretless._io.answers import Answer
 from regretless._io.labels import quoted
 from regretless._io.source import PathName
+from regretless.experiments._analysis.card import Several, several
 from regretless.experiments._audit import audit_winner, claimed_winner
 from regretless.experiments._live import exporting, opening, personalising, settling, writing
 from regretless.experiments._live.database import Store
 from regretless.experiments._live.ledger import Arms, Clock, Ledger, widen
 from regretless.experiments._live.model import (
+    REWARD,
     Assignment,
     Id,
     Overview,
@@ -33,11 +35,12 @@ from regretless.experiments._live.model import (
     amount,
     checked_arms,
     checked_contexts,
-    checked_metrics,
+    checked_settings,
     checked_window,
     identifier,
     items,
 )
+from regretless.experiments._live.scoring import Scores
 from regretless.experiments._live.view import view
 from regretless.experiments._policy import Policy
 from regretless.experiments._sequences.methods import GOALS, INVERSE, OVERLAP, Goal
@@ -61,7 +64,7 @@ class Experiment(Shown):
     def __init__(self, ledger: Ledger, /) -> None:
         if not isinstance(ledger, Ledger):
             raise InputError("Use Experiment.create(store, arms) or Experiment.open(store).")
-        self._ledger = ledger
+        self._ledger, self._scores = ledger, Scores(ledger)
 
     @classmethod
     def create(
@@ -75,7 +78,15 @@ class Experiment(Shown):
         reward_range: tuple[float, float] | None = None,
         window: float | timedelta = timedelta(days=1),
         default: float | None = None,
-        metrics: Iterable[str] = (),
+        metrics: Several = (),
+        per: str | None = None,
+        guardrails: Several = (),
+        covariates: Several = (),
+        segment: str | None = None,
+        cap: float | None = None,
+        expected_size: int | None = None,
+        least_effect: float | None = None,
+        planned_end: int | None = None,
         clock: Clock | None = None,
         tol: float = 0.0,
         confidence: float = 0.95,
@@ -102,8 +113,15 @@ class Experiment(Shown):
             A verdict that later rewards may reverse is withheld.
         default
             What a unit without a reward counts for: 0, or the end of the range nearest to 0.
-        metrics
-            The names of further outcomes to record. A unit then waits for them as for its reward.
+        metrics, guardrails
+            Further outcomes, written as for `analyze`, of names that `record` then takes. A bare
+            name is each unit's total. A unit waits for them as for its reward.
+        per
+            Something to record, by which the reward is divided.
+        covariates, segment, cap
+            As for `analyze`. The first two are features of the units' contexts.
+        expected_size, least_effect, planned_end
+            Each takes fewer units, by a normal approximation. `units_needed` gives the sizes.
         clock
             Gives seconds since 1970 in place of the machine's or the database's, as in a replay.
         tol
@@ -130,8 +148,17 @@ class Experiment(Shown):
             tol=number("tol", tol, 0),
             confidence=checked_confidence(confidence),
             range_declared=reward_range is not None,
-            metrics=checked_metrics(metrics),
+            metrics=tuple(several(metrics)),
+            per=per or None,
+            guardrails=tuple(several(guardrails)),
+            covariates=tuple(several(covariates)),
+            segment=segment or None,
+            cap=cap,
+            expected_size=expected_size,
+            least_effect=least_effect,
+            planned_end=planned_end,
         )
+        settings = checked_settings(settings)
         return cls(opening.start(store, identifier("The name", name), names, settings, rng, clock))
 
     @classmethod
@@ -228,6 +255,12 @@ class Experiment(Shown):
         else:
             metrics = list(map(self.settings.checked_metric, items("metric", metric)))
         _require_one_each(names, rewards=amounts, reward_ids=ids, metric=metrics)
+        divisors = {own.per for own in self.settings.card.measures if own.per}
+        for name, value in zip(metrics, amounts, strict=True) if divisors else ():
+            if value < 0 and (name or REWARD) in divisors:
+                raise InputError(
+                    f"{quoted(name or REWARD)} divides a metric, so it cannot be {value:g}."
+                )
         with self._ledger.transaction(write=True):
             return writing.record(self._ledger, names, amounts, ids, metrics)
 
@@ -272,6 +305,9 @@ class Experiment(Shown):
             personal = personalising.summary(ledger, settings.confidence)
             totals = settling.totals(ledger, units)
             more = Overview(self.name, settings, totals, ledger.now, history, personal)
+        found, notes = self._scores.completed(found, evidence, arms, units, settings)
+        found = found.named(REWARD, settings.card.metrics[0].formula)
+        run.method, run.notes = found.method, tuple(notes)
         # A policy that changes whom each arm gets changes the arms' means, with no drift at all.
         alarms = tuple(a for a in found.solution.alarms if not personal or a.kind != "drift")
         result = run.result(replace(found.solution, alarms=alarms), found.certificate, found.status)
@@ -370,7 +406,7 @@ def check(
     """Bound the loss from shipping the arm that the answer names."""
     settings, claim = experiment.settings, claimed_winner(answer)
     level = claim.confidence or settings.confidence if confidence is None else confidence
-    ours = experiment._status(replace(settings, control=None, confidence=level))
+    ours = experiment._status(replace(settings, confidence=level))
     tols = tol, claim.tol, settings.tol
     return audit_winner(ours.solution, ours.certificate, answer, claim, *tols)
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 from uuid import UUID
@@ -12,12 +13,15 @@ import numpy as np
 
 from regretless._core.errors import InputError, number
 from regretless._io.labels import key, listed, quoted
+from regretless.experiments._analysis.card import Card
+from regretless.experiments._checkers.looks import Looks
 from regretless.experiments._policy import Context, checked_context
 from regretless.experiments._sequences.methods import Goal
 from regretless.experiments._standings import LARGEST_AMOUNT, Plain
 
 Id = str | int | UUID
 
+REWARD = "reward"
 MOST_ARMS = 200
 _MOST_METRICS = 50
 _LONGEST_TEXT = 500
@@ -69,11 +73,41 @@ class Settings(Plain):
     confidence: float
     range_declared: bool | None = True
     metrics: tuple[str, ...] = ()
+    per: str | None = None
+    guardrails: tuple[str, ...] = ()
+    covariates: tuple[str, ...] = ()
+    segment: str | None = None
+    cap: float | None = None
+    expected_size: int | None = None
+    least_effect: float | None = None
+    planned_end: int | None = None
 
-    @property
+    @cached_property
+    def card(self) -> Card:
+        """What the scorecard shows. A name with no slash or bracket in it is one to record."""
+        return Card.parsed(
+            [REWARD + f"/{self.per}" * bool(self.per), *self.metrics],
+            self.guardrails,
+            self.covariates,
+            self.segment,
+            self.cap,
+            lambda name: None if {*name} & {*"/()"} else name,
+        )
+
+    @cached_property
+    def looks(self) -> Looks:
+        """What was stated of the experiment's size."""
+        return Looks.of(False, self.expected_size, self.least_effect, self.planned_end)
+
+    @cached_property
     def measured(self) -> tuple[str, ...]:
         """The names under which values may be recorded, besides the reward."""
-        return self.metrics
+        return tuple(name for name in self.card.columns if name != REWARD)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the verdict comes from the exact sequence, and not by normal approximation."""
+        return not self.looks.any_time and self.card.is_direct
 
     def checked_metric(self, name: str | None) -> str | None:
         """Validate the name of a metric. None stands for the reward."""
@@ -86,15 +120,22 @@ class Settings(Plain):
         )
 
 
-def checked_metrics(metrics: Iterable[str]) -> tuple[str, ...]:
-    """Validate the names of a new experiment's further metrics."""
-    names = [identifier("A metric", name) for name in items("metrics", metrics)]
+def checked_settings(settings: Settings) -> Settings:
+    """Validate what a new experiment's scorecard names, and hold its numbers as JSON does."""
+    names, card, looks = settings.measured, settings.card, settings.looks
     if len(names) > _MOST_METRICS:
         raise InputError(f"There may be {_MOST_METRICS} metrics, not {len(names):,}.")
     for place, name in enumerate(names):
-        if key(name) in map(key, ["reward", *names[:place]]):
+        if {*identifier("A metric", name)} & {*"/()"}:
+            raise InputError(
+                f"{quoted(name)} is no metric. Give a name, a ratio such as clicks/views, or one "
+                "of sum(C), any(C), mean(C), median(C) and p95(C)."
+            )
+        if key(name) in map(key, [REWARD, *names[:place]]):
             raise InputError(f"{quoted(name)} names the reward or another metric. Rename it.")
-    return tuple(names)
+    checked_context(dict.fromkeys(filter(None, (*card.covariates, card.segment))))
+    stated = {"expected_size": looks.size, "least_effect": looks.effect, "planned_end": looks.end}
+    return replace(settings, cap=card.cap, **stated)  # type: ignore[arg-type]
 
 
 def checked_contexts(contexts: Any) -> list[Context]:

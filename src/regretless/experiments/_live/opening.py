@@ -91,7 +91,7 @@ def _settings(text: str) -> Settings:
     saved = json.loads(text)
     span = tuple(saved["reward_range"])
     saved.setdefault("range_declared", None if span == (0, 1) else True)
-    return Settings(**{**saved, "reward_range": span, "metrics": tuple(saved.get("metrics", ()))})
+    return Settings(**saved | {k: tuple(v) for k, v in saved.items() if isinstance(v, list)})
 
 
 def _rebuild_all(database: Database) -> None:

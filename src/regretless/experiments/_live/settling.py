@@ -176,6 +176,7 @@ def judge(
         reward_range=settings.reward_range,
         control=settings.control,
         live=arms.live,
+        share=settings.card.share,
         tol=settings.tol,
         confidence=settings.confidence,
         uncounted=uncounted,
@@ -192,9 +193,22 @@ def next_allocation(
     evidence, settings = saved_evidence(ledger), ledger.settings
     widen(evidence, arms.names)
     uncounted = uncounted_rewards(ledger, evidence)
+    low, high = span = settings.reward_range
     probabilities, baseline = allocation(
-        evidence, settings.goal, arms.live, confidence=settings.confidence, uncounted=uncounted
+        evidence,
+        settings.goal,
+        arms.live,
+        confidence=settings.confidence,
+        reward_range=span,
+        uncounted=uncounted,
     )
+    if (
+        not evidence.counts.any()
+    ):  # A guess far from the rewards would widen the intervals for good.
+        baseline = (settings.default - low) / (high - low)
+    if settings.goal == "decide" and (len(settings.card.measures) > 1 or not settings.is_exact):
+        # An arm that lost on the reward alone may yet be wanted, and guardrails need its units.
+        probabilities = np.divide(arms.live, sum(arms.live))
     shares, floor = personalising.plan(ledger, arms, freeze=freeze) or (
         probabilities.tolist(),
         None,

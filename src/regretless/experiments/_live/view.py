@@ -43,9 +43,9 @@ def view(result: Result[Standings]) -> View:
         about=f"Goal: {settings.goal}. As of {moment:%Y-%m-%d %H:%M:%S} UTC.",
         headline=own.headline if totals.n_units else "No units yet",
         body=[
-            own.body[0],
+            *(part for part in own.body if isinstance(part, Table)),
             counts,
-            *own.body[1:],
+            *(part for part in own.body if isinstance(part, str)),
             *(_policy(personal, overview) if personal else ()),
         ],
         alarms=[*_uncounted(overview), *own.alarms],
@@ -141,6 +141,8 @@ def _effects_section(
         series.append(Series(arm, units, effect, (low, high), look=place))
     against = ["the leader at the time"] if found.control is None else [Label(found.control)]
     intro = ["Each arm's gap to ", *against, ", in a band that is its interval."]
+    if found.design != "sequence":
+        intro.append(" These are the exact intervals of the reward alone, and not the table's.")
     if len(shown) < len(history):
         intro.append(" The first tenth of the run is not drawn.")
     chart = Lines(series, _UNITS, "Effect (points)" if points else "Effect")

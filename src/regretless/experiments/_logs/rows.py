@@ -1,6 +1,7 @@
 """The rows of an experiment's log, checked, a batch at a time."""
 
 import math
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -28,9 +29,12 @@ class Reader:
 
     Totals by unit are `held` for later passes, and so are the rows of a log with further measures.
     `empty` has the first row in which each measure has no value.
+    Labels are `loose` as in `Labels`.
     """
 
-    def __init__(self, log: Log, columns: Columns, reward_range: Range | None) -> None:
+    def __init__(
+        self, log: Log, columns: Columns, reward_range: Range | None, *, loose: bool = True
+    ) -> None:
         self.log, self.columns = log, columns
         self.limits = None if reward_range is None else checked_range(reward_range)
         self.low, self.high, self.capped, self.pending = math.inf, -math.inf, 0, 0
@@ -38,7 +42,7 @@ class Reader:
         self.held, self.empty = list[Rows](), dict[int, int]()
         self._arms = Labels(columns.arm or 0, MOST_ARMS, loose=not columns.probabilities)
         self._labels = {
-            c: Labels(c, MOST_CONTEXTS, loose=True, blank=EMPTY, codes={EMPTY: 0})
+            c: Labels(c, sys.maxsize, loose=loose, blank=EMPTY, codes={EMPTY: 0})
             for c in columns.labels
         }
         self._contexts = None if columns.context is None else Labels(columns.context, MOST_CONTEXTS)

@@ -144,9 +144,7 @@ def _read(
             )
     labels = tuple(c for c in places.values() if c not in traits)
     columns = replace(surveyed.columns, traits=tuple(traits), labels=labels)
-    reader, cells = Reader(log, columns, surveyed.limits), {}
-    for each in reader._labels.values():  # A policy tells "a" from "A".
-        each.loose, each.most = False, sys.maxsize
+    reader, cells = Reader(log, columns, surveyed.limits, loose=False), {}  # "a" is not "A".
     rows = joined(list(reader))
     for name, c in places.items():
         checkpoint()
