@@ -39,10 +39,17 @@ def parquet_head(name: str, stream: BinaryIO) -> Table:
         return head_of(name, pl.scan_parquet(stream).head(_HEAD_ROWS).collect())
 
 
-def head_of(name: str, frame: pl.DataFrame) -> Table:
+def as_in_python(column: pl.Series) -> list[str]:
+    """Spell a DataFrame's cells as those of a short one are, so that no label depends on length."""
+    return ["" if cell is None or cell != cell else str(cell).strip() for cell in column.to_list()]
+
+
+def head_of(
+    name: str, frame: pl.DataFrame, spell: Callable[[pl.Series], list[str]] = _texts
+) -> Table:
     """Return the first rows of a frame, below their header."""
     frame = frame.head(_HEAD_ROWS)
-    cells = np.array([[each.name.strip(), *_texts(each)] for each in frame], dtype=TEXT).T
+    cells = np.array([[each.name.strip(), *spell(each)] for each in frame], dtype=TEXT).T
     rows, columns = np.arange(frame.height + 1), np.arange(1, frame.width + 1)
     return Table(name, cells, rows, columns, named=True).below_header()
 
@@ -60,7 +67,10 @@ def in_polars(frame: Any) -> pl.DataFrame:
         elif cells.dtype.kind in "biuM" and isinstance(cells.dtype, np.dtype):
             columns.append(pl.Series(str(name), cells.to_numpy()))
         else:
-            codes, distinct = cells.factorize()  # An empty cell has the code -1.
+            try:
+                codes, distinct = cells.factorize()  # An empty cell has the code -1.
+            except TypeError:  # Lists and dictionaries have no hash.
+                codes, distinct = cells.map(str, na_action="ignore").factorize()
             texts = pl.Series(str(name), [*map(str, distinct.tolist()), None], pl.String)
             columns.append(texts.gather(codes))
     return pl.DataFrame(columns)
@@ -226,7 +236,8 @@ class Scan:
         return Batch(rows, labels, numbers, keys)
 
     def _cells(self, series: pl.Series, column: int, rows: Indices) -> Table:
-        texts = [delimited._cleaned(text).strip() for text in _texts(series)]
+        spell = _texts if self.log.frame is None else as_in_python
+        texts = [delimited._cleaned(text).strip() for text in spell(series)]
         if any(text.startswith('"') for text in texts) and self.log.head.delimiter:
             raise InputError("A quotation mark after a space needs the table reader.")
         cells = np.array(texts, dtype=TEXT)[:, None]

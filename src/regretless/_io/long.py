@@ -201,10 +201,18 @@ def open_log(
             return log
         given = read_table(source, sheet=sheet)
     elif not isinstance(given, Table | Source) and len(frame := as_frame(given)[0]) > LONG_ROWS:
-        from regretless._io.columnar import head_of, in_polars
+        from regretless._io.columnar import as_in_python, head_of, in_polars
 
-        return Log(head_of(FRAME, frame := in_polars(frame)), decimal, frame=frame)
+        frame = in_polars(frame)
+        ends = (own for part in (frame.head(), frame.tail()) for own in map(as_in_python, part))
+        if not _may_total({cell for own in ends for cell in own}):
+            return Log(head_of(FRAME, frame, as_in_python), decimal, frame=frame)
     return Log(without_totals(open_table(given, sheet, max_cells)), decimal)
+
+
+def _may_total(cells: set[str]) -> bool:
+    """A total can be checked only in a table that is held whole."""
+    return any_claim(cells) and Claim(("sum",), True) in map(claim_of, cells)
 
 
 def _long(name: str, stream: Callable[[], BinaryIO], decimal: str | None) -> Log | None:
@@ -225,8 +233,8 @@ def _long(name: str, stream: Callable[[], BinaryIO], decimal: str | None) -> Log
     if closed.size < 3 or is_json(Source(name, "".join(lines).encode())):
         return None
     cells = set(re.split(r"[,;\t\r\n]", "".join(lines[1:]) + end.decode(encoding, "replace")))
-    if any_claim(cells) and Claim(("sum",), True) in map(claim_of, cells):
-        return None  # A total can be checked only in a table that is held whole.
+    if _may_total(cells):
+        return None
     head = read_table(Source(name, "".join(lines[: closed[-1] + 1]).encode()))
     log = Log(open_table(head, None, MAX_CELLS), decimal, stream, encoding)
     return log if log.head.delimiter != " " else None

@@ -20,7 +20,7 @@ from regretless.experiments._logs.rows import Reader
 from regretless.experiments._logs.units import joined
 from regretless.experiments._standings import checked_confidence, checked_range
 
-Plan = Literal["one_look", "planned_end", "tuned", "sequence"]
+Sizing = Literal["one_look", "planned_end", "tuned", "sequence"]
 
 _MOST_UNITS = 1e15
 
@@ -29,7 +29,7 @@ def units_needed(
     mean: float,
     effect: float,
     *,
-    design: Plan = "sequence",
+    design: Sizing = "sequence",
     arms: int = 2,
     power: float = 0.8,
     sd: float | None = None,
@@ -69,7 +69,7 @@ def units_needed(
     >>> units_needed(0.05, 0.0025, design="one_look")
     244214
     """
-    require_choice("design", design, get_args(Plan))
+    require_choice("design", design, get_args(Sizing))
     arms, power = whole("arms", arms, 2), number("power", power, 0.5, 1, below=True)
     left = 1 - number("correlation", correlation, -1, 1, above=True, below=True) ** 2
     alpha = (1 - checked_confidence(confidence)) / min(whole("metrics", metrics, 1), 2)
@@ -87,7 +87,7 @@ def units_needed(
         )
     if design == "sequence" and inside and left == 1:
         spread = None if sd is None else sd / width
-        units = _exactly(base, gap, margin / width, spread, span, arms, level, power)
+        units = _exactly(base, gap, margin / width, spread, span, arms, level, power, metrics == 1)
     else:
         if sd is None and effect:  # By Cohen's h, as the arms' variances differ.
             sd = effect / 2 / (math.asin(min(base + gap, 1) ** 0.5) - math.asin(base**0.5))
@@ -140,9 +140,13 @@ def _exactly(
     arms: int,
     level: float,
     power: float,
+    leaning: bool,
 ) -> float:
-    """Follow the exact sequence under the goal "decide", on rewards scaled to 0 to 1."""
-    luck, root = NormalDist().inv_cdf(power), math.sqrt(arms - 1)
+    """Follow the exact sequence under the goal "decide", on rewards scaled to 0 to 1.
+
+    It is `leaning` towards the leader unless there are further metrics.
+    """
+    luck, root = NormalDist().inv_cdf(power), math.sqrt(arms - 1) if leaning else 1.0
     scale = root / (root + 1)
     middle, stakes = base + gap * (1 - scale), stakes_for(span, scale)
     variance = middle * (1 - middle) if sd is None else sd**2

@@ -26,7 +26,7 @@ from regretless.experiments._analysis.methods import (
     read_wide,
 )
 from regretless.experiments._analysis.model import Analysis, Criteria
-from regretless.experiments._analysis.reading import asked, units_in
+from regretless.experiments._analysis.reading import asked, require_own_rows, units_in
 from regretless.experiments._analysis.scorecard import Scorecard
 from regretless.experiments._analysis.sequences import SequencePass, sequenced
 from regretless.experiments._analysis.splits import Plan, against_even, against_plan, require_plan
@@ -209,6 +209,8 @@ def _standings(
 
     survey, gathered = surveyed(log, columns, limits, gather)
     reader, scorecard = survey.reader, None
+    if cumulative is not False:
+        require_own_rows(survey, card)
     if gathered is not None:
         require_own_totals(survey, cumulative)
         exact = card.is_direct and not criteria.looks.any_time
@@ -238,6 +240,15 @@ def _standings(
     if scorecard is not None:
         result = scorecard.completed(result)
         notes += [*_divisors(reader, card), *scorecard.notes]
+    if crossed := sum(rows.crossed for rows in reader.held):
+        notes.append(f"Ids that are in several arms count once in each; there are {crossed:,}.")
+        # They add units with few rows. Below this many, that moves a mean by little of its error.
+        many = crossed > 0.3 * sum(arm.n for arm in result.solution.arms) ** 0.5
+        if many and any(own.kind in ("sum", "any") or own.of_totals for own in card.measures):
+            result = result.withheld(
+                "many ids are in several arms, which splits their totals. Give all rows of a unit "
+                "the arm that it was first assigned"
+            )
     return result, notes, ramped
 
 

@@ -82,6 +82,7 @@ class Estimate(NamedTuple):
     """One metric, with a fit for each reading of the log. The first is the main one.
 
     `variances` are those of the arms' `means`, and `shared` is a further one that is common to all.
+    `cells` are the main reading's totals less `origin`, unless all means are of one mix of periods.
     """
 
     units: Floats
@@ -92,6 +93,18 @@ class Estimate(NamedTuple):
     span: Range
     method: str
     shared: float = 0.0
+    cells: Cells | None = None
+    origin: float = 0.0
+
+    def base(self, arm: int, reference: int) -> tuple[float, float, float]:
+        """Return what `lifted` needs. The reference's mean weighs the periods as their gap does."""
+        mean = float(self.means[reference])
+        if self.cells is not None:
+            ours, theirs = self.cells.counts[:, [arm, reference]].T
+            if (weights := ours / np.maximum(ours + theirs, 1e-300)) @ theirs > 0:
+                mean = self.origin + weights @ self.cells.sums[:, reference] / (weights @ theirs)
+        own, both = self.variances[reference], self.variances[[arm, reference]].sum()
+        return (float(mean), own / both, self.shared / both) if own else (float(mean), 0.0, 0.0)
 
     @property
     def error(self) -> float:
@@ -108,7 +121,8 @@ def estimated(readings: Sequence[Periods], rewards: Rewards) -> Estimate:
     fits = [method.run(own.cells, rewards.width) for own in readings]
     variances = (whole.misfit(whole.means) / np.maximum(whole.counts, 1e-100) ** 2)[0]
     means = np.where(whole.counts[0] > 0, rewards.origin + whole.means[0], np.nan)
-    return Estimate(whole.units[0], means, variances, fits, readings, rewards.span, method.name)
+    found = Estimate(whole.units[0], means, variances, fits, readings, rewards.span, method.name)
+    return found._replace(cells=readings[0].cells, origin=rewards.origin)
 
 
 def compared(names: Sequence[str], estimate: Estimate, criteria: Criteria) -> Comparison:
@@ -158,7 +172,7 @@ def compared(names: Sequence[str], estimate: Estimate, criteria: Criteria) -> Co
         )
     against = control or criteria.reference
     reference = leader if against is None else names.index(against)
-    gaps, base = fit.gaps[:, reference], float(means[reference])
+    gaps = fit.gaps[:, reference]
     scores = [
         errors.scores(own.gaps[:, reference], reference) * (own.gaps[:, reference] * gaps > 0)
         for own in counted
@@ -183,10 +197,8 @@ def compared(names: Sequence[str], estimate: Estimate, criteria: Criteria) -> Co
         if arm == reference:
             return row
         row = row.tested(float(tails[arm]), (1 - criteria.confidence) / criteria.level(len(names)))
-        if control is None or not base > 0:
-            return row
-        own, both = estimate.variances[reference], estimate.variances[[arm, reference]].sum()
-        return row.lifted(base, *((own / both, estimate.shared / both) if own else (0.5,)))
+        base = estimate.base(arm, reference)
+        return row.lifted(*base) if control is not None and base[0] > 0 else row
 
     solution = Standings(
         arms=tuple(map(standing, range(len(names)))),
@@ -266,7 +278,8 @@ def read_wide(log: Log, places: list[int], limits: Range | None) -> tuple[Period
     low, high = float(np.nanmin(rewards)), float(np.nanmax(rewards))
     origin = low * (abs(low) > 1000 * max(high - low, 1))
     counts, sums = np.isfinite(rewards).astype(float), np.nan_to_num(rewards - origin)
-    cells, names = Cells.of_units(counts, sums, sums**2), titles(log.head)
+    cells = Cells.of_units(counts, sums, sums**2)._replace(hits=counts * (rewards != 0))
+    names = titles(log.head)
     notes = [f"Each column is an arm: {listed((names[place] for place in places), 20)}."]
     if unused := [name for place, name in enumerate(names) if place not in places]:
         notes.append(f"Not used: {listed(unused, len(unused))}.")

@@ -76,8 +76,13 @@ class Units:
 
 
 def choices(every: Sequence[Floats]) -> Any:
-    """Number each unit's set of arms with a chance. These roots add up alike for no two sets."""
-    return sum((own > 0) * math.sqrt(math.pi + arm) for arm, own in enumerate(every))
+    """Number each unit's set of arms with a chance, and its least chance to a factor of two.
+
+    These roots add up alike for no two sets.
+    """
+    least = np.min([np.where(own > 0, own, 1) for own in every], axis=0)
+    marks = ((own > 0) * math.sqrt(math.pi + arm) for arm, own in enumerate(every))
+    return sum(marks, -np.round(np.log2(least)))
 
 
 class Values(NamedTuple):
@@ -178,14 +183,20 @@ def estimate(
         origin, y = low, y - low * (1 if per is None else per)
     rewards = Rewards(span, (counts is None and high - low) or span[1] - span[0], origin)
     inflation, shared = 1.0, 0.0
+    layout = [arm if own is None else own[among] * units.arms + arm for _, own in units.layouts]
+    if covariates and per is not None:  # A period with no denominator could hold no adjustment.
+        filled = ((np.bincount(cell, per) > 0) == (np.bincount(cell) > 0) for cell in layout)
+        covariates = covariates if all(own.all() for own in filled) else ()
     if covariates:
         misfit = y - np.nan_to_num(plain - origin)[arm] * (1 if per is None else per)
         foreseen, inflation = _foreseen(np.array([x[among] for x in covariates]), arm, misfit)
         y, shared = y - foreseen, float(foreseen @ foreseen) / max(sizes.sum(), 1e-100) ** 2
     readings = []
-    for reading, places in units.layouts:
-        cell = arm if places is None else places[among] * units.arms + arm
+    for (reading, _), cell in zip(units.layouts, layout, strict=True):
         cells = _cells(cell, units.arms, y, per, squares, weights, counts)
+        if counts is None:
+            hits = np.bincount(cell[values.y[among] != 0], minlength=cells.rows.size)
+            cells = cells._replace(hits=hits.reshape(cells.rows.shape).astype(float))
         for step in reading.steps:
             cells = step(cells)
         readings.append(replace(reading, cells=cells))

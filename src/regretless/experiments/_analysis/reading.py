@@ -15,10 +15,10 @@ from regretless._numerics.arrays import Floats
 from regretless.experiments._analysis.card import Card, Several, several
 from regretless.experiments._analysis.metrics import Labelled, Layout, Units, choices
 from regretless.experiments._logs.columns import EACH_ROW, Columns, find_columns, names_units
-from regretless.experiments._logs.groups import numbered
+from regretless.experiments._logs.groups import Grouped, numbered
 from regretless.experiments._logs.periods import Periods
 from regretless.experiments._logs.rows import Reader
-from regretless.experiments._logs.survey import Survey
+from regretless.experiments._logs.survey import Survey, cells_of, ranks
 from regretless.experiments._logs.units import Rows, joined
 
 SEVERAL = "(several)"
@@ -102,7 +102,29 @@ def units_in(survey: Survey, card: Card, readings: Sequence[Periods]) -> Units:
         places = reading.places(survey, replace(rows, clustered=reader.columns.unit is not None))
         layouts.append((reading, numbered(places)[1] if reading.axes else None))
     found = units_of(reader, rows, card, layouts)
-    return found if rows.chosen is None else found.weighed(rows.chosen, choices(rows.every))
+    if (chosen := rows.chosen) is None:
+        return found
+    every = rows.every or [chosen, 1 - chosen] * (survey.arms == 2)
+    return found.weighed(chosen, choices(every) if every else 0.0)
+
+
+def require_own_rows(survey: Survey, card: Card) -> None:
+    """Refuse a ratio whose rows, which count as independent units, may be running totals."""
+    reader, first, names = survey.reader, card.metrics[0], titles(survey.reader.log.head)
+    if not first.per or reader.columns.unit not in (None, EACH_ROW) or reader.rows > 100_000:
+        return
+    rows = joined(reader.held)
+    parts = [None, *(rows.values[names.index(name)] for name in (first.column, first.per))]
+    for keys in (*rows.keys.values(), ranks(rows.arm)):
+        table = cells_of(Grouped(keys, rows.arm, [*parts, *[None] * 5]).merged(), survey.arms)
+        sizes, *steps = np.diff(table[:3], axis=1)
+        rising = np.min(steps, initial=0) >= 0 or np.max(steps, initial=0) <= 0
+        if len(sizes) > 2 and not sizes.any() and rising and (steps[1] != 0).mean() > 0.5:
+            raise InputError(
+                f"{reader.log.head.name}: {quoted(first.column)} and {quoted(first.per)} never fall, "
+                f"so they may be running totals. If so, pass {flag('count')} in place of the ratio. "
+                "If not, pass --no-cumulative."
+            )
 
 
 def units_of(reader: Reader, rows: Rows, card: Card, layouts: Sequence[Layout]) -> Units:
@@ -116,6 +138,11 @@ def units_of(reader: Reader, rows: Rows, card: Card, layouts: Sequence[Layout]) 
                 f"for {quoted(f'mean({own.column})')} to leave such rows out."
             )
             raise reader.log.error(reader.empty[place], place, problem)
+        if own.sign and place == columns.reward and reader.capped:
+            raise InputError(
+                f"{flag('reward-range')} caps {quoted(own.column)}, which could hide harm from the "
+                "guardrail. Widen the range, or guard a copy of the column."
+            )
         if columns.count is not None and (own.level or own.kind == "mean"):
             raise _totalled(reader, quoted(own.name))
     traits: dict[str, Floats | Labelled] = {names[c]: rows.values[c] for c in columns.traits}

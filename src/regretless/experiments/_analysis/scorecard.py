@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from regretless._io.labels import listed, quoted
-from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.arrays import Indices
 from regretless.experiments._analysis.card import Card, Measure
-from regretless.experiments._analysis.methods import compared
+from regretless.experiments._analysis.methods import Estimate, compared
 from regretless.experiments._analysis.metrics import (
     Units,
     Values,
@@ -23,7 +24,6 @@ from regretless.experiments._checkers.one_look import LEVEL
 from regretless.experiments._logs.columns import is_harm
 from regretless.experiments._standings import (
     Alarm,
-    ArmStanding,
     Comparison,
     Guardrail,
     Metric,
@@ -52,7 +52,7 @@ class Scorecard:
 
     def verdict(self) -> Comparison:
         """Compare the arms on the deciding metric."""
-        found = self._compared(self._deciding, self.criteria)
+        found = self._compared(self._deciding, self.criteria)[0]
         if self._x and self._deciding.owners is None:
             errors = [estimate(self.units, self._deciding, 2.0, x)[0].error for x in (self._x, [])]
             if 0 < errors[1] < math.inf:
@@ -72,11 +72,11 @@ class Scorecard:
         rest = replace(self.criteria, share=share, reference=standing.reference, sign=1, paused=())
         metrics, guardrails, alarms = {}, {}, list(standing.alarms)
         for measure in card.measures[1:]:
-            own = self._metric(measure, self._values(measure), rest)
+            own, fitted = self._metric(measure, self._values(measure), rest)
             if not measure.sign:
                 metrics[measure.name] = own
                 continue
-            guardrails[measure.name] = _guarded(own, measure, found)
+            guardrails[measure.name] = _guarded(own, fitted, measure, found)
             if measure.sign > 0 and is_harm(measure.column):
                 message = (
                     f"{quoted(measure.name)}: max says that more of it is better, and min less."
@@ -104,7 +104,7 @@ class Scorecard:
 
     def _compared(
         self, values: Values, criteria: Criteria, among: Indices | slice = slice(None)
-    ) -> Comparison:
+    ) -> tuple[Comparison, Estimate]:
         z = criteria.looks.critical(criteria.level(len(self.names)))
         fitted, means = estimate(self.units, values, z, self._x, among)
         found = compared(self.names, fitted, criteria)
@@ -112,7 +112,7 @@ class Scorecard:
             replace(arm, mean=None if math.isnan(mean) else mean)
             for arm, mean in zip(found.solution.arms, means.tolist(), strict=True)
         )
-        return found._replace(solution=replace(found.solution, arms=arms))
+        return found._replace(solution=replace(found.solution, arms=arms)), fitted
 
     def _metric(
         self,
@@ -120,14 +120,14 @@ class Scorecard:
         values: Values,
         criteria: Criteria,
         among: Indices | slice = slice(None),
-    ) -> Metric:
-        found = self._compared(values, criteria, among).solution
+    ) -> tuple[Metric, Estimate]:
+        (found, *_), fitted = self._compared(values, criteria, among)
         paused = self.criteria.paused
         arms = tuple(
             replace(arm, loss_bound=None, eliminated=False, live=arm.name not in paused)
             for arm in found.arms
         )
-        return Metric(arms=arms, formula=measure.formula, reward_range=found.reward_range)
+        return Metric(arms=arms, formula=measure.formula, reward_range=found.reward_range), fitted
 
     def _segments(self, name: str, rest: Criteria) -> tuple[dict[str, Metric], float | None]:
         trait = segments(self.units.traits[name])
@@ -135,7 +135,7 @@ class Scorecard:
         groups = np.split(order, np.flatnonzero(np.diff(trait.codes[order])) + 1)
         criteria, found = replace(rest, share=1 / len(groups)), {}
         for group in groups:
-            own = self._metric(self.card.metrics[0], self._deciding, criteria, group)
+            own = self._metric(self.card.metrics[0], self._deciding, criteria, group)[0]
             found[trait.names[trait.codes[group[0]]]] = own
         found = dict(
             sorted(found.items(), key=lambda own: (-sum(a.n for a in own[1].arms), own[0]))
@@ -156,39 +156,43 @@ class Scorecard:
 
 
 def _differing(parts: Mapping[str, Metric], criteria: Criteria) -> float | None:
-    """Test each arm's effect in each segment against its effect in all the others."""
+    """Test each arm's effects in every two segments, by the sides of their intervals that face."""
     rows = [own.arms for own in parts.values()]
-    z, scores = criteria.looks.critical(criteria.level(len(rows[0]))), list[Floats]()
+    z, scores = criteria.looks.critical(criteria.level(len(rows[0]))), list[float]()
     for arms in zip(*rows, strict=True):
-        known = [(a.effect, *a.interval) for a in arms if a.interval and np.ptp(a.interval) > 0]
-        if len(known) > 1:
-            effects, low, high = np.array(known).T
-            precision = (2 * z / (high - low)) ** 2
-            others = np.maximum(precision.sum() - precision, 1e-12 * precision)
-            rest = (precision @ effects - precision * effects) / others
-            apart = abs(effects - rest) / np.sqrt(1 / precision + 1 / others)
-            scores.append(apart[:1] if len(known) == 2 else apart)
+        known = [(a.effect, *a.interval) for a in arms if a.interval and a.p_value is not None]
+        for (less, _, high), (more, low, _) in combinations(
+            sorted(map(np.array, known), key=tuple), 2
+        ):
+            scores.append(z * (more - less) / max(math.hypot(high - less, more - low), 1e-150))
     if not scores:
         return None
-    each = np.concatenate(scores)
-    return min(2 * each.size * float(criteria.looks.tail(each.max())), 1.0)
+    return min(2 * len(scores) * float(criteria.looks.tail(np.array(max(scores)))), 1.0)
 
 
-def _guarded(metric: Metric, measure: Measure, found: Comparison) -> Guardrail:
+def _guarded(metric: Metric, fitted: Estimate, measure: Measure, found: Comparison) -> Guardrail:
     """Judge each arm against the reference. Without a control, that is judged against all."""
-    standing, reference = found.solution, metric[found.solution.reference]
+    standing, margin = found.solution, measure.margin or 0.0
+    reference = [arm.name for arm in metric.arms].index(standing.reference)
 
-    def state(arm: ArmStanding, sign: int, other: ArmStanding) -> State:
-        if arm.interval is None:
-            return "not_cleared"
-        margin = (measure.margin or 0.0) * (abs(other.mean or 0.0) if measure.relative else 1.0)
-        worst, best = sorted(sign * end for end in arm.interval)
-        return "breached" if best < -margin else "cleared" if worst >= -margin else "not_cleared"
+    def state(at: int, turned: bool) -> State:
+        arm, sign = metric.arms[at], -measure.sign if turned else measure.sign
+        if at == reference or arm.effect is None or arm.interval is None:
+            return "cleared" if at == reference else "not_cleared"
+        allowed, scale = margin, 1.0
+        if measure.relative:  # The margin moves with the other arm's mean, as in Fieller's test.
+            base, part, more = fitted.base(*((reference, at) if turned else (at, reference)))
+            allowed, lift = margin * abs(base), -measure.sign * math.copysign(margin, base)
+            scale = math.sqrt(max(1 + 2 * part * lift + (part + more) * lift**2, 0))
+        worst, best = sorted(
+            sign * (arm.effect + scale * (end - arm.effect)) for end in arm.interval
+        )
+        return "breached" if best < -allowed else "cleared" if worst >= -allowed else "not_cleared"
 
-    states = {arm.name: state(arm, measure.sign, reference) for arm in metric.arms}
+    states = {arm.name: state(at, False) for at, arm in enumerate(metric.arms)}
     if standing.control is None:
-        against = [state(arm, -measure.sign, arm) for arm in metric.arms if arm.live]
-        states[reference.name] = max(against, key=["cleared", "not_cleared", "breached"].index)
+        against = [state(at, True) for at, arm in enumerate(metric.arms) if arm.live]
+        states[standing.reference] = max(against, key=["cleared", "not_cleared", "breached"].index)
     return Guardrail(
         **vars(metric),
         minimize=measure.sign < 0,

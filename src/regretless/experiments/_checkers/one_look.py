@@ -14,7 +14,7 @@ LEVEL = 0.001
 """A split or an assumption is refuted below this p-value."""
 _SWEEPS = 50
 _PLENTY = 30
-"""From so many of the rarer outcome on, an arm's conversions show their own variance."""
+"""From so many of the rarer outcome on, an arm's rewards show their own variance."""
 _UNEVEN = 1.2
 _FAR = 8.0
 
@@ -90,7 +90,7 @@ def within_periods(cells: Cells, span: float) -> tuple[Floats, Errors]:
 
     A gap has its sandwich error, which in one period is Welch's. Under an uneven split it has at
     least its classical one, as a small arm that has missed the rare large rewards shows too little
-    variance. An arm that has not varied, or has few conversions, gets one more residual of `span`.
+    variance. An arm that has not varied, or has few rare rewards, gets one more residual of `span`.
     """
     from regretless.bandits._checkers.two_way import Layout, fit
 
@@ -105,7 +105,12 @@ def within_periods(cells: Cells, span: float) -> tuple[Floats, Errors]:
     misfit = cells.misfit(fitted.effects + shifts[:, None])
     own, squares = misfit.sum(axis=0), cells.squares.sum(axis=0)
     own_units = own * units / cells.sizes.sum(axis=0)  # What it would be if all sizes were 1.
-    extra = 1.0 * (own <= 1e-13 * squares)
+    # A large period shows its own noise, which may be greatest just where an arm is rare.
+    large = cells.units.sum(axis=1)
+    noise = (misfit * cells.units / np.maximum(cells.sizes, 1e-200)).sum(axis=1)
+    noise = np.where(large > 500, noise / np.maximum(large - arms, 1), own_units.sum() / spare)
+    hits = cells.hits.sum(axis=0)
+    extra = np.maximum(own <= 1e-13 * squares, (10 * hits < units) * (1 - hits / _PLENTY))
     if np.allclose(squares, cells.cross.sum(axis=0), rtol=1e-12, atol=0):  # Only 0 and 1.
         extra = np.maximum(1 - own_units / _PLENTY, 0)
     misfit *= units / np.maximum(units - 1, 1) * max((units.sum() - arms) / spare, 1)
@@ -118,7 +123,7 @@ def within_periods(cells: Cells, span: float) -> tuple[Floats, Errors]:
 
     variances = sandwich(misfit)
     if (cells.units.max(axis=1) > _UNEVEN * cells.units.min(axis=1)).any():
-        variances = np.maximum(variances, sandwich(own_units.sum() / spare * cells.sizes))
+        variances = np.maximum(variances, sandwich(noise[:, None] * cells.sizes))
     parts = misfit.sum(axis=0) / counts.sum(axis=0) ** 2
     parts = np.maximum(parts / max(parts.max(), 1e-300), 1e-100)
     doubts = parts**2 / np.maximum(units - 1, 1)  # As by Welch and Satterthwaite.
@@ -207,6 +212,7 @@ def overlap(cells: Cells) -> float:
 
 def swing(cells: Cells) -> float:
     """Return the p-value of Cochran's Q, that the gaps or else the lifts never change."""
+    cells = Cells(*(part * (cells.counts > 0) for part in cells))
     ran, means = cells.units > 0, cells.means
     spare = np.maximum(cells.units - 1, 0)
     spread = cells.misfit(means) * (cells.units / np.maximum(cells.counts, 1e-300)) ** 2

@@ -23,6 +23,8 @@ class Rows:
 
     Attributes
     ----------
+    crossed
+        How many units have the id of one in another arm.
     every, common
         Each arm's probability, if all were logged; and that before any restriction.
     keys
@@ -39,6 +41,7 @@ class Rows:
     sums: Floats
     squares: Floats
     clustered: bool = False
+    crossed: int = 0
     keys: dict[int, Floats] = field(default_factory=dict)
     values: dict[int, Floats] = field(default_factory=dict)
     blanks: dict[int, Floats] = field(default_factory=dict)
@@ -116,6 +119,7 @@ def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | No
         size, new = numbering.size, np.flatnonzero(units >= known)
         least.add("row", units[new], position[new].astype(float), size)
         least.add("arm", units[new], last.arm[new].astype(float), size)
+        least.add("id", units[new], ids[new], size)
         sums.add("rows", units, 1.0 if last.counts is None else last.counts, size)
         added = {c: last.values[c] for c in columns.measures} | {columns.reward: last.sums}
         for c, values in added.items():
@@ -146,6 +150,7 @@ def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | No
     totals = {c: np.pad(own, (0, order.size))[order] for c, own in sums.kept.items()}
     return Rows(
         arm=arm,
+        crossed=int(np.count_nonzero(np.diff(np.sort(least.kept["id"][: order.size])) == 0)),
         counts=totals["rows"],
         sums=totals[columns.reward],
         squares=totals[columns.reward],
