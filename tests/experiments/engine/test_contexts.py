@@ -215,7 +215,8 @@ def test_the_commands(cli, tmp_path):
     assert (code, "age=old" in error) == (2, True)
     rows = (f"{n},1000{n % 2},{n % 50 or 'n/a'},{n % 2},{n}" for n in range(299))
     users.write_text("\n".join(["unit,zip,age,converted,latency", *rows]))
-    assert "are a category" in cli("experiment", "assign", store, "--file", users)[2]
+    flags = "--file", users, "--context", "zip", "--context", "age", "--context", "floor="
+    assert "are a category" in cli("experiment", "assign", store, *flags)[2]
     for more in (), ("--metric", "latency"):
         assert cli("experiment", "record", store, "ann", 1, *more)[0] == 0
         assert cli("experiment", "record", store, "--file", users, *more)[0] == 0
@@ -226,6 +227,14 @@ def test_the_commands(cli, tmp_path):
     assert "What the policy favours" in cli("experiment", "status", store)[1]
     assert cli("experiment", "policy", store, policy)[0] == 0
     assert Policy.load(policy).n_units == 300
-    users.write_text("unit,email\nzed,z@example.com\n")
-    cli("experiment", "assign", store, "--file", users, "--no-context")
+
+
+def test_only_the_named_columns_of_a_file_are_kept(cli, tmp_path):
+    store, users = tmp_path / "a.db", tmp_path / "users.csv"
+    cli("experiment", "new", store, "--arms", "A,B", "--goal", "earn")
+    users.write_text(f"unit,email,remark\nzed,z@example.com,{'x' * 600}\n")
+    code, _, error = cli("experiment", "assign", store, "--file", users)
+    assert (code, error) == (0, "")
     assert "example.com" not in cli("experiment", "export", store)[1]
+    for units in ["--file", users], ["ann"]:
+        assert cli("experiment", "assign", store, *units, "--context", "age")[0] == 2

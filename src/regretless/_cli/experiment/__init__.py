@@ -11,7 +11,6 @@ from cyclopts import Parameter
 
 from regretless._cli.experiment.inputs import (
     arm_names,
-    read_context,
     read_rewards,
     read_units,
     window_seconds,
@@ -147,7 +146,7 @@ def assign(
     /,
     *units: str,
     file: File | None = None,
-    context: Annotated[list[str] | None, Parameter(negative="--no-context")] = None,
+    context: Repeated = None,
     available: str | None = None,
     name: Name = None,
     json: Json = False,
@@ -162,23 +161,20 @@ def assign(
     units
         Ids of users, sessions or whatever is being split.
     file
-        Take them from the column "unit" of this table; - is standard input. Its further columns
-        are the units' contexts, unless you pass --no-context.
+        Take them from the column "unit" of this table; - is standard input.
     context
-        What is known of the units beforehand, as in device=phone. Repeat the flag for several.
+        What is known of the units beforehand, as in device=phone, or a column of the file.
+        Repeatable.
     available
         The only arms that these units can be given, as in A,C.
     """
     if bool(units) == (file is not None):
         raise InputError("Name the units, or else give --file.")
     with _opened(store, name) as experiment:
-        wanted, shared = list(units), read_context(context or (), experiment)
-        contexts = [shared] * len(wanted)
-        if file is not None:
-            wanted, contexts = read_units(file, reading, experiment, shared, further=context != [])
+        wanted, contexts = read_units(units, file, context or (), reading, experiment.features)
         found = experiment.assign_many(
             wanted,
-            contexts=contexts if any(contexts) else None,
+            contexts=contexts,
             available=None if available is None else arm_names([available]),
         )
     if json:

@@ -2,20 +2,19 @@
 
 import csv
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._io.flags import Reading, complain
 from regretless._io.labels import key, listed, quoted, unescaped
 from regretless._io.numbers import read_numbers
-from regretless._io.reading import read_table, titles
+from regretless._io.reading import column, read_table, titles
 from regretless._io.source import Source, open_source
 from regretless._io.table import TRUTH, Table, assemble, read_booleans
 from regretless._io.totals import without_totals
-from regretless.experiments import Experiment
 from regretless.experiments._live.view import SECONDS
-from regretless.experiments._policy import Context, feature_values, is_numeric
+from regretless.experiments._policy import Context, Kinds, feature_values, is_numeric
 
 _UNIT = ("unit", "unit_id", "user", "user_id", "visitor", "visitor_id")
 _REWARD = ("reward", "value", "amount", "revenue", "converted", "conversion")
@@ -40,55 +39,40 @@ def window_seconds(text: str) -> float:
     raise InputError(f"--window must be like 90s, 30m, 12h or 7d, not {quoted(text)}.")
 
 
-def read_context(pairs: Iterable[str], experiment: Experiment) -> Context:
-    """Read flags such as age=31. Double quotes keep a value text, as does an earlier unit."""
-    context: Context = {}
-    for pair in pairs:
-        name, equals, text = map(str.strip, pair.partition("="))
-        if not (name and equals) or name in context:
-            raise InputError(f"--context {quoted(pair)}: name each feature once, as in age=31.")
-        if len(text) > 1 and text[0] == text[-1] == '"':
-            context[name] = text[1:-1]
-        elif _is_number(name, [text], experiment.features):
-            cell = assemble(Source(f"--context {quoted(pair)}", b""), [(1, [text])])
-            context[name] = feature_values(cell, "point")[0]
-        else:
-            context[name] = text
-    return context
+def read_units(
+    units: Sequence[str], file: str | None, flags: Sequence[str], reading: Reading, kinds: Kinds
+) -> tuple[Sequence[str], list[Context] | None]:
+    """Return the units, from any file, and their contexts.
+
+    A flag is a value for all, such as age=31, or names a column. Double quotes keep a value text,
+    as do the `kinds` of earlier units.
+    """
+    table, columns = None if file is None else _table(file, reading), dict[str, list[Any]]()
+    units = units if table is None else _units(table)
+    for flag in flags:
+        name, equals, text = map(str.strip, flag.partition("="))
+        if not name or name in columns or (table is None and not equals):
+            raise InputError(f"--context {quoted(flag)}: name each feature once, as in age=31.")
+        if table is not None and not equals:
+            cells = table[:, [column(table, "context", name)]]
+            columns[name] = _feature(name, cells, kinds, reading.decimal)
+        elif len(text) > 1 and text[0] == text[-1] == '"':
+            columns[name] = [text[1:-1]] * len(units)
+        elif text:
+            cells = assemble(Source(f"--context {quoted(flag)}", b""), [(1, [text])])
+            columns[name] = _feature(name, cells, kinds, "point") * len(units)
+    rows = zip(*columns.values(), strict=True)
+    return units, [dict(zip(columns, row, strict=True)) for row in rows] or None
 
 
-def _is_number(name: str, texts: Sequence[str], kinds: Mapping[str, str]) -> bool:
-    if kinds.get(name) == "text" and is_numeric(texts, None):
+def _feature(name: str, cells: Table, kinds: Kinds, decimal: str | None) -> list[Any]:
+    if is_numeric(texts := cells.column(0), kinds.get(name)):
+        return feature_values(cells, decimal)
+    if is_numeric(texts, None):
         complain(
             f"{quoted(name)} has been text, so its digits are a category, not a number.", "note"
         )
-    return is_numeric(texts, kinds.get(name))
-
-
-def read_units(
-    file: str, reading: Reading, experiment: Experiment, shared: Context, *, further: bool
-) -> tuple[list[str], list[Context]]:
-    """Return the units, each with the `shared` context and perhaps the `further` columns."""
-    table = _table(file, reading)
-    units, kinds, columns = _units(table), experiment.features, dict[str, list[Any]]()
-    outcomes = {*map(key, (*_REWARD, *_ID, "arm", "probability", *experiment.settings.measured))}
-    for place, title in enumerate(map(unescaped, titles(table)) if further else ()):
-        if place == table.find(*_UNIT) or not title:
-            continue
-        if key(title) in outcomes:
-            complain(f"{quoted(title)} is not known before the draw, so it is no context.", "note")
-        elif title in columns or title in shared:
-            raise table.error(None, place, "this feature is given twice. Leave one out.")
-        elif _is_number(title, texts := table.column(place), kinds):
-            columns[title] = feature_values(table[:, [place]], reading.decimal)
-        else:
-            columns[title] = list(map(unescaped, texts))
-    if columns:
-        found = (
-            f"{quoted(n)} ({'text' if type(v[0]) is str else 'number'})" for n, v in columns.items()
-        )
-        complain(f"The context is {', '.join(found)}. --no-context leaves it out.", "note")
-    return units, [shared | {n: v[row] for n, v in columns.items()} for row in range(len(units))]
+    return list(map(unescaped, texts))
 
 
 def read_rewards(
@@ -105,14 +89,14 @@ def read_rewards(
         title = (
             "value" if table.find(metric) is None and table.find("value") is not None else metric
         )
-    units, column = _units(table), _reward_column(table, title)
-    if title is None and key(titles(table)[column]) in map(key, declared):
+    units, place = _units(table), _reward_column(table, title)
+    if title is None and key(titles(table)[place]) in map(key, declared):
         advice = "Pass --metric, or --column if it is the reward as well."
-        raise table.error(None, column, f"this is the name of a metric. {advice}")
-    if all(key(text) in TRUTH for text in set(table.column(column))):
-        rewards = read_booleans(table, column).astype(float)
+        raise table.error(None, place, f"this is the name of a metric. {advice}")
+    if all(key(text) in TRUTH for text in set(table.column(place))):
+        rewards = read_booleans(table, place).astype(float)
     else:
-        rewards = read_numbers([table[:, column : column + 1]], reading.decimal)[0][0].floats
+        rewards = read_numbers([table[:, place : place + 1]], reading.decimal)[0][0].floats
     ids = [""] * table.height if (named := table.find(*_ID)) is None else table.column(named)
     return units, rewards.ravel().tolist(), [unescaped(text) or None for text in ids], metrics
 
@@ -135,21 +119,21 @@ def _reward_column(table: Table, title: str | None) -> int:
             f"{table.name}: the rewards could be in any of {listed(likely)}. "
             "Choose one with --column."
         )
-    if (column := table.find(*_REWARD) if title is None else table.find(title)) is None:
+    if (place := table.find(*_REWARD) if title is None else table.find(title)) is None:
         raise InputError(
             f"{table.name} has no column {quoted(title or 'reward')}. "
             f"Pass --column with one of: {listed(names, 20)}."
         )
-    return column
+    return place
 
 
 def _units(table: Table) -> list[str]:
-    if (column := table.find(*_UNIT)) is None:
+    if (place := table.find(*_UNIT)) is None:
         raise InputError(
             f'{table.name} has no column "unit"; its first row is {listed(titles(table))}. '
             f"Give a column one of these names: {', '.join(_UNIT)}."
         )
-    units = table.column(column)
+    units = table.column(place)
     if "" in units:
-        raise table.error(units.index(""), column, "the unit is missing. Fill it in.")
+        raise table.error(units.index(""), place, "the unit is missing. Fill it in.")
     return list(map(unescaped, units))

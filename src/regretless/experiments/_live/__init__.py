@@ -42,7 +42,7 @@ from regretless.experiments._live.model import (
 )
 from regretless.experiments._live.scoring import Scores
 from regretless.experiments._live.view import view
-from regretless.experiments._policy import Policy
+from regretless.experiments._policy import Kinds, Policy
 from regretless.experiments._sequences.methods import GOALS, INVERSE, OVERLAP, Goal
 from regretless.experiments._sequences.statistics import PairStatistics
 from regretless.experiments._standings import Standings, checked_confidence, checked_range
@@ -183,7 +183,7 @@ class Experiment(Shown):
             return self._ledger.arms().names
 
     @property
-    def features(self) -> dict[str, str]:
+    def features(self) -> Kinds:
         """The features of all contexts so far, and whether each is a "number" or "text"."""
         with self._ledger.transaction(write=False):
             return dict(self._ledger.counts.features)
