@@ -139,6 +139,8 @@ def test_outcomes_stay_out_of_the_context():
     assert seen == {("case", value) for value in ("a", "A", None, "b")}
     with pytest.raises(InputError, match=r"asks for 'spent'.*Left out"):
         evaluate_policy(log, lambda context: "AB"[context["spent"] > 0])
+    with pytest.raises(InputError, match="asks for 'clicks'"):
+        evaluate_policy(log, lambda context: "AB"[context.get("clicks", 0) > 0])
     with pytest.raises(InputError, match="cannot be part of the context"):
         evaluate_policy(log, lambda _: "B", context=["reward"])
     with pytest.raises(InputError, match="returns None"):
@@ -172,3 +174,18 @@ def test_a_policy_is_certified_only_on_units_that_it_did_not_learn_from(cli, tmp
     value = json.loads(answer.read_text())["solution"]
     assert 0.5 < value["interval"][0] < 0.6 < value["interval"][1] < 0.7
     assert cli("verify", log, answer, "--target", saved)[0] == 0
+    frame = pl.read_csv(log, schema_overrides={"context_day": pl.String})
+    for order in sorted(frame.columns), frame.columns[::-1]:
+        for target in saved, lambda context: "AB"[context.get("day") == "02"]:
+            assert evaluate_policy(frame[order], target).solution.ips == pytest.approx(value["ips"])
+    digits = evaluate_policy(frame.cast({"context_day": int}), saved).solution
+    assert (digits.estimate, "is 1 where the target knows 01" in digits.sentence) == (None, True)
+
+
+def test_a_long_text_or_a_column_named_format_is_no_obstacle(tmp_path):
+    log = logged().with_columns(format=pl.lit("wide"), address=pl.lit("x" * 600))
+    table = tmp_path / "target.json"
+    table.write_text(json.dumps([{"format": "wide", "arm": "B", "probability": 1}]))
+    for target in table, lambda _: "B":
+        found = evaluate_policy(log, target).solution.ips
+        assert found == pytest.approx(evaluate_policy(log, "B").solution.ips)

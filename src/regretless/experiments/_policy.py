@@ -36,7 +36,7 @@ Kinds = dict[str, Literal["number", "text"]]
 MOST_FEATURES = 100
 _LONGEST_TEXT = 500
 _NAME = re.compile(r"\S(.{0,98}\S)?")
-_FORMAT = "regretless.experiments.Policy"
+FORMAT = "regretless.experiments.Policy"
 
 
 def checked_context(given: object) -> Context:
@@ -244,7 +244,7 @@ class Policy:
     def to_dict(self) -> State:
         """Return the policy as JSON-ready data."""
         return {
-            "format": _FORMAT,
+            "format": FORMAT,
             "version": 1,
             "arms": list(self.arms),
             "features": dict(self.features),
@@ -261,7 +261,7 @@ class Policy:
     @classmethod
     def load(cls, path: PathName) -> "Policy":
         """Read what `save` wrote."""
-        return load_state(path, lambda state: restored(state, _FORMAT, 1, _restore))
+        return load_state(path, lambda state: restored(state, FORMAT, 1, _restore))
 
     def __repr__(self) -> str:
         learnt = counted(self.n_units, "unit")

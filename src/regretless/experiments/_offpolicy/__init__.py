@@ -39,7 +39,7 @@ from regretless.experiments._offpolicy.methods import (
 )
 from regretless.experiments._offpolicy.model import PolicyValue, Target, target_of, unplayable
 from regretless.experiments._offpolicy.view import MEANING, view
-from regretless.experiments._policy import Policy
+from regretless.experiments._policy import FORMAT, Policy
 from regretless.experiments._standings import checked_confidence
 
 MEASURE = "error of the estimate"
@@ -151,7 +151,8 @@ def evaluate_policy(
 
 def _is_saved(path: PathName) -> bool:
     """Whether this is a saved policy. A table of probabilities may be in JSON too."""
-    return os.fspath(path).lower().endswith(".json") and '"format"' in open_source(path).text()
+    is_json = os.fspath(path).lower().endswith(".json")
+    return is_json and FORMAT in open_source(path).text()
 
 
 def _shares(reader: Reader, policy: Target | None, sums: Sums) -> tuple[Floats, list[str]]:

@@ -1,5 +1,6 @@
 """A target that goes by each unit's context, and a reward model on that context."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -39,6 +40,9 @@ Function = Callable[[dict[str, Any]], Any]
 
 _SAMPLE, _MOST_TERMS = 5000, 200
 """The reward model's terms are chosen on so many rows, spread over the log."""
+_OURS = re.compile("(unit|time|reward|uncapped|pending|baseline|late)$|metric_")
+"""Columns of an export that are never a context, whatever their roles."""
+_CODE = re.compile(r"-?[0-9]+\.?[0-9]*")
 _MANY = 100
 _SURPRISING = 5.5
 """Standard errors. Chance gives that once in fifty million tests."""
@@ -58,7 +62,7 @@ def weigh(
     places, notes = _places(surveyed, named, kinds)
     reader, rows, cells = _read(surveyed, places, kinds)
     require_cells(reader.log.head.name, rows.arm.size * len(reader.arms), max_cells)
-    contexts = [checked_context(row) for row in _rows(cells, rows.arm.size)]
+    contexts = list(_rows(cells, rows.arm.size))
     terms = [CONSTANT, *more_terms([], contexts[:: 1 + len(contexts) // _SAMPLE])][:_MOST_TERMS]
     x, reasons = encoded(terms, contexts), list(_learnt_from(target, reader.log))
     counts = np.ones(rows.arm.size) if rows.counts is None else rows.counts
@@ -78,9 +82,11 @@ def weigh(
             notes.append(f"Left out of the context: {why}.")
             del cells[name]
     if isinstance(target, Policy):
+        contexts = [checked_context({name: row[name] for name in kinds}) for row in contexts]
         shares, names = target._shares(contexts), list(target.arms)
+        reasons += _respelled(target, cells)
     else:
-        shares, names = _called(target, cells, rows.arm.size, notes)
+        shares, names = _called(target, cells, rows.arm.size, reader.log, notes)
     found = list(map(Names(reader.arms).find, names))
     absent = [n for n, at, p in zip(names, found, shares.T, strict=True) if at is None and p.any()]
     shares = shares @ np.array([[at == arm for arm in range(len(reader.arms))] for at in found])
@@ -107,12 +113,16 @@ def _places(
     head, columns = reader.log.head, replace(reader.columns, period=None)
     names, taken = titles(head), {*columns.roles().values(), *columns.numeric()}
     exported = columns.baseline is not None
-    # Our own export has its metrics among the columns with roles, and its contexts after them.
-    first = max(c for c in taken if c != columns.reward) if exported else -1
+    ours = {name: c for c, name in enumerate(names) if exported and _OURS.match(name)}
+    taken |= {*ours.values()}
+    last = ours.get("baseline", 0) - 1
+    # Our own export has its metrics between these two, unless its columns were moved.
+    if in_order := ours.get("uncapped", head.width) < ours.get("pending", -1) == last:
+        taken |= {*range(ours["uncapped"], ours["pending"])}
     spare = {
-        unescaped(names[c]).removeprefix("context_" * exported): c
-        for c in range(first + 1, head.width)
-        if c not in taken and names[c] not in ("", "late" * exported)
+        unescaped(name).removeprefix("context_" * exported): c
+        for c, name in enumerate(names)
+        if name and c not in taken
     }
     places = {
         name: spare[name] if name in spare else column(head, "context", name)
@@ -121,10 +131,10 @@ def _places(
     for place in places.values():
         if place not in spare.values():
             problem = "this tells of the draw or its outcome, so it cannot be part of the context."
-            raise head.error(None, place, problem + " An export has that last." * exported)
+            raise head.error(None, place, problem)
     if named is not None:
         return places, []
-    outcomes = [n for n in spare if not exported and words(n) & {*USUAL["reward"].split()}]
+    outcomes = [n for n in spare if not in_order and words(n) & {*USUAL["reward"].split()}]
     outcomes = [name for name in outcomes if spare[name] not in places.values()]
     places |= {n: c for n, c in spare.items() if n not in outcomes and c not in places.values()}
     note = f"Left out of the context, being named like outcomes: {listed(outcomes)}."
@@ -182,13 +192,19 @@ def _sort(values: list[Any]) -> str:
 
 
 def _called(
-    target: Function, cells: dict[str, list[Any]], size: int, notes: list[str]
+    target: Function, cells: dict[str, list[Any]], size: int, log: Log, notes: list[str]
 ) -> tuple[Floats, list[str]]:
     """Return a function's probabilities by row and arm, and the names that it gives the arms."""
-    shares: dict[str, Floats] = {}
+    shares, withheld = dict[str, Floats](), {*map(unescaped, titles(log.head))} - {*cells}
+
+    class Row(dict[str, Any]):
+        def get(self, name: str, default: Any = None, /) -> Any:
+            # Taken for missing, a column that was left out would change the target unseen.
+            return self[name] if name in withheld else super().get(name, default)
+
     for row, context in enumerate(_rows(cells, size)):
         try:
-            answer = target(context)
+            answer = target(Row(context))
         except KeyError as error:
             raise InputError(
                 f"The target asks for {error}, but the context has {listed(cells, 20) or 'nothing'}"
@@ -210,6 +226,18 @@ def _called(
                 shares[arm] = np.zeros(size)
             shares[arm][row] = share
     return np.column_stack(list(shares.values())), list(shares)
+
+
+def _respelled(policy: Policy, cells: dict[str, list[Any]]) -> Iterator[str]:
+    """Object if a category such as "02134" was read as a number on its way here."""
+    for name, values in cells.items():
+        levels = {term.level for term in policy._terms if term.feature == name}
+        codes = {float(level): level for level in levels if level and _CODE.fullmatch(level)}
+        seen = {*map(str, values)} if codes else set()
+        for text in sorted(filter(_CODE.fullmatch, seen - levels)):
+            if (code := codes.get(float(text), text)) not in seen:
+                yield f"{quoted(name)} is {text} where the target knows {code}. Keep it as text"
+                break
 
 
 def _follows_the_arm(x: Floats, inverse: Floats, counts: Floats) -> bool:
