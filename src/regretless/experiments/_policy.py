@@ -1,12 +1,13 @@
 """A unit's context, its encoding as numbers, and a frozen policy that maps it to an arm."""
 
-import math
+import json
 import re
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from hashlib import blake2b
+from itertools import combinations, islice, product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -136,12 +137,14 @@ class Term(NamedTuple):
     """One column of the encoding, from 0 to 1.
 
     It is 1 where the feature is `level`, with None for missing. If `ramp` is given, it instead
-    rises from 0 to 1 as a number goes from one end to the other, and is flat beyond them.
+    rises from 0 to 1 as a number goes from one end to the other, and is flat beyond them. That is
+    multiplied by any term `times`, of another feature.
     """
 
     feature: str
     level: str | None = None
     ramp: tuple[float, float] | None = None
+    times: "Term | None" = None
 
 
 CONSTANT = Term("")
@@ -159,13 +162,31 @@ def more_terms(terms: Sequence[Term], contexts: Sequence[Context]) -> list[Term]
     """
     ranked = []
     for name in dict.fromkeys(name for context in contexts for name in context):
-        values, own = [c.get(name) for c in contexts], [t for t in terms if t.feature == name]
+        values = [context.get(name) for context in contexts]
+        own = [term for term in terms if term.feature == name and not term.times]
         levels = Counter(v for v in values if v is None or isinstance(v, str))
         found = _ramps(name, own, [v for v in values if isinstance(v, int | float)])
         found += [Term(name, v) for v, n in levels.most_common() if n >= _FEWEST]
         new = [t for t in found if t not in own and (own or found != [Term(name)])]
         ranked += list(enumerate(new[: _MOST_TERMS - len(own)]))
     return [term for _, term in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def interactions(terms: Sequence[Term], most: int) -> list[Term]:
+    """Return products of two features' categories, up to `most` in all, the simplest pairs first.
+
+    A number with a single ramp, such as 0 or 1, counts as a category.
+    """
+    own: dict[str, list[Term]] = {}
+    for term in terms:
+        if (term.level or term.ramp) and not term.times:
+            own.setdefault(term.feature, []).append(term)
+    # A feature's first category is what the others are set against.
+    kinds = [f[1:] if f[0].level else f[: len(f) == 1] for f in own.values()]
+    pairs = sorted(combinations(kinds, 2), key=lambda pair: len(pair[0]) * len(pair[1]))
+    had = {term for term in terms if term.times}
+    found = (a._replace(times=b) for pair in pairs for a, b in product(*pair))
+    return list(islice((term for term in found if term not in had), max(most - len(had), 0)))
 
 
 def _ramps(name: str, own: Sequence[Term], values: Sequence[float]) -> list[Term]:
@@ -187,13 +208,16 @@ def encoded(terms: Sequence[Term], contexts: Sequence[Context]) -> Floats:
     start, end = np.array([term.ramp or (0, 1) for term in terms], dtype=float).T
     raw = np.array(
         [
-            [c.get(name, math.nan) if ramp else c.get(name) == level for name, level, ramp in terms]
+            [c.get(name) if ramp else c.get(name) == level for name, level, ramp, _ in terms]
             for c in contexts
         ],
         dtype=float,
     ).reshape(-1, len(terms))
     with np.errstate(over="ignore"):
-        return np.asarray(np.minimum(np.fmax((raw - start) / (end - start), 0), 1))
+        x: Floats = np.minimum(np.fmax((raw - start) / (end - start), 0), 1)
+    if others := {place: term.times for place, term in enumerate(terms) if term.times}:
+        x[:, list(others)] *= encoded(list(others.values()), contexts)
+    return x
 
 
 def mark(unit: str, seconds: float) -> str:
@@ -249,7 +273,7 @@ class Policy:
             "arms": list(self.arms),
             "features": dict(self.features),
             "n_units": self.n_units,
-            "terms": [[name, level, ramp and list(ramp)] for name, level, ramp in self._terms],
+            "terms": json.loads(json.dumps(self._terms)),
             "weights": self._weights.tolist(),
             "marks": sorted(self._marks),
         }
@@ -268,19 +292,18 @@ class Policy:
         return f"<Policy among {listed(self.arms)}, learnt from {learnt}>"
 
 
-def saved_terms(rows: Iterable[Sequence[Any]]) -> list[Term]:
-    """Rebuild terms from JSON."""
-    return [
-        Term(name, level, ramp and (number("A ramp", ramp[0]), number("A ramp", ramp[1])))
-        for name, level, ramp in rows
-    ]
+def saved_term(row: Sequence[Any]) -> Term:
+    """Rebuild a term from JSON."""
+    name, level, ramp, times = row
+    ends = ramp and (number("A ramp", ramp[0]), number("A ramp", ramp[1]))
+    return Term(name, level, ends, times and saved_term([*times[:3], None]))
 
 
 def _restore(state: State) -> Policy:
-    arms, kinds, terms = state["arms"], dict(state["features"]), saved_terms(state["terms"])
+    arms, kinds, terms = state["arms"], dict(state["features"]), [*map(saved_term, state["terms"])]
     if not (isinstance(arms, list) and 0 < len(arms) == len(set(map(str.__str__, arms)))):
         raise ValueError("the arms must be a list of different names")
-    for name, level, ramp in terms[1:]:
+    for name, level, ramp, _ in terms[1:] + [term.times for term in terms if term.times]:
         fits = ramp[0] != ramp[1] if ramp else level is None or isinstance(level, str)
         if not fits or kinds[name] not in ("number",) * (not level) + ("text",) * (not ramp):
             raise ValueError(f"a term does not fit the feature {quoted(name)}")

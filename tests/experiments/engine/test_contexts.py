@@ -145,6 +145,21 @@ def test_amounts_and_a_number_of_any_scale_among_irrelevant_features(tmp_path, c
     assert 0.44 * 3 < found.earned < 0.53 * 3
 
 
+@pytest.mark.parametrize("kind", [bool, int])
+def test_two_features_that_matter_only_together(tmp_path, create, kind):
+    def world(rng, size):
+        pairs = rng.integers(2, size=(size, 2))
+        contexts = [{"device": "pd"[one], "member": kind(other)} for one, other in pairs]
+        return contexts, np.array([[0.6, 0.2], [0.2, 0.6]])[pairs.sum(axis=1) % 2]
+
+    experiment = create(tmp_path / "a.db", goal="earn")
+    assert play(experiment, world, 6)[0] > 0.55  # Either feature alone allows 0.4, and both 0.6.
+    experiment.policy().save(path := tmp_path / "policy.json")
+    policy = Policy.load(path)
+    chosen = [policy.choose({"device": d, "member": kind(m)}) for d in "pd" for m in (0, 1)]
+    assert (chosen, experiment.rebuild()) == (list("ABBA"), True)
+
+
 def test_a_good_season_does_not_flatter_the_arm_that_has_it_alone(tmp_path, create):
     experiment, rates = create(tmp_path / "a.db", goal="earn"), np.array([[0.1, 0.3], [0.3, 0.1]])
     play(experiment, lambda rng, size: devices(rng, size, rates), 3)

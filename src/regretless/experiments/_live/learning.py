@@ -12,10 +12,19 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._numerics.arrays import Flags, Floats, Indices
-from regretless.experiments._policy import CONSTANT, Context, Term, encoded, more_terms
+from regretless.experiments._policy import (
+    CONSTANT,
+    Context,
+    Term,
+    encoded,
+    interactions,
+    more_terms,
+)
 
 _MOST_WEIGHTS = 600
 """Terms times one more than the arms. The sums take 8 bytes times its square."""
+_MOST_PAIRED = 100
+"""Of those, for interactions. Features that come later need room too."""
 _ROUNDS = 10
 _DOUBT = 3.0
 """Each feature's prior has one made-up weight, with this many times the variance of a mean."""
@@ -78,7 +87,9 @@ class Learner:
     def add(self, contexts: list[Context], arm: Indices, chances: Floats, rewards: Floats) -> None:
         """Take the units of one epoch."""
         self.terms += more_terms(self.terms, contexts)
-        self.fit_to(arms := chances.shape[1])
+        arms = chances.shape[1]
+        self.terms += interactions(self.terms, _MOST_PAIRED // (arms + 1))
+        self.fit_to(arms)
         luck = np.column_stack([np.ones(arm.size), (arm[:, None] == np.arange(arms)) - chances])
         columns = (luck[:, :, None] * encoded(self.terms, contexts)[:, None]).reshape(arm.size, -1)
         columns[:, 0] = rewards - rewards[0]  # Equal rewards are to leave exactly nothing.
@@ -100,13 +111,14 @@ class Learner:
     def beliefs(self, arms: int) -> Beliefs:
         """Fit a ridge regression whose penalties suit the data (after MacKay 1992).
 
-        Each feature has a prior variance of its own, so one that does not matter fades away.
+        Each feature and each pair has a prior variance of its own, so an idle one fades away.
         """
         self.fit_to(arms)
         n, width = self.n_units, len(self.terms)
         products = self.products.reshape((arms + 1) * width, -1)
         total, cross, gram = products[0, 0], products[0, 1:], products[1:, 1:]
-        _, feature = np.unique([term.feature for term in self.terms], return_inverse=True)
+        names = [f"{term.feature}\n{term.times and term.times.feature}" for term in self.terms]
+        _, feature = np.unique(names, return_inverse=True)
         group = np.append(feature + width, np.tile(feature, arms))[1:]
         prior, noise = np.full(group.size, 0.1), max(total / n, 1e-200)
         for _ in range(_ROUNDS):

@@ -18,7 +18,7 @@ from regretless.experiments._live.ledger import Arms, Ledger
 from regretless.experiments._live.model import Favoured, Personalisation
 from regretless.experiments._live.units import read_contexts, read_units
 from regretless.experiments._offpolicy import checker
-from regretless.experiments._policy import Context, Policy, mark, saved_terms
+from regretless.experiments._policy import Context, Policy, mark, saved_term
 
 _RECENT = 500
 """The latest units, which stand for the contexts to come."""
@@ -39,7 +39,7 @@ def load(ledger: Ledger, kind: str = "settled") -> Learner:
         units, terms, gains = json.loads(text)
         shape = (len(gains[0]) + 1, len(terms)) * 2
         sums = np.frombuffer(products, "<f8").reshape(shape)
-        return Learner(units, saved_terms(terms), sums, np.array(gains))
+        return Learner(units, [*map(saved_term, terms)], sums, np.array(gains))
     return Learner()
 
 
