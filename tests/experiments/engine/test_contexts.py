@@ -192,6 +192,16 @@ def test_draws_follow_the_logged_probabilities_as_arms_change(store, create, clo
     assert experiment.rebuild()
 
 
+def test_a_refused_call_keeps_the_fitted_model(tmp_path, create):
+    experiment = create(tmp_path / "a.db", "ABC", goal="earn")
+    play(experiment, sides, 1)
+    experiment.assign("a")
+    fitted = experiment._ledger.frozen
+    with pytest.raises(InputError, match="never assigned"):
+        experiment.record("nobody")
+    assert experiment._ledger.frozen is fitted is not None
+
+
 def test_rebuild_mends_the_model(tmp_path, create):
     experiment = create(tmp_path / "a.db", "ABC", goal="earn")
     play(experiment, sides, 2)

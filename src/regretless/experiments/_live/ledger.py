@@ -132,12 +132,14 @@ class Ledger:
     def transaction(self, *, write: bool) -> Iterator[None]:
         """Load the counts, and for a writer hold off all others."""
         with self.database.lock:
+            frozen = self.frozen  # Its epoch was committed, and it is slow to fit again.
             try:
                 with self.database.transaction(write=write):
                     self.load(write=write)
                     yield
             except BaseException:
                 self.forget()  # What was cached may have been rolled back.
+                self.frozen = frozen
                 raise
 
     def forget(self) -> None:
