@@ -93,6 +93,8 @@ def read_rewards(
     if title is None and key(titles(table)[place]) in map(key, declared):
         advice = "Pass --metric, or --column if it is the reward as well."
         raise table.error(None, place, f"this is the name of a metric. {advice}")
+    if others := [name for name in declared if table.find(name) not in (None, place)]:
+        complain(f"Not recorded: {listed(others)}. Run this with --metric for each.", "note")
     if all(key(text) in TRUTH for text in set(table.column(place))):
         rewards = read_booleans(table, place).astype(float)
     else:
