@@ -235,6 +235,8 @@ def test_openapi_lists_the_routes_that_are_kept(locked):
         ("get", "/v1/status"): "status",
         ("get", "/health"): "health",
     }
+    context = found["components"]["schemas"]["AssignRequest"]["properties"]["context"]["anyOf"][0]
+    assert context["additionalProperties"]["type"] == ["number", "string", "boolean", "null"]
     assert found["security"] == [{"token": []}]
     assert found["paths"]["/health"]["get"]["security"] == []
     assert "HTTPValidationError" not in found["components"]["schemas"]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
 from regretless._core.certificate import Certificate
@@ -31,9 +31,9 @@ Amount = Annotated[float, PlainValidator(_amount, json_schema_input_type=float |
 Available = Annotated[
     tuple[Id, ...] | None, Field(description="The arms that a new unit may get. All by default.")
 ]
+Feature = Annotated[Any, WithJsonSchema({"type": ["number", "string", "boolean", "null"]})]
 Context = Annotated[
-    dict[str, Any] | None,
-    Field(description="What is known of a unit beforehand: numbers, text, true, false or null."),
+    dict[str, Feature] | None, Field(description="What is known of a unit before its draw.")
 ]
 
 
