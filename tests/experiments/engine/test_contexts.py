@@ -145,6 +145,21 @@ def test_amounts_and_a_number_of_any_scale_among_irrelevant_features(tmp_path, c
     assert 0.44 * 3 < found.earned < 0.53 * 3
 
 
+@pytest.mark.parametrize("kind", [bool, int])
+def test_two_features_that_matter_only_together(tmp_path, create, kind):
+    def world(rng, size):
+        pairs = rng.integers(2, size=(size, 2))
+        contexts = [{"device": "pd"[one], "member": kind(other)} for one, other in pairs]
+        return contexts, np.array([[0.6, 0.2], [0.2, 0.6]])[pairs.sum(axis=1) % 2]
+
+    experiment = create(tmp_path / "a.db", goal="earn")
+    assert play(experiment, world, 6)[0] > 0.55  # Either feature alone allows 0.4, and both 0.6.
+    experiment.policy().save(path := tmp_path / "policy.json")
+    policy = Policy.load(path)
+    chosen = [policy.choose({"device": d, "member": kind(m)}) for d in "pd" for m in (0, 1)]
+    assert (chosen, experiment.rebuild()) == (list("ABBA"), True)
+
+
 def test_a_good_season_does_not_flatter_the_arm_that_has_it_alone(tmp_path, create):
     experiment, rates = create(tmp_path / "a.db", goal="earn"), np.array([[0.1, 0.3], [0.3, 0.1]])
     play(experiment, lambda rng, size: devices(rng, size, rates), 3)
@@ -175,6 +190,16 @@ def test_draws_follow_the_logged_probabilities_as_arms_change(store, create, clo
         assert abs(sum(row["arm"] == arm for row in rows) - p.sum()) < 4 * (p @ (1 - p)) ** 0.5
     assert not experiment.status().solution.alarms
     assert experiment.rebuild()
+
+
+def test_a_refused_call_keeps_the_fitted_model(tmp_path, create):
+    experiment = create(tmp_path / "a.db", "ABC", goal="earn")
+    play(experiment, sides, 1)
+    experiment.assign("a")
+    fitted = experiment._ledger.frozen
+    with pytest.raises(InputError, match="never assigned"):
+        experiment.record("nobody")
+    assert experiment._ledger.frozen is fitted is not None
 
 
 def test_rebuild_mends_the_model(tmp_path, create):
@@ -215,10 +240,12 @@ def test_the_commands(cli, tmp_path):
     assert (code, "age=old" in error) == (2, True)
     rows = (f"{n},1000{n % 2},{n % 50 or 'n/a'},{n % 2},{n}" for n in range(299))
     users.write_text("\n".join(["unit,zip,age,converted,latency", *rows]))
-    assert "are a category" in cli("experiment", "assign", store, "--file", users)[2]
+    flags = "--file", users, "--context", "zip", "--context", "age", "--context", "floor="
+    assert "are a category" in cli("experiment", "assign", store, *flags)[2]
     for more in (), ("--metric", "latency"):
         assert cli("experiment", "record", store, "ann", 1, *more)[0] == 0
-        assert cli("experiment", "record", store, "--file", users, *more)[0] == 0
+        code, _, error = cli("experiment", "record", store, "--file", users, *more)
+        assert (code, 'Not recorded: "latency"' in error) == (0, not more)
     with Experiment.open(store) as experiment:
         assert experiment.features == {"zip": "text", "age": "number", "floor": "text"}
         last = exported(experiment)[-1]
@@ -226,6 +253,14 @@ def test_the_commands(cli, tmp_path):
     assert "What the policy favours" in cli("experiment", "status", store)[1]
     assert cli("experiment", "policy", store, policy)[0] == 0
     assert Policy.load(policy).n_units == 300
-    users.write_text("unit,email\nzed,z@example.com\n")
-    cli("experiment", "assign", store, "--file", users, "--no-context")
+
+
+def test_only_the_named_columns_of_a_file_are_kept(cli, tmp_path):
+    store, users = tmp_path / "a.db", tmp_path / "users.csv"
+    cli("experiment", "new", store, "--arms", "A,B", "--goal", "earn")
+    users.write_text(f"unit,email,remark\nzed,z@example.com,{'x' * 600}\n")
+    code, _, error = cli("experiment", "assign", store, "--file", users)
+    assert (code, error) == (0, "")
     assert "example.com" not in cli("experiment", "export", store)[1]
+    for units in ["--file", users], ["ann"]:
+        assert cli("experiment", "assign", store, *units, "--context", "age")[0] == 2
