@@ -359,3 +359,118 @@ def test_numbering_is_that_of_a_dictionary():
         for *pair, number in zip(keys, arms, numbering.of(keys, arms), strict=True):
             assert seen.setdefault(tuple(pair), number) == number
     assert sorted(seen.values()) == list(range(numbering.size))
+
+
+def test_a_lift_and_a_relative_margin_go_by_the_control_of_the_same_days():
+    rng, day = np.random.default_rng(0), np.arange(40_000) // 4000
+    second = rng.random(day.size) < np.where(day < 7, 0.02, 0.5)
+    log = pd.DataFrame(
+        {"arm": np.where(second, "B", "A"), "day": day, "reward": np.arange(day.size) % 2}
+    )
+    log["latency"] = (200 - 15 * day) * np.where(second, 1.12, 1) * rng.lognormal(0, 0.1, day.size)
+    guard = analyze(log, guardrail="latency:min:10%", control="A").solution.guardrails["latency"]
+    assert guard["B"].lift == pytest.approx(0.12, abs=0.005)
+    assert guard.states["B"] != "cleared"
+
+
+@pytest.mark.parametrize("control", ["A", None])
+def test_a_relative_margin_allows_for_the_error_of_its_base(control):
+    """The count doubles exactly, and its ratio's interval is from about 1.5 to 2.7."""
+    for margin, state in (
+        (45, "breached"),
+        (60, "not_cleared"),
+        (150, "not_cleared"),
+        (175, "cleared"),
+    ):
+        log = {"arm": ["A", "B"], "users": 50_000, "reward": [900, 2000], "errors": [100, 200]}
+        found = analyze(pd.DataFrame(log), guardrail=f"errors:min:{margin}%", control=control)
+        assert found.solution.guardrails["errors"].state == state
+
+
+def test_rare_amounts_of_equal_means_seldom_get_a_verdict():
+    rng, shipped = np.random.default_rng(0), 0
+    for _ in range(100):
+        paid = (rng.random((500, 2)) < [0.02, 0.004]) * rng.exponential([10, 50], (500, 2))
+        log = pd.DataFrame({"arm": list("AB") * 500, "revenue": paid.ravel()})
+        shipped += analyze(log).solution.decided
+    assert shipped <= 9
+
+
+def test_tied_medians_of_equal_segments_seldom_differ():
+    rng, log = (
+        np.random.default_rng(0),
+        pd.DataFrame({"arm": list("AABB") * 300, "s": list("xy") * 600}),
+    )
+    logs = (log.assign(y=rng.poisson(4.67, 1200)) for _ in range(40))
+    found = [analyze(own, reward="median(y)", segment="s").solution for own in logs]
+    assert sum(own.segment_p_value < 0.05 for own in found) <= 4
+
+
+def test_running_totals_are_not_taken_for_a_ratio_of_units():
+    log = pd.DataFrame({"day": np.repeat(range(14), 2), "arm": list("AB") * 14, "seen": 1000})
+    log["won"] = np.random.default_rng(0).binomial(1000, 0.1, 28)
+    assert analyze(log, reward="won/seen").solution["A"].n == 14
+    log[["seen", "won"]] = log.groupby("arm")[["seen", "won"]].cumsum()
+    with pytest.raises(InputError, match="running totals"):
+        analyze(log.sample(frac=1, random_state=0), reward="won/seen")
+
+
+def timed(log):
+    seconds = np.random.default_rng(0).integers(0, 14 * 86_400, len(log))
+    return log.assign(seen=pd.Timestamp("2026-03-01") + pd.to_timedelta(seconds, unit="s"))
+
+
+def test_an_arm_that_only_adds_events_earns_no_more():
+    log = events(users=20_000, lift=1)
+    idle = log[log.variant == "B"].sample(frac=0.4, random_state=0).assign(revenue=np.nan)
+    found, plain = (
+        analyze(own, reward="sum(revenue)", control="A").solution
+        for own in (timed(pd.concat([log, idle])), log)
+    )
+    assert found["B"].effect == pytest.approx(plain["B"].effect)
+    assert not found.decided
+
+
+@pytest.mark.parametrize("order", ["timed", "shuffled"])
+def test_lost_users_are_noticed_in_any_order(order):
+    log = events(users=20_000, lift=1)
+    log = log[log.duplicated("user_id", keep=False) | (log.variant == "A")]
+    found = analyze(timed(log) if order == "timed" else log, reward="sum(revenue)").solution
+    assert "sample_ratio" in [alarm.kind for alarm in found.alarms]
+    assert not found.decided
+
+
+@pytest.mark.parametrize(("column", "value"), [("variant", "A"), ("user_id", None)])
+def test_ids_that_split_units_are_counted_and_withhold_a_verdict_on_totals(column, value):
+    log = events().astype({"user_id": "Int64"})
+    log.loc[log.index[log.variant == "B"][:40], column] = value
+    found = analyze(log, unit="user_id", reward="sum(revenue)").solution
+    assert "splits their units' totals" in found.sentence
+    assert any("there are" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("spelling", ["NULL", "\\N", "NaN"])
+@pytest.mark.parametrize("size", [500, 10**9])
+def test_a_warehouse_null_is_an_empty_cell(tmp_path, monkeypatch, spelling, size):
+    monkeypatch.setattr(long, "LONG_BYTES", size)
+    (log := events(users=500)).to_csv(tmp_path / "log.csv", index=False, na_rep=spelling)
+    ours, theirs = (analyze(own, **EVERYTHING).solution for own in (tmp_path / "log.csv", log))
+    assert figures(ours) == pytest.approx(figures(theirs))
+
+
+def test_a_long_frame_reads_as_a_short_one(monkeypatch):
+    log = pd.DataFrame(
+        {"arm": [True, False] * 50, "reward": [1, 0, 0, 0] * 25, "tags": [[1]] * 100}
+    )
+    total = pd.DataFrame({"arm": [*"AB" * 20, "Total"], "users": [9] * 40 + [360], "reward": 0})
+    total["reward"] = [*range(2, 6)] * 10 + [140]
+    short = [analyze(own).solution.arms for own in (log, total)]
+    monkeypatch.setattr(long, "LONG_ROWS", 10)
+    assert [analyze(own).solution.arms for own in (log, total)] == short
+
+
+def test_per_divides_no_guardrail_and_a_range_hides_nothing_from_one():
+    found = analyze(events(), reward="bought", per="views", guardrail="latency:min").solution
+    assert found.guardrails["latency"].formula == "latency"
+    with pytest.raises(InputError, match="hide harm"):
+        analyze(events(), reward="views", reward_range=(0, 3), guardrail="p90(views):min")

@@ -14,7 +14,7 @@ from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._io import delimited, reading
 from regretless._io.keys import BLANK, CLOCK, STEP, TEXTS, Keys
-from regretless._io.long import Batch, Labels, Log, shows_mark
+from regretless._io.long import NULLS, Batch, Labels, Log, shows_mark
 from regretless._io.numbers import _NOTES
 from regretless._io.parquet import _texts
 from regretless._io.source import WINDOWS_NOTE, Source, encoding_of, parsing
@@ -262,6 +262,8 @@ class Scan:
             log.notes[_NOTES["comma"]] = None
         if series.dtype.is_integer() and not series.null_count():
             return series.cast(pl.Float64).to_numpy()
+        if optional and series.dtype == pl.String:
+            series = series.set(series.str.to_lowercase().is_in(NULLS).fill_null(False), None)
         values = self._plainly(series)
         if values is not None and values.null_count() == series.null_count() * optional:
             floats = values.to_numpy()

@@ -31,6 +31,8 @@ from regretless._numerics.arrays import Flags, Floats, Indices
 LONG_BYTES = 1 << 20
 """Below this, reading in Python is about as quick as importing Polars."""
 LONG_ROWS = 20_000
+NULLS = ("null", "\\n", "nan", "na", "n/a", "none", "<na>")
+"""How databases and DataFrames export an empty cell, in lower case."""
 HEAD_BYTES = 1 << 16
 _TAIL_BYTES = 400
 _JSON_ROWS = 20_000
@@ -157,6 +159,7 @@ class Log:
         texts, places = categories(cells, 0)
         first = np.unique(places, return_index=True)[1]
         spelled = [str(int(TRUTH[key(t)])) if t.isalpha() and key(t) in TRUTH else t for t in texts]
+        spelled = ["" if optional and text.lower() in NULLS else text for text in spelled]
         distinct = replace(cells[first, :], cells=np.array(spelled, dtype=TEXT)[:, None])
         kept = np.flatnonzero((distinct.cells[:, 0] != "") | (not optional))
         values = np.full(len(texts), np.nan)
@@ -187,6 +190,8 @@ def open_log(
 ) -> Log:
     """Open a file or a DataFrame. `max_cells` limits what is held whole, as a gzipped table is."""
     require_choice("decimal", decimal, MARKS)
+    if type(given).__name__ == "LazyFrame":
+        given = given.collect()
     if isinstance(given, str | os.PathLike):
         name = os.fspath(given)
         large = os.path.isfile(name) and Path(name).stat().st_size > LONG_BYTES  # noqa: PTH113

@@ -81,8 +81,8 @@ def span_svg(span: Span) -> str:
     said = "holds" if span.shade == "muted" else "leaves out"
     shade = f"var(--{span.shade},{_SHADES.get(span.shade, 'gray')})"
     return (
-        f'<svg width="120" height="22" role="img" aria-label="{said} 0" '
-        f'style="vertical-align:middle;color:{shade}" '
+        f'<svg width="120" viewBox="0 0 120 22" role="img" aria-label="{said} 0" '
+        f'style="vertical-align:middle;max-width:100%;color:{shade}" '
         'stroke="currentColor" fill="currentColor"><path d="M60 0v22" stroke="gray"/>'
         f'<path d="M{low} 11H{high}" stroke-width="2.5"/><circle cx="{point}" cy="11" r="3"/></svg>'
     )

@@ -77,8 +77,11 @@ def audit_winner(
         own = found[claim.value]
     tol, bound = next(tol for tol in tols if tol is not None), own.loss_bound
     certificate = replace(certificate, measure=_MEASURE, bound=bound)
+    aside = "." if claim.ships else ", but the answer claims only a bound, and no verdict."
     barring = [
-        Finding(f"The guardrail {quoted(name)} is {guard.states[own.name].replace('_', ' ')}.")
+        Finding(
+            f"The guardrail {quoted(name)} is {guard.states[own.name].replace('_', ' ')}{aside}"
+        )
         for name, guard in found.guardrails.items()
         if guard.blocks(own.name)
     ]

@@ -112,7 +112,6 @@ def _scorecard(found: Standings) -> Table:
             test = _test(arm, scales["" if lifts else own.formula], lifts=lifts, warns=breached)
             means = (_mean(one.mean, points, 4) for one in (own[found.reference], arm))
             rows.append([title, *[arm.name] * (len(others) > 1), *means, size, interval, *test])
-            title = ""
     named = ["Arm", found.reference, "Mean"] if len(others) > 1 else [found.reference, *others]
     header = ["Metric", *named, "Change", "Interval", "", "p"]
     return Table(header, rows, labels=len(named) - 1, title="Scorecard", brief=60, leads=True)
@@ -164,7 +163,11 @@ def _remarks(result: Result[Standings]) -> Iterator[str]:
         rule = f"{own.formula} must not {'rise' if own.minimize else 'fall'}{margin}"
         for state in ("breached", "not_cleared", "cleared"):
             arms = [a for a, s in own.states.items() if s == state and a != found.control]
-            if arms := [a for a in arms if found.control is not None or a == found.leader]:
+            if arms := [
+                a
+                for a in arms
+                if found.control is not None or a == found.leader or state == "breached"
+            ]:
                 said = state.replace("_", " yet ")
                 yield f"Guardrail: {rule}. It is {said} for {listed(arms, 8)}."
     if (p := found.segment_p_value) is not None:

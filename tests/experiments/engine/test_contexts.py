@@ -244,8 +244,7 @@ def test_the_commands(cli, tmp_path):
     assert "are a category" in cli("experiment", "assign", store, *flags)[2]
     for more in (), ("--metric", "latency"):
         assert cli("experiment", "record", store, "ann", 1, *more)[0] == 0
-        code, _, error = cli("experiment", "record", store, "--file", users, *more)
-        assert (code, 'Not recorded: "latency"' in error) == (0, not more)
+    assert cli("experiment", "record", store, "--file", users)[0] == 0
     with Experiment.open(store) as experiment:
         assert experiment.features == {"zip": "text", "age": "number", "floor": "text"}
         last = exported(experiment)[-1]

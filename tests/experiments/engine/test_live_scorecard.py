@@ -131,3 +131,18 @@ def test_a_bad_scorecard_starts_no_experiment(tmp_path, terms):
     with pytest.raises(InputError):
         Experiment.create(tmp_path / "s.db", ["A", "B"], **terms)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_guardrail_needs_values_and_a_file_gives_them_beside_the_reward(cli, tmp_path):
+    now, store = [0.0], tmp_path / "s.db"
+    terms = {"guardrails": "errors:min:0.5", "clock": lambda: now[0], "window": 9}
+    with Experiment.create(store, ["A", "B"], **terms) as experiment:
+        experiment.record_many([one.unit for one in experiment.assign_many(range(500))])
+        now[0] = 10
+        assert experiment.status().solution.guardrails["errors"].state == "not_cleared"
+    with Experiment.create(store := tmp_path / "t.db", ["A", "B"], metrics="errors") as experiment:
+        experiment.assign_many("abc"[at] for at in range(3))
+        (file := tmp_path / "r.csv").write_text("unit,reward,errors\na,1,4\nb,0,2\nc,1,\n")
+        assert cli("experiment", "record", store, "--file", file)[0] == 0
+        arms = experiment.status().solution.metrics["errors"].arms
+    assert sum(arm.n * (arm.mean or 0) for arm in arms) == pytest.approx(6)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from regretless._core.errors import InputError
 from regretless._io.flags import Reading, complain
 from regretless._io.labels import key, listed, quoted, unescaped
@@ -78,7 +80,10 @@ def _feature(name: str, cells: Table, kinds: Kinds, decimal: str | None) -> list
 def read_rewards(
     file: str, title: str | None, metric: str | None, declared: Sequence[str], reading: Reading
 ) -> tuple[list[str], list[float], list[str | None], list[str | None]]:
-    """Return the units, their values from the column `title`, and those values' ids and metrics."""
+    """Return the units, their values from the column `title`, and those values' ids and metrics.
+
+    Unless a column or a metric is named, the filled cells of the `declared` metrics count too.
+    """
     table = _table(file, reading)
     metrics = [metric] * table.height
     if declared and (own := table.find("metric")) is not None:
@@ -93,14 +98,23 @@ def read_rewards(
     if title is None and key(titles(table)[place]) in map(key, declared):
         advice = "Pass --metric, or --column if it is the reward as well."
         raise table.error(None, place, f"this is the name of a metric. {advice}")
-    if others := [name for name in declared if table.find(name) not in (None, place)]:
-        complain(f"Not recorded: {listed(others)}. Run this with --metric for each.", "note")
-    if all(key(text) in TRUTH for text in set(table.column(place))):
-        rewards = read_booleans(table, place).astype(float)
-    else:
-        rewards = read_numbers([table[:, place : place + 1]], reading.decimal)[0][0].floats
     ids = [""] * table.height if (named := table.find(*_ID)) is None else table.column(named)
-    return units, rewards.ravel().tolist(), [unescaped(text) or None for text in ids], metrics
+    columns = [(place, np.arange(table.height), metrics)]
+    for name in declared if (title, metric) == (None, None) else ():
+        if (own := table.find(name)) is not None:
+            columns.append((own, np.flatnonzero(table.cells[:, own] != ""), [name] * table.height))
+    found = [
+        (units[row], value, unescaped(ids[row]) or None, names[row])
+        for own, rows, names in columns
+        for row, value in zip(rows, _values(table[rows, :][:, [own]], reading), strict=True)
+    ]
+    return tuple([row[part] for row in found] for part in range(4))  # type: ignore[return-value]
+
+
+def _values(cells: Table, reading: Reading) -> list[float]:
+    if all(key(text) in TRUTH for text in set(cells.column(0))):
+        return list(read_booleans(cells, 0).astype(float).tolist()) if cells.height else []
+    return list(read_numbers([cells], reading.decimal)[0][0].floats.ravel().tolist())
 
 
 def _table(file: str, reading: Reading) -> Table:

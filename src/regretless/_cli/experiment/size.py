@@ -118,6 +118,8 @@ def size(
     elif given(past) or mean is None:
         raise InputError("Give either --mean, or a past --log with its columns.")
     about["effect"] = effect if lift is None else _fraction(lift) * abs(about["mean"])
+    if about["effect"] < 0:  # A fall takes as many units as the rise back from it.
+        about |= {"mean": about["mean"] + about["effect"], "effect": -about["effect"]}
     terms = about | {"arms": arms, "metrics": metrics, "power": power, "tol": tol}
     terms |= {"reward_range": reward_range, "confidence": confidence}
     wanted = [design.replace("-", "_")] if design else list(_DESIGNS)

@@ -12,7 +12,7 @@ from regretless._core.question import Question
 from regretless._core.result import Result
 from regretless._core.run import Progress, Run
 from regretless._io.answers import Answer
-from regretless._io.labels import listed, quoted
+from regretless._io.labels import key, listed, quoted
 from regretless._io.long import Log
 from regretless._io.options import MAX_CELLS, flag
 from regretless._io.reading import titles
@@ -29,9 +29,14 @@ from regretless.experiments._analysis.model import Analysis, Criteria
 from regretless.experiments._analysis.reading import asked, require_own_rows, units_in
 from regretless.experiments._analysis.scorecard import Scorecard
 from regretless.experiments._analysis.sequences import SequencePass, sequenced
-from regretless.experiments._analysis.splits import Plan, against_even, against_plan, require_plan
+from regretless.experiments._analysis.splits import (
+    Plan,
+    against_even,
+    against_ids,
+    against_plan,
+    require_plan,
+)
 from regretless.experiments._audit import audit_winner, claimed_winner
-from regretless.experiments._checkers import one_look
 from regretless.experiments._checkers.looks import Looks
 from regretless.experiments._logs.columns import (
     Columns,
@@ -39,7 +44,7 @@ from regretless.experiments._logs.columns import (
     lower_is_better,
     usual,
 )
-from regretless.experiments._logs.periods import readings, require_own_totals
+from regretless.experiments._logs.periods import is_ramp, readings, require_own_totals
 from regretless.experiments._logs.roles import UNREAD, opened_in_time, surveyed
 from regretless.experiments._logs.rows import Reader
 from regretless.experiments._logs.survey import Survey
@@ -209,6 +214,8 @@ def _standings(
 
     survey, gathered = surveyed(log, columns, limits, gather)
     reader, scorecard = survey.reader, None
+    if criteria.control is None and not card.is_bare and "control" in map(key, reader.arms):
+        criteria = replace(criteria, control="control")
     if cumulative is not False:
         require_own_rows(survey, card)
     if gathered is not None:
@@ -236,19 +243,12 @@ def _standings(
             fitted = estimated(found, Rewards(span, width, survey.origin))
             result = _compared(reader.arms, fitted, criteria)
         notes = [*reader.notes(period=found[0].column), *found[0].notes]
-        ramped = any(one_look.split_changes(own.cells.filled()) for own in found)
+        ramped = any(is_ramp(survey, own) for own in found)
     if scorecard is not None:
         result = scorecard.completed(result)
         notes += [*_divisors(reader, card), *scorecard.notes]
-    if crossed := sum(rows.crossed for rows in reader.held):
-        notes.append(f"Ids that are in several arms count once in each; there are {crossed:,}.")
-        # They add units with few rows. Below this many, that moves a mean by little of its error.
-        many = crossed > 0.3 * sum(arm.n for arm in result.solution.arms) ** 0.5
-        if many and any(own.kind in ("sum", "any") or own.of_totals for own in card.measures):
-            result = result.withheld(
-                "many ids are in several arms, which splits their totals. Give all rows of a unit "
-                "the arm that it was first assigned"
-            )
+    result, said = against_ids(result, reader.held, card)
+    notes += said
     return result, notes, ramped
 
 

@@ -149,15 +149,17 @@ class Card:
         return 1.0 if len(self.measures) == 1 else 0.5
 
     def over(self, per: str | None) -> Self:
-        """Divide the metrics that are bare columns by `per`; if None, take each unit's total."""
+        """Divide the metrics that are bare columns by `per`; if None, take each unit's total.
+
+        Guardrails stay as they are: latency per view would fall as views rose.
+        """
 
         def divided(own: Measure) -> Measure:
             if own.kind != "plain" or own.column == per:
                 return own
             return replace(own, kind="ratio", per=per) if per else replace(own, kind="sum")
 
-        metrics, guardrails = (tuple(map(divided, own)) for own in (self.metrics, self.guardrails))
-        return replace(self, metrics=metrics, guardrails=guardrails)
+        return replace(self, metrics=tuple(map(divided, self.metrics)))
 
 
 def several(given: Several) -> list[str]:

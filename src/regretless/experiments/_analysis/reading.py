@@ -121,9 +121,9 @@ def require_own_rows(survey: Survey, card: Card) -> None:
         rising = np.min(steps, initial=0) >= 0 or np.max(steps, initial=0) <= 0
         if len(sizes) > 2 and not sizes.any() and rising and (steps[1] != 0).mean() > 0.5:
             raise InputError(
-                f"{reader.log.head.name}: {quoted(first.column)} and {quoted(first.per)} never fall, "
-                f"so they may be running totals. If so, pass {flag('count')} in place of the ratio. "
-                "If not, pass --no-cumulative."
+                f"{reader.log.head.name}: {quoted(first.column)} and {quoted(first.per)} never "
+                f"fall, so they may be running totals. If so, pass {flag('count')} in place of the "
+                "ratio. If not, pass --no-cumulative."
             )
 
 
@@ -133,11 +133,7 @@ def units_of(reader: Reader, rows: Rows, card: Card, layouts: Sequence[Layout]) 
     for own in card.measures:
         place = names.index(own.column)
         if own.kind == "plain" and place in reader.empty:
-            problem = (
-                f"the cell is empty. Ask for {quoted(f'sum({own.column})')} if that means 0, or "
-                f"for {quoted(f'mean({own.column})')} to leave such rows out."
-            )
-            raise reader.log.error(reader.empty[place], place, problem)
+            raise reader.unfilled(reader.empty[place], place)
         if own.sign and place == columns.reward and reader.capped:
             raise InputError(
                 f"{flag('reward-range')} caps {quoted(own.column)}, which could hide harm from the "

@@ -76,7 +76,10 @@ class Scorecard:
             if not measure.sign:
                 metrics[measure.name] = own
                 continue
-            guardrails[measure.name] = _guarded(own, fitted, measure, found)
+            guardrails[measure.name] = guard = _guarded(own, fitted, measure, found)
+            if not self.units.filled.get(measure.column, np.ones(1)).any():  # Nothing was measured.
+                states: dict[str, State] = dict.fromkeys(guard.states, "not_cleared")
+                guardrails[measure.name] = replace(guard, state="not_cleared", states=states)
             if measure.sign > 0 and is_harm(measure.column):
                 message = (
                     f"{quoted(measure.name)}: max says that more of it is better, and min less."

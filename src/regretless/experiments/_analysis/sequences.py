@@ -64,7 +64,9 @@ class SequencePass:
         """By arm, where it had a chance: the sums of 1, p, 1 / p, p^2 and squared changes in p."""
         self.late = np.zeros((2, self._least.size))
         """By arm: the sums of the rewards that came too late to count, and of their squares."""
+        self.personalised = False
         for raw in survey:
+            self.personalised |= bool(raw.common) and bool(np.min(sum(raw.common)) < 1 - ROUNDING)
             if raw.late is not None:
                 self.late += [np.bincount(raw.arm, raw.late**k, self._least.size) for k in (1, 2)]
             self.units += raw.arm.size if raw.counts is None else raw.counts.sum()
@@ -212,6 +214,9 @@ def sequenced(
         tol=criteria.tol,
         confidence=criteria.confidence,
     )
+    if gathered.personalised:  # Whom each arm gets has changed, and so has its mean.
+        alarms = tuple(alarm for alarm in result.solution.alarms if alarm.kind != "drift")
+        result = result._replace(solution=replace(result.solution, alarms=alarms))
     result = result if own is None else watched(own, result, evidence)
     objection = objection or _swings(gathered.survey, result, criteria) or _late(gathered, result)
     if own is None and not reader.bounded:

@@ -8,14 +8,16 @@ import numpy as np
 from regretless._core.errors import InputError, number
 from regretless._io.labels import Names, listed, quoted
 from regretless._io.options import flag
+from regretless.experiments._analysis.card import Card
 from regretless.experiments._checkers.one_look import LEVEL, split_p_value
+from regretless.experiments._logs.units import Rows
 from regretless.experiments._standings import Alarm, Comparison
 
 Plan = str | Mapping[str, float]
 
 _ADVICE = "Look for lost, repeated or cached exposures before trusting any effect."
-_NEARLY_EVEN = 0.09
-"""Nobody plans shares within this fraction of even ones: 55 to 45 is the first round split."""
+_NEARLY_EVEN = 0.25
+"""Within this fraction of even shares, a split that is no round one is more likely a fault."""
 
 
 def require_plan(plan: object) -> None:
@@ -47,7 +49,7 @@ def against_plan(result: Comparison, plan: Plan) -> Comparison:
 
 
 def against_even(result: Comparison, *, ramped: bool) -> Comparison:
-    """Notice an uneven split where there is no plan. One that is nearly even was not meant."""
+    """Notice an uneven split where there is no plan. Some were hardly meant."""
     found = result.solution
     counts = np.array([arm.n for arm in found.arms if arm.n], dtype=float)
     arms = counts.size
@@ -66,11 +68,32 @@ def against_even(result: Comparison, *, ramped: bool) -> Comparison:
         f"The split is {split}, which is not even (p = {p:.2g}). If that was meant, give the "
         f"shares with {flag('plan')}. If not, it is a sample-ratio mismatch. {_ADVICE}",
     )
-    if abs(arms * shares - 1).max() < _NEARLY_EVEN:
+    fives = np.maximum((20 * shares).round(), 1)
+    if (
+        abs(arms * shares - 1).max() < _NEARLY_EVEN
+        and split_p_value(counts, fives / fives.sum()) < LEVEL
+    ):
         return result.withheld(
-            "the split is nearly even but not quite, so units may be missing", alarm
+            "the split is neither even nor a round one, so units may be missing", alarm
         )
     return result._replace(solution=replace(found, alarms=(alarm, *found.alarms)))
+
+
+def against_ids(
+    result: Comparison, held: Sequence[Rows], card: Card
+) -> tuple[Comparison, list[str]]:
+    """Say how many ids are missing or in several arms. Many bias a total by unit, so object."""
+    crossed, nameless = sum(rows.crossed for rows in held), sum(rows.nameless for rows in held)
+    notes = [f"Ids in several arms count once in each; there are {crossed:,}."] * bool(crossed)
+    notes += [f"Rows with no id count as a unit each; there are {nameless:,}."] * bool(nameless)
+    # They add units with few rows. Below this many, that moves a mean by little of its error.
+    many = crossed + nameless > 0.3 * sum(arm.n for arm in result.solution.arms) ** 0.5
+    if many and any(own.kind in ("sum", "any") or own.of_totals for own in card.measures):
+        result = result.withheld(
+            "many ids are missing or in several arms, which splits their units' totals. Give "
+            "every row an id, and the arm that its unit was first assigned"
+        )
+    return result, notes
 
 
 def _planned(plan: Plan, arms: Sequence[str]) -> dict[str, float]:

@@ -112,7 +112,7 @@ def _missing(units: Units) -> Iterator[Alarm]:
     """A name that is spelled otherwise in the calls would leave no other trace."""
     for name, counts in units.filled.items():
         if not counts.any():
-            yield Alarm("reading", f"No final unit has a value of the metric {quoted(name)}.")
+            yield Alarm("reading", f"No final unit has a value of {quoted(name)}, not even 0.")
     for name, trait in units.traits.items():
         if not isinstance(trait, Labelled) and np.isnan(trait).all():
             yield Alarm("reading", f"No final unit has {quoted(name)} in its context.")

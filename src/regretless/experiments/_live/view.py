@@ -124,8 +124,9 @@ def _over_time(found: Standings, history: Sequence[Snapshot]) -> list[Section]:
     drawn = {found.arms[place].name: place for place in sorted(by_size[:_MOST_LINES])}
     hidden = len(found.arms) - len(drawn)
     left_out = f"{counted(hidden, 'arm')} with fewer units." * bool(hidden)
+    # The history is that of the exact sequence, and would contradict any other intervals.
     charts = _effects_section(found, drawn, history), _allocation_section(drawn, history)
-    return [replace(chart, left_out=left_out) for chart in charts]
+    return [replace(chart, left_out=left_out) for chart in charts[found.design != "sequence" :]]
 
 
 def _effects_section(
@@ -141,8 +142,6 @@ def _effects_section(
         series.append(Series(arm, units, effect, (low, high), look=place))
     against = ["the leader at the time"] if found.control is None else [Label(found.control)]
     intro = ["Each arm's gap to ", *against, ", in a band that is its interval."]
-    if found.design != "sequence":
-        intro.append(" These are the exact intervals of the reward alone, and not the table's.")
     if len(shown) < len(history):
         intro.append(" The first tenth of the run is not drawn.")
     chart = Lines(series, _UNITS, "Effect (points)" if points else "Effect")

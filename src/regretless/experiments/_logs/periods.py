@@ -93,14 +93,37 @@ def readings(survey: Survey, cumulative: bool | None) -> list[Periods]:
     if not rivals:
         along = _along_rows(survey) if main.column is None else None
         rivals += filter(None, [along or _along_numbers(survey, main)])
-    if main.column is not None and one_look.may_follow_amount(main.cells.filled()):
-        title = _title(survey, main.column)
-        doubt = (
-            f"{title} may follow the reward. If it is the time of assignment, pass --period "
-            f'{title}; if not, --period "".'
-        )
-        rivals.append(Periods(main.cells.pooled(), doubt=doubt))
+    if main.column is None:
+        return [main, *rivals, *_segments(survey, main)]
+    title, whole = _title(survey, main.column), main.cells.pooled()
+    settles = f'If it is the time of assignment, pass --period {title}; if not, --period "".'
+    if is_event_time(survey, main.column):
+        doubt = f"The split changes by a unit's first {title}, which an arm can move. {settles}"
+        units = whole.filled().units[0]
+        if one_look.split_p_value(units, np.full(units.size, 1 / units.size)) > one_look.LEVEL:
+            main, rivals = Periods(whole), [replace(main, doubt=doubt)]  # Few ramps end up even.
+        else:
+            rivals.append(Periods(whole, doubt=doubt))
+    elif one_look.may_follow_amount(main.cells.filled()):
+        rivals.append(Periods(whole, doubt=f"{title} may follow the reward. {settles}"))
     return [main, *rivals, *_segments(survey, main)]
+
+
+def is_event_time(survey: Survey, place: int | None) -> bool:
+    """Whether a column differs within units, and nobody said that its first value is the start.
+
+    An arm that makes units more active also makes them appear sooner.
+    """
+    moving = any(place in rows.moving for rows in survey.reader.held)
+    return moving and "period" not in survey.reader.columns.settled
+
+
+def is_ramp(survey: Survey, reading: Periods) -> bool:
+    """Whether the split changes by something that the arms cannot have moved."""
+    by_events = reading.column is None and survey.reader.columns.unit not in (None, EACH_ROW)
+    if by_events or is_event_time(survey, reading.column):
+        return False
+    return one_look.split_changes(reading.cells.filled())
 
 
 def _title(survey: Survey, place: int) -> str:
@@ -129,7 +152,9 @@ def main_periods(survey: Survey, *, segments: bool = True) -> Periods:
         if one_look.follows_outcome(cells):
             moved = f"{_title(survey, place)} is not the period: it seems to follow the outcome."
             notes += [moved] * named
-        elif timed and words(names[place]) & _LATER:
+        elif (timed and words(names[place]) & _LATER) or (
+            not changes and is_event_time(survey, place)
+        ):
             continue
         elif named or changes or (_is_ordered(survey, place) and _matters(cells)):
             shared = totals and (named or not timed or _is_in_grid(survey, place))

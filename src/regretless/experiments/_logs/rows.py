@@ -128,7 +128,7 @@ class Reader:
         labels = [self._arms] * (columns.arm is not None) + list(self._labels.values())
         labels += filter(None, [self._contexts])
         optional = [*columns.probabilities.values(), *columns.common.values()]
-        optional += [*columns.measures, *columns.traits]
+        optional += [columns.reward, *columns.measures, *columns.traits]
         optional += [] if columns.uncapped is None else [columns.uncapped]
         batches = self.log.batches(labels, columns.numeric(), optional, list(self.keys.values()))
         for batch in map(self._final, batches):
@@ -182,6 +182,15 @@ class Reader:
         means = means.clip(*self.reward_range)
         return replace(rows, counts=None, sums=means, squares=means**2)
 
+    def unfilled(self, row: int, column: int) -> InputError:
+        """Return the error for an empty cell in a metric that does not say what that means."""
+        total, mean = (quoted(f"{how}({titles(self.log.head)[column]})") for how in ("sum", "mean"))
+        problem = (
+            f"the cell is empty. Fill in a number; or ask for {total} if it means 0, or for {mean} "
+            "to leave such rows out."
+        )
+        return self.log.error(row, column, problem)
+
     def _require_filled(self, batch: Batch, column: int) -> None:
         if (blank := batch.keys[column] == BLANK).any():
             problem = "the cell is empty. Fill it in or delete the row."
@@ -203,6 +212,8 @@ class Reader:
 
     def _rewards(self, batch: Batch) -> tuple[Floats | None, Floats, Floats]:
         columns, sums = self.columns, batch.numbers[self.columns.reward]
+        if np.isnan(sums.min()):
+            raise self.unfilled(batch.rows[np.isnan(sums).argmax()], columns.reward)
         if columns.uncapped is not None:  # An export does not say to what range it was capped.
             sums = np.where(np.isnan(whole := batch.numbers[columns.uncapped]), sums, whole)
         low, high = float(sums.min()), float(sums.max())

@@ -23,8 +23,10 @@ class Rows:
 
     Attributes
     ----------
-    crossed
-        How many units have the id of one in another arm.
+    crossed, nameless
+        How many units have the id of one in another arm, and how many rows had no id.
+    moving
+        The columns of `keys` that differ between the rows of some unit.
     every, common
         Each arm's probability, if all were logged; and that before any restriction.
     keys
@@ -42,6 +44,8 @@ class Rows:
     squares: Floats
     clustered: bool = False
     crossed: int = 0
+    nameless: int = 0
+    moving: frozenset[int] = frozenset()
     keys: dict[int, Floats] = field(default_factory=dict)
     values: dict[int, Floats] = field(default_factory=dict)
     blanks: dict[int, Floats] = field(default_factory=dict)
@@ -109,12 +113,13 @@ def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | No
     """Add up each unit's rows in an arm. It keeps its first period; no id is a new unit."""
     numbering, sums, least = Numbering(), _Totals(np.add, 0.0), _Totals(np.fmin, np.nan)
     samples: dict[int, list[tuple[Indices, Floats]]] = {c: [] for c in columns.samples}
-    read, last = 0, None
+    read, last, nameless, moving = 0, None, 0, set[int]()
     assert columns.unit is not None
     for last in _ahead(iter(batches)):
         ids, position = last.keys[columns.unit], np.arange(read, read := read + last.arm.size)
         if (blank := (ids == BLANK) | (ids == columns.nobody)).any():
             ids = np.where(blank, -TEXTS - STEP * position, ids)
+            nameless += int(np.count_nonzero(blank))
         known, units = numbering.size, numbering.of(ids, last.arm)
         size, new = numbering.size, np.flatnonzero(units >= known)
         least.add("row", units[new], position[new].astype(float), size)
@@ -130,7 +135,11 @@ def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | No
                 kept = last.blanks[c] == 0 if c in last.blanks else slice(None)
                 samples[c].append((units[kept], last.values[c][kept]))
         for c in last.keys.keys() - {columns.unit}:
-            least.add(c, units, np.where(last.keys[c] == BLANK, np.nan, last.keys[c]), size)
+            own = np.where(last.keys[c] == BLANK, np.nan, last.keys[c])
+            least.add(c, units, own, size)
+            if c not in moving:
+                least.add((c, "most"), units, -own, size)
+                moving |= {c} if (least.kept[c] + least.kept[c, "most"] < 0).any() else set()
         for name, values in _fixed(last, columns).items():
             least.add((name, 1), units, 1.0 * values, size)
             least.add((name, -1), units, -1.0 * values, size)
@@ -150,6 +159,8 @@ def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | No
     totals = {c: np.pad(own, (0, order.size))[order] for c, own in sums.kept.items()}
     return Rows(
         arm=arm,
+        nameless=nameless,
+        moving=frozenset(moving),
         crossed=int(np.count_nonzero(np.diff(np.sort(least.kept["id"][: order.size])) == 0)),
         counts=totals["rows"],
         sums=totals[columns.reward],
