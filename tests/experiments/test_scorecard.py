@@ -354,8 +354,8 @@ def test_a_notebook_and_a_figure_plot_the_intervals():
 
 def test_numbering_is_that_of_a_dictionary():
     rng, numbering, seen = np.random.default_rng(0), Numbering(), {}
-    for size in (1, 7, 3000, 5, 20_000):
-        keys, arms = 2.0**52 + rng.integers(0, 6000, size), rng.integers(0, 3, size)
+    for size, first in (1, 0), (7, 0), (3000, 0), (5, 2**52), (20_000, 2**52), (9000, 0):
+        keys, arms = float(first) + rng.integers(0, 6000, size), rng.integers(0, 3, size)
         for *pair, number in zip(keys, arms, numbering.of(keys, arms), strict=True):
             assert seen.setdefault(tuple(pair), number) == number
     assert sorted(seen.values()) == list(range(numbering.size))

@@ -21,8 +21,8 @@ from regretless._io.source import WINDOWS_NOTE, Source, encoding_of, parsing
 from regretless._io.table import TEXT, Table, assemble
 from regretless._numerics.arrays import Floats, Indices
 
-CHUNK_BYTES = 1 << 22
-_PARQUET_ROWS = 1 << 18
+CHUNK_BYTES = 1 << 23
+_PARQUET_ROWS = 1 << 19
 _HEAD_ROWS = 2000
 _TAIL_LINES = 60
 _LONGEST_RECORD = 1 << 26
@@ -392,7 +392,9 @@ def _to_minutes(texts: pl.Series) -> pl.Series | None:
 
 
 def _each(texts: pl.Series, keys: Keys) -> Floats:
-    texts, found = texts.str.strip_chars(' "\t\r'), np.full(texts.len(), np.nan)
+    texts, found = texts.str.strip_chars(), np.full(texts.len(), np.nan)
+    if texts.str.starts_with('"').any():  # Quoted after a space.
+        texts = texts.str.strip_chars(' "\t')
     if keys.kind == "time":
         found = _times(texts, keys)
     if keys.kind != "text" and np.isnan(found).any():

@@ -91,44 +91,67 @@ def scrambled(keys: Floats) -> NDArray[np.uint64]:
 class Numbering:
     """Numbers pairs of a key and an arm as they come: a hash table that takes a batch at a time.
 
-    Sorting each batch and merging it with the earlier ones takes ten times as long.
+    Sorting each batch and merging it with the earlier ones takes several times as long. As long as
+    the keys are small whole numbers, each pair has a slot of its own and needs no hash.
     """
 
     def __init__(self) -> None:
-        self.size = 0
+        self.size, self._direct = 0, True
         self._slots, self._marks = np.full(2, -1, np.int32), np.zeros(2, np.uint64)
 
     def of(self, keys: Floats, arm: Indices) -> Indices:
         """Return each row's number."""
-        marks = scrambled(keys) + np.uint64(0xD6E8FEB86659FD93) * arm.view(np.uint64)
-        if (needed := self.size + marks.size) > self._slots.size // 2:
-            known, room = self._marks[: self.size], 4 << needed.bit_length()
-            self._slots, self._marks = np.full(room, -1, np.int32), np.zeros(room // 2, np.uint64)
-            self._marks[: self.size], waiting = known, np.arange(self.size)
-            at = self._homes(known)
-            while waiting.size:
-                free = self._slots[at] < 0
-                self._slots[at[free]] = waiting[free]
-                lost = self._slots[at] != waiting
-                waiting, at = waiting[lost], (at[lost] + 1) % room
+        needed = self.size + keys.size
+        small = self._direct and keys.min() >= 0 and keys.max() < 1 << 22 and arm.max() < 4
+        if small and ((whole := keys.astype(np.int64)) == keys).all():
+            if (last := int((at := 4 * whole + arm).max())) >= self._slots.size:
+                more = (1 << last.bit_length()) - self._slots.size
+                self._slots = np.pad(self._slots, (0, more), constant_values=-1)
+            return self._claimed(at)[0]
+        if self._direct:
+            at = np.flatnonzero(self._slots >= 0)
+            self._marks = np.zeros(self.size, np.uint64)
+            self._marks[self._slots[at]] = _marked((at // 4).astype(float), at % 4)
+        if self._direct or needed > self._slots.size // 2:
+            self._direct = False
+            self._spread(2 << needed.bit_length())
+        marks = _marked(keys, arm)
         return self._found(marks, self._homes(marks))
+
+    def _spread(self, room: int) -> None:
+        known, waiting = self._marks[: self.size], np.arange(self.size)
+        self._slots, self._marks = np.full(room, -1, np.int32), np.zeros(room // 2, np.uint64)
+        self._marks[: self.size], at = known, self._homes(known)
+        while waiting.size:
+            free = self._slots[at] < 0
+            self._slots[at[free]] = waiting[free]
+            lost = self._slots[at] != waiting
+            waiting, at = waiting[lost], (at[lost] + 1) % room
 
     def _homes(self, marks: NDArray[np.uint64]) -> Indices:
         return (marks >> np.uint64(65 - self._slots.size.bit_length())).view(np.int64)
 
-    def _found(self, marks: NDArray[np.uint64], at: Indices) -> Indices:
+    def _claimed(self, at: Indices) -> tuple[Indices, Indices]:
+        """Return the numbers in these slots, and the rows that numbered those still free."""
         numbers = self._slots.take(at).astype(np.int64)
-        if (rows := np.flatnonzero(numbers < 0)).size:
-            free = at[rows]
-            self._slots[free] = rows  # Of the rows that want one slot, one is left holding it.
-            new = rows[self._slots[free] == rows]
-            self._slots[at[new]] = np.arange(self.size, self.size + new.size)
-            self._marks[self.size : self.size + new.size] = marks[new]
-            self.size += new.size
-            numbers[rows] = self._slots[free]
+        free = at[rows := np.flatnonzero(numbers < 0)]
+        self._slots[free] = rows  # Of the rows that want one slot, one is left holding it.
+        new = rows[self._slots[free] == rows]
+        self._slots[at[new]] = np.arange(self.size, self.size + new.size)
+        self.size += new.size
+        numbers[rows] = self._slots[free]
+        return numbers, new
+
+    def _found(self, marks: NDArray[np.uint64], at: Indices) -> Indices:
+        numbers, new = self._claimed(at)
+        self._marks[numbers[new]] = marks[new]
         if (rows := np.flatnonzero(self._marks.take(numbers) != marks)).size:
             numbers[rows] = self._found(marks[rows], (at[rows] + 1) % self._slots.size)
         return numbers
+
+
+def _marked(keys: Floats, arm: Indices) -> NDArray[np.uint64]:
+    return scrambled(keys + 0.0) + np.uint64(0xD6E8FEB86659FD93) * arm.view(np.uint64)
 
 
 def few_values(keys: Floats) -> tuple[Floats, Indices] | None:

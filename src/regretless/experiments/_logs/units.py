@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from regretless._io.table import Table
 from regretless._numerics.arrays import Floats, Indices
 from regretless.experiments._logs.columns import Columns
 from regretless.experiments._logs.groups import Numbering
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,9 +88,13 @@ class _Totals:
     def __init__(self, combine: np.ufunc, start: float) -> None:
         self._combine, self._start, self.kept = combine, start, dict[Hashable, Floats]()
 
-    def add(self, name: Hashable, units: Indices, values: Floats | float, size: int) -> None:
+    def grown(self, name: Hashable, size: int) -> Floats:
         if (own := self.kept.get(name, np.zeros(0))).size < size:
             own = self.kept[name] = np.append(own, np.full(2 * size - own.size, self._start))
+        return own
+
+    def add(self, name: Hashable, units: Indices, values: Floats | float, size: int) -> None:
+        own = self.grown(name, size)
         if (
             isinstance(values, np.ndarray)
             and self._start == 0
@@ -99,8 +105,8 @@ class _Totals:
         self._combine.at(own, units, values)
 
 
-def _ahead(batches: Iterator[Rows]) -> Iterator[Rows]:
-    """Read each batch on another thread while the one before it is used."""
+def _ahead(batches: Iterator[T]) -> Iterator[T]:
+    """Prepare each batch on another thread while the one before it is used."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, batches, None)
         while (rows := coming.result()) is not None:
@@ -109,22 +115,34 @@ def _ahead(batches: Iterator[Rows]) -> Iterator[Rows]:
             yield rows
 
 
+class _Arrivals:
+    """Numbers the units, and keeps the number, id and arm of each in order of appearance."""
+
+    def __init__(self, columns: Columns) -> None:
+        self._columns, self._numbering = columns, Numbering()
+        self.firsts, self.nameless = list[tuple[Indices, Floats, Indices]](), 0
+
+    def numbered(self, rows: Rows) -> tuple[Rows, Indices, int]:
+        """Return the rows, each one's unit, and the number of units so far."""
+        assert self._columns.unit is not None
+        ids, known = rows.keys[self._columns.unit], self._numbering.size
+        if (blank := (ids == BLANK) | (ids == self._columns.nobody)).any():
+            ids = np.where(blank, -TEXTS - STEP * (self.nameless + blank.cumsum()), ids)
+            self.nameless += int(np.count_nonzero(blank))
+        units = self._numbering.of(ids, rows.arm)
+        new, first = np.flatnonzero(units >= known), np.full(self._numbering.size - known, ids.size)
+        np.minimum.at(first, units[new] - known, new)
+        first.sort()
+        self.firsts.append((units[first], ids[first], rows.arm[first]))
+        return rows, units, self._numbering.size
+
+
 def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | None:
     """Add up each unit's rows in an arm. It keeps its first period; no id is a new unit."""
-    numbering, sums, least = Numbering(), _Totals(np.add, 0.0), _Totals(np.fmin, np.nan)
+    arrivals, sums, least = _Arrivals(columns), _Totals(np.add, 0.0), _Totals(np.fmin, np.nan)
     samples: dict[int, list[tuple[Indices, Floats]]] = {c: [] for c in columns.samples}
-    read, last, nameless, moving = 0, None, 0, set[int]()
-    assert columns.unit is not None
-    for last in _ahead(iter(batches)):
-        ids, position = last.keys[columns.unit], np.arange(read, read := read + last.arm.size)
-        if (blank := (ids == BLANK) | (ids == columns.nobody)).any():
-            ids = np.where(blank, -TEXTS - STEP * position, ids)
-            nameless += int(np.count_nonzero(blank))
-        known, units = numbering.size, numbering.of(ids, last.arm)
-        size, new = numbering.size, np.flatnonzero(units >= known)
-        least.add("row", units[new], position[new].astype(float), size)
-        least.add("arm", units[new], last.arm[new].astype(float), size)
-        least.add("id", units[new], ids[new], size)
+    last, moving = None, set[int]()
+    for last, units, size in _ahead(map(arrivals.numbered, _ahead(iter(batches)))):
         sums.add("rows", units, 1.0 if last.counts is None else last.counts, size)
         added = {c: last.values[c] for c in columns.measures} | {columns.reward: last.sums}
         for c, values in added.items():
@@ -145,8 +163,7 @@ def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | No
             least.add((name, -1), units, -1.0 * values, size)
     if last is None:
         return None
-    order = least.kept["row"][: numbering.size].argsort()
-    arm, fixed = least.kept["arm"][order].astype(np.int64), {}
+    (order, ids, arm), fixed = map(np.concatenate, zip(*arrivals.firsts, strict=True)), {}
     for name in _fixed(last, columns):
         fixed[name], highest = least.kept[name, 1][order], -least.kept[name, -1][order]
         differs = highest - fixed[name] > 1e-9 * np.maximum(abs(highest), 1)
@@ -156,12 +173,12 @@ def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | No
             raise _varying(head, columns.unit, name)
     place = np.empty_like(order)
     place[order] = np.arange(order.size)
-    totals = {c: np.pad(own, (0, order.size))[order] for c, own in sums.kept.items()}
+    totals = {c: sums.grown(c, order.size)[order] for c in sums.kept}
     return Rows(
         arm=arm,
-        nameless=nameless,
+        nameless=arrivals.nameless,
         moving=frozenset(moving),
-        crossed=int(np.count_nonzero(np.diff(np.sort(least.kept["id"][: order.size])) == 0)),
+        crossed=int(np.count_nonzero(np.diff(np.sort(ids)) == 0)),
         counts=totals["rows"],
         sums=totals[columns.reward],
         squares=totals[columns.reward],
@@ -188,7 +205,7 @@ def _fixed(rows: Rows, columns: Columns) -> dict[Hashable, Any]:
     return {name: values for name, values in found.items() if values is not None}
 
 
-def _varying(head: Table, unit: int, name: Hashable) -> Exception:
+def _varying(head: Table, unit: int | None, name: Hashable) -> Exception:
     if isinstance(name, int):
         problem = (
             "this differs between the rows of one unit, so it was not fixed before the unit was "
