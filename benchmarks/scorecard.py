@@ -1,6 +1,7 @@
 """The scorecard: error rates of every method, the units that each design takes, and speed."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,7 @@ METHODS = {
     "planned end": {"reward": "spent", "planned_end": UNITS},
     "probabilities, covariate": {"reward": "spent", "covariate": "before", "probability": "p"},
     "probabilities, five metrics": {"reward": FIVE, "guardrail": "errors:min", "probability": "p"},
+    "exact, 0 to 5,000": {"reward": "spent", "reward_range": (0, 5000), "probability": None},
 }
 WORLDS = {
     "Steady": {},
@@ -51,6 +53,8 @@ def _equal_arms(rng, drift=1, shares=(0.5, 0.5), tail=0.7):
             "arm": np.where(second, "B", "A"),
             "day": day,
             "p": np.where(second, share, 1 - share),
+            "p_A": 1 - share,
+            "p_B": share,
             "device": rng.choice(["phone", "desktop", "tablet"], UNITS, p=[0.6, 0.3, 0.1]),
             "before": keen * rng.lognormal(0, 0.3, UNITS),
             "bought": 1 * bought,
@@ -89,7 +93,10 @@ def errors():
         cells = []
         for world in WORLDS.values():
             logs = (_equal_arms(np.random.default_rng(run), **world) for run in range(RUNS))
-            logs = (log.select(c for c in log.columns if c in f"arm day {terms}") for log in logs)
+            used = f"arm day {terms}" + " p_A p_B" * ("reward_range" in terms)
+            logs = (
+                log.select(sorted({*log.columns} & {*re.findall(r"\w+", used)})) for log in logs
+            )
             cells.append(f"{np.mean([ever_errs(log, terms) for log in logs]):.1%}")
         row(name, *cells)
 
@@ -179,9 +186,12 @@ def speed():
     heading("Ids", "Log", "`analyze`", "tea-tasting", "Ratio", "Our memory", "Its memory")
     frame = _events()
     with tempfile.TemporaryDirectory() as folder:
-        for ids in "numbers", "text":
+        for ids in "numbers", "text", "text, and a time and a label unused":
             if ids == "text":
                 frame = frame.with_columns(pl.col("user").hash().cast(pl.String) + "u")
+            elif ids != "numbers":
+                time = pl.from_epoch(1_770_000_000 + pl.int_range(ROWS) // 10)
+                frame = frame.with_columns(time=time, label=pl.col("user").str.slice(5, 1) + "x")
             frame.write_csv(csv := f"{folder}/log.csv")
             frame.write_parquet(parquet := f"{folder}/log.parquet")
             for name, log in {"DataFrame": frame, "Parquet": parquet, "CSV": csv}.items():

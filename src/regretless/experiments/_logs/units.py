@@ -28,7 +28,7 @@ class Rows:
     crossed, nameless
         How many units have the id of one in another arm, and how many rows had no id.
     moving
-        The columns of `keys` that differ between the rows of some unit.
+        The columns of `keys` that may be times, and differ between the rows of some unit.
     every, common
         Each arm's probability, if all were logged; and that before any restriction.
     keys
@@ -155,7 +155,7 @@ def by_unit(batches: Iterable[Rows], columns: Columns, head: Table) -> Rows | No
         for c in last.keys.keys() - {columns.unit}:
             own = np.where(last.keys[c] == BLANK, np.nan, last.keys[c])
             least.add(c, units, own, size)
-            if c not in moving:
+            if c not in moving and (c == columns.period or not own[0] >= TEXTS):
                 least.add((c, "most"), units, -own, size)
                 moving |= {c} if (least.kept[c] + least.kept[c, "most"] < 0).any() else set()
         for name, values in _fixed(last, columns).items():
