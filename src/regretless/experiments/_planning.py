@@ -203,7 +203,7 @@ def baseline(
     list(reader)
     units = units_of(reader, joined(reader.held), card, [(POOLED, None)])
     values = values_of(units, card.metrics[0], card.cap)[0]
-    x = [own for name in card.covariates for own in regressors(name, units.traits[name])]
+    x = [own for name in card.covariates for own in regressors(units.traits[name])]
     plain, adjusted = (estimate(units, values, 2.0, own)[0] for own in ([], x))
     n, mean, variance = round(plain.units[0]), float(plain.means[0]), float(plain.variances[0])
     if not variance > 0:

@@ -265,6 +265,11 @@ class Comparison(NamedTuple):
         )
         return Comparison(found, Certificate(MEASURE, None, "none"), self.method)
 
+    def personalised(self) -> "Comparison":
+        """Drop any drift alarm: a policy that changes whom each arm gets moves its mean too."""
+        alarms = tuple(alarm for alarm in self.solution.alarms if alarm.kind != "drift")
+        return self._replace(solution=replace(self.solution, alarms=alarms))
+
     def named(self, name: str, formula: str | None = None) -> "Comparison":
         """List the arms, now that they are final, as the first of the metrics."""
         found = self.solution

@@ -8,6 +8,7 @@ import pytest
 
 from regretless import InputError
 from regretless.experiments import Experiment, analyze, check
+from regretless.experiments._standings import Comparison
 
 
 def traffic(experiment, units, *, lift=1.5, errors=(0.02, 0.02), first=0):
@@ -146,3 +147,21 @@ def test_a_guardrail_needs_values_and_a_file_gives_them_beside_the_reward(cli, t
         assert cli("experiment", "record", store, "--file", file)[0] == 0
         arms = experiment.status().solution.metrics["errors"].arms
     assert sum(arm.n * (arm.mean or 0) for arm in arms) == pytest.approx(6)
+
+
+def test_a_policy_that_moves_the_arms_means_is_no_drift_live_or_in_its_export(
+    tmp_path, monkeypatch
+):
+    rng = np.random.default_rng(0)
+    with Experiment.create(tmp_path / "s.db", ["A", "B"], goal="earn", rng=0) as experiment:
+        for first in range(0, 6000, 1000):
+            ids, rare = range(first, first + 1000), rng.random(1000) < 0.2
+            drawn = experiment.assign_many(ids, contexts=[{"rare": bool(own)} for own in rare])
+            second = np.array([one.arm == "B" for one in drawn])
+            rates = np.where(rare, np.where(second, 0.1, 0.8), np.where(second, 0.5, 0.1))
+            experiment.record_many(ids, (rng.random(1000) < rates).tolist())
+        assert experiment.status().solution.alarms == ()
+        experiment.export(log := tmp_path / "log.csv")
+    assert analyze(log).solution.alarms == ()
+    monkeypatch.setattr(Comparison, "personalised", lambda found: found)  # The means did move.
+    assert [alarm.kind for alarm in analyze(log).solution.alarms] == ["drift"]

@@ -124,7 +124,7 @@ def values_of(units: Units, measure: Measure, cap: float | None) -> tuple[Values
     return Values(y, per, units.squares.get(measure.column)), ""
 
 
-def regressors(name: str, trait: Floats | Labelled) -> list[Floats]:
+def regressors(trait: Floats | Labelled) -> list[Floats]:
     """Return a covariate as numbers: one column for each name, or one more for its gaps."""
     if isinstance(trait, Labelled):
         codes = trait.grouped().codes
@@ -137,9 +137,11 @@ def regressors(name: str, trait: Floats | Labelled) -> list[Floats]:
 def segments(trait: Floats | Labelled) -> Labelled:
     """Return a few groups of units: by name, or by fifths if there are many numbers."""
     if isinstance(trait, Labelled):
+        if len(trait.names) <= _MOST_GROUPS + 2:
+            return trait.grouped()
         numbers = np.array([approximate(name, "point") for name in trait.names])[trait.codes]
         named = np.isnan(numbers) & (trait.codes > 0)
-        if len(trait.names) <= _MOST_GROUPS + 2 or named.mean() > 0.01:
+        if named.mean() > 0.01:
             return trait.grouped()
         trait = numbers
     known = trait[~np.isnan(trait)]

@@ -40,7 +40,7 @@ class Scorecard:
 
     def __init__(self, units: Units, names: Sequence[str], card: Card, criteria: Criteria) -> None:
         self.units, self.names, self.card, self.notes = units, names, card, list[str]()
-        self._covariates = {name: regressors(name, units.traits[name]) for name in card.covariates}
+        self._covariates = {name: regressors(units.traits[name]) for name in card.covariates}
         self._x = [column for own in self._covariates.values() for column in own]
         self._deciding = self._values(card.metrics[0])
         looks, size = criteria.looks, units.arm.size if units.counts is None else math.nan
@@ -52,11 +52,11 @@ class Scorecard:
 
     def verdict(self) -> Comparison:
         """Compare the arms on the deciding metric."""
-        found = self._compared(self._deciding, self.criteria)[0]
+        found, fitted = self._compared(self._deciding, self.criteria)
         if self._x and self._deciding.owners is None:
-            errors = [estimate(self.units, self._deciding, 2.0, x)[0].error for x in (self._x, [])]
-            if 0 < errors[1] < math.inf:
-                cut = max(1 - (errors[0] / errors[1]) ** 2, 0)
+            unadjusted = estimate(self.units, self._deciding, 2.0)[0].error
+            if 0 < unadjusted < math.inf:
+                cut = max(1 - (fitted.error / unadjusted) ** 2, 0)
                 self.notes.append(
                     f"The covariates take {cut:.1%} off the variance. Effects are adjusted for "
                     "them; the means are not."

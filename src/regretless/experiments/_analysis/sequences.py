@@ -214,9 +214,7 @@ def sequenced(
         tol=criteria.tol,
         confidence=criteria.confidence,
     )
-    if gathered.personalised:  # Whom each arm gets has changed, and so has its mean.
-        alarms = tuple(alarm for alarm in result.solution.alarms if alarm.kind != "drift")
-        result = result._replace(solution=replace(result.solution, alarms=alarms))
+    result = result.personalised() if gathered.personalised else result
     result = result if own is None else watched(own, result, evidence)
     objection = objection or _swings(gathered.survey, result, criteria) or _late(gathered, result)
     if own is None and not reader.bounded:

@@ -308,9 +308,8 @@ class Experiment(Shown):
         found, notes = self._scores.completed(found, evidence, arms, units, settings)
         found = found.named(REWARD, settings.card.metrics[0].formula)
         run.method, run.notes = found.method, tuple(notes)
-        # A policy that changes whom each arm gets changes the arms' means, with no drift at all.
-        alarms = tuple(a for a in found.solution.alarms if not personal or a.kind != "drift")
-        result = run.result(replace(found.solution, alarms=alarms), found.certificate, found.status)
+        found = found.personalised() if personal else found
+        result = run.result(found.solution, found.certificate, found.status)
         return replace(result, _more={"experiment": more})
 
     def personalisation(self) -> Personalisation | None:

@@ -22,7 +22,7 @@ _MEASURED = (
 )
 
 
-class Units(NamedTuple):
+class Stretch(NamedTuple):
     """Units in the order of assignment. Only what came within their windows is here.
 
     Attributes
@@ -54,7 +54,7 @@ class Units(NamedTuple):
     contexts: list[Context]
 
 
-def read_units(ledger: Ledger, start: int, end: int, arms: int | None = None) -> Units:
+def read_units(ledger: Ledger, start: int, end: int, arms: int | None = None) -> Stretch:
     """Read one unit or more, inside a transaction. `arms` is by default as many as the last had."""
     settings, (low, high) = ledger.settings, ledger.settings.reward_range
     rows = ledger.database.rows(_DECISIONS, ledger.key, start, end)
@@ -82,7 +82,7 @@ def read_units(ledger: Ledger, start: int, end: int, arms: int | None = None) ->
         places, amounts = np.array([row[:2] for row in its]).reshape(-1, 2).T
         metrics[metric] = by_unit(summed(its))
         values[metric] = places.astype(np.int64) - start, amounts
-    return Units(
+    return Stretch(
         names,
         times,
         np.array(drawn),
