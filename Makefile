@@ -2,12 +2,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test docs reference lint benchmark promises clean
+.PHONY: demo kernels test docs reference lint benchmark promises clean
 
 demo: .venv/installed
 	$(BIN)/regretless solve examples/penalty_kicks.csv
 
-test: .venv/installed-test .venv/installed-test-training
+kernels: .venv/installed
+	$(BIN)/python hatch_build.py
+
+test: .venv/installed-test .venv/installed-test-training kernels
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-lint .venv/installed-test-training
@@ -30,7 +33,7 @@ promises: .venv/installed-test .venv/installed-test-training
 	PYTHONPATH=tests $(BIN)/python -m promises
 
 clean:
-	rm -rf .venv build dist
+	rm -rf .venv build dist src/regretless/_numerics/built
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one with: make PYTHON=python3.11 ...")'

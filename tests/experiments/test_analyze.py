@@ -171,7 +171,7 @@ def test_a_small_file_waits_for_no_heavy_library(tmp_path):
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "verdict:" in loaded
-    assert not {"polars", "numba", "sqlalchemy"} & set(loaded)
+    assert not {"polars", "llvmlite", "sqlalchemy"} & set(loaded)
 
 
 @pytest.mark.parametrize("name", ["log.csv", "log.jsonl"])

@@ -1,35 +1,41 @@
-"""Each test runs a fresh interpreter, because compiling is once per process."""
+"""Most tests run a fresh interpreter, because compiling is once per process."""
 
 import os
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
+from regretless.games._nash.methods.trees.sequence_form import _depths
+
 MODULE = """
-import numpy as np
+from regretless._numerics.arrays import Floats
 from regretless._numerics.jit import kernel, subroutine
 
-@subroutine
-def square(x):
-    return x * x
+POWER = 2
 
-@kernel(small=3)
-def total(work, values):
+@subroutine
+def raised(x):
+    return x**POWER
+
+@kernel()
+def total(work: int, values: Floats) -> float:
     found = 0.0
     for value in values:
-        found += square(value)
+        found += raised(value)
     return found
 """
 CALL = """
-import numpy as np, sample
-print(sample.total(np.arange(4.0)), sum(sample.total._compiled.stats.cache_hits.values()))
+import sys, numpy as np, sample
+print(sample.total(np.arange(4.0)), "numba" in sys.modules)
 """
 
 
 def python(code, folder, **environment):
-    inherited = {name: value for name, value in os.environ.items() if "NUMBA" not in name}
-    command, environment = [sys.executable, "-B", "-c", code], inherited | environment
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")} | environment
+    command = [sys.executable, "-B", "-c", code]
     return subprocess.check_output(command, cwd=folder, env=environment, text=True).split()
 
 
@@ -39,42 +45,75 @@ def folder(tmp_path):
     return tmp_path
 
 
-def test_a_damaged_cache_is_rebuilt(folder):
-    assert python(CALL, folder) == ["14.0", "0"]
-    for pattern in ("*.nbc", "*.nbi"):
-        (path,) = folder.rglob(pattern)
-        data = path.read_bytes()
-        path.write_bytes(data[:200] + bytes(byte ^ 0x55 for byte in data[200:400]) + data[400:])
-        assert python(CALL, folder) == ["14.0", "0"]
-    assert python(CALL, folder) == ["14.0", "1"]
+def test_code_is_compiled_again_only_when_damaged_or_edited(folder):
+    assert python(CALL, folder) == ["14.0", "True"]
+    (path,) = folder.rglob("*.o")
+    data = path.read_bytes()
+    path.write_bytes(data[:200] + bytes(byte ^ 0x55 for byte in data[200:400]) + data[400:])
+    assert python(CALL, folder) == ["14.0", "True"]
+    assert python(CALL, folder) == ["14.0", "False"]
+    (folder / "sample.py").write_text(MODULE.replace("POWER = 2", "POWER = 3"))
+    assert python(CALL, folder) == ["36.0", "True"]
 
 
 def test_works_with_nowhere_to_cache(folder):
-    # Permissions do not stop root, but a file in place of each folder stops everyone.
-    blocked = folder / "__pycache__"
-    blocked.touch()
-    places = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
-    assert python(CALL, folder, **places) == ["14.0", "0"]
+    # Permissions do not stop root, but a file in place of the folder stops everyone.
+    (folder / "cache").touch()
+    assert python(CALL, folder) == ["14.0", "True"]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        np.zeros(2),
+        np.zeros(2, np.int32),
+        np.zeros(2, ">i8"),
+        np.zeros((1, 2), np.int64),
+        np.zeros(4, np.int64)[::2],
+        [0, 0],
+        None,
+    ],
+)
+def test_machine_code_refuses_what_it_would_misread(wrong):
+    before, first_move, depth = np.array([1]), np.array([0, 1]), np.zeros(2, np.int64)
+    _depths(before, first_move, depth)
+    assert depth.tolist() == [1, 0]
+    with pytest.raises(TypeError):
+        _depths(before, first_move, wrong)
+
+
+EVERY_KERNEL = """
+import sys
+sys.path.insert(0, {root!r})
+import hatch_build
+from regretless._numerics import jit
+names = hatch_build.natives()
+print(len(names) > 50, sum(not one.stored for one in jit.NATIVES), "numba" in sys.modules)
+"""
+
+
+def test_the_build_left_every_kernel_ready_to_load(tmp_path):
+    """After editing a kernel, run `make kernels`."""
+    code = EVERY_KERNEL.format(root=str(Path(__file__).parents[2]))
+    assert python(code, tmp_path) == ["True", "0", "False"]
 
 
 SAME_BITS = """
 import sys, numpy as np
 from regretless import games
-from regretless._numerics import simplex
-from regretless.games._nash.methods import lemke_howson
-simplex._pivot._patience = lemke_howson._walk._patience = float("inf")
+from regretless._numerics import jit
 rng = np.random.default_rng(0)
 problems = [games.StrategicGame(rng.integers(0, 4, (2, 20, 25))) for _ in range(5)]
 problems += [games.StrategicGame.zero_sum(rng.integers(0, 4, (30, 20))) for _ in range(5)]
 problems += [games.StrategicGame(rng.random((3, 4, 4, 4)))]
-def answers():
+def answers(patience):
+    jit._LOADING_SECONDS = jit._COMPILING_SECONDS = patience
     return [games.nash(game).solution.to_dict() for game in problems]
-plain = answers()
-print(any(name in sys.modules for name in ("numba", "scipy", "highspy")))
-simplex._pivot._patience = lemke_howson._walk._patience = 0
-print(answers() == plain, "numba" in sys.modules)
+plain = answers(float("inf"))
+print(any(name in sys.modules for name in ("llvmlite", "scipy", "highspy")))
+print(answers(0) == plain, "llvmlite" in sys.modules)
 """
 
 
-def test_small_games_need_no_compiler_and_get_the_same_bits(tmp_path):
+def test_small_games_need_no_machine_code_and_get_the_same_bits(tmp_path):
     assert python(SAME_BITS, tmp_path) == ["False", "True", "True"]

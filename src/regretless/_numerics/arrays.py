@@ -1,7 +1,7 @@
 """Array types and the facts of double precision."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,17 @@ Floats = NDArray[np.float64]
 Floats32 = NDArray[np.float32]
 Indices = NDArray[np.int64]
 Indices32 = NDArray[np.int32]
+Places = NDArray[np.uint32]
+"""Unsigned, so that compiled code need not test for negative indices."""
 Flags = NDArray[np.bool_]
 Objects = NDArray[Any]
 """Python integers or Fractions, held with dtype object."""
 
 A = TypeVar("A", bound=NDArray[Any])
+Matrix = Annotated[A, 2]
+Axes3 = Annotated[A, 3]
+Axes4 = Annotated[A, 4]
+"""Machine code needs the number of axes, as in `Matrix[Floats]`, unless it is one."""
 
 ROUNDOFF = 2.0**-53
 """The largest relative error of one rounded operation."""

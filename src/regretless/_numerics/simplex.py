@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.arrays import Floats, Indices, Matrix
 from regretless._numerics.jit import interpreted_as, kernel, subroutine
 from regretless._numerics.linear import cubic, solve
 
@@ -152,7 +152,7 @@ def _leaving_row(tableau: Floats, column: int, stand_in: Floats) -> int:
 @kernel(small=SMALL_CELLS)
 def _pivot(
     work: int,
-    tableau: Floats,
+    tableau: Matrix[Floats],
     stand_in: Floats,
     norms: Floats,
     pivot_row: Floats,

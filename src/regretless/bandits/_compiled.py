@@ -1,15 +1,14 @@
 """Policies whose steps are compiled."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from regretless._io.saved import State, saved_array
 from regretless._numerics.arrays import Flags, Floats, Indices
-from regretless._numerics.jit import specialised
+from regretless._numerics.jit import Native
 from regretless.bandits import _steps
 from regretless.bandits._features import EVERY_ARM, Needed
 from regretless.bandits._policy import NO_CONTEXT, NO_MEMO, Chances, Context, Draw, Policy
@@ -17,38 +16,17 @@ from regretless.bandits._steps import WEIGHT, new_stream
 
 Step = Callable[..., Any]
 
-_STATE = np.zeros((2, 2)), np.zeros(2), np.zeros(1, np.uint64)
-_MASK = np.ones(2, dtype=bool)
-_PLACES = np.zeros(2, np.int64)
 
-
-@dataclass(frozen=True)
 class Steps:
-    """The subroutines that make a policy (see `_steps`). Each template compiles on first use."""
+    """The templates of `_steps`, filled in with the subroutines that make a policy."""
 
-    weigh: Step
-    learn: Step
-    remember: Step = _steps.remember
-
-    @cached_property
-    def weigh_only(self) -> Step:
-        return specialised(_steps.weigh_only, (*_STATE, NO_CONTEXT, _MASK), weigh=self.weigh)
-
-    @cached_property
-    def choose(self) -> Step:
-        args = (*_STATE, NO_CONTEXT, _MASK, NO_MEMO)
-        return specialised(_steps.choose, args, weigh=self.weigh, remember=self.remember)
-
-    @cached_property
-    def update(self) -> Step:
-        return specialised(_steps.update, (*_STATE, 0, 0.0, NO_MEMO), learn=self.learn)
-
-    @cached_property
-    def play(self) -> Step:
-        rounds = np.zeros((2, 2, 2)), np.zeros((2, 2)), NO_MEMO, _PLACES, 0
-        args = _STATE, _MASK, NO_MEMO, rounds, (0.0, 0.0), _PLACES, NO_MEMO
-        parts = {"weigh": self.weigh, "learn": self.learn, "remember": self.remember}
-        return specialised(_steps.play, args, nogil=True, **parts)
+    def __init__(self, weigh: Step, learn: Step, remember: Step = _steps.remember) -> None:
+        self.remember = remember
+        brief = partial(Native, inline=True, brief=True)
+        self.weigh_only = brief(_steps.weigh_only, weigh=weigh)
+        self.choose = brief(_steps.choose, weigh=weigh, remember=remember)
+        self.update = brief(_steps.update, learn=learn)
+        self.play = Native(_steps.play, inline=True, weigh=weigh, learn=learn, remember=remember)
 
 
 class CompiledPolicy(Policy):
@@ -80,19 +58,21 @@ class CompiledPolicy(Policy):
         features = self._features(context, available) if self._reads_context else NO_CONTEXT
         memo = np.empty(self._memos) if self._memos else NO_MEMO
         state = self._table, self._common, self._stream
-        place, weight = self._code.choose(*state, features, available, memo)
+        place, weight = self._code.choose.call(*state, features, available, memo)
         return place, self._posterior(features, available) if self._samples else weight, memo
 
     def _chances(self, context: Context, available: Flags) -> Floats | Chances:
         features = self._features(context, available)
-        self._code.weigh_only(self._table, self._common, self._stream.copy(), features, available)
+        self._code.weigh_only.call(
+            self._table, self._common, self._stream.copy(), features, available
+        )
         if self._samples:
             return self._posterior(features, available)
         return self._table[:, WEIGHT].copy()
 
     def _learn(self, place: int, reward: float, memo: Floats) -> None:
         if place >= 0:
-            self._code.update(self._table, self._common, self._stream, place, reward, memo)
+            self._code.update.call(self._table, self._common, self._stream, place, reward, memo)
 
     def _observe(
         self, place: int, reward: float, context: Context, probability: float | None
@@ -108,7 +88,7 @@ class CompiledPolicy(Policy):
         chosen, earned = np.empty(steps, np.int64), np.empty(steps)
         state, memo = (self._table, self._common, self._stream), np.empty(self._memos)
         bounds = self._rewards.low, self._rewards.high
-        done = self._code.play(state, self._arms.every, memo, rounds, bounds, chosen, earned)
+        done = self._code.play.call(state, self._arms.every, memo, rounds, bounds, chosen, earned)
         if done < steps:
             self._rewards.checked(earned[done])
         self._count += steps

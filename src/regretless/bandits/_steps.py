@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from regretless._numerics.arrays import Flags, Floats, Indices
+from regretless._numerics.arrays import Axes3, Flags, Floats, Indices, Matrix
 from regretless._numerics.jit import subroutine
 
 Stream = NDArray[np.uint64]
@@ -170,14 +170,19 @@ def _draw(arms: Floats, stream: Stream, leader: int) -> tuple[int, float]:
 
 
 def weigh_only(
-    arms: Floats, common: Floats, stream: Stream, context: Floats, available: Flags
+    arms: Matrix[Floats], common: Floats, stream: Stream, context: Matrix[Floats], available: Flags
 ) -> None:
     """Fill in the probabilities."""
     write_out(arms, weigh(arms, common, stream, context, available))
 
 
 def choose(
-    arms: Floats, common: Floats, stream: Stream, context: Floats, available: Flags, memo: Floats
+    arms: Matrix[Floats],
+    common: Floats,
+    stream: Stream,
+    context: Matrix[Floats],
+    available: Flags,
+    memo: Floats,
 ) -> tuple[int, float]:
     """Draw an arm, and return it with its weight."""
     arm, weight = _draw(arms, stream, weigh(arms, common, stream, context, available))
@@ -186,17 +191,17 @@ def choose(
 
 
 def update(
-    arms: Floats, common: Floats, stream: Stream, arm: int, reward: float, memo: Floats
+    arms: Matrix[Floats], common: Floats, stream: Stream, arm: int, reward: float, memo: Floats
 ) -> None:
     """Learn from a reward."""
     learn(arms, common, stream, arm, reward, memo)
 
 
 def play(
-    state: tuple[Floats, Floats, Stream],
+    state: tuple[Matrix[Floats], Floats, Stream],
     available: Flags,
     memo: Floats,
-    rounds: tuple[Floats, Floats, Floats, Indices, int],
+    rounds: tuple[Axes3[Floats], Matrix[Floats], Floats, Indices, int],
     bounds: tuple[float, float],
     chosen: Indices,
     earned: Floats,

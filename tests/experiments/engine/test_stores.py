@@ -122,6 +122,6 @@ def test_imports_wait_until_they_are_needed(tmp_path):
         "import sys; from regretless.experiments import Experiment\n"
         "assert 'sqlalchemy' not in sys.modules\n"
         "Experiment.open('a.db').assign(1)\n"
-        "assert not {'alembic', 'numba'} & set(sys.modules)"
+        "assert not {'alembic', 'llvmlite'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0

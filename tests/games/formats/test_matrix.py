@@ -159,7 +159,7 @@ def test_what_dataframes_write(tmp_path):
 def test_a_small_file_imports_nothing_heavy(saved):
     script = (
         "import sys; from regretless.games._formats.files import read; read(sys.argv[1]);"
-        "assert not {'polars', 'python_calamine', 'pandas', 'numba'} & set(sys.modules)"
+        "assert not {'polars', 'python_calamine', 'pandas', 'llvmlite'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, saved("1,2\n3,4")], check=True)
 

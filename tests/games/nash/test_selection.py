@@ -113,7 +113,7 @@ def test_small_games_load_no_solver():
         "for seed in range(20):\n"
         "    payoffs = np.random.default_rng(seed).integers(4, size=(2, 5, 5))\n"
         "    assert games.nash(games.StrategicGame(payoffs)).solution.undominated\n"
-        "assert not {'scipy', 'highspy', 'numba'} & set(sys.modules)"
+        "assert not {'scipy', 'highspy', 'llvmlite'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

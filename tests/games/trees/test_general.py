@@ -225,7 +225,7 @@ def test_a_time_limit_stops_the_search(method):
         propose(method, centipede(4))
 
 
-def test_small_trees_need_neither_numba_nor_scipy():
+def test_small_trees_need_neither_machine_code_nor_scipy():
     script = """
 import sys, numpy
 from regretless import games
@@ -234,7 +234,7 @@ from regretless.games._nash.methods.trees.lemke import lemke
 from regretless.games._nash.methods.trees.many_players import logit, newton, reduced_table
 for method in (lemke, logit, newton, reduced_table):
     next(method(task.Task(games.kuhn_poker()._tree), numpy.random.default_rng(0)))
-assert not {"numba", "scipy"} & set(sys.modules)
+assert not {"llvmlite", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -5,15 +5,25 @@ other's weights. Coming up it carries what each own type earns as played, and at
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from regretless._core.clock import checkpoint, wait_for
-from regretless._numerics.arrays import ROUNDOFF, Flags, Floats, Floats32, Indices, Indices32
-from regretless._numerics.jit import specialised, subroutine
+from regretless._core.clock import checkpoint
+from regretless._numerics.arrays import (
+    ROUNDOFF,
+    Axes3,
+    Flags,
+    Floats,
+    Floats32,
+    Indices,
+    Indices32,
+    Matrix,
+    Places,
+)
+from regretless._numerics.jit import Native, subroutine
 from regretless._numerics.parallel import in_threads
 from regretless.games._checkers.regret import Regret
 from regretless.games._ranges.game import RangeGame
@@ -37,11 +47,11 @@ class _Play(NamedTuple):
     size: Indices32
     menu: Indices32
     moves: Indices32
-    odds: Floats
+    odds: Matrix[Floats]
     plus: Floats
     stake: Floats
     matrix: Indices
-    matrices: Floats
+    matrices: Axes3[Floats]
     deck: int
     unseen: Indices
     """Per board, how many cards could come next, given both types; -1 if it repeats one."""
@@ -55,20 +65,20 @@ class _Play(NamedTuple):
 class _Side(NamedTuple):
     player: int
     width: int
-    images: Any
-    cards: Any
+    images: Matrix[Places]
+    cards: Matrix[Places]
     """Two per type. A card that is not held has a number of this side's own."""
     twin: Indices
-    rank: Indices32
-    order: Any
+    rank: Matrix[Indices32]
+    order: Matrix[NDArray[np.uint16]]
     """Per board, the types from the weakest, and then those that the board rules out."""
     live: Indices
 
 
 class _Walk(NamedTuple):
-    frames: Indices
+    frames: Matrix[Indices]
     chance: Floats
-    vectors: Floats
+    vectors: Axes3[Floats]
     by_card: Floats
     worst: Floats
     """The most regret that arises at one set, and its node, board, type and action."""
@@ -251,7 +261,7 @@ def _advance(play: _Play, own: _Side, other: _Side, walk: _Walk, depth: int, nod
     return depth
 
 
-_compiled: list[Callable[..., int]] = []
+_ADVANCE = Native(_advance, inline=True)
 
 
 @dataclass(frozen=True)
@@ -301,11 +311,9 @@ def range_regrets(
         root[_OWN] = weights[player]
         walk.vectors[0, _REACH, : other.twin.size] = weights[1 - player]
         parts = _play(game, tree, player, centre, profile, locked), own, other, walk
-        if not _compiled:
-            _compiled.append(wait_for(lambda: specialised(_advance, (*parts, 0, 0), nogil=True)))
         size = other.width * (own.width // 8 if len(game._outcomes.matrices) else 1) + own.width
         at = 0
-        while (at := _compiled[0](*parts, at, 1 + _WORK // size)) >= 0:
+        while (at := _ADVANCE.call(*parts, at, 1 + _WORK // size)) >= 0:
             checkpoint()
         played, best = (float(weights[player] @ root[row]) / meet for row in (_PLAYED, _BEST))
         payoff = played + (game._pot - centre if player else centre)

@@ -14,7 +14,7 @@ from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._core.labels import distinct
 from regretless._io.labels import Names, listed, quoted
-from regretless._numerics.arrays import Flags, Floats, Indices, Indices32
+from regretless._numerics.arrays import Flags, Floats, Indices, Indices32, Matrix
 from regretless._numerics.exact import Numbers, from_fractions
 from regretless._numerics.jit import kernel, subroutine
 from regretless.games._payoffs import LARGEST_PAYOFF, Payoffs, centre, opposed
@@ -40,7 +40,8 @@ def link(
     infoset: Indices32, first_move: Indices, owner: Indices32, players: int
 ) -> tuple[Links, int, int]:
     """Return the links, the depth, and an information set at which recall fails, or -1."""
-    parent, move, subgame, scratch = (np.full(infoset.size, -1, np.int32) for _ in range(4))
+    parent, move, subgame = (np.full(infoset.size, -1, np.int32) for _ in range(3))
+    scratch = np.full((2, infoset.size), -1, np.int32)
     links = Links(parent, move, subgame, np.full(owner.size, -2, np.int32))
     extents = np.full((2, owner.size), -1, np.int32)
     depth, forgetful = _link(infoset, first_move, owner, players, links, scratch, extents)
@@ -88,19 +89,18 @@ def _recall(
 
 @subroutine
 def _find_subgames(
-    infoset: Indices32, owner: Indices32, links: Links, latest: Indices32, extents: Indices32
+    infoset: Indices32, owner: Indices32, links: Links, scratch: Indices32, extents: Indices32
 ) -> None:
     """A node starts a subgame if no information set below it has a node elsewhere."""
-    parent, earliest = links.parent, links.subgame
+    parent, earliest, latest, ends = links.parent, links.subgame, scratch[0], scratch[1]
     for node in range(infoset.size):
-        earliest[node] = latest[node] = node
+        earliest[node] = latest[node] = ends[node] = node
         here = infoset[node]
         if here >= 0:
             extents[1, here] = node
             if extents[0, here] < 0:
                 extents[0, here] = node
     count = 0
-    ends = latest.copy()
     for node in range(infoset.size - 1, -1, -1):
         here, above = infoset[node], parent[node]
         low, high = earliest[node], latest[node]
@@ -122,12 +122,12 @@ def _link(
     owner: Indices32,
     players: int,
     links: Links,
-    scratch: Indices32,
-    extents: Indices32,
+    scratch: Matrix[Indices32],
+    extents: Matrix[Indices32],
 ) -> tuple[int, int]:
     depth, forgetful = _find_parents(infoset, first_move, links), -1
     for player in range(players):
-        found = _recall(infoset, owner, player, links, scratch)
+        found = _recall(infoset, owner, player, links, scratch[0])
         forgetful = found if forgetful < 0 else forgetful
     _find_subgames(infoset, owner, links, scratch, extents)
     return depth, forgetful

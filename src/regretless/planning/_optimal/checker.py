@@ -15,11 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless._core.certificate import Certificate
-from regretless._numerics.arrays import ROUNDOFF, Flags, Floats, Indices, frozen
+from regretless._numerics.arrays import ROUNDOFF, Flags, Floats, Indices, Places
 from regretless._numerics.jit import kernel, subroutine
 from regretless.planning._model.mdp import MDP
 
 _SMALL = 20_000
+
+Model = tuple[Places, Places, Floats, Floats]
 
 
 class Choices(NamedTuple):
@@ -52,7 +54,7 @@ def floor(mdp: MDP, choices: Choices, values: Floats, *, resting: bool = False) 
     if counts.min() < 1 or not np.array_equal(mdp.pair_states[choices.pairs], owners):
         raise ValueError("Each state must choose among its own actions.")
     found = np.empty(mdp.n_states)
-    _floor(_arrays(mdp), tuple(choices), _vector(mdp, values), mdp.discount, resting, found)
+    _floor(_arrays(mdp), choices, _vector(mdp, values), mdp.discount, resting, found)
     return found
 
 
@@ -60,17 +62,17 @@ def _vector(mdp: MDP, values: Floats) -> Floats:
     """Compiled code checks no index, and a comparison would pass over NaN."""
     if values.shape != (mdp.n_states,) or not np.abs(values).max() < 1e200:
         raise ValueError("A witness needs one finite value for each state.")
-    return frozen(np.ascontiguousarray(values, float).view())
+    return np.ascontiguousarray(values, float)
 
 
-def _arrays(mdp: MDP) -> tuple[Any, ...]:
+def _arrays(mdp: MDP) -> Model:
     matrix = mdp.transitions
     return matrix.indptr.view(np.uint32), matrix.indices.view(np.uint32), matrix.data, mdp._gains
 
 
 @subroutine
 def _residual(
-    model: Any, pair: int, own: float, values: Floats, discount: float
+    model: Model, pair: int, own: float, values: Floats, discount: float
 ) -> tuple[float, float]:
     """Return the residual and its largest error, which is 0 only if every term is exactly 0."""
     ends, successors, chances, gains = model
@@ -90,7 +92,7 @@ def _residual(
 
 @kernel(small=_SMALL)
 def _ceiling(
-    work: int, model: Any, starts: Indices, values: Floats, g: float, resting: bool, found: Floats
+    work: int, model: Model, starts: Indices, values: Floats, g: float, resting: bool, found: Floats
 ) -> None:
     for state in range(len(found)):
         own, most = values[state], -np.inf
@@ -103,7 +105,13 @@ def _ceiling(
 
 @kernel(small=_SMALL)
 def _floor(
-    work: int, model: Any, choices: Any, values: Floats, g: float, resting: bool, found: Floats
+    work: int,
+    model: Model,
+    choices: Choices,
+    values: Floats,
+    g: float,
+    resting: bool,
+    found: Floats,
 ) -> None:
     starts, pairs, weights = choices
     for state in range(len(found)):

@@ -14,7 +14,7 @@ import numpy as np
 
 from regretless._core.clock import checkpoint
 from regretless._core.question import Method, Proposer, always
-from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.arrays import Floats, Indices, Matrix
 from regretless._numerics.jit import kernel
 from regretless.planning._search.model import Codes, SearchNode, SearchProblem
 
@@ -23,11 +23,16 @@ Nodes = tuple[SearchNode, ...]
 
 @kernel(small=20_000)
 def _inform(
-    work: int, first: int, codes: Codes, members: Indices, shares: Floats, width: int, out: Floats
+    work: int,
+    first: int,
+    codes: Matrix[Codes],
+    members: Indices,
+    shares: Floats,
+    scratch: tuple[Floats, Indices, Floats],
+    out: Floats,
 ) -> int:
     """Write each test's entropy, or -1 if it splits nothing. Return the next test to do."""
-    mass, count = np.zeros(width), np.zeros(width, np.int64)
-    alone = np.zeros(len(members))
+    mass, count, alone = scratch
     for i in range(len(members)):
         if shares[i] > 0:
             alone[i] = -shares[i] * math.log(shares[i])
@@ -69,8 +74,9 @@ class Planner:
             weights / weights.sum() if weights.any() else np.full(len(members), 1 / len(members))
         )
         scores, done = np.empty(len(problem.tests)), 0
+        scratch = np.zeros(self._width), np.zeros(self._width, np.int64), np.zeros(len(members))
         while done < len(scores):
-            done = _inform(done, problem._codes, members, shares, self._width, scores)
+            done = _inform(done, problem._codes, members, shares, scratch, scores)
         useful = scores >= 0
         scores = np.where(useful, scores / self._prices, 0.0)
         scores = np.where(useful, np.rint(1e10 * scores / (scores.max() or 1.0)), -1.0)

@@ -5,11 +5,9 @@ Two steps are compiled: taking in a reward, and ranking the arms.
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cache
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -17,8 +15,8 @@ from regretless._core.errors import InputError, whole
 from regretless._core.result import Result
 from regretless._core.run import Run, Seed
 from regretless._io.saved import State, saved_array
-from regretless._numerics.arrays import Flags, Floats, Indices
-from regretless._numerics.jit import specialised
+from regretless._numerics.arrays import Flags, Floats, Indices, Matrix
+from regretless._numerics.jit import Native
 from regretless.bandits._arms import Arm, ArmNames, Rewards
 from regretless.bandits._checkers.shortfall import Model
 from regretless.bandits._checkers.two_way import Fit, Layout, fit, require_few
@@ -32,7 +30,12 @@ WITHIN, CONTRASTS, PURE, REPEATS = range(4)
 
 
 def absorb(
-    information: Floats, rows: Floats, totals: Floats, cells: Floats, arm: int, reward: float
+    information: Matrix[Floats],
+    rows: Matrix[Floats],
+    totals: Floats,
+    cells: Matrix[Floats],
+    arm: int,
+    reward: float,
 ) -> None:
     """Add the contrast between a pull and its environment's earlier ones, which has no shift.
 
@@ -62,15 +65,15 @@ def absorb(
 
 
 def rank(
-    information: Floats,
-    rows: Floats,
+    information: Matrix[Floats],
+    rows: Matrix[Floats],
     totals: Floats,
     groups: Indices,
     allowed: Flags,
     noise: float,
     contrast: bool,
-    inverse: Floats,
-    out: Floats,
+    inverse: Matrix[Floats],
+    out: Matrix[Floats],
 ) -> tuple[int, int]:
     """Return the leader and its challenger, and leave effects and indices in the rows of `out`.
 
@@ -119,14 +122,7 @@ def rank(
     return leader, leader if rival < 0 else rival
 
 
-@cache
-def compiled() -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """Return `absorb` and `rank` as machine code, which checks no types."""
-    table, groups = np.zeros((2, 2)), np.zeros(2, np.int64)
-    state = table, table, np.zeros(4)
-    ranking = groups, np.ones(2, dtype=bool), 0.0, True, table, table
-    return specialised(absorb, (*state, table, 0, 0.0)), specialised(rank, (*state, *ranking))
-
+_ABSORB, _RANK = Native(absorb, brief=True), Native(rank, brief=True)
 
 Label = str | int | None
 
@@ -204,7 +200,7 @@ class ShiftedSearch(Policy):
     def _ranked(self, allowed: Flags, contrast: bool) -> tuple[int, int]:
         noise = -1.0 if self._model.noise is None else self._model.noise
         state = self._information, self._rows, self._totals, self._groups
-        first, second = compiled()[1](*state, allowed, noise, contrast, *self._work)
+        first, second = _RANK.call(*state, allowed, noise, contrast, *self._work)
         return first, second
 
     @abstractmethod
@@ -261,10 +257,9 @@ class ShiftedSearch(Policy):
         return self._numbered[number], column
 
     def _learn(self, place: int, reward: float, memo: Floats) -> None:
-        take_in = compiled()[0]
         period, column = self._answered(memo)
         groups, rows = self._groups, self._rows
-        take_in(self._information, rows, self._totals, period.cells, column, reward)
+        _ABSORB.call(self._information, rows, self._totals, period.cells, column, reward)
         if not period.number:
             rows[ANCHOR, column] += 1
         if not self._linked or groups.size > self._columns.size:

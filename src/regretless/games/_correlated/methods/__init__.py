@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from regretless._core.question import Method, Proposer
-from regretless._numerics.arrays import Floats, Floats32, Indices
+from regretless._numerics.arrays import Floats, Floats32, Indices, Matrix
 from regretless._numerics.jit import kernel, subroutine
 from regretless.games._checkers import regret as verdict
 from regretless.games._correlated.checker import Proposal
@@ -59,8 +59,8 @@ def regret_matching(problem: Coordination, rng: np.random.Generator) -> Iterator
 def _play(
     work: int,
     coarse: bool,
-    draws: Floats,
-    tables: Floats32,
+    draws: Matrix[Floats],
+    tables: Matrix[Floats32],
     sizes: Indices,
     strides: Indices,
     starts: Indices,

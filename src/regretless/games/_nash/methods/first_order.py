@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._core.clock import checkpoint
-from regretless._numerics.arrays import Floats, Floats32, Indices, row_blocks
+from regretless._numerics.arrays import Floats, Floats32, Indices, Matrix, row_blocks
 from regretless._numerics.jit import kernel, subroutine
 from regretless._numerics.linear import cubic
 from regretless._numerics.simplex import maximise
@@ -174,12 +174,12 @@ def _halpern_share(state: Floats, length: float, product: float) -> float:
 @kernel(fastmath=True)
 def _iterate(
     work: int,
-    matrix: Shorts,
-    transpose: Shorts,
-    x: Floats32,
-    y: Floats32,
-    xa: Floats32,
-    ay: Floats32,
+    matrix: Matrix[Shorts],
+    transpose: Matrix[Shorts],
+    x: Matrix[Floats32],
+    y: Matrix[Floats32],
+    xa: Matrix[Floats32],
+    ay: Matrix[Floats32],
     state: Floats,
     scratch: Floats32,
     used: Indices,

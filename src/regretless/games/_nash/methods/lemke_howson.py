@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._core.clock import checkpoint
-from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.arrays import Floats, Indices, Matrix
 from regretless._numerics.exact import Numbers, from_fractions
 from regretless._numerics.exact_solve import solve_exactly
 from regretless._numerics.jit import kernel, subroutine
@@ -52,7 +52,7 @@ class _Side(NamedTuple):
     scale: float
     actions: int
     tie_breaker: Floats
-    columns: Floats  # Two right-hand sides, then the basis inverse for each nonbasic slack.
+    columns: Matrix[Floats]  # Two right-hand sides, then the basis inverse for each nonbasic slack.
     slacks: Indices  # Entry 0 counts the columns in use; entry k > 1 is column k's slack.
     basis: Indices
     entering: Floats

@@ -7,6 +7,7 @@ import numpy as np
 
 from regretless._numerics.arrays import ROUNDOFF, Flags, Floats, Indices
 from regretless._numerics.jit import kernel, subroutine
+from regretless._numerics.lanes import as_matrix
 from regretless._numerics.linear import cubic
 from regretless.games._stochastic.model import Task
 from regretless.games._stochastic.values import Proposal, best_response, evaluated, outlook
@@ -47,27 +48,41 @@ def _sweep(task: Task, values: Floats, profile: Floats) -> Floats:
     """Return the value of each state's matrix game, and leave its solution in `profile`."""
     game, worth, state = task.game, np.empty(values.size), 0
     arrays = outlook(task, 0, values), game._starts, game._edges, profile, worth
+    actions = 2 * int(game._sizes.max())
+    cells = int(np.diff(game._starts).max()) + actions + 1
+    room = np.empty(cells), np.empty(actions, np.int64), np.empty(actions, bool)
     while state < worth.size:
-        state = cubic(game._sizes.max(), partial(_solve_states, state, *arrays))
+        state = cubic(game._sizes.max(), partial(_solve_states, state, *arrays, room))
     return worth
+
+
+Room = tuple[Floats, Indices, Flags]
+"""For the largest state's tableau, variables and supports."""
 
 
 @kernel(small=5000)
 def _solve_states(
-    work: int, state: int, cells: Floats, starts: Indices, edges: Indices, x: Floats, worth: Floats
+    work: int,
+    state: int,
+    cells: Floats,
+    starts: Indices,
+    edges: Indices,
+    x: Floats,
+    worth: Floats,
+    room: Room,
 ) -> int:
     """Replace the mixes in `x` by optimal ones from this state on. Return the next state to do."""
     while state < len(worth) and work > 0:
         first, middle, end = edges[2 * state], edges[2 * state + 1], edges[2 * state + 2]
-        table = cells[starts[state] : starts[state + 1]].reshape(middle - first, end - middle)
-        worth[state] = _solve_matrix(table, x[first:middle], x[middle:end])
+        table = as_matrix(cells[starts[state] :], middle - first, end - middle)
+        worth[state] = _solve_matrix(table, x[first:middle], x[middle:end], room)
         work -= 50 + table.size * min(table.shape)
         state += 1
     return state
 
 
 @subroutine
-def _solve_matrix(table: Floats, x: Floats, y: Floats) -> float:
+def _solve_matrix(table: Floats, x: Floats, y: Floats, room: Room) -> float:
     """Overwrite both players' mixes, starting from their supports, and return the value."""
     m, n = table.shape
     floor, ceiling, safest, tightest = -np.inf, np.inf, 0, 0
@@ -83,12 +98,14 @@ def _solve_matrix(table: Floats, x: Floats, y: Floats) -> float:
             most = max(most, table[i, j])
         if most < ceiling:
             ceiling, tightest = most, j
-    rows, columns, gap = x > 0, y > 0, ceiling - floor
+    rows, columns, gap = room[2][:m], room[2][m : m + n], ceiling - floor
+    for i in range(m + n):
+        room[2][i] = (x[i] if i < m else y[i - m]) > 0
     x[:] = y[:] = 0.0
     if gap <= 4 * ROUNDOFF * abs(floor) + 1e-200:
         x[safest] = y[tightest] = 1.0
         return float(floor)
-    tableau, basic, free = np.empty((m + 1, n + 1)), np.empty(m, np.int64), np.empty(n, np.int64)
+    tableau, basic, free = as_matrix(room[0], m + 1, n + 1), room[1][:m], room[1][m : m + n]
     for _ in range(2):
         # Maximise sum(y) with A y <= 1. This scaling puts the value of A between 1 and 2, however
         # large the payoffs that are avoided.

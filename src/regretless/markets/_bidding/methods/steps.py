@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats
+from regretless._numerics.arrays import Floats, Matrix
 from regretless._numerics.jit import interpreted_as, kernel, subroutine
 
 CONSTANT, LINEAR, DUAL, TRACE, FLUID, TABLE = range(6)
@@ -29,8 +29,8 @@ class Model(NamedTuple):
 
     rule: int
     numbers: Floats
-    curve: Floats
-    table: Floats
+    curve: Matrix[Floats]
+    table: Matrix[Floats]
 
 
 @subroutine
@@ -162,7 +162,7 @@ def _step(before: Floats, after: Floats, chances: Floats, value: float) -> None:
 
 
 @kernel(small=500_000)
-def _fill(work: int, table: Floats, chances: Floats, value: float, done: int) -> int:
+def _fill(work: int, table: Matrix[Floats], chances: Floats, value: float, done: int) -> int:
     stop = min(len(table), done + 1 + work // (table.shape[1] * len(chances)))
     for t in range(done, stop):
         _step(table[t - 1], table[t], chances, value)

@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless._numerics.arrays import ROUNDOFF, Flags, Floats, Indices, frozen
+from regretless._numerics.arrays import ROUNDOFF, Flags, Floats, Indices, Places
 from regretless._numerics.chains import solve_sparse
 from regretless._numerics.jit import kernel
 from regretless.planning._model.mdp import MDP, Criterion
 
 _SMALL = 20_000
+
+Model = tuple[Places, Places, Floats, Floats, Indices]
+Policy = tuple[Places, Places, Floats, Floats]
 
 
 class Step(NamedTuple):
@@ -47,12 +50,11 @@ class Rows:
         return len(self.starts) - 1
 
     @cached_property
-    def arrays(self) -> tuple[Any, ...]:
+    def arrays(self) -> Model:
         """The model in the one layout that the kernels take."""
         parts = self.matrix.indptr, self.matrix.indices
         ends, successors = (part.astype(np.int32, copy=False).view(np.uint32) for part in parts)
-        arrays = ends, successors, self.matrix.data, self.gains, self.starts
-        return tuple(frozen(array.view()) for array in arrays)
+        return ends, successors, self.matrix.data, self.gains, self.starts
 
     def greedy(self, values: Floats, pairs: Indices, slack: float = 0.0) -> tuple[Step, Floats]:
         """Sweep once, keeping each given pair unless another is better by more than `slack`."""
@@ -104,7 +106,7 @@ class Chain:
 @kernel(small=_SMALL)
 def _improve(
     work: int,
-    model: Any,
+    model: Model,
     discount: float,
     values: Floats,
     swept: Floats,
@@ -135,11 +137,11 @@ def _improve(
 @kernel(small=_SMALL)
 def _gather(
     work: int,
-    model: Any,
+    model: Model,
     discount: float,
     pairs: Indices,
     held: Indices,
-    chain: Any,
+    chain: Policy,
     solve_loops: bool,
 ) -> None:
     ends, successors, chances, gains, _ = model
@@ -165,7 +167,7 @@ def _gather(
 
 
 @kernel(small=_SMALL)
-def _evaluate(work: int, chain: Any, values: Floats, swept: Floats, backward: bool) -> None:
+def _evaluate(work: int, chain: Policy, values: Floats, swept: Floats, backward: bool) -> None:
     ends, successors, chances, gains = chain
     count = len(values)
     for turn in range(count):

@@ -1,14 +1,13 @@
 """Drive the sweeps over a range game, on threads where its boards are worth sharing out."""
 
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from regretless._core.clock import checkpoint, wait_for
+from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats, Floats32, Indices, aligned
-from regretless._numerics.jit import specialised
+from regretless._numerics.jit import Native
 from regretless._numerics.lanes import LANES
 from regretless._numerics.parallel import cores
 from regretless.games._nash.methods.ranges.layout import plan
@@ -33,7 +32,7 @@ _NAP_SECONDS = 2e-5
 _NOWHERE = np.zeros(0, np.int64)
 _NO_RULE = np.zeros((1, 3), np.float32)
 
-_compiled: list[Callable[..., int]] = []
+_WORK = Native(work, inline=True)
 
 
 class Iteration:
@@ -68,9 +67,7 @@ class Iteration:
         self._past: Floats | None = None
         self._pool = ThreadPoolExecutor(threads)
         self._jobs_per_call = 1 + _CELLS_PER_CALL * jobs // (mean.size + 1000)
-        if not _compiled:
-            types = self._layout, self._memory, self._scratches[0], self._team, _NO_RULE, 0, 0, 0, 0
-            _compiled.append(wait_for(lambda: specialised(work, types, nogil=True)))
+        self._work = _WORK.call
 
     def learn(self, rules: Floats32) -> None:
         """Give both players a turn for each rule.
@@ -118,7 +115,7 @@ class Iteration:
                     checkpoint()  # Only the calling thread has a clock.
                     if ticket != FRESH:
                         time.sleep(_NAP_SECONDS)
-                    ticket = _compiled[0](*parts, player, mode, ticket, self._jobs_per_call)
+                    ticket = self._work(*parts, player, mode, ticket, self._jobs_per_call)
             except BaseException:  # It may hold a ticket that the others are waiting for.
                 stopped.append(True)
                 raise

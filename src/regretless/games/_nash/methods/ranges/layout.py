@@ -9,8 +9,18 @@ rows stay in the cache. Those small pieces all reuse the same rows.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from regretless._numerics.arrays import Floats, Floats32, Indices, Indices32
+from regretless._numerics.arrays import (
+    Axes3,
+    Axes4,
+    Floats,
+    Floats32,
+    Indices,
+    Indices32,
+    Matrix,
+    Places,
+)
 from regretless._numerics.jit import kernel
 from regretless._numerics.lanes import LANES
 from regretless.games._ranges.game import RangeGame
@@ -33,35 +43,35 @@ _OPENING_SHARE = 6
 class Layout(NamedTuple):
     """Where an array's first axis has length 2, it is by player."""
 
-    steps: Indices32
+    steps: Matrix[Indices32]
     """Per step: a piece, a board's place among those stored, and `DOWN`, `UP` or both."""
     cuts: Indices
     """The steps between two cuts are a job. All but the last need only the first."""
     opening: Indices
     """Per row that no small piece uses: the player, if it is of the first piece; or else -1."""
-    firsts: Indices
+    firsts: Matrix[Indices]
     """Per piece and one more: its first decision, block of leaves and matrix leaf."""
-    decisions: Indices32
+    decisions: Matrix[Indices32]
     """Per decision: the player, the actions, its first row and the row of the move before."""
     offsets: Indices
-    leaves: Indices
+    leaves: Matrix[Indices]
     """By player, per leaf: where the last move's row starts. Showdowns come first in each piece."""
-    payoffs: Floats32
+    payoffs: Matrix[Floats32]
     """The leaves' sure amounts, and then their stakes."""
-    tabled: Indices32
+    tabled: Matrix[Indices32]
     """Per matrix leaf: each player's row, and the matrix."""
     tabled_odds: Floats32
-    matrices: Floats32
+    matrices: Axes3[Floats32]
     """By player and matrix: a row for each of the other's types, end to end."""
     starts: Indices
     board_odds: Floats32
-    orbits: Any
+    orbits: Axes3[Places]
     """By player, board and type: the lowest type that a symmetry of the board maps it to."""
     merged: Indices
     """Per board, whether it has a symmetry and further cards to come."""
-    sorted_types: Any
+    sorted_types: Axes4[NDArray[np.uint16]]
     """By player and board: the types that it allows from the weakest, each with its cards."""
-    twins: Any
+    twins: Matrix[Places]
     """By player and type: the other's type with the same cards, or else one without weight."""
     widths: Indices
     stride: int
@@ -80,10 +90,10 @@ def _place(
     owner: Indices32,
     size: Indices32,
     menu: Indices32,
-    odds: Floats,
+    odds: Matrix[Floats],
     small: int,
     piece: Indices32,
-    rows: Indices32,
+    rows: Matrix[Indices32],
     chance: Floats32,
     first_small: int,
     first_row: int,

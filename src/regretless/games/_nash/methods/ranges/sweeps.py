@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats32, Indices
+from regretless._numerics.arrays import Floats32, Indices, Matrix
 from regretless._numerics.jit import subroutine
 from regretless._numerics.lanes import (
     LANES,
@@ -60,9 +60,9 @@ class Team(NamedTuple):
 
     counters: Indices
     """Of the jobs taken and done, a cache line apart."""
-    openings: Floats32
+    openings: Matrix[Floats32]
     """Per job, the rows of the first piece as it left them."""
-    ranges: Floats32
+    ranges: Matrix[Floats32]
     pinned: Indices
     pins: Floats32
     """Regrets that stay as they are, which fixes the play."""
@@ -216,7 +216,8 @@ def _score(layout: Layout, scratch: Scratch, board: int, at: int, player: int) -
     """Score a block of leaves. Wins less losses are the weaker plus the no stronger, less all."""
     own, other = layout.sorted_types[player, board], layout.sorted_types[1 - player, board]
     rows, columns, worths = scratch.rows, scratch.columns, scratch.worths
-    to_columns(rows, layout.leaves[1 - player, at:], layout.widths[1 - player], columns)
+    for first in range(0, layout.widths[1 - player], LANES):
+        to_columns(rows, layout.leaves[1 - player, at:], first, columns)
     scratch.by_card[:] = 0
     total, one = splat(0), np.uint64(1)  # An unsigned index needs no test for its sign.
     i = j = np.uint64(0)
@@ -242,7 +243,8 @@ def _score(layout: Layout, scratch: Scratch, board: int, at: int, player: int) -
         twin = load(columns, twins[own[j, TYPE]] * LANES)
         store(worths, cell, plus * (met + twin) + stake * (load(worths, cell) - met))
         j += one
-    add_to_rows(rows, layout.leaves[player, at:], layout.widths[player], worths)
+    for first in range(0, layout.widths[player], LANES):
+        add_to_rows(rows, layout.leaves[player, at:], first, worths)
 
 
 @subroutine
@@ -303,7 +305,7 @@ def work(
     memory: Memory,
     scratch: Scratch,
     team: Team,
-    rules: Floats32,
+    rules: Matrix[Floats32],
     first_player: int,
     mode: int,
     ticket: int,

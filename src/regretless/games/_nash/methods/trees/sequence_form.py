@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regretless._numerics.arrays import Floats, Indices, Indices32
+from regretless._numerics.arrays import Floats, Indices, Indices32, Matrix, Places
 from regretless._numerics.jit import kernel
 from regretless._numerics.parallel import in_threads
 from regretless.games._trees.tree import SMALL_NODES, Tree
@@ -88,9 +88,9 @@ def _fold(
     outcome: Indices32,
     mover: Indices32,
     probability: Floats,
-    path: Indices32,
+    path: Matrix[Indices32],
     reach: Floats,
-    sequences: Indices32,
+    sequences: Matrix[Indices32],
     chance: Floats,
 ) -> None:
     """`path` holds, for each depth, every player's sequence and then the node."""
@@ -112,26 +112,23 @@ def _fold(
             leaf += 1
 
 
-Places = NDArray[np.uint32]
-"""Unsigned, so that compiled code need not test for negative indices."""
-
 THREADED_TERMS = 500_000
 
 
 class Arrays(NamedTuple):
     """What the kernels read. Sequences are renumbered; the empty one stays last."""
 
-    blocks: NDArray[np.uint64]
+    blocks: Matrix[NDArray[np.uint64]]
     """Per block: its first sequence, its first set, the number of sets and their size."""
     first_block: Indices
     first_sequence: Indices
     """Both are per player, with one more entry at the end."""
     before: Places
-    rows: NDArray[np.uint64]
+    rows: Matrix[NDArray[np.uint64]]
     """Per player and sequence of the next player: where its terms begin."""
     own: Places
     value: Floats
-    others: Places
+    others: Matrix[Places]
     """Per term: the player's sequence, the payoff, and (by row) any further players' sequences."""
 
 
@@ -188,13 +185,13 @@ def _depths(work: int, before: Indices, first_move: Indices, depth: Indices) -> 
 def _sort(
     work: int,
     player: int,
-    sequences: Indices32,
+    sequences: Matrix[Indices32],
     terms: Floats,
     place: Indices,
     rows: NDArray[np.uint64],
     own: Places,
     value: Floats,
-    others: Places,
+    others: Matrix[Places],
 ) -> None:
     """A counting sort that drops zeros. With one player, all terms go in the empty row."""
     players, leaves = sequences.shape

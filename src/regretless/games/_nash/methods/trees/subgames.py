@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretless._core.clock import OutOfTime
-from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, Indices32
+from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, Indices32, Matrix
 from regretless._numerics.exact import Numbers, from_fractions
 from regretless._numerics.jit import kernel
 from regretless.games._trees.assessment import Trembles
@@ -252,8 +252,8 @@ def _fold(
     work: int,
     nodes: _Nodes,
     chance: NDArray[Any],
-    payoffs: NDArray[Any],
-    stack: NDArray[Any],
+    payoffs: Matrix[NDArray[Any]],
+    stack: Matrix[NDArray[Any]],
     chosen: Indices,
     state: Indices,
 ) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless._numerics.arrays import Floats, Indices
+from regretless._numerics.arrays import Floats, Indices, Matrix
 from regretless._numerics.jit import kernel, subroutine
 from regretless._numerics.parallel import in_threads
 from regretless.games._nash.methods.trees.sequence_form import (
@@ -55,7 +55,7 @@ class State(NamedTuple):
     magnet: Floats
     values: Floats
     predicted: Floats
-    scratch: Floats
+    scratch: Matrix[Floats]
     temperatures: Floats
     """Per player, in units of that player's payoff range."""
     counts: Indices
