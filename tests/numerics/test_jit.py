@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from regretless.games._nash.methods.trees.sequence_form import _depths
+from regretless.games._nash.methods.trees.layout import _count
 
 MODULE = """
 from regretless._numerics.arrays import Floats
@@ -75,11 +75,11 @@ def test_works_with_nowhere_to_cache(folder):
     ],
 )
 def test_machine_code_refuses_what_it_would_misread(wrong):
-    before, first_move, depth = np.array([1]), np.array([0, 1]), np.zeros(2, np.int64)
-    _depths(before, first_move, depth)
-    assert depth.tolist() == [1, 0]
+    sequences, terms, lengths = np.zeros(3, np.int32), np.arange(3.0), np.zeros(2, np.int64)
+    _count(sequences, terms, lengths, lengths.copy())
+    assert lengths.tolist() == [2, 0]
     with pytest.raises(TypeError):
-        _depths(before, first_move, wrong)
+        _count(sequences, terms, wrong, lengths)
 
 
 EVERY_KERNEL = """

@@ -58,6 +58,8 @@ def main() -> NoReturn:
             # Windows gives files and pipes a code page that lacks most of the world's letters.
             encoding = stream.encoding if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    # Or idle BLAS threads keep their cores from ours for a tenth of a second after each call.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     gc.set_threshold(100_000)  # Collections during the imports take a tenth of a short run.
     try:
         code = run(sys.argv[1:])

@@ -1,6 +1,7 @@
 """What the functions of `lanes` compile to, by Numba's interface for extensions."""
 
 import operator
+import sys
 from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Any
@@ -39,7 +40,7 @@ def _define(function: Callable[..., Any], emit: Emit, *kinds: Any, returns: Any 
         fits = [one is _TYPE for one in given] == [kind is _TYPE for kind in kinds]
         return returns if fits else None
 
-    def typer(a: Any, b: Any = None, c: Any = None, d: Any = None) -> Any:
+    def typer(a: Any = None, b: Any = None, c: Any = None, d: Any = None) -> Any:
         return result(*(one for one in (a, b, c, d) if one is not None))
 
     type_callable(function)(lambda _: typer)
@@ -98,6 +99,17 @@ def _store(builder: Any, array: Any, at: Any, x: Any) -> None:
     builder.store(x, _at(builder, array, at), align=4)
 
 
+def _load_shorts(builder: Any, array: Any, at: Any) -> Any:
+    kind = ir.VectorType(ir.IntType(16), LANES).as_pointer()
+    shorts = builder.load(builder.bitcast(builder.gep(array, [at]), kind), align=2)
+    return builder.sitofp(shorts, _VECTOR)
+
+
+def _high_word(builder: Any, a: Any, b: Any) -> Any:
+    product = builder.mul(*(builder.zext(word, ir.IntType(128)) for word in (a, b)))
+    return builder.trunc(builder.lshr(product, product.type(64)), a.type)
+
+
 def _if_positive(builder: Any, x: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", x, _VECTOR(None)), then, otherwise)
 
@@ -108,6 +120,11 @@ def _count_up(builder: Any, array: Any, at: Any) -> Any:
 
 def _latest(builder: Any, array: Any, at: Any) -> Any:
     return builder.load_atomic(builder.gep(array, [at]), "acquire", 8)
+
+
+def _give_way(builder: Any) -> None:
+    name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
+    builder.call(builder.module.declare_intrinsic(name, fnty=ir.FunctionType(_INT, [])), [])
 
 
 def array_at(context: Any, builder: Any, kind: Any, address: Any, sizes: list[Any]) -> Any:
@@ -133,12 +150,15 @@ type_callable(lanes.as_matrix)(lambda _: lambda array, rows, columns: array.copy
 lower_builtin(lanes.as_matrix, types.Array, types.intp, types.intp)(_as_matrix)
 _PLACE = types.Array, types.intp
 _define(lanes.load, lambda b, array, at: b.load(_at(b, array, at), align=4), *_PLACE)
+_define(lanes.load_shorts, _load_shorts, *_PLACE)
+_define(lanes.high_word, _high_word, types.uint64, types.uint64, returns=types.uint64)
 _define(lanes.store, _store, *_PLACE, _TYPE, returns=types.none)
 _define(lanes.prefetch, _fetch_early, *_PLACE, returns=types.none)
 _define(lanes.splat, _spread, types.float32)
 _define(lanes.if_positive, _if_positive, _TYPE, _TYPE, _TYPE)
 _define(lanes.larger, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y), _TYPE, _TYPE)
 _define(lanes.count_up, _count_up, *_PLACE, returns=types.int64)
+_define(lanes.give_way, _give_way, returns=types.none)
 _define(lanes.latest, _latest, *_PLACE, returns=types.int64)
 _define(lanes.to_columns, _turning(False), types.Array, *_PLACE, types.Array, returns=types.none)
 _define(lanes.add_to_rows, _turning(True), types.Array, *_PLACE, types.Array, returns=types.none)

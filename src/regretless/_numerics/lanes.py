@@ -1,12 +1,14 @@
 """Sixteen single-precision numbers at a time, for loops that LLVM will not vectorise by itself.
 
 Each function is written here in NumPy, and `instructions` compiles it to the vector instructions of
-any processor. Two more count among threads. Positions are not checked.
+any processor. A few more are other things that Numba lacks. Positions are not checked.
 """
 
+import time
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regretless._numerics.arrays import A, Floats32, Indices
 
@@ -16,6 +18,11 @@ LANES = 16
 def load(array: Floats32, at: Any) -> Floats32:
     """Return the lanes that start at a position of a contiguous array."""
     return array.reshape(-1)[at : at + LANES].copy()
+
+
+def load_shorts(array: NDArray[np.int16], at: Any) -> Floats32:
+    """Likewise, converting 16-bit integers."""
+    return array.reshape(-1)[at : at + LANES].astype(np.float32)
 
 
 def store(array: Floats32, at: Any, x: Floats32) -> None:
@@ -56,6 +63,16 @@ def count_up(counters: Indices, at: int) -> int:
 def latest(counters: Indices, at: int) -> int:
     """Read such a counter. What a thread wrote before it counted up can then be seen."""
     return int(counters[at])
+
+
+def give_way() -> None:
+    """Let another thread have this core, if one is waiting for it."""
+    time.sleep(0)
+
+
+def high_word(a: np.uint64, b: np.uint64) -> np.uint64:
+    """Return the upper 64 bits of a product."""
+    return np.uint64(int(a) * int(b) >> 64)
 
 
 def to_columns(rows: Floats32, starts: Indices, column: int, columns: Floats32) -> None:

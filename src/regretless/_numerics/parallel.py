@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextvars import copy_context
 from functools import partial
+from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from regretless._core.clock import POLL_SECONDS, checkpoint, without_reports
@@ -83,9 +84,38 @@ def in_threads(call: Callable[[T], R], items: Iterable[T], worthwhile: bool = Tr
     items = list(items)
     if not worthwhile or (workers := min(cores(), len(items))) < 2:
         return list(map(call, items))
-    from concurrent.futures import ThreadPoolExecutor
+    results: dict[int, R] = {}
+    waiting = iter(range(len(items)))
 
-    with ThreadPoolExecutor(workers) as pool:
-        with without_reports():
-            futures = [pool.submit(copy_context().run, call, item) for item in items]
-        return [future.result() for future in futures]
+    def step(_: int) -> bool:
+        if (at := next(waiting, None)) is not None:
+            results[at] = call(items[at])
+        return at is not None
+
+    side_by_side(workers, step)
+    return [results[at] for at in range(len(items))]
+
+
+def side_by_side(threads: int, step: Callable[[int], bool]) -> None:
+    """Repeat `step(thread)` in each thread while it returns True and none has raised an error.
+
+    The caller is thread 0.
+    """
+    errors: list[BaseException] = []
+
+    def serve(thread: int) -> None:
+        try:
+            while not errors and step(thread):
+                pass
+        except BaseException as error:
+            errors.append(error)
+
+    with without_reports():
+        helpers = [Thread(target=copy_context().run, args=(serve, n)) for n in range(1, threads)]
+        for helper in helpers:
+            helper.start()
+    serve(0)
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[0]

@@ -113,22 +113,27 @@ def _eliminate(tableau: Floats, row: int, column: int, new: Floats, norms: Float
     for j in range(width):
         tableau[row, j] = norms[j] = 0.0
     tableau[row, column] = -1.0
-    for i in range(rows):
+    for i in range(0, rows - 2, 2):  # Two at a time, which saves traffic to `new` and `norms`.
+        upper, lower = tableau[i], tableau[i + 1]
+        first, second = upper[column], lower[column]
+        upper[column] = lower[column] = 0.0
+        for j in range(width):
+            a, b = upper[j] - first * new[j], lower[j] - second * new[j]
+            upper[j], lower[j], norms[j] = a, b, norms[j] + a * a + b * b
+    for i in range(rows - 2 + rows % 2, rows):
         line = tableau[i]
-        factor = line[column]
-        line[column] = 0.0
+        factor, line[column] = line[column], 0.0
         weight = 1.0 if i < rows - 1 else 0.0
         for j in range(width):
-            entry = line[j] - factor * new[j]
-            line[j] = entry
-            norms[j] += weight * (entry * entry)
+            line[j] -= factor * new[j]
+            norms[j] += weight * (line[j] * line[j])
 
 
 @subroutine
 def _entering_column(costs: Floats, norms: Floats) -> int:
     chosen, steepest = -1, 0.0
     for j in range(costs.size - 1):
-        if costs[j] < -_FEASIBLE and costs[j] * costs[j] > steepest * (1.0 + norms[j]):
+        if -costs[j] * abs(costs[j]) > steepest * (1.0 + norms[j]) and costs[j] < -_FEASIBLE:
             chosen, steepest = j, costs[j] * costs[j] / (1.0 + norms[j])
     return chosen
 
@@ -139,12 +144,12 @@ def _leaving_row(tableau: Floats, column: int, stand_in: Floats) -> int:
     step = np.inf
     for i in range(stand_in.size):
         entry = tableau[i, column]
-        if entry > _PIVOT and stand_in[i] + _FEASIBLE < step * entry:
+        if stand_in[i] + _FEASIBLE < step * entry and entry > _PIVOT:  # The rarer test first.
             step = (stand_in[i] + _FEASIBLE) / entry
     chosen, largest = -1, _PIVOT
     for i in range(stand_in.size):
         entry = tableau[i, column]
-        if entry > largest and stand_in[i] <= step * entry:
+        if stand_in[i] <= step * entry and entry > largest:
             chosen, largest = i, entry
     return chosen
 

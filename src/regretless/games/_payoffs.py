@@ -8,9 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
-from regretless._numerics.arrays import ROUNDOFF, UNDERFLOW, Floats, Objects, frozen, row_blocks
+from regretless._numerics.arrays import (
+    ROUNDOFF,
+    UNDERFLOW,
+    Floats,
+    Indices,
+    Objects,
+    frozen,
+    row_blocks,
+)
 from regretless._numerics.exact import Numbers
+from regretless._numerics.parallel import in_threads
 from regretless._numerics.scales import ordinary
 
 LARGEST_PAYOFF = 1e290
@@ -70,6 +80,18 @@ class Payoffs:
         values: Floats = self.centred[index] - worst
         values *= scale
         return values
+
+    def unit_block(self, rows: Indices, columns: Indices, out: Floats) -> None:
+        """Write `unit(np.ix_(rows, columns))` into `out`, in a fifth of the time."""
+        worst, scale = self.unit_map
+
+        def write(block: slice) -> None:
+            checkpoint()
+            values = self.centred[rows[block]].take(columns, axis=1)
+            values -= worst
+            np.multiply(values, scale, out=out[block])
+
+        in_threads(write, row_blocks(rows.size, self.centred.shape[1]), out.size > 1_000_000)
 
     def below_best(self, player: int) -> Floats:
         """Return each payoff less the best against the same moves. That changes no equilibrium."""

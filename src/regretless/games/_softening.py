@@ -25,6 +25,8 @@ DEPTHS = (4.0, 1e2, 1e4)
 HARMLESS = 300
 """The methods need no help with a range of up to this many ordinary ones."""
 _SAMPLE = 2000
+_SPREAD_EVENLY = np.arange(_SAMPLE) ** 2 * (5**0.5 - 1) / 2 % 1
+"""Places from 0 to 1 that follow no pattern of rows and columns."""
 _TRACES = (1e-12, 1e-7, 1e-4)
 
 
@@ -54,7 +56,7 @@ def _core(table: Payoffs) -> tuple[float, float] | None:
     """Return an ordinary payoff and the ordinary range, if a sample shows that to be narrow."""
     sample = table.centred.ravel()
     if sample.size > _SAMPLE:
-        drawn = np.random.default_rng(0).integers(sample.size, size=_SAMPLE)
+        drawn = (_SPREAD_EVENLY * sample.size).astype(np.int64)
         sample = np.append(sample[drawn], [table.low, table.high])
     return dwarfed(sample, HARMLESS)
 

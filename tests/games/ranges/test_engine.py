@@ -255,7 +255,7 @@ def test_the_twin_is_used_where_it_is_quicker():
         pytest.approx(-0.0271317829, abs=1e-3),
     )
     assert games.nash(games.leduc_poker(ranks=6)).method == "range_dcfr"
-    assert games.nash(games.leduc_poker(), tol=1e-3).method == "dcfr"
+    assert games.nash(games.leduc_poker(), tol=1e-3).method == "pdcfr"
 
 
 def test_a_built_in_tree_beyond_the_limit_is_read_as_a_range_game():

@@ -2,6 +2,7 @@ import json
 import pickle
 from collections import Counter
 from fractions import Fraction
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from regretless.games._nash.checker.trees import (
     regrets_in_floats,
     tree_tolerance,
 )
-from regretless.games._nash.methods.trees import METHODS, cfr, sequence_lp, sweeps
+from regretless.games._nash.methods.trees import METHODS, cfr, layout, sequence_lp, sweeps
 from regretless.games._nash.methods.trees.subgames import Task
 from regretless.games._trees.conversions import as_tree
 
@@ -83,13 +84,13 @@ def test_known_values(make, value):
 @pytest.mark.parametrize("method", ["auto", "cfr_plus", "dcfr", "pcfr_plus", "mmd"])
 def test_iterative_methods_approach_leducs_value(method):
     result = games.nash(LEDUC, method=method, tol=3e-3)
-    assert (result.status, result.method) == ("solved", method.replace("auto", "dcfr"))
+    assert (result.status, result.method) == ("solved", method.replace("auto", "pdcfr"))
     assert abs(result.solution.payoffs[0] + 0.0856064241) <= result.certificate.bound <= 3e-3
 
 
 def test_sharing_the_work_among_threads_changes_only_rounding(monkeypatch):
     alone = games.nash(LEDUC, method="dcfr", tol=0.3).solution._profile
-    monkeypatch.setattr(sweeps, "THREADED_TERMS", 1)
+    monkeypatch.setattr(layout, "BRANCH_WORK", 1000)
     answers = []
     for threads in "12":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
@@ -100,8 +101,9 @@ def test_sharing_the_work_among_threads_changes_only_rounding(monkeypatch):
 @given(st.integers(0, 10**6), st.integers(1, 4))
 def test_the_loop_and_the_checker_measure_the_same_regret(seed, players):
     tree = random_tree(seed, players)._tree
-    run = sweeps.Iteration(tree)
-    gap = run.advance(sweeps.UpdateRule(prediction=0.5), 3)
+    with patch.object(layout, "BRANCH_WORK", 10 ** (1 + seed % 3)):
+        run = sweeps.Iteration(tree)
+    gap = run.advance(sweeps.UpdateRule(prediction=0.5, taper=seed % 2), 3)
     found = regrets_in_floats(tree, run.answer()).regrets
     shares = (r.most / t.spread for r, t in zip(found, tree.payoffs, strict=True) if t.spread)
     assert gap == pytest.approx(sum(shares), abs=1e-9)

@@ -18,6 +18,7 @@ from regretless._core.result import Solution
 from regretless._core.run import Verdict
 from regretless._numerics.arrays import ROUNDOFF, Floats, Indices, Objects, frozen, row_blocks
 from regretless._numerics.exact import Numbers, round_up
+from regretless._numerics.parallel import in_threads
 from regretless.games._equilibrium import Equilibrium, ExactEquilibrium
 from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame
@@ -32,6 +33,7 @@ STAKES_PER_RANGE = 16
 _ALWAYS_EXACT_CELLS = 64
 _EXACT_IF_IN_DOUBT_CELLS = 100_000
 _SPARSE_SHARE = 8
+_THREADED_CELLS = 2_000_000
 WORTH_A_CLOSER_LOOK = 2 * RELATIVE_TOLERANCE
 """With more regret than this share of the range, neither rounding nor the stakes can matter."""
 
@@ -165,18 +167,28 @@ def _in_play(
 
     Those are the mean distance of a payoff from what the player's mix earns against the same moves.
     """
-    payoffs, count = table.centred, mixes[player].size
+    payoffs = table.centred
     for other, used in enumerate(supports):
         if other != player and used.size * _SPARSE_SHARE < mixes[other].size:
             payoffs = payoffs.take(used, axis=other)
             mixes = [*mixes[:other], mixes[other][used], *mixes[other + 1 :]]
-    supports, sizes, swings = [np.arange(mix.size) for mix in mixes], [], []
+    supports = [np.arange(mix.size) for mix in mixes]
     earned = np.expand_dims(np.moveaxis(payoffs, player, -1) @ mixes[player], player)
-    for block in row_blocks(count, payoffs.size // count, 1 << 17):
-        part = payoffs[(slice(None),) * player + (block,)]
-        sizes.append(action_values(np.abs(part), mixes, supports, player))
-        swings.append(action_values(np.abs(part - earned), mixes, supports, player))
-    return np.concatenate(sizes), float(mixes[player] @ np.concatenate(swings))
+
+    def of_rows(rows: slice) -> list[Floats]:
+        own, used = (
+            [mixes[0][rows], *mixes[1:]],
+            [supports[0][: rows.stop - rows.start], *supports[1:]],
+        )
+        part = np.abs(payoffs[rows])
+        sizes = action_values(part, own, used, player)
+        np.subtract(payoffs[rows], earned[rows] if player else earned, out=part)
+        return [sizes, action_values(np.abs(part, out=part), own, used, player)]
+
+    blocks = row_blocks(len(payoffs), payoffs.size // len(payoffs), 1 << 16)
+    parts = in_threads(of_rows, blocks, payoffs.size >= _THREADED_CELLS)
+    sizes, swings = np.sum(parts, axis=0) if player else np.hstack(parts)
+    return sizes, float(mixes[player] @ swings)
 
 
 def action_values(

@@ -93,7 +93,7 @@ def search_tree(
     def posed(own: Tree, allowed: Tolerance) -> Task:
         goal, hopeless = _thresholds(own, allowed)
         task = Task(own, goal, exact, temperature, hopeless if watched else math.inf)
-        task = replace(task, sequential=sequential)
+        task = replace(task, sequential=sequential, apart=allowed.total is None)
         return replace(task, patience=trees.patience(task)) if method == "auto" else task
 
     def methods(own: Task) -> Iterator[Proposer[Task, Proposal]]:

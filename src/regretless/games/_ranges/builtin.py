@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._numerics.arrays import Indices, Indices32
+from regretless._numerics.lanes import LANES
 from regretless.games._ranges.game import RangeGame, require_memory
-from regretless.games._ranges.public import DEAL, LEAF, PADDING, PublicTree
+from regretless.games._ranges.public import DEAL, LEAF, PublicTree
 from regretless.games._ranges.rules import MAX_PUBLIC_NODES, PLAYERS, Outcomes, Showdown, read_rules
 from regretless.games._ranges.twins import CARD
 
@@ -152,7 +153,7 @@ def dice_of(dice: int, sides: int) -> Dice:
 def liars_dice(many: int, sides: int) -> RangeGame:
     """Built from the highest bid down: what follows a bid is all that follows the higher ones."""
     nodes = 2 ** ((count := 2 * many * sides) + 1)
-    require_memory(8 * nodes * (math.comb(many + sides - 1, many) + PADDING), nodes)
+    require_memory(8 * nodes * (math.comb(many + sides - 1, many) + LANES), nodes)
     dice = dice_of(many, sides)
     # By the player to move: the owners, sizes and menus of all that follows the higher bids.
     later = np.zeros((2, 3, 0), np.int32)

@@ -13,15 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._numerics.arrays import Flags, Floats, Floats32, Indices, Indices32, frozen
+from regretless._numerics.lanes import LANES
 
 DEAL = -2
 """The owner of a node that turns up a card from the deck."""
 LEAF = -3
 
 MOST_BOARDS = 2_000_000
-
-PADDING = 16
-"""A multiple of `lanes.LANES`, which cannot be imported without loading Numba."""
 
 
 class Boards(NamedTuple):
@@ -113,7 +111,7 @@ class PublicTree:
     @cached_property
     def widths(self) -> Indices:
         """Per player, the length of a row of a profile, padded for vector instructions."""
-        return np.array([-(-len(own) // PADDING) * PADDING for own in self.types])
+        return np.array([-(-len(own) // LANES) * LANES for own in self.types])
 
     @cached_property
     def _blocks(self) -> tuple[Indices, Indices]:

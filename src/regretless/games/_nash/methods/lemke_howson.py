@@ -274,6 +274,9 @@ def with_true_payoffs(propose: Proposer) -> Proposer:
         scale = table.unit_map[1]
         for x, y in propose(game, rng):
             yield x, y
+            heaviest = table.centred[np.flatnonzero(x > x.max() / 8)[:8]] @ y
+            if not heaviest.size or abs(scale) * np.ptp(heaviest) > 1e3 * _TIGHT * y.sum():
+                continue  # A few rows show that it is no vertex.
             upper, lower = scale * (table.centred @ y), scale * (x @ table.centred)
             if x.any() and y.any() and upper.max() / y.sum() - lower.min() / x.sum() <= _TIGHT:
                 yield resolve(game, (x, y))

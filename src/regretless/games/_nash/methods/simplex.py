@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from regretless._core.clock import checkpoint
-from regretless._numerics.arrays import Floats, Indices, row_blocks
+from regretless._numerics.arrays import Floats, Indices
 from regretless._numerics.highs import minimise
 from regretless._numerics.simplex import Basis, maximise
 from regretless.games._nash.methods.newton import Profile
@@ -14,6 +13,7 @@ from regretless.games._strategic import StrategicGame
 
 _FIRST_BATCH = 16
 _NO_GAIN = 1e-13
+_ROUNDING = 1e-10
 
 
 def simplex(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profile]:
@@ -32,15 +32,16 @@ def double_oracle(game: StrategicGame, rng: np.random.Generator) -> Iterator[Pro
     table = game._tables[0]
     matrix, scale = table.centred, table.unit_map[1]
     m, n = game.shape
-    floors, ceilings = matrix.min(axis=1), matrix.max(axis=0)
-    if floors.max() == ceilings.min():
-        yield np.eye(1, m, floors.argmax())[0], np.eye(1, n, ceilings.argmin())[0]
-    rows = _best(matrix @ np.ones(n), _FIRST_BATCH)
-    columns = _best(-(np.ones(m) @ matrix), _FIRST_BATCH)
-    largest = max(m * n // 36, 80**2)
+    sample = matrix[:: -(-m // _FIRST_BATCH)]
+    columns = _best(-sample.sum(axis=0), _FIRST_BATCH)
+    strip = matrix[:, columns].T.copy()
+    rows = _best(strip.sum(axis=0), _FIRST_BATCH)
+    yield from _saddle(matrix, strip.min(axis=0), matrix[rows].max(axis=0))
+    # Pivoting up to here takes a few percent of what the other methods would.
+    largest = max((m * n) ** (2 / 3), 80**2)
     largest_if_promising = max(m * n // 9, 400**2)
     # Random tables use half of each side. Many ties make the other methods slow, so hold on longer.
-    sparse_share = 0.3 if np.unique(matrix[rows[0]]).size < n / 4 else 0.15
+    sparse_share = 0.2 if np.count_nonzero(np.diff(np.sort(sample[0]))) < n / 4 else 0.15
     basis = None
     while (found := _solve_restricted(table, rows, columns, basis, rng)) is not None:
         (x, y), basis = found
@@ -49,14 +50,33 @@ def double_oracle(game: StrategicGame, rng: np.random.Generator) -> Iterator[Pro
         column_values = scale * (x[used_rows] @ matrix[used_rows])
         value = x @ row_values
         row_values[rows], column_values[columns] = value, value
+        if solved := max(row_values.max() - value, value - column_values.min()) < _ROUNDING:
+            yield x, y
         batch = max(_FIRST_BATCH, min(rows.size, columns.size) // 3)
         size = rows.size * columns.size
         rows = np.append(rows, _best(row_values - value, batch, above=_NO_GAIN))
         columns = np.append(columns, _best(value - column_values, batch, above=_NO_GAIN))
         promising = used_rows.size * used_columns.size < sparse_share * size
         if not size < rows.size * columns.size <= (largest_if_promising if promising else largest):
-            yield x, y
-            return
+            break
+    if found is not None and not solved:
+        yield x, y
+
+
+def _saddle(matrix: Floats, floors: Floats, ceilings: Floats) -> Iterator[Profile]:
+    """Yield a pure equilibrium if any. The rows' and columns' extremes are over a few cells."""
+    rows, columns = (
+        np.flatnonzero(floors >= ceilings.min()),
+        np.flatnonzero(ceilings <= floors.max()),
+    )
+    if rows.size and columns.size:
+        floors, ceilings = matrix[rows].min(axis=1), matrix[:, columns].max(axis=0)
+        if floors.max() == ceilings.min():
+            m, n = matrix.shape
+            yield (
+                np.eye(1, m, rows[floors.argmax()])[0],
+                np.eye(1, n, columns[ceilings.argmin()])[0],
+            )
 
 
 def _best(gains: Floats, count: int, above: float = -np.inf) -> Indices:
@@ -69,9 +89,8 @@ def _solve_restricted(
 ) -> tuple[Profile, Basis] | None:
     """Maximise `sum(y)` subject to `(1 + payoffs) @ y <= 1`; the row player's mix is the dual."""
     tableau = np.ones((rows.size + 1, columns.size + 1))
-    for block in row_blocks(rows.size, columns.size):
-        checkpoint()
-        tableau[block, :-1] += table.unit(np.ix_(rows[block], columns))
+    table.unit_block(rows, columns, tableau[:-1, :-1])
+    tableau[:-1, :-1] += 1.0
     tableau[-1, :-1], tableau[-1, -1] = -1.0, 0.0
     if (vertex := maximise(tableau, rng, start=start, part_of=table.centred.size)) is None:
         return None

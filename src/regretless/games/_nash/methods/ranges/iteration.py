@@ -1,19 +1,14 @@
 """Drive the sweeps over a range game, on threads where its boards are worth sharing out."""
 
-import time
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
-from regretless._core.clock import checkpoint
 from regretless._numerics.arrays import Floats, Floats32, Indices, aligned
 from regretless._numerics.jit import Native
 from regretless._numerics.lanes import LANES
 from regretless._numerics.parallel import cores
+from regretless._numerics.team import together
 from regretless.games._nash.methods.ranges.layout import plan
 from regretless.games._nash.methods.ranges.sweeps import (
-    FINISHED,
-    FRESH,
     LEARN,
     MEASURE,
     RESPOND,
@@ -28,7 +23,6 @@ from regretless.games._ranges.public import PublicTree
 _CELLS_PER_CALL = 10_000_000
 _SHORT_RUN, _BLOCK, _MOST_DOUBLES = 1000, 100, 10_000_000
 _JOBS_PER_THREAD = 3
-_NAP_SECONDS = 2e-5
 _NOWHERE = np.zeros(0, np.int64)
 _NO_RULE = np.zeros((1, 3), np.float32)
 
@@ -58,14 +52,13 @@ class Iteration:
         for row, weights in zip(ranges, tree.ranges, strict=True):
             row[: weights.size] = weights
         openings = aligned(jobs * self._layout.opening.size * stride).reshape(jobs, -1)
-        self._team = Team(np.zeros(16, np.int64), openings, ranges, pinned, mean[pinned])
+        self._team = Team(openings, ranges, pinned, mean[pinned])
         columns = (stride + 1) * LANES
         sizes = rows * stride, columns, columns, (len(tree.deck) + 2) * LANES
         threads = max(min(cores(), (jobs - 2) // _JOBS_PER_THREAD), 1)
         self._scratches = [Scratch(*map(aligned, sizes)) for _ in range(threads)]
         self._count = 0
         self._past: Floats | None = None
-        self._pool = ThreadPoolExecutor(threads)
         self._jobs_per_call = 1 + _CELLS_PER_CALL * jobs // (mean.size + 1000)
         self._work = _WORK.call
 
@@ -106,23 +99,8 @@ class Iteration:
         self._turns(_NO_RULE, player, RESPOND)
 
     def _turns(self, rules: Floats32, player: int, mode: int) -> None:
-        self._team.counters[:], stopped = 0, list[bool]()
+        def serve(thread: int, counters: Indices, ticket: int) -> int:
+            parts = self._layout, self._memory, self._scratches[thread], self._team, rules
+            return int(self._work(*parts, player, mode, self._jobs_per_call, counters, ticket))
 
-        def serve(scratch: Scratch) -> None:
-            parts, ticket = (self._layout, self._memory, scratch, self._team, rules), FRESH
-            try:
-                while ticket != FINISHED and not stopped:
-                    checkpoint()  # Only the calling thread has a clock.
-                    if ticket != FRESH:
-                        time.sleep(_NAP_SECONDS)
-                    ticket = self._work(*parts, player, mode, ticket, self._jobs_per_call)
-            except BaseException:  # It may hold a ticket that the others are waiting for.
-                stopped.append(True)
-                raise
-
-        helpers = [self._pool.submit(serve, scratch) for scratch in self._scratches[1:]]
-        try:
-            serve(self._scratches[0])
-        finally:
-            for helper in helpers:
-                helper.result()
+        together(len(self._scratches), serve)

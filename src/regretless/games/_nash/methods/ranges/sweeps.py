@@ -14,16 +14,15 @@ from regretless._numerics.jit import subroutine
 from regretless._numerics.lanes import (
     LANES,
     add_to_rows,
-    count_up,
     if_positive,
     larger,
-    latest,
     load,
     prefetch,
     splat,
     store,
     to_columns,
 )
+from regretless._numerics.team import FINISHED, FRESH, finish, is_due, take
 from regretless.games._nash.methods.ranges.layout import (
     DOWN,
     END,
@@ -38,11 +37,6 @@ from regretless.games._nash.methods.ranges.layout import (
 LEARN, MEASURE, RESPOND = range(3)
 """A turn updates the player's regrets, or finds a best response to the mean, or also keeps it."""
 
-FRESH, FINISHED = -1, -2
-
-_TAKEN, _DONE = 0, 8
-_MOST_SPINS = 1_000_000
-"""About a third of a millisecond."""
 _NIL = 1e-30
 _TRICKLE = 1e-12
 """The least weight of a decision in the mean, so that those which play avoids are sensible too."""
@@ -58,8 +52,6 @@ class Memory(NamedTuple):
 class Team(NamedTuple):
     """What the threads share."""
 
-    counters: Indices
-    """Of the jobs taken and done, a cache line apart."""
     openings: Matrix[Floats32]
     """Per job, the rows of the first piece as it left them."""
     ranges: Matrix[Floats32]
@@ -308,25 +300,24 @@ def work(
     rules: Matrix[Floats32],
     first_player: int,
     mode: int,
-    ticket: int,
     most: int,
+    counters: Indices,
+    ticket: int,
 ) -> int:
-    """Do up to `most` jobs of a turn for each rule. Any number of threads may do so at once.
+    """Do up to `most` jobs of a turn for each rule. This is the work of a `team`.
 
     A turn's first job goes down the first piece, and its last comes back up. Those between are
-    independent, and their results are added in a fixed order. Return `FINISHED`, or else the
-    ticket to call again with: `FRESH`, or that of a job which has long been waiting for others.
+    independent, and their results are added in a fixed order.
     """
     jobs, rows, stride = layout.cuts.size - 1, scratch.rows, layout.stride
     for _ in range(most):
-        ticket = count_up(team.counters, _TAKEN) if ticket == FRESH else ticket
+        ticket = take(counters, ticket)
         turn, job = divmod(ticket, jobs)
         if turn >= len(rules):
             return FINISHED
-        player, inner, spins = (first_player + turn) % 2, 0 < job < jobs - 1, 0
-        while latest(team.counters, _DONE) < (ticket - job + 1 if inner else ticket):
-            if (spins := spins + 1) > _MOST_SPINS:
-                return ticket
+        if not is_due(counters, ticket, job % (jobs - 1)):
+            return ticket
+        player = (first_player + turn) % 2
         for i in range(0, stride if job == 0 else 0, LANES):
             store(rows, player * stride + i, splat(0))
             store(rows, (1 - player) * stride + i, load(team.ranges[1 - player], i))
@@ -340,6 +331,5 @@ def work(
             _copy(layout, player ^ side, rows, team.openings[job], 0)
         for pin in range(team.pinned.size if job == jobs - 1 else 0):
             memory.regrets[team.pinned[pin]] = team.pins[pin]
-        count_up(team.counters, _DONE)
-        ticket = FRESH
+        ticket = finish(counters)
     return FRESH

@@ -8,6 +8,7 @@ import numpy as np
 from regretless._core.question import Method, Proposer, always, choose
 from regretless.games._nash.methods.trees import cfr, lemke, many_players, sequence_lp, subgames
 from regretless.games._nash.methods.trees.subgames import Proposal, Task
+from regretless.games._nash.methods.trees.sweeps import UpdateRule
 
 Test = Callable[[Task], bool]
 Propose = Callable[[Task, np.random.Generator], Iterator[Proposal]]
@@ -23,7 +24,9 @@ def patience(task: Task) -> int | None:
     if not _zero_sum(task) or task.tree.infoset.size > _HOPELESS_PROGRAM_NODES:
         return None
     # Measured on Leduc, liar's dice and Goofspiel, where presolve removes much of the program.
-    return (2500 if _has_chance(task) else 1800) + task.tree.infoset.size // 200
+    if (nodes := task.tree.infoset.size) > sequence_lp.SLOW_PROGRAM_NODES:  # It is pruned first.
+        return 2000 + nodes // 200
+    return 6000 if _has_chance(task) else 4000
 
 
 def _iterate_first(task: Task) -> bool:
@@ -89,6 +92,10 @@ def _general(propose: Propose, source: str, suits: Test) -> Proposer[Task, Propo
     )
 
 
+def _named(name: str, rule: UpdateRule, source: str) -> Proposer[Task, Proposal]:
+    return _row(name, cfr.with_rule(rule), _ANY, source, _in_floats, lambda task: False)
+
+
 _ANY = "trees with any number of players"
 _ZERO_SUM = "two-player zero-sum or constant-sum trees"
 
@@ -111,22 +118,9 @@ METHODS = (
     _general(many_players.logit, "Turocy 2010", many_players.suits),
     _general(many_players.newton, "Chen and Harker 1993", many_players.suits),
     _general(many_players.reduced_table, "Kuhn 1953", many_players.reduced_table_suits),
-    _row(
-        "dcfr",
-        cfr.with_rule(cfr.DCFR),
-        _ANY,
-        "Brown and Sandholm 2019",
-        _in_floats,
-        lambda task: _iterate_first(task) and _has_chance(task),
-    ),
-    _row(
-        "pcfr_plus",
-        cfr.with_rule(cfr.PCFR_PLUS),
-        _ANY,
-        "Farina, Kroer and Sandholm 2021",
-        _in_floats,
-        lambda task: _iterate_first(task) and not _has_chance(task),
-    ),
+    _row("pdcfr", cfr.pdcfr, _ANY, "Xu et al. 2024", _in_floats, _iterate_first),
+    _named("dcfr", cfr.DCFR, "Brown and Sandholm 2019"),
+    _named("pcfr_plus", cfr.PCFR_PLUS, "Farina, Kroer and Sandholm 2021"),
     _row(
         "sequence_lp",
         sequence_lp.sequence_lp,

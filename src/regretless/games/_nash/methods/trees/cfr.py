@@ -17,14 +17,30 @@ import numpy as np
 from regretless._numerics.arrays import Floats
 from regretless.games._nash.methods.trees.subgames import Interim, Task, fits
 from regretless.games._nash.methods.trees.sweeps import Iteration, UpdateRule
+from regretless.games._trees.tree import Tree
 
 CFR_PLUS = UpdateRule(averaging=2.0)
 DCFR = UpdateRule(positive_decay=1.5, negative_share=0.5, averaging=2.0)
 # A third of the prediction did better than all of it on Leduc, Goofspiel and liar's dice.
 PCFR_PLUS = UpdateRule(prediction=1 / 3, averaging=3.0)
 
+
+def pdcfr_rule(tree: Tree) -> UpdateRule:
+    """Discount and predict (after Xu et al. 2024). Poker bears less prediction than Goofspiel."""
+    if tree.chance.floats.size:
+        return UpdateRule(2.0, negative_share=0.3, prediction=0.05, averaging=10.0, taper=2)
+    return UpdateRule(2.0, prediction=0.15, averaging=10.0, taper=2)
+
+
+def pdcfr(task: Task, rng: np.random.Generator) -> Iterator[Floats]:
+    """Follow the rule that was quickest to tight tolerances on Leduc, liar's dice and Goofspiel."""
+    return _minimise_regret(task, pdcfr_rule(task.tree))
+
+
 _MOST_ITERATIONS = 2_000_000
 _FIRST_REVIEW = 32
+_FAIR_TRIAL = 5_000_000
+"""Iterations times nodes, or some milliseconds. The first few iterations foretell little."""
 _NIL = 1e-300
 
 
@@ -43,9 +59,9 @@ def _minimise_regret(task: Task, rule: UpdateRule) -> Iterator[Floats]:
     gaps: list[float] = []
     least, review = np.inf, _FIRST_REVIEW
     while run.count < _MOST_ITERATIONS:
-        gap = run.advance(rule, 1 + run.count // 4 if run.count < 32 else 8 + run.count // 32)
+        gap = run.advance(rule, 1 + run.count // 2 if run.count < 24 else 12 + run.count // 32)
         least = min(least, max(gap, 0.0))
-        if gap <= task.goal or run.worth_offering(gap > task.watch_above):
+        if task.reached(run.regrets) or run.worth_offering(gap > task.watch_above):
             yield run.answer()
         if run.count >= review:
             gaps, review = [*gaps, least], 2 * review
@@ -59,6 +75,8 @@ def _hopeless(task: Task, gaps: list[float], count: int) -> bool:
     if len(gaps) < 3:
         return False
     if task.patience is not None:
+        if count * task.tree.infoset.size < _FAIR_TRIAL:
+            return False
         # The gap falls as a power of the iterations, so the recent rate foretells the rest.
         # Without chance moves the fall steepens later on.
         rate = np.log2(max(gaps[-3], _NIL) / max(gaps[-1], _NIL)) / 2
@@ -85,7 +103,7 @@ _AT_REST = 1e-11
 
 def mmd(task: Task, rng: np.random.Generator) -> Iterator[Floats]:
     """Yield the latest strategies when they should pass, and now and then in case of a limit."""
-    run = Iteration(task.tree)
+    run = Iteration(task.tree, entropy=True)
     state, step = run.state, _SAFE_STEP
     wanted = task.temperature / np.array([table.spread or 1.0 for table in task.tree.payoffs])
     heat, settled, ceiling = _FIRST_HEAT, 0.0, _LONGEST_STEP
@@ -94,7 +112,7 @@ def mmd(task: Task, rng: np.random.Generator) -> Iterator[Floats]:
         gap, movement, turn = _stage(run, UpdateRule(step=step))
         pull = min(1.0, step * state.temperatures.min())
         at_rest = heat <= wanted.min() and movement <= _AT_REST * pull
-        done = at_rest if task.temperature else gap <= task.goal
+        done = at_rest if task.temperature else task.reached(run.regrets)
         if done or run.worth_offering(gap > task.watch_above and not task.temperature):
             yield run.by_move(state.strategy)
         if at_rest:

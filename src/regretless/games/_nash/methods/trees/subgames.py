@@ -53,6 +53,12 @@ class Task:
     """The number of iterations beyond which a later method would be quicker."""
     sequential: bool = False
     """Only a sequential equilibrium will pass."""
+    apart: bool = False
+    """`goal` is for each player's regret, not for the total."""
+
+    def reached(self, regrets: Floats) -> bool:
+        """Whether the players' regrets should pass."""
+        return bool((regrets.max() if self.apart else regrets.sum()) <= self.goal)
 
 
 MOST_NODES = 1_000_000

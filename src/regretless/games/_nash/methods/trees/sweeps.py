@@ -7,27 +7,19 @@ likely to pass the answer.
 """
 
 import math
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from regretless._numerics.arrays import Floats, Indices, Matrix
 from regretless._numerics.jit import kernel, subroutine
-from regretless._numerics.parallel import in_threads
-from regretless.games._nash.methods.trees.sequence_form import (
-    THREADED_TERMS,
-    Arrays,
-    lay_out,
-    sequence_form,
-)
+from regretless._numerics.parallel import cores
+from regretless._numerics.team import FINISHED, FRESH, finish, is_due, take, together
+from regretless.games._nash.methods.trees.layout import ABREAST, WORK_PER_SEQUENCE, Arrays, lay_out
+from regretless.games._nash.methods.trees.sequence_form import sequence_form
 from regretless.games._trees.tree import Tree
 
-PAUSED, MEASURED, NEEDS_VALUES = 0, 1, 2
-# Entries of `State.counts`.
-ITERATION, TURN, NEXT_MEASURE, HAS_VALUES = range(4)
-# Entries of `State.sums`.
-GAP, WEIGHT = range(2)
+_MOST_MEANS = 3
 
 
 class UpdateRule(NamedTuple):
@@ -40,63 +32,58 @@ class UpdateRule(NamedTuple):
     """How much of the latest regrets is counted again, as a guess at the next."""
     averaging: float = 2.0
     """Iteration t has weight `t**p` in the answer."""
+    taper: int = 0
+    """That weight is also multiplied by about `(last - t)**taper`, by taking means of means.
+
+    Play circles around an equilibrium, and weights that stop abruptly leave an arc uncancelled.
+    """
     step: float = 0.0
 
 
 class State(NamedTuple):
-    """The first seven are per sequence."""
+    """All but the last two are per sequence."""
 
     strategy: Floats
     plan: Floats
-    answer: Floats
-    """The weighted mean of the plans, or with mirror descent the latest."""
+    means: Matrix[Floats]
+    """Each row is a weighted mean of the next, or of the plans. The first is the answer."""
     memory: Floats
     """Cumulative regrets, or with mirror descent the logarithm of the strategy."""
     magnet: Floats
     values: Floats
     predicted: Floats
-    scratch: Matrix[Floats]
     temperatures: Floats
     """Per player, in units of that player's payoff range."""
-    counts: Indices
-    sums: Floats
+    earned: Floats
+    """Per group: what the answer earns there. A trunk's is less the best that the player could."""
 
 
 @subroutine
-def _add_values(form: Arrays, player: int, first: int, end: int, plan: Floats, out: Floats) -> None:
-    rows, own, value, others = form.rows, form.own, form.value, form.others
-    for row in range(first, end):
-        weight = plan[row]
-        if weight == 0:
-            continue
-        if others.shape[0] == 0:
-            for term in range(rows[player, row], rows[player, row + 1]):
-                out[own[term]] += weight * value[term]
-            continue
-        for term in range(rows[player, row], rows[player, row + 1]):
-            product = weight * value[term]
-            for k in range(others.shape[0]):
-                product *= plan[others[k, term]]
-            out[own[term]] += product
-
-
-@kernel(fastmath=True)
-def add_values(
-    work: int, form: Arrays, player: int, first: int, end: int, plan: Floats, out: Floats
-) -> None:
-    """Add what a player's sequences earn against some of the next player's."""
-    _add_values(form, player, first, end, plan, out)
-
-
-@subroutine
-def _all_values(form: Arrays, player: int, plan: Floats, out: Floats) -> None:
-    starts, empty = form.first_sequence, plan.size - 1
-    following = (player + 1) % (starts.size - 1)
-    for sequence in range(np.uint64(starts[player]), np.uint64(starts[player + 1])):
+def _values(form: Arrays, group: int, plan: Floats, out: Floats) -> None:
+    """Write what a group's sequences earn at once against the other players' plans."""
+    value, others, other, rows = form.value, form.others, form.others[0], form.rows
+    one, two, three = np.uint64(1), np.uint64(2), np.uint64(3)
+    for sequence in range(form.groups[group, 1], form.groups[group + 1, 1]):
         out[sequence] = 0.0
-    out[empty] = 0.0
-    _add_values(form, player, starts[following], starts[following + 1], plan, out)
-    _add_values(form, player, empty, empty + 1, plan, out)
+    for at in range(form.groups[group, 2], form.groups[group + 1, 2]):
+        term, end, row = form.slices[at], form.slices[at + one], at * np.uint64(ABREAST)
+        a = b = c = d = 0.0
+        while term < end:
+            p, q = plan[other[term]], plan[other[term + one]]
+            r, s = plan[other[term + two]], plan[other[term + three]]
+            for k in range(1, len(others)):
+                p, q = p * plan[others[k, term]], q * plan[others[k, term + one]]
+                r, s = r * plan[others[k, term + two]], s * plan[others[k, term + three]]
+            a, b = a + p * value[term], b + q * value[term + one]
+            c, d = c + r * value[term + two], d + s * value[term + three]
+            term += np.uint64(ABREAST)
+        out[rows[row + three]], out[rows[row + two]] = d, c
+        out[rows[row + one]], out[rows[row]] = b, a
+
+
+@subroutine
+def _upward(form: Arrays, group: int) -> range:
+    return range(np.int64(form.groups[group + 1, 0]) - 1, np.int64(form.groups[group, 0]) - 1, -1)
 
 
 @subroutine
@@ -118,7 +105,9 @@ def _pass_up(form: Arrays, block: int, worths: Floats, values: Floats) -> None:
 
 
 @subroutine
-def _match_regrets(form: Arrays, player: int, rule: UpdateRule, state: State) -> None:
+def _match_regrets(
+    form: Arrays, group: int, rule: UpdateRule, keep: float, state: State, scratch: Matrix[Floats]
+) -> None:
     """Zinkevich et al. (2007), with the discounts and predictions that `rule` asks for."""
     strategy, regrets, values, predicted = (
         state.strategy,
@@ -126,15 +115,14 @@ def _match_regrets(form: Arrays, player: int, rule: UpdateRule, state: State) ->
         state.values,
         state.predicted,
     )
-    mean, guess, total = state.scratch[0], state.scratch[1], state.scratch[2]
-    keep = 1 / (1 + (state.counts[ITERATION] + 1.0) ** -rule.positive_decay)
+    mean, guess, total = scratch[0], scratch[1], scratch[2]
     forget, trust = rule.negative_share, rule.prediction
-    for sequence in range(
-        np.uint64(form.first_sequence[player]), np.uint64(form.first_sequence[player + 1])
-    ):
-        predicted[sequence] = values[sequence]
-    for block in range(form.first_block[player + 1] - 1, form.first_block[player] - 1, -1):
+    for block in _upward(form, group):
         start, count, size = form.blocks[block, 0], form.blocks[block, 2], form.blocks[block, 3]
+        if size == 1:
+            _pass_up(form, block, values[start:], values)
+            _pass_up(form, block, predicted[start:], predicted)
+            continue
         _means(form, block, strategy, values, mean)
         _pass_up(form, block, mean, values)
         if trust > 0:
@@ -162,19 +150,18 @@ def _match_regrets(form: Arrays, player: int, rule: UpdateRule, state: State) ->
 
 
 @subroutine
-def _mirror(form: Arrays, player: int, rule: UpdateRule, state: State) -> None:
+def _mirror(
+    form: Arrays, group: int, step: float, heat: float, state: State, worths: Floats
+) -> None:
     """Take the proximal step of dilated entropy, pulled toward the magnet (Sokota et al. 2023)."""
-    strategy, logs, values, worths = state.strategy, state.memory, state.values, state.scratch[0]
-    pull = rule.step * state.temperatures[player]
-    for block in range(form.first_block[player + 1] - 1, form.first_block[player] - 1, -1):
+    strategy, logs, values, pull = state.strategy, state.memory, state.values, step * heat
+    for block in _upward(form, group):
         start, count, size = form.blocks[block, 0], form.blocks[block, 2], form.blocks[block, 3]
         for j in range(count):
             top, total = -np.inf, 0.0
             for action in range(size):
                 at = start + action * count + j
-                logs[at] = (logs[at] + pull * state.magnet[at] + rule.step * values[at]) / (
-                    1 + pull
-                )
+                logs[at] = (logs[at] + pull * state.magnet[at] + step * values[at]) / (1 + pull)
                 top = max(top, logs[at])
             for action in range(size):
                 at = start + action * count + j
@@ -184,15 +171,15 @@ def _mirror(form: Arrays, player: int, rule: UpdateRule, state: State) -> None:
             for action in range(size):
                 at = start + action * count + j
                 strategy[at], logs[at] = strategy[at] / total, logs[at] - level
-            worths[j] = level * (1 + pull) / rule.step
+            worths[j] = level * (1 + pull) / step
         _pass_up(form, block, worths, values)
 
 
 @subroutine
-def _replan(form: Arrays, player: int, state: State, share: float) -> None:
-    """Multiply the strategy down into the plan, and move the answer by `share` toward it."""
-    strategy, plan, answer, reach = state.strategy, state.plan, state.answer, state.scratch[0]
-    for block in range(form.first_block[player], form.first_block[player + 1]):
+def _replan(form: Arrays, group: int, state: State, shares: Floats, reach: Floats) -> None:
+    """Multiply the strategy down into the plan, and move each mean by its share."""
+    strategy, plan = state.strategy, state.plan
+    for block in range(form.groups[group, 0], form.groups[group + 1, 0]):
         start, first, count = form.blocks[block, 0], form.blocks[block, 1], form.blocks[block, 2]
         for j in range(count):
             above = plan[form.before[first + j]]
@@ -200,20 +187,17 @@ def _replan(form: Arrays, player: int, state: State, share: float) -> None:
         for action in range(form.blocks[block, 3]):
             base = start + action * count
             for j in range(count):
-                weight = strategy[base + j] * reach[j]
-                plan[base + j] = weight
-                answer[base + j] += share * (weight - answer[base + j])
+                plan[base + j] = strategy[base + j] * reach[j]
+    for row in range(shares.size - 1, -1, -1):
+        mean, share = state.means[row], shares[row]
+        for sequence in range(form.groups[group, 1], form.groups[group + 1, 1]):
+            mean[sequence] += share * (plan[sequence] - mean[sequence])
+        plan = mean
 
 
 @subroutine
-def _regret(form: Arrays, player: int, state: State) -> float:
-    values, best = state.values, state.scratch[0]
-    earned = values[-1]
-    for sequence in range(
-        np.uint64(form.first_sequence[player]), np.uint64(form.first_sequence[player + 1])
-    ):
-        earned += values[sequence] * state.answer[sequence]
-    for block in range(form.first_block[player + 1] - 1, form.first_block[player] - 1, -1):
+def _respond(form: Arrays, group: int, values: Floats, best: Floats) -> None:
+    for block in _upward(form, group):
         start, count = form.blocks[block, 0], form.blocks[block, 2]
         for j in range(count):
             best[j] = -np.inf
@@ -222,105 +206,114 @@ def _regret(form: Arrays, player: int, state: State) -> float:
             for j in range(count):
                 best[j] = values[base + j] if values[base + j] > best[j] else best[j]
         _pass_up(form, block, best, values)
-    return float(values[-1] - earned)
 
 
 @kernel(fastmath=True)
-def sweep(work: int, form: Arrays, rule: UpdateRule, state: State, threaded: bool) -> int:
-    """Take turns. Turns from the number of players up measure that player's regret instead.
+def _sweep(
+    work: int,
+    form: Arrays,
+    rule: UpdateRule,
+    schedule: Matrix[Floats],
+    state: State,
+    scratch: Matrix[Floats],
+    counters: Indices,
+    ticket: int,
+) -> int:
+    """Give each player a turn for each row of the schedule, and then one to measure regret.
 
-    If `threaded`, return whenever values are needed, so that the caller can share out the work.
+    A row has the share of positive regrets to keep, and those of the means. This is the work of a
+    `team`, in two rounds a turn: the trunk's values, then the branches' values and way up; the
+    trunk's way up and down, then the branches' way down.
     """
-    counts, sums, players = state.counts, state.sums, form.first_block.size - 1
-    while work > 0:
-        turn = counts[TURN]
-        player, measuring = turn % players, turn >= players
-        if not threaded:
-            _all_values(form, player, state.answer if measuring else state.plan, state.values)
-        elif not counts[HAS_VALUES]:
-            return NEEDS_VALUES
-        work -= (form.value.size + (100 if rule.step else 10) * state.plan.size) // players
-        counts[HAS_VALUES], counts[TURN] = 0, (turn + 1) % (2 * players)
-        if measuring:
-            sums[GAP] = _regret(form, player, state) + (sums[GAP] if player else 0.0)
-            if counts[TURN] == 0:
-                return MEASURED
-            continue
-        weight = (counts[ITERATION] + 1.0) ** rule.averaging
-        if rule.step > 0:
-            _mirror(form, player, rule, state)
-        else:
-            _match_regrets(form, player, rule, state)
-        _replan(form, player, state, 1.0 if rule.step > 0 else weight / (sums[WEIGHT] + weight))
-        if player == players - 1:
-            counts[ITERATION] += 1
-            sums[WEIGHT] += weight
-            if counts[ITERATION] < counts[NEXT_MEASURE]:
-                counts[TURN] = 0
-    return PAUSED
+    players, values, answer = state.temperatures.size, state.values, state.means[0]
+    each = (len(form.groups) - 1) // players
+    for _ in range(
+        1
+        + work
+        * 2
+        * each
+        * players
+        // (form.value.size + (100 if rule.step else WORK_PER_SEQUENCE) * values.size)
+    ):
+        ticket = take(counters, ticket)
+        turn, job = divmod(ticket, 2 * each)
+        (iteration, player), (second, branch) = divmod(turn, players), divmod(job, each)
+        if iteration > len(schedule):
+            return FINISHED
+        if not is_due(counters, ticket, branch):
+            return ticket
+        group, measuring = player * each + branch, iteration == len(schedule)
+        if not second:
+            _values(form, group, answer if measuring else state.plan, values)
+            sequences, earned = range(form.groups[group, 1], form.groups[group + 1, 1]), 0.0
+            if measuring:
+                for sequence in sequences:
+                    earned += values[sequence] * answer[sequence]
+                state.earned[group] = earned
+            elif rule.prediction > 0:
+                for sequence in sequences:
+                    state.predicted[sequence] = values[sequence]
+        if second == (branch == 0):
+            if branch == 0:
+                values[-1] = state.predicted[-1] = 0.0
+            if measuring:
+                _respond(form, group, values, scratch[0])
+                state.earned[group] -= values[-1] if branch == 0 else 0.0
+            elif rule.step > 0:
+                _mirror(form, group, rule.step, state.temperatures[player], state, scratch[0])
+            else:
+                _match_regrets(form, group, rule, schedule[iteration, 0], state, scratch)
+        if second and not measuring:
+            _replan(form, group, state, schedule[iteration, 1:], scratch[0])
+        ticket = finish(counters)
+    return FRESH
 
 
-# Fixed, so that sums are taken in the same order whatever the number of cores.
-_PARTS = 4
 _WORK_BETWEEN_OFFERS = 1e8
-# A check costs about 25 units of work a node, and should take the smaller part of the time.
-_WORK_PER_NODE_BETWEEN_OFFERS = 100
+# A check costs about 40 units of work a node, and should take the smaller part of the time.
+_WORK_PER_NODE_BETWEEN_OFFERS = 500
 
 
 class Iteration:
-    """The state of an iterative method. It starts from even play."""
+    """The state of an iterative method. It starts from even play.
 
-    def __init__(self, tree: Tree) -> None:
-        form = sequence_form(tree)
-        self.arrays, self._place = lay_out(form)
-        self._threaded = form.chance.size >= THREADED_TERMS
-        even = tree.decisions.normalised(np.ones(form.empty))
-        strategy, plan = np.empty((2, form.empty + 1))
-        strategy[self._place], plan[self._place] = np.append(even, 1.0), form.plan(even)
+    `count` is the number of iterations so far, and `regrets` has each player's in the answer, with
+    the payoff range counted as 1. Unless `entropy` is rewarded, play that cannot matter stays even.
+    """
+
+    def __init__(self, tree: Tree, *, entropy: bool = False) -> None:
+        form, players = sequence_form(tree, brief=not entropy), len(tree.payoffs)
+        self.arrays, self._place = lay_out(form, not entropy)
+        size, groups = self._place[-1] + 1, len(self.arrays.groups) - 1
+        strategy, plan = np.ones((2, size))
+        strategy[self._place[:-1]] = tree.decisions.normalised(np.ones(form.empty))
+        means = np.ones((_MOST_MEANS, size))
+        memory, magnet, values, predicted = np.zeros((4, size))
+        heats, earned = np.zeros(players), np.zeros(groups)
+        self.state = State(strategy, plan, means, memory, magnet, values, predicted, heats, earned)
         widest = int(self.arrays.blocks[:, 2].max(initial=0))
-        self.state = State(
-            strategy=strategy,
-            plan=plan,
-            answer=plan.copy(),
-            memory=np.zeros(plan.size),
-            magnet=np.zeros(plan.size),
-            values=np.zeros(plan.size),
-            predicted=np.zeros(plan.size),
-            scratch=np.zeros((3, widest)),
-            temperatures=np.zeros(len(tree.payoffs)),
-            counts=np.zeros(4, np.int64),
-            sums=np.zeros(2),
-        )
+        self._scratches = np.zeros((max(1, min(cores(), groups // players - 1)), 3, widest + 16))
+        _start(self.arrays, self.state, np.ones(_MOST_MEANS), self._scratches[0, 0])
+        self.count, self.regrets, self._weights = 0, np.zeros(players), np.zeros(_MOST_MEANS)
         self._offered = self._shown = 0
         self._spacing = max(_WORK_BETWEEN_OFFERS, _WORK_PER_NODE_BETWEEN_OFFERS * tree.infoset.size)
 
-    @property
-    def count(self) -> int:
-        """The number of iterations so far."""
-        return int(self.state.counts[ITERATION])
-
     def advance(self, rule: UpdateRule, iterations: int) -> float:
-        """Iterate, and return the answer's total regret with each payoff range counted as 1."""
-        state = self.state
-        state.counts[NEXT_MEASURE] = self.count + iterations
-        while (status := sweep(self.arrays, rule, state, self._threaded)) != MEASURED:
-            if status == NEEDS_VALUES:
-                self._share_out_values()
-        return float(state.sums[GAP])
+        """Iterate, and return the total of `regrets`."""
+        times = np.arange(self.count + 1.0, self.count + iterations + 1)[:, None]
+        weights = times ** (rule.averaging + np.arange(rule.taper, -1, -1))
+        totals = self._weights[: rule.taper + 1] + weights.cumsum(axis=0)
+        keep = 1 / (1 + times**-rule.positive_decay)
+        schedule = np.hstack([keep, weights / (weights if rule.step else totals)])
 
-    def _share_out_values(self) -> None:
-        state, arrays = self.state, self.arrays
-        measuring, player = divmod(int(state.counts[TURN]), arrays.rows.shape[0])
-        plan, rows = state.answer if measuring else state.plan, arrays.rows[player, :-1]
-        cuts = np.searchsorted(rows, np.linspace(rows[0], rows[-1], _PARTS + 1).astype(np.uint64))
+        def serve(thread: int, counters: Indices, ticket: int) -> int:
+            scratch = self._scratches[thread]
+            return _sweep(self.arrays, rule, schedule, self.state, scratch, counters, ticket)
 
-        def part(span: tuple[int, int]) -> Floats:
-            values = np.zeros(plan.size)
-            add_values(arrays, player, *span, plan, values)
-            return values
-
-        np.sum(in_threads(part, pairwise(cuts.tolist())), axis=0, out=state.values)
-        state.counts[HAS_VALUES] = 1
+        together(len(self._scratches), serve)
+        self.count, self._weights = self.count + iterations, totals[-1]
+        self.regrets = -self.state.earned.reshape(self.regrets.size, -1).sum(axis=1)
+        return float(self.regrets.sum())
 
     def worth_offering(self, watched: bool) -> bool:
         """Whether enough has happened since the last time to have the answer checked."""
@@ -334,8 +327,14 @@ class Iteration:
 
     def answer(self) -> Floats:
         """Return the answer's plan in the order of the tree's moves."""
-        return self.by_move(self.state.answer)
+        return self.by_move(self.state.means[0])
 
     def by_move(self, per_sequence: Floats) -> Floats:
         """Return a copy in the order of the tree's moves."""
         return per_sequence[self._place[:-1]]
+
+
+@kernel()
+def _start(work: int, form: Arrays, state: State, shares: Floats, scratch: Floats) -> None:
+    for group in range(len(form.groups) - 1):
+        _replan(form, group, state, shares, scratch)
