@@ -124,17 +124,25 @@ def enumeration():
     if not shutil.which("lrsnash"):
         sys.exit("The enumeration section needs lrsnash, from the lrslib package.")
     heading("All equilibria, 3 games", "regretless", "lrsnash", "Speed-up")
-    for n, levels in ((12, 10**6), (15, 10**6), (12, 4)):
+    for n, levels, kinds in (
+        (12, 10**6, 0),
+        (15, 10**6, 0),
+        (12, 4, 0),
+        (12, 10**6, 4),
+        (12, 10**15, 4),
+    ):
         mine, theirs = [], []
         for seed in range(3):
             tables = [(t * levels).astype(int) for t in workloads.uniform((n, n), 2, seed)]
+            if kinds:  # Large payoffs with ties.
+                tables = [table[0, table % kinds] for table in tables]
             seconds, result = ours(StrategicGame(tables), games.all_nash)
             with tempfile.TemporaryDirectory() as folder:
                 peer, count = lrsnash(tables, folder)
             assert count == len(result.solution), (count, result)
             mine.append(seconds), theirs.append(peer)
         us, them = median(mine), median(theirs)
-        name = f"{n} x {n}, payoffs 0 to {levels - 1:,}"
+        name = f"{n} x {n}, {kinds or 'any'} payoffs below {levels:.0e}".replace("4e+00", "4")
         row(name, duration(us), duration(them), ratio(them, us))
 
 

@@ -16,7 +16,7 @@ from regretless._core.run import Interrupted
 from regretless.games import StrategicGame, all_nash
 from regretless.games._nash.checker import lists as enumeration
 from regretless.games._nash.checker.lists import Batch, Ledger
-from regretless.games._nash.methods import vertex_enumeration
+from regretless.games._nash.methods import vertex_enumeration, vertices
 
 BATTLE = [[[3, 0], [0, 2]], [[2, 0], [0, 3]]]
 seeds = st.integers(0, 10**6)
@@ -215,7 +215,7 @@ def test_ctrl_c_keeps_what_was_found(monkeypatch):
     assert len(stop.value.result.solution) >= 40
 
 
-@pytest.mark.parametrize("part", [vertex_enumeration, enumeration])
+@pytest.mark.parametrize("part", [vertices, enumeration])
 def test_the_search_stops_before_memory_runs_out(monkeypatch, part):
     monkeypatch.setattr(part, "MEMORY_BYTES", 200_000)
     result = all_nash(StrategicGame([np.eye(40)] * 2))
@@ -224,7 +224,7 @@ def test_the_search_stops_before_memory_runs_out(monkeypatch, part):
 
 
 def test_pure_equilibria_are_listed_before_any_search(monkeypatch):
-    monkeypatch.setattr(vertex_enumeration, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(vertices, "MEMORY_BYTES", 0)
     a, b = np.random.default_rng(0).integers(0, 2, (2, 40, 40))
     result = all_nash(StrategicGame([a, b]))
     assert_partial(result)
