@@ -1,11 +1,12 @@
-"""`optimal_policy` beside QuantEcon: python benchmarks/planning.py [speed] [memory] [sweeps]"""
+"""`optimal_policy` beside its peers: python benchmarks/planning.py [speed] [memory] [sweeps]"""
 
-from timing import duration, heading, ratio, row, run_sections  # isort: skip
+from timing import duration, heading, in_turns, ratio, row, run_sections  # isort: skip
 
 import multiprocessing
 import signal
 import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -66,8 +67,30 @@ def quantecon(matrix, rewards, method):
     return lambda: problem.solve(method, epsilon=TOL, max_iter=10**6)
 
 
-def cpu_within(call, limit):
-    """Time a call in a child that ends after `limit` seconds of CPU, as a factorisation needs."""
+def mdpsolver(matrix, rewards):
+    """Return its methods, for a model that it has already converted."""
+    from mdpsolver import model
+
+    def nested(items):
+        return [items[at : at + ACTIONS] for at in range(0, len(items), ACTIONS)]
+
+    problem, rows = model(), matrix.tolil()
+    problem.mdp(
+        DISCOUNT,
+        nested(rewards.tolist()),
+        tranMatProbs=nested(rows.data.tolist()),
+        tranMatColumns=nested(rows.rows.tolist()),
+    )
+    solve = partial(problem.solve, tolerance=TOL, parallel=False)
+    return {
+        f"{method}, {update}": partial(solve, method, update=update)
+        for method in ("mpi", "vi", "pi")
+        for update in ("standard", "gs")
+    }
+
+
+def in_a_child(call, limit):
+    """Time a call from a fresh start. It ends after `limit` seconds, as a factorisation needs."""
     context = multiprocessing.get_context("fork")
     seconds = context.Value("d", np.inf, lock=False)
 
@@ -82,28 +105,36 @@ def cpu_within(call, limit):
     return seconds.value
 
 
+def quickest(methods, limit):
+    best = np.inf, "stopped"
+    for name, call in methods.items():
+        best = min(best, (in_a_child(call, min(limit, best[0])), name))
+    return best
+
+
 def speed():
-    """QuantEcon's other methods get twice the time of its modified policy iteration."""
-    heading("Model", "regretless", "QuantEcon mpi", "vi", "pi", "Ratio to its best")
+    """Each peer's quickest method counts."""
+    heading("Model", "regretless", "QuantEcon", "mdpsolver", "Ratio to the quicker")
     for method in ("mpi", "vi", "pi"):
         quantecon(*random_model(100), method)()
-    planning.optimal_policy(planning.MDP(*grid(10_000), discount=DISCOUNT))
     models = [
-        ("random, 5 successors", random_model(100_000), 5),
-        ("grid, reward at the goal", grid(100_000), 2),
-        ("grid, reward at the goal, slips 2 in 3", grid(100_000, slip=1 / 3), 2),
-        ("grid, cost per step", grid(100_000, "steps"), 2),
-        ("grid, random rewards", grid(100_000, "random"), 2),
+        ("random, 5 successors", random_model(100_000)),
+        ("grid, reward at the goal", grid(100_000)),
+        ("grid, reward at the goal, slips 2 in 3", grid(100_000, slip=1 / 3)),
+        ("grid, cost per step", grid(100_000, "steps")),
+        ("grid, random rewards", grid(100_000, "random")),
     ]
-    for name, model, times in models:
-        mdp = planning.MDP(*model, discount=DISCOUNT)
-        ours, result = cpu(lambda mdp=mdp: planning.optimal_policy(mdp), times)
-        theirs, answer = cpu(quantecon(*model, "mpi"), times)
+    for name, model in models:
+        solve = partial(planning.optimal_policy, planning.MDP(*model, discount=DISCOUNT))
+        methods = {method: quantecon(*model, method) for method in ("mpi", "vi", "pi")}
+        result = solve()
         assert result.status == "solved"
-        assert np.abs(answer.v - result.solution.values).max() < 2 * TOL
-        others = [cpu_within(quantecon(*model, method), 2 * theirs) for method in ("vi", "pi")]
-        cells = [duration(t) if t < np.inf else "stopped" for t in (ours, theirs, *others)]
-        row(name, *cells, ratio(min(theirs, *others), ours))
+        assert np.abs(methods["mpi"]().v - result.solution.values).max() < 2 * TOL
+        method = quickest(methods, 20)[1]
+        ours, theirs = in_turns(solve, methods[method])
+        second, its_method = quickest(mdpsolver(*model), 20)
+        cells = f"{duration(theirs)} ({method})", f"{duration(second)} ({its_method})"
+        row(name, duration(ours), *cells, ratio(min(theirs, second), ours))
 
 
 def memory():

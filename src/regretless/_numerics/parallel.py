@@ -20,6 +20,8 @@ R = TypeVar("R")
 
 IN_FLIGHT = 256
 
+_WORK_PER_THREAD = 200_000
+
 
 def ordered_map(
     call: Callable[[T], R],
@@ -94,6 +96,14 @@ def in_threads(call: Callable[[T], R], items: Iterable[T], worthwhile: bool = Tr
 
     side_by_side(workers, step)
     return [results[at] for at in range(len(items))]
+
+
+def in_shares(call: Callable[[int, int], R], count: int, work: int) -> list[R]:
+    """Call `call(first, last)` on parts of a range, one to a thread if `work` is enough for it."""
+    if work < 2 * _WORK_PER_THREAD:
+        return [call(0, count)]
+    parts = min(cores(), int(work) // _WORK_PER_THREAD)
+    return in_threads(lambda k: call(count * k // parts, count * (k + 1) // parts), range(parts))
 
 
 def side_by_side(threads: int, step: Callable[[int], bool]) -> None:

@@ -90,7 +90,7 @@ def _residual(
     return gains[pair] + discount * drift - leak, error
 
 
-@kernel(small=_SMALL)
+@kernel(small=_SMALL, inline=True)
 def _ceiling(
     work: int, model: Model, starts: Indices, values: Floats, g: float, resting: bool, found: Floats
 ) -> None:
@@ -103,7 +103,7 @@ def _ceiling(
         found[state] = most
 
 
-@kernel(small=_SMALL)
+@kernel(small=_SMALL, inline=True)
 def _floor(
     work: int,
     model: Model,

@@ -1,6 +1,7 @@
 """The methods for an optimal policy, in the order in which `auto` tries them."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -47,7 +48,7 @@ def _proposals(method: Steps, task: Task, rng: object) -> Iterator[Proposal]:
         first = (
             task.latest[0] if task.latest else Step(rows.first_pairs(), np.zeros(rows.size), 0, 0)
         )
-        found = steps(rows, first.values, first.pairs)
+        found = steps(replace(rows, goal=goal), first.values, first.pairs)
         solves = method in (policy_iteration, linear_program)
         for step in milestones(rows, found, goal, due=0 if solves else 12):
             task.latest[:] = [step]

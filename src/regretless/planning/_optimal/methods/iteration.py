@@ -12,6 +12,7 @@ from regretless._numerics.chains import relative_values
 from regretless.planning._model.mdp import MDP
 from regretless.planning._optimal.methods.sweeps import (
     NEARLY_ONE,
+    STRIDE,
     Chain,
     Rows,
     Step,
@@ -23,7 +24,6 @@ from regretless.planning._optimal.methods.sweeps import (
 _MOVING = 0.75
 """Under the average, the rest of each step is spent in place, so periodic chains settle."""
 _SWEEPS = 20
-_STRIDE = 4
 _LONGEST_JUMP = 25
 _CREDIT = 10
 
@@ -48,7 +48,7 @@ def modified_policy_iteration(rows: Rows, values: Floats, pairs: Indices) -> Ite
         yield step
         changed, pairs = float(np.mean(step.pairs != pairs)), step.pairs
         chain.follow(pairs)
-        wanted = (step.high - step.low) * min(max(changed / 2, 1e-4), 0.1)
+        wanted = max((step.high - step.low) * min(max(changed / 2, 1e-4), 0.1), rows.goal)
         values, rate = _follow(rows, chain, _damped(rows, values, swept), wanted)
         if rows.criterion == "discounted" and rate > rows.discount**4:
             # From below the optimum, sweeps in any order rise towards it.
@@ -83,10 +83,10 @@ def _in_place(rows: Rows, chain: Chain, values: Floats, pairs: Indices) -> Itera
             rows.improve_in_place(values, pairs, backward)
             chain.follow(pairs, solve_loops=True)
             marks = []
-            for left in range(_SWEEPS, 0, -1):
-                if left in (2 * _STRIDE, _STRIDE):
+            for left in range(_SWEEPS // STRIDE, 0, -1):
+                if left <= 2:
                     marks.append(values.copy())
-                chain.sweep(values, values, backward)
+                chain.sweep_in_place(values, backward)
             if credit:
                 _extrapolate(values, marks[1] - marks[0], values - marks[1])
         step = rows.greedy(values.copy(), pairs)[0]

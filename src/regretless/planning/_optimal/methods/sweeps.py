@@ -4,15 +4,18 @@ The kernels' indices are unsigned, which spares a test for negative ones.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretless._numerics.arrays import ROUNDOFF, Flags, Floats, Indices, Places
 from regretless._numerics.chains import solve_sparse
-from regretless._numerics.jit import kernel
+from regretless._numerics.jit import kernel, subroutine
+from regretless._numerics.parallel import in_shares
 from regretless.planning._model.mdp import MDP, Criterion
+
+STRIDE = 4
 
 _SMALL = 20_000
 
@@ -38,6 +41,8 @@ class Rows:
     starts: Indices
     discount: float
     criterion: Criterion
+    goal: float = 0.0
+    """The span of a residual that will do."""
 
     @classmethod
     def of(cls, mdp: MDP) -> "Rows":
@@ -58,13 +63,17 @@ class Rows:
 
     def greedy(self, values: Floats, pairs: Indices, slack: float = 0.0) -> tuple[Step, Floats]:
         """Sweep once, keeping each given pair unless another is better by more than `slack`."""
-        pairs, swept = pairs.copy(), np.empty(self.size)
-        low, high = _improve(self.arrays, self.discount, values, swept, pairs, slack, False)
-        return Step(pairs, values, low, high), swept
+        model, pairs, swept = self.arrays, pairs.copy(), np.empty(self.size)
+        if not values.any():  # No transition need be read.
+            model = np.zeros(model[0].size, np.uint32), *model[1:]
+        sweep = partial(_improve, model, self.discount, values, swept, pairs, slack)
+        lows, highs = zip(*in_shares(sweep, self.size, model[0][-1]), strict=True)
+        return Step(pairs, values, min(lows), max(highs)), swept
 
     def improve_in_place(self, values: Floats, pairs: Indices, backward: bool) -> None:
         """Sweep once, using each new value at once (Gauss-Seidel)."""
-        _improve(self.arrays, self.discount, values, values, pairs, 0.0, backward)
+        ends = (self.size - 1, -1) if backward else (0, self.size)
+        _improve(self.arrays, self.discount, values, values, pairs, 0.0, *ends)
 
     def first_pairs(self) -> Indices:
         """Return each state's first pair."""
@@ -98,12 +107,27 @@ class Chain:
         rows = self._rows
         _gather(rows.arrays, rows.discount, pairs, self._held, self._arrays, solve_loops)
 
-    def sweep(self, values: Floats, swept: Floats, backward: bool = False) -> None:
-        """Apply the policy's operator. `swept` may be `values`."""
-        _evaluate(self._arrays, values, swept, backward)
+    def sweep(self, values: Floats, swept: Floats) -> None:
+        """Apply the policy's operator."""
+        in_shares(partial(_evaluate, self._arrays, values, swept), len(values), self._arrays[0][-1])
+
+    def sweep_in_place(self, values: Floats, backward: bool) -> None:
+        """Do so `STRIDE` times, using each new value at once."""
+        _relax(self._arrays, values, backward)
 
 
-@kernel(small=_SMALL)
+@subroutine
+def _total(rows: Policy, row: int, values: Floats, discount: float) -> float:
+    """Return a row's reward and what follows. A `for` loop would be unrolled, which slows it."""
+    ends, successors, chances, gains = rows
+    entry, end, total = np.uint64(ends[np.uint64(row)]), ends[np.uint64(row + 1)], 0.0
+    while entry < end:
+        total += chances[entry] * values[successors[entry]]
+        entry += np.uint64(1)
+    return float(gains[np.uint64(row)] + discount * total)
+
+
+@kernel(small=_SMALL, inline=True)
 def _improve(
     work: int,
     model: Model,
@@ -112,23 +136,18 @@ def _improve(
     swept: Floats,
     pairs: Indices,
     slack: float,
-    backward: bool,
+    first: int,
+    last: int,
 ) -> tuple[float, float]:
-    ends, successors, chances, gains, starts = model
-    low, high, count = np.inf, -np.inf, len(values)
-    for turn in range(count):
-        state = count - 1 - turn if backward else turn
-        best = kept = -np.inf
-        choice = incumbent = pairs[state]
+    rows, starts = model[:4], model[4]
+    low, high = np.inf, -np.inf
+    for state in range(first, last, 1 if first <= last else -1):
+        best, choice = -np.inf, pairs[state]
         for pair in range(starts[state], starts[state + 1]):
-            total = 0.0
-            for entry in range(ends[pair], ends[pair + 1]):
-                total += chances[entry] * values[successors[entry]]
-            total = gains[pair] + discount * total
-            kept = total if pair == incumbent else kept
-            choice = pair if total > best else choice
-            best = max(best, total)
-        pairs[state] = choice if best > kept + slack else incumbent
+            total = _total(rows, pair, values, discount)
+            choice, best = pair if total > best else choice, max(best, total)
+        if choice != pairs[state] and best > _total(rows, pairs[state], values, discount) + slack:
+            pairs[state] = choice
         low, high = min(low, best - values[state]), max(high, best - values[state])
         swept[state] = best
     return low, high
@@ -166,16 +185,24 @@ def _gather(
         new_ends[state + 1], new_gains[state] = place, scale * gains[pair]
 
 
-@kernel(small=_SMALL)
-def _evaluate(work: int, chain: Policy, values: Floats, swept: Floats, backward: bool) -> None:
-    ends, successors, chances, gains = chain
+@kernel(small=_SMALL, inline=True)
+def _evaluate(
+    work: int, chain: Policy, values: Floats, swept: Floats, first: int, last: int
+) -> None:
+    for state in range(first, last):
+        swept[np.uint64(state)] = _total(chain, state, values, 1.0)
+
+
+@kernel(small=_SMALL, inline=True)
+def _relax(work: int, chain: Policy, values: Floats, backward: bool) -> None:
+    """A state waits for its neighbour's new value, so the sweeps go round together, far apart."""
     count = len(values)
     for turn in range(count):
-        state = count - 1 - turn if backward else turn
-        total = gains[state]
-        for entry in range(ends[state], ends[state + 1]):
-            total += chances[entry] * values[successors[entry]]
-        swept[state] = total
+        for sweep in range(STRIDE):
+            place = turn + sweep * (count // STRIDE)
+            place -= count * (place >= count)
+            state = count - 1 - place if backward else place
+            values[np.uint64(state)] = _total(chain, state, values, 1.0)
 
 
 NEARLY_ONE = (1 - 1e-8, 1 - 1e-13)
