@@ -4,7 +4,7 @@ One thread, warm, wall-clock medians. Our times include the checker; nobody's in
 the game object, unless a column says so. A peer's answer counts only if it is an equilibrium.
 """
 
-from timing import duration, heading, ratio, row, run_sections, timed  # isort: skip
+from timing import duration, heading, in_turns, ratio, row, run_sections, timed  # isort: skip
 
 import os
 import shutil
@@ -170,30 +170,47 @@ def many_players():
             row(f"{players} players x {actions}, {name}", *cells)
 
 
+SCRIPT = """
+import sys, highspy, numpy as np
+name = sys.argv[1]
+table = np.load(name) if name.endswith(".npy") else np.loadtxt(name, delimiter=",")
+(m, n), lp = table.shape, highspy.Highs()
+lp.silent()
+lp.addCols(n, -np.ones(n), np.zeros(n), np.full(n, np.inf), 0, [], [], [])
+entries = m * n, np.arange(m) * n, np.tile(np.arange(n), m), (table - table.min() + 1).ravel()
+lp.addRows(m, np.full(m, -np.inf), np.ones(m), *entries)
+lp.run()
+print(-1 / lp.getObjectiveValue() + table.min() - 1, lp.getSolution().col_value)
+"""
+
+
 def start_up():
-    heading("Whole process, empty compile cache", "regretless", "import numpy", "Ratio")
-    examples = Path(__file__).parent.parent / "examples"
+    """Whole processes as a user starts them, on every core and with nothing in the cache."""
+    heading("solve", "regretless", "Times import numpy", "A script for HiGHS")
+    kicks = Path(__file__).parent.parent / "examples" / "penalty_kicks.csv"
     command = [Path(sys.executable).with_name("regretless"), "solve"]
+    environment = {name: value for name, value in os.environ.items() if "THREADS" not in name}
     with tempfile.TemporaryDirectory() as folder:
         run = partial(subprocess.run, capture_output=True, check=True, cwd=folder)
-        run = partial(run, env={**os.environ, "NUMBA_CACHE_DIR": folder})
-        np.savetxt(f"{folder}/100x100.csv", workloads.uniform((100, 100))[0], "%.4f", ",")
+        run = partial(run, env={**environment, "NUMBA_CACHE_DIR": folder})
+        cases = [[kicks], [kicks, "--all"], ["builtin:leduc_poker"]]
         for shape in ((50, 50), (10, 10, 10)):
             tables = [t.round(4).astype(str) for t in workloads.uniform(shape, len(shape), 1)]
-            games.write(StrategicGame(tables), f"{folder}/{'x'.join(map(str, shape))}.nfg")
-        kicks = examples / "penalty_kicks.csv"
-        for arguments in (
-            [kicks],
-            [kicks, "--all"],
-            ["100x100.csv"],
-            ["50x50.nfg"],
-            ["10x10x10.nfg"],
-        ):
-            base, _ = timed(partial(run, [sys.executable, "-c", "import numpy"]))
-            seconds, _ = timed(partial(run, command + arguments), 2.0)
-            name = " ".join(Path(word).name for word in arguments)
-            row(name, duration(seconds), duration(base), f"{seconds / base:.1f}")
-        assert not list(Path(folder).rglob("*.nbi")), "a small input waited for the compiler"
+            cases.append([f"{'x'.join(map(str, shape))}.nfg"])
+            games.write(StrategicGame(tables), Path(folder, *cases[-1]))
+        for n in (300, 1000, 2000):
+            table = workloads.uniform((n, n))[0].round(4)
+            np.savetxt(f"{folder}/{n}.csv", table, "%.4f", ",")
+            np.save(f"{folder}/{n}.npy", table)
+            cases += [[f"{n}.csv"], [f"{n}.npy"]]
+        for arguments in cases:
+            base = partial(run, [sys.executable, "-c", "import numpy"])
+            ours, numpy = in_turns(partial(run, command + arguments), base, 6.0)
+            name, peer = " ".join(Path(word).name for word in arguments), ""
+            if name in ("300.csv", "1000.csv"):
+                peer = duration(timed(partial(run, [sys.executable, "-c", SCRIPT, name]), 3.0)[0])
+            row(name, duration(ours), f"{ours / numpy:.1f}", peer)
+        assert not list(Path(folder).rglob("*.o")), "a kernel was missing from the build"
 
 
 MEMORY = """

@@ -32,11 +32,11 @@ def outcome(data, delimiter):
     return table.encoded is not None, (table.cells.tolist(), table.rows.tolist(), parsed)
 
 
-@pytest.mark.parametrize("polars_cells", [2, 1 << 20])
-def test_both_ways_agree(monkeypatch, polars_cells):
-    monkeypatch.setattr("regretless._io.numbers._POLARS_CELLS", polars_cells)
+@pytest.mark.parametrize("block_cells", [2, 1 << 20])
+def test_both_ways_agree(monkeypatch, block_cells):
+    monkeypatch.setattr("regretless._io.numbers._BLOCK_CELLS", block_cells)
     monkeypatch.setattr(delimited, "_BLOCK_BYTES", 16)
-    rng, fast = np.random.default_rng(polars_cells), 0
+    rng, fast = np.random.default_rng(block_cells), 0
     for _ in range(600):
         cells = rng.choice(np.array(PLAIN, dtype=object), rng.integers(1, 5, 2))
         for _ in range(rng.integers(3)):

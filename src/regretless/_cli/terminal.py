@@ -6,7 +6,7 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import count, islice
+from itertools import count, islice, zip_longest
 from typing import NamedTuple, TypeVar
 
 from regretless._core.certificate import format_bound
@@ -19,7 +19,6 @@ P = TypeVar("P", bound="Progress | _Count")
 SEE_ALL = "--json or --output FILE gives everything."
 
 _QUIET_SECONDS = 0.5
-_UNLIMITED_WIDTH = 1_000_000
 
 
 def say(text: str = "") -> None:
@@ -66,22 +65,38 @@ def _show_brief(table: Table, after_words: bool) -> None:
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], labels: int) -> None:
     """Print a table whose first `labels` columns are text and whose others are numbers."""
+    from rich.cells import cell_len
+
+    rows = list(rows)
+    plots = {at for row in rows for at, cell in enumerate(row) if isinstance(cell, Span)}
+    left = {*range(labels), *plots}
+    lines = [list(map(visible, row)) for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip_longest(*lines, fillvalue="")]
+    if sys.stdout.isatty() and sum(widths) + 2 * len(widths) - 2 > shutil.get_terminal_size()[0]:
+        _show_folded(lines, left, plots)
+        return
+    for line in lines:
+        gaps = (" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=False))
+        padded = (line[at] + gap if at in left else gap + line[at] for at, gap in enumerate(gaps))
+        sys.stdout.write("  ".join(padded).rstrip() + "\n")
+
+
+def _show_folded(lines: list[list[str]], left: set[int], plots: set[int]) -> None:
+    """Rich takes longer to load and lay out than most problems to solve, so it gets only these."""
     from rich.console import Console
     from rich.table import Table as Grid
     from rich.text import Text
 
-    table, rows = Grid(box=None, pad_edge=False, header_style="bold"), list(rows)
-    plots = {at for row in rows for at, cell in enumerate(row) if isinstance(cell, Span)}
-    for at, name in enumerate(header):
+    table, console = Grid(box=None, pad_edge=False, header_style=""), Console()
+    for at, name in enumerate(lines[0]):
         table.add_column(
-            Text(visible(name)),
-            justify="left" if at < labels or at in plots else "right",
+            Text(name),
+            justify="left" if at in left else "right",
             overflow="fold",
             no_wrap=at in plots,
         )
-    for row in rows:
-        table.add_row(*(Text(visible(cell)) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    for line in lines[1:]:
+        table.add_row(*map(Text, line))
     with console.capture() as captured:
         console.print(table)
     sys.stdout.writelines(line.rstrip() + "\n" for line in captured.get().splitlines())

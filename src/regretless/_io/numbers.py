@@ -5,9 +5,11 @@ Plainly written numbers are parsed in bulk, at the speed of floats; `spelling` r
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+import orjson
 
 from regretless._core.errors import InputError
 from regretless._io.labels import quoted
@@ -34,7 +36,7 @@ _PLAIN_CHARACTERS = b"0123456789+-.eE "
 _LONG_EXPONENT = re.compile(rb"e[+-]?\d{3}")
 _LONGEST_FIXED_WIDTH = 32
 _LARGEST_EXACT_INTEGER = 2**53
-_POLARS_CELLS = 1 << 20
+_BLOCK_CELLS = 1 << 16
 _LOWER_CASE = bytes.maketrans(b"E", b"e")
 
 
@@ -234,14 +236,14 @@ def _is_plain(data: bytes) -> bool:
 def parse_encoded(cells: Texts) -> Numbers | None:
     """Parse an array of bytes if every item is a plain number with a decimal point or none."""
     floats, whole = np.empty(cells.shape), True
-    for block in row_blocks(len(cells), cells.shape[1], _POLARS_CELLS):
+    for block in row_blocks(len(cells), cells.shape[1], _BLOCK_CELLS):
         items = cells[block].ravel()
         spaced = np.full((items.size, items.itemsize + 1), ord(" "), np.uint8)
         spaced[:, :-1] = items.view(np.uint8).reshape(items.size, -1)
         data = spaced.tobytes().translate(_LOWER_CASE, b"\0")
         if not (spaced[:, 0].all() and _is_plain(data)):
             return None
-        if (parsed := _floats(items, data, cells.size > _POLARS_CELLS)) is None:
+        if (parsed := _floats(items, data)) is None:
             return None
         floats[block] = parsed.reshape(-1, cells.shape[1]) + 0.0  # This turns -0 into 0.
         whole = whole and b"." not in data and b"e" not in data
@@ -249,21 +251,15 @@ def parse_encoded(cells: Texts) -> Numbers | None:
     return Numbers(floats, None if whole else cells)
 
 
-def _floats(items: Texts, data: bytes, many: bool) -> Floats | None:
-    """Polars rounds correctly too and uses every core, which repays its import on many numbers."""
-    if not many:
-        try:
-            return items.astype(np.float64)
-        except ValueError:
-            return None
-    import polars as pl
-
-    try:
-        frame = pl.read_csv(data, has_header=False, eol_char=" ", schema={"x": pl.Float64})
-    except pl.exceptions.PolarsError:
-        return None
-    column = frame["x"]
-    return column.to_numpy() if len(column) == items.size and not column.null_count() else None
+def _floats(items: Texts, data: bytes) -> Floats | None:
+    """Both round correctly. JSON's parser is the quicker, but refuses the likes of +1 and .5."""
+    with suppress(ValueError):
+        numbers = orjson.loads(b"[%b]" % data[:-1].replace(b" ", b","))
+        if len(numbers) == items.size:
+            return np.fromiter(numbers, np.float64, items.size)
+    with suppress(ValueError):
+        return items.astype(np.float64)
+    return None
 
 
 class NumberBuffer:

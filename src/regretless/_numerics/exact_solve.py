@@ -5,7 +5,6 @@ process, which a time limit or Ctrl-C can end. The child runs this file as a scr
 """
 
 import marshal
-import subprocess
 import sys
 from fractions import Fraction
 from typing import Any
@@ -42,6 +41,8 @@ def _solve(rows: list[list[int]], right: list[int]) -> tuple[list[int], int] | N
 
 
 def _in_child(rows: list[list[int]], right: list[int]) -> tuple[list[int], int] | None:
+    import subprocess
+
     from regretless._core.clock import wait_for
 
     # -P keeps this folder off the child's path; its own session keeps Ctrl-C away from it.

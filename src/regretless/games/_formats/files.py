@@ -249,7 +249,7 @@ def _unsupported(kind: str) -> Callable[[Source, int], NoReturn]:
 
 
 _FORMATS = (
-    _Format((".npy",), lambda s: s.data.startswith(b"\x93NUMPY"), lambda s, _: read_npy(s)),
+    _Format((".npy",), lambda _: False, lambda s, _: read_npy(s)),
     _Format((".nfg",), _opens_with("NFG 1 "), lambda s, _: read_nfg(s)),
     _Format((".efg",), _opens_with("EFG 2 "), read_efg),
     _Format((".agg", ".bagg"), _opens_with("#AGG", "#BAGG"), _unsupported("action-graph games")),
@@ -323,6 +323,8 @@ def read(
     if isinstance(path, str) and (named := named_game(path, max_nodes)) is not None:
         return named
     source = unzipped(open_source(path, max_cells))
+    if source.data.startswith(b"\x93NUMPY"):  # Do not spend long on looking for text in it.
+        return read_npy(source)
     if source.suffix == ".toml" or _SPOT.search(source.opening):
         from regretless.games._ranges.holdem import read_spot
 
