@@ -1,28 +1,22 @@
 """The two headline workloads as a user meets them: python benchmarks/headline.py [SECTION ...]"""
 
-from timing import duration, heading, row, run_sections, timed  # isort: skip
+from timing import duration, heading, ratio, row, run_sections, timed  # isort: skip
 
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
-import numba
 import numpy as np
 import workloads
 
 from regretless import games
-from regretless.games._nash.methods import first_order
-from regretless.games._nash.methods.trees.cfr import DCFR
-from regretless.games._nash.methods.trees.sweeps import Iteration
 
 
 def end_to_end():
-    """A new process each time, with every core, and compiled code on disk."""
+    """A new process each time, with every core."""
     heading("`regretless solve`", "File", "Whole process", "Reading, warm", "Solving, warm")
     table = workloads.uniform((2000, 2000))[0]
     environment = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
@@ -51,66 +45,43 @@ def end_to_end():
             row(title, size, *map(duration, (whole, reading, solving)))
 
 
-@numba.njit(fastmath=True)
-def _total(values, passes):
-    total = np.float32(0)
-    for _ in range(passes):
-        for i in range(values.size):
-            total += values[i]
-    return total
+THREADED = """
+import sys, numpy as np, workloads
+from regretless import games, planning as plans
+{}
+solve()
+print(min(solve().seconds for _ in range(3)))
+"""
+TABLE = """game = games.StrategicGame.zero_sum(workloads.uniform(({0}, {0}))[0])
+solve = lambda: games.nash(game)"""
+TREE = 'game = games.{}\nsolve = lambda: games.nash(game, method="pdcfr", tol={})'
+MODEL = """from planning import random_model
+mdp = plans.MDP(*random_model(1_000_000), discount=0.99)
+os.environ["OMP_NUM_THREADS"] = sys.argv[1]
+solve = lambda: plans.optimal_policy(mdp)"""
 
 
-def _streaming(size):
-    """Return the bytes a second at which one core can read a buffer of this size."""
-    values, passes = np.ones(size // 4, np.float32), 1 + (1 << 28) // size
-    _total(values, 1)
-    return values.nbytes * passes / timed(partial(_total, values, passes))[0]
+def threads():
+    """A process for each number of threads, since BLAS reads that only once."""
+    heading("Warm, check included", "One thread", "Two", "Speed-up")
 
+    def run(setup, count):
+        counts = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), count)
+        command = [sys.executable, "-c", "import os" + THREADED.format(setup), count]
+        here = Path(__file__).parent
+        return float(subprocess.check_output(command, env=os.environ | counts, cwd=here))
 
-def _matrix_steps(size):
-    """Return the working set, and the bytes a second. A step reads the rows in each support."""
-    iterate, calls = first_order._iterate, []
-
-    def watched(matrix, transpose, x, y, xa, ay, state, *rest):
-        before, started = state[first_order._ITERATIONS], time.perf_counter()
-        done = iterate(matrix, transpose, x, y, xa, ay, state, *rest)
-        seconds = time.perf_counter() - started
-        rows = sum(np.count_nonzero(own[first_order._LATEST]) for own in (x, y))
-        calls.append((rows * matrix[0].nbytes, state[first_order._ITERATIONS] - before, seconds))
-        return done
-
-    game = games.StrategicGame.zero_sum(workloads.uniform((size, size))[0])
-    games.nash(game, method="first_order")
-    with patch.object(first_order, "_iterate", watched):
-        games.nash(game, method="first_order")
-    read, steps, seconds = np.transpose(calls)
-    return int(read[-1]), np.median(read * steps / seconds)
-
-
-def _tree_steps(game):
-    """Count each array once a step, which understates the traffic."""
-    run = Iteration(game._tree)
-    run.advance(DCFR, 20)
-    state = run.state
-    arrays = *run.arrays, state.strategy, state.plan, state.answer, state.memory, state.values
-    size = sum(array.nbytes for array in arrays)
-    return size, 21 * size / timed(partial(run.advance, DCFR, 20))[0]
-
-
-def bandwidth():
-    heading("Kernel", "Working set", "It reads", "A plain sum of as much reads", "Share")
-    for name, measure in (
-        ("zero-sum steps, 2000 x 2000", partial(_matrix_steps, 2000)),
-        ("zero-sum steps, 5000 x 5000", partial(_matrix_steps, 5000)),
-        ("CFR, liar's dice", lambda: _tree_steps(games.liars_dice())),
-        ("CFR, Leduc with 27 ranks", lambda: _tree_steps(games.leduc_poker(ranks=27))),
+    for name, setup in (
+        ("zero-sum, 2000 x 2000", TABLE.format(2000)),
+        ("zero-sum, 5000 x 5000", TABLE.format(5000)),
+        ("Leduc with 13 ranks as a tree", TREE.format("leduc_poker(ranks=13)", None)),
+        ("Leduc with 20 ranks as a tree", TREE.format("leduc_poker(ranks=20)", None)),
+        ("liar's dice as a tree, to 1e-4", TREE.format("liars_dice()", 1e-4)),
+        ("a random decision process of a million states", MODEL),
     ):
-        size, ours = measure()
-        most = _streaming(size)
-        rates = (f"{rate / 1e9:.0f} GB/s" for rate in (ours, most))
-        row(name, f"{size / 1e6:.0f} MB", *rates, f"{ours / most:.0%}")
-    row("main memory", "2,000 MB", "", f"{_streaming(2 * 10**9) / 1e9:.0f} GB/s", "")
+        one, two = np.min([[run(setup, count) for count in "12"] for _ in range(2)], axis=0)
+        row(name, duration(one), duration(two), ratio(one, two))
 
 
 if __name__ == "__main__":
-    run_sections(end_to_end, bandwidth)
+    run_sections(end_to_end, threads)

@@ -84,15 +84,7 @@ def iterate_until_rough(step, regret):
 
 
 def openspiel():
-    heading(
-        "To total regret 1e-3",
-        "regretless",
-        "Method",
-        "OpenSpiel CFR+",
-        "Speed-up",
-        "HiGHS",
-        "Speed-up",
-    )
+    heading("To total regret 1e-3", "regretless", "OpenSpiel CFR+", "Speed-up")
     for name in NAMES:
         game = peer_game(name)
         solver = pyspiel.CFRPlusSolver(game)
@@ -100,17 +92,19 @@ def openspiel():
             solver.evaluate_and_update_policy,
             lambda game=game, solver=solver: pyspiel.nash_conv(game, solver.average_policy(), True),
         )
-        (seconds, method), program = ours(name, ROUGH), timed(highs(name))[0]
-        cells = over + duration(peer), over + ratio(peer, seconds)
-        row(name, duration(seconds), method, *cells, duration(program), ratio(program, seconds))
+        seconds = ours(name, ROUGH)[0]
+        row(name, duration(seconds), over + duration(peer), over + ratio(peer, seconds))
 
 
 def tolerances():
-    tols = [10.0**-k for k in range(4, 10)]
-    heading("Speed-up over HiGHS", *(f"{tol:.0e}" for tol in tols))
+    tols = [1e-3, 1e-5, 1e-7, 1e-9]
+    others = (f"At {tol:.0e}" for tol in tols)
+    heading("At the default tolerance", "regretless", "Method", "HiGHS", "Speed-up", *others)
     for name in NAMES:
-        peer, calls = highs(name), [partial(solved, name, tol) for tol in tols]
-        row(name, *(ratio(*in_turns(peer, call)) for call in calls))
+        peer, method = highs(name), solved(name, None)
+        theirs, mine = in_turns(peer, partial(solved, name, None))
+        cells = (ratio(*in_turns(peer, partial(solved, name, tol))) for tol in tols)
+        row(name, duration(mine), method, duration(theirs), ratio(theirs, mine), *cells)
 
 
 def liteefg():

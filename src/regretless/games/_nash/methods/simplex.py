@@ -12,6 +12,8 @@ from regretless.games._payoffs import Payoffs
 from regretless.games._strategic import StrategicGame
 
 _FIRST_BATCH = 16
+_QUICKER_AFRESH = 48
+"""A basis of up to this size is found again sooner than it is restored."""
 _NO_GAIN = 1e-13
 _ROUNDING = 1e-10
 
@@ -52,7 +54,8 @@ def double_oracle(game: StrategicGame, rng: np.random.Generator) -> Iterator[Pro
         row_values[rows], column_values[columns] = value, value
         if solved := max(row_values.max() - value, value - column_values.min()) < _ROUNDING:
             yield x, y
-        batch = max(_FIRST_BATCH, min(rows.size, columns.size) // 3)
+        basis = basis if basis[0].size > _QUICKER_AFRESH else None
+        batch = max(_FIRST_BATCH, min(rows.size, columns.size) // 2)
         size = rows.size * columns.size
         rows = np.append(rows, _best(row_values - value, batch, above=_NO_GAIN))
         columns = np.append(columns, _best(value - column_values, batch, above=_NO_GAIN))
@@ -80,8 +83,8 @@ def _saddle(matrix: Floats, floors: Floats, ceilings: Floats) -> Iterator[Profil
 
 
 def _best(gains: Floats, count: int, above: float = -np.inf) -> Indices:
-    order = np.argsort(-gains)[:count]
-    return order[gains[order] > above]
+    found = (gains > above).nonzero()[0]
+    return found[(-gains[found]).argsort()[:count]]
 
 
 def _solve_restricted(

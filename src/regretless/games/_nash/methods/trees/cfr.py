@@ -23,11 +23,17 @@ CFR_PLUS = UpdateRule(averaging=2.0)
 DCFR = UpdateRule(positive_decay=1.5, negative_share=0.5, averaging=2.0)
 # A third of the prediction did better than all of it on Leduc, Goofspiel and liar's dice.
 PCFR_PLUS = UpdateRule(prediction=1 / 3, averaging=3.0)
+_FEW_MOVES = 6
 
 
 def pdcfr_rule(tree: Tree) -> UpdateRule:
-    """Discount and predict (after Xu et al. 2024). Poker bears less prediction than Goofspiel."""
+    """Discount and predict (after Xu et al. 2024).
+
+    Poker bears less prediction than Goofspiel, and in liar's dice, with its many bids, none pays.
+    """
     if tree.chance.floats.size:
+        if tree.decisions.sizes.max(initial=0) > _FEW_MOVES:
+            return DCFR
         return UpdateRule(2.0, negative_share=0.3, prediction=0.05, averaging=10.0, taper=2)
     return UpdateRule(2.0, prediction=0.15, averaging=10.0, taper=2)
 
