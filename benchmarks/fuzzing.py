@@ -38,7 +38,7 @@ WORDS += ["²".encode(), "٣".encode(), b'""', b"1000000000", b"{" * 2000, b"[" 
 COMPILED = [
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts)
     for path in (ROOT / "src").rglob("*.py")
-    if re.search(r"import .*\b(kernel|subroutine|specialised)\b", path.read_text())
+    if re.search(r"import .*\b(kernel|subroutine|Native)\b", path.read_text())
 ]
 INSTRUMENTED = atheris.instrument_imports(include=["regretless"], exclude=COMPILED)
 INSTRUMENTED.__enter__()  # Never left, since many modules load on first use.

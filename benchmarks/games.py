@@ -142,7 +142,7 @@ def enumeration():
             assert count == len(result.solution), (count, result)
             mine.append(seconds), theirs.append(peer)
         us, them = median(mine), median(theirs)
-        name = f"{n} x {n}, {kinds or 'any'} payoffs below {levels:.0e}".replace("4e+00", "4")
+        name = f"{n} x {n}, {f'{kinds} distinct ' * bool(kinds)}payoffs below {levels:.0e}"
         row(name, duration(us), duration(them), ratio(them, us))
 
 

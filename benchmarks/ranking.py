@@ -8,7 +8,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from timing import duration, heading, ratio, row, run_sections, timed
+from timing import duration, heading, in_turns, ratio, row, run_sections, timed
 
 # isort: split
 import numpy as np
@@ -63,6 +63,24 @@ def memory():
             row(f"{resamples} resamples", seconds, f"{usage.ru_maxrss / 1024:.0f} MB")
 
 
+def season():
+    """A season of knock-out events, in which a few players play most of the matches."""
+    rng, size, count = np.random.default_rng(0), 377, 2743
+    skill = rng.normal(size=size)
+    often = np.exp(skill) / np.exp(skill).sum()
+    a, b = np.transpose([rng.choice(size, 2, replace=False, p=often) for _ in range(count)])
+    won = rng.logistic(size=count) < skill[a] - skill[b]
+    heading("2,743 matches, whole process", "Default intervals", "--resamples 0", "Ratio")
+    with tempfile.TemporaryDirectory() as folder:
+        path, log = Path(folder, "season.csv"), np.where(won, [a, b], [b, a]).T
+        np.savetxt(path, log, "p%d,p%d", header="winner,loser", comments="")
+        command = [sys.executable, "-m", "regretless", "rank", path]
+        run = partial(subprocess.run, capture_output=True, check=True)
+        default, bare = in_turns(partial(run, command), partial(run, [*command, "--resamples=0"]))
+    players = f"{np.unique(log).size} players"
+    row(players, duration(default), duration(bare), f"{default / bare:.2f}")
+
+
 def coverage():
     heading("95% intervals, 6 players", "Weights", "Ratings", "Bradley-Terry")
     for each in 1, 2, 20, 200:
@@ -102,4 +120,4 @@ def sparse():
 
 
 if __name__ == "__main__":
-    run_sections(peer, memory, coverage, sparse)
+    run_sections(peer, memory, season, coverage, sparse)

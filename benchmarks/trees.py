@@ -8,9 +8,6 @@ from timing import duration, heading, in_turns, ratio, row, run_sections, timed 
 
 import io
 import multiprocessing
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from contextlib import redirect_stdout
@@ -174,36 +171,5 @@ def sequential():
             row(name, game._tree.decisions.moves, duration(seconds), *cells)
 
 
-LARGE = """
-import resource, time, numpy as np
-from regretless import games
-games.nash(games.leduc_poker(ranks=13), tol=1.0)
-started = time.perf_counter()
-game = games.leduc_poker(ranks=27)
-built, before = time.perf_counter(), time.process_time()
-result = games.nash(game, tol=1e-3 * game._tree.payoffs[0].spread)
-assert result.status == "solved"
-busy = (time.process_time() - before) / result.seconds
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-times = f"{built - started:.2g} s | {result.seconds:.2g} s"
-print(f"{game.n_nodes:,} | {times} | {busy:.1f} | {peak:.2g} GB")
-"""
-
-
-def large():
-    heading(
-        "Leduc, 27 ranks, to 1e-3 of the range",
-        "Nodes",
-        "Build",
-        "Solve",
-        "Cores busy",
-        "Peak",
-    )
-    for threads in "12":
-        environment = {**os.environ, "OMP_NUM_THREADS": threads}
-        cells = subprocess.check_output([sys.executable, "-c", LARGE], env=environment, text=True)
-        row(f"{threads} thread{'s' * (threads != '1')}", cells.strip())
-
-
 if __name__ == "__main__":
-    run_sections(large, scaling, tolerances, sequential, openspiel, liteefg)
+    run_sections(scaling, tolerances, sequential, openspiel, liteefg)

@@ -1,19 +1,21 @@
 import numpy as np
 import pytest
+from numpy.typing import NDArray
 from scipy import stats
 
-from regretless._numerics.jit import specialised
+from regretless._numerics.arrays import Floats
+from regretless._numerics.jit import Native
 from regretless.bandits._steps import gamma, normal
 
 
-def fill(stream, out, shape):
+def fill(stream: NDArray[np.uint64], out: Floats, shape: float) -> None:
     for place in range(out.size):
         out[place] = gamma(stream, shape) if shape else normal(stream)
 
 
 def sample(shape):
     args = np.array([1], np.uint64), np.empty(500_000), shape
-    specialised(fill, args)(*args)
+    Native(fill).call(*args)
     return args[1]
 
 

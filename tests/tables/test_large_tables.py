@@ -72,18 +72,27 @@ def test_a_total_is_found_among_many_ids(label):
     assert without_totals(table).column(0) == [f"user {i}" for i in range(12_000)]
 
 
-def test_polars_takes_what_float_takes():
+def test_bulk_parsing_takes_what_float_takes():
     for size in range(1, 5):
-        for item in map(bytes, itertools.product(b"1+-.e", repeat=size)):
-            ours, python = (_floats(np.array([item]), item + b" ", many) for many in (True, False))
-            assert ours is None or (python is not None and ours[0] == python[0]), item
+        for item in map(bytes, itertools.product(b"01+-.e ", repeat=size)):
+            try:
+                expected = [float(item)]
+            except ValueError:
+                expected = None
+            found = _floats(np.array([item]), item + b" ")
+            assert expected == (None if found is None else found.tolist()), item
 
 
-def test_polars_rounds_as_float_does():
+def test_bulk_parsing_rounds_as_float_does():
     rng = np.random.default_rng(0)
     items = [b"%.25e" % value for value in rng.normal(size=2000) * 10.0 ** rng.uniform(-99, 99)]
-    items += [b"9007199254740993", b"9007199254740993.0000000000001", b"0.1"]
-    found = _floats(np.array(items), b" ".join(items) + b" ", True)
+    items += [
+        b"9007199254740993",
+        b"9007199254740993.0000000000001",
+        b"0.1",
+        b"%d" % (2**64 + 2049),
+    ]
+    found = _floats(np.array(items), b" ".join(items) + b" ")
     assert found.tolist() == list(map(float, items))
 
 

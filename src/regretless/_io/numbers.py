@@ -230,7 +230,9 @@ class BadItem(Exception):
 
 def _is_plain(data: bytes) -> bool:
     """Among these characters, `float` accepts just the decimals, and rounds them correctly."""
-    return not data.translate(None, _PLAIN_CHARACTERS) and not _LONG_EXPONENT.search(data)
+    return not data.translate(None, _PLAIN_CHARACTERS) and not (
+        b"e" in data and _LONG_EXPONENT.search(data)
+    )
 
 
 def parse_encoded(cells: Texts) -> Numbers | None:

@@ -131,10 +131,10 @@ def _cells(body: Table) -> Iterator[tuple[int, str]]:
 
 
 def _cell_kind(text: str, delimiter: str | None, decimal: str | None) -> str:
-    marks = set(fitting_marks(text)) & set([decimal] if decimal else MARKS)
+    marks = fitting_marks(text)
     if not is_pair(text):
-        return "single" if fitting_marks(text) else "neither"
-    if not marks:
+        return "single" if marks else "neither"
+    if not set(marks) & set([decimal] if decimal else MARKS):
         return "pair"
     if text.startswith("("):
         return "either" if _THOUSANDS.fullmatch(text) else "pair"
