@@ -223,6 +223,14 @@ def test_the_search_stops_before_memory_runs_out(monkeypatch, part):
     assert len(result.solution) > 0
 
 
+def test_a_wide_game_takes_memory_only_for_the_edges_that_it_has(monkeypatch):
+    rng = np.random.default_rng(1)
+    own, other = rng.random((2, 3, 400))
+    game = StrategicGame([own, other / other.sum(axis=0)])
+    monkeypatch.setattr(vertices, "MEMORY_BYTES", 50_000)
+    assert all_nash(game).solution.complete
+
+
 def test_pure_equilibria_are_listed_before_any_search(monkeypatch):
     monkeypatch.setattr(vertices, "MEMORY_BYTES", 0)
     a, b = np.random.default_rng(0).integers(0, 2, (2, 40, 40))

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +58,26 @@ def test_code_is_compiled_again_only_when_damaged_or_edited(folder):
     assert python(CALL, folder) == ["36.0", "True"]
 
 
+def test_a_process_that_outlives_an_edit_does_not_spoil_the_cache(folder):
+    edit = f"open('sample.py', 'w').write({MODULE.replace('x**POWER', '-x')!r})"
+    assert python(f"import sample; {edit}{CALL}", folder) == ["14.0", "True"]
+    assert python(CALL, folder) == ["-6.0", "True"]
+
+
+def test_reordering_a_tuple_of_another_file_compiles_again(folder):
+    user = """
+from regretless._numerics.jit import Native
+from pair import Pair
+def less(pair: Pair) -> int:
+    return pair.a - pair.b
+"""
+    call = "from user import *; print(Native(less).call(Pair(a=5, b=3)))"
+    (folder / "user.py").write_text(user)
+    for fields in ("a: int; b: int", "b: int; a: int"):
+        (folder / "pair.py").write_text(f"import typing\nclass Pair(typing.NamedTuple): {fields}")
+        assert python(call, folder) == ["2"]
+
+
 def test_works_with_nowhere_to_cache(folder):
     # Permissions do not stop root, but a file in place of the folder stops everyone.
     (folder / "cache").touch()
@@ -96,6 +118,46 @@ def test_the_build_left_every_kernel_ready_to_load(tmp_path):
     """After editing a kernel, run `make kernels`."""
     code = EVERY_KERNEL.format(root=str(Path(__file__).parents[2]))
     assert python(code, tmp_path) == ["True", "0", "False"]
+
+
+BUILD_IMPORTS = """
+import sys
+sys.path.insert(0, {root!r})
+before = set(sys.modules)
+import hatch_build
+from regretless._numerics import machine_code
+machine_code._cache()
+hatch_build.natives()
+found = {{name.partition(".")[0] for name in set(sys.modules) - before}}
+print(*found - sys.stdlib_module_names)
+"""
+
+
+def test_the_build_declares_what_it_imports(tmp_path):
+    """Otherwise pip's isolated build would fail unseen, and leave all compiling to first use."""
+    root = Path(__file__).parents[2]
+    declared = tomllib.loads((root / "pyproject.toml").read_text())["build-system"]["requires"]
+    imported = python(BUILD_IMPORTS.format(root=str(root)), tmp_path, NUMBA_CACHE_DIR="")
+    needed = set(imported) & set(packages_distributions()) - {"regretless", "llvmlite"}
+    assert needed == {one.partition(">")[0] for one in declared} - {"hatchling", "numba"}
+
+
+FORK = """
+import multiprocessing, sys, threading, time, numpy as np, sample
+threading.Thread(target=sample.total, args=[np.ones(1)]).start()
+while "numba" not in sys.modules:
+    time.sleep(0.001)
+child = multiprocessing.get_context("fork").Process(target=sample.total, args=[np.ones(1)])
+child.start()
+child.join(60)
+print(child.exitcode)
+child.kill()
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_during_compiling_goes_on(folder):
+    assert python(FORK, folder) == ["0"]
 
 
 SAME_BITS = """

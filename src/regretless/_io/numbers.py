@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
-import orjson
 
 from regretless._core.errors import InputError
 from regretless._io.labels import quoted
@@ -255,6 +254,8 @@ def parse_encoded(cells: Texts) -> Numbers | None:
 
 def _floats(items: Texts, data: bytes) -> Floats | None:
     """Both round correctly. JSON's parser is the quicker, but refuses the likes of +1 and .5."""
+    import orjson
+
     with suppress(ValueError):
         numbers = orjson.loads(b"[%b]" % data[:-1].replace(b" ", b","))
         if len(numbers) == items.size:

@@ -11,8 +11,9 @@ The annotations are the signature: contiguous arrays of that type, with one axis
 
 import time
 from collections.abc import Callable, Iterable
-from functools import cached_property, update_wrapper
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from functools import cache, update_wrapper
+from pathlib import Path
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
 import numpy as np
 
@@ -34,9 +35,16 @@ NATIVES: list["Native"] = []
 """Those of every module imported so far, for the build to compile."""
 
 
+@cache
+def source(path: str) -> bytes:
+    """Return a file as it was when its code was marked, which a later edit does not change."""
+    return Path(path).read_bytes()
+
+
 def subroutine(function: F) -> F:
     """Mark a function that compiled code calls by its bare name."""
     SUBROUTINES[function] = function
+    source(function.__code__.co_filename)
     return function
 
 
@@ -45,6 +53,7 @@ def interpreted_as(stand_in: Function) -> Callable[[F], Function]:
 
     def mark(function: F) -> Function:
         SUBROUTINES[stand_in] = function
+        source(function.__code__.co_filename)
         return stand_in
 
     return mark
@@ -67,21 +76,28 @@ class Native:
     ) -> None:
         self.function, self.parts = function, parts
         self.fastmath, self.inline, self.brief = fastmath, inline, brief
+        self.loaded: Function | None = None
+        self._sought = False
         NATIVES.append(self)
+        source(function.__code__.co_filename)
 
-    @cached_property
+    @property
     def call(self) -> Function:
         """The machine code as a built-in function. Arguments of other types raise TypeError."""
-        from regretless._numerics import machine_code
+        if self.loaded is None and not self.stored:
+            from regretless._numerics import machine_code
 
-        return self.stored or wait_for(lambda: machine_code.compiled(self))
+            self.loaded = wait_for(lambda: machine_code.compiled(self))
+        return cast(Function, self.loaded)
 
-    @cached_property
-    def stored(self) -> Function | None:
-        """The same, if it need not be compiled first."""
-        from regretless._numerics import machine_code
+    @property
+    def stored(self) -> bool:
+        """Load the code if it need not be compiled first, and say whether that is so."""
+        if self.loaded is None and not self._sought:
+            from regretless._numerics import machine_code
 
-        return machine_code.stored(self)
+            self.loaded, self._sought = machine_code.stored(self), True
+        return self.loaded is not None
 
 
 class Kernel(Generic[P, R]):
@@ -119,7 +135,7 @@ class Kernel(Generic[P, R]):
     def _can_wait(self) -> bool:
         if not self._small or self._spent >= _COMPILING_SECONDS:
             return False
-        loaded = any(vars(native).get("stored") for native in NATIVES)  # The rest are cheap.
+        loaded = any(native.loaded for native in NATIVES)  # The rest are cheap.
         return (self._spent < _LOADING_SECONDS and not loaded) or not self._native.stored
 
 

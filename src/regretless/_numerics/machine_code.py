@@ -21,12 +21,12 @@ from typing import Any, NamedTuple, get_args, get_type_hints
 import numpy as np
 from llvmlite import binding as llvm
 
-from regretless._numerics.jit import SUBROUTINES, Function, Native
+from regretless._numerics.jit import SUBROUTINES, Function, Native, source
 
 BUILT = Path(__file__).with_name("built")
 ENTRY = "entry"
 
-_TOOLS = [Path(__file__).with_name(name) for name in ("compiler.py", "instructions.py")]
+_TOOLS = [str(Path(__file__).with_name(name)) for name in ("compiler.py", "instructions.py")]
 _LEVELS = {
     "x86-64-v2": "cx16 popcnt sahf sse4.2 ssse3",
     "x86-64-v3": "avx2 bmi bmi2 f16c fma lzcnt movbe",
@@ -35,6 +35,11 @@ _LEVELS = {
 _FAST_CALL = 0x80
 
 _linking, _compiling = threading.Lock(), threading.Lock()
+if hasattr(os, "register_at_fork"):  # A child would inherit locks that nobody will release.
+    for _lock in (_linking, _compiling):
+        os.register_at_fork(
+            before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+        )
 _libraries = count()
 _kept: list[object] = []
 """The owners of the memory that built-in functions point to."""
@@ -50,6 +55,7 @@ class Record(NamedTuple):
 
     kind: Any
     fields: list[Any]
+    names: tuple[str, ...] = ()
 
 
 def shape_of(hint: Any, axes: int = 1) -> Any:
@@ -62,7 +68,7 @@ def shape_of(hint: Any, axes: int = 1) -> Any:
         return None
     if hasattr(hint, "_fields"):
         hints = get_type_hints(hint, include_extras=True)
-        return Record(hint, [shape_of(hints[name]) for name in hint._fields])
+        return Record(hint, [shape_of(hints[name]) for name in hint._fields], hint._fields)
     if hint.__origin__ is tuple:
         return Record(tuple, [shape_of(one) for one in get_args(hint)])
     (scalar,) = get_args(get_args(hint)[-1]) or get_args(hint)
@@ -93,7 +99,7 @@ def file_name(native: Native, processor: str) -> str:
     facts: dict[str, None] = {}
     sources = dict.fromkeys(_TOOLS)
     for function in _reachable(native):
-        sources[Path(function.__code__.co_filename)] = None
+        sources[function.__code__.co_filename] = None
         for name, value in _globals(function):
             if isinstance(value, int | float | tuple | np.generic | np.ndarray):
                 facts[f"{name}={np.asarray(value).tobytes().hex()}"] = None
@@ -101,7 +107,7 @@ def file_name(native: Native, processor: str) -> str:
     system = sysconfig.get_platform(), object.__basicsize__, np.__version__.partition(".")[0]
     digest = sha256(repr((facts, options, system, signature(native.function))).encode())
     for path in sources:
-        digest.update(path.read_bytes())
+        digest.update(source(path))
     return f"{_name(native.function)}-{digest.hexdigest()[:20]}.{processor}.o"
 
 

@@ -170,3 +170,9 @@ def test_gambit_games(data):
             assert games.nash(game, exact=True).solution.exact.payoffs[0] == Fraction(
                 record["value"]
             )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_first_order_finishes_lopsided_tables(seed):
+    table = np.random.default_rng(seed).normal(size=(200, 2000))
+    assert games.nash(StrategicGame.zero_sum(table), method="first_order").status == "solved"

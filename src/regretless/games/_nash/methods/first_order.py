@@ -73,7 +73,7 @@ def first_order(game: StrategicGame, rng: np.random.Generator) -> Iterator[Profi
         return _iterate((row, column), state, target, until, threads, counters, ticket)
 
     # The smaller the game, the cheaper it is to leave it to the simplex method.
-    for _ in range(min(4, 1 + min(m, n) // _ACTIONS_PER_ATTEMPT)):
+    for _ in range(min(4, 1 + max(m, n) // _ACTIONS_PER_ATTEMPT)):
         last, state[_GAP] = state[_ITERATIONS] + _ITERATIONS_PER_ATTEMPT + min(m, n) // 2, np.inf
         while state[_GAP] > target and (done := state[_ITERATIONS]) < last:
             until = min(done + min(3 * done, _BETWEEN_REPORTS) or _FIRST_REPORT, last)

@@ -67,7 +67,7 @@ class _Visited:
         """Add the keys, or else their neighbours. Return which keys led to anything new."""
         if leaving is None:  # To exchange a variable for itself changes nothing.
             leaving = np.zeros((len(keys), 1), np.int64)
-        if (needed := self.count + leaving.size) > len(self.keys):
+        if (needed := self.count + int(np.count_nonzero(leaving >= 0))) > len(self.keys):
             room, held = 1 << needed.bit_length(), self.keys[: self.count]
             if room * 8 * (keys.shape[1] + 2) > MEMORY_BYTES:
                 raise TooLarge
