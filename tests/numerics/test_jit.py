@@ -78,6 +78,13 @@ def less(pair: Pair) -> int:
         assert python(call, folder) == ["2"]
 
 
+def test_the_interpreter_exits_cleanly_while_machine_code_is_held(folder):
+    """With these settings the C library overwrites whatever is freed."""
+    held = CALL + "np.held = [sample.total._compiled]; np.held.append(np.held)"
+    for _ in range(2):
+        assert python(held, folder, PYTHONMALLOC="malloc", MALLOC_PERTURB_="2")[0] == "14.0"
+
+
 def test_works_with_nowhere_to_cache(folder):
     # Permissions do not stop root, but a file in place of the folder stops everyone.
     (folder / "cache").touch()

@@ -43,6 +43,7 @@ if hasattr(os, "register_at_fork"):  # A child would inherit locks that nobody w
 _libraries = count()
 _kept: list[object] = []
 """The owners of the memory that built-in functions point to."""
+ctypes.pythonapi.Py_IncRef(ctypes.py_object(_kept))  # Those functions may outlive this module.
 
 
 class Array(NamedTuple):
