@@ -56,6 +56,43 @@ def ipinyou():
             row(title, name, *totals, f"{found.upper_bound:.2f}")
 
 
+def first_price():
+    rng, cases = np.random.default_rng(0), {}
+    even = [AuctionLog(rng.permutation(np.arange(1, 1001) / 1000), 1) for _ in range(20)]
+    cases["1,000 even prices, 20 orders"] = even, 250, None
+    for name, link in ("unrelated to value", 0), ("in proportion to value", 1):
+        quality, noise = rng.normal(size=(2, 100_000))
+        log = AuctionLog(np.exp(4 + link * quality + 0.6 * noise), np.exp(quality))
+        cases[f"100,000 prices {name}"] = [log], 10**6, None
+    if DATA:
+        cases["iPinYou 2997"] = (
+            [read_auctions(Path(DATA, "ipinyou/replay-2997.csv.gz"))],
+            1969,
+            1000,
+        )
+        for each in json.loads(Path(DATA, "ipinyou/prices.json").read_text()):
+            counts = np.array(each["price_counts"])
+            log = AuctionLog(
+                rng.choice(301, 20_000, p=counts / counts.sum()), rng.lognormal(0, 0.7, 20_000)
+            )
+            cases.setdefault("iPinYou's nine price lists, made-up values", ([], 150_000, None))[
+                0
+            ].append(log)
+    heading("Share of the fixed shading bound", "Told all", "Told wins", "Told none", "dual_pacing")
+    for name, (logs, budget, episode) in cases.items():
+        shares = []
+        for log in logs:
+            terms = {"auction": "first", "episode": episode, "method": "learnt_shading"}
+            runs = [
+                replay_bids(log, budget, reveal=told, **terms).solution
+                for told in ("all", "wins", "none")
+            ]
+            shares.append(
+                [own.value / runs[0].shading_bound for own in (*runs, runs[0]["dual_pacing"])]
+            )
+        row(name, *(f"{share:.1%}" for share in np.mean(shares, axis=0)))
+
+
 def day(rng, count, dearer=1.0, wave=0.0):
     quality = rng.normal(size=count)
     prices = dearer * np.exp(4 + 0.3 * quality + 0.6 * rng.normal(size=count))
@@ -81,4 +118,4 @@ def synthetic():
 
 
 if __name__ == "__main__":
-    run_sections(table, ipinyou, synthetic)
+    run_sections(table, ipinyou, first_price, synthetic)

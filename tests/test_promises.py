@@ -12,6 +12,7 @@ SAVED = {
     "AdviceLearner": "planning/advice_learner_format_1.json",
     "Bargainer": "sharing/bargainer_format_1.json",
     "Bidder": "markets/bidder_format_1.json",
+    "BudgetSplitter": "markets/budget_splitter_format_1.json",
     "ClaimTranscript": "markets/claim_transcript_format_1.json",
     "DeepMarket": "markets/agents_deep_format_1.json",
     "ExtensiveEquilibrium": "promises/recorded/results/solve_tree.json",
@@ -19,6 +20,7 @@ SAVED = {
     "OnlineDivider": "sharing/online_divider_format_1.json",
     "Policy": "bandits/format_1.json",
     "RangeEquilibrium": "games/ranges/format_1.json",
+    "Router": "answers/router_format_1.json",
     "WideMarket": "markets/agents_wide_format_1.json",
 }
 """The tests beside each file open it."""

@@ -62,6 +62,13 @@ QUESTIONS = {
     "pick vote": "pick vote vote_tasks.jsonl",
     "pick budget": "pick budget recorded_samples.jsonl --budget 1200",
     "bid": "bid auctions.csv --budget 1000",
+    "bid first": "bid auctions.csv --budget 1000 --auction first",
+    "allocate": "allocate channels.csv --budget 50 --least-return 2.25",
+    "allocate history": "allocate channel_history.csv --budget 9000",
+    "pace": "pace ad_values.csv --budgets A=6,B=20",
+    "pace test": "pace ad_test.csv --budgets shoes=90,travel=150,games=inf",
+    "pick route means": "pick route model_means.csv --budget 4",
+    "pick route": "pick route support_requests.csv --budget 4",
     "masks": "masks 8,8,8,2 --sparsity 50% --method random --resolution 2",
 }
 """Each is run with `--json --output FILE.csv`, among the files of `examples`."""

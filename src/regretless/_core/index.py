@@ -149,8 +149,19 @@ INDEX = (
 
     # Markets
     Entry("markets._bidding", "replay_bids", "bid",
-          "Replay budgeted bidders on past second-price auctions, beside the best in hindsight.",
-          "--budget --episode --max-bid --second-price bid bids", "price+value"),
+          "Replay budgeted bidders on past auctions, beside the best in hindsight.",
+          "--budget --episode --max-bid --second-price --auction --reveal bid bids", "price+value"),
+    Entry("markets._channels", "allocate", "allocate",
+          "Split an advertising budget across channels, from their curves or their history.",
+          "--budget --least-return --given channel+spend", "channel+spend"),
+    Entry("markets._pacing", "pace", "pace",
+          "Find the prices and revenue of first-price auctions in which every bidder paces.",
+          "--budgets multipliers bidder+multiplier"),
+    Entry("markets._coordination", "coordinate_bids"),
+    Entry("markets._placement", "place_ads"),
+    Entry("answers._routing", "route", "pick route",  # After `bid`, which a bare --budget means.
+          "Learn which model or prompt each request should get, within a mean cost.",
+          "--budget --features request+option group+option format+options", "option+score"),
     Entry("markets._agents", "DeepMarket WideMarket"),
     Entry("markets._goods", "clear_goods"),
     Entry("markets._claims.bracket", "claim_bracket"),

@@ -4,7 +4,7 @@ Every command loads these records, so they generate no method but `__init__`: th
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
@@ -365,6 +365,13 @@ def table_of(rows: Iterator[Sequence[Any]], title: str = "The answer") -> Table:
     )
     names = [str(name).replace("_", " ").capitalize() for name in header]
     return Table(names, texts, [*words, False].index(False), title)
+
+
+def bars_of(title: str, amounts: Mapping[str, float], write: Callable[[float], str]) -> Bars:
+    """Draw the largest of some amounts that are not negative."""
+    most, order = max(amounts.values(), default=0) or 1, sorted(amounts, key=lambda k: -amounts[k])
+    bars = [Bar(name, amounts[name] / most, write(amounts[name])) for name in order[:20]]
+    return Bars(title, "", colour(0), bars, f"and {len(order) - 20:,} more" * (len(order) > 20))
 
 
 def duration(seconds: float) -> str:

@@ -42,6 +42,11 @@ def amount(payoff: float, spread: float) -> str:
     return f"{payoff:.{min(max(6 + int(extra), 6, whole), 17)}g}"
 
 
+def figure(amount: float) -> str:
+    """Write six digits with thousands separators, or the whole of a large amount."""
+    return f"{amount:,.0f}" if 1e5 <= abs(amount) < 1e15 else f"{amount + 0.0:,.6g}"
+
+
 def visible(text: str) -> str:
     r"""Spell out the characters that a terminal or a browser would drop or act on.
 

@@ -20,6 +20,7 @@ from cyclopts import Group, Parameter
 from regretless._core.certificate import Audit
 from regretless._core.errors import InputError, non_negative, require_extra, whole
 from regretless._core.result import Result, Row
+from regretless._io.answers import Answer, audit
 from regretless._io.display import visible
 from regretless._io.records import MAX_CHARACTERS, Record
 from regretless._io.writing import REPORTS, require_writable
@@ -80,6 +81,36 @@ class Job:
     """Errors that are limits, but leave no answer to print."""
     then: Callable[[Result[Any]], None] = lambda result: None
     """Writes any further file, once the answer has been shown."""
+
+
+def budgeted(
+    question: str,
+    ask: Callable[..., Result[Any]],
+    problem: object,
+    terms: dict[str, Any],
+    notes: Sequence[str],
+    decimal: str | None,
+) -> Job:
+    """Make the job of a command that needs --budget, which `verify` can also take from our JSON.
+
+    `ask` and the question's `check` both get the problem and those `terms` that are not None.
+    """
+    stated = {name: value for name, value in terms.items() if value is not None}
+    require_amounts(**{name: value for name, value in stated.items() if isinstance(value, float)})
+
+    def answer(**limits: Any) -> Result[Any]:
+        if "budget" not in stated:
+            raise InputError("Give the most to spend, as --budget NUMBER.")
+        return ask(problem, **stated, **limits)
+
+    def check(given: Answer, **limits: Any) -> Audit:
+        saved = given.data if "budget" not in stated and isinstance(given.data, dict) else {}
+        known = {name: saved.get(name) for name in terms} | stated
+        if known["budget"] is None:
+            raise InputError("The answer records no budget. Give --budget.")
+        return audit(question, problem, given, decimal=decimal, **known, **limits)
+
+    return Job(answer, check, notes)
 
 
 @dataclass

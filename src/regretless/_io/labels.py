@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from typing import Any
 
 from regretless._core.errors import InputError
 from regretless._io.display import shortened, told_apart
@@ -73,6 +74,25 @@ def position_of(label: object, names: Sequence[str], noun: str) -> int:
     if (found := names.index(text) if text in names else Names(names).find(text)) is None:
         raise NoSuchLabel(f"There is no {noun} {quoted(text)}. Choose from {listed(names)}.")
     return found
+
+
+def in_order(given: object, names: Sequence[str], noun: str, what: str) -> list[Any]:
+    """Return a mapping's values in the order of the names. A list is taken to be in that order."""
+    if not isinstance(given, Mapping):
+        items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
+        if len(items) != len(names):
+            raise InputError(f"Give a {what} for each {noun}: {listed(names)}.")
+        return items
+    finder, found = Names(names), dict[int, Any]()
+    for label, value in given.items():
+        if (at := finder.find(str(label))) is None:
+            at = position_of(label, names, noun)
+        if at in found:
+            raise InputError(f"The {noun} {quoted(names[at])} has more than one {what}. Keep one.")
+        found[at] = value
+    if missing := [name for at, name in enumerate(names) if at not in found]:
+        raise InputError(f"There is no {what} for {listed(missing)}. Give one for each {noun}.")
+    return [found[at] for at in range(len(names))]
 
 
 def quoted(text: str, most: int = _LONGEST_QUOTE) -> str:

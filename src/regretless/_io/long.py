@@ -6,7 +6,7 @@ Short tables and workbooks are one batch. Long text, Parquet and DataFrames go t
 import io
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -16,10 +16,17 @@ import numpy as np
 
 from regretless._core.errors import InputError
 from regretless._io.keys import Keys
-from regretless._io.labels import key, quoted, unescaped
+from regretless._io.labels import key, listed, quoted, unescaped
 from regretless._io.numbers import _decide, read_numbers
-from regretless._io.options import MAX_CELLS, require_choice
-from regretless._io.reading import _WORKBOOK_SIGNATURES, FRAME, as_frame, open_table, read_table
+from regretless._io.options import MAX_CELLS, require_cells, require_choice
+from regretless._io.reading import (
+    _WORKBOOK_SIGNATURES,
+    FRAME,
+    as_frame,
+    open_table,
+    read_table,
+    titles,
+)
 from regretless._io.records import from_records, is_json, read_records
 from regretless._io.source import Source, open_source, reading_errors, unzipped
 from regretless._io.spelling import MARKS, fitting_marks
@@ -131,6 +138,49 @@ class Log:
         with reading_errors(self.head.name), self.stream() as stream:
             yield from scan.batches(stream)
 
+    def whole(
+        self,
+        labels: Sequence[Labels],
+        numbers: Sequence[int],
+        max_cells: int = MAX_CELLS,
+        spared: Collection[int] = (),
+    ) -> Batch:
+        """Return all rows as one batch, and note the columns that are neither read nor `spared`."""
+        used, parts, rows = {*(one.column for one in labels), *numbers}, [], 0
+        for part in self.batches(labels, numbers):
+            require_cells(self.head.name, (rows := rows + len(part.rows)) * len(used), max_cells)
+            parts.append(part)
+        if not rows:
+            raise InputError(f"{self.head.name}: there is a header but no data. Add the rows.")
+        if unused := [t for at, t in enumerate(titles(self.head)) if at not in {*used, *spared}]:
+            self.notes[f"Not used: {listed(unused)}."] = None
+        for merged in (one.merged for one in labels if one.merged):
+            pairs = [f"{quoted(name)} as {quoted(first)}" for name, first in merged.items()]
+            self.notes[f"Read {', '.join(pairs[:5])}{', ...' * (len(pairs) > 5)}."] = None
+        return Batch(
+            np.concatenate([part.rows for part in parts]),
+            {c: np.concatenate([part.labels[c] for part in parts]) for c in parts[0].labels},
+            {c: np.concatenate([part.numbers[c] for part in parts]) for c in parts[0].numbers},
+        )
+
+    def within(self, batch: Batch, column: int, low: float = -1e60, high: float = 1e60) -> Floats:
+        """Return a column of numbers, or refuse the first that is out of range."""
+        numbers = batch.numbers[column]
+        for at in np.flatnonzero(~((numbers >= low) & (numbers <= high)))[:1]:
+            limit = f"at least {low:g}" if numbers[at] < low else f"at most {high:g}"
+            problem = f"found {numbers[at]:g}, but it must be {limit}. Correct the row."
+            raise self.error(batch.rows[at], column, problem)
+        return numbers + 0.0
+
+    def named(self, *names: str) -> int:
+        """Find the column with one of these names, of which the first is the usual one."""
+        if (found := self.head.find(*names)) is None:
+            raise InputError(
+                f"{self.head.name}: no column is named {quoted(names[0])}; the header has "
+                f"{listed(titles(self.head), 20)}. Rename one."
+            )
+        return found
+
     def batch(
         self,
         table: Table,
@@ -213,6 +263,18 @@ def open_log(
         if not _may_total({cell for own in ends for cell in own}):
             return Log(head_of(FRAME, frame, as_in_python), decimal, frame=frame)
     return Log(without_totals(open_table(given, sheet, max_cells)), decimal)
+
+
+def by_label(given: Any, label: str, amount: str, decimal: str | None = None) -> dict[str, Any]:
+    """Return a mapping as it is, and two columns of a table or a file as one."""
+    if isinstance(given, Mapping):
+        return {str(name): value for name, value in given.items()}
+    log = open_log(given, decimal=decimal)
+    names, place = Labels(log.named(label, "name"), MAX_CELLS), log.named(amount)
+    found = log.whole([names], [place])
+    for at in np.flatnonzero(found.labels[names.column] != np.arange(len(found.rows)))[:1]:
+        raise log.error(found.rows[at], names.column, f"this {label} is repeated. Keep one row.")
+    return dict(zip(names.codes, found.numbers[place].tolist(), strict=True))
 
 
 def _may_total(cells: set[str]) -> bool:

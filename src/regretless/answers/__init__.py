@@ -17,6 +17,10 @@ from regretless.answers._code.model import ProgramChoice
 from regretless.answers._code.sandbox import pass_matrix
 from regretless.answers._live import Endpoint, Sample
 from regretless.answers._live.replies import BudgetSpentError, EndpointError
+from regretless.answers._routing import route
+from regretless.answers._routing.model import RouteOutcome, Routing
+from regretless.answers._routing.options import strategic_prompt, verifier_options
+from regretless.answers._routing.router import Router
 from regretless.answers._safety import safest
 from regretless.answers._safety.model import Calibration, SafeChoice
 from regretless.answers._voting import (
@@ -41,6 +45,9 @@ __all__ = [
     "Performance",
     "ProgramChoice",
     "ProxyCurve",
+    "RouteOutcome",
+    "Router",
+    "Routing",
     "SafeChoice",
     "Sample",
     "Vote",
@@ -54,6 +61,9 @@ __all__ = [
     "normalize",
     "pass_matrix",
     "plan_budget",
+    "route",
     "safest",
+    "strategic_prompt",
+    "verifier_options",
     "vote",
 ]

@@ -7,6 +7,7 @@ from regretless._core.certificate import Audit
 from regretless._core.errors import InputError
 from regretless._io.answers import Answer, audit, question_in
 from regretless._io.records import field
+from regretless._io.source import is_readable
 
 _KEYS = {
     "safest": "fallback",
@@ -18,11 +19,12 @@ _KEYS = {
 
 
 def check(
-    problem: Mapping[str, Any],
+    problem: Any,
     answer: Any,
     *,
     question: str | None = None,
     tol: float | None = None,
+    **terms: Any,
 ) -> Audit:
     """Judge a choice made elsewhere.
 
@@ -30,6 +32,7 @@ def check(
     ----------
     problem
         A task as on a line of `regretless pick`, with the options as further keys, such as `cap`.
+        Or the table of `route`, with `budget` among the `terms`.
     answer
         A result, its solution, its JSON or a `Path` to that; or only the choice, or the weights.
     question
@@ -45,6 +48,8 @@ def check(
     >>> print(*check(task, 0).findings)
     The risk is 0.3, above the cap of 0.2.
     """
+    if question == "route" or (is_readable(problem) and terms):
+        return audit("route", problem, answer, tol=tol, **terms)
     if not isinstance(problem, Mapping):
         raise InputError(f"The problem must be a task with named fields, not {problem!r:.60}.")
     if hasattr(answer, "_rows"):  # A vote and a lottery share a folder, so their keys decide.
@@ -53,7 +58,7 @@ def check(
     question = question_in("answers", question, given) or _guessed(problem, given.data)
     if (key := _KEYS.get(question)) and field(problem, key) is None:
         raise InputError(f"The task lacks the field {key!r}, which an audit of {question} needs.")
-    return audit(question, problem, given, tol=tol)
+    return audit(question, problem, given, tol=tol, **terms)
 
 
 def _guessed(problem: Mapping[str, Any], answer: Any) -> str:

@@ -1,4 +1,4 @@
-"""Spend a budget in auctions, learn by internal markets, and bet on open-ended claims."""
+"""Spend a budget on ads and bids, learn by internal markets, and bet on open-ended claims."""
 
 from regretless.markets._agents.auction import MarketPolicy
 from regretless.markets._agents.deep import DeepMarket
@@ -8,6 +8,9 @@ from regretless.markets._bidding import replay_bids
 from regretless.markets._bidding.bidder import Bid, Bidder
 from regretless.markets._bidding.model import AuctionLog, BidOutcome, BidReplay
 from regretless.markets._bidding.reading import read_auctions
+from regretless.markets._channels import allocate
+from regretless.markets._channels.learner import BudgetSplitter
+from regretless.markets._channels.model import Allocation
 from regretless.markets._check import check
 from regretless.markets._claims.bracket import ClaimBracket, claim_bracket
 from regretless.markets._claims.clearing import ClaimTrader, belief_demand
@@ -20,16 +23,23 @@ from regretless.markets._claims.model import (
     ClaimTranscript,
     ClaimTurn,
 )
+from regretless.markets._coordination import CoordinatedBids, coordinate_bids
 from regretless.markets._goods import clear_goods
 from regretless.markets._goods.model import ConcaveValue, GoodsClearing
+from regretless.markets._pacing import pace
+from regretless.markets._pacing.model import PacingEquilibrium
+from regretless.markets._placement import AdPlacement, place_ads
 
 __all__ = [
+    "AdPlacement",
     "AgentLedger",
+    "Allocation",
     "AuctionLog",
     "Bid",
     "BidOutcome",
     "BidReplay",
     "Bidder",
+    "BudgetSplitter",
     "Claim",
     "ClaimBracket",
     "ClaimMarket",
@@ -39,17 +49,23 @@ __all__ = [
     "ClaimTranscript",
     "ClaimTurn",
     "ConcaveValue",
+    "CoordinatedBids",
     "DeepMarket",
     "GoodsClearing",
     "GoodsProducer",
     "MarketPolicy",
+    "PacingEquilibrium",
     "ProductionRun",
     "WideMarket",
+    "allocate",
     "belief_demand",
     "best_claim_move",
     "check",
     "claim_bracket",
     "clear_goods",
+    "coordinate_bids",
+    "pace",
+    "place_ads",
     "play_claim",
     "read_auctions",
     "replay_bids",

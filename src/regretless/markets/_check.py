@@ -1,13 +1,17 @@
-"""`check`: judge bids, a game or a trade in goods, wherever it was made."""
+"""`check`: judge bids, a split, multipliers, a game or a trade in goods, wherever it was made."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from regretless._core.certificate import Audit
 from regretless._core.errors import InputError
-from regretless._io.answers import audit
+from regretless._io.answers import Answer, audit
+from regretless._io.long import open_log
+from regretless._io.source import is_readable
 from regretless.markets._claims.model import Claim
 from regretless.markets._goods.model import ConcaveValue
+
+_OF_TABLES = ("replay_bids", "allocate", "pace")
 
 
 def check(
@@ -18,13 +22,15 @@ def check(
     tol: float | None = None,
     **terms: Any,
 ) -> Audit:
-    """Judge bids, a finished game or a trade in goods.
+    """Judge bids, a split of a budget, pacing multipliers, a finished game or a trade in goods.
 
     Parameters
     ----------
     problem, answer, terms
         For "replay_bids": a log; a bid per auction, or a file of them; `budget` and perhaps
-        `episode` and `max_bid`.
+        `episode`, `max_bid` and `auction`.
+        For "allocate": curves; a spend per channel; `budget`, `least_return`, `given`.
+        For "pace": values; a multiplier per bidder; `budgets` and perhaps `arm`.
         For "play_claim": a `Claim`, and a transcript or its file.
         For "clear_goods": valuations, a mapping with `bundles` and `prices`, `supply` and
         perhaps `wealth`. The result of the question is an answer too.
@@ -33,7 +39,7 @@ def check(
     tol
         For bids, the most value that may be forgone; by default they need only keep to the
         budget. For a trade, the largest duality gap as a share of its value; by default 1e-6.
-        A game is checked exactly.
+        A split and multipliers must by default be right to six digits. A game is checked exactly.
 
     Examples
     --------
@@ -42,6 +48,17 @@ def check(
     Episode 1 spends 1 more than its budget of 5.
     """
     suited = _question_of(problem)
+    if suited == "replay_bids":  # Three questions take a table.
+        answer = answer if isinstance(answer, Answer) else Answer(answer)
+        named = question or ("pace" if "budgets" in terms else None)
+        if named is None and is_readable(problem):
+            head = open_log(problem).head
+            named = (
+                "allocate"
+                if head.find("spend") is not None and head.find("price") is None
+                else None
+            )
+        suited = next((one for one in (named, answer.question) if one in _OF_TABLES), suited)
     if question not in (None, suited):
         raise InputError(f'For this problem, question must be "{suited}", not {question!r:.60}.')
     return audit(suited, problem, answer, tol=tol, **terms)

@@ -1,6 +1,7 @@
 from functools import partial
 
 import pandas as pd
+import polars as pl
 
 from questions.cases import LABEL, Case
 from regretless import answers
@@ -19,7 +20,23 @@ LABELLED = [
 PASSES = pd.DataFrame([[1, 1, 0], [1, 1, 0], [0, 0, 1]], index=[LABEL, "b", "c"])
 RECORDED = [{"model": LABEL, "answers": [i, i, 9], "gold": i} for i in range(4)]
 
+OUTCOMES = pl.DataFrame(
+    [
+        (n, "ab"[n % 2], option, int(cost > 1 or n % 2), cost)
+        for n in range(60)
+        for option, cost in ((LABEL, 1), ("large", 9))
+    ],
+    ["request", "group", "option", "score", "cost"],
+    orient="row",
+)
+
 CASES = [
+    Case(
+        "route",
+        partial(answers.route, OUTCOMES, 5),
+        partial(answers.check, OUTCOMES, budget=5),
+        wrong=["large"] * 60,
+    ),
     Case("safest", partial(answers.safest, **SAFE, rng=0), partial(answers.check, SAFE), wrong=0),
     Case("calibrate", partial(answers.calibrate, LABELLED, level=0.2), labelled=False),
     Case(

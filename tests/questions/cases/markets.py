@@ -1,10 +1,14 @@
 from functools import partial
 
+import polars as pl
+
 from questions.cases import LABEL, Case
 from regretless import markets, planning
 
 LOG = markets.AuctionLog([2, 2, 1, 4], [1, 3, 2, 4], notes=("Prices are in cents.",))
 BUYERS = {LABEL: markets.ConcaveValue.power([3]), "b": markets.ConcaveValue.power([4])}
+CURVES = pl.DataFrame({"channel": [LABEL, LABEL, "b"], "spend": [1, 3, 4], "value": [4, 6, 6]})
+VALUES, BUDGETS = [[10, 4], [6, 3], [2, 5]], {LABEL: 6, "b": 20}
 JOB = planning.MDP([[[1.0]]], [[1.0]], horizon=1)
 CLAIM = markets.Claim("exists x", lambda x: x == 0, domains={"x": [0, 1]})
 
@@ -33,6 +37,27 @@ CASES = [
         wrong=[5, 5, 5, 5],
         labelled=False,
     ),
+    Case(
+        "replay_bids",
+        partial(markets.replay_bids, LOG, 5, auction="first"),
+        partial(markets.check, LOG, budget=5, auction="first"),
+        wrong=[3, 3, 0, 0],
+        labelled=False,
+    ),
+    Case(
+        "allocate",
+        partial(markets.allocate, CURVES, 4),
+        partial(markets.check, CURVES, budget=4),
+        wrong={LABEL: 0, "b": 4},
+    ),
+    Case(
+        "pace",
+        partial(markets.pace, VALUES, BUDGETS),
+        partial(markets.check, VALUES, budgets=BUDGETS),
+        wrong=[0.6, 1],
+    ),
+    Case("coordinate_bids", partial(markets.coordinate_bids, VALUES, BUDGETS, outside=[1, 2, 3])),
+    Case("place_ads", partial(markets.place_ads, {LABEL: 3, "b": 1}, [[0.2], [0.3]])),
     Case("DeepMarket", deep),
     Case("WideMarket", wide),
     Case(

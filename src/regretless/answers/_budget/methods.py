@@ -12,6 +12,7 @@ from regretless._core.clock import checkpoint
 from regretless._core.question import Method
 from regretless._numerics.arrays import Floats
 from regretless.answers._budget.model import Recorded, Samples
+from regretless.answers._programme import best_split
 from regretless.answers._voting.methods import ADAPTIVE, is_convincing, ranked, take_poll
 from regretless.answers._voting.model import Terms, verbatim
 
@@ -194,33 +195,6 @@ def _across_models(
                 seen[key] = [name for name, _ in ranked(poll)[:1]] == ["gold"], len(poll.ballots)
             right[place, run], cost[place, run] = seen[key][0], spent[run, seen[key][1] - 1]
     return right, cost
-
-
-def best_split(
-    masses: Floats, accuracy: Floats, cost: Floats, budget: float
-) -> tuple[Floats, float]:
-    """Return each bin's mixture of options, and the price of a token.
-
-    From the cheapest options, keep buying the upgrade that gains most per token. That walks up
-    each bin's concave hull, so it solves the linear programme.
-    """
-    bins = np.arange(len(masses))
-    held = np.where(cost == cost.min(axis=1, keepdims=True), accuracy, -np.inf).argmax(axis=1)
-    while True:
-        split = np.zeros(cost.shape)
-        split[bins, held] = 1.0
-        gain, extra = accuracy - accuracy[bins, held, None], cost - cost[bins, held, None]
-        useful = (gain > 0) & (extra > 0) & (masses[:, None] > 0)
-        if not useful.any():
-            return split, 0.0
-        rates = np.divide(gain, extra, out=np.zeros(cost.shape), where=useful)
-        row, option = divmod(int(rates.argmax()), cost.shape[1])
-        left = budget - masses @ cost[bins, held]
-        part = max(left, 0.0) / (masses[row] * extra[row, option])
-        if part < 1:
-            split[row, held[row]], split[row, option] = 1 - part, part
-            return split, float(rates[row, option])
-        held[row] = option
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,15 @@ from regretless._core.errors import InputError, number, whole
 from regretless._io.saved import State, load_state, restored, save_state, saved_array
 from regretless._io.source import PathName
 from regretless.markets._bidding.methods import (
-    DUAL,
     TRACE,
-    dual_pacing,
+    from_nothing,
     model,
     rule_named,
+    shading,
     steps,
     table_fits,
 )
-from regretless.markets._bidding.model import amount
+from regretless.markets._bidding.model import amount, is_first_price
 from regretless.markets._bidding.reading import as_log
 
 MOST_AUCTIONS = 10**15
@@ -36,7 +36,7 @@ class Bid:
 
 
 class Bidder:
-    """Bid in second-price auctions for as much value as a budget can buy.
+    """Bid in auctions for as much value as a budget can buy.
 
     Each bid is held back from the budget until its outcome is reported, so outcomes may come late
     and in any order without overspending. Share a bidder between threads only under a lock.
@@ -46,12 +46,15 @@ class Bidder:
     budget, auctions
         The money, and the number of auctions that it should last. Any further auction is treated
         as the last.
+    auction
+        "second" if a winner pays the price that it had to beat, and "first" if it pays its bid.
     history
         Past auctions, lost ones included: an `AuctionLog`, a file's name or a DataFrame.
     max_bid
         The highest bid. Set it if outcomes come late, or one bid may hold back all the money.
     method
-        "auto" is "fluid_program" if there is a history, and "dual_pacing" otherwise.
+        "auto" is "fluid_program" if there is a history, and "dual_pacing" otherwise. At first
+        price it is "learnt_shading".
 
     Examples
     --------
@@ -69,6 +72,7 @@ class Bidder:
         budget: float,
         auctions: int,
         *,
+        auction: str = "second",
         history: Any = None,
         max_bid: float | None = None,
         method: str = "auto",
@@ -76,16 +80,16 @@ class Bidder:
         self._budget = self._remaining = amount("budget", budget)
         self._auctions = whole("auctions", auctions, 1, MOST_AUCTIONS)
         self._max_bid = self._budget if max_bid is None else amount("max_bid", max_bid)
-        rule = rule_named(method, history is not None)
-        past = None if history is None else as_log(history)
-        if rule.name != DUAL and (past is None or (rule.name == TRACE and past.counts is not None)):
+        self._first_price, terms = is_first_price(auction), (self._budget, self._auctions)
+        rule = rule_named(method, history is not None, self._first_price)
+        past = None if history is None else as_log(history, auction)
+        ready = from_nothing(rule, *terms) if past is None else rule.run(past, *terms)
+        if ready is None or (rule.name == TRACE and past and past.counts is not None):
             raise InputError(f'"{rule.name}" accepts only {rule.accepts}. Pass it as history=.')
-        terms = self._budget, self._auctions
-        self._method = rule.name
-        self._model = dual_pacing(None, *terms) if past is None else rule.run(past, *terms)
+        self._method, self._model = rule.name, ready
         self._seen = self._next_id = self._first_id = 0
-        self._pending: dict[int, tuple[float, float, bool]] = {}
-        """By id: the amount, the spend aimed at, and whether the amount was cut short."""
+        self._pending: dict[int, tuple[float, float, bool, float]] = {}
+        """By id: the amount, the spend aimed at, whether it was cut short, and the value."""
         self._held = Fraction(0)
 
     @property
@@ -114,27 +118,39 @@ class Bidder:
     def choose(self, value: float) -> Bid:
         """Bid for an auction that is worth `value`, in the history's unit."""
         position = self._budget, self._remaining, self._auctions, self._seen
-        wanted = steps.offer(self._model, amount("value", value), *position)
+        offer = steps.OFFER.call if self._model.rule == steps.SHADE else steps.offer
+        wanted = offer(self._model, value := amount("value", value), *position)
         bid = Bid(self._next_id, min(wanted, self.available, self._max_bid))
-        self._pending[bid.id] = bid.amount, steps.pace(*position), bid.amount < wanted
+        self._pending[bid.id] = bid.amount, steps.pace(*position), bid.amount < wanted, value
         self._held += Fraction(bid.amount)
         self._seen += 1
         self._next_id += 1
         return bid
 
-    def update(self, bid: Bid | int, paid: float) -> None:
-        """Report what a bid cost: its price if it won, and 0 if it lost."""
+    def update(self, bid: Bid | int, paid: float, *, price: float | None = None) -> None:
+        """Report what a bid cost, which is 0 if it lost.
+
+        At first price, also give the least bid that would have won, as `price`, if you know it.
+        """
         key = whole("The bid's id", bid.id if isinstance(bid, Bid) else bid)
         if key not in self._pending:
             fault = "was already reported" if key < self._next_id else "was never made"
             raise InputError(f"Bid {key} {fault}. The open bids are in `pending`.")
-        offered, target, was_cut = self._pending[key]
+        offered, target, was_cut, value = self._pending[key]
         if (paid := number("paid", paid, 0)) > offered:
             raise InputError(
                 f"Bid {key} was {offered!r}, so it cannot have cost {paid!r}. "
                 "Report 0 for a lost auction, and never round a bid up."
             )
+        told = math.nan if price is None else amount("price", price)
+        if self._first_price and ((0 < paid < offered * (1 - 1e-9)) or (paid and told > offered)):
+            raise InputError(
+                f"Bid {key} was {offered!r}. At first price it costs that much if it is at least "
+                "the price, and otherwise 0. Report the least winning bid as price=."
+            )
         del self._pending[key]
+        if self._model.rule == steps.SHADE:
+            steps.TELL.call(self._model, value, offered, paid > 0, told)
         target = min(target, paid) if was_cut else target
         steps.learn(self._model, paid, target, self._budget / self._auctions)
         if key >= self._first_id:
@@ -150,7 +166,8 @@ class Bidder:
         """Return the whole state as JSON-ready data. A value table is rebuilt on loading."""
         return {
             "format": _FORMAT,
-            "version": 1,
+            "version": 1 + self._first_price,  # A release without first price must not read it.
+            **({"auction": "first"} if self._first_price else {}),
             "method": self._method,
             "budget": self._budget,
             "auctions": self._auctions,
@@ -158,7 +175,9 @@ class Bidder:
             "remaining": self._remaining,
             "first_id": self._first_id,
             "next_id": self._next_id,
-            "pending": [[key, *entry] for key, entry in self._pending.items()],
+            "pending": [
+                [key, *entry[: 3 + self._first_price]] for key, entry in self._pending.items()
+            ],
             "rule": self._model.rule,
             "numbers": self._model.numbers.tolist(),
             "curve": self._model.curve.tolist(),
@@ -167,7 +186,7 @@ class Bidder:
     @classmethod
     def from_dict(cls, state: Mapping[str, Any]) -> "Bidder":
         """Rebuild a bidder from `to_dict`."""
-        return restored(state, _FORMAT, 1, cls._restore)
+        return restored(state, _FORMAT, 2, cls._restore)
 
     def save(self, path: PathName) -> None:
         """Write the state to a JSON file, whole or not at all."""
@@ -180,18 +199,27 @@ class Bidder:
 
     @classmethod
     def _restore(cls, state: State) -> "Bidder":
-        self = cls(state["budget"], state["auctions"], max_bid=state["max_bid"])
-        self._method = rule_named(state["method"], False).name
+        self = cls(
+            state["budget"],
+            state["auctions"],
+            auction=state.get("auction", "second"),
+            max_bid=state["max_bid"],
+        )
+        self._method = rule_named(state["method"], False, self._first_price).name
         self._remaining = number("remaining", state["remaining"], 0, self._budget)
         self._next_id = whole("next_id", state["next_id"])
         self._first_id = whole("first_id", state["first_id"], 0, self._next_id)
         self._seen = self._next_id - self._first_id
-        for key, offered, target, was_cut in state["pending"]:
+        for key, offered, target, was_cut, *more in state["pending"]:
             entry = (
                 number("a bid", offered, 0, self._budget),
                 number("a target", target, 0, self._budget),
             )
-            self._pending[whole("an id", key, 0, self._next_id - 1)] = *entry, bool(was_cut)
+            self._pending[whole("an id", key, 0, self._next_id - 1)] = (
+                *entry,
+                bool(was_cut),
+                amount("a value", more[0] if more else 0),
+            )
         held = (Fraction(bid.amount) for bid in self.pending if bid.id >= self._first_id)
         self._held = sum(held, Fraction(0))
         self._model = _saved_model(state, self._budget, self._auctions)
@@ -202,13 +230,19 @@ class Bidder:
 
 
 def _saved_model(state: State, budget: float, auctions: int) -> steps.Model:
-    rule = whole("rule", state["rule"], 0, steps.TABLE)
+    rule = whole("rule", state["rule"], 0, steps.SHADE)
     numbers = saved_array(state["numbers"], (3,))
     width = max(np.shape(state["curve"])[1], {steps.TRACE: 2, steps.TABLE: 1}.get(rule, 0))
-    curve = saved_array(state["curve"], (2 if rule == steps.FLUID else 1, width))
-    if (curve < 0).any() or (numbers[int(rule == steps.DUAL) :] < 0).any():
+    shapes = {steps.FLUID: (2, width), steps.SHADE: (shading.ROWS, shading.BINS)}
+    curve, paced = (
+        saved_array(state["curve"], shapes.get(rule, (1, width))),
+        rule in (steps.DUAL, steps.SHADE),
+    )
+    if rule == steps.SHADE and not shading.is_sound(curve):
+        raise ValueError("the prices are out of order")
+    if (curve < 0).any() or (numbers[int(paced) :] < 0).any():
         raise ValueError("the model has a negative amount")
-    if rule == steps.DUAL:
+    if paced:
         number("the log of the multiplier", numbers[0], -700, 700)
     if rule == steps.TABLE and not (numbers[1] and table_fits(budget, auctions, numbers[1])):
         raise ValueError("the value table would be too large")

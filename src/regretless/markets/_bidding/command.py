@@ -1,6 +1,6 @@
 """`regretless bid`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -37,6 +37,8 @@ def command(
     /,
     *,
     budget: Amount = None,
+    auction: Annotated[Literal["second", "first"] | None, Parameter(group=QUESTION)] = None,
+    reveal: Annotated[Literal["all", "wins", "none"], Parameter(group=QUESTION)] = "all",
     history: Annotated[str | None, Parameter(group=QUESTION, allow_leading_hyphen=True)] = None,
     episode: Annotated[int | None, Parameter(group=QUESTION)] = None,
     max_bid: Amount = None,
@@ -46,7 +48,7 @@ def command(
     second_price: Annotated[bool, Parameter(group=READING)] = False,
     reading: Reading = Reading(),
 ) -> Job:
-    """Replay budgeted bidders on past second-price auctions, beside the best in hindsight.
+    """Replay budgeted bidders on past auctions, beside the best in hindsight.
 
     Give an auction a row, in order: the price that wins it, and its value in any unit.
 
@@ -60,13 +62,18 @@ def command(
         A .csv, .csv.gz, .tsv, .xlsx or .parquet file, or - for standard input.
     budget
         The money for the whole log, or for each episode, in the unit of the prices.
+    auction
+        Whether a winner pays the price (second, the default) or its own bid (first).
+    reveal
+        At first price, which prices a bidder is told afterwards: all, or only those of its wins.
     history
         An earlier log to learn from. Without it, bidders learn from earlier rows.
     episode
         Renew the budget after this many auctions.
     method
         The bidder to report on: dual_pacing (the default), fluid_program (the default with
-        --history), dynamic_program, trace_pacing, linear_bid or constant_bid.
+        --history), dynamic_program, trace_pacing, linear_bid or constant_bid. At first price:
+        learnt_shading (the default), dual_pacing or fixed_shading.
     max_bid
         The highest bid.
     price
@@ -82,18 +89,26 @@ def command(
     if episode is not None:
         whole("--episode", episode, 1)
     how = {"price": price, "value": value, "second_price": second_price, **given(reading)}
+    how["auction"] = auction or "second"
     auctions = read_auctions(log, **how)
     past = None if history is None else read_auctions(history, **how)
-    terms: dict[str, Any] = {"budget": budget, "episode": episode, "max_bid": max_bid}
+    terms: dict[str, Any] = {
+        "budget": budget,
+        "episode": episode,
+        "max_bid": max_bid,
+        "auction": how["auction"],
+    }
 
     def ask(**limits: Any) -> Result[Any]:
         if budget is None:
             raise InputError("Give the money to spend, as --budget NUMBER.")
-        return replay_bids(auctions, history=past, method=method, **terms, **limits)
+        return replay_bids(auctions, reveal=reveal, history=past, method=method, **terms, **limits)
 
     def check(answer: Answer, **limits: Any) -> Audit:
         if budget is None and isinstance(saved := answer.data, dict):
             terms.update(budget=saved.get("budget"), episode=episode or saved.get("episode"))
+        if auction is None and isinstance(saved := answer.data, dict):
+            terms["auction"] = saved.get("auction")
         if terms["budget"] is None:
             raise InputError("The answer records no budget. Give --budget.")
         return audit("replay_bids", auctions, answer, decimal=reading.decimal, **terms, **limits)

@@ -12,6 +12,7 @@ from regretless._core.labels import ByLabel
 from regretless._core.result import Row
 from regretless._core.view import Shown, Table, View
 from regretless._io.labels import counted, position_of
+from regretless._io.options import require_choice
 from regretless._numerics.arrays import Flags, Floats, frozen
 
 SMALLEST, LARGEST = 1e-60, 1e60
@@ -30,6 +31,12 @@ def amount(name: str, given: object) -> float:
     if found and not SMALLEST <= found <= LARGEST:
         raise InputError(f"{name} must be {RANGE}, not {found!r}.")
     return found
+
+
+def is_first_price(auction: object) -> bool:
+    """Validate the kind of auction."""
+    require_choice("auction", str(auction), ("second", "first"))
+    return auction == "first"
 
 
 def vector(name: str, given: ArrayLike, count: int | None = None) -> Floats:
@@ -55,12 +62,12 @@ def _amounts(name: str, given: ArrayLike, count: int | None = None) -> Floats:
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class AuctionLog(Shown):
-    """Second-price auctions in the order in which they took place.
+    """Auctions in the order in which they took place.
 
     Parameters
     ----------
     prices
-        The least bid that wins each auction, which is also what the winner pays.
+        The least bid that wins each auction, which at second price is also what the winner pays.
     values
         What each was expected to be worth before bidding, in any unit, such as clicks.
     clicks
@@ -153,6 +160,8 @@ class BidReplay(ByLabel, BidOutcome):
     ----------
     upper_bound
         No bids within the budget win more value, even with the whole log known.
+    auction, shading_bound
+        "second" or "first". At first price, no fixed share of value wins more than this bound.
     baselines
         The other bidders' outcomes, by name. A time limit leaves out those not finished.
     budget, episode
@@ -163,6 +172,8 @@ class BidReplay(ByLabel, BidOutcome):
 
     bidder: str
     upper_bound: float
+    auction: str
+    shading_bound: float | None
     budget: float
     episode: int | None
     n_auctions: int
@@ -180,9 +191,10 @@ class BidReplay(ByLabel, BidOutcome):
     def to_dict(self) -> dict[str, Any]:
         """Return everything but the baselines' single bids as JSON-ready data."""
         keys = ("bidder", "upper_bound", "budget", "episode", "n_auctions", "n_episodes")
+        more = ("auction", "shading_bound") * (self.auction == "first")
         return {
             **super().to_dict(),
-            **{key: getattr(self, key) for key in keys},
+            **{key: getattr(self, key) for key in (*keys, *more)},
             "baselines": {name: outcome.to_dict() for name, outcome in self.baselines.items()},
             "notes": list(self.notes),
             "bids": self.bids.tolist(),
@@ -195,4 +207,5 @@ class BidReplay(ByLabel, BidOutcome):
         yield "auction", "bid", "won", "paid"
         pairs = zip(self.bids.tolist(), self._prices.tolist(), strict=True)
         for row, (offer, price) in enumerate(pairs, 1):
-            yield (row, offer, "yes", price) if offer >= price else (row, offer, "no", 0)
+            paid = offer if self.auction == "first" else price
+            yield (row, offer, "yes", paid) if offer >= price else (row, offer, "no", 0)

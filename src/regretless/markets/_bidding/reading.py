@@ -14,7 +14,7 @@ from regretless._io.spelling import MARKS, approximate
 from regretless._io.summaries import words_of
 from regretless._io.table import Table, categories
 from regretless._numerics.arrays import Floats
-from regretless.markets._bidding.model import RANGE, AuctionLog, unusable
+from regretless.markets._bidding.model import RANGE, AuctionLog, is_first_price, unusable
 
 _PRICES = (
     "price",
@@ -40,6 +40,7 @@ def read_auctions(
     *,
     price: str | None = None,
     value: str | None = None,
+    auction: str = "second",
     second_price: bool = False,
     decimal: str | None = None,
     sheet: str | None = None,
@@ -51,7 +52,8 @@ def read_auctions(
     `count` are read too; see `AuctionLog`.
 
     A bidder's own log, which has what it paid and not what would have won, is refused.
-    `second_price` says that every price, 0 included, is the least bid that wins.
+    `second_price` says that every price, 0 included, is the least bid that wins. A log that
+    calls its auctions first-price needs `auction="first"`.
     """
     log = open_log(path, sheet=sheet, decimal=decimal, max_cells=max_cells)
     places = {
@@ -79,8 +81,17 @@ def read_auctions(
         raise InputError(f"{log.head.name}: there are no auctions. Add the rows.")
     found = {name: np.concatenate(parts[place]) for name, place in used.items()}
     if not second_price:
+        if not is_first_price(auction):
+            _require_second_price(log.head)
         _require_market_prices(log.head, used, found["prices"], found.get("counts"))
     return AuctionLog(**found, notes=tuple(log.notes))
+
+
+def _require_second_price(head: Table) -> None:
+    for place in range(head.width):
+        if any(_FIRST_PRICE.fullmatch(key(text)) for text in categories(head, place)[0]):
+            problem = f"this says that auctions are first-price. Pass {flag('auction', 'first')}"
+            raise head.error(None, place, f"{problem}, or if not {flag('second-price')}.")
 
 
 def _require_market_prices(
@@ -100,7 +111,7 @@ def _require_market_prices(
             None,
             used["prices"],
             f"{sign}. A replay needs the least bid that would have won each auction, lost ones "
-            "included, and charges that; first-price auctions are not modelled. Name such a column "
+            "included. Name such a column "
             f"with {flag('price')}, or if these are such prices pass {flag('second-price')}.",
         )
 
@@ -108,8 +119,6 @@ def _require_market_prices(
 def _sign_of_payments(cells: Table, paid: Floats) -> str | None:
     """Say how another column shows that `paid` is what one bidder paid, if it does."""
     title, (texts, codes) = titles(cells)[0], categories(cells, 0)
-    if any(_FIRST_PRICE.fullmatch(key(text)) for text in texts):
-        return f"the column {quoted(title)} says that auctions are first-price"
     lost, won = set(codes[paid == 0].tolist()), set(codes[paid > 0].tolist())
     # An id or a time is another value in every row, and so sets any rows apart.
     telling = (paid == 0).sum() >= _FEW or any(key(texts[code]) in _LOST for code in lost)
@@ -127,6 +136,6 @@ def _sign_of_payments(cells: Table, paid: Floats) -> str | None:
     return None
 
 
-def as_log(given: Any) -> AuctionLog:
+def as_log(given: Any, auction: str) -> AuctionLog:
     """Accept a log, a file's name or a DataFrame."""
-    return given if isinstance(given, AuctionLog) else read_auctions(given)
+    return given if isinstance(given, AuctionLog) else read_auctions(given, auction=auction)

@@ -5,6 +5,7 @@ import math
 from regretless._core.certificate import format_bound
 from regretless._core.result import Result, why_stopped
 from regretless._core.view import Lines, Section, Series, Table, View
+from regretless._io.display import figure
 from regretless._io.labels import counted
 from regretless.markets._bidding.model import BidReplay
 
@@ -16,11 +17,11 @@ def view(result: Result[BidReplay]) -> View:
     stopped = f"{why_stopped(result)}, so not every bidder finished. " * (result.status == "limit")
     return View(
         headline=f"{found.bidder} wins {found.wins:,} of {counted(found.n_auctions, 'auction')}, "
-        f"worth {_figure(found.value)}, for {_figure(found.spend)}",
+        f"worth {figure(found.value)}, for {figure(found.spend)}",
         body=[_table(found)],
         alarms=[note for note in found.notes if note not in result.notes],
-        promise=f"{stopped}{found.bidder} kept to the budget of {_figure(found.budget)}{each}. "
-        f"At these prices, even hindsight could win at most {gap} more value.",
+        promise=f"{stopped}{found.bidder} kept to the budget of {figure(found.budget)}{each}. "
+        f"At these prices, {rival(found.auction)} could win at most {gap} more value.",
         charts=lambda: [
             _spending(found, [found.bidder], "Spend against the plan"),
             _spending(found, list(found._outcomes()), "Spend of every bidder"),
@@ -28,8 +29,9 @@ def view(result: Result[BidReplay]) -> View:
     )
 
 
-def _figure(amount: float) -> str:
-    return f"{amount:,.0f}" if 1e5 <= amount < 1e15 else f"{amount:,.6g}"
+def rival(auction: str) -> str:
+    """Name what the bound is measured against."""
+    return "the best fixed shading in hindsight" if auction == "first" else "even hindsight"
 
 
 def _share(value: float, bound: float) -> str:
@@ -39,12 +41,12 @@ def _share(value: float, bound: float) -> str:
 
 def _table(found: BidReplay) -> Table:
     rows = [["Bidder", "Value", "Of bound", "Spend", "Wins", "Clicks"]]
+    bound = found.upper_bound if found.shading_bound is None else found.shading_bound
     for name, each in found._outcomes().items():
-        worth = _figure(each.value), _share(each.value, found.upper_bound)
-        rows.append(
-            [name, *worth, _figure(each.spend), f"{each.wins:,}", _figure(each.clicks or 0)]
-        )
-    rows.append(["hindsight bound", _figure(found.upper_bound), "", "", "", ""])
+        worth = figure(each.value), _share(each.value, bound)
+        rows.append([name, *worth, figure(each.spend), f"{each.wins:,}", figure(each.clicks or 0)])
+    rows += [["fixed shading bound", figure(bound), "", "", "", ""]] * (found.auction == "first")
+    rows.append(["hindsight bound", figure(found.upper_bound), "", "", "", ""])
     header, *rows = (row[: 5 if found.clicks is None else 6] for row in rows)
     return Table(header, rows, 1, "Bidders")
 

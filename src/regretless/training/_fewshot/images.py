@@ -1,15 +1,12 @@
 """From folders of images, a subfolder for each class, to labelled embeddings."""
 
-import json
 import os
 import unicodedata
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from hashlib import sha256
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +17,7 @@ from regretless._core.clock import checkpoint
 from regretless._core.errors import InputError
 from regretless._core.run import Run
 from regretless._io.labels import Names
+from regretless._io.pretrained import explained, load
 from regretless._numerics.arrays import Floats
 from regretless.training._fewshot.methods import usable_device
 from regretless.training._fewshot.model import Examples
@@ -29,7 +27,6 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM", "JPEG200
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx")
 
 _ADVICE = "Name a vision model for transformers, such as facebook/dinov2-small, or its folder."
-_LOCAL = {"trust_remote_code": False, "local_files_only": True}
 
 _BATCH = 16
 
@@ -105,25 +102,9 @@ class Backbone:
 
     def __init__(self, name: str, device: str) -> None:
         self._name, self._device = name, usable_device(device)
-        transformers = import_module("transformers")
-        with self._explained(), _quiet(transformers.logging), torch.random.fork_rng(devices=[]):
-            folder = _folder(name)
-            _require_safetensors(folder)
-            self._model, loading = transformers.AutoModel.from_pretrained(
-                folder,
-                use_safetensors=True,
-                dtype=torch.float32,
-                attn_implementation="eager",  # A configuration could name a kernel to download.
-                output_loading_info=True,
-                **_LOCAL,
-            )
-            self._processor = transformers.AutoImageProcessor.from_pretrained(folder, **_LOCAL)
-            # Missing weights are drawn at random. A classifier's file often lacks just the pooler.
-            missing = sorted(loading["missing_keys"])
-            if lost := [key for key in missing if not key.startswith("pooler.")]:
-                raise ValueError(f"its weights lack {lost[0]}")
-            self._pools = not missing
-            self._model.eval().to(self._device)
+        with self._explained():
+            self._model, self._processor, self._pools = load(name, "AutoImageProcessor")
+            self._model.to(self._device)
 
     def prepare(self, image: Image.Image) -> torch.Tensor:
         """Resize and normalise an image as the model expects."""
@@ -144,57 +125,8 @@ class Backbone:
                 rows = hidden.mean(dim=(2, 3)) if hidden.ndim == 4 else hidden[:, 0]
             return list(rows.flatten(1).cpu().double().numpy())
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except MemoryError:
-            raise
-        except Exception as error:  # The loaders' errors share no narrower base.
-            reason = str(error).strip().partition("\n")[0].rstrip(".")
-            raise InputError(
-                f"The backbone {self._name} cannot be used: {reason}. {_ADVICE}"
-            ) from None
-
-
-def _folder(name: str) -> Path:
-    if Path(name).is_dir():
-        return Path(name)
-    if Path(name).is_absolute() or name.startswith(".") or Path(name).exists():
-        raise ValueError("there is no such folder")
-    # Given the name, transformers would ask the Hub to convert a model that has only pickles.
-    hub = import_module("huggingface_hub")
-    return Path(hub.snapshot_download(name, allow_patterns=["*.json", "model*.safetensors"]))
-
-
-def _require_safetensors(folder: Path) -> None:
-    """Check every place that can name a file of weights."""
-    config = json.loads((folder / "config.json").read_bytes())
-    files = [path.name for path in folder.glob("model*.safetensors")]
-    for index in folder.glob("*.safetensors.index.json"):
-        files += json.loads(index.read_bytes())["weight_map"].values()
-    if "transformers_weights" in config:
-        files.append(config["transformers_weights"].removesuffix(".index.json"))
-    if not files or not all(file.endswith(".safetensors") for file in files):
-        raise ValueError("its weights are not in safetensors, and other formats can run code")
-    if (
-        "auto_map" in config
-        and config.get("model_type") not in import_module("transformers").CONFIG_MAPPING
-    ):
-        raise ValueError("it needs code of its own, which is never run")
-
-
-@contextmanager
-def _quiet(logging: Any) -> Iterator[None]:
-    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(level)
-        if bars:
-            logging.enable_progress_bar()
+    def _explained(self) -> AbstractContextManager[None]:
+        return explained(f"The backbone {self._name}", _ADVICE)
 
 
 def embed_folders(

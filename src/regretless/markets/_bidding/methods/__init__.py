@@ -10,10 +10,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretless._core.question import Method, choose
-from regretless._numerics.arrays import Floats
+from regretless._core.errors import InputError
+from regretless._core.question import Method, choose, spelled
+from regretless._io.options import flag
+from regretless._numerics.arrays import Floats, row_blocks
 from regretless.markets._bidding.checker import MEASURE
-from regretless.markets._bidding.methods import steps
+from regretless.markets._bidding.methods import shading, steps
 from regretless.markets._bidding.methods.steps import MOST_CELLS, Model, value_table
 from regretless.markets._bidding.model import AuctionLog
 
@@ -101,6 +103,48 @@ def trace_pacing(history: AuctionLog, budget: float, auctions: int) -> Model:
     return model(steps.TRACE, [start, step], plan * (budget / plan[-1]))
 
 
+def learnt_shading(history: AuctionLog | None, budget: float, auctions: int) -> Model:
+    """Learn the past's prices, and start from the multiplier that would have spent the budget."""
+    found = model(
+        steps.SHADE, [], shading.blank(budget, auctions, history.prices if history else None)
+    )
+    if history is None or not history.values.any():
+        return found
+    # The fit follows the rows as they come, and a histogram's are in order of price.
+    order = np.random.default_rng(0).permutation(len(history))
+    shares, counts = (
+        _shares(history),
+        np.ones(len(history)) if history.counts is None else history.counts,
+    )
+    for rows in row_blocks(len(order), 1):
+        steps.study(found, *(own[order[rows]] for own in (history.prices, history.values, counts)))
+    shading.refit_all(found.curve)
+    prices, values, shares = (
+        own[order[:_MOST_KNOTS]] for own in (history.prices, history.values, shares)
+    )
+    bids, typical = (
+        np.empty(len(prices)),
+        math.log(history.values.max() / (history.prices.max() or 1)),
+    )
+    low, high = typical - 5, typical + 25
+    for _ in range(16):
+        steps.shade_all(found, values, math.exp(middle := (low + high) / 2), bids)
+        spends = shares @ (bids * (bids >= prices)) > shares.sum() * budget / auctions
+        low, high = (middle, high) if spends else (low, middle)
+    found.numbers[:2] = high, 1.0 + min(counts.sum(), auctions) ** 0.5
+    return found
+
+
+def fixed_shading(history: AuctionLog, budget: float, auctions: int) -> Model:
+    """Hold the share of value that would have spent the budget in the past."""
+    worth = history.values > 0
+    ratios = history.prices[worth] / history.values[worth]
+    order = np.argsort(ratios)
+    won = (history.values * _shares(history))[worth][order].cumsum()
+    share = np.max(ratios[order][ratios[order] * won <= budget / auctions], initial=0.0)
+    return model(steps.LINEAR, (1 - 1e-12) / share if share else 1e200, [])
+
+
 def _shares(history: AuctionLog) -> Floats:
     counts = np.ones(len(history)) if history.counts is None else history.counts
     return np.asarray(counts / counts.sum())
@@ -144,7 +188,7 @@ def _row(
 
 DUAL, FLUID, TRACE = "dual_pacing", "fluid_program", "trace_pacing"
 METHODS = (
-    _row(DUAL, dual_pacing, "Balseiro and Gur 2019", "second-price auctions"),
+    _row(DUAL, dual_pacing, "Balseiro and Gur 2019", "first- or second-price auctions"),
     _row("dynamic_program", dynamic_program, "Cai et al. 2017", follows="text"),
     _row(FLUID, fluid_program, "Gallego and van Ryzin 1994"),
     _row(
@@ -156,11 +200,34 @@ METHODS = (
     _row("linear_bid", linear, "Perlich et al. 2012"),
     _row("constant_bid", constant, "Zhang et al. 2014"),
 )
+SHADING = "learnt_shading"
+FIRST_PRICE = (
+    _row(SHADING, learnt_shading, "Turnbull 1976; Balseiro and Gur 2019", "first-price auctions"),
+    METHODS[0],
+    _row(
+        "fixed_shading",
+        fixed_shading,
+        "Conitzer et al. 2022",
+        "first-price auctions, with a history",
+    ),
+)
+REVEALS = ("all", "wins", "none")
 
 
-def rule_named(method: str, has_history: bool) -> BidderRow:
+def rule_named(method: str, has_history: bool, first_price: bool) -> BidderRow:
     """Find a bidder, or choose one for "auto"."""
-    return next(choose(METHODS, (FLUID if has_history else DUAL) if method == "auto" else method))
+    own, others = (FIRST_PRICE, METHODS) if first_price else (METHODS, FIRST_PRICE)
+    if spelled(method) in {row.name for row in others} - {DUAL}:
+        kind = "second" if first_price else "first"
+        raise InputError(f'"{method}" is for {kind}-price auctions. Pass {flag("auction", kind)}.')
+    usual = SHADING if first_price else FLUID if has_history else DUAL
+    return next(choose(own, usual if method == "auto" else method))
+
+
+def from_nothing(rule: BidderRow, budget: float, auctions: int) -> Model | None:
+    """Return the model of a bidder that needs no history."""
+    fit = {DUAL: dual_pacing, SHADING: learnt_shading}.get(rule.name)
+    return fit(None, budget, auctions) if fit else None
 
 
 _INTERPRETED_ROWS = 10_000
@@ -169,15 +236,18 @@ _INTERPRETED_ROWS = 10_000
 class Replay:
     """One bidder's run, shown nothing of the rows to come. `model` is the one that bid last."""
 
-    def __init__(self, log: AuctionLog, budget: float, length: int, max_bid: float) -> None:
+    def __init__(
+        self, log: AuctionLog, budget: float, length: int, max_bid: float, kind: int
+    ) -> None:
+        self.kind = kind
         self.log, self.budget, self.length, self.max_bid = log, budget, length, max_bid
         self.bids, self.model = np.zeros(len(log)), dual_pacing(None, budget, length)
 
     def play(self, rule: BidderRow, history: AuctionLog | None) -> "Replay":
         """Make every bid. Without a history, dual pacing bids until earlier rows provide one."""
         count, terms, cold = len(self.log), (self.budget, self.length), self.model
-        if history is not None or rule.name == DUAL:
-            self._bid(cold if history is None else rule.run(history, *terms), 0, count, *terms)
+        if ready := from_nothing(rule, *terms) if history is None else rule.run(history, *terms):
+            self._bid(ready, 0, count, *terms)
         elif count > self.length:
             self._bid(cold, 0, known := self.length, *terms)
             while known < count:
@@ -195,10 +265,14 @@ class Replay:
 
     def _bid(self, model: Model, start: int, stop: int, budget: float, length: int) -> float:
         rows = self.log.prices[start:stop], self.log.values[start:stop], self.bids[start:stop]
-        play = steps.play.in_python if len(self.log) <= _INTERPRETED_ROWS else steps.play
+        brief = len(self.log) <= _INTERPRETED_ROWS and model.rule != steps.SHADE
+        play, terms = (
+            steps.play.in_python if brief else steps.play,
+            (budget, length, self.max_bid, self.kind),
+        )
         self.model, done, remaining = model, 0, budget
         while done < len(rows[0]):
-            done, remaining = play(model, rows, (budget, length, self.max_bid), done, remaining)
+            done, remaining = play(model, rows, terms, done, remaining)
         return float(remaining)
 
 

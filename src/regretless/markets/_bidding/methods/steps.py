@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless._numerics.arrays import Floats, Matrix
-from regretless._numerics.jit import interpreted_as, kernel, subroutine
+from regretless._numerics.jit import Native, interpreted_as, kernel, subroutine
+from regretless.markets._bidding.methods.shading import observe, shade
 
-CONSTANT, LINEAR, DUAL, TRACE, FLUID, TABLE = range(6)
+CONSTANT, LINEAR, DUAL, TRACE, FLUID, TABLE, SHADE = range(7)
+SECOND_PRICE, REVEALED, ONLY_WINS, HIDDEN = range(4)
+"""The kinds of auction. The last three are first-price, and differ in which prices are told."""
 _LOG_LIMIT = 300.0
 _FASTEST_PACE = 4.0
 _STEP = 0.5
-_WORK_PER_AUCTION = 50
+_WORK_PER_AUCTION = 200
 
 
 class Model(NamedTuple):
@@ -25,6 +28,7 @@ class Model(NamedTuple):
     TRACE     multiplier, step                             planned spend at even times
     FLUID                                                  spend per auction; its multiplier
     TABLE     mean value, tick, 0.5 if prices are rounded  chance of each price
+    SHADE     as for DUAL                                  the state of `shading`
     """
 
     rule: int
@@ -59,10 +63,12 @@ def offer(
         kept = np.searchsorted(row[: ticks + 1], row[ticks] - value)
         return float((ticks - kept + numbers[2]) * tick) if kept else remaining
     multiplier = numbers[0]
-    if rule == DUAL:
+    if rule in (DUAL, SHADE):
         if numbers[1] == 0:  # With nothing to go by, first bid an even share of the budget.
             numbers[0], numbers[1] = math.log(value * left / remaining), 1.0
         multiplier = math.exp(numbers[0])
+        if rule == SHADE:
+            return shade(curve, value, value / multiplier)
     elif rule == FLUID:
         point = np.searchsorted(curve[0], remaining / left, side="right")
         multiplier = curve[1, point] if point < curve.shape[1] else 0.0
@@ -84,11 +90,37 @@ def pace(budget: float, remaining: float, auctions: int, seen: int) -> float:
 def learn(model: Model, paid: float, target: float, even: float) -> None:
     """Take an AdaGrad step on the log of the multiplier, which needs no unit of money or value."""
     numbers = model.numbers
-    if model.rule == DUAL and numbers[1] > 0 and even > 0:
+    if model.rule in (DUAL, SHADE) and numbers[1] > 0 and even > 0:
         error = (paid - target) / even
         numbers[1] += error * error
         moved = numbers[0] + _STEP * error / math.sqrt(numbers[1])
         numbers[0] = min(max(moved, -_LOG_LIMIT), _LOG_LIMIT)
+
+
+@subroutine
+def tell(model: Model, value: float, bid: float, won: bool, price: float) -> None:
+    """Learn from a price, or if that is NaN from which side of the bid it was on."""
+    if model.rule == SHADE:
+        known = price == price
+        observe(model.curve, value, price if known else bid, 0 if known else 2 - won, 1.0)
+
+
+OFFER, TELL = Native(offer, brief=True), Native(tell)
+"""Shading is too slow in plain Python for a live bidder."""
+
+
+@kernel()
+def study(work: int, model: Model, prices: Floats, values: Floats, counts: Floats) -> None:
+    """Learn the distribution of past prices."""
+    for row in range(len(prices)):
+        observe(model.curve, values[row], prices[row], 0, counts[row])
+
+
+@kernel()
+def shade_all(work: int, model: Model, values: Floats, multiplier: float, bids: Floats) -> None:
+    """Write the bids at a fixed multiplier."""
+    for row, value in enumerate(values):
+        bids[row] = shade(model.curve, value, value / multiplier) if value else 0.0
 
 
 @kernel()
@@ -96,13 +128,13 @@ def play(
     work: int,
     model: Model,
     log: tuple[Floats, Floats, Floats],
-    terms: tuple[float, int, float],
+    terms: tuple[float, int, float, int],
     done: int,
     remaining: float,
 ) -> tuple[int, float]:
     """Write the bids for rows from `done` on. The first row opens an episode."""
     prices, values, bids = log
-    budget, auctions, max_bid = terms
+    budget, auctions, max_bid, kind = terms
     stop = min(len(prices), done + work // _WORK_PER_AUCTION)
     for row in range(done, stop):
         seen = row % auctions
@@ -110,7 +142,10 @@ def play(
             remaining = budget
         wanted = offer(model, values[row], budget, remaining, auctions, seen)
         bids[row] = min(wanted, remaining, max_bid)
-        paid = prices[row] if bids[row] >= prices[row] else 0.0
+        won = bool(bids[row] >= prices[row])
+        paid = (prices[row] if kind == SECOND_PRICE else bids[row]) if won else 0.0
+        told = kind == REVEALED or (won and kind == ONLY_WINS)
+        tell(model, values[row], bids[row], won, prices[row] if told else np.nan)
         target = pace(budget, remaining, auctions, seen)
         # A bid that was cut short is no reason to bid more.
         learn(model, paid, target if bids[row] == wanted else min(target, paid), budget / auctions)

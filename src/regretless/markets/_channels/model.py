@@ -1,0 +1,171 @@
+"""Response curves, how a table becomes them, and a split of a budget."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless._core.errors import InputError
+from regretless._core.labels import ByLabel
+from regretless._core.result import Row
+from regretless._io.labels import listed, position_of, quoted
+from regretless._io.long import Labels, open_log
+from regretless._io.options import MAX_CELLS, flag, require_choice
+from regretless._numerics.arrays import Floats
+
+KINDS = ("curves", "history")
+_MOST_CHANNELS = 10_000
+_FEWEST_PERIODS = 4
+_TIMES = ("date", "day", "week", "month", "period", "time")
+
+
+class Curve(NamedTuple):
+    """Points in order of spend, joined by straight lines."""
+
+    spend: Floats
+    value: Floats
+
+    def at(self, spend: Any) -> Any:
+        """Return the value of an amount, or of each."""
+        return np.interp(spend, self.spend, self.value)
+
+    def between(self, low: float, high: float) -> "Curve":
+        """Return a stretch of the curve."""
+        inner = self.spend[(self.spend > low) & (self.spend < high)]
+        spend = np.unique(np.concatenate([[low], inner, [high]]))
+        return Curve(spend, self.at(spend))
+
+    @property
+    def slopes(self) -> Floats:
+        """The worth of one more unit along each line."""
+        return np.asarray(np.diff(self.value) / np.diff(self.spend))
+
+
+@dataclass(frozen=True)
+class Responses:
+    """Each channel's rows, and whether they are noisy. If not, they are a curve from spend 0."""
+
+    channels: tuple[str, ...]
+    points: tuple[Curve, ...]
+    noisy: bool
+    notes: tuple[str, ...]
+
+
+def read_responses(
+    table: Any,
+    given: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    max_cells: int = MAX_CELLS,
+) -> Responses:
+    """Read `channel,spend,value`, and tell exact curves from a noisy history."""
+    if isinstance(table, Responses):
+        return table
+    require_choice("given", given, KINDS)
+    log = open_log(table, sheet=sheet, decimal=decimal, max_cells=max_cells)
+    names = Labels(log.named("channel", "platform", "campaign"), _MOST_CHANNELS, loose=True)
+    places = log.named("spend", "cost"), log.named("value", "revenue", "conversions", "sales")
+    rows = log.whole([names], places, max_cells)
+    spend, value = log.within(rows, places[0], 0), log.within(rows, places[1])
+    order = np.lexsort((value, spend, codes := rows.labels[names.column]))
+    groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    points = dict(zip(names.codes, (Curve(spend[own], value[own]) for own in groups), strict=True))
+    dated = log.head.find(*_TIMES) is not None
+    if noisy := (given or _kind(log.head.name, points, dated)) == "history":
+        if short := [name for name, own in points.items() if len(own.spend) < _FEWEST_PERIODS]:
+            raise InputError(
+                f"{log.head.name}: a history needs {_FEWEST_PERIODS} rows or more a channel, "
+                f"and there are fewer for {listed(short)}. If the rows are points of exact curves, "
+                f"pass {flag('given', 'curves')}."
+            )
+        notes = ["Read the rows as a noisy history, a row for each period and channel."]
+    else:
+        notes = ["Read the rows as exact curves, straight between their points."]
+    if late := [name for name, own in points.items() if own.spend[0] > 0]:
+        which = "" if len(late) == len(points) else f" for {listed(late)}"
+        notes.append(f"A spend of 0 is taken to return 0{which}.")
+    if not noisy:
+        points = {name: _exact(log.head.name, name, own) for name, own in points.items()}
+    return Responses(tuple(points), tuple(points.values()), noisy, (*notes, *log.notes))
+
+
+def _from_zero(points: Curve) -> Curve:
+    spend, value = np.unique(points, axis=1)
+    return Curve(spend, value) if spend[0] == 0 else Curve(np.r_[0, spend], np.r_[0, value])
+
+
+def _exact(file: str, name: str, points: Curve) -> Curve:
+    curve = _from_zero(points)
+    for at in np.flatnonzero(np.diff(curve.spend) == 0)[:1]:
+        raise InputError(
+            f"{file}: {quoted(name)} has two values at a spend of {curve.spend[at]:g}. Keep one, "
+            f"or if they are observations pass {flag('given', 'history')}."
+        )
+    if curve.value[0] < 0:
+        raise InputError(f"{file}: {quoted(name)} loses value with no spend. Make that 0 or more.")
+    return curve
+
+
+def _kind(file: str, points: Mapping[str, Curve], dated: bool) -> str:
+    """Noise repeats a spend with another value, or bends a curve back and forth."""
+    bent = []
+    for name, curve in zip(points, map(_from_zero, points.values()), strict=True):
+        if dated or (np.diff(curve.spend) == 0).any():
+            return "history"
+        bends = np.diff(curve.slopes)
+        bends = np.sign(bends[np.abs(bends) > 1e-9 * np.abs(curve.slopes).max(initial=0)])
+        if np.count_nonzero(np.diff(bends)) > 3:
+            return "history"
+        bent += [name] * bool((bends > 0).any())
+    if bent:
+        raise InputError(
+            f"{file}: the returns of {listed(bent)} do not always diminish. That could be their "
+            f"true shape, or noise about a concave one. Pass {flag('given', *KINDS)}."
+        )
+    return "curves"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Allocation(ByLabel):
+    """A split of a budget. `allocation["search"]` is that channel's spend.
+
+    Attributes
+    ----------
+    spend, values
+        By channel. `value` is their total value.
+    marginal_value
+        What one more unit of budget would add.
+    baselines
+        The value of an "even split", and with a least return, of imposing the "same target" on
+        each channel. An even split that misses the least return is left out.
+    value_interval, spend_intervals
+        From a history: the likely range of this split's value, and of each channel's best spend.
+    """
+
+    spend: Mapping[str, float]
+    values: Mapping[str, float] = field(repr=False)
+    value: float
+    marginal_value: float
+    budget: float
+    least_return: float
+    baselines: Mapping[str, float] = field(repr=False)
+    confidence: float | None = field(repr=False)
+    value_interval: tuple[float, float] | None = field(repr=False)
+    spend_intervals: Mapping[str, tuple[float, float]] | None = field(repr=False)
+    notes: tuple[str, ...] = field(repr=False)
+    _curves: tuple[Curve, ...] = field(repr=False)
+    _bands: tuple[Floats, ...] = field(repr=False)
+
+    def __getitem__(self, channel: str) -> float:
+        return list(self.spend.values())[position_of(channel, list(self.spend), "channel")]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the split as JSON-ready data."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def _rows(self) -> Iterator[Row]:
+        ranges = self.spend_intervals or {}
+        yield "channel", "spend", "value", *(("spend_low", "spend_high") if ranges else ())
+        for name, spend in self.spend.items():
+            yield name, spend, self.values[name], *ranges.get(name, ())
