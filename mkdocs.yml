@@ -90,6 +90,7 @@ nav:
       - answers.md
       - voting.md
       - token-budgets.md
+      - routing.md
       - safety.md
       - calibration.md
       - programs.md
@@ -97,6 +98,8 @@ nav:
   - Markets:
       - markets.md
       - bidding.md
+      - ad-budgets.md
+      - pacing.md
       - market-agents.md
       - claims.md
   - Training:

@@ -18,13 +18,14 @@ def log(count=600, seed=0, informative=True):
     """The small model, at a cost of 1, solves the easy half. The large, at 9, solves all."""
     rng = np.random.default_rng(seed)
     level = rng.random(count)
+    serials = np.random.default_rng(seed + 99).integers(10**9, size=count)
     shown = level if informative else rng.random(count)
     rows = [
         (
             f"r{at}",
             "hard" if own > 0.5 else "easy",
             own,
-            f"please {'prove' if own > 0.5 else 'add'} it {at + count * seed}",
+            f"please {'prove' if own > 0.5 else 'add'} it {serials[at]}",
             name,
             int(cost > 1 or level[at] <= 0.5),
             cost,
@@ -95,7 +96,7 @@ def test_difficulty_bins_upgrade_the_middle_bin():
 
 def test_the_network_learns_it_too():
     pytest.importorskip("torch")
-    found = route(by("group", count=100), 6, method="route_to_reason").solution
+    found = route(by("group", count=150), 6, method="route_to_reason").solution
     rule = Router.from_dict(json.loads(json.dumps(found.rule.to_dict())))
     assert rule.probabilities(group="hard")["large"] > 0.9
     assert rule.probabilities(group="easy")["large"] < 0.5
@@ -209,3 +210,69 @@ def test_the_prompt_shows_the_example_with_the_nearest_strategy():
         "Sum {n}", strategy="by induction", examples=examples, shots=1
     )
     assert ("Q2" in prompt, "Q1" in prompt, prompt.endswith("Sum {n}")) == (True, False, True)
+
+
+def test_an_outlier_or_a_short_table_hides_no_overspending():
+    table = by("group", count=100)
+    heavy = table.with_columns(
+        cost=pl.when(pl.col("request") == "r0").then(20_000).otherwise("cost")
+    )
+    assert not answers.check(heavy, ["large"] * 100, budget=4)
+    assert not answers.check(table.head(2), ["large"], budget=4)
+    assert route(heavy, 4).status == "infeasible"
+
+
+def test_repeated_texts_do_not_leak_across_folds():
+    table = by("text", count=100, informative=False)
+    copies = pl.concat(table.with_columns(pl.col("request") + f"-{at}") for at in range(5))
+    assert abs(route(copies, 5).solution.gain) < 0.1
+
+
+def test_shifted_scores_and_a_hopeless_option_change_nothing():
+    table = by("length")
+    hopeless = table.filter(pl.col("option") == "small").with_columns(
+        option=pl.lit("x"), cost=pl.col("cost") * 10**5
+    )
+    other = pl.concat([table, hopeless]).with_columns(pl.col("score") + 10_000)
+    assert route(other, 4).solution.gain == pytest.approx(route(table, 4).solution.gain, abs=0.01)
+
+
+def test_columns_that_could_mislead_are_not_guessed_at():
+    table = by("group")
+    with pytest.raises(InputError, match="follows the scores"):
+        route(table.with_columns(rate=pl.col("score").mean().over("request")), 4)
+    efforts = pl.concat(table.with_columns(effort=pl.lit(own)) for own in ("low", "high"))
+    with pytest.raises(InputError, match="--option"):
+        route(efforts, 4)
+    assert len(route(efforts, 4, option=["option", "effort"]).solution.rule.options) == 4
+    priced = table.rename({"cost": "cost_usd"}).with_columns(tokens=300)
+    with pytest.raises(InputError, match="--cost"):
+        route(priced, 4)
+    assert route(priced, 4, cost="cost_usd").solution.cost == pytest.approx(4, abs=0.01)
+    forced = table.with_columns(
+        probability=pl.when(pl.col("request") == "r0").then(1).otherwise(0.5)
+    )
+    with pytest.raises(InputError, match="no chance"):
+        route(forced[1:], 4)
+
+
+def test_a_rule_reads_text_through_a_model_in_a_folder(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    transformers.set_seed(0)
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "please", "prove", "add", "it"]
+    transformers.BertTokenizer(vocab={word: at for at, word in enumerate(words)}).save_pretrained(
+        tmp_path
+    )
+    sizes = {
+        "hidden_size": 8,
+        "num_hidden_layers": 1,
+        "num_attention_heads": 1,
+        "intermediate_size": 8,
+    }
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **sizes)).save_pretrained(
+        tmp_path
+    )
+    found = route(by("text", count=200), 7, embedder=str(tmp_path)).solution
+    assert Router.from_dict(found.rule.to_dict()).choose("please prove it 7") == "large"
+    with pytest.raises(InputError, match="no such folder"):
+        route(by("text"), 7, embedder=str(tmp_path / "absent"))

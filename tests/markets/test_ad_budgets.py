@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy.optimize import linprog
@@ -305,3 +306,64 @@ def test_placings_match_enumeration(seed):
             placement.certificate(bids, rates, placed, rng.random(3)).bound
             >= best - welfare - 1e-12
         )
+
+
+def test_a_series_is_matched_by_its_labels():
+    values = pd.DataFrame({"A": [10, 6, 2], "B": [4, 3, 5]})
+    assert markets.pace(values, pd.Series({"B": 20, "A": 6})).solution.revenue == pytest.approx(13)
+    assert markets.pace(values, pd.Series([6, 20])).solution.revenue == pytest.approx(13)
+    assert markets.pace(values, pl.Series([6, 20])).solution.revenue == pytest.approx(13)
+
+
+def test_campaigns_within_a_channel_are_added_up_by_date():
+    rows = [
+        (f"2025-01-{day:02}", "search", name, 10 * day, 40 * day)
+        for day in range(1, 9)
+        for name in "xyz"
+    ]
+    table = pl.DataFrame(rows, ["start", "channel", "campaign", "spend", "value"], orient="row")
+    found = markets.allocate(table, 200).solution
+    assert (found["search"], found.value) == pytest.approx((200, 800))
+    assert found.value_interval
+    with pytest.raises(InputError, match="already has a row"):
+        markets.allocate(table.drop("campaign"), 200)
+    with pytest.raises(InputError, match="--channel"):
+        markets.allocate(table.drop("start"), 200)
+    assert len(markets.allocate(table, 200, channel="campaign").solution.spend) == 3
+
+
+def test_value_that_may_come_with_no_spend_widens_the_range():
+    rng = np.random.default_rng(0)
+    tv, search = rng.uniform(800, 1200, 40), rng.uniform(0, 1000, 40)
+    table = frame(
+        tv=zip(tv, rng.normal(5000, 50, 40), strict=True),
+        search=zip(search, 3 * search, strict=True),
+    )
+    found = markets.allocate(table, 500).solution
+    assert found.spend_intervals["tv"] == pytest.approx((0, 500))
+    assert "nothing below" in found.notes[0]
+
+
+def test_a_large_baseline_excuses_no_loss():
+    table = frame(organic=[(0, 1e7)], a=[(10, 90)], b=[(10, 10)])
+    assert markets.allocate(table, 10).status == "solved"
+    assert not markets.check(table, [0, 0, 0], budget=10)
+
+
+def test_currencies_are_not_mixed(tmp_path):
+    (path := tmp_path / "c.csv").write_text(
+        "channel,spend,value\na,$10,$50\nb,¥1000,¥4000\n", "utf-8"
+    )
+    with pytest.raises(InputError, match="one currency"):
+        markets.allocate(path, 10)
+
+
+def test_the_learner_spreads_its_spending_and_stops():
+    splitter, totals = markets.BudgetSplitter(list("abcde"), budget=1000, periods=12), []
+    for _ in range(12):
+        spend = np.array(list(splitter.choose().values()))
+        splitter.update(np.arange(1, 6) * 30 * spend**0.5)
+        totals.append(spend.sum())
+    assert (min(totals) > 0, max(totals) <= 2000, sum(totals) <= 12_000 + 1e-6) == (True,) * 3
+    with pytest.raises(InputError, match="over"):
+        splitter.choose()

@@ -76,9 +76,20 @@ def position_of(label: object, names: Sequence[str], noun: str) -> int:
     return found
 
 
+def labelled(given: Any) -> Any:
+    """Return a pandas Series whose rows have names as a mapping, and anything else as it is."""
+    if not hasattr(given, "to_frame") or type(
+        getattr(given, "index", range(0))
+    ).__name__.lower().startswith("range"):
+        return given
+    if not given.index.is_unique:
+        raise InputError("The Series has a label twice. Keep one.")
+    return dict(given.items())
+
+
 def in_order(given: object, names: Sequence[str], noun: str, what: str) -> list[Any]:
     """Return a mapping's values in the order of the names. A list is taken to be in that order."""
-    if not isinstance(given, Mapping):
+    if not isinstance(given := labelled(given), Mapping):
         items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else []
         if len(items) != len(names):
             raise InputError(f"Give a {what} for each {noun}: {listed(names)}.")

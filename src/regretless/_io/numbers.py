@@ -22,6 +22,7 @@ _SEPARATOR = re.compile("[.,\uff0c\uff0e]")
 _THREE_DECIMALS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _DIGITS = re.compile(r"(\d+)(?:[.,](\d+))?")
 _POINT_CURRENCY = re.compile(r"(?<!R)\$|[£¥₹]|USD|GBP|JPY")
+_CURRENCY = re.compile("[$€£¥₹]")
 _NOTES = {
     "comma": "Commas in numbers are decimal commas: 3,5 is 3.5.",
     "thousands": "Thousands separators were ignored.",
@@ -192,6 +193,11 @@ def _parse(part: Table, mark: _Mark, habits: set[str]) -> Numbers:
     numbers = buffer.numbers().rearranged(lambda array: array.reshape(part.cells.shape))
     if "percent" in buffer.habits:
         _require_all_percent(part, numbers)
+    if "currency" in buffer.habits:
+        signs = {sign for _, texts in part.blocks() for sign in _CURRENCY.findall("".join(texts))}
+        if len(signs) > 1:
+            mixed = " and ".join(sorted(signs))
+            raise part.error(None, 0, f"amounts are in {mixed}. Convert them to one currency.")
     habits |= buffer.habits
     return numbers
 

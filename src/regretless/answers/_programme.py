@@ -19,13 +19,15 @@ class Price(NamedTuple):
     rate: float
     part: float
     tie: float = _TIE
-    """Options tie if they differ by no more than this share of their size."""
+    """Options tie if they differ by no more than this share of a row's range and cost."""
 
     def ends(self, score: Floats, cost: Floats) -> tuple[Indices, Indices]:
         """Return each row's cheapest and dearest best option."""
         net = score - self.rate * cost
-        sizes = np.abs(score).max(axis=1) + self.rate * cost.max(axis=1)
-        tied = net >= (net.max(axis=1) - self.tie * sizes)[:, None]
+        best = np.arange(len(net)), net.argmax(axis=1)
+        paid = self.rate * cost[best]
+        slack = self.tie * (np.ptp(score, axis=1) + paid) + _TIE * np.abs(score[best])
+        tied = net >= (net[best] - slack)[:, None]
         return np.where(tied, cost, np.inf).argmin(axis=1), np.where(tied, cost, -1).argmax(axis=1)
 
     def mixtures(self, score: Floats, cost: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretless._core.errors import InputError, non_negative
-from regretless._io.labels import Names, in_order, is_id, key, listed
+from regretless._io.labels import Names, in_order, is_id, key, labelled, listed
 from regretless._io.long import Labels, by_label, open_log
 from regretless._io.options import MAX_CELLS
 from regretless._io.reading import column, titles
@@ -62,6 +62,7 @@ def read_values(
         return table
     if is_readable(budgets):
         budgets = by_label(budgets, "bidder", "budget", decimal)
+    budgets = labelled(budgets)
     named = list(map(str, budgets)) if isinstance(budgets, Mapping) else None
     if not is_readable(table):
         values = matrix("values", table)
@@ -72,10 +73,12 @@ def read_values(
     log = open_log(table, sheet=sheet, decimal=decimal, max_cells=max_cells)
     head, wanted = log.head, Names(named or [])
     others = {at for at, title in enumerate(titles(head)) if wanted.find(title) is None}
-    split = head.find(*_ARMS) if arm is None else column(head, "arm", arm)
+    split = (None if more else head.find(*_ARMS)) if arm is None else column(head, "arm", arm)
     labels = (
         [Labels(split, _MOST_ARMS, loose=True)] if split is not None and split in others else []
     )
+    if arm is not None and not labels:
+        raise InputError(f"{head.name}: the column of arms, {listed([arm])}, has a budget too.")
     extra = [log.named(*more)] if more else []
     # A column of numbers with no budget is refused below, since it may be a forgotten bidder.
     places = [

@@ -14,16 +14,16 @@ from regretless._io.options import flag
 from regretless._numerics.arrays import Floats
 from regretless.answers._programme import Upgrades
 from regretless.answers._routing import checker
-from regretless.answers._routing.audit import certified, check, lead_of, outcome, overspends
+from regretless.answers._routing.audit import NOISE, certified, check, lead_of, outcome
 from regretless.answers._routing.features import SMALL_EMBEDDER, Encoder
 from regretless.answers._routing.methods import METHODS, Predictor, Sample, blind
 from regretless.answers._routing.model import Routing
-from regretless.answers._routing.reading import Outcomes, read_outcomes
+from regretless.answers._routing.reading import FEWEST, Outcomes, read_outcomes
 from regretless.answers._routing.router import Router, halves
 from regretless.answers._routing.view import view
 
 LEARNT, BLIND, SINGLE = "learnt rule", "blind mixture", "single option"
-_FOLDS, _POINTS, _FEWEST = 5, 13, 30
+_FOLDS, _POINTS = 5, 13
 _ROUNDING = 1e-9
 _ALIKE = 1e-4
 """Predictions this close are split by chance, or the cost would hang on their last digits."""
@@ -43,6 +43,8 @@ def route(
     budget: float,
     *,
     features: Sequence[str] | None = None,
+    option: Sequence[str] | None = None,
+    cost: str | None = None,
     embedder: str | bool | None = None,
     method: str = "auto",
     confidence: float = 0.95,
@@ -62,6 +64,8 @@ def route(
         `text` or columns of numbers. Or known means: `group`, `option`, `score`, `cost`, `share`.
     features
         The columns of numbers to go by. By default, all that are the same for a request's options.
+    option, cost
+        The columns that together name an option, and that of the cost, if the names are unusual.
     embedder
         A sentence-embedding model's name or folder, or True for a small one. It needs the extra
         `training`. Without it, text is read as hashed words.
@@ -81,21 +85,24 @@ def route(
     (0.8, 'large')
     """
     row, risk = next(choose(METHODS, method)), risk_of(confidence)
-    data, budget = read_outcomes(table, features), number("budget", budget, 0, 1e60)
+    data, budget = read_outcomes(table, features, option, cost), number("budget", budget, 0, 1e60)
     if embedder and not data.requests.texts:
         raise InputError(f"{flag('embedder')} needs a column named text.")
-    if not data.means and len(data.names) < _FEWEST:
+    if not data.means and len(data.names) < FEWEST:
         raise InputError(
-            f"Judging a rule takes {_FEWEST} requests or more. If these are known means, "
+            f"Judging a rule takes {FEWEST} requests or more. If these are known means, "
             "give the columns group, option, score, cost and share."
         )
     run = Run("route", row.name, time_limit=time_limit, progress=progress, notes=data.notes)
     generator = seeded(rng)
     # By name, so that the order of the rows changes nothing.
-    folds = np.zeros(len(data.names), np.int64)
-    folds[sorted(range(len(folds)), key=data.names.__getitem__)] = (
-        generator.permutation(len(folds)) % _FOLDS
+    distinct = int(data.kin.max()) + 1
+    ranks = (
+        data.kin
+        if distinct < len(data.kin)
+        else np.argsort(np.argsort(np.array(data.names, object)))
     )
+    folds = (generator.permutation(distinct) % _FOLDS)[ranks]
     means = [data.masses @ own for own in (data.score, data.cost)]
     budgets = np.append(budget, np.linspace(means[1].min(), means[1][means[0].argmax()], _POINTS))
     with running(None):
@@ -174,7 +181,14 @@ def _concluded(
         lead = lead_of(data, trials[LEARNT].chances, trials[BLIND].chances, price)
         gain, ends = checker.mean(data, lead), checker.interval(data, lead, risk)
         ahead = (ends or [gain])[0] > _ROUNDING * np.abs(score).max()
-        if overspends(outcomes[LEARNT], budget, _ROUNDING):
+        most = (
+            max(budget * (1 + NOISE), outcomes[BLIND].cost)
+            if affordable
+            else budget * (1 + _ROUNDING)
+        )
+        if outcomes[LEARNT].cost > most or checker.least_cost(
+            data, trials[LEARNT].chances, risk
+        ) > budget * (1 + _ROUNDING):
             notes += ["The learnt rule overspends on new requests."] * bool(affordable)
         elif ahead or not affordable:
             chosen = LEARNT
@@ -183,9 +197,16 @@ def _concluded(
                 "The learnt rule does not clearly beat the blind mixture, so that is returned."
             )
     status: Status | None = None
-    if chosen == BLIND and not affordable and not run.stopped_by:
-        least, status = min(own.cost for own in outcomes.values()), "infeasible"
-        notes.append(f"No rule keeps to a budget of {budget:g}: the cheapest costs {least:.6g}.")
+    if chosen == BLIND and not affordable:
+        least, status = (
+            min(own.cost for own in outcomes.values()),
+            None if run.stopped_by else "infeasible",
+        )
+        notes.append(
+            f"No rule found keeps to a budget of {budget:g}: the cheapest costs {least:.6g}."
+        )
+    elif outcomes[chosen].cost > 1.01 * budget:
+        notes.append(f"It aims at {budget:g}, but cost more here. Lower the budget for a margin.")
     trial, run.method = (
         trials[chosen],
         "blind" if chosen == BLIND else "known_means" if data.means else run.method,

@@ -18,6 +18,8 @@ from regretless.answers._routing.model import RouteOutcome
 from regretless.answers._routing.reading import Outcomes, read_outcomes
 from regretless.answers._routing.router import Router
 
+NOISE = 0.1
+"""No more than this share of overspending is put down to chance."""
 _PRINTED = 1e-5
 
 
@@ -25,13 +27,9 @@ def outcome(data: Outcomes, chances: Floats, risk: float) -> RouteOutcome:
     """Return the mean score and cost of each row's chances."""
     score, cost = checker.earned(data, chances)
     shares = dict(zip(data.options, (data.masses @ chances).tolist(), strict=True))
-    intervals = (checker.interval(data, own, risk) for own in (score, cost))
-    return RouteOutcome(checker.mean(data, score), checker.mean(data, cost), shares, *intervals)
-
-
-def overspends(seen: RouteOutcome, budget: float, slack: float) -> bool:
-    """Whether the cost is above the budget by more than chance and this share explain."""
-    return (seen.cost_interval or [seen.cost])[0] > budget * (1 + slack)
+    scores, costs = (checker.interval(data, own, risk) for own in (score, cost))
+    costs = costs and (max(costs[0], 0.0), costs[1])
+    return RouteOutcome(checker.mean(data, score), checker.mean(data, cost), shares, scores, costs)
 
 
 def lead_of(data: Outcomes, chances: Floats, rival: Floats, price: float) -> Floats:
@@ -47,8 +45,15 @@ def certified(data: Outcomes, chances: Floats, budget: float) -> tuple[Certifica
     return checker.certificate(data, chances, budget, price)
 
 
+def _rule(answer: Answer) -> Router | None:
+    if isinstance(answer.given, Router):
+        return answer.given
+    saved = isinstance(answer.data, Mapping) and {"rule", "format"} & set(answer.data)
+    return Router.from_dict(answer.data) if saved else None
+
+
 def _chances(data: Outcomes, answer: Answer, decimal: str | None) -> Floats:
-    """Return each row's chance of each option, from a table of them, a mapping or a rule."""
+    """Return each row's chance of each option, from a table of them or a mapping."""
     chances, unit = np.zeros(data.cost.shape), "group" if data.means else "request"
     if answer.is_table:
         log = open_log(answer.table(), decimal=decimal)
@@ -64,11 +69,6 @@ def _chances(data: Outcomes, answer: Answer, decimal: str | None) -> Floats:
             )
         )
         np.add.at(chances, cells, 1.0 if place is None else log.within(rows, place, 0, 1))
-    elif isinstance(given := answer.given, Router) or (
-        isinstance(given := answer.data, Mapping) and ("rule" in given or "format" in given)
-    ):
-        rule = given if isinstance(given, Router) else Router.from_dict(given)
-        chances[:, _places(rule.options, data.options, "option")] = rule._on(data)
     else:
         taken = in_order(answer.data, data.names, unit, "choice")
         chances[np.arange(len(chances)), _places(taken, data.options, "option")] = 1
@@ -94,12 +94,22 @@ def check(
     tol: float | None,
     budget: float,
     features: Sequence[str] | None = None,
+    option: Sequence[str] | None = None,
+    cost: str | None = None,
     decimal: str | None = None,
 ) -> Audit:
     """Audit a rule, or choices. On single requests, faults must be clear of chance at 99%."""
-    data, budget, risk = read_outcomes(table, features), number("budget", budget, 0, 1e60), 0.01
+    data, budget, risk = (
+        read_outcomes(table, features, option, cost),
+        number("budget", budget, 0, 1e60),
+        0.01,
+    )
     with answer.reading():
-        chances = _chances(data, answer, decimal)
+        rule = _rule(answer)
+        places = _places(rule.options, data.options, "option") if rule else []
+        chances = np.zeros(data.cost.shape) if rule else _chances(data, answer, decimal)
+    if rule:  # If the table lacks what it goes by, that is no fault of the rule's.
+        chances[:, places] = rule._on(data)
     seen, (certificate, _) = outcome(data, chances, risk), certified(data, chances, budget)
     means = [(data.masses @ own)[None] for own in (data.score, data.cost)]
     price, printed, faults = (
@@ -107,7 +117,7 @@ def check(
         _PRINTED * np.abs(means[0]).max(),
         [],
     )
-    if overspends(seen, budget, _PRINTED):
+    if checker.least_cost(data, chances, risk) > budget * (1 + _PRINTED):
         faults.append(f"The mean cost is {seen.cost:.6g}, above the budget of {budget:g}.")
     mixture = np.tile(price.mixtures(*means), (len(chances), 1))
     if (
@@ -127,6 +137,12 @@ def check(
             else f"up to {format_bound(certificate.bound)}"
         )
         faults.append(f"This scores {seen.score:.6g}, and the best routing {more} more.")
-    verdict = "Failed" if faults else "Passed"
+    undecided = not faults and seen.cost > (1 + NOISE) * budget
+    if undecided:
+        faults.append(f"The mean cost is well above the budget of {budget:g}, perhaps by chance.")
+    verdict = "Undecided" if undecided else "Failed" if faults else "Passed"
     verdict += f": on this table it scores {seen.score:.6g} at a mean cost of {seen.cost:.6g}."
-    return Audit(certificate, not faults, tuple(map(Finding, faults)), _conclusion=verdict)
+    if not faults and seen.cost > budget * (1 + _PRINTED):
+        verdict += " That is above the budget, but by no more than chance explains."
+    findings = tuple(map(Finding, faults))
+    return Audit(certificate, not faults, findings, undecided, _conclusion=verdict)

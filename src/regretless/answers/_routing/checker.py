@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless._core.certificate import Certificate
 from regretless._numerics.arrays import ROUNDOFF, Floats
-from regretless.answers._routing.reading import Outcomes
+from regretless.answers._routing.reading import FEWEST, Outcomes
 
 
 def earned(table: Outcomes, chances: Floats) -> tuple[Floats, Floats]:
@@ -21,12 +21,23 @@ def mean(table: Outcomes, values: Floats) -> float:
 
 def interval(table: Outcomes, values: Floats, risk: float) -> tuple[float, float] | None:
     """Return Student's interval for the mean over all requests like these."""
-    if table.means:
+    middle = mean(table, values)
+    parts = np.bincount(table.kin, values - middle)
+    if table.means or (count := len(parts)) < FEWEST:
         return None
     from scipy.special import stdtrit
 
-    half = -stdtrit(len(values) - 1, risk / 2) * values.std(ddof=1) / math.sqrt(len(values))
-    return mean(table, values) - float(half), mean(table, values) + float(half)
+    error = math.sqrt(parts @ parts * count / (count - 1)) / len(values)
+    half = -float(stdtrit(count - 1, risk / 2)) * error
+    return middle - half, middle + half
+
+
+def least_cost(table: Outcomes, chances: Floats, risk: float) -> float:
+    """Bound the long-run mean cost from below. Capping costs keeps one outlier from hiding it."""
+    cost = earned(table, chances)[1]
+    caps = np.quantile(cost, [1] if table.logged or table.means else [1, 0.99, 0.9])
+    capped = (np.minimum(cost, cap) for cap in caps)
+    return max((interval(table, own, risk / len(caps)) or [mean(table, own)])[0] for own in capped)
 
 
 def certificate(

@@ -40,6 +40,8 @@ def command(
     method: MethodName = "auto",
     seed: Seed = 0,
     features: Annotated[str | None, Parameter(group=READING)] = None,
+    option: Annotated[str | None, Parameter(group=READING)] = None,
+    cost: Annotated[str | None, Parameter(group=READING)] = None,
     reading: Reading = Reading(),
 ) -> Job:
     """Learn which model or prompt each request should get, within a mean cost.
@@ -50,7 +52,8 @@ def command(
         17,billing,small,0,1.2
         17,billing,large,1,9.5
 
-    For known means, give group,option,score,cost,share. `--output rule.json` saves the rule.
+    For known means, give group,option,score,cost,share. `--output rule.json` saves the rule, and
+    `regretless verify NEW.csv rule.json` tries it on other requests.
 
     Parameters
     ----------
@@ -69,8 +72,15 @@ def command(
     features
         The columns of numbers to go by, with commas between. By default, all that are the same for
         a request's options.
+    option
+        The columns that together name an option, with commas between.
+    cost
+        The column of costs.
     """
-    named = None if features is None else [name for name in features.split(",") if name.strip()]
-    data = read_outcomes(table, named, **given(reading))
+    data = read_outcomes(table, _names(features), _names(option), cost, **given(reading))
     ask = partial(route, embedder=embedder or embed, method=method, confidence=confidence, rng=seed)
     return budgeted("route", ask, data, {"budget": budget}, data.notes, reading.decimal)
+
+
+def _names(text: str | None) -> list[str] | None:
+    return None if text is None else [name for name in text.split(",") if name.strip()]

@@ -8,6 +8,7 @@ import numpy as np
 
 from regretless._core.errors import InputError, naming, number, whole
 from regretless._core.run import Seed, seeded
+from regretless._io.labels import key
 from regretless._io.records import field
 from regretless._io.source import PathName
 from regretless._numerics.arrays import Floats
@@ -64,8 +65,8 @@ def verifier_options(
     """
     import polars as pl
 
-    sizes = [whole("solutions", own, 1) for own in solutions]
-    checks = [whole("verifications", own) for own in verifications]
+    sizes = [whole("solutions", own, 1) for own in np.atleast_1d(solutions).tolist()]
+    checks = [whole("verifications", own) for own in np.atleast_1d(verifications).tolist()]
     price, generator, rows = number("verifier_cost", verifier_cost, 0), seeded(rng), []
     for place, (where, task) in enumerate(located(tasks, "Task")):
         with naming(where):
@@ -111,9 +112,9 @@ def _read(task: Any, solutions: int, checks: int) -> tuple[Any, Floats, Floats]:
         ]
         for own in lists
     ]
-    texts = ["" if own is None else str(own).strip() for own in answers]
+    texts = ["" if own is None else key(str(own)) for own in answers]
     votes = np.array([texts.index(own) if own else -1 for own in texts])
-    return votes, np.array([own == str(gold).strip() for own in texts], float), np.array(verdicts)
+    return votes, np.array([own == key(str(gold)) for own in texts], float), np.array(verdicts)
 
 
 def strategic_prompt(

@@ -15,6 +15,14 @@ from regretless._io.spelling import looks_numeric
 from regretless._numerics.arrays import Floats, Indices
 
 JOINT = " / "
+FEWEST = 30
+"""Fewer requests give no usable interval."""
+_FEW = 20
+_REPEATS = ("sample", "run", "seed", "trial", "repeat", "attempt", "epoch")
+_LEAK = (
+    "this follows the scores so closely that a new request is unlikely to have it. Name the "
+    f"columns that are known beforehand with {flag('features')}."
+)
 _MOST_OPTIONS, _MOST_GROUPS = 1000, 1000
 _REQUESTS = ("request", "request id", "problem", "problem id", "question id", "query id", "id")
 _TEXTS = ("text", "prompt", "question", "query")
@@ -35,7 +43,8 @@ class Outcomes:
     """`score` and `cost` have a row for each name, and a column for each option.
 
     With `means` the rows are groups. If `logged`, each request had only some options, and the
-    cells are unbiased estimates from the chances of those.
+    cells are unbiased estimates from the chances of those. Requests with the same text share
+    a number in `kin`, since one would give the other away.
     """
 
     names: tuple[str, ...]
@@ -43,6 +52,7 @@ class Outcomes:
     masses: Floats
     score: Floats
     cost: Floats
+    kin: Indices
     requests: Requests
     features: tuple[str, ...]
     means: bool
@@ -53,6 +63,8 @@ class Outcomes:
 def read_outcomes(
     table: Any,
     features: Sequence[str] | None = None,
+    option: Sequence[str] | None = None,
+    cost: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
@@ -62,7 +74,9 @@ def read_outcomes(
         return table
     log = open_log(table, sheet=sheet, decimal=decimal, max_cells=max_cells)
     find = log.head.find
-    amounts = log.named("score", "correct", "accuracy", "quality"), log.named("cost", "tokens")
+    priced = any(word in key(title) for title in titles(log.head) for word in ("cost", "price"))
+    paid = column(log.head, "cost", cost, ["cost", *["tokens"] * (not priced)])
+    amounts = log.named("score", "correct", "accuracy", "quality"), paid
     group, text = find("group", "category"), find(*_TEXTS)
     request = text if (found := find(*_REQUESTS)) is None else found
     means, chance = request is None, find("probability", "propensity")
@@ -70,7 +84,11 @@ def read_outcomes(
         log.named("request")
     share = log.named("share", "weight", "count") if means else None
     parts = [at for name in _PARTS if (at := find(name)) is not None]
-    parts = [log.named("option")] if find("option") is not None or not parts else parts
+    if option:
+        parts = _columns(log, "option", option)
+        group, text = (None if at in parts else at for at in (group, text))
+    elif find("option") is not None or not parts:
+        parts = [column(log.head, "option", None, ["option"])]
     if text is None and request is not None and _is_prose(log.head.column(request)):
         text = request
     limits = dict.fromkeys((request, text), max_cells) | {group: _MOST_GROUPS}
@@ -84,7 +102,9 @@ def read_outcomes(
         taken = {*labels, *amounts, *weights}
         extra = [] if means or chance is not None else list(_numeric(log, taken))
     else:
-        extra = [column(log.head, "features", name) for name in features]
+        extra = _columns(log, "features", features)
+    if not option and request is not None:
+        _require_alike(log, [request, *parts], {*labels, *amounts, *weights})
     rows = log.whole(
         list(labels.values()), list(dict.fromkeys([*amounts, *weights, *extra])), max_cells
     )
@@ -95,9 +115,8 @@ def read_outcomes(
     def of_each(at: int, cells: Any) -> Any:
         for row in np.flatnonzero(cells != cells[first][owner])[:1]:
             problem = f"this differs from row {rows.rows[first[owner[row]]]}, but both are for "
-            raise log.error(
-                rows.rows[row], at, f"{problem}{quoted(names[owner[row]])}. Make them agree."
-            )
+            advice = f"Make them agree, or if it is part of the option name it in {flag('option')}."
+            raise log.error(rows.rows[row], at, f"{problem}{quoted(names[owner[row]])}. {advice}")
         return cells[first]
 
     def words(at: int | None) -> list[str]:
@@ -116,7 +135,10 @@ def read_outcomes(
     require_cells(log.head.name, len(names) * len(options), max_cells)
     cells = log.within(rows, amounts[0]), log.within(rows, amounts[1], 0)
     chances = None if means or chance is None else log.within(rows, chance, 1e-9, 1)
-    score, cost = _filled(log, names, options, owner, choice, cells, chances, means)
+    score, spent = _filled(log, names, options, owner, choice, cells, chances, means)
+    for at, own in zip(extra, numbers.T, strict=True):
+        if features is None and _gives_away(own, score):
+            raise log.head.error(None, at, _LEAK)
     masses = np.ones(len(names)) if share is None else of_each(share, log.within(rows, share, 0))
     if share is not None and not abs(masses.sum() - 1) <= 0.02:
         if not masses.any() or (masses.sum() < 1 and key(titles(log.head)[share]) == "share"):
@@ -133,19 +155,67 @@ def read_outcomes(
     note = (
         f"Read the known means of {how_many} in {counted(len(names), 'group')}." if means else note
     )
+    if (read := [titles(log.head)[at] for at in amounts]) and list(map(key, read)) != [
+        "score",
+        "cost",
+    ]:
+        note += f" The score is {quoted(read[0])} and the cost {quoted(read[1])}."
     names_of_extra = tuple(titles(log.head)[at] for at in extra)
     return Outcomes(
         names,
         options,
         masses / masses.sum(),
         score,
-        cost,
+        spent,
+        _kin(requests.texts, len(names), log),
         requests,
         names_of_extra,
         means,
         chances is not None,
         (note, *log.notes),
     )
+
+
+def _columns(log: Log, option: str, names: Sequence[str]) -> list[int]:
+    return [column(log.head, option, own) for own in ([names] if isinstance(names, str) else names)]
+
+
+def _require_alike(log: Log, naming: list[int], taken: set[int]) -> None:
+    """Stop where another column's few words tell apart rows that would be averaged as repeats."""
+    head = log.head[:20_000, :]
+    cells = list(zip(*map(head.column, naming), strict=True))
+    for at, title in enumerate(titles(head) if len(set(cells)) < len(cells) else ()):
+        own = head.column(at)
+        if at in taken or is_id(title) or any(word in key(title) for word in _REPEATS):
+            continue
+        if len(set(own)) <= _FEW and len(set(zip(cells, own, strict=True))) == len(cells):
+            raise head.error(
+                None,
+                at,
+                "only this tells some rows apart. If it is part of the option, list all those "
+                f"columns in {flag('option')}; if of the request, give each request its own id. "
+                "If the rows are repeats, name just the option's columns.",
+            )
+
+
+def _gives_away(feature: Floats, score: Floats) -> bool:
+    """Whether a column follows some option's score, or their mean, too well to be known before."""
+    known = np.column_stack([score, score.mean(axis=1), score.max(axis=1)])
+    known, feature = known - known.mean(axis=0), feature - feature.mean()
+    return bool(
+        ((feature @ known) ** 2 > 0.998 * (feature @ feature) * (known**2).sum(axis=0)).any()
+    )
+
+
+def _kin(texts: Sequence[str], count: int, log: Log) -> Indices:
+    """A few texts that keep coming are groups, and will come again."""
+    places = {text: at for at, text in enumerate(sorted(set(texts)))}
+    if not FEWEST <= len(places) < count:
+        return np.arange(count)
+    log.notes[f"Only {len(places):,} texts differ, so figures are for texts not seen before."] = (
+        None
+    )
+    return np.array([places[text] for text in texts])
 
 
 def _is_prose(cells: Sequence[str]) -> bool:
@@ -204,6 +274,10 @@ def _filled(
             f"{where(counts.argmin())}, and {np.count_nonzero(counts == 0):,} such cells are "
             f"missing in all. Fill them in or remove those {noun}s." + _IF_RANDOM * (not means)
         )
+    if chances is not None:
+        certain = np.bincount(owner, chances / counts[places]) > 1 - 1e-6
+        for place in np.flatnonzero(certain[:, None] & (counts == 0).reshape(shape))[:1]:
+            raise InputError(f"{where(place)}, and had no chance of it. Remove such requests.")
     if counts.max() > 1:
         log.notes["Repeated rows for one request and option were averaged."] = None
     found = []

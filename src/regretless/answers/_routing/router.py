@@ -9,6 +9,7 @@ from regretless._core.errors import InputError, number
 from regretless._core.run import Seed
 from regretless._core.seeds import fresh
 from regretless._io.labels import Names, in_order, listed
+from regretless._io.options import flag
 from regretless._io.saved import State, load_state, restored, save_state, saved_array
 from regretless._io.source import PathName
 from regretless._numerics.arrays import Floats
@@ -60,7 +61,8 @@ class Router:
             encoder.groups and not groups
         )
         if lacking:
-            raise InputError(f"The rule goes by {listed(lacking)}, which the table lacks.")
+            advice = f"Add that to the table, or name it with {flag('features')}."
+            raise InputError(f"The rule goes by {listed(lacking)}. {advice}")
         if encoder.groups and (
             new := [name for name in dict.fromkeys(groups) if finder.find(name) is None]
         ):

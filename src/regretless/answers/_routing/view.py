@@ -37,7 +37,7 @@ def view(result: Result[Routing]) -> View:
     if known:
         header, *rows = ([row[0], row[1], row[3]] for row in (header, *rows))
         choices = [
-            (str(group), str(option), percent(float(chance)))
+            (str(group), str(option), percent(round(float(chance), 9)))
             for group, option, chance in list(found._rows())[1:]
         ]
         sent = Table(("Group", "Option", "Probability"), choices, 2, "The rule")
@@ -45,11 +45,12 @@ def view(result: Result[Routing]) -> View:
         shares = sorted(own.shares.items(), key=lambda item: -item[1])
         sent = Table(
             ("Option", "Share of requests"),
-            [(name, percent(min(share, 1))) for name, share in shares if share],
+            [(name, percent(round(share, 9))) for name, share in shares if share],
             1,
             "The rule",
         )
-    headline = f"Use the {found.chosen}, for a score of {found.score:.4g} "
+    use = "Over budget:" if result.status == "infeasible" else "Use"
+    headline = f"{use} the {found.chosen}, for a score of {found.score:.4g} "
     headline += f"at a mean cost of {figure(found.cost)}"
     lead = (
         [
@@ -75,7 +76,9 @@ def view(result: Result[Routing]) -> View:
         charts=lambda: [
             _frontier(found),
             Section(
-                "Where requests go", [BarCharts([bars_of("", own.shares, percent)])], place="half"
+                "Where requests go",
+                [BarCharts([bars_of("Share of requests", own.shares, percent)])],
+                place="half",
             ),
         ],
     )

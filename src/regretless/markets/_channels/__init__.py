@@ -32,6 +32,7 @@ def allocate(
     *,
     least_return: float = 0.0,
     given: str | None = None,
+    channel: str | None = None,
     confidence: float = 0.95,
     rng: Seed = 0,
     time_limit: float | None = None,
@@ -49,6 +50,8 @@ def allocate(
     given
         "curves" if the rows are points of exact curves, of any shape. "history" if they are noisy
         observations, to which curves are fitted. It is needed only where the rows could be either.
+    channel
+        The column whose names get the budget, if it is not `channel`.
     confidence, rng
         The level and the seed of a history's intervals.
 
@@ -60,7 +63,7 @@ def allocate(
     >>> round(found.value, 9), round(found["B"], 4)
     (105.0, 36.6667)
     """
-    responses, risk = read_responses(curves, given), risk_of(confidence)
+    responses, risk = read_responses(curves, given, channel), risk_of(confidence)
     run = Run("allocate", time_limit=time_limit, progress=progress, notes=responses.notes)
     (problem, fits), generator = _posed(responses, budget, least_return), seeded(rng)
 
@@ -68,12 +71,14 @@ def allocate(
         found = checker.certificate(problem, *proposal, _ROUNDING)
         gap = math.inf if found.bound is None else found.bound
         solution = _allocation(problem, proposal[0], fits)
-        return Verdict(solution, found, gap <= _ROUNDING * _scale(problem, proposal[0]), gap)
+        return Verdict(solution, found, gap <= _ROUNDING * _scale(problem, proposal[0], 1e-2), gap)
 
     best = run.search(
         problem, [SEARCH], judge, start=lambda: (np.zeros(len(problem.curves)), Box(0.0, 0.0))
     )
     more, finished = vars(best.solution), False
+    if not best.passed:  # The notes explain an optimum.
+        more["notes"] = ()
     with run.spending():
         more["baselines"] = dict(_baselines(problem))
         if fits:
@@ -93,10 +98,11 @@ def _posed(responses: Responses, budget: float, least_return: float) -> tuple[Pr
     return Problem(responses.channels, curves, *limits, responses.noisy), fits
 
 
-def _scale(problem: Problem, spend: Floats) -> float:
-    """Return the size of a split's value, but no less than rounding needs."""
+def _scale(problem: Problem, spend: Floats, floor: float) -> float:
+    """Return the value that a split adds to no spend, but at least this share of the largest."""
     largest = sum(float(np.abs(curve.value).max()) for curve in problem.curves)
-    return max(abs(float(checker.values_of(problem, spend).sum())), 1e-3 * largest)
+    added = checker.values_of(problem, spend) - checker.values_of(problem, 0 * spend)
+    return max(abs(float(added.sum())), floor * largest)
 
 
 def _allocation(problem: Problem, spend: Floats, fits: Sequence[Fit]) -> Allocation:
@@ -118,6 +124,17 @@ def _allocation(problem: Problem, spend: Floats, fits: Sequence[Fit]) -> Allocat
         notes.append(f"Part of the budget is left, because with more spend {why}.")
     if full := [name for name, own, end in zip(names, spend, ends, strict=True) if own >= end > 0]:
         notes.append(f"The data end at the spend given to {listed(full)}, so more might pay there.")
+    if low := [
+        name
+        for name, own, fit in zip(names, spend, fits, strict=False)
+        if own <= fit.least_spend > 0
+    ]:
+        notes.append(
+            f"The rows show nothing below the spend given to {listed(low)}. If some of that value "
+            "would come with no spend, less is better: add rows with a spend of 0."
+        )
+    if least and checker.values_of(problem, 0 * spend).any():
+        notes.append("The value that comes with no spend counts towards the least return.")
     if bent := [name for name, fit in zip(names, fits, strict=False) if not fit.concave]:
         notes.append(
             f"The rows of {listed(bent)} refute diminishing returns, so that fit only rises."
@@ -126,7 +143,7 @@ def _allocation(problem: Problem, spend: Floats, fits: Sequence[Fit]) -> Allocat
         spend=dict(zip(names, spend.tolist(), strict=True)),
         values=dict(zip(names, values.tolist(), strict=True)),
         value=math.fsum(values),
-        marginal_value=0.0 if spare or held else max(steepest, 0.0),
+        marginal_value=0.0 if held or (spare and least) else max(steepest, 0.0),
         budget=problem.budget,
         least_return=least,
         baselines={},
@@ -161,15 +178,20 @@ def _doubts(
     splits, values, chosen = [], [], np.array(list(found.spend.values()))
     for curves in zip(*(fit.redrawn(rng) for fit in fits), strict=True):
         checkpoint()
-        worlds.append(curves)
-        splits.append(best_split(other := problem._replace(curves=curves))[0])
-        own = checker.values_of(other, splits[-1]) - checker.values_of(problem, splits[-1])
+        worlds.append(tuple(map(Fit.lifted, fits, curves, rng.random(len(fits)).tolist())))
+        splits.append(best_split(problem._replace(curves=worlds[-1]))[0])
+        split = best_split(other := problem._replace(curves=curves))[0]
+        own = checker.values_of(other, split) - checker.values_of(problem, split)
         values.append(own.sum())
     ends = risk / 2, 1 - risk / 2
     low, high = np.quantile(splits, ends, axis=0)
     ranges = zip(np.minimum(low, chosen).tolist(), np.maximum(high, chosen).tolist(), strict=True)
     # A split is chosen where its fit errs upwards. Each refit shows by how much.
-    above, below = (found.value - np.quantile(values, ends)).tolist()
+    # The refits are smoother than real histories, so the interval also reaches as far unshifted.
+    errors = np.quantile([values, np.subtract(values, np.mean(values))], ends, axis=1)
+    above, below = found.value - float(errors.min()), found.value - float(errors.max())
+    highest = problem._replace(curves=[fit.lifted(fit.curve, 1.0) for fit in fits])
+    above += math.fsum(checker.values_of(highest, chosen)) - found.value
     bands = (np.quantile([c.value for c in own], ends, axis=0) for own in zip(*worlds, strict=True))
     return {
         "value_interval": (below, above),
@@ -186,10 +208,11 @@ def check(
     budget: float,
     least_return: float = 0.0,
     given: str | None = None,
+    channel: str | None = None,
     decimal: str | None = None,
 ) -> Audit:
     """Audit a spend per channel. Limits and values may be off by the rounding of six digits."""
-    problem, _ = _posed(read_responses(curves, given), budget, least_return)
+    problem, _ = _posed(read_responses(curves, given, channel), budget, least_return)
     with answer.reading():
         data = (
             by_label(answer.table(), "channel", "spend", decimal)
@@ -202,15 +225,21 @@ def check(
         stated = number('"value"', data["value"]) if whole and "value" in data else None
     best, witness = best_split(problem)
     found = checker.certificate(problem, spend, witness, _PRINTED)
-    value, printed = math.fsum(checker.values_of(problem, spend)), _PRINTED * _scale(problem, best)
+    value, printed = (
+        math.fsum(checker.values_of(problem, spend)),
+        _PRINTED * _scale(problem, best, 1e-4),
+    )
     faults = list(checker.faults(problem, spend, _PRINTED))
-    if stated is not None and abs(stated - value) > printed:
+    if stated is not None and abs(stated - value) > printed + _PRINTED * abs(value):
         faults.append(f'The answer gives {stated:g} as "value", but its split returns {value:g}.')
     if found.bound is not None and found.bound > (printed if tol is None else tol):
         faults.append(
             f"This returns {value:g}, and another split up to {format_bound(found.bound)} more."
         )
-    return Audit(found, not faults, tuple(map(Finding, faults)))
+    verdict = (
+        f"{'Failed' if faults else 'Passed'}: {found}. Only spends and total value are checked."
+    )
+    return Audit(found, not faults, tuple(map(Finding, faults)), _conclusion=verdict)
 
 
 _LEARNER = Method(

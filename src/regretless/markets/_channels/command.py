@@ -26,6 +26,7 @@ def command(
     confidence: Annotated[float, Parameter(group=QUESTION)] = 0.95,
     seed: Seed = 0,
     given: Annotated[Literal["curves", "history"] | None, Parameter(group=READING)] = None,
+    channel: Annotated[str | None, Parameter(group=READING)] = None,
     reading: Reading = Reading(),
 ) -> Job:
     """Split an advertising budget across channels, from their curves or their history.
@@ -51,8 +52,10 @@ def command(
         The seed of those intervals.
     given
         Whether the rows are exact curves, of any shape, or a noisy history.
+    channel
+        The column whose names get the budget.
     """
-    responses = read_responses(curves, given, **flags.given(reading))
+    responses = read_responses(curves, given, channel, **flags.given(reading))
     ask = partial(allocate, confidence=confidence, rng=seed)
     terms = {"budget": budget, "least_return": least_return}
     return budgeted("allocate", ask, responses, terms, responses.notes, reading.decimal)

@@ -20,7 +20,8 @@ class BudgetSplitter:
 
     The budget and the least return are for the mean over all periods. The total of
     `budget * periods` is never passed, though one period may cost more than `budget`. The least
-    return is approached, not promised.
+    return is approached, not promised. `most` caps one channel's spend in a period. By default it
+    is twice an even share, so that trying every amount costs no more than the budget.
 
     Examples
     --------
@@ -33,7 +34,13 @@ class BudgetSplitter:
     """
 
     def __init__(
-        self, channels: Iterable[str], *, budget: float, periods: int, least_return: float = 0.0
+        self,
+        channels: Iterable[str],
+        *,
+        budget: float,
+        periods: int,
+        least_return: float = 0.0,
+        most: float | None = None,
     ) -> None:
         self._channels = [] if isinstance(channels, str) else list(map(str, channels))
         if not 0 < len(self._channels) == len(set(self._channels)):
@@ -41,7 +48,9 @@ class BudgetSplitter:
         self._budget = number("budget", budget, 1e-60, 1e60)
         self._periods = whole("periods", periods, 1, 10**9)
         self._least = number("least_return", least_return, 0, 1e60)
-        self._grid = np.linspace(0, self._budget, math.ceil(self._periods ** (1 / 3)) + 1)
+        even = self._budget / len(self._channels)
+        most = min(self._budget, 2 * even) if most is None else number("most", most, 1e-60, 1e60)
+        self._grid = np.linspace(0, most, math.ceil(self._periods ** (1 / 3)) + 1)
         self._tallies = np.zeros((3, len(self._channels), len(self._grid)))
         """For each channel and amount: periods, mean value and squared deviations."""
         self._prices = np.zeros(2)
@@ -69,8 +78,19 @@ class BudgetSplitter:
             bonus = noise[:, None] * np.sqrt(2 * math.log(self._periods) / np.maximum(counts, 1))
             charge = on_return * self._least + on_budget
             levels = ((1 + on_return) * (means + bonus) - charge * self._grid).argmax(axis=1)
-        left = max(self._periods, self._seen + 1) * (steps - 1) - (counts @ np.arange(steps)).sum()
-        return levels if levels.sum() <= left else (levels * left // levels.sum()).astype(np.int64)
+        if self._seen >= self._periods:
+            raise InputError(f"All {self._periods:,} periods are over. The split is in `average`.")
+        # A period may take twice its even share of what is left, once every amount was tried.
+        ahead = self._periods - self._seen
+        left = self._periods * self._budget / self._grid[1] - (counts @ np.arange(steps)).sum()
+        room = (
+            int(min(left, max(2 * left / ahead, 1)) + 1e-9)
+            if self._seen >= steps
+            else int(left + 1e-9)
+        )
+        for _ in range(max(int(levels.sum()) - room, 0)):
+            levels[levels.argmax()] -= 1
+        return levels
 
     def choose(self) -> dict[str, float]:
         """Return this period's spend on each channel. It stays the same until `update`."""
@@ -101,6 +121,7 @@ class BudgetSplitter:
     def to_dict(self) -> dict[str, Any]:
         """Return the whole state as JSON-ready data."""
         terms = {"budget": self._budget, "periods": self._periods, "least_return": self._least}
+        terms["most"] = float(self._grid[-1])
         learnt = {"tallies": self._tallies.tolist(), "prices": self._prices.tolist()}
         return {"format": _FORMAT, "version": 1, "channels": self._channels[:], **terms, **learnt}
 
@@ -109,7 +130,7 @@ class BudgetSplitter:
         """Rebuild a learner from `to_dict`."""
 
         def restore(state: State) -> "BudgetSplitter":
-            terms = {name: state[name] for name in ("budget", "periods", "least_return")}
+            terms = {name: state[name] for name in ("budget", "periods", "least_return", "most")}
             self = cls(state["channels"], **terms)
             self._tallies = saved_array(state["tallies"], self._tallies.shape)
             self._prices = saved_array(state["prices"], (2,))

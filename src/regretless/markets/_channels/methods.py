@@ -144,6 +144,18 @@ class Fit:
 
         return Curve(knots, ramps(knots) @ nnls(ramps(self._spend), values, maxiter=1000)[0])
 
+    @property
+    def least_spend(self) -> float:
+        """Below this, the curve rests only on the value being 0 at no spend."""
+        return float(self._spend[0])
+
+    def lifted(self, curve: Curve, share: float) -> Curve:
+        """Give a fit this share of the largest value at no spend that the rows would allow."""
+        if not self.least_spend:
+            return curve
+        room = curve.value[1] - curve.spend[1] * np.append(curve.slopes, 0)[1]
+        return Curve(curve.spend, np.r_[share * max(room, 0), curve.value[1:]])
+
     def redrawn(self, rng: np.random.Generator) -> Iterator[Curve]:
         """Yield fits to histories whose residuals are scaled at random (the wild bootstrap)."""
         fitted = self.curve.at(self._spend)

@@ -9,15 +9,19 @@ import numpy as np
 from regretless._core.errors import InputError
 from regretless._core.labels import ByLabel
 from regretless._core.result import Row
+from regretless._io.keys import Keys
 from regretless._io.labels import listed, position_of, quoted
 from regretless._io.long import Labels, open_log
 from regretless._io.options import MAX_CELLS, flag, require_choice
+from regretless._io.reading import column, titles
+from regretless._io.summaries import words_of
 from regretless._numerics.arrays import Floats
 
 KINDS = ("curves", "history")
 _MOST_CHANNELS = 10_000
 _FEWEST_PERIODS = 4
-_TIMES = ("date", "day", "week", "month", "period", "time")
+_TIMES = {"date", "day", "week", "month", "quarter", "year", "period", "time"}
+_WITHIN = [{word} for word in ("campaign", "ad", "adset", "adgroup", "creative", "keyword")]
 
 
 class Curve(NamedTuple):
@@ -55,6 +59,7 @@ class Responses:
 def read_responses(
     table: Any,
     given: str | None = None,
+    channel: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     max_cells: int = MAX_CELLS,
@@ -64,15 +69,58 @@ def read_responses(
         return table
     require_choice("given", given, KINDS)
     log = open_log(table, sheet=sheet, decimal=decimal, max_cells=max_cells)
-    names = Labels(log.named("channel", "platform", "campaign"), _MOST_CHANNELS, loose=True)
+    head, usual = log.head, ("channel", "platform", "campaign")
+    names = Labels(column(head, "channel", channel, usual), _MOST_CHANNELS, loose=True)
     places = log.named("spend", "cost"), log.named("value", "revenue", "conversions", "sales")
-    rows = log.whole([names], places, max_cells)
+    others = {
+        at: set(words_of(title))
+        for at, title in enumerate(titles(head))
+        if at not in (names.column, *places)
+    }
+    dates = [
+        at
+        for at, words in others.items()
+        if (words & _TIMES and len(words) < 3)
+        or (Keys.of(head, at, log.decimal).kind == "time" and any(head.column(at)))
+    ]
+    parts = [
+        at
+        for at, words in others.items()
+        if words - {"name", "id", "set", "group"} in _WITHIN and at not in dates
+    ]
+    rows = log.whole(
+        [names, *(Labels(at, max_cells, blank="-") for at in (*dates, *parts))], places, max_cells
+    )
     spend, value = log.within(rows, places[0], 0), log.within(rows, places[1])
-    order = np.lexsort((value, spend, codes := rows.labels[names.column]))
+    codes = rows.labels[names.column]
+    keys = [codes, *(rows.labels[at] for at in dates)]
+    _, first, period = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+    divided = [at for at in parts if (rows.labels[at] != rows.labels[at][first][period]).any()]
+    if divided and dates:
+        over = quoted(titles(head)[divided[0]])
+        log.notes[f"Rows for one period and channel were added up, over {over}."] = None
+        codes, spend, value = (
+            codes[first],
+            *(np.bincount(period, own).astype(float) for own in (spend, value)),
+        )
+    elif divided:
+        problem = (
+            "a channel has several of these. To split the budget among them, name this column with "
+            f"{flag('channel')}. Otherwise add them up, or add a column of dates."
+        )
+        raise head.error(None, divided[0], problem)
+    elif dates and len(first) < len(codes) and given != "curves":
+        row = rows.rows[np.setdiff1d(np.arange(len(codes)), first)[0]]
+        raise log.error(
+            row,
+            dates[0],
+            "the channel already has a row for this period. Add such rows up, or "
+            "remove this column if they are periods of their own.",
+        )
+    order = np.lexsort((value, spend, codes))
     groups = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
     points = dict(zip(names.codes, (Curve(spend[own], value[own]) for own in groups), strict=True))
-    dated = log.head.find(*_TIMES) is not None
-    if noisy := (given or _kind(log.head.name, points, dated)) == "history":
+    if noisy := (given or _kind(log.head.name, points, bool(dates))) == "history":
         if short := [name for name, own in points.items() if len(own.spend) < _FEWEST_PERIODS]:
             raise InputError(
                 f"{log.head.name}: a history needs {_FEWEST_PERIODS} rows or more a channel, "

@@ -47,7 +47,9 @@ def view(result: Result[Allocation]) -> View:
         f"{format_bound(result.certificate.bound or 0)}.",
         charts=lambda: [
             _curves(found),
-            Section("Spend", [BarCharts([bars_of("", found.spend, figure)])], place="half"),
+            Section(
+                "The split", [BarCharts([bars_of("Spend", found.spend, figure)])], place="half"
+            ),
         ],
     )
 

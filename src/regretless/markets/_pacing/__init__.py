@@ -196,7 +196,11 @@ def check(
             faults.append(f"{name} has {multipliers[at]:g}, but in equilibrium {right[at]:.6g}.")
     if tol is not None and gap > tol:
         faults.append(f"The duality gap may be {format_bound(min(gap, 1e300))}, above tol={tol:g}.")
-    return Audit(checker.certificate(gap), not faults, tuple(map(Finding, faults)))
+    found = checker.certificate(gap)
+    verdict = (
+        f"{'Failed' if faults else 'Passed'}: {found}. Only multipliers and revenue are checked."
+    )
+    return Audit(found, not faults, tuple(map(Finding, faults)), _conclusion=verdict)
 
 
 _UNSETTLED = "The equilibrium was not found to enough digits to compare with. Give a tolerance."

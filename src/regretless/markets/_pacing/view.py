@@ -41,7 +41,16 @@ def view(result: Result[PacingEquilibrium]) -> View:
         charts=lambda: [
             Section(
                 title,
-                [BarCharts([bars_of(own.arm or "", getattr(own, name), figure) for own in each])],
+                [
+                    BarCharts(
+                        [
+                            bars_of(
+                                title + f" in {own.arm}" * bool(own.arm), getattr(own, name), figure
+                            )
+                            for own in each
+                        ]
+                    )
+                ],
                 place="half",
             )
             for title, name in (("Multipliers", "multipliers"), ("Spend", "spend"))

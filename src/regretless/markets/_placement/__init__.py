@@ -13,8 +13,9 @@ from regretless._core.result import Result, Row
 from regretless._core.run import Run
 from regretless._core.view import BarCharts, Section, View, bars_of, table_of
 from regretless._io.display import figure, percent
-from regretless._io.labels import counted, in_order
+from regretless._io.labels import counted, in_order, labelled, listed
 from regretless._io.long import Labels, open_log
+from regretless._io.reading import titles
 from regretless._io.source import is_readable
 from regretless._numerics.arrays import Floats
 from regretless.markets._placement import checker
@@ -90,7 +91,7 @@ def place_ads(bids: Any, rates: Any = None) -> Result[AdPlacement]:
 
 
 def _read(bids: Any, rates: Any) -> tuple[list[str], Floats, Floats, tuple[str, ...]]:
-    if not is_readable(bids):
+    if not is_readable(bids := labelled(bids)):
         offers = matrix("bids", list(bids.values()) if isinstance(bids, Mapping) else bids, 1)
         names = list(map(str, bids if isinstance(bids, Mapping) else range(1, len(offers) + 1)))
         rows = in_order(rates, names, "ad", "list of rates")
@@ -102,7 +103,8 @@ def _read(bids: Any, rates: Any) -> tuple[list[str], Floats, Floats, tuple[str, 
     if rates is not None or not places or len(ads.codes) < len(table.rows):
         raise InputError(f"{log.head.name}: give each ad one row, with its rate in each position.")
     alone = np.column_stack([log.within(table, at, 0, _HIGHEST_RATE) for at in places])
-    return list(ads.codes), log.within(table, bid, 0), alone, tuple(log.notes)
+    note = f"The positions, from 0, are {listed([titles(log.head)[at] for at in places], 20)}."
+    return list(ads.codes), log.within(table, bid, 0), alone, (note, *log.notes)
 
 
 def view(result: Result[AdPlacement]) -> View:
@@ -115,7 +117,9 @@ def view(result: Result[AdPlacement]) -> View:
             f"Filling greedily gives {figure(found.greedy_welfare)}.",
         ],
         promise=f"No placing has over {format_bound(result.certificate.bound or 0)} more welfare.",
-        charts=lambda: [Section("Clicks", [BarCharts([bars_of("", found.clicks, percent)])])],
+        charts=lambda: [
+            Section("Clicks", [BarCharts([bars_of("Chance of the click", found.clicks, percent)])])
+        ],
     )
 
 
