@@ -41,6 +41,8 @@ TIGHT = {
     "leading.coverages": 25,
     "leading.known_offers": 6,
     "leading.learned_offers": 5,
+    "markets.shadings": 40,
+    "markets.splits": 10,
     "markets.bids": 17,
     "markets.clearings": 18,
     "markets.win_rates": 44,

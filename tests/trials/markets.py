@@ -7,6 +7,9 @@ from flint import fmpq
 
 from regretless import markets
 from regretless.markets._bidding import checker
+from regretless.markets._channels import checker as channels
+from regretless.markets._channels.methods import best_split
+from regretless.markets._channels.model import Curve
 from regretless.markets._claims.checker import bracket_bounds
 from regretless.markets._goods.checker import clearing_gap
 
@@ -29,9 +32,49 @@ def bids(rng):
             choices += [(spent + cost, got + gain) for spent, got in choices]
         best += max(got for spent, got in choices if spent <= rational(budget))
     top = checker.hindsight_bound(log, budget, length)
-    bound = checker.judge(log, (prices * won).ravel(), budget, length, top).certificate.bound
+    bound = checker.judge(log, (prices * won).ravel(), budget, length, False, top).certificate.bound
     truth = best - sum(rationals(values[won | (prices == 0)]))
     return Case(None, 0) if bound is None else worst([(bound, truth), (top, best)])
+
+
+def shadings(rng):
+    """The best share wins the auctions that are cheapest for their value, or stops among them."""
+    prices, values = (np.abs(numbers(rng, (4,), 28)) for _ in range(2))
+    budget, best = float(prices.sum() * rng.choice([0.3, 1, 2])), fmpq()
+    pairs = [pair for pair in zip(rationals(prices), rationals(values), strict=True) if pair[1]]
+    for share in (price / value for price, value in pairs):
+        totals = [fmpq()]
+        for price, value in pairs:
+            totals += [total + value for total in totals if price <= share * value]
+        best = max(best, *(total for total in totals if share * total <= rational(budget)))
+    return worst([(checker.shading_bound(markets.AuctionLog(prices, values), budget, 4), best)])
+
+
+def splits(rng):
+    """With two channels and a budget, a best split has one of them at a corner of its curve."""
+    spends = np.c_[np.zeros(2), rng.uniform(0.1, 1, (2, 3)).cumsum(axis=1)] * 10.0 ** rng.integers(
+        -9, 9
+    )
+    values, budget = np.abs(numbers(rng, (2, 4), 28)), float(spends.max() * 2 * rng.random())
+    xs, ys, money = rationals(spends), rationals(values), rational(budget)
+
+    def worth(own, spend):
+        at = max(k for k in range(3) if xs[own, k] <= spend)
+        slope = (ys[own, at + 1] - ys[own, at]) / (xs[own, at + 1] - xs[own, at])
+        return ys[own, at] + slope * (spend - xs[own, at])
+
+    best = max(
+        worth(own, x) + worth(1 - own, min(other, money - x))
+        for own in (0, 1)
+        for x in xs[own]
+        for other in xs[1 - own]
+        if x <= money
+    )
+    problem = channels.Problem("ab", list(map(Curve, spends, values)), budget, 0.0)
+    spend, witness = best_split(problem)
+    spend = spend * rng.choice([1, 1 - 1e-15, 0.5])
+    bound = channels.certificate(problem, spend, witness, 1e-9).bound
+    return worst([(bound, best - sum(map(worth, (0, 1), rationals(spend))))])
 
 
 def _worth(values, caps, bundles):
@@ -98,4 +141,4 @@ def win_rates(rng):
     return worst([(risk / 2, sum(ways))])
 
 
-TRIALS = [bids, clearings, win_rates]
+TRIALS = [bids, shadings, splits, clearings, win_rates]
