@@ -1,6 +1,7 @@
 """Nothing acknowledged is lost, and nothing counts twice."""
 
 import csv
+import gc
 import io
 import os
 import random
@@ -26,6 +27,7 @@ def spawn(work):
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
         try:
+            gc.disable()  # Collecting the test run's heap would outlast a child that is killed soon.
             work(lambda *words: os.write(writer, " ".join(map(str, words)).encode() + b"\n"))
             os._exit(0)
         except BaseException:
