@@ -27,7 +27,7 @@ def spawn(work):
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
         try:
-            gc.disable()  # Collecting the test run's heap would outlast a child that is killed soon.
+            gc.disable()  # Collecting the test run's heap would outlast the child.
             work(lambda *words: os.write(writer, " ".join(map(str, words)).encode() + b"\n"))
             os._exit(0)
         except BaseException:
